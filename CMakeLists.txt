@@ -1,0 +1,57 @@
+cmake_minimum_required(VERSION 3.25)
+project(Nearfield VERSION 0.1.0 LANGUAGES C CXX)
+
+option(NEARFIELD_TESTS "Build the tests and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(NEARFIELD_WERROR "Treat compiler warnings as errors" OFF)
+set(NEARFIELD_SANITIZE "" CACHE STRING
+    "Build only the core and its tests, under these sanitizers: thread, or address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+if(NEARFIELD_SANITIZE)
+  add_compile_options(-fsanitize=${NEARFIELD_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  add_link_options(-fsanitize=${NEARFIELD_SANITIZE})
+endif()
+
+# What every target of our own is compiled with.
+function(nearfield_defaults target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${NEARFIELD_WERROR}>:-Werror>
+    # A fused multiply-add would move entities on a circle's edge in or out, depending on the CPU.
+    -ffp-contract=off)
+endfunction()
+
+find_package(Threads REQUIRED)
+find_package(absl CONFIG REQUIRED)
+
+# Packaged gRPC is not built for sanitizers and gives false reports under them.
+if(NOT NEARFIELD_SANITIZE)
+  # Current Protobuf ships a config file, which alone knows its dependencies. Debian 12's has none.
+  find_package(Protobuf CONFIG QUIET)
+  if(NOT Protobuf_FOUND)
+    find_package(Protobuf MODULE REQUIRED)
+  endif()
+  find_package(gRPC CONFIG REQUIRED)
+  add_subdirectory(proto)
+  add_subdirectory(client)
+endif()
+
+add_subdirectory(server)
+
+if(NEARFIELD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

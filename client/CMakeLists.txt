@@ -1,0 +1,2 @@
+# The client library, the command line and the examples.
+

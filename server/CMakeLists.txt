@@ -1,0 +1,1 @@
+# One target per folder. Includes point one way: rpc -> host -> world -> index.

@@ -1,0 +1,14 @@
+find_package(GTest CONFIG REQUIRED)
+include(GoogleTest)
+
+# nearfield_test(name SOURCES ... LIBRARIES ...): one GoogleTest program, each of whose tests CTest
+# runs as a process of its own.
+function(nearfield_test name)
+  cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${arg_SOURCES})
+  nearfield_defaults(${name})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
+endfunction()
+

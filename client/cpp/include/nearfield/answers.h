@@ -1,0 +1,131 @@
+// What a world answers. Each answer names the world's incarnation: when that is not the one that
+// you wrote to, what you put is gone.
+//
+//   for (size_t i = 0; i < answers.size(); ++i) {
+//     for (Row row : answers[i]) Notify(players[i], row.id());
+//   }
+//
+//   for (Neighborhood around : neighborhoods) {
+//     for (Neighbor other : around) Attract(around.subject().id(), other.offset);
+//   }
+//
+// Plain values. A view is valid until its answer is changed, moved or destroyed.
+
+#ifndef NEARFIELD_ANSWERS_H_
+#define NEARFIELD_ANSWERS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "nearfield/entities.h"
+#include "nearfield/geometry.h"
+#include "nearfield/index_iterator.h"
+
+namespace nearfield {
+
+// The entities that match one query.
+struct Answer : Entities {
+  uint64_t incarnation = 0;
+  // How many match: size(), except with `count_only`.
+  size_t count = 0;
+  // The query was around an id that is not in the world.
+  bool unknown_center = false;
+};
+
+// The answers to a batch of queries, in the order asked.
+struct Answers {
+  using value_type = Rows;
+  using const_iterator = internal::IndexIterator<Answers, Rows>;
+
+  size_t size() const { return counts.size(); }
+  bool empty() const { return counts.empty(); }
+  Rows operator[](size_t query) const { return {entities, starts[query], starts[query + 1]}; }
+  const_iterator begin() const { return {this, 0}; }
+  const_iterator end() const { return {this, size()}; }
+
+  uint64_t incarnation = 0;
+  // The rows of all queries, end to end. Query i has those from starts[i] up to starts[i + 1].
+  Entities entities;
+  std::vector<size_t> starts;
+  // Per query, how many entities match.
+  std::vector<uint32_t> counts;
+  // The queries around an id that is not in the world, ascending.
+  std::vector<size_t> unknown_centers;
+};
+
+// Of the entities asked for by id, those that exist, in the order asked.
+struct Found : Entities {
+  uint64_t incarnation = 0;
+  // The positions in the request of the others.
+  std::vector<size_t> missing;
+};
+
+// A whole world at one moment, or one chunk of that.
+struct Snapshot : Entities {
+  uint64_t incarnation = 0;
+  // How many rows the whole scan has.
+  size_t total = 0;
+};
+
+// An entity as seen from a subject. Distance and offset are NaN unless they were asked for.
+struct Neighbor {
+  Row entity;
+  double distance = 0;
+  Point offset;
+};
+
+class Neighborhood;
+
+// The neighbors of every subject, at one moment.
+struct Neighborhoods {
+  using value_type = Neighborhood;
+  using const_iterator = internal::IndexIterator<Neighborhoods, Neighborhood>;
+
+  size_t size() const { return subjects.size(); }
+  bool empty() const { return subjects.empty(); }
+  Neighborhood operator[](size_t subject) const;
+  const_iterator begin() const { return {this, 0}; }
+  const_iterator end() const { return {this, size()}; }
+
+  uint64_t incarnation = 0;
+  // Every subject and every neighbor, once. `subjects` and `neighbors` are rows of this table.
+  Entities entities;
+  std::vector<uint32_t> subjects;
+  // Subject i has the values from starts[i] up to starts[i + 1] of the columns below.
+  std::vector<size_t> starts;
+  std::vector<uint32_t> neighbors;
+  std::vector<double> distance, dx, dy;
+};
+
+// One subject and its neighbors.
+class Neighborhood {
+ public:
+  using value_type = Neighbor;
+  using const_iterator = internal::IndexIterator<Neighborhood, Neighbor>;
+
+  Neighborhood(const Neighborhoods& all, size_t index) : all_(&all), index_(index) {}
+
+  Row subject() const { return all_->entities[all_->subjects[index_]]; }
+
+  size_t size() const { return all_->starts[index_ + 1] - all_->starts[index_]; }
+  bool empty() const { return size() == 0; }
+  Neighbor operator[](size_t i) const {
+    const size_t pair = all_->starts[index_] + i;
+    return {all_->entities[all_->neighbors[pair]],
+            internal::ValueOrNan(all_->distance, pair),
+            {internal::ValueOrNan(all_->dx, pair), internal::ValueOrNan(all_->dy, pair)}};
+  }
+  const_iterator begin() const { return {this, 0}; }
+  const_iterator end() const { return {this, size()}; }
+
+ private:
+  const Neighborhoods* all_;
+  size_t index_;
+};
+
+inline Neighborhood Neighborhoods::operator[](size_t subject) const { return {*this, subject}; }
+
+}  // namespace nearfield
+
+#endif  // NEARFIELD_ANSWERS_H_

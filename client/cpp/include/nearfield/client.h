@@ -1,0 +1,80 @@
+// The way in to a Nearfield server, and the only header that a program needs.
+//
+//   nearfield::Client client("127.0.0.1:7420");
+//   absl::StatusOr<nearfield::World> world = client.CreateWorld("arena");
+//
+// It connects on first use, and again after a failure. While the server cannot be reached, calls
+// fail with UNAVAILABLE. No thread is started for a client or a call.
+//
+// Thread-safe, and cheap to copy.
+
+#ifndef NEARFIELD_CLIENT_H_
+#define NEARFIELD_CLIENT_H_
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "nearfield/call.h"
+#include "nearfield/world.h"
+
+namespace nearfield {
+
+inline constexpr std::string_view kDefaultAddress = "127.0.0.1:7420";
+
+// What batches are split to stay under. Lower these if the server's flags of the same names are.
+struct ServerLimits {
+  size_t max_request_size = size_t{16} << 20;
+  size_t max_queries = 100'000;
+  size_t max_groups = 10'000;
+};
+
+struct ClientOptions {
+  // For calls that give no timeout of their own.
+  absl::Duration timeout = absl::Seconds(60);
+  // Otherwise a process's clients of one address share one TCP connection.
+  bool own_connection = false;
+  ServerLimits limits;
+};
+
+class Client {
+ public:
+  // `address` is HOST:PORT. Never blocks.
+  explicit Client(std::string_view address = kDefaultAddress, const ClientOptions& options = {});
+
+  const std::string& address() const;
+
+  // OK if the server is serving.
+  absl::Status Health(const CallOptions& call = {}) const;
+  Pending<void> HealthAsync(const CallOptions& call = {}) const;
+
+  // Succeeds if the world exists with the same settings too; other settings give ALREADY_EXISTS.
+  // A name is 1 to 64 of `A-Za-z0-9._-`, not starting with a dot.
+  absl::StatusOr<World> CreateWorld(std::string_view name, const WorldSettings& settings = {},
+                                    const CallOptions& call = {}) const;
+  Pending<World> CreateWorldAsync(std::string_view name, const WorldSettings& settings = {},
+                                  const CallOptions& call = {}) const;
+
+  // A world that exists, or NOT_FOUND.
+  absl::StatusOr<World> OpenWorld(std::string_view name, const CallOptions& call = {}) const;
+  Pending<World> OpenWorldAsync(std::string_view name, const CallOptions& call = {}) const;
+
+  // A world by name, without asking the server about it.
+  World world(std::string_view name) const;
+
+  // All worlds, in name order.
+  absl::StatusOr<std::vector<WorldInfo>> ListWorlds(const CallOptions& call = {}) const;
+  Pending<std::vector<WorldInfo>> ListWorldsAsync(const CallOptions& call = {}) const;
+
+ private:
+  std::shared_ptr<internal::Connection> connection_;
+};
+
+}  // namespace nearfield
+
+#endif  // NEARFIELD_CLIENT_H_

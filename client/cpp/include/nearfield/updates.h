@@ -1,0 +1,106 @@
+// Changes to a world's entities, and a batch of them for World::Update. For a steady flow of
+// changes, see writer.h.
+//
+//   Batch batch;
+//   batch.Put(7, {3, 4}, {.tags = kPlayer}).Move(8, {5, 6}).Remove(9, {.report_removed = true});
+//   absl::StatusOr<Outcome> outcome = world.Update(batch);
+
+#ifndef NEARFIELD_UPDATES_H_
+#define NEARFIELD_UPDATES_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "nearfield/geometry.h"
+#include "nearfield/id.h"
+
+namespace nearfield {
+
+// What an entity has besides its position. One that is left out keeps its value.
+struct Attributes {
+  std::optional<uint64_t> tags;
+  // Up to 4 KiB, copied by the call that takes it.
+  std::optional<std::string_view> data;
+  // How long the entity lives after its latest put, up to 1e9 seconds. 0 means for ever.
+  std::optional<double> ttl_seconds;
+};
+
+// Many entities, as the caller's own columns, copied by the call that takes them. Each column has
+// one value per id, or is empty and keeps its values. With no position, absent ids are skipped.
+struct EntityColumns {
+  // One of these two, according to the world's id type.
+  std::span<const uint64_t> ids;
+  std::span<const std::string> string_ids;
+  // A point, or the low corner of a box. Within ±1e15.
+  std::span<const double> x, y;
+  // The high corner. Empty when every row is a point.
+  std::span<const double> max_x, max_y;
+  std::span<const uint64_t> tags;
+  // The data of all rows end to end, and each row's length, which may be left out if all are equal.
+  std::optional<std::string_view> data;
+  std::span<const uint32_t> data_lengths;
+  std::span<const double> ttl_seconds;
+};
+
+struct RemoveOptions {
+  // Lists the ids really removed in the outcome. Of two who remove one entity, exactly one finds
+  // it.
+  bool report_removed = false;
+};
+
+// What became of the rows that did not simply apply, in the order of the rows.
+struct Outcome {
+  uint64_t incarnation = 0;
+  // Moves and sets that were skipped because there was no such entity.
+  Ids absent;
+  // What was removed with `report_removed`.
+  Ids removed;
+  // How many more of each there were, past WriterOptions::max_outcome_ids.
+  size_t absent_not_listed = 0;
+  size_t removed_not_listed = 0;
+};
+
+// Whether a write failed because the world is no longer the incarnation that it was meant for. All
+// that was put is gone: open a new Writer, and put everything again.
+bool MustPutAgain(const absl::Status& status);
+
+// Changes that are checked as a whole and then applied in order. One bad row makes World::Update
+// fail with nothing applied. Writer describes the methods.
+//
+// Not thread-safe.
+class Batch {
+ public:
+  Batch();
+  Batch(Batch&&) noexcept;
+  Batch& operator=(Batch&&) noexcept;
+  ~Batch();
+
+  Batch& Put(const Id& id, Point position, const Attributes& attributes = {});
+  Batch& Put(const Id& id, const Box& box, const Attributes& attributes = {});
+  Batch& Put(const EntityColumns& entities);
+
+  Batch& Move(const Id& id, Point position, const Attributes& attributes = {});
+  Batch& Move(const Id& id, const Box& box, const Attributes& attributes = {});
+  Batch& Move(const EntityColumns& entities);
+
+  Batch& Set(const Id& id, const Attributes& attributes);
+
+  Batch& Remove(const Id& id, const RemoveOptions& options = {});
+  Batch& RemoveAll(const Ids& ids, const RemoveOptions& options = {});
+
+ private:
+  friend class World;
+  struct Contents;
+
+  std::unique_ptr<Contents> contents_;
+};
+
+}  // namespace nearfield
+
+#endif  // NEARFIELD_UPDATES_H_

@@ -1,0 +1,146 @@
+// One world on a server: everything that reads or changes it.
+//
+//   absl::StatusOr<Answer> nearby = world.Query(Circle{{0, 0}, 50}, {.columns = {.position =
+//   true}}); if (!nearby.ok()) return nearby.status(); for (Row row : *nearby) Draw(row.id(),
+//   row.position());
+//
+// A call that blocks has a twin, ending in Async, that does not; both copy their arguments.
+//
+// Thread-safe, and cheap to copy. It may outlive its Client.
+
+#ifndef NEARFIELD_WORLD_H_
+#define NEARFIELD_WORLD_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "nearfield/answers.h"
+#include "nearfield/call.h"
+#include "nearfield/geometry.h"
+#include "nearfield/id.h"
+#include "nearfield/queries.h"
+#include "nearfield/updates.h"
+#include "nearfield/writer.h"
+
+namespace nearfield {
+
+namespace internal {
+class Connection;
+}  // namespace internal
+
+// What a world is created with. The settings never change, and the defaults suit most worlds.
+struct WorldSettings {
+  // Only a hint, unless the world wraps: positions outside are kept exactly.
+  std::optional<Box> bounds;
+  // Joins opposite edges of `bounds`, as on a torus. Entities must then be points.
+  bool wrap = false;
+  // The side of a grid cell. 0 lets it follow the density. It changes speed, never an answer.
+  double cell_size = 0;
+  IdType id_type = IdType::kInt;
+  // Drops the world after this long with no Writer and no request. 0 means never.
+  double idle_timeout_seconds = 0;
+
+  bool operator==(const WorldSettings&) const = default;
+};
+
+struct WorldInfo {
+  std::string name;
+  WorldSettings settings;
+  // Never 0, and different after every create and clear.
+  uint64_t incarnation = 0;
+  uint64_t entity_count = 0;
+  // The side of a grid cell at present.
+  double cell_size = 0;
+};
+
+struct UpdateOptions {
+  // Unless 0, the update fails with MustPutAgain() if the world has another incarnation.
+  uint64_t incarnation = 0;
+};
+
+class World {
+ public:
+  const std::string& name() const { return name_; }
+
+  // The world as Client::CreateWorld or OpenWorld found it; empty after Client::world.
+  const std::optional<WorldInfo>& info() const { return info_; }
+
+  // False only if the Client::CreateWorld that returned this handle made the world.
+  bool existed() const { return existed_; }
+
+  // Describes the world as it is now.
+  absl::StatusOr<WorldInfo> Show(const CallOptions& call = {}) const;
+  Pending<WorldInfo> ShowAsync(const CallOptions& call = {}) const;
+
+  // Empties the world under a new incarnation, which breaks its Writers.
+  absl::StatusOr<WorldInfo> Clear(const CallOptions& call = {}) const;
+  Pending<WorldInfo> ClearAsync(const CallOptions& call = {}) const;
+
+  absl::Status Drop(const CallOptions& call = {}) const;
+  Pending<void> DropAsync(const CallOptions& call = {}) const;
+
+  // Never blocks: a failure to open shows in the Writer's status. With info(), the Writer also
+  // refuses ids of the wrong type, and boxes in a wrapping world, before they can break its stream.
+  Writer OpenWriter(const WriterOptions& options = {}) const;
+
+  // Applies one batch, which must fit in one request.
+  absl::StatusOr<Outcome> Update(const Batch& batch, const UpdateOptions& options = {},
+                                 const CallOptions& call = {}) const;
+  Pending<Outcome> UpdateAsync(const Batch& batch, const UpdateOptions& options = {},
+                               const CallOptions& call = {}) const;
+
+  absl::StatusOr<Answer> Query(const Range& range, const QueryOptions& options = {},
+                               const CallOptions& call = {}) const;
+  Pending<Answer> QueryAsync(const Range& range, const QueryOptions& options = {},
+                             const CallOptions& call = {}) const;
+
+  // Any number of queries, far faster than one by one. Each sees one moment of the world. A batch
+  // that takes several requests fails with ABORTED if the world is cleared between them.
+  absl::StatusOr<Answers> QueryBatch(const Ranges& ranges, const QueryOptions& options = {},
+                                     const CallOptions& call = {}) const;
+  Pending<Answers> QueryBatchAsync(const Ranges& ranges, const QueryOptions& options = {},
+                                   const CallOptions& call = {}) const;
+
+  // For every subject, the other entities near its middle, all at one moment.
+  absl::StatusOr<Neighborhoods> Neighbors(const NeighborsOptions& options,
+                                          const CallOptions& call = {}) const;
+  Pending<Neighborhoods> NeighborsAsync(const NeighborsOptions& options,
+                                        const CallOptions& call = {}) const;
+
+  // Reads any number of entities by id.
+  absl::StatusOr<Found> Get(const Ids& ids, const GetOptions& options = {},
+                            const CallOptions& call = {}) const;
+  Pending<Found> GetAsync(const Ids& ids, const GetOptions& options = {},
+                          const CallOptions& call = {}) const;
+
+  // Reads the whole world as it is at one moment.
+  absl::StatusOr<Snapshot> Scan(const ScanOptions& options = {},
+                                const CallOptions& call = {}) const;
+  Pending<Snapshot> ScanAsync(const ScanOptions& options = {}, const CallOptions& call = {}) const;
+
+  // Scan in bounded memory: calls `visit` on this thread for each chunk, at least once. An error
+  // from `visit` ends the scan and is returned. Since the pace is the caller's,
+  // ClientOptions::timeout does not apply.
+  absl::Status ScanChunks(const ScanOptions& options,
+                          const std::function<absl::Status(const Snapshot&)>& visit,
+                          const CallOptions& call = {}) const;
+
+ private:
+  friend class Client;
+  World(std::shared_ptr<internal::Connection> connection, std::string name,
+        std::optional<WorldInfo> info, bool existed);
+
+  std::shared_ptr<internal::Connection> connection_;
+  std::string name_;
+  std::optional<WorldInfo> info_;
+  bool existed_;
+};
+
+}  // namespace nearfield
+
+#endif  // NEARFIELD_WORLD_H_

@@ -12,3 +12,6 @@ function(nearfield_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
 endfunction()
 
+if(NOT NEARFIELD_SANITIZE)
+  add_subdirectory(bench)
+endif()

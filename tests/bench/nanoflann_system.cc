@@ -108,7 +108,7 @@ class Nanoflann final : public System {
 
   EntityTable table_;
   Dataset dataset_;
-  Tree tree_{2, dataset_, nanoflann::KDTreeSingleIndexAdaptorParams(LeafSize)};
+  Tree tree_{2, dataset_, nanoflann::KDTreeSingleIndexAdaptorParams{LeafSize}};
   Answers neighbors_;
   Answers matches_;
 };

@@ -1,0 +1,102 @@
+"""Runs clang-tidy in parallel, skipping each source that has already passed as it is now.
+
+Usage, from the top of the project: tidy.py FILE...
+A header is checked through the sources that include it.
+
+A pass leaves a stamp in ~/.cache/nearfield/tidy, named by a hash of everything the verdict depends
+on. The checkout's own path is left out of the hash, so that clones share their stamps.
+"""
+
+import functools
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path.cwd()
+DATABASE = ROOT / "build/compile_commands.json"
+STAMPS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nearfield/tidy"
+# The compile commands are written for g++.
+TIDY = ["clang-tidy-14", "--quiet", "-p=build", "--extra-arg=-Wno-unknown-warning-option"]
+
+
+def read_commands() -> dict[Path, list[str]]:
+    """Each source's compile commands: several, if it is built into several targets."""
+    commands: dict[Path, list[str]] = {}
+    for entry in json.loads(DATABASE.read_text()):
+        commands.setdefault(Path(entry["file"]), []).append(entry["command"])
+    return commands
+
+
+def scan_inputs() -> dict[Path, set[Path]]:
+    """Each source with all that it includes. Exits if some source cannot be preprocessed."""
+    scan = subprocess.run(
+        ["clang-scan-deps-14", f"--compilation-database={DATABASE}", "--format=experimental-full"],
+        stdout=subprocess.PIPE)
+    if scan.returncode != 0:
+        sys.exit(1)
+    inputs: dict[Path, set[Path]] = {}
+    for unit in json.loads(scan.stdout)["translation-units"]:
+        inputs.setdefault(Path(unit["input-file"]), set()).update(map(resolve, unit["file-deps"]))
+    return inputs
+
+
+@functools.cache
+def resolve(name: str) -> Path:
+    return Path(name).resolve()
+
+
+@functools.cache
+def fingerprint(file: Path) -> str:
+    return f"{file} {hashlib.sha256(file.read_bytes()).hexdigest()}"
+
+
+@functools.cache
+def settings(folder: Path) -> str:
+    """The clang-tidy version, and the configuration that applies to the sources in `folder`."""
+    version = subprocess.check_output([*TIDY, "--version"], text=True).splitlines()[0]
+    files = [parent / ".clang-tidy" for parent in (folder, *folder.parents)]
+    return " ".join([version, *TIDY, *(fingerprint(file) for file in files if file.exists())])
+
+
+def stamp_for(source: Path, commands: list[str], inputs: set[Path]) -> Path:
+    facts = [settings(source.parent), *commands, *map(fingerprint, inputs)]
+    text = "\n".join(sorted(fact.replace(str(ROOT), "") for fact in facts))
+    return STAMPS / hashlib.sha256(text.encode()).hexdigest()
+
+
+def check(source: Path, stamp: Path) -> bool:
+    name = source.relative_to(ROOT)
+    tidy = subprocess.run([*TIDY, str(name)], capture_output=True, text=True)
+    if tidy.returncode != 0:
+        print(f"  {name} failed:\n{tidy.stdout}{tidy.stderr}", flush=True)
+        return False
+    print(f"  {name}", flush=True)
+    stamp.touch()
+    return True
+
+
+def main() -> int:
+    named = {ROOT / name for name in sys.argv[1:]}
+    commands = read_commands()
+    unbuilt = sorted(file for file in named - commands.keys() if file.suffix == ".cc")
+    for file in unbuilt:
+        print(f"{file.relative_to(ROOT)}: no CMake target builds this file")
+
+    stamps = {source: stamp_for(source, commands[source], inputs)
+              for source, inputs in sorted(scan_inputs().items())
+              if inputs & named and not source.is_relative_to(DATABASE.parent)}
+    due = {source: stamp for source, stamp in stamps.items() if not stamp.exists()}
+    print(f"  {len(due)} to check, {len(stamps) - len(due)} unchanged since passing", flush=True)
+
+    STAMPS.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        passed = list(pool.map(check, due.keys(), due.values()))
+    return 0 if all(passed) and not unbuilt else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -31,10 +31,8 @@ class BoostRepacked final : public BoostSystem<System, bgi::linear<NodeSize>> {
 }  // namespace
 
 std::vector<Contender> BoostRepackedContenders() {
-  return {
-      {"boost-repacked", "nodes of 32", Make<BoostRepacked<32>>},
-      {"boost-repacked", "nodes of 64", Make<BoostRepacked<64>>},
-  };
+  // The fastest of the sizes from 8 to 128.
+  return {{"boost-repacked", "nodes of 32", Make<BoostRepacked<32>>}};
 }
 
 }  // namespace nearfield::bench

@@ -116,11 +116,8 @@ class Nanoflann final : public System {
 }  // namespace
 
 std::vector<Contender> NanoflannContenders() {
-  return {
-      {"nanoflann", "leaves of 32", Make<Nanoflann<32>>},
-      {"nanoflann", "leaves of 64", Make<Nanoflann<64>>},
-      {"nanoflann", "leaves of 128", Make<Nanoflann<128>>},
-  };
+  // The fastest of the sizes from 10 to 256.
+  return {{"nanoflann", "leaves of 32", Make<Nanoflann<32>>}};
 }
 
 }  // namespace nearfield::bench

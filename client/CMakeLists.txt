@@ -1,2 +1,3 @@
 # The client library, the command line and the examples.
 
+add_subdirectory(cpp)

@@ -13,5 +13,6 @@ function(nearfield_test name)
 endfunction()
 
 if(NOT NEARFIELD_SANITIZE)
+  add_subdirectory(support)
   add_subdirectory(bench)
 endif()

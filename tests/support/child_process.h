@@ -7,8 +7,7 @@
 //
 // A failure of the machinery throws std::runtime_error, which fails the test. Not thread-safe.
 
-#ifndef NEARFIELD_TESTS_SUPPORT_CHILD_PROCESS_H_
-#define NEARFIELD_TESTS_SUPPORT_CHILD_PROCESS_H_
+#pragma once
 
 #include <sys/types.h>
 
@@ -73,5 +72,3 @@ class ChildProcess {
 Finished RunProgram(const Command& command);
 
 }  // namespace nearfield::test
-
-#endif  // NEARFIELD_TESTS_SUPPORT_CHILD_PROCESS_H_

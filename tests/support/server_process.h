@@ -7,12 +7,11 @@
 //
 // It is killed with this object, or when the thread that started it dies. Not thread-safe.
 
-#ifndef NEARFIELD_TESTS_SUPPORT_SERVER_PROCESS_H_
-#define NEARFIELD_TESTS_SUPPORT_SERVER_PROCESS_H_
+#pragma once
 
 #include <sys/types.h>
 
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -44,10 +43,8 @@ class ServerProcess {
   void Resume();
 
  private:
-  std::optional<ChildProcess> process_;
+  std::unique_ptr<ChildProcess> process_;
   std::string address_;
 };
 
 }  // namespace nearfield::test
-
-#endif  // NEARFIELD_TESTS_SUPPORT_SERVER_PROCESS_H_

@@ -11,8 +11,7 @@
 //
 // Plain values. A view is valid until its answer is changed, moved or destroyed.
 
-#ifndef NEARFIELD_ANSWERS_H_
-#define NEARFIELD_ANSWERS_H_
+#pragma once
 
 #include <cstddef>
 #include <cstdint>
@@ -127,5 +126,3 @@ class Neighborhood {
 inline Neighborhood Neighborhoods::operator[](size_t subject) const { return {*this, subject}; }
 
 }  // namespace nearfield
-
-#endif  // NEARFIELD_ANSWERS_H_

@@ -1,11 +1,10 @@
 // How long a call may take, how to stop it, and how to make it without blocking.
 //
-//   Pending<Answer> nearby = world.QueryAsync(Circle{{0, 0}, 50}, {}, {.timeout =
-//   absl::Seconds(1)}); while (!nearby.ready()) RunOneFrame(); absl::StatusOr<Answer> answer =
-//   nearby.Take();
+//   Pending<Answer> nearby = world.QueryAsync(earshot, {}, {.timeout = absl::Seconds(1)});
+//   while (!nearby.ready()) RunOneFrame();
+//   absl::StatusOr<Answer> answer = nearby.Take();
 
-#ifndef NEARFIELD_CALL_H_
-#define NEARFIELD_CALL_H_
+#pragma once
 
 #include <memory>
 #include <optional>
@@ -85,5 +84,3 @@ class [[nodiscard]] Pending {
 };
 
 }  // namespace nearfield
-
-#endif  // NEARFIELD_CALL_H_

@@ -8,8 +8,7 @@
 //
 // Thread-safe, and cheap to copy.
 
-#ifndef NEARFIELD_CLIENT_H_
-#define NEARFIELD_CLIENT_H_
+#pragma once
 
 #include <cstddef>
 #include <memory>
@@ -76,5 +75,3 @@ class Client {
 };
 
 }  // namespace nearfield
-
-#endif  // NEARFIELD_CLIENT_H_

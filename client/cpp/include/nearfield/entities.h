@@ -5,8 +5,7 @@
 //
 // Plain values. A view is valid until its table is changed, moved or destroyed.
 
-#ifndef NEARFIELD_ENTITIES_H_
-#define NEARFIELD_ENTITIES_H_
+#pragma once
 
 #include <cstddef>
 #include <cstdint>
@@ -117,5 +116,3 @@ class Rows {
 };
 
 }  // namespace nearfield
-
-#endif  // NEARFIELD_ENTITIES_H_

@@ -6,8 +6,7 @@
 //
 // Plain values.
 
-#ifndef NEARFIELD_GEOMETRY_H_
-#define NEARFIELD_GEOMETRY_H_
+#pragma once
 
 namespace nearfield {
 
@@ -39,5 +38,3 @@ struct Circle {
 };
 
 }  // namespace nearfield
-
-#endif  // NEARFIELD_GEOMETRY_H_

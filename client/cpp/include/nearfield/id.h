@@ -6,8 +6,7 @@
 //
 // Plain values.
 
-#ifndef NEARFIELD_ID_H_
-#define NEARFIELD_ID_H_
+#pragma once
 
 #include <compare>
 #include <concepts>
@@ -27,6 +26,13 @@ namespace nearfield {
 
 enum class IdType { kInt, kString };
 
+namespace internal {
+
+template <typename T>
+concept IdInteger = std::integral<T> && !std::same_as<T, bool> && !std::same_as<T, char>;
+
+}  // namespace internal
+
 // Any unsigned 64-bit integer, or 1 to 128 bytes of UTF-8. Ordered as the server orders them.
 class Id {
  public:
@@ -34,9 +40,8 @@ class Id {
 
   // NOLINTBEGIN(google-explicit-constructor): an id is written as the value itself.
   // A template, so that a literal 0 is an integer rather than a null string.
-  template <std::integral Integer>
-  requires(!std::same_as<Integer, bool> && !std::same_as<Integer, char>) Id(Integer value)
-      : value_(static_cast<uint64_t>(value)) {}
+  template <internal::IdInteger Integer>
+  Id(Integer value) : value_(static_cast<uint64_t>(value)) {}
   Id(std::string value) : value_(std::move(value)) {}
   Id(std::string_view value) : value_(std::string(value)) {}
   Id(const char* value) : value_(std::string(value)) {}
@@ -104,5 +109,3 @@ struct std::hash<nearfield::Id> {
     return id.is_string() ? hash<string>()(id.string()) : hash<uint64_t>()(id.integer());
   }
 };
-
-#endif  // NEARFIELD_ID_H_

@@ -1,7 +1,6 @@
 // The iterator of every container here whose elements are made on demand by operator[].
 
-#ifndef NEARFIELD_INDEX_ITERATOR_H_
-#define NEARFIELD_INDEX_ITERATOR_H_
+#pragma once
 
 #include <cstddef>
 #include <iterator>
@@ -35,5 +34,3 @@ class IndexIterator {
 };
 
 }  // namespace nearfield::internal
-
-#endif  // NEARFIELD_INDEX_ITERATOR_H_

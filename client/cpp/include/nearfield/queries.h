@@ -6,8 +6,7 @@
 //
 // Plain values.
 
-#ifndef NEARFIELD_QUERIES_H_
-#define NEARFIELD_QUERIES_H_
+#pragma once
 
 #include <cstdint>
 #include <limits>
@@ -121,5 +120,3 @@ struct ScanOptions {
 };
 
 }  // namespace nearfield
-
-#endif  // NEARFIELD_QUERIES_H_

@@ -5,8 +5,7 @@
 //   batch.Put(7, {3, 4}, {.tags = kPlayer}).Move(8, {5, 6}).Remove(9, {.report_removed = true});
 //   absl::StatusOr<Outcome> outcome = world.Update(batch);
 
-#ifndef NEARFIELD_UPDATES_H_
-#define NEARFIELD_UPDATES_H_
+#pragma once
 
 #include <cstddef>
 #include <cstdint>
@@ -49,8 +48,7 @@ struct EntityColumns {
 };
 
 struct RemoveOptions {
-  // Lists the ids really removed in the outcome. Of two who remove one entity, exactly one finds
-  // it.
+  // Lists the ids really removed in the outcome. Of two who remove one entity, only one sees it.
   bool report_removed = false;
 };
 
@@ -102,5 +100,3 @@ class Batch {
 };
 
 }  // namespace nearfield
-
-#endif  // NEARFIELD_UPDATES_H_

@@ -1,15 +1,14 @@
 // One world on a server: everything that reads or changes it.
 //
-//   absl::StatusOr<Answer> nearby = world.Query(Circle{{0, 0}, 50}, {.columns = {.position =
-//   true}}); if (!nearby.ok()) return nearby.status(); for (Row row : *nearby) Draw(row.id(),
-//   row.position());
+//   absl::StatusOr<Answer> nearby = world.Query(earshot, {.columns = {.position = true}});
+//   if (!nearby.ok()) return nearby.status();
+//   for (Row row : *nearby) Draw(row.id(), row.position());
 //
 // A call that blocks has a twin, ending in Async, that does not; both copy their arguments.
 //
 // Thread-safe, and cheap to copy. It may outlive its Client.
 
-#ifndef NEARFIELD_WORLD_H_
-#define NEARFIELD_WORLD_H_
+#pragma once
 
 #include <cstdint>
 #include <functional>
@@ -142,5 +141,3 @@ class World {
 };
 
 }  // namespace nearfield
-
-#endif  // NEARFIELD_WORLD_H_

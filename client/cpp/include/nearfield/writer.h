@@ -8,15 +8,13 @@
 //
 // Changes apply in the order of the calls. A call that takes changes returns
 //   - INVALID_ARGUMENT for a bad row, which is left out. Every other row is taken, those of the
-//   same
-//     call too, unless its columns do not fit together or its ids are of the wrong type;
+//     same call too, unless its columns do not fit together or its ids are of the wrong type;
 //   - RESOURCE_EXHAUSTED, having taken nothing, if the buffer is full under WhenFull::kRefuse;
 //   - status(), once the stream has broken.
 //
 // Thread-safe, though threads that write a lot are faster with a Writer each.
 
-#ifndef NEARFIELD_WRITER_H_
-#define NEARFIELD_WRITER_H_
+#pragma once
 
 #include <cstddef>
 #include <cstdint>
@@ -117,5 +115,3 @@ class Writer {
 };
 
 }  // namespace nearfield
-
-#endif  // NEARFIELD_WRITER_H_

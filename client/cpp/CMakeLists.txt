@@ -1,0 +1,24 @@
+# The library that programs link. Its public headers need Abseil, but neither gRPC nor Protobuf.
+
+add_library(nearfield_client
+  src/assemblers.cc
+  src/batch.cc
+  src/batch_encoder.cc
+  src/call.cc
+  src/change.cc
+  src/checks.cc
+  src/client.cc
+  src/connection.cc
+  src/decode.cc
+  src/outbox.cc
+  src/requests.cc
+  src/scan_chunks.cc
+  src/update_stream.cc
+  src/world.cc
+  src/writer.cc)
+nearfield_defaults(nearfield_client)
+target_compile_features(nearfield_client PUBLIC cxx_std_20)
+target_include_directories(nearfield_client PUBLIC include)
+target_link_libraries(nearfield_client
+  PUBLIC absl::status absl::statusor absl::time Threads::Threads
+  PRIVATE nearfield_proto absl::cleanup absl::cord absl::strings)

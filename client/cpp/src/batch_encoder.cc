@@ -1,0 +1,142 @@
+#include "client/cpp/src/batch_encoder.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "client/cpp/src/wire_sizes.h"
+
+namespace nearfield::internal {
+namespace {
+
+template <typename T, typename Field>
+void Copy(std::span<const T> values, Field* column) {
+  if (values.size() == 1) {
+    column->Add(T(values.front()));
+  } else if (!values.empty()) {
+    column->Add(values.data(), values.data() + values.size());
+  }
+}
+
+template <typename Out>
+void CopyIds(const EntityColumns& rows, Out& out) {
+  Copy(rows.ids, out.mutable_ids());
+  Copy(rows.string_ids, out.mutable_string_ids());
+}
+
+}  // namespace
+
+size_t BatchEncoder::Append(const Change& change, size_t max_bytes, size_t max_groups) {
+  if (change.size() == 0) return 0;
+  const Shape shape = ShapeFor(change);
+  const bool new_group = empty() || shape != shape_;
+  if (new_group && !empty() && static_cast<size_t>(groups_.size()) >= max_groups) return 0;
+
+  const size_t used = bytes_ + (new_group ? kGroupOverhead : 0);
+  const Fit fit = Measure(change, shape, max_bytes - std::min(max_bytes, used), empty() ? 1 : 0);
+  if (fit.rows == 0) return 0;
+
+  if (new_group) StartGroup(shape);
+  if (fit.rows == change.size()) {
+    CopyRows(change);
+  } else {
+    CopyRows(Change(change).TakeFront(fit.rows));
+  }
+  group_rows_ += fit.rows;
+  bytes_ = used + fit.bytes;
+  return fit.rows;
+}
+
+Groups BatchEncoder::Take() {
+  bytes_ = 0;
+  group_ = nullptr;
+  return std::exchange(groups_, {});
+}
+
+BatchEncoder::Shape BatchEncoder::ShapeFor(const Change& change) const {
+  const EntityColumns& rows = change.rows;
+  const Shape shape{.verb = change.verb,
+                    .string_ids = !rows.string_ids.empty(),
+                    .position = !rows.x.empty(),
+                    .box = !rows.max_x.empty(),
+                    .tags = !rows.tags.empty(),
+                    .data = rows.data.has_value(),
+                    .ttl = !rows.ttl_seconds.empty()};
+  // A lone point joins a group of boxes, or a mixture would take a group for every few rows.
+  if (!empty() && shape_.box && change.size() == 1) {
+    Shape as_box = shape;
+    as_box.box = true;
+    if (as_box == shape_) return as_box;
+  }
+  return shape;
+}
+
+BatchEncoder::Fit BatchEncoder::Measure(const Change& change, const Shape& shape, size_t room,
+                                        size_t least) {
+  const EntityColumns& rows = change.rows;
+  const size_t count = change.size();
+  size_t fixed = (shape.string_ids ? kStringIdOverhead : 8) + (shape.position ? 16 : 0) +
+                 (shape.box ? 16 : 0) + (shape.tags ? 8 : 0) + (shape.ttl ? 8 : 0);
+  if (rows.data.has_value()) {
+    fixed += kDataLengthBytes + (rows.data_lengths.empty() ? rows.data->size() / count : 0);
+  }
+  if (rows.string_ids.empty() && rows.data_lengths.empty()) {
+    const size_t fitting = count * fixed <= room ? count : std::max(room / fixed, least);
+    return {fitting, fitting * fixed};
+  }
+  Fit fit;
+  for (; fit.rows < count; ++fit.rows) {
+    const size_t bytes = fixed + (rows.string_ids.empty() ? 0 : rows.string_ids[fit.rows].size()) +
+                         (rows.data_lengths.empty() ? 0 : rows.data_lengths[fit.rows]);
+    if (fit.bytes + bytes > room && fit.rows >= least) break;
+    fit.bytes += bytes;
+  }
+  return fit;
+}
+
+void BatchEncoder::StartGroup(const Shape& shape) {
+  shape_ = shape;
+  group_ = groups_.Add();
+  group_rows_ = 0;
+  if (shape.verb == Verb::kPut || shape.verb == Verb::kMove) {
+    group_->mutable_put()->set_update_only(shape.verb == Verb::kMove);
+  } else {
+    group_->mutable_remove()->set_report_removed(shape.verb == Verb::kRemoveAndReport);
+  }
+}
+
+void BatchEncoder::CopyRows(const Change& change) {
+  const EntityColumns& rows = change.rows;
+  if (group_->has_remove()) return CopyIds(rows, *group_->mutable_remove());
+
+  v1::Entities& out = *group_->mutable_put()->mutable_entities();
+  CopyIds(rows, out);
+  Copy(rows.x, out.mutable_x());
+  Copy(rows.y, out.mutable_y());
+  if (shape_.box) {
+    Copy(rows.max_x.empty() ? rows.x : rows.max_x, out.mutable_max_x());
+    Copy(rows.max_y.empty() ? rows.y : rows.max_y, out.mutable_max_y());
+  }
+  Copy(rows.tags, out.mutable_tags());
+  Copy(rows.ttl_seconds, out.mutable_ttl_seconds());
+  if (shape_.data) CopyData(change, out);
+}
+
+// The column of lengths is left out for as long as all rows have the same.
+void BatchEncoder::CopyData(const Change& change, v1::Entities& out) {
+  const std::string_view data = change.rows.data.value_or("");
+  const std::span<const uint32_t> given = change.rows.data_lengths;
+  const size_t length = data.size() / change.size();
+  auto& lengths = *out.mutable_data_lengths();
+
+  if (!lengths.empty() || !given.empty() || out.data().size() != length * group_rows_) {
+    if (lengths.empty() && group_rows_ > 0) {
+      lengths.Resize(group_rows_, out.data().size() / group_rows_);
+    }
+    Copy(given, &lengths);
+    lengths.Resize(group_rows_ + change.size(), length);
+  }
+  out.mutable_data()->append(data);
+}
+
+}  // namespace nearfield::internal

@@ -1,0 +1,65 @@
+// One call's worth of puts, moves or removes, as a view of the caller's columns. A single entity is
+// a change of one row, so that one path checks, splits and encodes them all.
+//
+//   Change change = OneRow(Verb::kPut, id, position, attributes);
+//
+// A change is valid only as long as the arguments that it was made from.
+
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "nearfield/geometry.h"
+#include "nearfield/id.h"
+#include "nearfield/updates.h"
+
+namespace nearfield::internal {
+
+enum class Verb { kPut, kMove, kRemove, kRemoveAndReport };
+
+struct Change {
+  size_t size() const { return rows.ids.size() + rows.string_ids.size(); }
+
+  // Splits off the first `count` rows. The columns must fit together.
+  Change TakeFront(size_t count);
+
+  Verb verb = Verb::kPut;
+  EntityColumns rows;
+};
+
+inline Verb RemoveVerb(const RemoveOptions& options) {
+  return options.report_removed ? Verb::kRemoveAndReport : Verb::kRemove;
+}
+
+inline Change OneRow(Verb verb, const Id& id, const Attributes& attributes) {
+  Change change{verb, {.data = attributes.data}};
+  if (id.is_string()) {
+    change.rows.string_ids = {&id.string(), 1};
+  } else {
+    change.rows.ids = {&id.integer(), 1};
+  }
+  if (attributes.tags) change.rows.tags = {&*attributes.tags, 1};
+  if (attributes.ttl_seconds) change.rows.ttl_seconds = {&*attributes.ttl_seconds, 1};
+  return change;
+}
+
+inline Change OneRow(Verb verb, const Id& id, const Point& position, const Attributes& attributes) {
+  Change change = OneRow(verb, id, attributes);
+  change.rows.x = {&position.x, 1};
+  change.rows.y = {&position.y, 1};
+  return change;
+}
+
+inline Change OneRow(Verb verb, const Id& id, const Box& box, const Attributes& attributes) {
+  Change change = OneRow(verb, id, box.min, attributes);
+  change.rows.max_x = {&box.max.x, 1};
+  change.rows.max_y = {&box.max.y, 1};
+  return change;
+}
+
+inline Change Removal(const Ids& ids, const RemoveOptions& options) {
+  return {RemoveVerb(options), {.ids = ids.integers, .string_ids = ids.strings}};
+}
+
+}  // namespace nearfield::internal

@@ -1,0 +1,112 @@
+#include "nearfield/client.h"
+
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "client/cpp/src/assemblers.h"
+#include "client/cpp/src/call.h"
+#include "client/cpp/src/checks.h"
+#include "client/cpp/src/connection.h"
+#include "client/cpp/src/decode.h"
+#include "client/cpp/src/unary.h"
+#include "google/protobuf/empty.pb.h"
+#include "google/protobuf/wrappers.pb.h"
+
+namespace nearfield {
+namespace {
+
+using internal::Method;
+using internal::StartCall;
+using internal::Unary;
+
+// gRPC ships no classes for its health protocol. These two are the same on the wire.
+using HealthRequest = google::protobuf::Empty;
+using HealthResponse = google::protobuf::Int32Value;
+constexpr int kServing = 1;
+
+// Escapes a name that Protobuf cannot carry, so that the server refuses it like any other bad one.
+std::string SendableName(std::string_view name) {
+  std::string text(name);
+  if (internal::IsUtf8(text)) return text;
+  return absl::CHexEscape(text);
+}
+
+void Encode(const WorldSettings& settings, v1::WorldSettings& out) {
+  if (settings.bounds.has_value()) {
+    v1::Bounds& bounds = *out.mutable_bounds();
+    bounds.set_min_x(settings.bounds->min.x);
+    bounds.set_min_y(settings.bounds->min.y);
+    bounds.set_max_x(settings.bounds->max.x);
+    bounds.set_max_y(settings.bounds->max.y);
+  }
+  out.set_wrap(settings.wrap);
+  out.set_cell_size(settings.cell_size);
+  out.set_id_type(settings.id_type == IdType::kString ? v1::ID_TYPE_STRING : v1::ID_TYPE_INT);
+  out.set_idle_timeout_seconds(settings.idle_timeout_seconds);
+}
+
+}  // namespace
+
+Client::Client(std::string_view address, const ClientOptions& options)
+    : connection_(std::make_shared<internal::Connection>(address, options)) {}
+
+const std::string& Client::address() const { return connection_->address(); }
+
+World Client::world(std::string_view name) const {
+  return {connection_, SendableName(name), std::nullopt, /*existed=*/true};
+}
+
+Pending<void> Client::HealthAsync(const CallOptions& call) const {
+  const auto judge = [address = address()](const HealthResponse& response) {
+    if (response.value() == kServing) return absl::OkStatus();
+    return absl::UnavailableError(absl::StrCat("the server at ", address, " is not serving"));
+  };
+  return StartCall(connection_, "/grpc.health.v1.Health/Check", call,
+                   Unary<HealthResponse, void>(HealthRequest(), judge));
+}
+
+Pending<World> Client::CreateWorldAsync(std::string_view name, const WorldSettings& settings,
+                                        const CallOptions& call) const {
+  v1::CreateWorldRequest request;
+  request.set_world(SendableName(name));
+  Encode(settings, *request.mutable_settings());
+  const auto open = [connection = connection_](const v1::CreateWorldResponse& response) {
+    return World(connection, response.info().name(), internal::DecodeInfo(response.info()),
+                 response.existed());
+  };
+  return StartCall(connection_, Method("CreateWorld"), call,
+                   Unary<v1::CreateWorldResponse, World>(std::move(request), open));
+}
+
+Pending<World> Client::OpenWorldAsync(std::string_view name, const CallOptions& call) const {
+  v1::GetWorldRequest request;
+  request.set_world(SendableName(name));
+  const auto open = [connection = connection_](const v1::GetWorldResponse& response) {
+    return World(connection, response.info().name(), internal::DecodeInfo(response.info()),
+                 /*existed=*/true);
+  };
+  return StartCall(connection_, Method("GetWorld"), call,
+                   Unary<v1::GetWorldResponse, World>(std::move(request), open));
+}
+
+Pending<std::vector<WorldInfo>> Client::ListWorldsAsync(const CallOptions& call) const {
+  return StartCall(connection_, Method("ListWorlds"), call, internal::WorldListAssembler());
+}
+
+absl::Status Client::Health(const CallOptions& call) const { return HealthAsync(call).Take(); }
+
+absl::StatusOr<World> Client::CreateWorld(std::string_view name, const WorldSettings& settings,
+                                          const CallOptions& call) const {
+  return CreateWorldAsync(name, settings, call).Take();
+}
+
+absl::StatusOr<World> Client::OpenWorld(std::string_view name, const CallOptions& call) const {
+  return OpenWorldAsync(name, call).Take();
+}
+
+absl::StatusOr<std::vector<WorldInfo>> Client::ListWorlds(const CallOptions& call) const {
+  return ListWorldsAsync(call).Take();
+}
+
+}  // namespace nearfield

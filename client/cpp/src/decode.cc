@@ -1,0 +1,135 @@
+#include "client/cpp/src/decode.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+
+#include "absl/strings/cord.h"
+#include "absl/strings/str_cat.h"
+
+namespace nearfield {
+namespace {
+
+// The key of the status payload that MustPutAgain looks for.
+constexpr char kMustPutAgain[] = "nearfield.MustPutAgain";
+
+// Returns how many were left out.
+size_t AppendIds(const v1::Ids& more, size_t max_ids, Ids& ids) {
+  size_t left_out = 0;
+  const auto append = [&](const auto& field, auto& column) {
+    const size_t count = std::min<size_t>(field.size(), max_ids - ids.size());
+    column.insert(column.end(), field.begin(), field.begin() + count);
+    left_out += field.size() - count;
+  };
+  append(more.ids(), ids.integers);
+  append(more.string_ids(), ids.strings);
+  return left_out;
+}
+
+bool ColumnsFit(const v1::Entities& rows, size_t count) {
+  for (const size_t size : {rows.ids_size(), rows.x_size(), rows.max_x_size(), rows.tags_size(),
+                            rows.data_lengths_size(), rows.ttl_seconds_size()}) {
+    if (size != 0 && size != count) return false;
+  }
+  if (rows.y_size() != rows.x_size() || rows.max_y_size() != rows.max_x_size()) return false;
+  const size_t bytes = rows.data().size();
+  if (rows.data_lengths().empty()) return count == 0 ? bytes == 0 : bytes % count == 0;
+  return bytes ==
+         std::accumulate(rows.data_lengths().begin(), rows.data_lengths().end(), size_t{0});
+}
+
+// High corners come only in chunks that hold a box. For the other rows they equal the low ones.
+void AppendHighCorners(const google::protobuf::RepeatedField<double>& more,
+                       const std::vector<double>& low, std::vector<double>& high) {
+  if (more.empty() && high.empty()) return;
+  if (high.size() + more.size() < low.size()) {
+    high.insert(high.end(), low.begin() + high.size(), low.end() - more.size());
+  }
+  internal::AppendColumn(more, high);
+}
+
+void AppendData(const v1::Entities& rows, size_t count, Entities& table) {
+  if (!rows.has_data() || count == 0) return;
+  const size_t equal_length = rows.data().size() / count;
+  size_t end = table.data.size();
+  for (size_t row = 0; row < count; ++row) {
+    end += rows.data_lengths().empty() ? equal_length : rows.data_lengths(row);
+    table.data_ends.push_back(end);
+  }
+  table.data += rows.data();
+}
+
+}  // namespace
+
+bool MustPutAgain(const absl::Status& status) {
+  return status.GetPayload(kMustPutAgain).has_value();
+}
+
+namespace internal {
+
+absl::Status Malformed(const char* why) {
+  return absl::InternalError(absl::StrCat("the server's answer is malformed: ", why));
+}
+
+absl::Status ExplainUpdateError(absl::Status error) {
+  if (absl::IsFailedPrecondition(error)) error.SetPayload(kMustPutAgain, absl::Cord());
+  return error;
+}
+
+WorldInfo DecodeInfo(const v1::WorldInfo& info) {
+  const v1::WorldSettings& from = info.settings();
+  WorldSettings settings{
+      .wrap = from.wrap(),
+      .cell_size = from.cell_size(),
+      .id_type = from.id_type() == v1::ID_TYPE_STRING ? IdType::kString : IdType::kInt,
+      .idle_timeout_seconds = from.idle_timeout_seconds()};
+  if (from.has_bounds()) {
+    const v1::Bounds& bounds = from.bounds();
+    settings.bounds = Box({bounds.min_x(), bounds.min_y()}, {bounds.max_x(), bounds.max_y()});
+  }
+  return {.name = info.name(),
+          .settings = settings,
+          .incarnation = info.incarnation(),
+          .entity_count = info.entity_count(),
+          .cell_size = info.cell_size()};
+}
+
+void AppendOutcome(const v1::Outcome& more, size_t max_ids, Outcome& outcome) {
+  outcome.absent_not_listed += AppendIds(more.absent(), max_ids, outcome.absent);
+  outcome.removed_not_listed += AppendIds(more.removed(), max_ids, outcome.removed);
+}
+
+absl::Status AppendRows(const v1::Entities& rows, Entities& table) {
+  const size_t count = rows.ids_size() + rows.string_ids_size();
+  if (!ColumnsFit(rows, count)) return Malformed("its columns differ in length");
+
+  AppendColumn(rows.ids(), table.ids.integers);
+  table.ids.strings.insert(table.ids.strings.end(), rows.string_ids().begin(),
+                           rows.string_ids().end());
+  AppendColumn(rows.x(), table.x);
+  AppendColumn(rows.y(), table.y);
+  AppendHighCorners(rows.max_x(), table.x, table.max_x);
+  AppendHighCorners(rows.max_y(), table.y, table.max_y);
+  AppendColumn(rows.tags(), table.tags);
+  AppendData(rows, count, table);
+  AppendColumn(rows.ttl_seconds(), table.ttl_seconds);
+
+  for (const size_t size : {table.x.size(), table.max_x.size(), table.tags.size(),
+                            table.data_ends.size(), table.ttl_seconds.size()}) {
+    if (size != 0 && size != table.size()) return Malformed("its chunks differ in their columns");
+  }
+  return absl::OkStatus();
+}
+
+void ReserveRows(size_t rows, Entities& table) {
+  ReserveColumn(rows, table.ids.integers);
+  ReserveColumn(rows, table.ids.strings);
+  for (auto* column : {&table.x, &table.y, &table.max_x, &table.max_y, &table.ttl_seconds}) {
+    ReserveColumn(rows, *column);
+  }
+  ReserveColumn(rows, table.tags);
+  ReserveColumn(rows, table.data_ends);
+}
+
+}  // namespace internal
+}  // namespace nearfield

@@ -1,0 +1,50 @@
+// Turns the server's messages into the library's types. Lengths are checked on the way, so that no
+// answer, however wrong, makes a Row read out of bounds.
+//
+//   for (const v1::ScanResponse& chunk : chunks) status.Update(AppendRows(chunk.entities(),
+//   table));
+
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "nearfield/entities.h"
+#include "nearfield/updates.h"
+#include "nearfield/v1/entities.pb.h"
+#include "nearfield/v1/updates.pb.h"
+#include "nearfield/v1/worlds.pb.h"
+#include "nearfield/world.h"
+
+namespace nearfield::internal {
+
+// The error for an answer that breaks the wire contract.
+absl::Status Malformed(const char* why);
+
+// Makes MustPutAgain() true of an update's error, if that says that the incarnation has changed.
+absl::Status ExplainUpdateError(absl::Status error);
+
+WorldInfo DecodeInfo(const v1::WorldInfo& info);
+
+// Adds to `outcome`, and only counts the ids that would make one of its lists pass `max_ids`.
+void AppendOutcome(const v1::Outcome& more, size_t max_ids, Outcome& outcome);
+
+absl::Status AppendRows(const v1::Entities& rows, Entities& table);
+
+// Makes room for `rows` in all, in the columns that `table` already uses.
+void ReserveRows(size_t rows, Entities& table);
+
+template <typename Field, typename T>
+void AppendColumn(const Field& more, std::vector<T>& column) {
+  column.insert(column.end(), more.data(), more.data() + more.size());
+}
+
+// Makes room for `size` values if the column is in use. Past any likely size it is left to grow,
+// so that a wrong total cannot exhaust memory.
+template <typename T>
+void ReserveColumn(size_t size, std::vector<T>& column) {
+  if (!column.empty() && size <= (size_t{1} << 28)) column.reserve(size);
+}
+
+}  // namespace nearfield::internal

@@ -1,0 +1,9 @@
+# Runs the project's programs for tests.
+
+add_library(nearfield_test_process child_process.cc server_process.cc)
+nearfield_defaults(nearfield_test_process)
+target_compile_definitions(nearfield_test_process
+  PRIVATE NEARFIELD_PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+if(TARGET nearfield-server)
+  add_dependencies(nearfield_test_process nearfield-server)
+endif()

@@ -1,0 +1,70 @@
+#include "tests/support/server_process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <stdexcept>
+#include <system_error>
+
+namespace nearfield::test {
+namespace {
+
+constexpr int kStartTimeoutMs = 60'000;
+
+Command ServerCommand(const std::vector<std::string>& flags, int address_pipe) {
+  Command command{
+      .argv = {ProgramPath("nearfield-server"), "--in-memory", "--address-file", "/dev/fd/3"},
+      .descriptor_3 = address_pipe};
+  if (std::find(flags.begin(), flags.end(), "--listen") == flags.end()) {
+    command.argv.insert(command.argv.end(), {"--listen", "127.0.0.1:0"});
+  }
+  command.argv.insert(command.argv.end(), flags.begin(), flags.end());
+  return command;
+}
+
+// The line that comes in one write, without its end. Empty if the server ends or hangs instead.
+std::string ReadLine(int pipe) {
+  pollfd readable{.fd = pipe, .events = POLLIN};
+  if (poll(&readable, 1, kStartTimeoutMs) <= 0) return "";
+  char line[256];
+  const ssize_t size = read(pipe, line, sizeof line);
+  return size > 0 ? std::string(line, size - 1) : "";
+}
+
+}  // namespace
+
+ServerProcess::ServerProcess(const std::vector<std::string>& flags) {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), "pipe2");
+  process_ = std::make_unique<ChildProcess>(ServerCommand(flags, ends[1]));
+  close(ends[1]);
+  address_ = ReadLine(ends[0]);
+  close(ends[0]);
+  if (address_.empty()) throw std::runtime_error("the server did not start. Its log:\n" + log());
+}
+
+int ServerProcess::Terminate() {
+  process_->Signal(SIGTERM);
+  return process_->Wait().exit_code;
+}
+
+void ServerProcess::Kill() {
+  process_->Signal(SIGKILL);
+  process_->Wait();
+}
+
+void ServerProcess::Pause() {
+  process_->Signal(SIGSTOP);
+  // Its threads go on answering until the signal has reached them all.
+  siginfo_t info;
+  waitid(P_PID, pid(), &info, WSTOPPED | WEXITED | WNOWAIT);
+}
+
+void ServerProcess::Resume() { process_->Signal(SIGCONT); }
+
+}  // namespace nearfield::test

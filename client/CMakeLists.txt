@@ -1,3 +1,4 @@
 # The client library, the command line and the examples.
 
 add_subdirectory(cpp)
+add_subdirectory(cli)

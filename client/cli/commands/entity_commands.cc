@@ -1,0 +1,122 @@
+// `put`, `get` and `remove`.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/commands/entity_printer.h"
+#include "client/cli/forms.h"
+#include "client/cli/ids.h"
+#include "client/cli/text/escaping.h"
+
+namespace nearfield::cli {
+namespace {
+
+class Put : public Command {
+ public:
+  void Declare(Syntax& syntax) override {
+    syntax.Argument("WORLD", world_, "The world");
+    syntax.Argument("ID", id_, "The entity");
+    syntax.Argument("POSITION", kPointOrBox, position_, "A point or a box");
+    syntax.Option("--tags", kMask, attributes_.tags, "64 bits for queries to filter on");
+    syntax.Option("--data", Text("TEXT"), data_, "Up to 4 KiB to keep with the entity");
+    syntax.Option("--ttl", Number("SECONDS"), attributes_.ttl_seconds,
+                  "How long it lives after its latest put; 0 means for ever");
+  }
+
+  absl::Status Run(const Client& client, Output& /*out*/) override {
+    const absl::StatusOr<World> world = client.OpenWorld(world_);
+    if (!world.ok()) return world.status();
+    const absl::StatusOr<Id> id = ParseId(id_, InfoOf(*world));
+    if (!id.ok()) return id.status();
+
+    attributes_.data = data_;
+    Batch batch;
+    if (position_.min == position_.max) {
+      batch.Put(*id, position_.min, attributes_);
+    } else {
+      batch.Put(*id, position_, attributes_);
+    }
+    return world->Update(batch).status();
+  }
+
+ private:
+  std::string world_;
+  std::string id_;
+  Box position_;
+  std::optional<std::string> data_;
+  Attributes attributes_;
+};
+
+// A command whose arguments are a world and some of its ids.
+class CommandOnIds : public Command {
+ public:
+  void Declare(Syntax& syntax) override {
+    syntax.Argument("WORLD", world_, "The world");
+    syntax.Arguments("ID", ids_, "The entities");
+  }
+
+  absl::Status Run(const Client& client, Output& out) final {
+    const absl::StatusOr<World> world = client.OpenWorld(world_);
+    if (!world.ok()) return world.status();
+    const absl::StatusOr<Ids> ids = ParseIds(ids_, InfoOf(*world));
+    return ids.ok() ? RunOn(*world, *ids, out) : ids.status();
+  }
+
+ private:
+  virtual absl::Status RunOn(const World& world, const Ids& ids, Output& out) = 0;
+
+  std::string world_;
+  std::vector<std::string> ids_;
+};
+
+class Get : public CommandOnIds {
+ public:
+  void Declare(Syntax& syntax) override {
+    CommandOnIds::Declare(syntax);
+    DeclareFormat(syntax, format_);
+  }
+
+ private:
+  absl::Status RunOn(const World& world, const Ids& ids, Output& out) override {
+    EntityPrinter printer(format_, out);
+    const absl::StatusOr<Found> found = world.Get(ids, {.columns = printer.columns()});
+    if (!found.ok()) return found.status();
+    printer.Add(*found);
+    printer.Finish();
+
+    std::vector<std::string> missing;
+    missing.reserve(found->missing.size());
+    for (const size_t i : found->missing) missing.push_back(ids[i].ToString());
+    if (!missing.empty()) {
+      PrintNotice(absl::StrCat("not in world ", Quoted(world.name()), ": ", QuotedList(missing)));
+    }
+    return absl::OkStatus();
+  }
+
+  Format format_ = Format::kTable;
+};
+
+class Remove : public CommandOnIds {
+ private:
+  absl::Status RunOn(const World& world, const Ids& ids, Output& out) override {
+    const absl::StatusOr<Outcome> outcome =
+        world.Update(Batch().RemoveAll(ids, {.report_removed = true}));
+    if (!outcome.ok()) return outcome.status();
+    const size_t removed = outcome->removed.size() + outcome->removed_not_listed;
+    out.Write(absl::StrCat("removed ", Counted(removed, "entity", "entities"), "\n"));
+    return absl::OkStatus();
+  }
+};
+
+}  // namespace
+
+void AddEntityCommands(Syntax& program) {
+  program.Add<Put>("put", "Add or change an entity");
+  program.Add<Get>("get", "Print entities by id");
+  program.Add<Remove>("remove", "Remove entities by id");
+}
+
+}  // namespace nearfield::cli

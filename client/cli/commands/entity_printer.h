@@ -1,0 +1,36 @@
+// Prints entities, with the same columns whichever command found them.
+//
+//   EntityPrinter printer(Format::kJson, out);
+//   printer.Add(answer);
+//   printer.Finish();
+//
+// Not thread-safe.
+
+#pragma once
+
+#include "client/cli/text/output.h"
+#include "client/cli/text/record_printer.h"
+#include "nearfield/entities.h"
+#include "nearfield/id.h"
+#include "nearfield/queries.h"
+
+namespace nearfield::cli {
+
+class EntityPrinter {
+ public:
+  EntityPrinter(Format format, Output& out, bool with_distance = false);
+
+  // What to ask the server for.
+  const Columns& columns() const { return columns_; }
+
+  void Add(const Entities& entities);
+  void Finish() { printer_.Finish(); }
+
+ private:
+  Columns columns_;
+  RecordPrinter printer_;
+};
+
+Value IdValue(const Id& id);
+
+}  // namespace nearfield::cli

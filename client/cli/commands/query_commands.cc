@@ -1,0 +1,191 @@
+// `query` and `neighbors`.
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/commands/entity_printer.h"
+#include "client/cli/forms.h"
+#include "client/cli/ids.h"
+#include "client/cli/text/escaping.h"
+
+namespace nearfield::cli {
+namespace {
+
+class Query : public Command {
+ public:
+  void Declare(Syntax& syntax) override {
+    syntax.Argument("WORLD", world_, "The world");
+    syntax.Option("--box", kBox, box_, "The entities that touch a box");
+    syntax.Option("--circle", kCircle, circle_, "The entities that touch a circle");
+    syntax.Option("--nearest", kPoint, nearest_, "The --k entities nearest to a point");
+    syntax.Option("--around", Text("ID"), around_,
+                  "The others within --radius of an entity, or its --k nearest");
+    syntax.Option("--radius", Number("R"), radius_, "How far to look around the entity");
+    syntax.Option("--k", kCount, k_, "How many of the nearest to find");
+    syntax.Option("--max-distance", Number("D"), max_distance_, "How far to look for the nearest");
+    syntax.Option("--any-tags", kMask, filter_.any_tags, "Only those with any of these bits");
+    syntax.Option("--all-tags", kMask, filter_.all_tags, "Only those with all of these bits");
+    syntax.Option("--no-tags", kMask, filter_.no_tags, "Only those with none of these bits");
+    syntax.Flag("--with-distance", with_distance_, "Print each one's distance from the center");
+    syntax.Flag("--count", count_, "Print only how many there are");
+    DeclareFormat(syntax, format_);
+  }
+
+  absl::Status CheckUsage() const override {
+    const auto wrong = [](absl::string_view fault) { return absl::InvalidArgumentError(fault); };
+    if (box_.has_value() + circle_.has_value() + nearest_.has_value() + around_.has_value() != 1) {
+      return wrong("give one of --box, --circle, --nearest and --around");
+    }
+    if (nearest_ && !k_) return wrong("--nearest needs --k");
+    if (around_ && radius_.has_value() == k_.has_value()) {
+      return wrong("--around needs either --radius or --k");
+    }
+    if (radius_ && !around_) return wrong("--radius goes only with --around");
+    if (k_ && !nearest_ && !around_) return wrong("--k goes only with --nearest or --around");
+    if (max_distance_ && !k_) return wrong("--max-distance goes only with --k");
+    if (with_distance_ && box_) return wrong("--with-distance does not go with --box");
+    return absl::OkStatus();
+  }
+
+  absl::Status Run(const Client& client, Output& out) override {
+    const absl::StatusOr<Range> range = ChosenRange(client);
+    if (!range.ok()) return range.status();
+    EntityPrinter printer(format_, out, with_distance_);
+    QueryOptions options{.filter = filter_, .count_only = count_};
+    if (!count_) {
+      options.columns = printer.columns();
+      options.order = k_ ? Order::kDistance : Order::kId;
+    }
+    const absl::StatusOr<Answer> answer = client.world(world_).Query(*range, options);
+    if (!answer.ok()) return answer.status();
+    if (answer->unknown_center) {
+      return absl::FailedPreconditionError(
+          absl::StrFormat("world %s has no entity %s to look around; put it first", Quoted(world_),
+                          Quoted(around_.value_or(""))));
+    }
+    if (count_) {
+      out.Write(absl::StrCat(answer->count, "\n"));
+    } else {
+      printer.Add(*answer);
+      printer.Finish();
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::StatusOr<Range> ChosenRange(const Client& client) const {
+    if (box_) return Range(*box_);
+    if (circle_) return Range(*circle_);
+    const uint32_t k = k_.value_or(0);
+    const double max_distance = max_distance_.value_or(std::numeric_limits<double>::infinity());
+    if (nearest_) return Range(Nearest{*nearest_, k, max_distance});
+
+    const absl::StatusOr<WorldInfo> world = client.world(world_).Show();
+    if (!world.ok()) return world.status();
+    const absl::StatusOr<Id> id = ParseId(around_.value_or(""), *world);
+    if (!id.ok()) return id.status();
+    if (radius_) return Range(CircleAround{*id, *radius_});
+    return Range(NearestAround{*id, k, max_distance});
+  }
+
+  std::string world_;
+  std::optional<Box> box_;
+  std::optional<Circle> circle_;
+  std::optional<Point> nearest_;
+  std::optional<std::string> around_;
+  std::optional<double> radius_;
+  std::optional<uint32_t> k_;
+  std::optional<double> max_distance_;
+  TagFilter filter_;
+  bool with_distance_ = false;
+  bool count_ = false;
+  Format format_ = Format::kTable;
+};
+
+template <typename Spell>
+std::string JoinedIds(const Neighborhood& around, absl::string_view separator, Spell spell) {
+  std::string joined;
+  for (const Neighbor neighbor : around) {
+    absl::StrAppend(&joined, joined.empty() ? "" : separator,
+                    spell(neighbor.entity.id().ToString()));
+  }
+  return joined;
+}
+
+void PrintAsJson(const Neighborhoods& neighborhoods, Output& out) {
+  out.Write(R"({"neighbors": {)");
+  absl::string_view separator;
+  for (const Neighborhood around : neighborhoods) {
+    out.Write(absl::StrCat(separator, IdValue(around.subject().id()).ToJson(), ": [",
+                           JoinedIds(around, ", ", JsonString), "]"));
+    separator = ", ";
+  }
+  out.Write("}}\n");
+}
+
+void PrintAsPairs(const Neighborhoods& neighborhoods, Output& out) {
+  RecordPrinter printer(Format::kCsv, "", {"id", "neighbor"}, out);
+  for (const Neighborhood around : neighborhoods) {
+    const Value subject = IdValue(around.subject().id());
+    for (const Neighbor neighbor : around) printer.Add({subject, IdValue(neighbor.entity.id())});
+  }
+  printer.Finish();
+}
+
+void PrintAsLines(const Neighborhoods& neighborhoods, Format format, Output& out) {
+  RecordPrinter printer(format, "", {"id", "count", "neighbors"}, out);
+  for (const Neighborhood around : neighborhoods) {
+    if (format == Format::kIds && around.empty()) continue;
+    printer.Add({IdValue(around.subject().id()), Value::Count(around.size()),
+                 Value::Text(JoinedIds(around, " ", Printable))});
+  }
+  printer.Finish();
+}
+
+class Neighbors : public Command {
+ public:
+  void Declare(Syntax& syntax) override {
+    syntax.Argument("WORLD", world_, "The world");
+    syntax.Option("--radius", Number("R"), options_.radius, "How far a neighbor can be");
+    syntax.Option("--k", kCount, options_.k, "Keep only each entity's nearest K");
+    DeclareFormat(syntax, format_);
+  }
+
+  absl::Status CheckUsage() const override {
+    if (options_.radius || options_.k != 0) return absl::OkStatus();
+    return absl::InvalidArgumentError("give --radius, --k or both");
+  }
+
+  absl::Status Run(const Client& client, Output& out) override {
+    options_.order = options_.k == 0 ? Order::kId : Order::kDistance;
+    const absl::StatusOr<Neighborhoods> neighborhoods = client.world(world_).Neighbors(options_);
+    if (!neighborhoods.ok()) return neighborhoods.status();
+    if (format_ == Format::kJson) {
+      PrintAsJson(*neighborhoods, out);
+    } else if (format_ == Format::kCsv) {
+      PrintAsPairs(*neighborhoods, out);
+    } else {
+      PrintAsLines(*neighborhoods, format_, out);
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  std::string world_;
+  NeighborsOptions options_;
+  Format format_ = Format::kTable;
+};
+
+}  // namespace
+
+void AddQueryCommands(Syntax& program) {
+  program.Add<Query>("query", "Find the entities in a range");
+  program.Add<Neighbors>("neighbors", "Find every entity's neighbors");
+}
+
+}  // namespace nearfield::cli

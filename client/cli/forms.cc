@@ -1,0 +1,126 @@
+#include "client/cli/forms.h"
+
+#include <array>
+#include <optional>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "client/cli/text/numbers.h"
+
+namespace nearfield::cli {
+namespace {
+
+template <size_t kSize>
+std::optional<std::array<double, kSize>> ParseNumbers(absl::string_view text) {
+  const std::vector<absl::string_view> parts = absl::StrSplit(text, ',');
+  if (parts.size() != kSize) return std::nullopt;
+  std::array<double, kSize> numbers{};
+  for (size_t i = 0; i < kSize; ++i) {
+    const std::optional<double> number = ParseNumber(parts[i]);
+    if (!number) return std::nullopt;
+    numbers[i] = *number;
+  }
+  return numbers;
+}
+
+std::optional<Point> ParsePoint(absl::string_view text) {
+  const auto numbers = ParseNumbers<2>(text);
+  if (!numbers) return std::nullopt;
+  const auto [x, y] = *numbers;
+  return Point{x, y};
+}
+
+std::optional<Box> ParseBox(absl::string_view text) {
+  const auto numbers = ParseNumbers<4>(text);
+  if (!numbers) return std::nullopt;
+  const auto [min_x, min_y, max_x, max_y] = *numbers;
+  return Box{{min_x, min_y}, {max_x, max_y}};
+}
+
+std::optional<Box> ParsePointOrBox(absl::string_view text) {
+  if (const std::optional<Point> point = ParsePoint(text)) return Box{*point, *point};
+  return ParseBox(text);
+}
+
+std::optional<Circle> ParseCircle(absl::string_view text) {
+  const auto numbers = ParseNumbers<3>(text);
+  if (!numbers) return std::nullopt;
+  const auto [x, y, radius] = *numbers;
+  return Circle{{x, y}, radius};
+}
+
+std::optional<uint32_t> ParseCount(absl::string_view text) {
+  uint32_t count = 0;
+  if (!absl::SimpleAtoi(text, &count) || count == 0) return std::nullopt;
+  return count;
+}
+
+std::optional<double> ParsePositive(absl::string_view text) {
+  const std::optional<double> number = ParseNumber(text);
+  return number && *number > 0 ? number : std::nullopt;
+}
+
+std::optional<IdType> ParseIdType(absl::string_view text) {
+  if (text == "int") return IdType::kInt;
+  if (text == "string") return IdType::kString;
+  return std::nullopt;
+}
+
+std::optional<Format> ParseFormat(absl::string_view text) {
+  if (text == "table") return Format::kTable;
+  if (text == "json") return Format::kJson;
+  if (text == "csv") return Format::kCsv;
+  if (text == "ids") return Format::kIds;
+  return std::nullopt;
+}
+
+// Left to itself, gRPC would dial port 443 when none is given, and log what it cannot parse.
+std::optional<std::string> ParseAddress(absl::string_view text) {
+  const size_t colon = text.rfind(':');
+  if (colon == 0 || colon == absl::string_view::npos) return std::nullopt;
+  for (const char c : text) {
+    const bool mark = absl::string_view(".-_:[]").find(c) != absl::string_view::npos;
+    if (!mark && !absl::ascii_isalnum(static_cast<unsigned char>(c))) return std::nullopt;
+  }
+  const std::optional<uint32_t> port = ParseCount(text.substr(colon + 1));
+  if (!port || *port > UINT16_MAX) return std::nullopt;
+  return std::string(text);
+}
+
+std::optional<std::vector<std::string>> ParseNames(absl::string_view text) {
+  std::vector<std::string> names = absl::StrSplit(text, ',');
+  for (std::string& name : names) absl::StripAsciiWhitespace(&name);
+  return names;
+}
+
+std::optional<std::string> ParseText(absl::string_view text) { return std::string(text); }
+
+}  // namespace
+
+const Form<Point> kPoint{"X,Y", "two numbers, X,Y", ParsePoint};
+const Form<Box> kBox{"X0,Y0,X1,Y1", "four numbers, X0,Y0,X1,Y1", ParseBox};
+const Form<Box> kPointOrBox{"X,Y|X0,Y0,X1,Y1", "a point, X,Y, or a box, X0,Y0,X1,Y1",
+                            ParsePointOrBox};
+const Form<Circle> kCircle{"X,Y,R", "three numbers, X,Y,R", ParseCircle};
+const Form<uint32_t> kCount{"K", "a whole number from 1 to 4294967295", ParseCount};
+const Form<uint64_t> kMask{"MASK", "up to 64 bits, such as 5, 0x5 or 0b101", ParseMask};
+const Form<IdType> kIdType{"int|string", "int or string", ParseIdType};
+const Form<Format> kFormat{"table|json|csv|ids", "table, json, csv or ids", ParseFormat};
+const Form<std::string> kAddress{"HOST:PORT", "HOST:PORT", ParseAddress};
+const Form<std::vector<std::string>> kNames{"NAME,...", "names", ParseNames};
+
+Form<std::string> Text(const char* placeholder) { return {placeholder, "text", ParseText}; }
+
+Form<double> Number(const char* placeholder) { return {placeholder, "a number", ParseNumber}; }
+
+Form<double> PositiveNumber(const char* placeholder) {
+  return {placeholder, "a number above 0", ParsePositive};
+}
+
+void DeclareFormat(Syntax& syntax, Format& format) {
+  syntax.Option("--format", kFormat, format, "How to print the answer (default: table)",
+                "NEARFIELD_FORMAT");
+}
+
+}  // namespace nearfield::cli

@@ -1,0 +1,39 @@
+// The forms in which values are written on the command line.
+//
+//   syntax.Option("--box", kBox, box_, "Entities that touch a box");
+//
+// A form checks only how a value is written. Whether a radius or a box makes sense is the server's
+// to say. Thread-safe.
+
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "client/cli/syntax.h"
+#include "client/cli/text/record_printer.h"
+#include "nearfield/geometry.h"
+#include "nearfield/id.h"
+
+namespace nearfield::cli {
+
+extern const Form<Point> kPoint;
+extern const Form<Box> kBox;
+extern const Form<Box> kPointOrBox;  // A point is a box whose corners are equal.
+extern const Form<Circle> kCircle;
+extern const Form<uint32_t> kCount;
+extern const Form<uint64_t> kMask;
+extern const Form<IdType> kIdType;
+extern const Form<Format> kFormat;
+extern const Form<std::string> kAddress;
+extern const Form<std::vector<std::string>> kNames;
+
+Form<std::string> Text(const char* placeholder);
+Form<double> Number(const char* placeholder);
+Form<double> PositiveNumber(const char* placeholder);
+
+// Declares --format, which the commands that print a table by default share.
+void DeclareFormat(Syntax& syntax, Format& format);
+
+}  // namespace nearfield::cli

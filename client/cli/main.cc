@@ -1,0 +1,80 @@
+// The `nearfield` command: reads the command line, runs one command, and reports how that went.
+
+#include <unistd.h>
+
+#include <clocale>
+#include <csignal>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/forms.h"
+#include "client/cli/syntax.h"
+#include "client/cli/text/output.h"
+#include "nearfield/client.h"
+
+namespace nearfield::cli {
+namespace {
+
+constexpr int kSuccess = 0;
+constexpr int kFailure = 1;
+constexpr int kWrongUsage = 2;
+
+// The way out of the failures whose own messages cannot know about this program.
+absl::string_view Advice(const absl::Status& status) {
+  switch (status.code()) {
+    case absl::StatusCode::kUnavailable:
+      return "; start nearfield-server, or name another with --server or NEARFIELD_SERVER";
+    case absl::StatusCode::kDeadlineExceeded:
+      return "; check the server, or allow longer with --timeout";
+    case absl::StatusCode::kNotFound:
+      return "; see `nearfield world list`";
+    default:
+      return "";
+  }
+}
+
+int Main(const std::vector<std::string>& words) {
+  std::string address(kDefaultAddress);
+  double timeout_seconds = 60;
+  Syntax program("nearfield", "Puts entities into a Nearfield server's worlds, and finds them.",
+                 "nearfield " NEARFIELD_VERSION);
+  program.Option("--server", kAddress, address, "The server (default: " + address + ")",
+                 "NEARFIELD_SERVER");
+  program.Option("--timeout", PositiveNumber("SECONDS"), timeout_seconds,
+                 "How long to wait for an answer (default: 60)", "NEARFIELD_TIMEOUT");
+  AddWorldCommands(program);
+  AddEntityCommands(program);
+  AddQueryCommands(program);
+  AddFileCommands(program);
+
+  Output out(STDOUT_FILENO);
+  const absl::StatusOr<Command*> command = program.Parse(words, out);
+  if (!command.ok()) {
+    PrintNotice(command.status().message());
+    return kWrongUsage;
+  }
+  absl::Status status;
+  if (*command != nullptr) {
+    status = (*command)->Run(Client(address, {.timeout = absl::Seconds(timeout_seconds)}), out);
+  }
+  status.Update(out.Flush());
+  if (status.ok() || out.reader_left()) return kSuccess;
+  PrintNotice(absl::StrCat(status.message(), Advice(status)));
+  return kFailure;
+}
+
+}  // namespace
+}  // namespace nearfield::cli
+
+int main(int argc, char** argv) {
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  // Only for the widths of characters in tables. Numbers never follow the locale.
+  std::setlocale(LC_CTYPE, "");
+  std::signal(SIGPIPE, SIG_IGN);
+  return nearfield::cli::Main({argv + 1, argv + argc});
+}

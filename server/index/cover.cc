@@ -1,0 +1,85 @@
+#include "server/index/cover.h"
+
+#include <algorithm>
+#include <bit>
+#include <functional>
+
+namespace nearfield::server {
+namespace {
+
+// Beyond this many cells, what is prefetched for the last would push out that for the first.
+constexpr size_t kMostCellsToPrefetch = 24;
+
+// Lists each tile once, in the order in which cells are locked: by address.
+void FindInLockOrder(const Grid& grid, const Region& region, size_t limit, Buffer<Patch>& patches) {
+  patches.clear();
+  grid.FindPatches(region, limit, patches);
+  if (patches.size() < 2 || patches.size() > limit) return;
+  std::sort(patches.begin(), patches.end(),
+            [](const Patch& a, const Patch& b) { return std::less<>()(a.tile, b.tile); });
+  auto last = patches.begin();
+  for (auto patch = last + 1; patch != patches.end(); ++patch) {
+    if (patch->tile == last->tile) {
+      last->cells |= patch->cells;
+    } else {
+      *++last = *patch;
+    }
+  }
+  patches.erase(last + 1, patches.end());
+}
+
+}  // namespace
+
+Cover::Result Cover::Lock(const Grid& grid, const Region& region, size_t tile_limit) {
+  const uint64_t additions = grid.additions_finished();
+  FindInLockOrder(grid, region, tile_limit, patches_);
+  if (patches_.size() > tile_limit) return Result::kTooLarge;
+  Collect</*kLock=*/true>();
+
+  // A tile that did not exist had no lock to take, so an entity may have moved there from a cell
+  // that was not locked yet. Tiles are only ever added here, so the same number means the same
+  // tiles.
+  if (grid.additions_started() == additions) return Result::kLocked;
+  FindInLockOrder(grid, region, kNoLimit, second_look_);
+  if (second_look_.size() == patches_.size()) return Result::kLocked;
+  Unlock();
+  return Result::kRaced;
+}
+
+void Cover::Unlock() {
+  for (const Cell* cell : held_) cell->lock().unlock_shared();
+  held_.clear();
+}
+
+void Cover::Find(const Grid& grid, const Region& region) {
+  FindInLockOrder(grid, region, kNoLimit, patches_);
+  Collect</*kLock=*/false>();
+}
+
+template <bool kLock>
+void Cover::Collect() {
+  const size_t most = patches_.size() * Tile::kSide * Tile::kSide;
+  occupied_.resize(most);
+  held_.resize(kLock ? most : 0);
+  size_t held = 0;
+  size_t occupied = 0;
+  size_t entities = 0;
+  for (const Patch& patch : patches_) {
+    for (uint32_t bits = patch.cells; bits != 0; bits &= bits - 1) {
+      const Cell& cell = patch.tile->cells[std::countr_zero(bits)];
+      if constexpr (kLock) {
+        cell.lock().lock_shared();
+        held_[held++] = &cell;
+      }
+      if (occupied < kMostCellsToPrefetch) cell.PrefetchColumns();
+      occupied_[occupied] = &cell;
+      occupied += cell.size() > 0 ? 1 : 0;
+      entities += cell.size();
+    }
+  }
+  held_.resize(held);
+  occupied_.resize(occupied);
+  entity_count_ = entities;
+}
+
+}  // namespace nearfield::server

@@ -1,0 +1,64 @@
+// The cells that can hold a query's matches, locked together so that the query sees one moment.
+//
+//   if (cover.Lock(grid, region) == Cover::Result::kLocked) {
+//     ScanRegion(cover.cells(), ...);
+//     cover.Unlock();
+//   }
+//
+// Not thread-safe: each thread has its own, and reuses it to keep its buffers.
+
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <span>
+
+#include "server/index/buffer.h"
+#include "server/index/cell.h"
+#include "server/index/grid.h"
+#include "server/index/space.h"
+
+namespace nearfield::server {
+
+// Cells with at least one entity each.
+using Cells = std::span<const Cell* const>;
+
+class Cover {
+ public:
+  enum class Result {
+    kLocked,
+    kRaced,     // A tile appeared in the region meanwhile. Nothing is held; try again.
+    kTooLarge,  // The region has more than `tile_limit` tiles. Nothing is held.
+  };
+
+  static constexpr size_t kNoLimit = std::numeric_limits<size_t>::max();
+
+  Cover() = default;
+  ~Cover() { Unlock(); }
+  Cover(const Cover&) = delete;
+  Cover& operator=(const Cover&) = delete;
+
+  Result Lock(const Grid& grid, const Region& region, size_t tile_limit = kNoLimit);
+
+  // Does nothing if nothing is held.
+  void Unlock();
+
+  // Finds the cells without locking them, in a grid that nobody is changing.
+  void Find(const Grid& grid, const Region& region);
+
+  Cells cells() const { return occupied_; }
+  size_t entity_count() const { return entity_count_; }
+  size_t tile_count() const { return patches_.size(); }
+
+ private:
+  template <bool kLock>
+  void Collect();
+
+  Buffer<Patch> patches_;
+  Buffer<Patch> second_look_;
+  Buffer<const Cell*> held_;
+  Buffer<const Cell*> occupied_;
+  size_t entity_count_ = 0;
+};
+
+}  // namespace nearfield::server

@@ -1,0 +1,31 @@
+#include "server/index/gate.h"
+
+namespace nearfield::server {
+
+void Gate::lock_shared() {
+  const uint32_t closing = arrived_.fetch_add(kOneHolder) & kClosing;
+  if (closing == 0) return;
+  for (uint32_t seen = arrived_.load(); (seen & kClosing) == closing; seen = arrived_.load()) {
+    arrived_.wait(seen);
+  }
+}
+
+void Gate::unlock_shared() {
+  left_.fetch_add(kOneHolder);
+  if ((arrived_.load() & kClosed) != 0) left_.notify_all();
+}
+
+void Gate::lock() {
+  exclusive_.lock();
+  phase_ ^= kPhase;
+  const uint32_t inside = arrived_.fetch_add(kClosed | phase_);
+  for (uint32_t seen = left_.load(); seen != inside; seen = left_.load()) left_.wait(seen);
+}
+
+void Gate::unlock() {
+  arrived_.fetch_and(~kClosing);
+  arrived_.notify_all();
+  exclusive_.unlock();
+}
+
+}  // namespace nearfield::server

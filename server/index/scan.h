@@ -1,0 +1,50 @@
+// The hot loops: compare a vector of entities at a time with a range, and keep those that match.
+//
+//   ScanCircle(cover.cells(), space, circle, filter, Emit::kKeys, keys);
+//
+// They are compiled for every instruction set that Highway knows, and the best that the CPU has is
+// chosen at run time. All of them give the same answers.
+
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "server/index/buffer.h"
+#include "server/index/cell.h"
+#include "server/index/cover.h"
+#include "server/index/geometry.h"
+#include "server/index/space.h"
+#include "server/index/tag_filter.h"
+
+namespace nearfield::server {
+
+// What a scan appends for each match.
+enum class Emit { kKeys, kHits };
+
+// Where a match is: its cell's index among those scanned in the high half, and its slot in the low.
+using Hit = uint64_t;
+
+inline const Cell& CellOf(Hit hit, Cells cells) { return *cells[hit >> 32]; }
+inline Slot SlotOf(Hit hit) { return static_cast<Slot>(hit); }
+inline Key KeyOf(Hit hit, Cells cells) { return CellOf(hit, cells).key(SlotOf(hit)); }
+inline Box PositionOf(Hit hit, Cells cells) { return CellOf(hit, cells).position(SlotOf(hit)); }
+
+// Appends the entities that touch `region` and pass `filter`.
+void ScanRegion(Cells cells, const Region& region, const TagFilter& filter, Emit emit,
+                Buffer<uint64_t>& out);
+
+// Appends the entities that touch `circle`, whose center is already wrapped, and pass `filter`.
+void ScanCircle(Cells cells, const Space& space, const Circle& circle, const TagFilter& filter,
+                Emit emit, Buffer<uint64_t>& out);
+
+// Writes the keys of the entities of `block` that touch `circle`, except `self`, in the order that
+// they have there, and returns how many. Keys must fit in 32 bits, and `scratch` and `out` each
+// have room for block.size() + Cell::kLanes values.
+size_t ScanNeighbors(const Cell& block, const Space& space, const Circle& circle, Key self,
+                     uint64_t* scratch, uint32_t* out);
+
+// The instruction set in use, such as "AVX2".
+std::string_view ScanInstructionSet();
+
+}  // namespace nearfield::server

@@ -1,0 +1,86 @@
+// The surface that a world lies on, and the only place that knows how a wrapping one joins up.
+//
+//   Space space = Space::Torus({{0, 0}, {100, 100}});
+//   space.Wrap({-1, 50});                        // {99, 50}
+//   space.Offset({1, 50}, Box::At({99, 50}));    // {-2, 0}
+//
+// Immutable.
+
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+#include "server/index/geometry.h"
+
+namespace nearfield::server {
+
+// Up to four boxes that do not overlap: a box on a torus, cut where it crosses the edges.
+class Region {
+ public:
+  Region() = default;
+  explicit Region(const Box& box) { Add(box); }
+
+  void Add(const Box& piece) { pieces_[size_++] = piece; }
+
+  const Box* begin() const { return pieces_.data(); }
+  const Box* end() const { return pieces_.data() + size_; }
+
+ private:
+  std::array<Box, 4> pieces_;
+  size_t size_ = 0;
+};
+
+class Space {
+ public:
+  static Space Plane() { return {}; }
+  static Space Torus(const Box& bounds);
+
+  bool wraps() const { return wraps_; }
+
+  // The distance once round a torus on each axis.
+  Point period() const { return period_; }
+
+  // The place where `point` is stored: on a torus, within [min, max).
+  Point Wrap(Point point) const { return wraps_ ? WrapAround(point) : point; }
+
+  // The shortest way from `from` to the nearest point of `to`. Both are already wrapped.
+  Point Offset(Point from, const Box& to) const {
+    const Point direct = {std::clamp(from.x, to.min.x, to.max.x) - from.x,
+                          std::clamp(from.y, to.min.y, to.max.y) - from.y};
+    if (!wraps_) return direct;
+    return {Shortest(direct.x, period_.x), Shortest(direct.y, period_.y)};
+  }
+
+  // Exactly the stored positions that `box` covers.
+  Region Split(const Box& box) const { return wraps_ ? SplitAtEdges(box) : Region(box); }
+
+  // At least the stored positions that a circle of `radius` holds, for any center in `centers`.
+  Region Reach(const Box& centers, double radius) const {
+    const double reach = radius * (1 + kRoundingMargin) + slack_;
+    return Split(centers.GrownBy({reach, reach}));
+  }
+
+ private:
+  // Several times the relative error of the few operations between a position and its distance.
+  static constexpr double kRoundingMargin = 0x1p-48;
+
+  Space() = default;
+
+  static double Shortest(double offset, double period) {
+    if (offset > period / 2) return offset - period;
+    return offset < -period / 2 ? offset + period : offset;
+  }
+
+  Point WrapAround(Point point) const;
+  Region SplitAtEdges(const Box& box) const;
+
+  bool wraps_ = false;
+  Box bounds_;
+  Point period_;
+  // The square of a smaller offset can underflow to 0, which even a radius of 0 holds.
+  double slack_ = 1e-150;
+};
+
+}  // namespace nearfield::server

@@ -1,0 +1,110 @@
+// The parts of a grid that exist. Cells come in tiles of 4 × 4, made when first needed, so memory
+// follows the entities and not the extent, and one look-up serves several cells of a query.
+//
+// A hash table finds one tile with no lock. An ordered map finds all the tiles in a range too large
+// to try one by one.
+//
+// Thread-safe, except FreeEmptyTiles. A tile stays where it is until that is called.
+
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <compare>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "absl/functional/function_ref.h"
+#include "absl/hash/hash.h"
+#include "server/index/cell.h"
+#include "server/index/word_lock.h"
+
+namespace nearfield::server {
+
+// Level 0 holds points, and every other level boxes.
+struct TileKey {
+  int64_t level;
+  int64_t row;
+  int64_t column;
+
+  friend auto operator<=>(const TileKey&, const TileKey&) = default;
+};
+
+struct Tile {
+  static constexpr int kShift = 2;
+  static constexpr int kSide = 1 << kShift;
+
+  TileKey key;
+  std::array<Cell, size_t{kSide} * kSide> cells;  // Row by row.
+};
+
+class TileDirectory {
+ public:
+  TileDirectory();
+
+  Tile* Find(const TileKey& key) const {
+    const Table& table = *table_.load(std::memory_order_acquire);
+    for (size_t i = Hash(key);; ++i) {
+      Tile* tile = table.slots[i & table.mask].load(std::memory_order_acquire);
+      if (tile == nullptr || tile->key == key) return tile;
+    }
+  }
+
+  Tile& FindOrAdd(const TileKey& key) {
+    Tile* tile = Find(key);
+    return tile != nullptr ? *tile : Add(key);
+  }
+
+  // Visits the tiles of one level in the rectangle from `first` to `last`, at a cost that follows
+  // the tiles there are and not the area. Stops when `visit` returns false.
+  void VisitRange(const TileKey& first, const TileKey& last,
+                  absl::FunctionRef<bool(Tile&)> visit) const;
+
+  // Every tile, level by level and row by row.
+  std::vector<Tile*> All() const;
+
+  size_t size() const { return size_.load(std::memory_order_relaxed); }
+
+  // A bit for each level that has a tile.
+  uint64_t levels() const { return levels_.load(); }
+
+  // If additions_finished(), read before some look-ups, equals additions_started(), read after
+  // them, they missed no tile.
+  uint64_t additions_started() const { return additions_started_.load(); }
+  uint64_t additions_finished() const { return additions_finished_.load(); }
+
+  // No other thread may be using the directory or its cells.
+  void FreeEmptyTiles();
+
+ private:
+  struct Table {
+    size_t mask;
+    std::vector<std::atomic<Tile*>> slots;
+
+    void Insert(Tile* tile);
+  };
+
+  static size_t Hash(const TileKey& key) {
+    constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;
+    return absl::Hash<uint64_t>()((key.level * kOdd + key.row) * kOdd + key.column);
+  }
+
+  Tile& Add(const TileKey& key);
+  void Rehash();
+
+  std::atomic<Table*> table_ = nullptr;
+  std::atomic<uint64_t> levels_ = 0;
+  std::atomic<uint64_t> additions_started_ = 0;
+  std::atomic<uint64_t> additions_finished_ = 0;
+  std::atomic<size_t> size_ = 0;
+
+  // Guards what follows. No other lock is taken under it.
+  mutable WordLock lock_;
+  absl::btree_map<TileKey, std::unique_ptr<Tile>> tiles_;
+  // The last is current. Find may still be reading the others.
+  std::vector<std::unique_ptr<Table>> tables_;
+};
+
+}  // namespace nearfield::server

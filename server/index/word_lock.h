@@ -1,0 +1,51 @@
+// A reader-writer lock in four bytes, for things that are many and briefly held: cells and id
+// stripes.
+//
+//   std::shared_lock reading(cell.lock());
+//
+// A waiting writer holds back new readers, so readers cannot starve it, and a thread must not take
+// a lock that it already shares. Waiters spin briefly, then park.
+
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace nearfield::server {
+
+class WordLock {
+ public:
+  void lock() {
+    uint32_t idle = 0;
+    if (!word_.compare_exchange_weak(idle, kWriter, std::memory_order_acquire)) WaitToWrite();
+  }
+
+  void unlock() {
+    // This drops kWriterWaiting too, which lets readers have a turn before it is raised again.
+    if ((word_.exchange(0) & kParked) != 0) word_.notify_all();
+  }
+
+  void lock_shared() {
+    uint32_t idle = 0;
+    if (!word_.compare_exchange_weak(idle, 1, std::memory_order_acquire)) WaitToRead();
+  }
+
+  void unlock_shared() {
+    if ((word_.fetch_sub(1) & (kReaders | kParked)) == (1 | kParked)) WakeAll();
+  }
+
+ private:
+  static constexpr uint32_t kWriter = 1U << 31;
+  static constexpr uint32_t kWriterWaiting = 1U << 30;
+  static constexpr uint32_t kParked = 1U << 29;
+  static constexpr uint32_t kReaders = kParked - 1;
+
+  void WaitToWrite();
+  void WaitToRead();
+  void Pause(uint32_t seen, int attempt);
+  void WakeAll();
+
+  std::atomic<uint32_t> word_ = 0;
+};
+
+}  // namespace nearfield::server

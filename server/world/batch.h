@@ -1,0 +1,86 @@
+// A batch of updates, as columns borrowed from its request. It is checked whole, so that applying
+// it cannot fail.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "server/index/geometry.h"
+#include "server/world/ids.h"
+#include "server/world/settings.h"
+
+namespace nearfield::server {
+
+inline constexpr size_t kMaxDataBytes = 4096;
+
+// The data of a group's rows.
+class DataColumn {
+ public:
+  // Without `lengths`, the rows share `bytes` equally.
+  DataColumn(std::string_view bytes, std::span<const uint32_t> lengths, size_t rows);
+
+  absl::Status Check() const;
+
+  std::string_view operator[](size_t row) const {
+    if (starts_.empty()) return bytes_.substr(row * stride_, stride_);
+    return bytes_.substr(starts_[row], starts_[row + 1] - starts_[row]);
+  }
+
+ private:
+  std::string_view bytes_;
+  size_t rows_;
+  size_t stride_;
+  std::vector<size_t> starts_;  // Ends with the total.
+};
+
+// Each column is empty, and then keeps its values, or has one value per id.
+struct Put {
+  IdColumn ids;
+  std::span<const double> x, y, max_x, max_y;
+  std::span<const uint64_t> tags;
+  std::optional<DataColumn> data;
+  std::span<const double> ttl_seconds;
+  bool update_only = false;
+
+  bool has_position() const { return !x.empty(); }
+  bool may_add() const { return has_position() && !update_only; }
+  Box position(size_t row) const {
+    const Point min = {x[row], y[row]};
+    return max_x.empty() ? Box::At(min) : Box{min, {max_x[row], max_y[row]}};
+  }
+};
+
+struct Remove {
+  IdColumn ids;
+  bool report_removed = false;
+};
+
+using Group = std::variant<Put, Remove>;
+
+inline const IdColumn& IdsOf(const Group& group) {
+  return std::visit([](const auto& kind) -> const IdColumn& { return kind.ids; }, group);
+}
+
+struct Batch {
+  std::vector<Group> groups;
+  // What the columns point into.
+  std::shared_ptr<const void> storage;
+};
+
+// What became of the rows that did not simply apply.
+struct Outcome {
+  IdList absent;
+  IdList removed;
+};
+
+absl::Status CheckBatch(const Batch& batch, std::string_view world, const WorldSettings& settings);
+
+}  // namespace nearfield::server

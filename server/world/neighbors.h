@@ -1,0 +1,94 @@
+// Everyone's neighbors, from one snapshot.
+//
+//   NeighborsRun run(reading.Freeze(request.Needs(), budget), request, max_answer_bytes);
+//   while (!run.done()) NEARFIELD_TRY(run.Advance(budget));
+//   for (Row subject : run.subjects()) Use(subject, run.NeighborsOf(subject));
+//
+// Rows are those of the snapshot's table. Not thread-safe.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "server/index/tag_filter.h"
+#include "server/world/budget.h"
+#include "server/world/neighbor_finder.h"
+#include "server/world/snapshot.h"
+
+namespace nearfield::server {
+
+struct NeighborsRequest {
+  std::optional<double> radius;
+  uint32_t k = 0;
+  TagFilter subject_filter;
+  TagFilter neighbor_filter;
+  Columns columns;
+  Order order = Order::kNone;
+
+  absl::Status Check() const;
+  Snapshot::Contents Needs() const;
+};
+
+class NeighborsRun {
+ public:
+  // The lists of neighbors may take up to `max_bytes`.
+  NeighborsRun(std::shared_ptr<const Snapshot> snapshot, const NeighborsRequest& request,
+               size_t max_bytes);
+
+  bool done() const { return next_cell_ == cover_.cells().size(); }
+  absl::Status Advance(Budget& budget);
+
+  // The rest is for when it is done.
+
+  const Snapshot& snapshot() const { return *snapshot_; }
+  std::span<const Row> subjects() const { return subjects_; }
+  size_t pair_count() const { return pair_count_; }
+
+  std::span<const Row> NeighborsOf(Row subject) const {
+    return {lists_[subject].first, lists_[subject].size};
+  }
+
+  // The rows that are a subject or a neighbor, in order.
+  Buffer<Row> InvolvedRows() const;
+
+ private:
+  struct List {
+    const Row* first;
+    uint32_t size;
+  };
+
+  bool IsSubject(Row row) const { return is_subject_.empty() || is_subject_[row] != 0; }
+  bool IsCandidate(Row row) const;
+  void ChooseSubjects();
+  void ChooseCandidates();
+  void TakeGroup();
+  void Keep(Row subject, std::span<const Row> neighbors);
+
+  const std::shared_ptr<const Snapshot> snapshot_;
+  const NeighborsRequest request_;
+  const size_t max_bytes_;
+
+  Buffer<Row> subjects_;
+  std::vector<uint8_t> is_subject_;  // Empty when all are.
+  std::optional<Grid> candidates_;   // Unless all are.
+  std::optional<NeighborFinder> finder_;
+
+  // Subjects are taken cell by cell.
+  Cover cover_;
+  size_t next_cell_ = 0;
+  Slot next_slot_ = 0;
+  Buffer<Subject> group_;
+
+  Buffer<List> lists_;  // By row.
+  // No page grows past its first capacity, so lists stay where they are.
+  std::vector<Buffer<Row>> pages_;
+  size_t pair_count_ = 0;
+};
+
+}  // namespace nearfield::server

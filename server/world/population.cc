@@ -1,0 +1,234 @@
+#include "server/world/population.h"
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <shared_mutex>
+
+#include "server/world/stored_entity.h"
+
+namespace nearfield::server {
+namespace {
+
+// How many rows ahead the id table is prefetched, and then the cell that it names.
+constexpr size_t kIdLead = 16;
+constexpr size_t kCellLead = 8;
+
+// In a cell up to this size, searching for an entity costs less than keeping its hint right.
+constexpr uint32_t kMostToSearch = 64;
+
+// Bounds suggest a scale. Either way the size follows the density once there are a few entities.
+double FirstCellSize(const WorldSettings& settings) {
+  if (settings.cell_size != 0) return settings.cell_size;
+  if (!settings.bounds) return 64;
+  const Point size = settings.bounds->Size();
+  return std::clamp(std::max(size.x, size.y) / 4, Grid::kMinCellSize, Grid::kMaxCellSize);
+}
+
+}  // namespace
+
+// An entity that filled a hole in a crowded cell. Its hint is put right once the locks are gone.
+struct Population::Filler {
+  Location location;
+  IdTable::Ticket ticket;
+};
+
+// What some rows did, kept aside so that threads do not contend for the totals.
+struct Population::Tally {
+  double now;
+  int64_t added = 0;
+  double earliest_deadline = kInfinity;
+
+  void WriteAttributes(const Put& put, size_t row, Cell& cell, Slot slot) {
+    if (!put.tags.empty()) cell.Set(Column::kTags, slot, put.tags[row]);
+    if (put.data) StoredData::Set(cell, slot, (*put.data)[row]);
+    // Adding 0 turns -0 into 0.
+    if (!put.ttl_seconds.empty()) cell.Set(kTtlColumn, slot, put.ttl_seconds[row] + 0.0);
+    if (!cell.Has(kTtlColumn)) return;
+    const auto ttl = cell.Get<double>(kTtlColumn, slot);
+    cell.Set(kDeadlineColumn, slot, ttl > 0 ? now + ttl : 0.0);
+    if (ttl > 0) earliest_deadline = std::min(earliest_deadline, now + ttl);
+  }
+};
+
+Population::Population(const WorldSettings& settings)
+    : space_(settings.space()), grid_(FirstCellSize(settings)), ids_(settings.id_type) {}
+
+Population::~Population() {
+  for (Tile* tile : grid_.AllTiles()) {
+    for (Cell& cell : tile->cells) {
+      if (!StoredData::MayBeIn(cell)) continue;
+      for (Slot slot = 0; slot < cell.size(); ++slot) StoredData::Set(cell, slot, {});
+    }
+  }
+}
+
+// Calls visit(row, hash) for each row, with the memory that it will touch already on its way.
+template <typename Visit>
+void Population::ForEachRow(const IdColumn& ids, RowRange rows, Visit visit) {
+  const size_t count = rows.size();
+  std::array<uint64_t, kMostRows> hashes;
+  for (size_t i = 0; i < count; ++i) hashes[i] = IdTable::Hash(ids[rows.first + i]);
+  for (size_t i = 0; i < std::min(count, kIdLead); ++i) ids_.Prefetch(hashes[i]);
+  for (size_t i = 0; i < count; ++i) {
+    if (i + kIdLead < count) ids_.Prefetch(hashes[i + kIdLead]);
+    if (const size_t ahead = i + kCellLead; ahead < count && !ids.integers.empty()) {
+      const Location location = ids_.Peek(ids.integers[rows.first + ahead], hashes[ahead]);
+      if (!location.empty()) location.cell().PrefetchRow(location.hint());
+    }
+    visit(rows.first + i, hashes[i]);
+  }
+}
+
+inline void Population::PutRow(const Put& put, size_t row, uint64_t hash, Tally& tally,
+                               Outcome& outcome) {
+  const Id id = put.ids[row];
+  Filler filler;
+  {
+    IdTable::Hold hold(ids_, id, hash);
+    if (!hold.found() && !put.may_add()) return outcome.absent.Add(id);
+
+    Box position;
+    if (put.has_position()) {
+      position = space_.wraps() ? Box::At(space_.Wrap(put.position(row).min)) : put.position(row);
+    }
+    if (!hold.found()) {
+      const Key key = hold.Insert(id);
+      Cell& cell = grid_.HomeOf(position);
+      const std::lock_guard writing(cell.lock());
+      const Slot slot = cell.Add(key, position);
+      tally.WriteAttributes(put, row, cell, slot);
+      hold.Set({cell, slot});
+      ++tally.added;
+      return;
+    }
+
+    Cell& from = hold.location().cell();
+    Cell& to = put.has_position() ? grid_.HomeOf(position) : from;
+    // Lock both cells before touching either, or a query could see the entity in neither.
+    const CellPairLock writing(from, to);
+    Slot slot = from.Find(hold.key(), hold.location().hint());
+    if (&to != &from) {
+      slot = Transfer(from, slot, to, position, filler);
+    } else if (put.has_position()) {
+      to.SetPosition(slot, position);
+    }
+    tally.WriteAttributes(put, row, to, slot);
+    hold.Set({to, slot});
+  }
+  if (!filler.location.empty()) RepairHint(filler);
+}
+
+void Population::Apply(const Put& put, RowRange rows, absl::Time now, Outcome& outcome) {
+  Tally tally = {Seconds(now)};
+  ForEachRow(put.ids, rows,
+             [&](size_t row, uint64_t hash) { PutRow(put, row, hash, tally, outcome); });
+  if (tally.added != 0) size_ += tally.added;
+  NoteDeadline(tally.earliest_deadline);
+  changes_ += rows.size();
+}
+
+template <typename Condition>
+bool Population::RemoveIf(IdTable::Hold& hold, Filler& filler, Condition condition) {
+  if (!hold.found()) return false;
+  {
+    Cell& cell = hold.location().cell();
+    const std::lock_guard writing(cell.lock());
+    const Slot slot = cell.Find(hold.key(), hold.location().hint());
+    if (!condition(cell, slot)) return false;
+    if (StoredData::MayBeIn(cell)) StoredData::Set(cell, slot, {});
+    Vacate(cell, slot, filler);
+  }
+  hold.Erase();
+  return true;
+}
+
+void Population::Apply(const Remove& remove, RowRange rows, absl::Time /*now*/, Outcome& outcome) {
+  int64_t removed = 0;
+  ForEachRow(remove.ids, rows, [&](size_t row, uint64_t hash) {
+    Filler filler;
+    if (IdTable::Hold hold(ids_, remove.ids[row], hash);
+        !RemoveIf(hold, filler, [](const Cell&, Slot) { return true; })) {
+      return;
+    }
+    RepairHint(filler);
+    ++removed;
+    if (remove.report_removed) outcome.removed.Add(remove.ids[row]);
+  });
+  size_ -= removed;
+  changes_ += removed;
+}
+
+void Population::Expire(IdTable::Ticket ticket, absl::Time now) {
+  const auto expired = [seconds = Seconds(now)](const Cell& cell, Slot slot) {
+    const auto deadline = cell.Get<double>(kDeadlineColumn, slot);
+    return deadline != 0 && deadline <= seconds;
+  };
+  Filler filler;
+  if (IdTable::Hold hold(ids_, ticket); !RemoveIf(hold, filler, expired)) return;
+  RepairHint(filler);
+  --size_;
+  ++changes_;
+}
+
+void Population::Rehome(IdTable::Ticket ticket) {
+  Filler filler;
+  if (IdTable::Hold hold(ids_, ticket); hold.found()) {
+    const Box position = PositionOf(hold);
+    Cell& from = hold.location().cell();
+    Cell& to = grid_.HomeOf(position);
+    if (&to == &from) return;
+    const CellPairLock writing(from, to);
+    const Slot slot = from.Find(hold.key(), hold.location().hint());
+    hold.Set({to, Transfer(from, slot, to, position, filler)});
+  }
+  RepairHint(filler);
+}
+
+bool Population::Get(Id id, const Columns& columns, EntityTable& table) const {
+  const IdTable::Hold hold(ids_, id, IdTable::Hash(id));
+  if (!hold.found()) return false;
+  const Cell* cell = &hold.location().cell();
+  const std::shared_lock reading(cell->lock());
+  const Hit hit = cell->Find(hold.key(), hold.location().hint());
+  AppendEntities({&cell, 1}, {&hit, 1}, ids_, columns, table);
+  return true;
+}
+
+Box Population::PositionOf(const IdTable::Hold& hold) {
+  const Cell& cell = hold.location().cell();
+  const std::shared_lock reading(cell.lock());
+  return cell.position(cell.Find(hold.key(), hold.location().hint()));
+}
+
+absl::Time Population::earliest_deadline() const {
+  return absl::UnixEpoch() + absl::Seconds(earliest_deadline_.load());
+}
+
+void Population::NoteDeadline(double deadline) {
+  double known = earliest_deadline_.load();
+  while (deadline < known && !earliest_deadline_.compare_exchange_weak(known, deadline)) {
+  }
+}
+
+Slot Population::Transfer(Cell& from, Slot slot, Cell& to, const Box& position, Filler& filler) {
+  const Slot new_slot = to.Add(from.key(slot), position);
+  to.CopyAttributes(new_slot, from, slot);
+  Vacate(from, slot, filler);
+  return new_slot;
+}
+
+void Population::Vacate(Cell& cell, Slot slot, Filler& filler) {
+  cell.Remove(slot);
+  if (cell.size() > kMostToSearch && slot < cell.size()) {
+    filler = {{cell, slot}, ids_.TicketOf(cell.key(slot))};
+  }
+}
+
+void Population::RepairHint(const Filler& filler) {
+  if (filler.location.empty()) return;
+  IdTable::Hold hold(ids_, filler.ticket);
+  if (hold.found() && &hold.location().cell() == &filler.location.cell()) hold.Set(filler.location);
+}
+
+}  // namespace nearfield::server

@@ -1,0 +1,104 @@
+// A world's entities: the grid that holds them, the table that finds them by id, and the changes
+// that keep the two in step.
+//
+//   const std::shared_lock passing(population.gate());
+//   population.Apply(put, {0, put.ids.size()}, now, outcome);
+//
+// Thread-safe while the gate is held, shared or not. Locks are taken in this order:
+//   1. the gate;
+//   2. one stripe of the id table;
+//   3. cells, by address. A move holds its two together, and a query all of its own.
+
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "absl/time/time.h"
+#include "server/index/gate.h"
+#include "server/index/grid.h"
+#include "server/index/space.h"
+#include "server/world/batch.h"
+#include "server/world/entity_table.h"
+#include "server/world/id_table.h"
+#include "server/world/settings.h"
+
+namespace nearfield::server {
+
+// The rows of a group from `first` up to `last`.
+struct RowRange {
+  size_t first;
+  size_t last;
+
+  size_t size() const { return last - first; }
+};
+
+class Population {
+ public:
+  // The most rows for one call of Apply.
+  static constexpr size_t kMostRows = 512;
+
+  explicit Population(const WorldSettings& settings);
+  ~Population();
+
+  Gate& gate() const { return gate_; }
+  const Space& space() const { return space_; }
+  Grid& grid() { return grid_; }
+  const Grid& grid() const { return grid_; }
+  IdTable& ids() const { return ids_; }
+
+  // These need no gate, and lag while changes are under way.
+  size_t size() const { return std::max<int64_t>(size_.load(std::memory_order_relaxed), 0); }
+  uint64_t changes() const { return changes_.load(); }
+
+  void Apply(const Put& put, RowRange rows, absl::Time now, Outcome& outcome);
+  void Apply(const Remove& remove, RowRange rows, absl::Time now, Outcome& outcome);
+
+  // Appends the entity's row, if there is such an entity.
+  bool Get(Id id, const Columns& columns, EntityTable& table) const;
+
+  // The position of an entity that is held.
+  static Box PositionOf(const IdTable::Hold& hold);
+
+  // Moves the entity, if it is still there, to the cell that the grid now wants it in.
+  void Rehome(IdTable::Ticket ticket);
+
+  // Removes the entity if it is still there and its deadline is not after `now`.
+  void Expire(IdTable::Ticket ticket, absl::Time now);
+
+  // No entity expires before this. It needs no gate.
+  absl::Time earliest_deadline() const;
+
+  // A search for the expired forgets the earliest deadline, and then notes those that it sees.
+  void ForgetDeadlines() { earliest_deadline_ = kInfinity; }
+  void NoteDeadline(double deadline);
+
+  // A time, as the deadline column holds it.
+  static double Seconds(absl::Time time) { return absl::ToDoubleSeconds(time - absl::UnixEpoch()); }
+
+ private:
+  struct Filler;
+  struct Tally;
+
+  template <typename Visit>
+  void ForEachRow(const IdColumn& ids, RowRange rows, Visit visit);
+  void PutRow(const Put& put, size_t row, uint64_t hash, Tally& tally, Outcome& outcome);
+  Slot Transfer(Cell& from, Slot slot, Cell& to, const Box& position, Filler& filler);
+  void Vacate(Cell& cell, Slot slot, Filler& filler);
+  void RepairHint(const Filler& filler);
+
+  template <typename Condition>
+  bool RemoveIf(IdTable::Hold& hold, Filler& filler, Condition condition);
+
+  mutable Gate gate_;
+  const Space space_;
+  Grid grid_;
+  mutable IdTable ids_;
+  std::atomic<int64_t> size_ = 0;
+  std::atomic<uint64_t> changes_ = 0;
+  std::atomic<double> earliest_deadline_ = kInfinity;
+};
+
+}  // namespace nearfield::server

@@ -1,0 +1,37 @@
+#include "server/world/query_run.h"
+
+#include "server/world/checks.h"
+
+namespace nearfield::server {
+
+absl::Status QueryRun::Advance(Budget& budget, size_t enough_bytes) {
+  constexpr size_t kLookUpCost = 50;
+  const auto entered = reading_.Enter();
+  while (!done() && !budget.spent() && bytes() < enough_bytes) {
+    const Found found =
+        reading_.Search(batch_[next()], batch_.form, max_bytes_, budget, answers_.rows);
+    switch (found.result) {
+      case Found::Result::kOverBudget:
+        budget.Exhaust();
+        return absl::OkStatus();
+      case Found::Result::kTooLarge:
+        return AnswerTooLarge(Size(found.bytes), max_bytes_, "ask for a count or a smaller range");
+      case Found::Result::kUnknownCenter:
+        budget.Spend(kLookUpCost);
+        answers_.unknown_centers.push_back(next());
+        [[fallthrough]];
+      case Found::Result::kAnswered:
+        answers_.counts.push_back(found.count);
+    }
+  }
+  return absl::OkStatus();
+}
+
+void QueryRun::ClearAnswers() {
+  answers_.first_query = next();
+  answers_.counts.clear();
+  answers_.unknown_centers.clear();
+  answers_.rows.Truncate(0);
+}
+
+}  // namespace nearfield::server

@@ -1,0 +1,57 @@
+// What a read looks at: a live world, or a sorted, indexed snapshot that stands for it.
+//
+// Thread-safe, and cheap to copy.
+
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <shared_mutex>
+#include <utility>
+
+#include "server/world/population.h"
+#include "server/world/searcher.h"
+#include "server/world/snapshot.h"
+
+namespace nearfield::server {
+
+class Reading {
+ public:
+  explicit Reading(std::shared_ptr<const Population> live) : live_(std::move(live)) {}
+  explicit Reading(std::shared_ptr<const Snapshot> snapshot) : snapshot_(std::move(snapshot)) {}
+
+  // Hold what this returns, for a slice at most, to call Search and Get.
+  std::shared_lock<Gate> Enter() const {
+    return live_ ? std::shared_lock(live_->gate()) : std::shared_lock<Gate>();
+  }
+
+  Found Search(const Query& query, const AnswerForm& form, size_t max_bytes, Budget& budget,
+               EntityTable& table) const {
+    Searcher& searcher = Searcher::ForThisThread();
+    return live_ ? searcher.Search(*live_, query, form, max_bytes, budget, table)
+                 : searcher.Search(*snapshot_, query, form, max_bytes, budget, table);
+  }
+
+  // Appends the entity's row, if there is such an entity.
+  bool Get(Id id, const Columns& columns, EntityTable& table) const {
+    if (live_) return live_->Get(id, columns, table);
+    const std::optional<Row> row = snapshot_->Find(id);
+    if (row) table.AppendRows(snapshot_->table(), {&*row, 1}, columns);
+    return row.has_value();
+  }
+
+  // A snapshot with at least `contents`, or null if making it would overrun a strict budget.
+  std::shared_ptr<const Snapshot> Freeze(const Snapshot::Contents& contents, Budget& budget) const {
+    constexpr size_t kEntityCost = 40;
+    const size_t work = (live_ ? live_->size() : snapshot_->size()) * kEntityCost;
+    if (!budget.Allows(work)) return nullptr;
+    budget.Spend(work);
+    return live_ ? std::make_shared<Snapshot>(*live_, contents) : snapshot_;
+  }
+
+ private:
+  std::shared_ptr<const Population> live_;
+  std::shared_ptr<const Snapshot> snapshot_;
+};
+
+}  // namespace nearfield::server

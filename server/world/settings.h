@@ -1,0 +1,36 @@
+// What a world is created with.
+
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "server/index/geometry.h"
+#include "server/index/space.h"
+#include "server/world/ids.h"
+
+namespace nearfield::server {
+
+struct WorldSettings {
+  std::optional<Box> bounds;
+  bool wrap = false;
+  double cell_size = 0;  // 0 follows the density.
+  IdType id_type = IdType::kInt;
+  double idle_timeout_seconds = 0;  // 0 is never.
+
+  Space space() const { return wrap ? Space::Torus(*bounds) : Space::Plane(); }
+
+  friend bool operator==(const WorldSettings&, const WorldSettings&) = default;
+};
+
+// `kind` says what is named, such as "world".
+absl::Status CheckName(std::string_view kind, std::string_view name);
+
+absl::Status CheckSettings(const WorldSettings& settings);
+
+// For a message, such as "bounds 0,0,100,100, wrapping, integer ids".
+std::string Describe(const WorldSettings& settings);
+
+}  // namespace nearfield::server

@@ -1,0 +1,78 @@
+// The chores that keep a population quick and small: following its density with the cell size,
+// removing the expired, and freeing what is empty.
+//
+//   if (upkeep.NextDue() <= now) upkeep.Run(now, budget);
+//
+// Long chores go a slice at a time, as ordinary moves and removes, so nobody waits for them.
+//
+// Thread-safe; one thread works at a time, and the others return at once. The gate must not be
+// held.
+
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "server/world/budget.h"
+#include "server/world/population.h"
+
+namespace nearfield::server {
+
+class Upkeep {
+ public:
+  Upkeep(Population& population, bool follows_density)
+      : population_(population), follows_density_(follows_density) {}
+
+  // When Run next has something to do, unless the population changes first.
+  absl::Time NextDue() const;
+
+  void Run(absl::Time now, Budget& budget);
+
+  // For writers: does what cannot wait, so that they cannot outrun it.
+  void Help(absl::Time now, Budget& budget);
+
+ private:
+  enum class Chore { kNone, kResize, kExpire };
+
+  // The population at the last review.
+  struct Reviewed {
+    absl::Time time = absl::InfinitePast();
+    size_t size = 0;
+    uint64_t changes = 0;
+    size_t tiles = 0;
+  };
+
+  struct Plan {
+    Chore chore = Chore::kNone;
+    Reviewed reviewed;
+    absl::Time next_expiry = absl::InfinitePast();
+  };
+
+  Plan plan() const;
+  template <typename Change>
+  void ChangePlan(Change change);
+
+  absl::Time ReviewDue(const Reviewed& reviewed) const;
+  void Review(absl::Time now, Budget& budget);
+  void Begin(Chore chore, std::vector<Tile*> tiles);
+  void Continue(absl::Time now, Budget& budget);
+  bool MoveOut(const Cell& cell, Budget& budget);
+  void RemoveExpired(const Cell& cell, absl::Time now, Budget& budget);
+
+  Population& population_;
+  const bool follows_density_;
+
+  mutable std::mutex plan_mutex_;
+  Plan plan_;
+
+  std::mutex working_;  // Guards the rest.
+  std::vector<Tile*> tiles_;
+  size_t next_cell_ = 0;
+  std::vector<IdTable::Ticket> tickets_;
+};
+
+}  // namespace nearfield::server

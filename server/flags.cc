@@ -1,0 +1,105 @@
+#include "server/flags.h"
+
+#include <arpa/inet.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <iostream>
+
+#include "CLI/CLI.hpp"
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
+
+namespace nearfield::server {
+namespace {
+
+constexpr int kWrongUsage = 2;
+
+size_t AvailableCores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+std::string CheckAddress(const std::string& address) {
+  const size_t colon = address.rfind(':');
+  uint32_t port = 0;
+  const bool legal = colon != std::string::npos && colon > 0 &&
+                     absl::SimpleAtoi(address.substr(colon + 1), &port) && port <= UINT16_MAX;
+  return legal ? "" : "expected HOST:PORT, such as 127.0.0.1:7420, but got " + address;
+}
+
+bool IsLoopback(const std::string& host) {
+  in_addr address;
+  if (inet_pton(AF_INET, host.c_str(), &address) == 1) return ntohl(address.s_addr) >> 24 == 127;
+  return host == "localhost" || host == "[::1]";
+}
+
+void ReadVariables(CLI::App& app) {
+  for (CLI::Option* option : app.get_options()) {
+    const std::string name = option->get_lnames().front();
+    if (name == "help" || name == "version") continue;
+    option->envname("NEARFIELD_" + absl::AsciiStrToUpper(absl::StrReplaceAll(name, {{"-", "_"}})));
+  }
+}
+
+}  // namespace
+
+std::variant<Flags, int> ParseFlags(int argc, char** argv) {
+  Flags flags = {.host = {.cores = AvailableCores()}};
+  bool allow_anonymous = false;
+
+  CLI::App app("Holds entities in named 2D worlds, and answers what is near what.",
+               "nearfield-server");
+  app.set_version_flag("--version", "nearfield-server " NEARFIELD_VERSION);
+  app.option_defaults()->always_capture_default();
+  app.add_option("--listen", flags.listen, "Where to listen. Port 0 picks a free one")
+      ->type_name("HOST:PORT")
+      ->check(CheckAddress);
+  app.add_flag("--allow-anonymous", allow_anonymous,
+               "Serve anyone who can reach an address other than loopback");
+  app.add_flag("--in-memory")->description("Save nothing: the worlds end with the server");
+  app.add_option("--address-file", flags.address_file, "Write HOST:PORT here once listening")
+      ->type_name("PATH");
+  app.add_option("--log-level", flags.log_level, "The least severe messages to log")
+      ->check(CLI::IsMember({"debug", "info", "warn", "error"}));
+  app.add_option("--cores", flags.host.cores, "How many cores to start threads for")
+      ->check(CLI::Range(1, 1024));
+
+  const auto add_size = [&](const std::string& name, size_t& size, size_t most, const char* help) {
+    app.add_option(name, size, help)
+        ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
+        ->check(CLI::Range(size_t{1}, most).description(""))
+        ->type_name("SIZE")
+        ->default_str(std::to_string(size >> 20) + "MiB");
+  };
+  const auto add_count = [&](const std::string& name, size_t& count, const char* help) {
+    app.add_option(name, count, help)->check(CLI::Range(1, INT32_MAX).description(""));
+  };
+  add_size("--max-request-size", flags.limits.max_request_size, size_t{1} << 30,
+           "The largest request message");
+  add_size("--max-answer-size", flags.limits.max_answer_size, size_t{1} << 40,
+           "The most memory that one answer may be buffered in");
+  add_count("--max-queries", flags.limits.max_queries, "The most queries in a batch");
+  add_count("--max-groups", flags.limits.max_groups, "The most groups in a batch of updates");
+  add_count("--max-worlds", flags.host.max_worlds, "The most worlds");
+  ReadVariables(app);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& success) {
+    return app.exit(success);
+  } catch (const CLI::ParseError& error) {
+    std::cerr << "nearfield-server: " << error.what() << "; see --help\n";
+    return kWrongUsage;
+  }
+  if (!allow_anonymous && !IsLoopback(flags.listen_host())) {
+    std::cerr << "nearfield-server: anyone who can reach " << flags.listen
+              << " could read and change every world; give --allow-anonymous if that is meant\n";
+    return kWrongUsage;
+  }
+  return flags;
+}
+
+}  // namespace nearfield::server

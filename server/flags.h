@@ -1,0 +1,28 @@
+// The server's command line. Every flag also reads a variable: NEARFIELD_MAX_WORLDS for
+// --max-worlds.
+
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "server/host/host.h"
+#include "server/rpc/limits.h"
+
+namespace nearfield::server {
+
+struct Flags {
+  std::string listen = "127.0.0.1:7420";
+  std::string address_file;
+  std::string log_level = "info";
+  HostOptions host;
+  Limits limits;
+
+  // `listen` without its port.
+  std::string listen_host() const { return listen.substr(0, listen.rfind(':')); }
+};
+
+// The flags, or the code to exit with once help or an error has been printed.
+std::variant<Flags, int> ParseFlags(int argc, char** argv);
+
+}  // namespace nearfield::server

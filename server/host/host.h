@@ -1,0 +1,84 @@
+// The open worlds, by name, and the threads that serve them.
+//
+//   Host host({.cores = 8});
+//   host.Create("arena", {});
+//   absl::StatusOr<WorldUse> use = host.Use("arena");
+//
+// Thread-safe. It must outlive every WorldUse.
+
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "server/host/hosted_world.h"
+#include "server/host/shard.h"
+#include "server/host/worker_pool.h"
+#include "server/index/word_lock.h"
+
+namespace nearfield::server {
+
+struct HostOptions {
+  size_t cores = 1;
+  size_t max_worlds = 100'000;
+};
+
+class Host {
+ public:
+  struct Created {
+    std::shared_ptr<World> world;
+    bool existed;
+  };
+
+  explicit Host(const HostOptions& options);
+  ~Host();
+
+  absl::StatusOr<Created> Create(std::string_view name, const WorldSettings& settings);
+
+  // For a request or a stream.
+  absl::StatusOr<WorldUse> Use(std::string_view name);
+
+  // Looks without counting as a use.
+  absl::StatusOr<std::shared_ptr<World>> Find(std::string_view name) const;
+
+  // The first `count` worlds whose names come after `after`.
+  std::vector<std::shared_ptr<World>> List(std::string_view after, size_t count) const;
+
+  // Puts an empty world, under a new incarnation, in the place of the old one.
+  absl::StatusOr<std::shared_ptr<World>> Clear(std::string_view name);
+
+  absl::Status Drop(std::string_view name);
+
+  // Ends every stream, for a server that is stopping.
+  void EndStreams();
+
+ private:
+  // Names are spread over stripes, each of which a request shares for one look-up.
+  struct alignas(64) Stripe {
+    mutable WordLock lock;
+    absl::btree_map<std::string, std::shared_ptr<HostedWorld>, std::less<>> worlds;
+  };
+
+  size_t StripeIndex(std::string_view name) const;
+  std::shared_ptr<HostedWorld> Start(std::string_view name, const WorldSettings& settings);
+  void DropIfIdle(HostedWorld& hosted);
+  static void Retire(std::shared_ptr<HostedWorld> hosted, const absl::Status& why);
+
+  const size_t max_worlds_;
+  std::vector<Shard> shards_;
+  WorkerPool pool_;
+  std::atomic<size_t> started_ = 0;
+  std::atomic<size_t> world_count_ = 0;
+  std::array<Stripe, 256> stripes_;
+};
+
+}  // namespace nearfield::server

@@ -1,0 +1,90 @@
+#include "server/rpc/decode.h"
+
+#include <utility>
+
+#include "server/world/checks.h"
+
+namespace nearfield::server {
+namespace {
+
+Put Decode(const v1::Put& message) {
+  const v1::Entities& entities = message.entities();
+  Put put = {.ids = DecodeIds(entities),
+             .x = Span(entities.x()),
+             .y = Span(entities.y()),
+             .max_x = Span(entities.max_x()),
+             .max_y = Span(entities.max_y()),
+             .tags = Span(entities.tags()),
+             .ttl_seconds = Span(entities.ttl_seconds()),
+             .update_only = message.update_only()};
+  if (entities.has_data() || !entities.data_lengths().empty()) {
+    put.data.emplace(entities.data(), Span(entities.data_lengths()), put.ids.size());
+  }
+  return put;
+}
+
+}  // namespace
+
+Columns Decode(const v1::Columns& columns) {
+  return {.position = columns.position(),
+          .tags = columns.tags(),
+          .data = columns.data(),
+          .ttl = columns.ttl(),
+          .distance = columns.distance(),
+          .offset = columns.offset()};
+}
+
+TagFilter Decode(const v1::TagFilter& filter) {
+  return {filter.any_tags(), filter.all_tags(), filter.no_tags()};
+}
+
+absl::StatusOr<Order> DecodeOrder(int order, Order if_unspecified) {
+  switch (order) {
+    case v1::ORDER_UNSPECIFIED:
+      return if_unspecified;
+    case v1::ORDER_NONE:
+      return Order::kNone;
+    case v1::ORDER_ID:
+      return Order::kId;
+    case v1::ORDER_DISTANCE:
+      return Order::kDistance;
+    default:
+      return Invalid("order is ", order, ", which this server does not know");
+  }
+}
+
+absl::StatusOr<Batch> DecodeBatch(const google::protobuf::RepeatedPtrField<v1::UpdateGroup>& groups,
+                                  std::shared_ptr<const void> storage, const World& world,
+                                  const Limits& limits) {
+  if (static_cast<size_t>(groups.size()) > limits.max_groups) {
+    return absl::ResourceExhaustedError(Text("the batch has ", groups.size(),
+                                             " groups, over the limit of ", limits.max_groups,
+                                             " (--max-groups); split it"));
+  }
+  Batch batch = {.storage = std::move(storage)};
+  batch.groups.reserve(groups.size());
+  for (const v1::UpdateGroup& group : groups) {
+    switch (group.kind_case()) {
+      case v1::UpdateGroup::kPut:
+        batch.groups.emplace_back(Decode(group.put()));
+        break;
+      case v1::UpdateGroup::kRemove:
+        batch.groups.emplace_back(
+            Remove{DecodeIds(group.remove()), group.remove().report_removed()});
+        break;
+      case v1::UpdateGroup::KIND_NOT_SET:
+        return Invalid("group ", batch.groups.size(), " is of no kind that this server knows");
+    }
+  }
+  NEARFIELD_TRY(CheckBatch(batch, world.name(), world.settings()));
+  return batch;
+}
+
+absl::Status CheckIncarnation(const World& world, uint64_t incarnation) {
+  if (incarnation == 0 || incarnation == world.incarnation()) return absl::OkStatus();
+  return absl::FailedPreconditionError(Text("world ", Quoted(world.name()), " has incarnation ",
+                                            world.incarnation(), ", not ", incarnation,
+                                            "; put everything again"));
+}
+
+}  // namespace nearfield::server

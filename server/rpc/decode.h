@@ -1,0 +1,45 @@
+// From messages to the core's types. Columns are borrowed, not copied, so a message must outlive
+// what is made from it.
+
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "nearfield/v1/entities.pb.h"
+#include "nearfield/v1/updates.pb.h"
+#include "server/index/tag_filter.h"
+#include "server/rpc/limits.h"
+#include "server/world/batch.h"
+#include "server/world/queries.h"
+#include "server/world/world.h"
+
+namespace nearfield::server {
+
+template <typename T>
+std::span<const T> Span(const google::protobuf::RepeatedField<T>& column) {
+  return {column.data(), static_cast<size_t>(column.size())};
+}
+
+// From any message with `ids` and `string_ids`.
+template <typename WithIds>
+IdColumn DecodeIds(const WithIds& message) {
+  return {Span(message.ids()), {message.string_ids().begin(), message.string_ids().end()}};
+}
+
+Columns Decode(const v1::Columns& columns);
+TagFilter Decode(const v1::TagFilter& filter);
+absl::StatusOr<Order> DecodeOrder(int order, Order if_unspecified);
+
+// Decodes and checks a batch for `world`. `storage` owns `groups`.
+absl::StatusOr<Batch> DecodeBatch(const google::protobuf::RepeatedPtrField<v1::UpdateGroup>& groups,
+                                  std::shared_ptr<const void> storage, const World& world,
+                                  const Limits& limits);
+
+// That `world` has the incarnation that a request names, if it names one.
+absl::Status CheckIncarnation(const World& world, uint64_t incarnation);
+
+}  // namespace nearfield::server

@@ -1,0 +1,48 @@
+#include "server/rpc/encode.h"
+
+#include "server/world/checks.h"
+
+namespace nearfield::server {
+namespace {
+
+void EncodeData(const Strings& data, RowRange rows, v1::Entities& out) {
+  const std::string_view joined = data.Joined(rows.first, rows.last);
+  out.set_data(joined.data(), joined.size());
+  bool equal = true;
+  for (size_t row = rows.first; equal && row < rows.last; ++row) {
+    equal = data[row].size() == data[rows.first].size();
+  }
+  for (size_t row = rows.first; !equal && row < rows.last; ++row) {
+    out.add_data_lengths(data[row].size());
+  }
+}
+
+bool AnyBox(const EntityTable& table, RowRange rows) {
+  for (size_t row = rows.first; table.has_boxes() && row < rows.last; ++row) {
+    if (!table.position(row).IsPoint()) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void EncodeEntities(const EntityTable& table, RowRange rows, v1::Entities& out) {
+  if (rows.size() == 0) return;
+  EncodeIds(table.ids, rows, out);
+  EncodeColumn(table.x, rows, *out.mutable_x());
+  EncodeColumn(table.y, rows, *out.mutable_y());
+  if (AnyBox(table, rows)) {
+    EncodeColumn(table.max_x, rows, *out.mutable_max_x());
+    EncodeColumn(table.max_y, rows, *out.mutable_max_y());
+  }
+  EncodeColumn(table.tags, rows, *out.mutable_tags());
+  if (!table.data.empty()) EncodeData(table.data, rows, out);
+  EncodeColumn(table.ttl_seconds, rows, *out.mutable_ttl_seconds());
+}
+
+absl::Status TooLargeForUnary(std::string_view call) {
+  return absl::ResourceExhaustedError(
+      Text("the answer would not fit in one message of 4 MiB; use ", call));
+}
+
+}  // namespace nearfield::server

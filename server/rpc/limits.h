@@ -1,0 +1,24 @@
+// How much one request may ask. Each has a flag of the same name.
+
+#pragma once
+
+#include <cstddef>
+
+namespace nearfield::server {
+
+struct Limits {
+  size_t max_request_size = size_t{16} << 20;
+  size_t max_answer_size = size_t{512} << 20;
+  size_t max_queries = 100'000;
+  size_t max_groups = 10'000;
+};
+
+// Stock clients refuse a message over 4 MiB.
+inline constexpr size_t kMostInUnary = size_t{4} << 20;
+
+// A chunk is sent once it holds kEnoughInChunk. Its rows never take more than kMostInChunk, which
+// leaves room under 1 MiB for the fields around them.
+inline constexpr size_t kEnoughInChunk = size_t{512} << 10;
+inline constexpr size_t kMostInChunk = size_t{1020} << 10;
+
+}  // namespace nearfield::server

@@ -1,0 +1,36 @@
+// Carries the calls of calls.h over gRPC's callback API, which needs no thread for a stream.
+//
+// Messages arrive as bytes. Left to gRPC, one that fails to parse would look like the end of its
+// stream, and one that is too large would be refused without naming the flag.
+
+#pragma once
+
+#include "grpcpp/server_context.h"
+#include "grpcpp/support/byte_buffer.h"
+#include "grpcpp/support/server_callback.h"
+#include "server/rpc/calls.h"
+
+namespace nearfield::server {
+
+using Bytes = grpc::ByteBuffer;
+
+// A unary call that is answered at once.
+grpc::ServerUnaryReactor* React(const Context& context, MessageOr (*answer)(const Context&, Parse),
+                                grpc::CallbackServerContext* call, const Bytes* request,
+                                Bytes* response);
+
+// A unary call that may take a while.
+grpc::ServerUnaryReactor* React(const Context& context, ReplyOr (*open)(const Context&, Parse),
+                                const Bytes* request, Bytes* response);
+
+// A call whose answer is a stream.
+grpc::ServerWriteReactor<Bytes>* React(const Context& context,
+                                       ReplyOr (*open)(const Context&, Parse),
+                                       const Bytes* request);
+
+// A stream in both directions.
+grpc::ServerBidiReactor<Bytes, Bytes>* React(
+    const Context& context,
+    std::shared_ptr<Session> (*open)(const Context&, std::shared_ptr<Peer>));
+
+}  // namespace nearfield::server

@@ -1,0 +1,109 @@
+// The calls that create, describe, clear and drop worlds.
+
+#include <algorithm>
+
+#include "nearfield/v1/worlds.pb.h"
+#include "server/rpc/calls.h"
+#include "server/world/checks.h"
+
+namespace nearfield::server {
+namespace {
+
+constexpr uint32_t kMostInPage = 1000;
+
+absl::StatusOr<WorldSettings> Decode(const v1::WorldSettings& message) {
+  if (!v1::IdType_IsValid(message.id_type())) {
+    return Invalid("id_type is ", message.id_type(), ", which this server does not know");
+  }
+  WorldSettings settings = {
+      .wrap = message.wrap(),
+      .cell_size = message.cell_size(),
+      .id_type = message.id_type() == v1::ID_TYPE_STRING ? IdType::kString : IdType::kInt,
+      .idle_timeout_seconds = message.idle_timeout_seconds()};
+  if (message.has_bounds()) {
+    const v1::Bounds& bounds = message.bounds();
+    settings.bounds = Box{{bounds.min_x(), bounds.min_y()}, {bounds.max_x(), bounds.max_y()}};
+  }
+  return settings;
+}
+
+void Encode(const WorldSettings& settings, v1::WorldSettings& out) {
+  if (settings.bounds) {
+    v1::Bounds& bounds = *out.mutable_bounds();
+    bounds.set_min_x(settings.bounds->min.x);
+    bounds.set_min_y(settings.bounds->min.y);
+    bounds.set_max_x(settings.bounds->max.x);
+    bounds.set_max_y(settings.bounds->max.y);
+  }
+  out.set_wrap(settings.wrap);
+  out.set_cell_size(settings.cell_size);
+  out.set_id_type(settings.id_type == IdType::kString ? v1::ID_TYPE_STRING : v1::ID_TYPE_INT);
+  out.set_idle_timeout_seconds(settings.idle_timeout_seconds);
+}
+
+void Encode(const World& world, v1::WorldInfo& out) {
+  out.set_name(world.name());
+  Encode(world.settings(), *out.mutable_settings());
+  out.set_incarnation(world.incarnation());
+  out.set_entity_count(world.size());
+  out.set_cell_size(world.cell_size());
+}
+
+template <typename Response>
+MessageOr Describing(const absl::StatusOr<std::shared_ptr<World>>& world) {
+  NEARFIELD_TRY(world.status());
+  auto response = std::make_unique<Response>();
+  Encode(**world, *response->mutable_info());
+  return response;
+}
+
+}  // namespace
+
+MessageOr CreateWorld(const Context& context, Parse parse) {
+  v1::CreateWorldRequest request;
+  NEARFIELD_TRY(parse(request));
+  const absl::StatusOr<WorldSettings> settings = Decode(request.settings());
+  NEARFIELD_TRY(settings.status());
+  const absl::StatusOr<Host::Created> created = context.host.Create(request.world(), *settings);
+  NEARFIELD_TRY(created.status());
+  auto response = std::make_unique<v1::CreateWorldResponse>();
+  Encode(*created->world, *response->mutable_info());
+  response->set_existed(created->existed);
+  return response;
+}
+
+MessageOr GetWorld(const Context& context, Parse parse) {
+  v1::GetWorldRequest request;
+  NEARFIELD_TRY(parse(request));
+  return Describing<v1::GetWorldResponse>(context.host.Find(request.world()));
+}
+
+MessageOr ListWorlds(const Context& context, Parse parse) {
+  v1::ListWorldsRequest request;
+  NEARFIELD_TRY(parse(request));
+  const size_t count =
+      request.page_size() == 0 ? kMostInPage : std::min(request.page_size(), kMostInPage);
+  auto worlds = context.host.List(request.page_token(), count + 1);
+  auto response = std::make_unique<v1::ListWorldsResponse>();
+  if (worlds.size() > count) {
+    worlds.pop_back();
+    response->set_next_page_token(worlds.back()->name());
+  }
+  for (const auto& world : worlds) Encode(*world, *response->add_worlds());
+  return response;
+}
+
+MessageOr ClearWorld(const Context& context, Parse parse) {
+  v1::ClearWorldRequest request;
+  NEARFIELD_TRY(parse(request));
+  return Describing<v1::ClearWorldResponse>(context.host.Clear(request.world()));
+}
+
+MessageOr DropWorld(const Context& context, Parse parse) {
+  v1::DropWorldRequest request;
+  NEARFIELD_TRY(parse(request));
+  NEARFIELD_TRY(context.host.Drop(request.world()));
+  return std::make_unique<v1::DropWorldResponse>();
+}
+
+}  // namespace nearfield::server

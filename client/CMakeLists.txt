@@ -2,3 +2,4 @@
 
 add_subdirectory(cpp)
 add_subdirectory(cli)
+add_subdirectory(examples)

@@ -14,5 +14,6 @@ endfunction()
 
 if(NOT NEARFIELD_SANITIZE)
   add_subdirectory(support)
+  add_subdirectory(client/cli)
   add_subdirectory(bench)
 endif()

@@ -85,7 +85,7 @@ std::optional<std::string> ParseAddress(absl::string_view text) {
   }
   const std::optional<uint32_t> port = ParseCount(text.substr(colon + 1));
   if (!port || *port > UINT16_MAX) return std::nullopt;
-  return std::string(text);
+  return std::string{text};
 }
 
 std::optional<std::vector<std::string>> ParseNames(absl::string_view text) {
@@ -94,7 +94,7 @@ std::optional<std::vector<std::string>> ParseNames(absl::string_view text) {
   return names;
 }
 
-std::optional<std::string> ParseText(absl::string_view text) { return std::string(text); }
+std::optional<std::string> ParseText(absl::string_view text) { return std::string{text}; }
 
 }  // namespace
 

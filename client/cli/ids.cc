@@ -19,7 +19,7 @@ absl::StatusOr<Id> ParseStringId(absl::string_view text) {
     return absl::InvalidArgumentError(
         absl::StrFormat("the id %s is not UTF-8; convert it to that encoding", Quoted(text)));
   }
-  return Id(std::string(text));
+  return Id(std::string{text});
 }
 
 absl::StatusOr<Id> ParseId(absl::string_view text, const WorldInfo& world) {

@@ -87,7 +87,7 @@ Syntax& Syntax::AddGroup(const std::string& name, const std::string& summary) {
 
 void Syntax::Argument(const std::string& name, std::string& target, const std::string& help) {
   const auto assign = [&target](absl::string_view text) {
-    target = std::string(text);
+    target = std::string{text};
     return true;
   };
   AddArgument(name, {.placeholder = "", .expected = "", .assign = assign}, help);

@@ -142,14 +142,14 @@ std::optional<std::string> DecodeCell(absl::string_view cell, CellKind kind) {
     return bytes;
   }
   if (NeedsApostrophe(cell, kind)) absl::ConsumePrefix(&cell, "'");
-  return std::string(cell);
+  return std::string{cell};
 }
 
 std::string CsvField(absl::string_view cell) {
   // In many locales a spreadsheet splits at semicolons, and a formula could start after one.
   if (cell.find_first_of(",;\"\t\r\n") == absl::string_view::npos && !absl::StartsWith(cell, " ") &&
       !absl::EndsWith(cell, " ")) {
-    return std::string(cell);
+    return std::string{cell};
   }
   return absl::StrCat("\"", absl::StrReplaceAll(cell, {{"\"", "\"\""}}), "\"");
 }

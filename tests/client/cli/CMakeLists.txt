@@ -1,0 +1,16 @@
+find_package(nlohmann_json CONFIG REQUIRED)
+
+nearfield_test(cli_test
+  SOURCES
+    bad_file_test.cc
+    cli_fixture.cc
+    entity_test.cc
+    import_test.cc
+    query_test.cc
+    real_data_test.cc
+    replay_test.cc
+    text_test.cc
+    usage_test.cc
+    world_test.cc
+  LIBRARIES nearfield_test_process absl::strings absl::str_format nlohmann_json::nlohmann_json)
+add_dependencies(cli_test nearfield)

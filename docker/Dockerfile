@@ -1,0 +1,33 @@
+# The server and the command line. Build from the top of the project:
+#
+#   docker build -f docker/Dockerfile -t nearfield .
+
+FROM debian:bookworm-slim AS build
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends \
+      cmake g++ ninja-build pkg-config protobuf-compiler protobuf-compiler-grpc \
+      libabsl-dev libcli11-dev libgrpc++-dev libhwy-dev libprotobuf-dev libspdlog-dev \
+ && rm -rf /var/lib/apt/lists/*
+WORKDIR /src
+COPY CMakeLists.txt ./
+COPY proto proto
+COPY client client
+COPY server server
+RUN cmake -S . -B build -G Ninja -DNEARFIELD_TESTS=OFF \
+ && cmake --build build --parallel "$(nproc)" --target nearfield-server nearfield \
+ && strip build/bin/nearfield-server build/bin/nearfield
+
+FROM debian:bookworm-slim
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends \
+      libabsl20220623 libgrpc++1.51 libhwy1 libprotobuf32 libspdlog1.10 \
+ && rm -rf /var/lib/apt/lists/*
+COPY --from=build /src/build/bin/nearfield-server /src/build/bin/nearfield /usr/local/bin/
+# A number, so that Kubernetes can tell that it is not root.
+USER 10001:10001
+# A published port reaches the container's own address, not its loopback. The server then refuses to
+# start until told who may connect, so that no container is open by accident.
+ENV NEARFIELD_LISTEN=0.0.0.0:7420
+EXPOSE 7420
+HEALTHCHECK --interval=10s --timeout=5s --start-period=5s CMD ["nearfield", "health"]
+ENTRYPOINT ["nearfield-server"]

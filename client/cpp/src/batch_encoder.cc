@@ -12,7 +12,7 @@ namespace {
 template <typename T, typename Field>
 void Copy(std::span<const T> values, Field* column) {
   if (values.size() == 1) {
-    column->Add(T(values.front()));
+    *column->Add() = values.front();
   } else if (!values.empty()) {
     column->Add(values.data(), values.data() + values.size());
   }

@@ -103,7 +103,7 @@ Pending<typename Assembler::Value> StartCall(std::shared_ptr<const Connection> c
 
 // A call that fails before anything is sent.
 template <typename T>
-Pending<T> FailedCall(absl::Status error) {
+Pending<T> FailedCall(const absl::Status& error) {
   struct Failure final : Future<T> {
     bool WaitFor(absl::Duration) override { return true; }
     Result<T> Take() override { return error; }
@@ -112,7 +112,7 @@ Pending<T> FailedCall(absl::Status error) {
     absl::Status error;
   };
   auto failure = std::make_shared<Failure>();
-  failure->error = std::move(error);
+  failure->error = error;
   return Pending<T>(std::move(failure));
 }
 

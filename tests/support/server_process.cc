@@ -50,12 +50,12 @@ ServerProcess::ServerProcess(const std::vector<std::string>& flags) {
 
 int ServerProcess::Terminate() {
   process_->Signal(SIGTERM);
-  return process_->Wait().exit_code;
+  return Wait();
 }
 
 void ServerProcess::Kill() {
   process_->Signal(SIGKILL);
-  process_->Wait();
+  Wait();
 }
 
 void ServerProcess::Pause() {

@@ -32,6 +32,9 @@ class ServerProcess {
   // What it has logged so far.
   std::string log() const { return process_->err(); }
 
+  // Waits for it to end, and returns the exit code.
+  int Wait() { return process_->Wait().exit_code; }
+
   // Sends SIGTERM, waits, and returns the exit code.
   int Terminate();
 

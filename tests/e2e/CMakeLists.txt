@@ -1,0 +1,14 @@
+nearfield_test(e2e_test
+  SOURCES examples_test.cc many_clients_test.cc shutdown_test.cc
+  LIBRARIES nearfield_test_model_world nearfield_test_process)
+add_dependencies(e2e_test nearfield-first-program nearfield-swarm)
+
+# Debian installs gRPC for the system's Python, which need not be the first on PATH.
+find_program(NEARFIELD_PYTHON python3 HINTS /usr/bin REQUIRED)
+find_program(NEARFIELD_GRPC_PYTHON_PLUGIN grpc_python_plugin REQUIRED)
+set_property(SOURCE examples_test.cc PROPERTY COMPILE_DEFINITIONS
+  NEARFIELD_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  NEARFIELD_STUB_DIR="${CMAKE_CURRENT_BINARY_DIR}/stubs"
+  NEARFIELD_PYTHON="${NEARFIELD_PYTHON}"
+  NEARFIELD_PROTOC="$<TARGET_FILE:protobuf::protoc>"
+  NEARFIELD_GRPC_PYTHON_PLUGIN="${NEARFIELD_GRPC_PYTHON_PLUGIN}")

@@ -1,0 +1,79 @@
+// The programs in client/examples, run as a user would run them.
+
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <sstream>
+#include <string>
+
+#include "tests/client/cpp/served_world.h"
+#include "tests/support/child_process.h"
+
+namespace nearfield::test {
+namespace {
+
+using Examples = ServedWorld;
+using testing::HasSubstr;
+
+std::string SourceFile(const std::string& path) {
+  std::ifstream file(NEARFIELD_SOURCE_DIR "/" + path);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+TEST_F(Examples, TheFirstProgramFindsWhatIsNear) {
+  const Finished run = RunProgram({{ProgramPath("nearfield-first-program"), server_.address()}});
+  EXPECT_EQ(run.exit_code, 0) << run.err;
+  EXPECT_EQ(run.out, "1\n2\n");
+}
+
+TEST(Manual, ShowsTheFirstProgramAsItIs) {
+  const std::string program = SourceFile("client/examples/first_program.cc");
+  EXPECT_THAT(SourceFile("docs/cpp-client.md"),
+              HasSubstr(program.substr(program.find("#include"))));
+}
+
+TEST_F(Examples, TheSwarmSeesAsManyAsItsDensityPredicts) {
+  const Finished run = RunProgram({{ProgramPath("nearfield-swarm"), "--server", server_.address(),
+                                    "--entities", "5000", "--seconds", "0.2"}});
+  ASSERT_EQ(run.exit_code, 0) << run.err;
+  const std::string heading = "nearest to entity 0\n";
+  std::istringstream line(run.out.substr(run.out.find(heading) + heading.size()));
+  double ticks = 0, moves = 0, queries = 0, in_sight = 0;
+  ASSERT_TRUE(line >> ticks >> moves >> queries >> in_sight) << run.out;
+  // A circle of radius 20, with one entity to every 100 square units.
+  EXPECT_NEAR(in_sight, 12.57, 0.5);
+  EXPECT_EQ(Must(client_.ListWorlds()).size(), 1) << "the swarm's world was left behind";
+}
+
+TEST_F(Examples, TheSwarmSaysWhatIsWrong) {
+  const std::string swarm = ProgramPath("nearfield-swarm");
+  EXPECT_EQ(RunProgram({{swarm, "--server", server_.address(), "--entities", "0"}}).exit_code, 2);
+  server_.Kill();
+  const Finished run = RunProgram({{swarm, "--server", server_.address()}});
+  EXPECT_EQ(run.exit_code, 1);
+  EXPECT_THAT(run.err, HasSubstr(server_.address() + " is unavailable"));
+}
+
+TEST_F(Examples, PythonNeedsOnlyGeneratedStubs) {
+  const std::string stubs = NEARFIELD_STUB_DIR;
+  const std::string protos = NEARFIELD_SOURCE_DIR "/proto";
+  const std::string plugin = NEARFIELD_GRPC_PYTHON_PLUGIN;
+  std::filesystem::remove_all(stubs);
+  std::filesystem::create_directories(stubs);
+  Command protoc{{NEARFIELD_PROTOC, "-I", protos, "--python_out=" + stubs, "--grpc_out=" + stubs,
+                  "--plugin=protoc-gen-grpc=" + plugin}};
+  for (const auto& file : std::filesystem::directory_iterator(protos + "/nearfield/v1")) {
+    if (file.path().extension() == ".proto") protoc.argv.push_back(file.path());
+  }
+  const Finished generated = RunProgram(protoc);
+  ASSERT_EQ(generated.exit_code, 0) << generated.err;
+
+  const std::string script = NEARFIELD_SOURCE_DIR "/client/examples/stock_grpc.py";
+  const Finished run = RunProgram({.argv = {NEARFIELD_PYTHON, script, server_.address()},
+                                   .environment = {{"PYTHONPATH", stubs}}});
+  EXPECT_EQ(run.exit_code, 0) << run.err;
+  EXPECT_EQ(run.out, "applied 10 batches\nnear (0, 10): 0 1\nnear (500, 10): 49 50 51\n");
+}
+
+}  // namespace
+}  // namespace nearfield::test

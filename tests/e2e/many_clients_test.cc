@@ -1,0 +1,83 @@
+// A thousand worlds, each with a connection and an update stream of its own, all in use at once.
+
+#include <sys/resource.h>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "tests/client/cpp/served_world.h"
+
+namespace nearfield::test {
+namespace {
+
+constexpr size_t kWorlds = 1000;
+
+size_t OpenSockets(pid_t pid) {
+  size_t sockets = 0;
+  std::error_code closed_meanwhile;
+  for (const auto& file :
+       std::filesystem::directory_iterator("/proc/" + std::to_string(pid) + "/fd")) {
+    sockets += file.is_socket(closed_meanwhile) ? 1 : 0;
+  }
+  return sockets;
+}
+
+struct Match {
+  World world;
+  Writer writer;
+  ModelWorld model;
+  Circle circle;
+  Pending<Answer> answer;
+};
+
+TEST(ManyClients, AThousandWorldsOnAThousandConnectionsAnswerRightly) {
+  // Started first, since the server has to raise its own limit.
+  ServerProcess server;
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  ASSERT_GT(files.rlim_max, kWorlds + 100) << "raise the hard limit on open files";
+  files.rlim_cur = files.rlim_max;
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &files), 0);
+
+  std::vector<Pending<World>> creations(kWorlds);
+  for (size_t i = 0; i < kWorlds; ++i) {
+    const Client client(server.address(), {.own_connection = true});
+    creations[i] = client.CreateWorldAsync("match-" + std::to_string(i));
+  }
+  std::vector<Match> matches;
+  matches.reserve(kWorlds);
+  for (Pending<World>& creation : creations) {
+    const World world = Must(creation.Take());
+    matches.push_back({world, world.OpenWriter()});
+  }
+
+  // Every world has the same ids at other places, so that a leak between two of them would show.
+  Dice dice(5);
+  const QueryOptions options{.columns = {.position = true}, .order = Order::kId};
+  for (int round = 0; round < 3; ++round) {
+    for (Match& match : matches) {
+      for (int id = 0; id < 100; ++id) {
+        const Point at = dice.AnyPoint();
+        match.model.entities[id] = {id, {at, at}};
+        ASSERT_OK(match.writer.Put(id, at));
+      }
+    }
+    for (Match& match : matches) {
+      ASSERT_OK(match.writer.Flush());
+      match.circle = {dice.AnyPoint(), 30};
+      match.answer = match.world.QueryAsync(match.circle, options);
+    }
+    for (Match& match : matches) {
+      ASSERT_EQ(Records(Must(match.answer.Take())), match.model.Query(match.circle, options))
+          << match.world.name();
+    }
+  }
+
+  EXPECT_GT(OpenSockets(server.pid()), kWorlds);
+  EXPECT_EQ(Must(Client(server.address()).ListWorlds()).size(), kWorlds);
+  EXPECT_EQ(server.Terminate(), 0) << server.log();
+}
+
+}  // namespace
+}  // namespace nearfield::test

@@ -11,13 +11,18 @@ from pathlib import Path
 TOP_LEVEL = {"CMakeLists.txt", "README.md", "client", "docker", "docs", "proto", "run", "server",
              "tests"}
 
-# A part of server/ may include itself and the parts with lower numbers.
+# A part of server/ may include itself and the parts with lower numbers. The parts are its folders,
+# and "main" for the files beside them.
 LAYERS = {"index": 0, "world": 1, "cluster": 2, "store": 2, "views": 2, "host": 3, "rpc": 4,
-          "main.cc": 5}
-MAY_USE_WIRE = {"cluster", "rpc", "main.cc"}
+          "main": 5}
+MAY_USE_WIRE = {"cluster", "rpc", "main"}
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 WIRE_HEADER = re.compile(r"(grpc|grpcpp|grpc\+\+|google/protobuf)/.*|.*\.pb\.h")
+
+
+def part_of(server_file: Path) -> str:
+    return server_file.parts[1] if len(server_file.parts) > 2 else "main"
 
 
 def include_fault(file: Path, header: Path) -> str | None:
@@ -31,11 +36,11 @@ def include_fault(file: Path, header: Path) -> str | None:
         return f"{top} may not include {other_top}"
     if top != "server":
         return None
-    part = file.parts[1]
+    part = part_of(file)
     if WIRE_HEADER.fullmatch(str(header)) and part not in MAY_USE_WIRE:
         return f"protobuf and gRPC belong only in {', '.join(sorted(MAY_USE_WIRE))}"
     if other_top == "server":
-        other = header.parts[1]
+        other = part_of(header)
         if other != part and LAYERS.get(other, sys.maxsize) >= LAYERS[part]:
             return f"{other} is not below {part}"
     return None
@@ -47,7 +52,7 @@ def faults(file: Path) -> Iterator[str]:
         yield f"{file}: the top level holds only {', '.join(sorted(TOP_LEVEL))} and dotfiles"
     if file.suffix not in {".cc", ".h"}:
         return
-    if top == "server" and file.parts[1] not in LAYERS:
+    if top == "server" and part_of(file) not in LAYERS:
         yield f"{file}: is in none of the server's layers ({', '.join(LAYERS)})"
         return
     for number, line in enumerate(file.read_text(encoding="utf-8").splitlines(), 1):

@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "client/cli/commands/commands.h"
@@ -31,11 +32,14 @@ absl::string_view Advice(const absl::Status& status) {
       return "; start nearfield-server, or name another with --server or NEARFIELD_SERVER";
     case absl::StatusCode::kDeadlineExceeded:
       return "; check the server, or allow longer with --timeout";
-    case absl::StatusCode::kNotFound:
-      return "; see `nearfield world list`";
     default:
       return "";
   }
+}
+
+std::string Describe(const absl::Status& failure) {
+  // What is typed on a command line makes a request of one row, whose number says nothing.
+  return absl::StrCat(absl::StripPrefix(failure.message(), "row 0: "), Advice(failure));
 }
 
 int Main(const std::vector<std::string>& words) {
@@ -64,7 +68,7 @@ int Main(const std::vector<std::string>& words) {
   }
   status.Update(out.Flush());
   if (status.ok() || out.reader_left()) return kSuccess;
-  PrintNotice(absl::StrCat(status.message(), Advice(status)));
+  PrintNotice(Describe(status));
   return kFailure;
 }
 

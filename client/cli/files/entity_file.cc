@@ -11,6 +11,22 @@
 #include "client/cli/text/progress_bar.h"
 
 namespace nearfield::cli {
+namespace {
+
+// Refuses a file in which one of the reader's next few rows would do as the header.
+absl::Status CheckNoHeaderFollows(DelimitedReader reader, const ColumnChoices& choices) {
+  constexpr int kMostTitleRows = 20;
+  TextRow row;
+  for (int i = 0; i < kMostTitleRows && reader.Next(row); ++i) {
+    if (MapColumns(row.cells, choices).ok()) {
+      return absl::InvalidArgumentError(absl::StrCat("the header is on line ", row.line,
+                                                     "; remove the title or other lines above it"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 absl::StatusOr<EntityFile> EntityFile::Open(const FileOptions& options) {
   EntityFile file;
@@ -35,6 +51,9 @@ absl::Status EntityFile::Load(const FileOptions& options) {
   has_header_ = !options.columns;
   names_ = options.columns.value_or(first.cells);
   const absl::StatusOr<ColumnMap> map = MapColumns(names_, options.choices);
+  if (has_header_ && !map.ok()) {
+    if (absl::Status top = CheckNoHeaderFollows(reader, options.choices); !top.ok()) return top;
+  }
   if (!reader.status().ok() || !map.ok() || first.cells.size() != names_.size()) {
     // Another separator would be the real cause of any of these.
     if (absl::Status separator = CheckSeparator(text_); !separator.ok()) return separator;

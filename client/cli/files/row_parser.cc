@@ -26,6 +26,13 @@ size_t FilledWidth(const std::vector<std::string>& cells) {
   return width;
 }
 
+bool RoundsAlike(double a, double b) { return std::abs(a - b) < std::min(0.5, std::abs(b) / 20); }
+
+bool SaysTotal(absl::string_view cell) {
+  return absl::StartsWithIgnoreCase(cell, "total") || absl::EndsWithIgnoreCase(cell, "total") ||
+         absl::EqualsIgnoreCase(cell, "sum");
+}
+
 }  // namespace
 
 absl::StatusOr<FileEntity> RowParser::Parse(const TextRow& row) {
@@ -39,6 +46,7 @@ absl::StatusOr<FileEntity> RowParser::Parse(const TextRow& row) {
   if (map_[Field::kData]) entity.data = ReadData();
   if (map_[Field::kTtl]) entity.ttl_seconds = ReadTtl();
   if (map_[Field::kFrame]) entity.frame = ReadNumber(Field::kFrame);
+  status_.Update(CheckIsNoTotal(entity.box.min));
   if (!status_.ok()) return status_;
   return entity;
 }
@@ -60,6 +68,22 @@ absl::Status RowParser::CheckWidth() const {
         row_->line, names_.size() + 1, cells, names_.size()));
   }
   return absl::OkStatus();
+}
+
+// A spreadsheet's row of totals would pass for an entity. Its label or its sums alone prove
+// nothing: a place can be called Total, and 3,3 can follow 1,1 and 2,2.
+absl::Status RowParser::CheckIsNoTotal(Point position) {
+  // An export, which has the columns of both points and boxes, must always read back.
+  if (map_[Field::kX] && map_[Field::kMinX]) return absl::OkStatus();
+  const Point sum = std::exchange(sum_, {sum_.x + position.x, sum_.y + position.y});
+  if (row_number_ < 3 || !RoundsAlike(position.x, sum.x) || !RoundsAlike(position.y, sum.y)) {
+    return absl::OkStatus();
+  }
+  const auto label = std::find_if(row_->cells.begin(), row_->cells.end(), SaysTotal);
+  if (label == row_->cells.end()) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrFormat("line %d, column %d: the row %s adds up the rows above it; remove it",
+                      row_->line, label - row_->cells.begin() + 1, Quoted(*label)));
 }
 
 Id RowParser::ReadId() {

@@ -35,6 +35,7 @@ class RowParser {
 
  private:
   absl::Status CheckWidth() const;
+  absl::Status CheckIsNoTotal(Point position);
 
   // After a failure, which the first of them keeps in status_, these return a stand-in.
   Id ReadId();
@@ -57,6 +58,7 @@ class RowParser {
   const WorldInfo* world_;
   const TextRow* row_ = nullptr;
   uint64_t row_number_ = 0;
+  Point sum_;  // Of the positions so far.
   absl::Status status_;
 };
 

@@ -69,6 +69,16 @@ TEST_F(BadFile, AMissingOrAmbiguousColumnNamesTheFlagThatSettlesIt) {
   ExpectRefused({{"x,y\n1,2\n", "--frame"}}, "replay w -");
 }
 
+TEST_F(BadFile, ASpreadsheetsTitleAndTotalsAreNoEntities) {
+  ExpectRefused({
+      {"Report,,\n\nname,x,y\na,1,2\n", "the header is on line 3"},
+      {"sep=,\nx,y\n1,2\n", "the header is on line 2"},
+      {"name,x,y\na,1.25,2\nb,3,4\nTotal,4.3,6\n", R"(line 4, column 1: the row "Total" adds up)"},
+  });
+  EXPECT_THAT(Ok("import w -", "name,x,y\na,1,1\nb,2,2\nc,3,3\nTotal,4,4\n"),
+              HasSubstr("imported 4 entities"));
+}
+
 TEST_F(BadFile, AnotherKindOfFileIsCalledWhatItIs) {
   ExpectRefused({
       {"", "empty"},

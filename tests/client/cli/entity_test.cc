@@ -71,7 +71,7 @@ TEST_F(Entities, AnIdOfTheWrongTypeChangesNothing) {
 }
 
 TEST_F(Entities, BadValuesAreNamedAndChangeNothing) {
-  EXPECT_THAT(Refused("put w 1 nan,0"), HasSubstr("x is NaN"));
+  EXPECT_THAT(Refused("put w 1 nan,0"), HasSubstr("nearfield: x is NaN"));
   EXPECT_THAT(Refused("put w 1 0,-inf"), HasSubstr("y is"));
   EXPECT_THAT(Refused("put w 1 5,5,1,9"), HasSubstr("max_x"));
   EXPECT_THAT(Refused("put w 1 0,0 --ttl -1"), HasSubstr("ttl"));

@@ -73,6 +73,14 @@ TEST_F(Text, StringIdsThatLookLikeIntegersComeBackAsStrings) {
   EXPECT_THAT(Ids("export copy"), ElementsAre("10", "9"));
 }
 
+TEST_F(Text, AnExportedEntityIsNeverTakenForARowOfTotals) {
+  Ok("put w a 1,1");
+  Ok("put w b 2,2");
+  Ok("put w total 3,3");
+  Ok("import copy -", Ok("export w"));
+  EXPECT_THAT(Ids("export copy"), ElementsAre("a", "b", "total"));
+}
+
 std::string AwkwardText(std::mt19937_64& random) {
   constexpr std::array kPieces = {"'", "\"", ",", ";",  " ", "\t",      "\n", "\r",   "\\",    "=",
                                   "-", "7",  "0", ".0", "a", "base64:", "é",  "\x1b", "\uFEFF"};

@@ -141,7 +141,8 @@ void PinCallbackThreads() {
       stub.UnaryCall(&context, method, {}, &request, &response, [](const grpc::Status&) {});
     }
   };
-  [[maybe_unused]] static const Pin* const pin = new Pin;
+  // Volatile, or the pointer is optimized away and a leak checker reports the pin.
+  [[maybe_unused]] static const Pin* const volatile pin = new Pin;
 }
 
 grpc::ChannelArguments ArgumentsFor(const ClientOptions& options) {

@@ -2,10 +2,16 @@
 // answered in many chunks.
 
 #include <cmath>
-#include <string>
+#include <ostream>
 #include <vector>
 
 #include "tests/client/cpp/served_world.h"
+
+namespace nearfield {
+
+void PrintTo(IdType type, std::ostream* out) { *out << (type == IdType::kInt ? "Int" : "String"); }
+
+}  // namespace nearfield
 
 namespace nearfield::test {
 namespace {
@@ -77,8 +83,7 @@ class SplitReads : public testing::TestWithParam<IdType> {
   Dice dice_{2};
 };
 
-INSTANTIATE_TEST_SUITE_P(Ids, SplitReads, testing::Values(IdType::kInt, IdType::kString),
-                         [](const auto& type) { return type.index == 0 ? "Int" : "String"; });
+INSTANTIATE_TEST_SUITE_P(Ids, SplitReads, testing::Values(IdType::kInt, IdType::kString));
 
 TEST_P(SplitReads, EveryKindOfQueryMatchesBruteForce) {
   ExpectRightAnswersTo([&] { return dice_.AnyBox(30); });

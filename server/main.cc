@@ -1,6 +1,5 @@
 // nearfield-server: wires the parts together, and waits for a signal to stop.
 
-#include <malloc.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -11,6 +10,7 @@
 
 #include "absl/synchronization/mutex.h"
 #include "server/flags.h"
+#include "server/host/allocator.h"
 #include "server/host/host.h"
 #include "server/index/scan.h"
 #include "server/rpc/server.h"
@@ -33,9 +33,7 @@ void PrepareProcess() {
     setrlimit(RLIMIT_NOFILE, &files);
   }
 
-  // Otherwise the buffers of large requests go back to the kernel, to be faulted in for the next.
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 128 << 20);
+  KeepFreedMemory();
 }
 
 // Call before any thread starts, since threads inherit the mask.

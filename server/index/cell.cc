@@ -30,29 +30,30 @@ void Cell::CopyAttributes(Slot slot, const Cell& source, Slot source_slot) {
 }
 
 void Cell::Remove(Slot slot) {
-  const Slot last = --size_;
+  const Slot last = size() - 1;
+  set_size(last);
   ForEachColumn(columns_, Column::kX,
                 [&](Column column) { Store(column, slot, Load<uint64_t>(column, last)); });
-  if (size_ == 0) {
+  if (size() == 0) {
     Reshape(0, columns_ & (Bit(Column::kTags) - 1));
-  } else if (CapacityFor(size_) * 2 < capacity()) {
-    Reshape(CapacityFor(size_), columns_);
+  } else if (CapacityFor(size()) * 2 < capacity()) {
+    Reshape(CapacityFor(size()), columns_);
   }
 }
 
 Slot Cell::Search(Key wanted, uint16_t hint) const {
   const Key* keys = Values<Key>(Column::kKey);
-  for (size_t slot = hint; slot < size_; slot += size_t{1} << 16) {
+  for (size_t slot = hint; slot < size(); slot += size_t{1} << 16) {
     if (keys[slot] == wanted) return static_cast<Slot>(slot);
   }
-  return static_cast<Slot>(std::find(keys, keys + size_, wanted) - keys);
+  return static_cast<Slot>(std::find(keys, keys + size(), wanted) - keys);
 }
 
 void Cell::ZeroAttributes(Slot slot) {
   ForEachColumn(columns_, Column::kTags, [&](Column column) { Store(column, slot, uint64_t{0}); });
 }
 
-void Cell::Grow() { Reshape(CapacityFor(size_), columns_); }
+void Cell::Grow() { Reshape(CapacityFor(size()), columns_); }
 
 void Cell::Reshape(uint32_t new_capacity, ColumnBits new_columns) {
   std::byte* new_block = nullptr;
@@ -63,7 +64,7 @@ void Cell::Reshape(uint32_t new_capacity, ColumnBits new_columns) {
     std::byte* out = new_block;
     ForEachColumn(new_columns, Column::kX, [&](Column column) {
       // Zeros after the values too: scans load those lanes, and stray denormals would slow them.
-      const size_t used = Has(column) ? size_ * kWidth : 0;
+      const size_t used = Has(column) ? size() * kWidth : 0;
       if (used > 0) std::memcpy(out, Address(column, 0), used);
       std::memset(out + used, 0, stride - used);
       out += stride;

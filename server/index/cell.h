@@ -59,7 +59,7 @@ class Cell {
   void HoldBoxes() { columns_ |= Bit(Column::kMaxX) | Bit(Column::kMaxY); }
 
   WordLock& lock() const { return lock_; }
-  uint32_t size() const { return size_; }
+  uint32_t size() const { return size_.load(std::memory_order_relaxed); }
   bool holds_boxes() const { return Has(Column::kMaxX); }
   bool Has(Column column) const { return (columns_ & Bit(column)) != 0; }
 
@@ -84,13 +84,14 @@ class Cell {
 
   // The slot of an entity that is here. Quick when `hint` is the low bits of that slot.
   Slot Find(Key wanted, uint16_t hint) const {
-    return hint < size_ && key(hint) == wanted ? hint : Search(wanted, hint);
+    return hint < size() && key(hint) == wanted ? hint : Search(wanted, hint);
   }
 
   // The new entity's other columns are zero.
   Slot Add(Key key, const Box& position) {
-    if (size_ == capacity()) Grow();
-    const Slot slot = size_++;
+    const Slot slot = size();
+    if (slot == capacity()) Grow();
+    set_size(slot + 1);
     Store(Column::kKey, slot, key);
     SetPosition(slot, position);
     if (columns_ >= Bit(Column::kTags)) ZeroAttributes(slot);
@@ -125,9 +126,9 @@ class Cell {
   // adding them one by one.
   template <typename KeyOf, typename PositionOf>
   void Assign(uint32_t count, KeyOf key_of, PositionOf position_of) {
-    size_ = 0;
+    set_size(0);
     if (count > capacity()) Reshape((count + kLanes - 1) / kLanes * kLanes, columns_);
-    size_ = count;
+    set_size(count);
     const size_t stride = capacity();
     const bool boxes = holds_boxes();
     auto* const x = reinterpret_cast<double*>(block());
@@ -149,17 +150,21 @@ class Cell {
     for (const Column column : {Column::kX, Column::kY, Column::kKey}) {
       // The block and the capacity may be from different moments, which a prefetch does not mind.
       const size_t offset = (size_t{capacity()} * static_cast<int>(column) + slot) * kWidth;
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the block.
-      __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(block()) + offset), 1);
+      Prefetch<kWrite>(reinterpret_cast<uintptr_t>(block()) + offset);
     }
   }
 
-  // Starts loading the beginning of the columns that a scan reads.
+  // Starts loading the beginning of the columns that a scan reads. Needs no lock.
   [[gnu::always_inline]] void PrefetchColumns() const {
-    const size_t bytes = size_t{std::min(capacity(), 8 * kLanes)} * kWidth * 3;
-    const std::byte* start = block();
-    for (size_t offset = 0; offset < bytes; offset += kLanes * kWidth) {
-      __builtin_prefetch(start + offset);
+    // A fixed number of loads, since a loop of varying length is a branch mispredicted. Those past
+    // the last entity repeat its line.
+    const uintptr_t start = reinterpret_cast<uintptr_t>(block());
+    const size_t stride = capacity() * kWidth;
+    const uint32_t last = std::max(size(), 1U) - 1;
+    for (uint32_t slot = 0; slot < 6 * kLanes; slot += kLanes) {
+      for (size_t column = 0; column < 3; ++column) {
+        Prefetch<kRead>(start + column * stride + std::min(slot, last) * kWidth);
+      }
     }
   }
 
@@ -169,6 +174,16 @@ class Cell {
 
   static constexpr ColumnBits Bit(Column column) { return 1U << static_cast<int>(column); }
 
+  static constexpr int kRead = 0;
+  static constexpr int kWrite = 1;
+
+  template <int kIntent>
+  [[gnu::always_inline]] static void Prefetch(uintptr_t address) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the block.
+    __builtin_prefetch(reinterpret_cast<void*>(address), kIntent);
+  }
+
+  void set_size(uint32_t size) { size_.store(size, std::memory_order_relaxed); }
   uint32_t capacity() const { return capacity_.load(std::memory_order_relaxed); }
   std::byte* block() const { return block_.load(std::memory_order_relaxed); }
 
@@ -202,9 +217,9 @@ class Cell {
   void Reshape(uint32_t new_capacity, ColumnBits new_columns);
 
   mutable WordLock lock_;
-  uint32_t size_ = 0;
   ColumnBits columns_ = Bit(Column::kX) | Bit(Column::kY) | Bit(Column::kKey);
-  // Atomic only so that PrefetchRow may look without the lock.
+  // Atomic only so that prefetches may look without the lock.
+  std::atomic<uint32_t> size_ = 0;
   std::atomic<uint32_t> capacity_ = 0;
   std::atomic<std::byte*> block_ = nullptr;
 };

@@ -8,7 +8,7 @@ namespace nearfield::server {
 namespace {
 
 // Beyond this many cells, what is prefetched for the last would push out that for the first.
-constexpr size_t kMostCellsToPrefetch = 24;
+constexpr size_t kMostCellsToPrefetch = 16;
 
 // Lists each tile once, in the order in which cells are locked: by address.
 void FindInLockOrder(const Grid& grid, const Region& region, size_t limit, Buffer<Patch>& patches) {
@@ -48,7 +48,7 @@ Cover::Result Cover::Lock(const Grid& grid, const Region& region, size_t tile_li
 
 void Cover::Unlock() {
   for (const Cell* cell : held_) cell->lock().unlock_shared();
-  held_.clear();
+  held_ = {};
 }
 
 void Cover::Find(const Grid& grid, const Region& region) {
@@ -59,26 +59,28 @@ void Cover::Find(const Grid& grid, const Region& region) {
 template <bool kLock>
 void Cover::Collect() {
   const size_t most = patches_.size() * Tile::kSide * Tile::kSide;
-  occupied_.resize(most);
-  held_.resize(kLock ? most : 0);
-  size_t held = 0;
-  size_t occupied = 0;
-  size_t entities = 0;
+  if (cells_.size() < 2 * most) cells_.resize(2 * most);
+  const Cell** const all = cells_.data();
+  size_t count = 0;
   for (const Patch& patch : patches_) {
     for (uint32_t bits = patch.cells; bits != 0; bits &= bits - 1) {
       const Cell& cell = patch.tile->cells[std::countr_zero(bits)];
-      if constexpr (kLock) {
-        cell.lock().lock_shared();
-        held_[held++] = &cell;
-      }
-      if (occupied < kMostCellsToPrefetch) cell.PrefetchColumns();
-      occupied_[occupied] = &cell;
-      occupied += cell.size() > 0 ? 1 : 0;
-      entities += cell.size();
+      // Before any lock is taken, since each would hold up the loads behind it.
+      if (count < kMostCellsToPrefetch) cell.PrefetchColumns();
+      all[count++] = &cell;
     }
   }
-  held_.resize(held);
-  occupied_.resize(occupied);
+  const Cell** const occupied = all + count;
+  size_t occupied_count = 0;
+  size_t entities = 0;
+  for (const Cell* cell : Cells(all, count)) {
+    if constexpr (kLock) cell->lock().lock_shared();
+    occupied[occupied_count] = cell;
+    occupied_count += cell->size() > 0 ? 1 : 0;
+    entities += cell->size();
+  }
+  held_ = {all, kLock ? count : 0};
+  occupied_ = {occupied, occupied_count};
   entity_count_ = entities;
 }
 

@@ -56,8 +56,9 @@ class Cover {
 
   Buffer<Patch> patches_;
   Buffer<Patch> second_look_;
-  Buffer<const Cell*> held_;
-  Buffer<const Cell*> occupied_;
+  Buffer<const Cell*> cells_;  // What the next two point into.
+  Cells held_;
+  Cells occupied_;
   size_t entity_count_ = 0;
 };
 

@@ -21,10 +21,10 @@ namespace nearfield::server {
 
 class NearestRadius {
  public:
-  // Starts where a cell of 20 entities would give about twice k.
+  // Starts where a cell of 45 entities would give about twice k.
   NearestRadius(size_t k, double max_distance, double cell_size)
       : limit_(std::min(max_distance, kMaxDistance)),
-        value_(std::min(limit_, cell_size * std::sqrt(static_cast<double>(k + 2) / 32))) {}
+        value_(std::min(limit_, cell_size * std::sqrt(static_cast<double>(k + 2) / 72))) {}
 
   double value() const { return value_; }
   bool at_limit() const { return value_ == limit_; }

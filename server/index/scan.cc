@@ -18,10 +18,17 @@ using Doubles = hn::CappedTag<double, Cell::kLanes>;
 using Words = hn::RebindToUnsigned<Doubles>;
 using Mask = hn::Mask<Doubles>;
 
-#if HWY_TARGET == HWY_AVX2
+// Kept moves the lanes that match to the front. With g++ 12, Highway 1.0.3's own Compress copies a
+// table on every call, and its CompressStore is an instruction that AMD's CPUs run slowly.
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL
 
-// For each mask of four lanes, the 32-bit halves of the kept lanes in order. With g++ 12, Highway
-// 1.0.3's own CompressStore copies such a table on every call, and is slower than scalar code.
+HWY_INLINE hn::Vec<Words> Kept(hn::Vec<Words> values, Mask matches) {
+  return {_mm512_mask_compress_epi64(values.raw, matches.raw, values.raw)};
+}
+
+#elif HWY_TARGET == HWY_AVX2
+
+// For each mask of four lanes, the 32-bit halves of the kept lanes in order.
 alignas(32) constexpr std::array<std::array<int32_t, 8>, 16> kKeptHalves = [] {
   std::array<std::array<int32_t, 8>, 16> table{};
   for (int mask = 0; mask < 16; ++mask) {
@@ -33,23 +40,34 @@ alignas(32) constexpr std::array<std::array<int32_t, 8>, 16> kKeptHalves = [] {
   return table;
 }();
 
-HWY_INLINE size_t StoreMatches(hn::Vec<Words> values, Mask matches, uint64_t* out) {
+HWY_INLINE hn::Vec<Words> Kept(hn::Vec<Words> values, Mask matches) {
   const hn::Repartition<int32_t, Words> halves;
   std::array<uint8_t, 8> bits;
   hn::StoreMaskBits(Doubles(), matches, bits.data());
   const auto order = hn::IndicesFromVec(halves, hn::Load(halves, kKeptHalves[bits[0]].data()));
-  const auto kept = hn::TableLookupLanes(hn::BitCast(halves, values), order);
-  hn::StoreU(hn::BitCast(Words(), kept), Words(), out);
-  return hn::CountTrue(Doubles(), matches);
+  return hn::BitCast(Words(), hn::TableLookupLanes(hn::BitCast(halves, values), order));
 }
 
 #else
 
-HWY_INLINE size_t StoreMatches(hn::Vec<Words> values, Mask matches, uint64_t* out) {
-  return hn::CompressStore(values, hn::RebindMask(Words(), matches), Words(), out);
+HWY_INLINE hn::Vec<Words> Kept(hn::Vec<Words> values, Mask matches) {
+  return hn::Compress(values, hn::RebindMask(Words(), matches));
 }
 
 #endif
+
+// These write a whole vector, and return how much of it counts.
+
+HWY_INLINE size_t StoreMatches(hn::Vec<Words> values, Mask matches, uint64_t* out) {
+  hn::StoreU(Kept(values, matches), Words(), out);
+  return hn::CountTrue(Doubles(), matches);
+}
+
+HWY_INLINE size_t StoreMatches(hn::Vec<Words> values, Mask matches, uint32_t* out) {
+  const hn::Rebind<uint32_t, Words> narrow;
+  hn::StoreU(hn::TruncateTo(narrow, Kept(values, matches)), narrow, out);
+  return hn::CountTrue(Doubles(), matches);
+}
 
 using Vector = hn::Vec<Doubles>;
 
@@ -201,7 +219,7 @@ uint64_t* ScanCircleInto(Cells cells, const Space& space, const Circle& circle,
 }
 
 template <bool kBoxes, typename Range>
-HWY_INLINE size_t ScanOthers(const Cell& block, const Range range, Key self, uint64_t* out) {
+HWY_INLINE size_t ScanOthers(const Cell& block, const Range range, Key self, uint32_t* out) {
   const auto scan = ColumnsOf<Emit::kKeys, kBoxes, false>(block, 0, {});
   const auto others = [&](size_t i) HWY_ATTR {
     const auto is_self = hn::Eq(scan.Emitted(i), hn::Set(Words(), self));
@@ -211,30 +229,23 @@ HWY_INLINE size_t ScanOthers(const Cell& block, const Range range, Key self, uin
   const size_t lanes = hn::Lanes(Doubles());
   size_t count = 0;
   size_t i = 0;
-  for (; i + lanes < size; i += lanes)
+  for (; i + lanes < size; i += lanes) {
     count += StoreMatches(scan.Emitted(i), others(i), out + count);
+  }
   const Mask last = hn::And(others(i), hn::FirstN(Doubles(), size - i));
   return count + StoreMatches(scan.Emitted(i), last, out + count);
 }
 
 size_t ScanNeighborsInto(const Cell& block, const Space& space, const Circle& circle, Key self,
-                         uint64_t* scratch, uint32_t* out) {
+                         uint32_t* out) {
   const double squared = circle.radius * circle.radius;
-  const CircleRange<false> flat = {circle.center, squared};
-  size_t count = 0;
   if (space.wraps()) {
-    const CircleRange<true> wrapping = {circle.center, squared, space.period()};
-    count = ScanOthers<false>(block, wrapping, self, scratch);
-  } else if (block.holds_boxes()) {
-    count = ScanOthers<true>(block, flat, self, scratch);
-  } else {
-    count = ScanOthers<false>(block, flat, self, scratch);
+    return ScanOthers<false>(block, CircleRange<true>{circle.center, squared, space.period()}, self,
+                             out);
   }
-  const hn::Rebind<uint32_t, Words> narrow;
-  for (size_t i = 0; i < count; i += hn::Lanes(Words())) {
-    hn::StoreU(hn::TruncateTo(narrow, hn::LoadU(Words(), scratch + i)), narrow, out + i);
-  }
-  return count;
+  const CircleRange<false> range = {circle.center, squared};
+  return block.holds_boxes() ? ScanOthers<true>(block, range, self, out)
+                             : ScanOthers<false>(block, range, self, out);
 }
 
 int64_t CompiledTarget() { return HWY_TARGET; }
@@ -279,9 +290,9 @@ void ScanCircle(Cells cells, const Space& space, const Circle& circle, const Tag
 }
 
 size_t ScanNeighbors(const Cell& block, const Space& space, const Circle& circle, Key self,
-                     uint64_t* scratch, uint32_t* out) {
+                     uint32_t* out) {
   if (block.size() == 0) return 0;
-  return HWY_DYNAMIC_DISPATCH(ScanNeighborsInto)(block, space, circle, self, scratch, out);
+  return HWY_DYNAMIC_DISPATCH(ScanNeighborsInto)(block, space, circle, self, out);
 }
 
 std::string_view ScanInstructionSet() {

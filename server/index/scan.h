@@ -39,10 +39,10 @@ void ScanCircle(Cells cells, const Space& space, const Circle& circle, const Tag
                 Emit emit, Buffer<uint64_t>& out);
 
 // Writes the keys of the entities of `block` that touch `circle`, except `self`, in the order that
-// they have there, and returns how many. Keys must fit in 32 bits, and `scratch` and `out` each
-// have room for block.size() + Cell::kLanes values.
+// they have there, and returns how many. Keys must fit in 32 bits, and `out` have room for
+// block.size() + Cell::kLanes values.
 size_t ScanNeighbors(const Cell& block, const Space& space, const Circle& circle, Key self,
-                     uint64_t* scratch, uint32_t* out);
+                     uint32_t* out);
 
 // The instruction set in use, such as "AVX2".
 std::string_view ScanInstructionSet();

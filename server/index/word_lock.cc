@@ -1,10 +1,19 @@
 #include "server/index/word_lock.h"
 
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <climits>
+#include <ctime>
+
 namespace nearfield::server {
 namespace {
 
 // A few microseconds: longer than a move or a small query holds a cell, shorter than parking takes.
 constexpr int kSpins = 128;
+
+constexpr int kLongestParkNanos = 1'000'000;
 
 void RelaxCpu() {
 #if defined(__x86_64__)
@@ -45,13 +54,11 @@ void WordLock::Pause(uint32_t seen, int attempt) {
   if (attempt < kSpins) {
     RelaxCpu();
   } else if (word_.compare_exchange_strong(seen, seen | kParked)) {
-    word_.wait(seen | kParked);
+    const timespec limit = {.tv_nsec = kLongestParkNanos};
+    syscall(SYS_futex, &word_, FUTEX_WAIT_PRIVATE, seen | kParked, &limit);
   }
 }
 
-void WordLock::WakeAll() {
-  word_.fetch_and(~kParked);
-  word_.notify_all();
-}
+void WordLock::WakeAll() { syscall(SYS_futex, &word_, FUTEX_WAKE_PRIVATE, INT_MAX); }
 
 }  // namespace nearfield::server

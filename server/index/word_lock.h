@@ -21,8 +21,11 @@ class WordLock {
   }
 
   void unlock() {
-    // This drops kWriterWaiting too, which lets readers have a turn before it is raised again.
-    if ((word_.exchange(0) & kParked) != 0) word_.notify_all();
+    // A plain store costs a fraction of an exchange. It can miss a thread that parks just then,
+    // which is why parking has a time limit. It drops kWriterWaiting too, so readers get a turn.
+    const uint32_t seen = word_.load(std::memory_order_relaxed);
+    word_.store(0, std::memory_order_release);
+    if ((seen & kParked) != 0) WakeAll();
   }
 
   void lock_shared() {
@@ -31,7 +34,9 @@ class WordLock {
   }
 
   void unlock_shared() {
-    if ((word_.fetch_sub(1) & (kReaders | kParked)) == (1 | kParked)) WakeAll();
+    if ((word_.fetch_sub(1) & (kReaders | kParked)) != (1 | kParked)) return;
+    word_.fetch_and(~kParked);
+    WakeAll();
   }
 
  private:

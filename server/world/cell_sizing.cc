@@ -10,8 +10,10 @@
 namespace nearfield::server {
 namespace {
 
-// A square twice as wide as the distance to the 16th neighbor holds 64 / pi entities.
+// A square three times as wide as the distance to the 16th neighbor holds 144 / pi entities. Scans
+// are so cheap beside locks and cache misses that smaller cells measure slower.
 constexpr uint32_t kNeighbor = 16;
+constexpr double kWidthInDistances = 3;
 
 // The present size stays if it is within this factor of the middle samples. Sampling noise alone
 // then causes no resize, and nor does a world with crowds of two densities.
@@ -50,8 +52,8 @@ std::optional<double> BetterCellSize(const Population& population, uint64_t seed
                                      allowance, nearest);
     // No cell size can part entities that are on one spot.
     if (nearest.size() > kNeighbor && nearest.distance.back() > 0) {
-      sizes.push_back(
-          std::clamp(2 * nearest.distance.back(), Grid::kMinCellSize, Grid::kMaxCellSize));
+      sizes.push_back(std::clamp(kWidthInDistances * nearest.distance.back(), Grid::kMinCellSize,
+                                 Grid::kMaxCellSize));
     }
   }
   budget.Spend(samples * 2000);

@@ -11,7 +11,7 @@
 
 namespace nearfield::server {
 
-// A size that puts about 20 entities in a cell, or nothing if the present one is near enough.
+// A size that puts about 45 entities in a cell, or nothing if the present one is near enough.
 // Different `seed`s look at different entities. The gate must not be held.
 std::optional<double> BetterCellSize(const Population& population, uint64_t seed, Budget& budget);
 

@@ -61,15 +61,14 @@ void NeighborFinder::Gather(std::span<const Subject> subjects, double radius, Bu
       hits_.size(), [&](size_t i) { return KeyOf(hits_[i], cells); },
       [&](size_t i) { return PositionOf(hits_[i], cells); });
 
-  scratch_.resize(block.size() + Cell::kLanes);
   neighbors_.resize(block.size() + Cell::kLanes);
   const size_t test_cost = rule_.k > 0 || rule_.order == Order::kDistance ? 16 : 1;
   budget.Spend(200 + cover_.entity_count() + block.size() * (12 + subjects.size() * test_cost) / 4);
 }
 
 std::span<const Row> NeighborFinder::Within(const Subject& subject, double radius) {
-  return {neighbors_.data(), ScanNeighbors(*block_, space_, {subject.center, radius}, subject.row,
-                                           scratch_.data(), neighbors_.data())};
+  return {neighbors_.data(),
+          ScanNeighbors(*block_, space_, {subject.center, radius}, subject.row, neighbors_.data())};
 }
 
 std::span<const Row> NeighborFinder::Nearest(const Subject& subject, double radius) {

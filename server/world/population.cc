@@ -10,12 +10,11 @@
 namespace nearfield::server {
 namespace {
 
-// How many rows ahead the id table is prefetched, and then the cell that it names.
-constexpr size_t kIdLead = 16;
-constexpr size_t kCellLead = 8;
+// For how many rows at a time the id table is prefetched, and then the cells that it names.
+constexpr size_t kBurst = 64;
 
 // In a cell up to this size, searching for an entity costs less than keeping its hint right.
-constexpr uint32_t kMostToSearch = 64;
+constexpr uint32_t kMostToSearch = 128;
 
 // Bounds suggest a scale. Either way the size follows the density once there are a few entities.
 double FirstCellSize(const WorldSettings& settings) {
@@ -69,14 +68,15 @@ void Population::ForEachRow(const IdColumn& ids, RowRange rows, Visit visit) {
   const size_t count = rows.size();
   std::array<uint64_t, kMostRows> hashes;
   for (size_t i = 0; i < count; ++i) hashes[i] = IdTable::Hash(ids[rows.first + i]);
-  for (size_t i = 0; i < std::min(count, kIdLead); ++i) ids_.Prefetch(hashes[i]);
-  for (size_t i = 0; i < count; ++i) {
-    if (i + kIdLead < count) ids_.Prefetch(hashes[i + kIdLead]);
-    if (const size_t ahead = i + kCellLead; ahead < count && !ids.integers.empty()) {
-      const Location location = ids_.Peek(ids.integers[rows.first + ahead], hashes[ahead]);
+  // In bursts, since taking a lock waits for every load before it, prefetches included.
+  for (size_t first = 0; first < count; first += kBurst) {
+    const size_t last = std::min(first + kBurst, count);
+    for (size_t i = first; i < last; ++i) ids_.Prefetch(hashes[i]);
+    for (size_t i = first; i < last && !ids.integers.empty(); ++i) {
+      const Location location = ids_.Peek(ids.integers[rows.first + i], hashes[i]);
       if (!location.empty()) location.cell().PrefetchRow(location.hint());
     }
-    visit(rows.first + i, hashes[i]);
+    for (size_t i = first; i < last; ++i) visit(rows.first + i, hashes[i]);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "server/world/row_order.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "hwy/contrib/sort/vqsort.h"
@@ -20,6 +21,27 @@ void OrderBy(size_t count, Buffer<Row>& rows, Less less) {
   std::sort(rows.begin(), rows.end(), less);
 }
 
+// Sorts words that hold a row under the high bits of its value, then does the same for any rows
+// that those bits did not tell apart. Highway 1.0.3 can sort pairs too, but aborts on some CPUs.
+void OrderByValue(std::span<const uint64_t> values, std::span<Row> rows,
+                  std::span<uint64_t> words) {
+  if (rows.size() < 2) return;
+  const auto [least, most] = std::ranges::minmax(rows, {}, [&](Row row) { return values[row]; });
+  const int width = static_cast<int>(std::bit_width(values[most] - values[least]));
+  const int shift = std::max(width - 32, 0);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    words[i] = (values[rows[i]] - values[least]) >> shift << 32 | rows[i];
+  }
+  SortWords(words);
+  for (size_t i = 0; i < rows.size(); ++i) rows[i] = static_cast<Row>(words[i]);
+  for (size_t first = 0, last = 0; shift > 0 && first < rows.size(); first = last) {
+    while (last < rows.size() && words[last] >> 32 == words[first] >> 32) ++last;
+    if (const size_t tied = last - first; tied > 1) {
+      OrderByValue(values, rows.subspan(first, tied), words.subspan(first, tied));
+    }
+  }
+}
+
 }  // namespace
 
 void SortWords(std::span<uint64_t> words) {
@@ -31,11 +53,10 @@ void OrderById(const IdList& ids, Buffer<Row>& rows) {
   if (ids.integers.empty()) {
     return OrderBy(count, rows, [&](Row a, Row b) { return ids.strings[a] < ids.strings[b]; });
   }
-  Buffer<hwy::uint128_t> pairs(count);
-  for (size_t row = 0; row < count; ++row) pairs[row] = {.lo = row, .hi = ids.integers[row]};
-  ThisThreadsSorter()(pairs.data(), count, hwy::SortAscending());
   rows.resize(count);
-  for (size_t i = 0; i < count; ++i) rows[i] = static_cast<Row>(pairs[i].lo);
+  std::iota(rows.begin(), rows.end(), 0);
+  Buffer<uint64_t> words(count);
+  OrderByValue(ids.integers, rows, words);
 }
 
 void OrderByDistance(const IdList& ids, std::span<const double> squared_distances,

@@ -10,6 +10,7 @@ add_library(nearfield_bench
   contenders.cc
   index_suite.cc
   nanoflann_system.cc
+  nearfield_system.cc
   report.cc
   workload.cc)
 nearfield_defaults(nearfield_bench)
@@ -17,7 +18,8 @@ nearfield_defaults(nearfield_bench)
 target_compile_definitions(nearfield_bench PRIVATE BOOST_ALLOW_DEPRECATED_HEADERS)
 target_link_libraries(nearfield_bench
   PUBLIC absl::hash absl::statusor
-  PRIVATE absl::flat_hash_map absl::str_format absl::strings Boost::headers nanoflann::nanoflann)
+  PRIVATE nearfield_world
+          absl::flat_hash_map absl::str_format absl::strings Boost::headers nanoflann::nanoflann)
 
 add_executable(nearfield-bench main.cc)
 nearfield_defaults(nearfield-bench)

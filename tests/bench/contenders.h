@@ -28,6 +28,7 @@ std::unique_ptr<System> Make() {
   return std::make_unique<Implementation>();
 }
 
+std::vector<Contender> NearfieldContenders();
 std::vector<Contender> BoostUpdatedContenders();
 std::vector<Contender> BoostRepackedContenders();
 std::vector<Contender> NanoflannContenders();

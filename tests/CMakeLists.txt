@@ -12,6 +12,8 @@ function(nearfield_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
 endfunction()
 
+add_subdirectory(server)
+
 if(NOT NEARFIELD_SANITIZE)
   add_subdirectory(support)
   add_subdirectory(client/cli)

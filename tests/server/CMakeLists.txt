@@ -1,0 +1,16 @@
+find_package(rapidcheck CONFIG REQUIRED)
+
+# Everything below gRPC. These tests also run under the sanitizers.
+nearfield_test(core_test
+  SOURCES
+    host/host_test.cc
+    index/locks_test.cc
+    world/bad_input_test.cc
+    world/brute_force.cc
+    world/brute_force_test.cc
+    world/cases_test.cc
+    world/concurrency_test.cc
+    world/scenes.cc
+    world/test_world.cc
+    world/upkeep_test.cc
+  LIBRARIES nearfield_host rapidcheck)

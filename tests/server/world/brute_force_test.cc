@@ -1,0 +1,91 @@
+// Every kind of query, in every kind of world, at every cell size, on every instruction set.
+
+#include "tests/server/world/brute_force.h"
+
+#include <algorithm>
+
+#include "gtest/gtest.h"
+#include "hwy/targets.h"
+#include "rapidcheck.h"
+#include "server/index/scan.h"
+#include "tests/server/world/scenes.h"
+#include "tests/server/world/test_world.h"
+
+namespace nearfield::server {
+namespace {
+
+class MatchesBruteForce : public testing::TestWithParam<int64_t> {
+ protected:
+  void SetUp() override {
+    hwy::SetSupportedTargetsForTest(GetParam());
+    ASSERT_EQ(ScanInstructionSet(), hwy::TargetName(GetParam()));
+  }
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+};
+
+// Changes both alike, and leaves any resize of the grid half done.
+void Stir(Scene& scene, TestWorld& world, BruteForce& model) {
+  const std::vector<Change> changes = scene.SomeChanges();
+  const bool update_only = scene.OneIn(5);
+  RC_ASSERT(world.Put(changes, update_only) == model.Put(changes, update_only));
+  if (scene.OneIn(2)) {
+    const Names ids = scene.SomeIds();
+    RC_ASSERT(world.Remove(ids) == model.Remove(ids));
+  }
+  world.now += absl::Seconds(2);
+  for (int step = 0; step < 2; ++step) {
+    Budget budget(scene.Below(8000));
+    world->Maintain(world.now, budget);
+  }
+}
+
+void CheckQueries(Scene& scene, const Reading& reading, const BruteForce& model) {
+  for (int i = 0; i < 12; ++i) {
+    Query query = scene.AnyQuery();
+    const AnswerForm form = scene.AnyFormFor(query);
+    std::optional<Entities> answer = Ask(reading, query, form);
+    if (answer && form.order == Order::kNone) std::ranges::sort(*answer, {}, &Entity::id);
+    const std::optional<Entities> expected = model.Ask(query, form);
+    RC_ASSERT(answer.has_value() == expected.has_value());
+    RC_ASSERT(answer.value_or(Entities()) == expected.value_or(Entities()));
+  }
+}
+
+TEST_P(MatchesBruteForce, Queries) {
+  ForAllScenes([](Scene& scene) {
+    TestWorld world(scene.settings());
+    BruteForce model(scene.settings());
+    for (int round = 0; round < 4; ++round) {
+      Stir(scene, world, model);
+      RC_ASSERT(world.All() == model.All());
+      RC_ASSERT(world->size() == model.All().size());
+      CheckQueries(scene, world->Read(), model);
+    }
+    Budget budget = Budget::Slice();
+    CheckQueries(scene, Reading(world->Read().Freeze({Columns::AllOwn(), true, true}, budget)),
+                 model);
+  });
+}
+
+TEST_P(MatchesBruteForce, Neighbors) {
+  ForAllScenes([](Scene& scene) {
+    TestWorld world(scene.settings());
+    BruteForce model(scene.settings());
+    for (int round = 0; round < 2; ++round) {
+      Stir(scene, world, model);
+      const NeighborsRequest request = scene.AnyNeighborsRequest();
+      std::map<Name, Names> lists = NeighborsIn(world->Read(), request);
+      for (auto& [subject, list] : lists) {
+        if (request.order == Order::kNone) std::ranges::sort(list);
+      }
+      RC_ASSERT(lists == model.Neighbors(request));
+    }
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(On, MatchesBruteForce,
+                         testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
+                         [](const auto& target) { return hwy::TargetName(target.param); });
+
+}  // namespace
+}  // namespace nearfield::server

@@ -1,0 +1,66 @@
+// Entities, changes and answers as plain values, for tests to write down and compare.
+
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "server/index/geometry.h"
+#include "server/world/ids.h"
+
+namespace nearfield::server {
+
+// An id that owns its text.
+struct Name {
+  // NOLINTBEGIN(google-explicit-constructor): tests write ids as literals.
+  Name(int id) : integer(id) {}
+  Name(uint64_t id) : integer(id) {}
+  Name(const char* id) : text(id) {}
+  Name(Id id) : integer(id.integer), text(id.text) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  Id id() const { return {integer, text}; }
+  friend auto operator<=>(const Name&, const Name&) = default;
+  friend std::ostream& operator<<(std::ostream& out, const Name& name) {
+    return name.text.empty() ? out << name.integer : out << name.text;
+  }
+
+  uint64_t integer = 0;
+  std::string text;
+};
+
+inline Box At(double x, double y) { return Box::At({x, y}); }
+
+// One row of a put.
+struct Change {
+  Name id;
+  std::optional<Box> position;
+  std::optional<uint64_t> tags;
+  std::optional<std::string> data;
+  std::optional<double> ttl;
+};
+
+// One row of an answer. What was not asked for is zero.
+struct Entity {
+  Name id;
+  Box position;
+  uint64_t tags = 0;
+  std::string data;
+  double ttl = 0;
+  double distance = 0;
+  Point offset;
+
+  friend bool operator==(const Entity&, const Entity&) = default;
+  friend std::ostream& operator<<(std::ostream& out, const Entity& entity) {
+    return out << entity.id << "(" << entity.position.min.x << "," << entity.position.min.y << ")";
+  }
+};
+
+using Names = std::vector<Name>;
+using Entities = std::vector<Entity>;
+
+}  // namespace nearfield::server

@@ -1,0 +1,132 @@
+#include "tests/server/world/scenes.h"
+
+#include <cmath>
+#include <cstdlib>
+#include <sstream>
+#include <string>
+
+#include "gtest/gtest.h"
+#include "rapidcheck.h"
+
+namespace nearfield::server {
+
+Scene::Scene(uint64_t seed, size_t size) : random_(seed) {
+  settings_.wrap = OneIn(3);
+  // A torus gets powers of two, with which brute force can wrap exactly.
+  unit_ = settings_.wrap ? OneOf({1.0, 0x1p-10, 0x1p20}) : OneOf({1.0, 0.1, 1e-7, 3e9});
+  origin_ = unit_ * OneOf({0.0, -16.0, 4096.0});
+  boxes_ = !settings_.wrap && OneIn(2);
+  if (settings_.wrap || OneIn(2)) {
+    settings_.bounds = Box{{origin_, origin_}, {origin_ + 32 * unit_, origin_ + 24 * unit_}};
+  }
+  settings_.cell_size = unit_ * OneOf({0.0, 0.0, 0.01, 1.0, 3.7, 1000.0});
+  settings_.id_type = OneIn(3) ? IdType::kString : IdType::kInt;
+  for (uint64_t i = 0; i <= size; ++i) {
+    const uint64_t id = OneOf<uint64_t>({i, ~i, random_()});
+    const std::string text =
+        OneOf<std::string>({"", "é", std::string(100, 'x')}) + std::to_string(id);
+    ids_.push_back(settings_.id_type == IdType::kInt ? Name(id) : Name(text.c_str()));
+  }
+}
+
+double Scene::AnyLength() {
+  if (OneIn(20)) return OneOf({0.0, 1e300, kInfinity, 100 * unit_});
+  return unit_ * static_cast<double>(OneIn(2) ? Below(4) * 1024 + 2048 : Below(16 * 1024)) / 1024;
+}
+
+double Scene::AnyCoordinate() {
+  if (!settings_.wrap && OneIn(200)) return OneOf({kMaxCoordinate, -kMaxCoordinate, -0.0, 1e-200});
+  const double steps = static_cast<double>(OneIn(2) ? Below(40) * 1024 : Below(40 * 1024)) / 1024;
+  const double coordinate = origin_ + unit_ * (steps - 4);
+  return !settings_.wrap && OneIn(10) ? std::nextafter(coordinate, OneOf({-1e300, 1e300}))
+                                      : coordinate;
+}
+
+Box Scene::AnyPosition() {
+  const Point corner =
+      OneIn(10) ? Point{origin_, origin_} : Point{AnyCoordinate(), AnyCoordinate()};
+  if (!boxes_ || OneIn(2)) return Box::At(corner);
+  return {corner,
+          {std::min(corner.x + AnyLength(), kMaxCoordinate),
+           std::min(corner.y + AnyLength(), kMaxCoordinate)}};
+}
+
+TagFilter Scene::AnyFilter() {
+  const auto mask = [&] { return OneIn(4) ? OneOf<uint64_t>({1, 2, 6, 1ULL << 63}) : 0; };
+  return {mask(), mask(), mask()};
+}
+
+Names Scene::SomeIds() {
+  Names ids;
+  for (size_t count = Below(ids_.size() / 2 + 2); count > 0; --count) ids.push_back(AnyId());
+  return ids;
+}
+
+std::vector<Change> Scene::SomeChanges() {
+  const bool position = !OneIn(8);
+  const bool tags = OneIn(2);
+  const bool data = OneIn(3);
+  const bool ttl = OneIn(4);
+  std::vector<Change> changes;
+  for (size_t count = Below(2 * ids_.size() + 1); count > 0; --count) {
+    Change& change = changes.emplace_back(Change{AnyId()});
+    if (position) change.position = AnyPosition();
+    if (tags) change.tags = Below(8) | (OneIn(2) ? 1ULL << 63 : 0);
+    if (data)
+      change.data.emplace(OneOf<size_t>({0, 1, 8, 15, 16, 300}), static_cast<char>(random_()));
+    if (ttl) change.ttl = OneOf({0.0, 1e6});
+  }
+  return changes;
+}
+
+Query Scene::AnyQuery() {
+  Query query = {.shape = OneOf({Shape::kBox, Shape::kCircle, Shape::kNearest}),
+                 .center = {AnyCoordinate(), AnyCoordinate()},
+                 .filter = AnyFilter()};
+  if (OneIn(3)) query.around = AnyId().id();
+  if (query.shape == Shape::kBox) {
+    query.box = Box::At(query.around ? Point() : query.center).GrownBy({AnyLength(), AnyLength()});
+  } else if (query.shape == Shape::kCircle || OneIn(2)) {
+    query.radius = AnyLength();
+  }
+  if (query.shape == Shape::kNearest) query.k = OneOf<uint32_t>({1, 2, 5, 40, UINT32_MAX});
+  return query;
+}
+
+AnswerForm Scene::AnyFormFor(Query& query) {
+  AnswerForm form = {.order = OneOf({Order::kNone, Order::kId, Order::kDistance}),
+                     .count_only = OneIn(8)};
+  if (OneIn(2)) form.columns = {OneIn(2), OneIn(2), OneIn(2), OneIn(2), OneIn(2), OneIn(2)};
+  if (query.shape == Shape::kBox && !form.needs_center()) query.center = {};
+  return form;
+}
+
+NeighborsRequest Scene::AnyNeighborsRequest() {
+  NeighborsRequest request = {.k = OneOf<uint32_t>({0, 0, 0, 1, 4, 1000}),
+                              .subject_filter = AnyFilter(),
+                              .neighbor_filter = AnyFilter(),
+                              .order = OneOf({Order::kNone, Order::kId, Order::kDistance})};
+  if (request.k == 0 || OneIn(2)) request.radius = AnyLength();
+  return request;
+}
+
+void ForAllScenes(const std::function<void(Scene&)>& property, int count) {
+  rc::detail::TestParams params = rc::detail::configuration().testParams;
+  // RC_PARAMS="seed=7 max_success=5000" tries others.
+  if (std::getenv("RC_PARAMS") == nullptr) {
+    params.seed = 1;
+    params.maxSuccess = count;
+  }
+  const rc::detail::TestResult result = rc::detail::checkTestable(
+      [&] {
+        const auto seed = *rc::gen::noShrink(rc::gen::resize(100, rc::gen::arbitrary<uint64_t>()));
+        Scene scene(seed, *rc::gen::inRange<size_t>(0, 250));
+        property(scene);
+      },
+      rc::detail::TestMetadata(), params);
+  std::ostringstream message;
+  rc::detail::printResultMessage(result, message);
+  EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << message.str();
+}
+
+}  // namespace nearfield::server

@@ -1,0 +1,63 @@
+// Random worlds, changes and queries for property tests. They favor what goes wrong: entities on
+// one spot, on cell borders and exactly on a query's edge, far outliers, huge boxes, and ids at the
+// ends of their range.
+//
+//   ForAllScenes([](Scene& scene) { ... scene.AnyQuery() ... RC_ASSERT(...); });
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <random>
+#include <vector>
+
+#include "server/world/neighbors.h"
+#include "server/world/queries.h"
+#include "server/world/settings.h"
+#include "tests/server/world/entity.h"
+
+namespace nearfield::server {
+
+class Scene {
+ public:
+  Scene(uint64_t seed, size_t size);
+
+  const WorldSettings& settings() const { return settings_; }
+
+  size_t Below(size_t limit) { return random_() % limit; }
+  bool OneIn(size_t odds) { return Below(odds) == 0; }
+
+  template <typename T>
+  T OneOf(std::initializer_list<T> choices) {
+    return choices.begin()[Below(choices.size())];
+  }
+
+  const Name& AnyId() { return ids_[Below(ids_.size())]; }
+  Names SomeIds();
+  std::vector<Change> SomeChanges();
+
+  // Its `around` is borrowed from the scene.
+  Query AnyQuery();
+  AnswerForm AnyFormFor(Query& query);
+  NeighborsRequest AnyNeighborsRequest();
+
+ private:
+  double AnyLength();
+  double AnyCoordinate();
+  Box AnyPosition();
+  TagFilter AnyFilter();
+
+  std::mt19937_64 random_;
+  WorldSettings settings_;
+  double unit_;
+  double origin_;
+  bool boxes_;
+  Names ids_;
+};
+
+// Runs `property` on scenes of growing size, always the same ones, and shrinks one that fails.
+void ForAllScenes(const std::function<void(Scene&)>& property, int count = 100);
+
+}  // namespace nearfield::server

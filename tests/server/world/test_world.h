@@ -1,0 +1,83 @@
+// The real World, driven with plain values.
+//
+//   TestWorld world({.id_type = IdType::kString});
+//   world.Put({{"A", At(1, 1)}});
+//   EXPECT_THAT(world.Ids({.center = {0, 0}, .radius = 2}), ElementsAre("A"));
+//
+// Thread-safe, except for `now`.
+
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "server/world/batch.h"
+#include "server/world/neighbors.h"
+#include "server/world/world.h"
+#include "tests/server/world/entity.h"
+
+namespace nearfield::server {
+
+// Builds a batch that owns its columns. The rows of a group have the columns of its first.
+class BatchBuilder {
+ public:
+  BatchBuilder& Put(const std::vector<Change>& rows, bool update_only = false);
+  BatchBuilder& Remove(const Names& ids);
+  Batch Build() const { return {groups_, std::make_shared<Storage>(storage_)}; }
+
+ private:
+  using Storage = std::vector<std::shared_ptr<void>>;
+
+  template <typename T>
+  T& Keep() {
+    auto kept = std::make_shared<T>();
+    storage_.push_back(kept);
+    return *kept;
+  }
+
+  IdColumn Column(const Names& ids);
+
+  std::vector<Group> groups_;
+  Storage storage_;
+};
+
+Names NamesOf(const IdList& ids);
+Names NamesOf(const Entities& entities);
+Entities RowsOf(const EntityTable& table);
+
+// Nothing, for a query around an unknown id.
+std::optional<Entities> Ask(const Reading& reading, const Query& query, const AnswerForm& form);
+
+std::map<Name, Names> NeighborsIn(const Reading& reading, const NeighborsRequest& request);
+
+class TestWorld {
+ public:
+  explicit TestWorld(const WorldSettings& settings = {})
+      : world_(std::make_shared<World>("test", settings, 1)) {}
+
+  World* operator->() const { return world_.get(); }
+
+  // Throws if the batch is refused.
+  Outcome Apply(const Batch& batch) const;
+
+  // These return the ids that were absent, and those that were removed.
+  Names Put(const std::vector<Change>& rows, bool update_only = false) const;
+  Names Remove(const Names& ids) const;
+
+  // In id order, or for the nearest, by distance.
+  Names Ids(const Query& query) const;
+  Entities All() const;
+
+  // Lets `time` pass, and does all the upkeep that is then due.
+  void Wait(absl::Duration time);
+
+  absl::Time now = absl::FromUnixSeconds(1'000'000);
+
+ private:
+  std::shared_ptr<World> world_;
+};
+
+}  // namespace nearfield::server

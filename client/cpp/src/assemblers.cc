@@ -43,9 +43,18 @@ bool AllBelow(const google::protobuf::RepeatedField<uint32_t>& indexes, size_t l
 
 template <typename Request>
 absl::Status SplitBatch<Request>::Explain(absl::Status error) const {
+  if (absl::IsOutOfRange(error) && first_row() > 0 && !request().tick().has_exactly()) {
+    return absl::AbortedError("a tick was published while the batch was being answered; retry");
+  }
   if (!absl::IsInvalidArgument(error) || first_row() == 0) return error;
   return absl::InvalidArgumentError(
       absl::StrCat(error.message(), " (counting from row ", first_row(), " of the batch)"));
+}
+
+template <typename Request>
+void SplitBatch<Request>::StayOn(std::optional<uint64_t> tick) {
+  if (!tick.has_value() || sent_ == parts_.requests.size()) return;
+  parts_.requests[sent_].mutable_tick()->set_exactly(*tick);
 }
 
 template class SplitBatch<v1::QueryRequest>;
@@ -56,6 +65,8 @@ absl::Status QueryBatchAssembler::Add(const Response& chunk) {
       !status.ok()) {
     return status;
   }
+  answers_.tick = TickOf(chunk);
+  StayOn(answers_.tick);
   std::vector<uint32_t>& counts = answers_.counts;
   if (!chunk.counts().empty()) {
     const size_t carried = continues_ ? 1 : 0;
@@ -91,7 +102,7 @@ absl::StatusOr<Answer> QueryAssembler::Finish() {
   absl::StatusOr<Answers> answers = QueryBatchAssembler::Finish();
   if (!answers.ok()) return answers.status();
   return Answer{std::move(answers->entities), answers->incarnation, answers->counts.front(),
-                !answers->unknown_centers.empty()};
+                !answers->unknown_centers.empty(), answers->tick};
 }
 
 absl::Status GetAssembler::Add(const Response& chunk) {
@@ -99,6 +110,8 @@ absl::Status GetAssembler::Add(const Response& chunk) {
       !status.ok()) {
     return status;
   }
+  found_.tick = TickOf(chunk);
+  StayOn(found_.tick);
   if (!AllBelow(chunk.missing(), rows() - first_row())) {
     return Malformed("it lists an id that was not asked for");
   }
@@ -113,6 +126,7 @@ absl::StatusOr<Found> GetAssembler::Finish() {
 
 absl::Status ScanAssembler::Add(const Response& chunk) {
   snapshot_.incarnation = chunk.incarnation();
+  snapshot_.tick = TickOf(chunk);
   snapshot_.total = chunk.total_entities();
   absl::Status status = AppendRows(chunk.entities(), snapshot_);
   ReserveRows(snapshot_.total, snapshot_);
@@ -128,6 +142,7 @@ absl::StatusOr<Snapshot> ScanAssembler::Finish() {
 
 absl::Status NeighborsAssembler::Add(const Response& chunk) {
   all_.incarnation = chunk.incarnation();
+  all_.tick = TickOf(chunk);
   total_entities_ = chunk.total_entities();
   total_subjects_ = chunk.total_subjects();
 

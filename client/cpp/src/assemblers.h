@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -32,6 +33,9 @@ class SplitBatch {
   absl::Status Explain(absl::Status error) const;
 
  protected:
+  // Makes the next request ask for the tick that this one was answered from.
+  void StayOn(std::optional<uint64_t> tick);
+
   size_t rows() const { return parts_.rows; }
   const Request& request() const { return parts_.requests.front(); }
   // The position in the batch of the first row of the request being answered.

@@ -88,6 +88,12 @@ bool IsUtf8(std::string_view text) {
   return true;
 }
 
+std::string SendableName(std::string_view name) {
+  std::string text(name);
+  if (IsUtf8(text)) return text;
+  return absl::CHexEscape(text);
+}
+
 const char* StringIdFault(std::string_view id) {
   if (id.empty()) return "the id is empty";
   if (id.size() > kMaxStringIdLength) return "the id is longer than 128 bytes";

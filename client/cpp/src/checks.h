@@ -35,6 +35,9 @@ struct BadRow {
 // Protobuf refuses to carry a string that is not.
 bool IsUtf8(std::string_view text);
 
+// Escapes a name that Protobuf cannot carry, so that the server refuses it like any other bad one.
+std::string SendableName(std::string_view name);
+
 // What is wrong with a string id, or null.
 const char* StringIdFault(std::string_view id);
 

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "client/cpp/src/assemblers.h"
 #include "client/cpp/src/call.h"
@@ -17,6 +16,7 @@ namespace nearfield {
 namespace {
 
 using internal::Method;
+using internal::SendableName;
 using internal::StartCall;
 using internal::Unary;
 
@@ -24,13 +24,6 @@ using internal::Unary;
 using HealthRequest = google::protobuf::Empty;
 using HealthResponse = google::protobuf::Int32Value;
 constexpr int kServing = 1;
-
-// Escapes a name that Protobuf cannot carry, so that the server refuses it like any other bad one.
-std::string SendableName(std::string_view name) {
-  std::string text(name);
-  if (internal::IsUtf8(text)) return text;
-  return absl::CHexEscape(text);
-}
 
 void Encode(const WorldSettings& settings, v1::WorldSettings& out) {
   if (settings.bounds.has_value()) {
@@ -44,6 +37,8 @@ void Encode(const WorldSettings& settings, v1::WorldSettings& out) {
   out.set_cell_size(settings.cell_size);
   out.set_id_type(settings.id_type == IdType::kString ? v1::ID_TYPE_STRING : v1::ID_TYPE_INT);
   out.set_idle_timeout_seconds(settings.idle_timeout_seconds);
+  out.set_workers(settings.workers);
+  out.set_tick_deadline_seconds(settings.tick_deadline_seconds);
 }
 
 }  // namespace

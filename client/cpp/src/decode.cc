@@ -82,16 +82,42 @@ WorldInfo DecodeInfo(const v1::WorldInfo& info) {
       .wrap = from.wrap(),
       .cell_size = from.cell_size(),
       .id_type = from.id_type() == v1::ID_TYPE_STRING ? IdType::kString : IdType::kInt,
-      .idle_timeout_seconds = from.idle_timeout_seconds()};
+      .idle_timeout_seconds = from.idle_timeout_seconds(),
+      .workers = from.workers(),
+      .tick_deadline_seconds = from.tick_deadline_seconds()};
   if (from.has_bounds()) {
     const v1::Bounds& bounds = from.bounds();
     settings.bounds = Box({bounds.min_x(), bounds.min_y()}, {bounds.max_x(), bounds.max_y()});
   }
-  return {.name = info.name(),
-          .settings = settings,
-          .incarnation = info.incarnation(),
-          .entity_count = info.entity_count(),
-          .cell_size = info.cell_size()};
+  WorldInfo decoded{.name = info.name(),
+                    .settings = settings,
+                    .incarnation = info.incarnation(),
+                    .entity_count = info.entity_count(),
+                    .cell_size = info.cell_size(),
+                    .writer_count = info.writer_count()};
+  if (info.has_stepping()) {
+    const v1::Stepping& stepping = info.stepping();
+    decoded.stepping = {
+        .published = DecodeTick(stepping.published()),
+        .workers = stepping.workers(),
+        .waiting_for = {stepping.waiting_for().begin(), stepping.waiting_for().end()},
+        .vacancies = stepping.vacancies()};
+  }
+  for (const v1::WriterInfo& writer : info.writers()) {
+    decoded.writers.push_back({.name = writer.name(),
+                               .connected = writer.connected(),
+                               .worker = writer.worker(),
+                               .owned = writer.owned(),
+                               .applied = writer.applied(),
+                               .lease_seconds = writer.lease_seconds()});
+  }
+  return decoded;
+}
+
+Tick DecodeTick(const v1::Tick& tick) {
+  return {.number = tick.number(),
+          .checksum = tick.checksum(),
+          .stragglers = {tick.stragglers().begin(), tick.stragglers().end()}};
 }
 
 void AppendOutcome(const v1::Outcome& more, size_t max_ids, Outcome& outcome) {

@@ -1,12 +1,13 @@
 // Turns the server's messages into the library's types. Lengths are checked on the way, so that no
 // answer, however wrong, makes a Row read out of bounds.
 //
-//   for (const v1::ScanResponse& chunk : chunks) status.Update(AppendRows(chunk.entities(),
-//   table));
+//   for (const auto& chunk : chunks) status.Update(AppendRows(chunk.entities(), table));
 
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -26,6 +27,13 @@ absl::Status Malformed(const char* why);
 absl::Status ExplainUpdateError(absl::Status error);
 
 WorldInfo DecodeInfo(const v1::WorldInfo& info);
+Tick DecodeTick(const v1::Tick& tick);
+
+// The tick that an answer names, if any.
+template <typename Response>
+std::optional<uint64_t> TickOf(const Response& response) {
+  return response.has_tick() ? std::optional(response.tick()) : std::nullopt;
+}
 
 // Adds to `outcome`, and only counts the ids that would make one of its lists pass `max_ids`.
 void AppendOutcome(const v1::Outcome& more, size_t max_ids, Outcome& outcome);

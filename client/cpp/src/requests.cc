@@ -47,6 +47,12 @@ v1::Order Encode(Order order) {
   return v1::ORDER_UNSPECIFIED;
 }
 
+template <typename Request>
+void ChooseTick(const TickChoice& tick, Request& request) {
+  if (tick.rule == TickChoice::Rule::kAtLeast) request.mutable_tick()->set_at_least(tick.number);
+  if (tick.rule == TickChoice::Rule::kExactly) request.mutable_tick()->set_exactly(tick.number);
+}
+
 template <typename Item, typename Getter, typename T>
 void Fill(std::span<const Item> items, Getter get, RepeatedField<T>* column) {
   if (items.empty()) return;
@@ -177,6 +183,7 @@ absl::StatusOr<Parts<v1::QueryRequest>> SplitQueries(const std::string& world,
     Encode(options.columns, *request.mutable_columns());
     request.set_order(Encode(options.order));
     request.set_count_only(options.count_only);
+    ChooseTick(options.tick, request);
   };
   return Split<v1::QueryRequest>(world, queries.size(), row_bytes, limits, fill);
 }
@@ -206,6 +213,7 @@ absl::StatusOr<Parts<v1::GetRequest>> GetRequests(const std::string& world, cons
     strings ? copy(ids.strings, request.mutable_string_ids())
             : copy(ids.integers, request.mutable_ids());
     Encode(options.columns, *request.mutable_columns());
+    ChooseTick(options.tick, request);
   };
   return Split<v1::GetRequest>(world, ids.size(), strings ? kLongestStringIdBytes : 8, limits,
                                fill);
@@ -220,6 +228,8 @@ v1::NeighborsRequest NeighborsRequest(const std::string& world, const NeighborsO
   Encode(options.neighbor_filter, *request.mutable_neighbor_filter());
   Encode(options.columns, *request.mutable_columns());
   request.set_order(Encode(options.order));
+  request.set_owner(SendableName(options.owner));
+  ChooseTick(options.tick, request);
   return request;
 }
 
@@ -229,6 +239,7 @@ v1::ScanRequest ScanRequest(const std::string& world, const ScanOptions& options
   Encode(options.filter, *request.mutable_filter());
   Encode(options.columns, *request.mutable_columns());
   request.set_order(Encode(options.order));
+  ChooseTick(options.tick, request);
   return request;
 }
 

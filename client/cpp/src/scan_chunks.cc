@@ -71,7 +71,7 @@ absl::Status World::ScanChunks(const ScanOptions& options,
   std::optional<size_t> total;
   while (mailbox->WaitForChunk()) {
     const v1::ScanResponse& chunk = mailbox->chunk();
-    Snapshot part{{}, chunk.incarnation(), chunk.total_entities()};
+    Snapshot part{{}, chunk.incarnation(), chunk.total_entities(), internal::TickOf(chunk)};
     if (absl::Status status = internal::AppendRows(chunk.entities(), part); !status.ok()) {
       return status;
     }

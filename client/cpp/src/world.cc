@@ -71,6 +71,14 @@ Pending<WorldInfo> World::ClearAsync(const CallOptions& call) const {
       Unary<Response, WorldInfo>(RequestFor<v1::ClearWorldRequest>(name_), InfoOf<Response>));
 }
 
+Pending<WorldInfo> World::SetWorkersAsync(uint32_t workers, const CallOptions& call) const {
+  using Response = v1::SetWorkersResponse;
+  auto request = RequestFor<v1::SetWorkersRequest>(name_);
+  request.set_workers(workers);
+  return StartCall(connection_, Method("SetWorkers"), call,
+                   Unary<Response, WorldInfo>(std::move(request), InfoOf<Response>));
+}
+
 Pending<void> World::DropAsync(const CallOptions& call) const {
   using Response = v1::DropWorldResponse;
   const auto succeed = [](const Response&) { return absl::OkStatus(); };
@@ -148,6 +156,10 @@ absl::StatusOr<WorldInfo> World::Show(const CallOptions& call) const {
 
 absl::StatusOr<WorldInfo> World::Clear(const CallOptions& call) const {
   return ClearAsync(call).Take();
+}
+
+absl::StatusOr<WorldInfo> World::SetWorkers(uint32_t workers, const CallOptions& call) const {
+  return SetWorkersAsync(workers, call).Take();
 }
 
 absl::Status World::Drop(const CallOptions& call) const { return DropAsync(call).Take(); }

@@ -1,5 +1,6 @@
 // What a world answers. Each answer names the world's incarnation: when that is not the one that
-// you wrote to, what you put is gone.
+// you wrote to, what you put is gone. In a stepped world it names its `tick` too, and is wholly
+// from that.
 //
 //   for (size_t i = 0; i < answers.size(); ++i) {
 //     for (Row row : answers[i]) Notify(players[i], row.id());
@@ -15,6 +16,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "nearfield/entities.h"
@@ -30,6 +32,7 @@ struct Answer : Entities {
   size_t count = 0;
   // The query was around an id that is not in the world.
   bool unknown_center = false;
+  std::optional<uint64_t> tick;
 };
 
 // The answers to a batch of queries, in the order asked.
@@ -51,6 +54,7 @@ struct Answers {
   std::vector<uint32_t> counts;
   // The queries around an id that is not in the world, ascending.
   std::vector<size_t> unknown_centers;
+  std::optional<uint64_t> tick;
 };
 
 // Of the entities asked for by id, those that exist, in the order asked.
@@ -58,6 +62,7 @@ struct Found : Entities {
   uint64_t incarnation = 0;
   // The positions in the request of the others.
   std::vector<size_t> missing;
+  std::optional<uint64_t> tick;
 };
 
 // A whole world at one moment, or one chunk of that.
@@ -65,6 +70,7 @@ struct Snapshot : Entities {
   uint64_t incarnation = 0;
   // How many rows the whole scan has.
   size_t total = 0;
+  std::optional<uint64_t> tick;
 };
 
 // An entity as seen from a subject. Distance and offset are NaN unless they were asked for.
@@ -95,6 +101,7 @@ struct Neighborhoods {
   std::vector<size_t> starts;
   std::vector<uint32_t> neighbors;
   std::vector<double> distance, dx, dy;
+  std::optional<uint64_t> tick;
 };
 
 // One subject and its neighbors.

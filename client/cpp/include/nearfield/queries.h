@@ -12,11 +12,13 @@
 #include <limits>
 #include <optional>
 #include <span>
+#include <string>
 #include <variant>
 #include <vector>
 
 #include "nearfield/geometry.h"
 #include "nearfield/id.h"
+#include "nearfield/ticks.h"
 
 namespace nearfield {
 
@@ -78,7 +80,7 @@ struct Columns {
 inline constexpr Columns kStoredColumns{.position = true, .tags = true, .data = true, .ttl = true};
 
 enum class Order {
-  kDefault,   // By distance when the nearest k are asked for; otherwise the server chooses.
+  kDefault,   // By distance when the nearest k are asked for; else by id in a stepped world.
   kNone,      // Whatever is fastest.
   kId,        // Ascending. Strings compare by bytes.
   kDistance,  // Nearest first, and by id among equals.
@@ -93,6 +95,8 @@ struct QueryOptions {
   Order order = Order::kDefault;
   // Returns counts and no entities.
   bool count_only = false;
+  // In a stepped world, the tick to answer from.
+  TickChoice tick;
 };
 
 // Give `radius`, `k` or both.
@@ -106,10 +110,16 @@ struct NeighborsOptions {
   Columns columns;
   // Of each subject's neighbors. When they are ordered, the subjects are in id order.
   Order order = Order::kDefault;
+  // Unless empty, only the entities that the writer of this name owns are subjects.
+  std::string owner;
+  // In a stepped world, the tick to answer from.
+  TickChoice tick;
 };
 
 struct GetOptions {
   Columns columns = kStoredColumns;
+  // In a stepped world, the tick to answer from.
+  TickChoice tick;
 };
 
 struct ScanOptions {
@@ -117,6 +127,8 @@ struct ScanOptions {
   Columns columns = kStoredColumns;
   // Any but by distance.
   Order order = Order::kDefault;
+  // In a stepped world, the tick to answer from.
+  TickChoice tick;
 };
 
 }  // namespace nearfield

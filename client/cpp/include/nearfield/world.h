@@ -15,6 +15,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -23,6 +24,7 @@
 #include "nearfield/geometry.h"
 #include "nearfield/id.h"
 #include "nearfield/queries.h"
+#include "nearfield/ticks.h"
 #include "nearfield/updates.h"
 #include "nearfield/writer.h"
 
@@ -43,8 +45,27 @@ struct WorldSettings {
   IdType id_type = IdType::kInt;
   // Drops the world after this long with no Writer and no request. 0 means never.
   double idle_timeout_seconds = 0;
+  // Unless 0, the world is stepped, with this many workers at first.
+  uint32_t workers = 0;
+  // Publishes a tick this long after its first commit, without those who have not committed it. 0
+  // means that it waits for ever.
+  double tick_deadline_seconds = 0;
 
   bool operator==(const WorldSettings&) const = default;
+};
+
+// A writer as its world knows it.
+struct WriterInfo {
+  std::string name;
+  // It has a stream open.
+  bool connected = false;
+  // It has a worker's place.
+  bool worker = false;
+  // How many entities it owns.
+  uint64_t owned = 0;
+  // Its last batch that is visible to queries.
+  uint64_t applied = 0;
+  double lease_seconds = 0;
 };
 
 struct WorldInfo {
@@ -55,6 +76,12 @@ struct WorldInfo {
   uint64_t entity_count = 0;
   // The side of a grid cell at present.
   double cell_size = 0;
+  // Set in a stepped world.
+  std::optional<Stepping> stepping;
+  // How many writers it knows, and the first 1,000 in name order. Client::ListWorlds leaves out
+  // `writers`, and the names in `stepping`.
+  uint64_t writer_count = 0;
+  std::vector<WriterInfo> writers;
 };
 
 struct UpdateOptions {
@@ -80,6 +107,11 @@ class World {
   absl::StatusOr<WorldInfo> Clear(const CallOptions& call = {}) const;
   Pending<WorldInfo> ClearAsync(const CallOptions& call = {}) const;
 
+  // Changes how many workers a stepped world has, from the open tick on. If more have joined, those
+  // with no stream lose their places; if that is not enough, it fails with FAILED_PRECONDITION.
+  absl::StatusOr<WorldInfo> SetWorkers(uint32_t workers, const CallOptions& call = {}) const;
+  Pending<WorldInfo> SetWorkersAsync(uint32_t workers, const CallOptions& call = {}) const;
+
   absl::Status Drop(const CallOptions& call = {}) const;
   Pending<void> DropAsync(const CallOptions& call = {}) const;
 
@@ -99,7 +131,8 @@ class World {
                              const CallOptions& call = {}) const;
 
   // Any number of queries, far faster than one by one. Each sees one moment of the world. A batch
-  // that takes several requests fails with ABORTED if the world is cleared between them.
+  // that takes several requests fails with ABORTED if the world is cleared, or publishes a tick,
+  // between them.
   absl::StatusOr<Answers> QueryBatch(const Ranges& ranges, const QueryOptions& options = {},
                                      const CallOptions& call = {}) const;
   Pending<Answers> QueryBatchAsync(const Ranges& ranges, const QueryOptions& options = {},

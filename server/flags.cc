@@ -81,6 +81,9 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
            "The largest request message");
   add_size("--max-answer-size", flags.limits.max_answer_size, size_t{1} << 40,
            "The most memory that one answer may be buffered in");
+  add_size("--max-tick-size", flags.limits.max_tick_size, size_t{1} << 40,
+           "The most that a tick holds back for one worker, and for all other writers together");
+  add_count("--max-views", flags.limits.max_views, "The most views on a stream");
   add_count("--max-queries", flags.limits.max_queries, "The most queries in a batch");
   add_count("--max-groups", flags.limits.max_groups, "The most groups in a batch of updates");
   add_count("--max-worlds", flags.host.max_worlds, "The most worlds");

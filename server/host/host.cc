@@ -24,6 +24,14 @@ absl::Status NoSuchWorld(std::string_view name) {
   return absl::NotFoundError(Text("there is no world ", Quoted(name), "; create it first"));
 }
 
+// A worker that returns may know the world by its present number of workers.
+bool Matches(const World& world, WorldSettings settings) {
+  if (world.settings().stepped() && world.Describe(0).stepping->workers == settings.workers) {
+    settings.workers = world.settings().workers;
+  }
+  return settings == world.settings();
+}
+
 }  // namespace
 
 Host::Host(const HostOptions& options)
@@ -41,7 +49,7 @@ absl::StatusOr<Host::Created> Host::Create(std::string_view name, const WorldSet
   std::unique_lock writing(stripe.lock);
   if (const auto found = stripe.worlds.find(name); found != stripe.worlds.end()) {
     const WorldUse use(found->second);
-    if (use.world()->settings() == settings) return Created{use.world(), true};
+    if (Matches(*use.world(), settings)) return Created{use.world(), true};
     return absl::AlreadyExistsError(Text("world ", Quoted(name), " exists with other settings (",
                                          Describe(use.world()->settings()),
                                          "); drop it, or choose another name"));

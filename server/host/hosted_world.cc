@@ -1,16 +1,26 @@
 #include "server/host/hosted_world.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "server/host/clock.h"
 
 namespace nearfield::server {
+namespace {
+
+void WakeLater(const std::vector<std::weak_ptr<Task>>& tasks) {
+  for (const std::weak_ptr<Task>& task : tasks) {
+    if (const auto alive = task.lock()) alive->WakeLater();
+  }
+}
+
+}  // namespace
 
 std::shared_ptr<HostedWorld> HostedWorld::Start(std::shared_ptr<World> world, Shard& shard,
                                                 WorkerPool& pool,
                                                 std::function<void(HostedWorld&)> when_idle) {
   std::shared_ptr<HostedWorld> hosted(
-      new HostedWorld(std::move(world), pool, std::move(when_idle)));
+      new HostedWorld(std::move(world), shard, pool, std::move(when_idle)));
   hosted->alarm_.emplace(shard, [weak = hosted->weak_from_this()] {
     if (const auto alive = weak.lock()) alive->OnAlarm();
   });
@@ -18,39 +28,87 @@ std::shared_ptr<HostedWorld> HostedWorld::Start(std::shared_ptr<World> world, Sh
   return hosted;
 }
 
-HostedWorld::HostedWorld(std::shared_ptr<World> world, WorkerPool& pool,
+HostedWorld::HostedWorld(std::shared_ptr<World> world, Shard& shard, WorkerPool& pool,
                          std::function<void(HostedWorld&)> when_idle)
     : world_(std::move(world)),
+      shard_(shard),
       pool_(pool),
       when_idle_(std::move(when_idle)),
       last_used_(absl::ToUnixNanos(Now())) {}
 
 void HostedWorld::Run(Job job) {
-  // The job may end its request, and with that the caller's hold on this world.
-  const auto self = shared_from_this();
   if (Budget budget = Budget::Glance(); !lane_->busy() && job(budget)) return;
   Submit(std::move(job));
 }
 
-absl::Status HostedWorld::Attach(const std::shared_ptr<Stream>& stream) {
-  const std::lock_guard lock(mutex_);
-  if (ended_.ok()) streams_.emplace(stream.get(), stream);
-  return ended_;
+void HostedWorld::OnChanged() {
+  WakeThoseWithNews();
+  SettleIfDue(Now());
+  alarm_->RingBy(world_->MaintenanceDue());
 }
 
-void HostedWorld::Detach(Stream* stream) {
+void HostedWorld::SettleIfDue(absl::Time now) {
+  if (const absl::Time due = world_->SettlementDue(); due > now) return alarm_->RingBy(due);
+  // Whoever is settling looks again afterwards.
+  if (settling_.exchange(true)) return;
+  Submit([self = shared_from_this()](Budget&) {
+    if (self->world_->Settle(Now())) self->WakeAll();
+    self->settling_ = false;
+    self->OnChanged();
+    return true;
+  });
+}
+
+void HostedWorld::Attach(const std::shared_ptr<Task>& task, LinkId link) {
   const std::lock_guard lock(mutex_);
-  streams_.erase(stream);
+  tasks_.emplace(task.get(), task);
+  if (link != 0) links_.emplace(link, task.get());
+}
+
+void HostedWorld::Detach(Task* task, LinkId link) {
+  const std::lock_guard lock(mutex_);
+  tasks_.erase(task);
+  links_.erase(link);
+  awaiting_change_.erase(task);
+}
+
+void HostedWorld::WakeOnChange(Task* task) {
+  const std::lock_guard lock(mutex_);
+  awaiting_change_.insert(task);
+}
+
+void HostedWorld::WakeThoseWithNews() {
+  const std::vector<LinkId> links = world_->TakeAwake();
+  std::vector<std::weak_ptr<Task>> tasks;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const LinkId link : links) {
+      if (const auto found = links_.find(link); found != links_.end())
+        tasks.push_back(tasks_.at(found->second));
+    }
+    // A stepped world changes only as it publishes, which wakes everyone.
+    if (!world_->settings().stepped()) {
+      for (Task* task : std::exchange(awaiting_change_, {})) tasks.push_back(tasks_.at(task));
+    }
+  }
+  WakeLater(tasks);
+}
+
+void HostedWorld::WakeAll() {
+  std::vector<std::weak_ptr<Task>> tasks;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [key, task] : tasks_) tasks.push_back(task);
+  }
+  WakeLater(tasks);
 }
 
 void HostedWorld::End(const absl::Status& why) {
-  std::unique_lock lock(mutex_);
-  ended_.Update(why);
-  const auto streams = std::exchange(streams_, {});
-  lock.unlock();
-  for (const auto& [key, stream] : streams) {
-    if (const auto alive = stream.lock()) alive->OnWorldEnded(why);
+  if (const std::lock_guard lock(mutex_); !has_ended_) {
+    why_ended_ = why;
+    has_ended_ = true;
   }
+  WakeAll();
 }
 
 absl::Time HostedWorld::IdleAt(absl::Time now) const {
@@ -64,10 +122,14 @@ absl::Time HostedWorld::IdleAt(absl::Time now) const {
 void HostedWorld::OnAlarm() {
   const absl::Time now = Now();
   if (IdleAt(now) <= now) when_idle_(*this);
-  if (const std::lock_guard lock(mutex_); !ended_.ok()) return;
+  if (has_ended_) return;
+  SettleIfDue(now);
   Budget budget = Budget::Slice();
-  world_->Maintain(now, budget);
-  absl::Time next = std::min(world_->NextDue(), IdleAt(now));
+  if (world_->MaintenanceDue() <= now) {
+    world_->Maintain(now, budget);
+    WakeThoseWithNews();
+  }
+  absl::Time next = std::min(world_->MaintenanceDue(), IdleAt(now));
   // If it is due and yet nothing was done, a writer is doing it.
   if (!budget.spent()) next = std::max(next, now + absl::Milliseconds(1));
   alarm_->RingBy(next);

@@ -1,5 +1,5 @@
 // One incarnation of a world, with what makes it run: its lane of the worker pool, its alarm on a
-// shard thread, and its open streams.
+// shard thread, and the tasks that wait on it.
 //
 // Thread-safe.
 
@@ -13,11 +13,13 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "server/host/shard.h"
+#include "server/host/task.h"
 #include "server/host/worker_pool.h"
 #include "server/world/world.h"
 
@@ -25,13 +27,6 @@ namespace nearfield::server {
 
 class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
  public:
-  // Something that stays open on a world. It is called with no lock held.
-  class Stream {
-   public:
-    virtual ~Stream() = default;
-    virtual void OnWorldEnded(const absl::Status& why) = 0;
-  };
-
   // `when_idle` is called once the idle timeout has passed.
   static std::shared_ptr<HostedWorld> Start(std::shared_ptr<World> world, Shard& shard,
                                             WorkerPool& pool,
@@ -46,15 +41,24 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
   // The same, wholly on the worker pool.
   void Submit(Job job) { pool_.Submit(lane_, std::move(job)); }
 
-  // Call after changing the world.
-  void OnChanged() { alarm_->RingBy(world_->NextDue()); }
+  // Call after changing the world. It wakes those who have news, and sees to what is now due.
+  void OnChanged();
 
-  // Fails if the world has ended.
-  absl::Status Attach(const std::shared_ptr<Stream>& stream);
-  void Detach(Stream* stream);
+  // From now on, wakes `task` when the world ends or publishes a tick, or has news for `link`.
+  void Attach(const std::shared_ptr<Task>& task, LinkId link = 0);
+  void Detach(Task* task, LinkId link = 0);
 
-  // Tells the streams, and takes no more. Requests under way run to their end.
+  // Wakes an attached task once, after the next change.
+  void WakeOnChange(Task* task);
+
+  // For a task's own timer.
+  Shard& shard() const { return shard_; }
+
+  // Wakes the attached tasks, which should then end. Other requests run to their end.
   void End(const absl::Status& why);
+
+  // OK until then.
+  absl::Status ended() const { return has_ended_ ? why_ended_ : absl::OkStatus(); }
 
   // When the idle timeout passes, unless the world is used before.
   absl::Time IdleAt(absl::Time now) const;
@@ -62,23 +66,32 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
  private:
   friend class WorldUse;
 
-  HostedWorld(std::shared_ptr<World> world, WorkerPool& pool,
+  HostedWorld(std::shared_ptr<World> world, Shard& shard, WorkerPool& pool,
               std::function<void(HostedWorld&)> when_idle);
 
   void OnAlarm();
+  void SettleIfDue(absl::Time now);
+  void WakeThoseWithNews();
+  void WakeAll();
 
   const std::shared_ptr<World> world_;
+  Shard& shard_;
   WorkerPool& pool_;
   const std::function<void(HostedWorld&)> when_idle_;
   const std::shared_ptr<Lane> lane_ = std::make_shared<Lane>();
   std::optional<Alarm> alarm_;
+  std::atomic<bool> settling_ = false;
 
   std::atomic<size_t> uses_ = 0;
   std::atomic<int64_t> last_used_;  // In nanoseconds.
 
-  std::mutex mutex_;
-  std::map<Stream*, std::weak_ptr<Stream>> streams_;
-  absl::Status ended_;
+  std::atomic<bool> has_ended_ = false;
+  absl::Status why_ended_;  // Written once, before that is set.
+
+  std::mutex mutex_;  // Guards the rest. No task is woken under it.
+  std::map<Task*, std::weak_ptr<Task>> tasks_;
+  std::map<LinkId, Task*> links_;
+  std::set<Task*> awaiting_change_;
 };
 
 // Keeps a world alive, and from going idle, for the length of a request or a stream.

@@ -3,7 +3,10 @@
 
 #pragma once
 
+#include <atomic>
+#include <cstddef>
 #include <memory>
+#include <utility>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -28,7 +31,12 @@ struct Context {
 // The answer to one request, worked out a slice and a message at a time. Not thread-safe.
 class Reply {
  public:
-  enum class Progress { kWorking, kMessage, kLastMessage };
+  enum class Progress {
+    kWorking,
+    kWaiting,  // For a tick.
+    kMessage,
+    kLastMessage,
+  };
 
   explicit Reply(WorldUse use) : use_(std::move(use)) {}
   virtual ~Reply() = default;
@@ -38,48 +46,69 @@ class Reply {
   // After kMessage or kLastMessage, until the next Advance.
   virtual const Message& message() const = 0;
 
-  // Whether the work may stop when the caller goes away.
+  // Whether the work may stop now, if the caller has gone away.
   virtual bool may_stop() const { return true; }
 
-  HostedWorld& hosted() const { return *use_.hosted(); }
+  const std::shared_ptr<HostedWorld>& hosted() const { return use_.hosted(); }
   const std::shared_ptr<World>& world() const { return use_.world(); }
 
  private:
   WorldUse use_;
 };
 
-// The sending side of a bidirectional stream. Thread-safe, and harmless once the stream has ended.
+// The other end of a long-lived stream. Thread-safe, and harmless once the stream has ended.
 class Peer {
  public:
   virtual ~Peer() = default;
 
-  // Asks for one more message. It is held back while the peer is far behind with reading.
+  // Asks for one more message.
   virtual void Read() = 0;
   virtual void Send(const Message& message) = 0;
+
+  // Whether more than `bytes` are yet to go out. If so, the session is woken when all have.
+  virtual bool IsBehind(size_t bytes) = 0;
+
   // Ends the stream after what was sent.
   virtual void End(absl::Status status) = 0;
 };
 
-// The logic of a bidirectional stream. It is called with no lock held.
-class Session {
+// The logic of a long-lived stream, from its first message on. It is woken after each of these
+// calls.
+class Session : public Task {
  public:
-  virtual ~Session() = default;
+  Session(WorldUse use, std::shared_ptr<Peer> peer)
+      : Task(use.hosted()), use_(std::move(use)), peer_(std::move(peer)) {}
 
+  // Never called again until the session asks the peer for another.
   virtual void OnMessage(Parse parse) = 0;
   // No more will come: the client has said so, or is gone.
-  virtual void OnInputEnd() = 0;
+  void OnInputEnd() { input_ended_ = true; }
   // The call is over.
-  virtual void OnClosed() = 0;
+  void OnClosed() { closed_ = true; }
+
+ protected:
+  const std::shared_ptr<World>& world() const { return use_.world(); }
+  Peer& peer() const { return *peer_; }
+  bool input_ended() const { return input_ended_; }
+  bool closed() const { return closed_; }
+
+ private:
+  const WorldUse use_;
+  const std::shared_ptr<Peer> peer_;
+  std::atomic<bool> input_ended_ = false;
+  std::atomic<bool> closed_ = false;
 };
 
 using MessageOr = absl::StatusOr<std::unique_ptr<Message>>;
 using ReplyOr = absl::StatusOr<std::unique_ptr<Reply>>;
+using SessionOr = absl::StatusOr<std::shared_ptr<Session>>;
 
 MessageOr CreateWorld(const Context& context, Parse parse);
 MessageOr GetWorld(const Context& context, Parse parse);
 MessageOr ListWorlds(const Context& context, Parse parse);
 MessageOr ClearWorld(const Context& context, Parse parse);
 MessageOr DropWorld(const Context& context, Parse parse);
+MessageOr SetWorkers(const Context& context, Parse parse);
 
 ReplyOr OpenUpdate(const Context& context, Parse parse);
 ReplyOr OpenQuery(const Context& context, Parse parse);
@@ -89,6 +118,8 @@ ReplyOr OpenGet(const Context& context, Parse parse);
 ReplyOr OpenStreamGet(const Context& context, Parse parse);
 ReplyOr OpenScan(const Context& context, Parse parse);
 
-std::shared_ptr<Session> OpenStreamUpdates(const Context& context, std::shared_ptr<Peer> peer);
+SessionOr OpenStreamUpdates(const Context& context, Parse first, std::shared_ptr<Peer> peer);
+SessionOr OpenStreamViews(const Context& context, Parse first, std::shared_ptr<Peer> peer);
+SessionOr OpenWatch(const Context& context, Parse only, std::shared_ptr<Peer> peer);
 
 }  // namespace nearfield::server

@@ -7,6 +7,9 @@
 namespace nearfield::server {
 namespace {
 
+// About what a group takes in memory besides its columns.
+constexpr size_t kGroupBytes = 512;
+
 Put Decode(const v1::Put& message) {
   const v1::Entities& entities = message.entities();
   Put put = {.ids = DecodeIds(entities),
@@ -16,7 +19,8 @@ Put Decode(const v1::Put& message) {
              .max_y = Span(entities.max_y()),
              .tags = Span(entities.tags()),
              .ttl_seconds = Span(entities.ttl_seconds()),
-             .update_only = message.update_only()};
+             .update_only = message.update_only(),
+             .own = message.own()};
   if (entities.has_data() || !entities.data_lengths().empty()) {
     put.data.emplace(entities.data(), Span(entities.data_lengths()), put.ids.size());
   }
@@ -38,10 +42,12 @@ TagFilter Decode(const v1::TagFilter& filter) {
   return {filter.any_tags(), filter.all_tags(), filter.no_tags()};
 }
 
-absl::StatusOr<Order> DecodeOrder(int order, Order if_unspecified) {
+absl::StatusOr<Order> DecodeOrder(int order, bool nearest, const World& world) {
   switch (order) {
     case v1::ORDER_UNSPECIFIED:
-      return if_unspecified;
+      if (nearest) return Order::kDistance;
+      // The order of a floating-point sum matters to a run that must be reproducible.
+      return world.settings().stepped() ? Order::kId : Order::kNone;
     case v1::ORDER_NONE:
       return Order::kNone;
     case v1::ORDER_ID:
@@ -61,16 +67,22 @@ absl::StatusOr<Batch> DecodeBatch(const google::protobuf::RepeatedPtrField<v1::U
                                              " groups, over the limit of ", limits.max_groups,
                                              " (--max-groups); split it"));
   }
-  Batch batch = {.storage = std::move(storage)};
+  Batch batch = {.storage = std::move(storage), .bytes = kGroupBytes};
   batch.groups.reserve(groups.size());
   for (const v1::UpdateGroup& group : groups) {
+    batch.bytes += group.ByteSizeLong() + kGroupBytes;
     switch (group.kind_case()) {
       case v1::UpdateGroup::kPut:
         batch.groups.emplace_back(Decode(group.put()));
         break;
       case v1::UpdateGroup::kRemove:
-        batch.groups.emplace_back(
-            Remove{DecodeIds(group.remove()), group.remove().report_removed()});
+        batch.groups.emplace_back(Remove{DecodeIds(group.remove()),
+                                         group.remove().report_removed(),
+                                         group.remove().force(),
+                                         {Span(group.remove().priorities())}});
+        break;
+      case v1::UpdateGroup::kHandover:
+        batch.groups.emplace_back(Handover{DecodeIds(group.handover()), group.handover().to()});
         break;
       case v1::UpdateGroup::KIND_NOT_SET:
         return Invalid("group ", batch.groups.size(), " is of no kind that this server knows");
@@ -78,6 +90,12 @@ absl::StatusOr<Batch> DecodeBatch(const google::protobuf::RepeatedPtrField<v1::U
   }
   NEARFIELD_TRY(CheckBatch(batch, world.name(), world.settings()));
   return batch;
+}
+
+absl::Status CheckSameWorld(const World& world, std::string_view name) {
+  if (name.empty() || name == world.name()) return absl::OkStatus();
+  return Invalid("this stream serves world ", Quoted(world.name()), ", not ", Quoted(name),
+                 "; open another");
 }
 
 absl::Status CheckIncarnation(const World& world, uint64_t incarnation) {

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
-#include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "nearfield/v1/entities.pb.h"
@@ -32,12 +32,17 @@ IdColumn DecodeIds(const WithIds& message) {
 
 Columns Decode(const v1::Columns& columns);
 TagFilter Decode(const v1::TagFilter& filter);
-absl::StatusOr<Order> DecodeOrder(int order, Order if_unspecified);
+
+// `nearest` says that the nearest k are asked for.
+absl::StatusOr<Order> DecodeOrder(int order, bool nearest, const World& world);
 
 // Decodes and checks a batch for `world`. `storage` owns `groups`.
 absl::StatusOr<Batch> DecodeBatch(const google::protobuf::RepeatedPtrField<v1::UpdateGroup>& groups,
                                   std::shared_ptr<const void> storage, const World& world,
                                   const Limits& limits);
+
+// That a later message of a stream, if it names a world, names the stream's own.
+absl::Status CheckSameWorld(const World& world, std::string_view name);
 
 // That `world` has the incarnation that a request names, if it names one.
 absl::Status CheckIncarnation(const World& world, uint64_t incarnation);

@@ -40,6 +40,12 @@ void EncodeEntities(const EntityTable& table, RowRange rows, v1::Entities& out) 
   EncodeColumn(table.ttl_seconds, rows, *out.mutable_ttl_seconds());
 }
 
+void EncodeTick(const Tick& tick, v1::Tick& out) {
+  out.set_number(tick.number);
+  out.set_checksum(tick.checksum);
+  for (const std::string& name : tick.stragglers) out.add_stragglers(name);
+}
+
 absl::Status TooLargeForUnary(std::string_view call) {
   return absl::ResourceExhaustedError(
       Text("the answer would not fit in one message of 4 MiB; use ", call));

@@ -8,9 +8,11 @@
 
 #include "absl/status/status.h"
 #include "nearfield/v1/entities.pb.h"
+#include "nearfield/v1/ticks.pb.h"
 #include "server/index/buffer.h"
 #include "server/world/entity_table.h"
 #include "server/world/population.h"
+#include "server/world/timeline.h"
 
 namespace nearfield::server {
 
@@ -39,6 +41,8 @@ void EncodeIds(const IdList& ids, RowRange rows, WithIds& out) {
 
 // Into an empty message.
 void EncodeEntities(const EntityTable& table, RowRange rows, v1::Entities& out);
+
+void EncodeTick(const Tick& tick, v1::Tick& out);
 
 // For a unary answer that does not fit in a message. `call` is the one that streams it.
 absl::Status TooLargeForUnary(std::string_view call);

@@ -9,6 +9,8 @@ namespace nearfield::server {
 struct Limits {
   size_t max_request_size = size_t{16} << 20;
   size_t max_answer_size = size_t{512} << 20;
+  size_t max_tick_size = size_t{512} << 20;
+  size_t max_views = 100'000;
   size_t max_queries = 100'000;
   size_t max_groups = 10'000;
 };

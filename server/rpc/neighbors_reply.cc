@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "nearfield/v1/neighbors.pb.h"
 #include "server/rpc/calls.h"
 #include "server/rpc/decode.h"
 #include "server/rpc/encode.h"
+#include "server/rpc/read_reply.h"
 #include "server/rpc/table_chunks.h"
 #include "server/world/checks.h"
 #include "server/world/neighbors.h"
@@ -20,14 +22,20 @@ namespace {
 // In id order, one subject's list lies far from the next one's.
 constexpr size_t kPrefetchLead = 8;
 
-class NeighborsReply : public Reply {
+class NeighborsReply : public ReadReply {
  public:
-  NeighborsReply(WorldUse use, const NeighborsRequest& request, size_t max_bytes)
-      : Reply(std::move(use)), request_(request), max_bytes_(max_bytes) {}
+  NeighborsReply(WorldUse use, const v1::NeighborsRequest& message, const NeighborsRequest& request,
+                 size_t max_bytes)
+      : ReadReply(std::move(use), message.tick()),
+        owner_(message.owner()),
+        request_(request),
+        max_bytes_(max_bytes) {}
 
-  absl::StatusOr<Progress> Advance(Budget& budget) override {
+  absl::StatusOr<Progress> Read(Budget& budget) override {
     if (!run_) {
-      auto snapshot = world()->Read().Freeze(request_.Needs(), budget);
+      // Only now, since the writer may have joined while this waited for its tick.
+      if (!owner_.empty()) request_.owner = world()->OwnerNamed(owner_);
+      auto snapshot = reading().Freeze(request_.Needs(), budget);
       if (!snapshot) return Progress::kWorking;
       run_.emplace(std::move(snapshot), request_, max_bytes_);
     }
@@ -35,8 +43,7 @@ class NeighborsReply : public Reply {
     if (!run_->done()) return Progress::kWorking;
     if (!table_) ChooseTable();
 
-    response_.Clear();
-    response_.set_incarnation(world()->incarnation());
+    Begin(response_);
     response_.set_total_entities(table_->rows().size());
     response_.set_total_subjects(run_->subjects().size());
     response_.set_total_neighbors(run_->pair_count());
@@ -103,7 +110,8 @@ class NeighborsReply : public Reply {
     }
   }
 
-  const NeighborsRequest request_;
+  const std::string owner_;
+  NeighborsRequest request_;
   const size_t max_bytes_;
   std::optional<NeighborsRun> run_;
   std::optional<TableChunks> table_;
@@ -121,8 +129,7 @@ ReplyOr OpenNeighbors(const Context& context, Parse parse) {
   NEARFIELD_TRY(parse(message));
   absl::StatusOr<WorldUse> use = context.host.Use(message.world());
   NEARFIELD_TRY(use.status());
-  const absl::StatusOr<Order> order =
-      DecodeOrder(message.order(), message.k() > 0 ? Order::kDistance : Order::kNone);
+  const absl::StatusOr<Order> order = DecodeOrder(message.order(), message.k() > 0, *use->world());
   NEARFIELD_TRY(order.status());
   const NeighborsRequest request = {
       .radius = message.has_radius() ? std::optional(message.radius()) : std::nullopt,
@@ -132,7 +139,9 @@ ReplyOr OpenNeighbors(const Context& context, Parse parse) {
       .columns = Decode(message.columns()),
       .order = *order};
   NEARFIELD_TRY(request.Check());
-  return std::make_unique<NeighborsReply>(*std::move(use), request, context.limits.max_answer_size);
+  if (!message.owner().empty()) NEARFIELD_TRY(CheckName("writer", message.owner()));
+  return std::make_unique<NeighborsReply>(*std::move(use), message, request,
+                                          context.limits.max_answer_size);
 }
 
 }  // namespace nearfield::server

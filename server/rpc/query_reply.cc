@@ -7,6 +7,7 @@
 #include "server/rpc/calls.h"
 #include "server/rpc/decode.h"
 #include "server/rpc/encode.h"
+#include "server/rpc/read_reply.h"
 #include "server/world/checks.h"
 #include "server/world/query_run.h"
 
@@ -63,8 +64,8 @@ absl::StatusOr<QueryBatch> Decode(const v1::QueryRequest& request, const World& 
                                              " queries, over the limit of ", limits.max_queries,
                                              " (--max-queries); split it"));
   }
-  const absl::StatusOr<Order> order = DecodeOrder(
-      request.order(), batch->shape == Shape::kNearest ? Order::kDistance : Order::kNone);
+  const absl::StatusOr<Order> order =
+      DecodeOrder(request.order(), batch->shape == Shape::kNearest, world);
   NEARFIELD_TRY(order.status());
   batch->any_tags = {Span(request.any_tags())};
   batch->all_tags = {Span(request.all_tags())};
@@ -74,21 +75,21 @@ absl::StatusOr<QueryBatch> Decode(const v1::QueryRequest& request, const World& 
   return batch;
 }
 
-class QueryReply : public Reply {
+class QueryReply : public ReadReply {
  public:
   QueryReply(WorldUse use, std::unique_ptr<const v1::QueryRequest> request, QueryBatch batch,
              const Limits& limits, bool unary)
-      : Reply(std::move(use)),
+      : ReadReply(std::move(use), request->tick()),
         request_(std::move(request)),
         unary_(unary),
-        run_(world()->Read(), std::move(batch), limits.max_answer_size) {}
+        run_(std::move(batch), limits.max_answer_size) {}
 
-  absl::StatusOr<Progress> Advance(Budget& budget) override {
+  absl::StatusOr<Progress> Read(Budget& budget) override {
     const Answers& answers = run_.answers();
     if (row_ == 0) {
       // The estimate runs high, so a unary answer is refused on it only when it is far too large.
       const size_t enough = unary_ ? 4 * kMostInUnary : kEnoughInChunk;
-      NEARFIELD_TRY(run_.Advance(budget, enough));
+      NEARFIELD_TRY(run_.Advance(reading(), budget, enough));
       if (!run_.done() && run_.bytes() < enough) return Progress::kWorking;
       if (unary_ && run_.bytes() >= enough) return TooLargeForUnary("StreamQuery");
     }
@@ -110,8 +111,7 @@ class QueryReply : public Reply {
     const Answers& answers = run_.answers();
     const RowRange rows = {row_, end};
     const size_t first_query = answers.first_query + query_;
-    response_.Clear();
-    response_.set_incarnation(world()->incarnation());
+    Begin(response_);
     response_.set_first_query(first_query);
     if (!request_->count_only()) EncodeEntities(answers.rows, rows, *response_.mutable_entities());
     EncodeColumn(answers.rows.distance, rows, *response_.mutable_distance());

@@ -1,10 +1,11 @@
 #include "server/rpc/reactors.h"
 
 #include <atomic>
-#include <deque>
+#include <list>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 #include "grpcpp/support/proto_buffer_reader.h"
@@ -39,170 +40,221 @@ Bytes Serialize(const Message& message) {
   return {&slice, 1};
 }
 
-// Advances a Reply until it has a message. Only its job ends the call, so the reactor outlives
-// that.
+// A reactor for a call that has failed already.
 template <typename Reactor>
-class ReplyReactor : public Reactor {
+Reactor* Refuse(const absl::Status& status) {
+  struct Refusal : Reactor {
+    void OnDone() override { delete this; }
+  };
+  auto* reactor = new Refusal();
+  reactor->Finish(ToGrpc(status));
+  return reactor;
+}
+
+// Carries a Reply. The next chunk is made only once the one before has gone, so a slow reader holds
+// little. It owns itself until OnDone.
+template <typename Reactor>
+class ReplyReactor : public Reactor, public Task {
  public:
-  void Start(ReplyOr reply) {
-    if (!reply.ok()) return this->Finish(ToGrpc(reply.status()));
-    reply_ = *std::move(reply);
-    Continue();
+  // `response` is for a unary call.
+  static Reactor* Start(ReplyOr reply, Bytes* response) {
+    if (!reply.ok()) return Refuse<Reactor>(reply.status());
+    const auto reactor = std::make_shared<ReplyReactor>(*std::move(reply), response);
+    reactor->self_ = reactor;
+    reactor->Wake();
+    return reactor.get();
   }
 
-  void OnCancel() override { cancelled_ = true; }
-  void OnDone() override { delete this; }
+  ReplyReactor(std::unique_ptr<Reply> reply, Bytes* response)
+      : Task(reply->hosted()), reply_(std::move(reply)), response_(response) {}
 
  protected:
-  void Continue() {
-    reply_->hosted().Run([this](Budget& budget) {
-      const absl::StatusOr<Reply::Progress> progress =
-          cancelled_ && reply_->may_stop() ? absl::CancelledError() : reply_->Advance(budget);
-      if (!progress.ok()) {
-        this->Finish(ToGrpc(progress.status()));
-      } else if (*progress != Reply::Progress::kWorking) {
-        Deliver(Serialize(reply_->message()), *progress == Reply::Progress::kLastMessage);
-      } else {
-        return false;
-      }
-      return true;
-    });
+  void OnCancel() override {
+    cancelled_ = true;
+    Wake();
   }
 
- private:
-  virtual void Deliver(Bytes message, bool last) = 0;
+  // An override only in a stream.
+  void OnWriteDone(bool ok) {  // NOLINT(modernize-use-override)
+    if (!ok) cancelled_ = true;
+    writing_ = false;
+    Wake();
+  }
 
+  void OnDone() override { const auto last = std::move(self_); }
+
+ private:
+  static constexpr bool kUnary = std::is_same_v<Reactor, grpc::ServerUnaryReactor>;
+
+  bool Step(Budget& budget) override {
+    if (!reply_ || writing_) return true;
+    if (cancelled_ && reply_->may_stop()) return Fail(absl::CancelledError());
+    const absl::StatusOr<Reply::Progress> progress = reply_->Advance(budget);
+    if (!progress.ok()) return Fail(progress.status());
+    if (*progress == Reply::Progress::kWorking) return false;
+    if (*progress == Reply::Progress::kWaiting) return Wait();
+
+    Bytes message = Serialize(reply_->message());
+    (kUnary ? response_ : &chunk_)->Swap(&message);
+    if constexpr (kUnary) {
+      this->Finish(grpc::Status::OK);
+    } else if (*progress == Reply::Progress::kLastMessage) {
+      this->StartWriteAndFinish(&chunk_, {}, grpc::Status::OK);
+    } else {
+      writing_ = true;
+      this->StartWrite(&chunk_);
+      return true;
+    }
+    return Release();
+  }
+
+  bool Wait() {
+    if (!std::exchange(attached_, true)) {
+      hosted().Attach(shared_from_this());
+      return false;  // The tick may have come just before.
+    }
+    const absl::Status ended = hosted().ended();
+    return ended.ok() || Fail(ended);
+  }
+
+  bool Fail(const absl::Status& status) {
+    this->Finish(ToGrpc(status));
+    return Release();
+  }
+
+  bool Release() {
+    if (attached_) hosted().Detach(this);
+    reply_.reset();
+    return true;
+  }
+
+  std::shared_ptr<ReplyReactor> self_;
   std::unique_ptr<Reply> reply_;
+  Bytes* const response_;
+  Bytes chunk_;
+  bool attached_ = false;
+  std::atomic<bool> writing_ = false;
   std::atomic<bool> cancelled_ = false;
 };
 
-class UnaryReactor : public ReplyReactor<grpc::ServerUnaryReactor> {
+// Carries a Session. It owns itself until OnDone, and its session may hold it for longer.
+template <typename Reactor>
+class SessionReactor : public Reactor, public Peer {
  public:
-  explicit UnaryReactor(Bytes* response) : response_(response) {}
-
- private:
-  void Deliver(Bytes message, bool /*last*/) override {
-    response_->Swap(&message);
-    Finish(grpc::Status::OK);
+  // Without `request`, the stream's first message opens the session.
+  static Reactor* Start(const Context& context, OpenSession open, const Bytes* request) {
+    const auto reactor = std::make_shared<SessionReactor>(context, open);
+    reactor->self_ = reactor;
+    if (request == nullptr) {
+      reactor->Read();
+    } else {
+      reactor->Receive(*request);
+    }
+    return reactor.get();
   }
 
-  Bytes* const response_;
-};
-
-// The next chunk is made only once the one before has gone, so a slow reader holds little.
-class ChunkReactor : public ReplyReactor<grpc::ServerWriteReactor<Bytes>> {
- private:
-  void Deliver(Bytes message, bool last) override {
-    chunk_.Swap(&message);
-    if (last) return StartWriteAndFinish(&chunk_, {}, grpc::Status::OK);
-    StartWrite(&chunk_);
-  }
-
-  void OnWriteDone(bool ok) override {
-    if (!ok) return Finish(grpc::Status::CANCELLED);
-    Continue();
-  }
-
-  Bytes chunk_;
-};
-
-// It owns itself until OnDone, and its session may hold it for longer.
-class DuplexReactor : public grpc::ServerBidiReactor<Bytes, Bytes>, public Peer {
- public:
-  explicit DuplexReactor(const Context& context) : context_(context) {}
-
-  void Start(std::shared_ptr<DuplexReactor> self, std::shared_ptr<Session> session) {
-    self_ = std::move(self);
-    session_ = std::move(session);
-    Read();
-  }
+  SessionReactor(const Context& context, OpenSession open) : context_(context), open_(open) {}
 
   void Read() override {
     const std::lock_guard lock(mutex_);
-    read_wanted_ = true;
-    Pump();
+    if constexpr (kReads) {
+      if (!end_) this->StartRead(&in_);
+    }
   }
 
   void Send(const Message& message) override {
     Bytes bytes = Serialize(message);
     const std::lock_guard lock(mutex_);
-    if (end_ || broken_) return;
+    if (end_) return;
     backlog_ += bytes.Length() + kMessageOverhead;
     outbox_.emplace_back().Swap(&bytes);
-    Pump();
+    if (outbox_.size() == 1) WriteFirst();
+  }
+
+  bool IsBehind(size_t bytes) override {
+    const std::lock_guard lock(mutex_);
+    wake_when_sent_ |= backlog_ > bytes;
+    return backlog_ > bytes;
   }
 
   void End(absl::Status status) override {
     const std::lock_guard lock(mutex_);
-    if (!end_) end_ = std::move(status);
-    Pump();
-  }
-
- private:
-  // With this much waiting to be sent, nothing more is read.
-  static constexpr size_t kMostBacklog = size_t{1} << 20;
-  static constexpr size_t kMessageOverhead = 256;
-
-  // Starts whatever can start. gRPC runs no reaction from within these calls.
-  void Pump() {
-    if (finished_) return;
-    if (!writing_ && !outbox_.empty()) {
-      writing_ = true;
-      backlog_ -= outbox_.front().Length() + kMessageOverhead;
-      out_.Swap(&outbox_.front());
-      outbox_.pop_front();
-      StartWrite(&out_);
-    }
-    if (read_wanted_ && !end_ && backlog_ < kMostBacklog) {
-      read_wanted_ = false;
-      StartRead(&in_);
-    }
+    if (end_) return;
+    end_ = std::move(status);
     // A status that is sent too early can overtake the messages before it.
-    if (end_ && !writing_) {
-      finished_ = true;
-      Finish(ToGrpc(*end_));
+    if (outbox_.empty()) this->Finish(ToGrpc(*end_));
+  }
+
+ protected:
+  // An override only in a stream that reads.
+  void OnReadDone(bool ok) {  // NOLINT(modernize-use-override)
+    if (ok) {
+      Bytes message;
+      message.Swap(&in_);
+      return Receive(message);
     }
+    if (!session_) return End(absl::OkStatus());
+    session_->OnInputEnd();
+    session_->Wake();
   }
 
-  void OnReadDone(bool ok) override {
-    if (!ok) return session_->OnInputEnd();
-    Bytes message;
-    message.Swap(&in_);
-    session_->OnMessage(Parser(context_, message));
-  }
-
+  // gRPC runs no reaction from within the calls that are made under the lock.
   void OnWriteDone(bool ok) override {
-    const std::lock_guard lock(mutex_);
-    writing_ = false;
-    out_.Clear();
+    std::unique_lock lock(mutex_);
+    backlog_ -= writing_bytes_ + kMessageOverhead;
+    outbox_.pop_front();
     if (!ok) {
-      broken_ = true;
       outbox_.clear();
-      backlog_ = 0;
+      if (!end_) end_ = absl::CancelledError();
     }
-    Pump();
+    if (!outbox_.empty()) return WriteFirst();
+    if (end_) return this->Finish(ToGrpc(*end_));
+    if (!std::exchange(wake_when_sent_, false)) return;
+    lock.unlock();
+    session_->Wake();
   }
 
   void OnCancel() override { End(absl::CancelledError()); }
 
   void OnDone() override {
-    const auto self = std::move(self_);
-    std::exchange(session_, nullptr)->OnClosed();
+    const auto last = std::move(self_);
+    if (const auto session = std::move(session_)) {
+      session->OnClosed();
+      session->Wake();
+    }
+  }
+
+ private:
+  static constexpr bool kReads = !std::is_same_v<Reactor, grpc::ServerWriteReactor<Bytes>>;
+  static constexpr size_t kMessageOverhead = 256;
+
+  void WriteFirst() {
+    writing_bytes_ = outbox_.front().Length();
+    this->StartWrite(&outbox_.front());
+  }
+
+  void Receive(const Bytes& message) {
+    if (session_) {
+      session_->OnMessage(Parser(context_, message));
+    } else {
+      SessionOr session = open_(context_, Parser(context_, message), self_);
+      if (!session.ok()) return End(session.status());
+      session_ = *std::move(session);
+    }
+    session_->Wake();
   }
 
   const Context& context_;
-  std::shared_ptr<DuplexReactor> self_;
+  const OpenSession open_;
+  std::shared_ptr<SessionReactor> self_;
   std::shared_ptr<Session> session_;
   Bytes in_;
 
   std::mutex mutex_;
-  std::deque<Bytes> outbox_;
-  Bytes out_;
+  std::list<Bytes> outbox_;  // The first is being written.
+  size_t writing_bytes_ = 0;
   size_t backlog_ = 0;
-  bool read_wanted_ = false;
-  bool writing_ = false;
-  bool broken_ = false;
-  bool finished_ = false;
+  bool wake_when_sent_ = false;
   std::optional<absl::Status> end_;
 };
 
@@ -220,25 +272,24 @@ grpc::ServerUnaryReactor* React(const Context& context, MessageOr (*answer)(cons
 
 grpc::ServerUnaryReactor* React(const Context& context, ReplyOr (*open)(const Context&, Parse),
                                 const Bytes* request, Bytes* response) {
-  auto* reactor = new UnaryReactor(response);
-  reactor->Start(open(context, Parser(context, *request)));
-  return reactor;
+  return ReplyReactor<grpc::ServerUnaryReactor>::Start(open(context, Parser(context, *request)),
+                                                       response);
 }
 
 grpc::ServerWriteReactor<Bytes>* React(const Context& context,
                                        ReplyOr (*open)(const Context&, Parse),
                                        const Bytes* request) {
-  auto* reactor = new ChunkReactor();
-  reactor->Start(open(context, Parser(context, *request)));
-  return reactor;
+  return ReplyReactor<grpc::ServerWriteReactor<Bytes>>::Start(
+      open(context, Parser(context, *request)), nullptr);
 }
 
-grpc::ServerBidiReactor<Bytes, Bytes>* React(
-    const Context& context,
-    std::shared_ptr<Session> (*open)(const Context&, std::shared_ptr<Peer>)) {
-  const auto reactor = std::make_shared<DuplexReactor>(context);
-  reactor->Start(reactor, open(context, reactor));
-  return reactor.get();
+grpc::ServerBidiReactor<Bytes, Bytes>* React(const Context& context, OpenSession open) {
+  return SessionReactor<grpc::ServerBidiReactor<Bytes, Bytes>>::Start(context, open, nullptr);
+}
+
+grpc::ServerWriteReactor<Bytes>* React(const Context& context, OpenSession open,
+                                       const Bytes* request) {
+  return SessionReactor<grpc::ServerWriteReactor<Bytes>>::Start(context, open, request);
 }
 
 }  // namespace nearfield::server

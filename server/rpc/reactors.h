@@ -28,9 +28,13 @@ grpc::ServerWriteReactor<Bytes>* React(const Context& context,
                                        ReplyOr (*open)(const Context&, Parse),
                                        const Bytes* request);
 
-// A stream in both directions.
-grpc::ServerBidiReactor<Bytes, Bytes>* React(
-    const Context& context,
-    std::shared_ptr<Session> (*open)(const Context&, std::shared_ptr<Peer>));
+using OpenSession = SessionOr (*)(const Context&, Parse, std::shared_ptr<Peer>);
+
+// A long-lived stream in both directions.
+grpc::ServerBidiReactor<Bytes, Bytes>* React(const Context& context, OpenSession open);
+
+// A long-lived stream with one request.
+grpc::ServerWriteReactor<Bytes>* React(const Context& context, OpenSession open,
+                                       const Bytes* request);
 
 }  // namespace nearfield::server

@@ -33,6 +33,7 @@ using RawService = With<Generated::Service,
                         Generated::WithRawCallbackMethod_ListWorlds,
                         Generated::WithRawCallbackMethod_ClearWorld,
                         Generated::WithRawCallbackMethod_DropWorld,
+                        Generated::WithRawCallbackMethod_SetWorkers,
                         Generated::WithRawCallbackMethod_Update,
                         Generated::WithRawCallbackMethod_StreamUpdates,
                         Generated::WithRawCallbackMethod_Query,
@@ -40,7 +41,9 @@ using RawService = With<Generated::Service,
                         Generated::WithRawCallbackMethod_Neighbors,
                         Generated::WithRawCallbackMethod_Get,
                         Generated::WithRawCallbackMethod_StreamGet,
-                        Generated::WithRawCallbackMethod_Scan>::Type;
+                        Generated::WithRawCallbackMethod_Scan,
+                        Generated::WithRawCallbackMethod_StreamViews,
+                        Generated::WithRawCallbackMethod_Watch>::Type;
 // clang-format on
 
 class Service final : public RawService {
@@ -68,6 +71,9 @@ class Service final : public RawService {
   Unary* DropWorld(Call* call, const Bytes* in, Bytes* out) override {
     return React(context_, server::DropWorld, call, in, out);
   }
+  Unary* SetWorkers(Call* call, const Bytes* in, Bytes* out) override {
+    return React(context_, server::SetWorkers, call, in, out);
+  }
   Unary* Update(Call*, const Bytes* in, Bytes* out) override {
     return React(context_, OpenUpdate, in, out);
   }
@@ -84,6 +90,8 @@ class Service final : public RawService {
   Chunks* StreamGet(Call*, const Bytes* in) override { return React(context_, OpenStreamGet, in); }
   Chunks* Scan(Call*, const Bytes* in) override { return React(context_, OpenScan, in); }
   Duplex* StreamUpdates(Call*) override { return React(context_, OpenStreamUpdates); }
+  Duplex* StreamViews(Call*) override { return React(context_, OpenStreamViews); }
+  Chunks* Watch(Call*, const Bytes* in) override { return React(context_, OpenWatch, in); }
 
   const Context context_;
 };

@@ -1,15 +1,14 @@
-// The unary Update.
+// The unary Update: a stream with no name and one batch.
 
 #include <utility>
-#include <variant>
 
 #include "nearfield/v1/updates.pb.h"
 #include "server/host/clock.h"
+#include "server/rpc/ack_encoder.h"
 #include "server/rpc/calls.h"
 #include "server/rpc/decode.h"
-#include "server/rpc/encode.h"
 #include "server/world/checks.h"
-#include "server/world/update_run.h"
+#include "server/world/writer_link.h"
 
 namespace nearfield::server {
 namespace {
@@ -18,35 +17,41 @@ namespace {
 size_t MostOutcomeBytes(const Batch& batch) {
   size_t bytes = 64;
   for (const Group& group : batch.groups) {
-    const Put* put = std::get_if<Put>(&group);
-    if (put != nullptr ? put->may_add() : !std::get<Remove>(group).report_removed) continue;
-    bytes += IdsOf(group).integers.size_bytes();
-    for (const std::string_view id : IdsOf(group).strings) bytes += id.size() + 3;
+    const IdColumn& ids = IdsOf(group);
+    bytes += ids.integers.size_bytes();
+    for (const std::string_view id : ids.strings) bytes += id.size() + 3;
+    if (std::holds_alternative<Remove>(group)) bytes += ids.size() * sizeof(uint64_t);
   }
   return bytes;
 }
 
 class UpdateReply : public Reply {
  public:
-  UpdateReply(WorldUse use, Batch batch) : Reply(std::move(use)), run_(world(), std::move(batch)) {}
+  UpdateReply(WorldUse use, Batch batch, const Limits& limits)
+      : Reply(std::move(use)), link_(world(), {}, limits.max_tick_size) {
+    link_.Offer({.sequence = 1, .batch = std::move(batch)});
+    response_.set_incarnation(world()->incarnation());
+  }
+  ~UpdateReply() override { link_.Disconnect(Now()); }
 
   absl::StatusOr<Progress> Advance(Budget& budget) override {
-    run_.Advance(Now(), budget);
-    if (!run_.done()) return Progress::kWorking;
-    hosted().OnChanged();
-    response_.set_incarnation(world()->incarnation());
-    const Outcome& outcome = run_.outcome();
-    v1::Outcome& out = *response_.mutable_outcome();
-    EncodeIds(outcome.absent, {0, outcome.absent.size()}, *out.mutable_absent());
-    EncodeIds(outcome.removed, {0, outcome.removed.size()}, *out.mutable_removed());
-    return Progress::kLastMessage;
+    const WriterLink::State state = link_.Advance(Now(), budget);
+    hosted()->OnChanged();
+    if (state == WriterLink::State::kEnded) return link_.status();
+    for (const Ack& ack : link_.TakeAcks()) {
+      if (!ack.notice) continue;
+      EncodeOutcome(ack.notice->outcome, *response_.mutable_outcome());
+      if (ack.notice->published) response_.set_tick(ack.notice->published->number);
+    }
+    if (link_.settled()) return Progress::kLastMessage;
+    return state == WriterLink::State::kWaiting ? Progress::kWaiting : Progress::kWorking;
   }
 
   const Message& message() const override { return response_; }
-  bool may_stop() const override { return false; }
+  bool may_stop() const override { return !link_.running(); }
 
  private:
-  UpdateRun run_;
+  WriterLink link_;
   v1::UpdateResponse response_;
 };
 
@@ -65,7 +70,7 @@ ReplyOr OpenUpdate(const Context& context, Parse parse) {
     return absl::ResourceExhaustedError(
         "the batch's outcome might not fit in one message of 4 MiB; use StreamUpdates");
   }
-  return std::make_unique<UpdateReply>(*std::move(use), *std::move(batch));
+  return std::make_unique<UpdateReply>(*std::move(use), *std::move(batch), context.limits);
 }
 
 }  // namespace nearfield::server

@@ -1,151 +1,159 @@
 // StreamUpdates. One batch is applied while the next is read and checked, and no more are taken in,
 // so a writer that outruns the server is slowed by flow control.
 
-#include <algorithm>
-#include <deque>
 #include <mutex>
 #include <optional>
 #include <utility>
 
 #include "nearfield/v1/updates.pb.h"
 #include "server/host/clock.h"
+#include "server/rpc/ack_encoder.h"
 #include "server/rpc/calls.h"
 #include "server/rpc/decode.h"
-#include "server/rpc/encode.h"
 #include "server/world/checks.h"
-#include "server/world/update_run.h"
+#include "server/world/writer_link.h"
 
 namespace nearfield::server {
 namespace {
 
-// So few that two lists of the longest ids stay within a chunk.
-constexpr size_t kMostIdsInAck = kMostInChunk / 2 / (kMaxIdBytes + 3);
+using Request = v1::StreamUpdatesRequest;
 
-class UpdateStream : public Session,
-                     public HostedWorld::Stream,
-                     public std::enable_shared_from_this<UpdateStream> {
+// With this much of its acks unread, a writer is kept waiting.
+constexpr size_t kMostUnreadBytes = size_t{1} << 20;
+
+absl::StatusOr<Opening> DecodeOpening(const Request& request) {
+  if (!request.has_writer()) return Opening();
+  const v1::OpenWriter& writer = request.writer();
+  NEARFIELD_TRY(CheckName("writer", writer.name()));
+  if (!v1::LapseAction_IsValid(writer.on_lapse())) {
+    return Invalid("on_lapse is ", writer.on_lapse(), ", which this server does not know");
+  }
+  return Opening{writer.name(), writer.generation(),
+                 Lease{writer.lease_seconds(), writer.on_lapse() == v1::LAPSE_ACTION_REMOVE},
+                 writer.worker()};
+}
+
+absl::StatusOr<Submission> Decode(const std::shared_ptr<const Request>& request, const World& world,
+                                  const Limits& limits) {
+  NEARFIELD_TRY(CheckSameWorld(world, request->world()));
+  absl::StatusOr<Batch> batch = DecodeBatch(request->groups(), request, world, limits);
+  if (!batch.ok()) {
+    return absl::Status(batch.status().code(),
+                        Text("batch ", request->sequence(), ": ", batch.status().message()));
+  }
+  return Submission{request->sequence(), *std::move(batch), request->commit_tick(),
+                    request->heard(), request->close()};
+}
+
+class UpdateStream : public Session {
  public:
-  UpdateStream(const Context& context, std::shared_ptr<Peer> peer)
-      : context_(context), peer_(std::move(peer)) {}
-
-  void OnMessage(Parse parse) override {
-    absl::StatusOr<Work> work = Accept(parse);
-    if (!work.ok()) return EndAfterWork(work.status());
-    std::unique_lock lock(mutex_);
-    if (end_) return;
-    work_.push_back(*std::move(work));
-    if (work_.size() > 1) return;
-    lock.unlock();
-    peer_->Read();
-    use_->hosted()->Run(
-        [self = shared_from_this()](Budget& budget) { return self->Apply(budget); });
+  UpdateStream(WorldUse use, std::shared_ptr<Peer> peer, const Limits& limits, Opening opening,
+               const std::shared_ptr<const Request>& first)
+      : Session(std::move(use), std::move(peer)),
+        limits_(limits),
+        link_(world(), std::move(opening), limits.max_tick_size, first->heard()) {
+    absl::StatusOr<Submission> submission = Decode(first, *world(), limits);
+    // The ack that says the stream is open answers a first message that only opens it.
+    const bool only_opens =
+        first->has_writer() && submission.ok() && !submission->has_batch() && !submission->close;
+    reading_ = !only_opens;
+    if (reading_) inbox_ = std::move(submission);
   }
 
-  void OnInputEnd() override { EndAfterWork(absl::OkStatus()); }
-  void OnWorldEnded(const absl::Status& why) override { EndAfterWork(why); }
+  LinkId link() const { return link_.id(); }
 
-  void OnClosed() override {
-    if (use_) use_->hosted()->Detach(this);
+  void OnMessage(Parse parse) override {
+    const auto request = std::make_shared<Request>();
+    absl::Status status = hosted().ended();
+    if (status.ok()) status = parse(*request);
+    absl::StatusOr<Submission> submission =
+        status.ok() ? Decode(request, *world(), limits_) : status;
+    const std::lock_guard lock(inbox_mutex_);
+    inbox_ = std::move(submission);
   }
 
  private:
-  struct Work {
-    uint64_t sequence;
-    std::unique_ptr<UpdateRun> run;
-  };
+  using State = WriterLink::State;
 
-  absl::Status Open(const v1::StreamUpdatesRequest& request) {
-    absl::StatusOr<WorldUse> use = context_.host.Use(request.world());
-    NEARFIELD_TRY(use.status());
-    NEARFIELD_TRY(CheckIncarnation(*use->world(), request.incarnation()));
-    return use_.emplace(*std::move(use)).hosted()->Attach(shared_from_this());
-  }
-
-  absl::StatusOr<Work> Accept(Parse parse) {
-    const auto request = std::make_shared<v1::StreamUpdatesRequest>();
-    NEARFIELD_TRY(parse(*request));
-    if (!use_) NEARFIELD_TRY(Open(*request));
-    const World& world = *use_->world();
-    if (!request->world().empty() && request->world() != world.name()) {
-      return Invalid("this stream serves world ", Quoted(world.name()), ", not ",
-                     Quoted(request->world()), "; open another");
+  bool Step(Budget& budget) override {
+    if (ended_) return true;
+    // Before the inbox is looked at, so that a last message is not missed.
+    const bool no_more_input = input_ended();
+    TakeMessage();
+    if (!link_.running()) {
+      if (closed()) return End(absl::CancelledError());
+      if (hosted().ended().ok() && peer().IsBehind(kMostUnreadBytes)) return true;
     }
-    if (request->sequence() != 0 || !request->groups().empty()) {
-      if (request->sequence() != accepted_ + 1) {
-        return Invalid("expected batch ", accepted_ + 1, ", but got ", request->sequence());
-      }
-      ++accepted_;
+    ReadIfRoom();
+    const State state = link_.Advance(Now(), budget);
+    hosted().OnChanged();
+    for (const Ack& ack : link_.TakeAcks()) {
+      EncodeAck(ack, std::exchange(marks_, ack.marks), world()->incarnation(),
+                [&](const Message& message) { peer().Send(message); });
     }
-    absl::StatusOr<Batch> batch = DecodeBatch(request->groups(), request, world, context_.limits);
-    if (!batch.ok()) {
-      return absl::Status(batch.status().code(),
-                          Text("batch ", accepted_, ": ", batch.status().message()));
+    if (state == State::kEnded) return End(link_.status());
+    ReadIfRoom();
+    if (state == State::kWorking) return false;
+
+    if (const absl::Status ended = hosted().ended(); !ended.ok()) return End(ended);
+    if (!refusal_.ok() && link_.queued() == 0) return End(refusal_);
+    if (no_more_input && link_.settled()) return End(absl::OkStatus());
+    return true;
+  }
+
+  void TakeMessage() {
+    const std::lock_guard lock(inbox_mutex_);
+    if (!inbox_) return;
+    if (inbox_->ok()) {
+      link_.Offer(**std::move(inbox_));
+    } else {
+      refusal_ = inbox_->status();
     }
-    return Work{accepted_, std::make_unique<UpdateRun>(use_->world(), *std::move(batch))};
+    inbox_.reset();
+    reading_ = false;
   }
 
-  // The job that works through `work_`.
-  bool Apply(Budget& budget) {
-    std::unique_lock lock(mutex_);
-    const Work& work = work_.front();
-    lock.unlock();
-    work.run->Advance(Now(), budget);
-    if (!work.run->done()) return false;
-    use_->hosted()->OnChanged();
-    Acknowledge(work.sequence, work.run->outcome());
-
-    lock.lock();
-    work_.pop_front();
-    if (work_.empty() && end_) peer_->End(*end_);
-    if (!work_.empty() && !end_) peer_->Read();
-    return work_.empty();
+  void ReadIfRoom() {
+    if (reading_ || !refusal_.ok() || link_.queued() > 1) return;
+    reading_ = true;
+    peer().Read();
   }
 
-  void Acknowledge(uint64_t sequence, const Outcome& outcome) {
-    const size_t longest = std::max(outcome.absent.size(), outcome.removed.size());
-    size_t first = 0;
-    do {
-      const size_t last = first + kMostIdsInAck;
-      const auto part = [&](const IdList& ids) {
-        return RowRange{std::min(first, ids.size()), std::min(last, ids.size())};
-      };
-      v1::StreamUpdatesResponse ack;
-      ack.set_incarnation(use_->world()->incarnation());
-      ack.set_applied(last >= longest ? sequence : sequence - 1);
-      ack.set_stored(ack.applied());
-      if (longest > 0) {
-        ack.set_outcome_sequence(sequence);
-        EncodeIds(outcome.absent, part(outcome.absent), *ack.mutable_outcome()->mutable_absent());
-        EncodeIds(outcome.removed, part(outcome.removed),
-                  *ack.mutable_outcome()->mutable_removed());
-      }
-      peer_->Send(ack);
-      first = last;
-    } while (first < longest);
+  bool End(const absl::Status& status) {
+    ended_ = true;
+    link_.Disconnect(Now());
+    hosted().Detach(this, link());
+    hosted().OnChanged();
+    peer().End(status);
+    return true;
   }
 
-  void EndAfterWork(const absl::Status& status) {
-    const std::lock_guard lock(mutex_);
-    if (end_) return;
-    end_ = status;
-    if (work_.empty()) peer_->End(status);
-  }
+  const Limits& limits_;
+  WriterLink link_;
+  Marks marks_;
+  absl::Status refusal_;  // Of a message. The stream ends once those before it are dealt with.
+  bool reading_;
+  bool ended_ = false;
 
-  const Context& context_;
-  const std::shared_ptr<Peer> peer_;
-  // Written only while a message is handled.
-  std::optional<WorldUse> use_;
-  uint64_t accepted_ = 0;
-
-  std::mutex mutex_;
-  std::deque<Work> work_;  // The first is being applied.
-  std::optional<absl::Status> end_;
+  std::mutex inbox_mutex_;
+  std::optional<absl::StatusOr<Submission>> inbox_;
 };
 
 }  // namespace
 
-std::shared_ptr<Session> OpenStreamUpdates(const Context& context, std::shared_ptr<Peer> peer) {
-  return std::make_shared<UpdateStream>(context, std::move(peer));
+SessionOr OpenStreamUpdates(const Context& context, Parse first, std::shared_ptr<Peer> peer) {
+  const auto request = std::make_shared<Request>();
+  NEARFIELD_TRY(first(*request));
+  absl::StatusOr<WorldUse> use = context.host.Use(request->world());
+  NEARFIELD_TRY(use.status());
+  NEARFIELD_TRY(CheckIncarnation(*use->world(), request->incarnation()));
+  absl::StatusOr<Opening> opening = DecodeOpening(*request);
+  NEARFIELD_TRY(opening.status());
+  HostedWorld& hosted = *use->hosted();
+  const auto stream = std::make_shared<UpdateStream>(*std::move(use), std::move(peer),
+                                                     context.limits, *std::move(opening), request);
+  hosted.Attach(stream, stream->link());
+  return stream;
 }
 
 }  // namespace nearfield::server

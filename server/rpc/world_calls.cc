@@ -1,9 +1,10 @@
-// The calls that create, describe, clear and drop worlds.
+// The calls that create, describe, change and drop worlds.
 
 #include <algorithm>
 
 #include "nearfield/v1/worlds.pb.h"
 #include "server/rpc/calls.h"
+#include "server/rpc/encode.h"
 #include "server/world/checks.h"
 
 namespace nearfield::server {
@@ -19,7 +20,9 @@ absl::StatusOr<WorldSettings> Decode(const v1::WorldSettings& message) {
       .wrap = message.wrap(),
       .cell_size = message.cell_size(),
       .id_type = message.id_type() == v1::ID_TYPE_STRING ? IdType::kString : IdType::kInt,
-      .idle_timeout_seconds = message.idle_timeout_seconds()};
+      .idle_timeout_seconds = message.idle_timeout_seconds(),
+      .workers = message.workers(),
+      .tick_deadline_seconds = message.tick_deadline_seconds()};
   if (message.has_bounds()) {
     const v1::Bounds& bounds = message.bounds();
     settings.bounds = Box{{bounds.min_x(), bounds.min_y()}, {bounds.max_x(), bounds.max_y()}};
@@ -39,14 +42,40 @@ void Encode(const WorldSettings& settings, v1::WorldSettings& out) {
   out.set_cell_size(settings.cell_size);
   out.set_id_type(settings.id_type == IdType::kString ? v1::ID_TYPE_STRING : v1::ID_TYPE_INT);
   out.set_idle_timeout_seconds(settings.idle_timeout_seconds);
+  out.set_workers(settings.workers);
+  out.set_tick_deadline_seconds(settings.tick_deadline_seconds);
 }
 
-void Encode(const World& world, v1::WorldInfo& out) {
+void Encode(const WriterInfo& writer, v1::WriterInfo& out) {
+  out.set_name(writer.name);
+  out.set_connected(writer.connected);
+  out.set_worker(writer.worker);
+  out.set_owned(writer.owned);
+  out.set_applied(writer.applied);
+  out.set_lease_seconds(writer.lease_seconds);
+}
+
+void Encode(const Stepping& stepping, bool with_names, v1::Stepping& out) {
+  EncodeTick(stepping.published, *out.mutable_published());
+  out.set_workers(stepping.workers);
+  out.set_vacancies(stepping.vacancies);
+  if (with_names) {
+    for (const std::string& name : stepping.waiting_for) out.add_waiting_for(name);
+  } else {
+    out.mutable_published()->clear_stragglers();
+  }
+}
+
+void Encode(const World& world, v1::WorldInfo& out, bool with_names = true) {
+  const WorldInfo info = world.Describe(with_names ? kMostInPage : 0);
   out.set_name(world.name());
   Encode(world.settings(), *out.mutable_settings());
   out.set_incarnation(world.incarnation());
-  out.set_entity_count(world.size());
-  out.set_cell_size(world.cell_size());
+  out.set_entity_count(info.size);
+  out.set_cell_size(info.cell_size);
+  if (info.stepping) Encode(*info.stepping, with_names, *out.mutable_stepping());
+  out.set_writer_count(info.writer_count);
+  for (const WriterInfo& writer : info.writers) Encode(writer, *out.add_writers());
 }
 
 template <typename Response>
@@ -89,7 +118,7 @@ MessageOr ListWorlds(const Context& context, Parse parse) {
     worlds.pop_back();
     response->set_next_page_token(worlds.back()->name());
   }
-  for (const auto& world : worlds) Encode(*world, *response->add_worlds());
+  for (const auto& world : worlds) Encode(*world, *response->add_worlds(), /*with_names=*/false);
   return response;
 }
 
@@ -97,6 +126,16 @@ MessageOr ClearWorld(const Context& context, Parse parse) {
   v1::ClearWorldRequest request;
   NEARFIELD_TRY(parse(request));
   return Describing<v1::ClearWorldResponse>(context.host.Clear(request.world()));
+}
+
+MessageOr SetWorkers(const Context& context, Parse parse) {
+  v1::SetWorkersRequest request;
+  NEARFIELD_TRY(parse(request));
+  const absl::StatusOr<WorldUse> use = context.host.Use(request.world());
+  NEARFIELD_TRY(use.status());
+  NEARFIELD_TRY(use->world()->SetWorkers(request.workers()));
+  use->hosted()->OnChanged();
+  return Describing<v1::SetWorkersResponse>(use->world());
 }
 
 MessageOr DropWorld(const Context& context, Parse parse) {

@@ -1,24 +1,31 @@
 find_library(HWY_CONTRIB hwy_contrib REQUIRED)
 
 add_library(nearfield_world
+  barrier.cc
   batch.cc
   cell_sizing.cc
   checks.cc
+  checksum.cc
   entity_table.cc
   id_table.cc
+  mailbox.cc
   neighbor_finder.cc
   neighbors.cc
   population.cc
+  publication.cc
   queries.cc
   query_run.cc
+  roster.cc
   row_order.cc
   searcher.cc
   settings.cc
   snapshot.cc
   stored_entity.cc
-  update_run.cc
-  upkeep.cc)
+  timeline.cc
+  upkeep.cc
+  world.cc
+  writer_link.cc)
 nearfield_defaults(nearfield_world)
 target_link_libraries(nearfield_world
   PUBLIC nearfield_index absl::status absl::statusor absl::str_format absl::strings absl::time
-  PRIVATE ${HWY_CONTRIB})
+  PRIVATE absl::flat_hash_map ${HWY_CONTRIB})

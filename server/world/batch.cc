@@ -30,8 +30,17 @@ absl::Status CheckPositions(const Put& put, bool wraps) {
   return absl::OkStatus();
 }
 
+absl::Status CheckPriorities(const Remove& remove, bool stepped) {
+  const size_t size = remove.priorities.values.size();
+  if (size > 0 && !stepped) return Invalid("priorities settle removes only in a stepped world");
+  return size <= 1 ? absl::OkStatus() : CheckLength("priorities", size, remove.ids.size());
+}
+
 absl::Status CheckGroup(const Group& group, std::string_view world, const WorldSettings& settings) {
   NEARFIELD_TRY(CheckIds(IdsOf(group), world, settings.id_type));
+  if (const auto* remove = std::get_if<Remove>(&group)) {
+    return CheckPriorities(*remove, settings.stepped());
+  }
   const Put* put = std::get_if<Put>(&group);
   if (put == nullptr) return absl::OkStatus();
   const size_t rows = put->ids.size();

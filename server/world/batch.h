@@ -16,6 +16,7 @@
 #include "server/index/geometry.h"
 #include "server/world/ids.h"
 #include "server/world/settings.h"
+#include "server/world/shared_column.h"
 
 namespace nearfield::server {
 
@@ -49,6 +50,7 @@ struct Put {
   std::optional<DataColumn> data;
   std::span<const double> ttl_seconds;
   bool update_only = false;
+  bool own = false;
 
   bool has_position() const { return !x.empty(); }
   bool may_add() const { return has_position() && !update_only; }
@@ -61,9 +63,16 @@ struct Put {
 struct Remove {
   IdColumn ids;
   bool report_removed = false;
+  bool force = false;
+  Shared<uint64_t> priorities;
 };
 
-using Group = std::variant<Put, Remove>;
+struct Handover {
+  IdColumn ids;
+  std::string_view to;  // Empty for nobody.
+};
+
+using Group = std::variant<Put, Remove, Handover>;
 
 inline const IdColumn& IdsOf(const Group& group) {
   return std::visit([](const auto& kind) -> const IdColumn& { return kind.ids; }, group);
@@ -73,12 +82,18 @@ struct Batch {
   std::vector<Group> groups;
   // What the columns point into.
   std::shared_ptr<const void> storage;
+  // About what that takes.
+  size_t bytes = 0;
 };
 
 // What became of the rows that did not simply apply.
 struct Outcome {
   IdList absent;
   IdList removed;
+  IdList refused;
+  Buffer<uint64_t> priorities;  // In a stepped world, for each of `removed`.
+
+  bool empty() const { return absent.empty() && removed.empty() && refused.empty(); }
 };
 
 absl::Status CheckBatch(const Batch& batch, std::string_view world, const WorldSettings& settings);

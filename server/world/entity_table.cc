@@ -17,6 +17,7 @@ void Gather(const Buffer<T>& from, std::span<const Row> rows, Buffer<T>& to) {
 
 void Gather(const Strings& from, std::span<const Row> rows, Strings& to) {
   if (from.empty()) return;
+  if (from.bytes() == 0) return to.AddEmpty(rows.size());
   for (const Row row : rows) to.Add(from[row]);
 }
 
@@ -32,6 +33,7 @@ void ForEachNumberColumn(Table& table, Visit visit) {
     visit(*column);
   }
   visit(table.tags);
+  visit(table.owners);
 }
 
 }  // namespace
@@ -76,6 +78,7 @@ void EntityTable::AppendRows(const EntityTable& source, std::span<const Row> row
   if (columns.tags) Gather(source.tags, rows, tags);
   if (columns.data) Gather(source.data, rows, data);
   if (columns.ttl) Gather(source.ttl_seconds, rows, ttl_seconds);
+  if (columns.owner) Gather(source.owners, rows, owners);
   if (columns.distance) Gather(source.distance, rows, distance);
   if (columns.offset) {
     Gather(source.dx, rows, dx);

@@ -17,6 +17,11 @@ namespace nearfield::server {
 // A row of an EntityTable.
 using Row = uint32_t;
 
+// The number under which a named writer owns entities. No two writers of a world ever have the
+// same.
+using Owner = uint64_t;
+inline constexpr Owner kNobody = 0;
+
 // The columns wanted besides ids.
 struct Columns {
   bool position = false;
@@ -26,6 +31,7 @@ struct Columns {
   // These two are measured from a query's center.
   bool distance = false;
   bool offset = false;
+  bool owner = false;
 
   static Columns AllOwn() { return {.position = true, .tags = true, .data = true, .ttl = true}; }
 
@@ -45,6 +51,7 @@ struct EntityTable {
   Strings data;
   Buffer<double> ttl_seconds;
   Buffer<double> distance, dx, dy;
+  Buffer<Owner> owners;
 
   size_t size() const { return ids.size(); }
   bool has_boxes() const { return !max_x.empty(); }

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "server/index/buffer.h"
@@ -26,6 +27,12 @@ struct Id {
   bool is_string() const { return !text.empty(); }
 
   friend auto operator<=>(const Id&, const Id&) = default;
+
+  template <typename H>
+  friend H AbslHashValue(H state, const Id& id) {
+    return id.is_string() ? H::combine(std::move(state), id.text)
+                          : H::combine(std::move(state), id.integer);
+  }
 };
 
 // The ids of a request, borrowed from it. Once checked, at most one of the two has any.
@@ -48,6 +55,15 @@ struct IdList {
   bool empty() const { return size() == 0; }
   Id operator[](size_t row) const {
     return strings.empty() ? Id{integers[row]} : Id{.text = strings[row]};
+  }
+
+  size_t bytes() const { return size() * sizeof(uint64_t) + strings.bytes(); }
+
+  // Borrows from this list.
+  IdColumn AsColumn() const {
+    IdColumn column = {integers};
+    for (size_t row = 0; row < strings.size(); ++row) column.strings.push_back(strings[row]);
+    return column;
   }
 
   void Add(Id id) {

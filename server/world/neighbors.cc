@@ -23,6 +23,7 @@ absl::Status NeighborsRequest::Check() const {
 Snapshot::Contents NeighborsRequest::Needs() const {
   Columns needed = columns;
   needed.tags |= !subject_filter.PassesEverything() || !neighbor_filter.PassesEverything();
+  needed.owner = owner.has_value();
   return {.columns = needed, .sorted = k > 0 || order != Order::kNone, .indexed = true};
 }
 
@@ -40,10 +41,14 @@ NeighborsRun::NeighborsRun(std::shared_ptr<const Snapshot> snapshot,
 void NeighborsRun::ChooseSubjects() {
   subjects_.resize(snapshot_->size());
   std::iota(subjects_.begin(), subjects_.end(), 0);
-  if (request_.subject_filter.PassesEverything()) return;
   const EntityTable& table = snapshot_->table();
-  std::erase_if(subjects_,
-                [&](Row row) { return !request_.subject_filter.Passes(table.tags[row]); });
+  if (const TagFilter& filter = request_.subject_filter; !filter.PassesEverything()) {
+    std::erase_if(subjects_, [&](Row row) { return !filter.Passes(table.tags[row]); });
+  }
+  if (request_.owner) {
+    std::erase_if(subjects_, [&](Row row) { return table.owners[row] != *request_.owner; });
+  }
+  if (subjects_.size() == table.size()) return;
   is_subject_.resize(table.size());
   for (const Row row : subjects_) is_subject_[row] = 1;
 }

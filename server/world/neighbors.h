@@ -30,6 +30,7 @@ struct NeighborsRequest {
   TagFilter neighbor_filter;
   Columns columns;
   Order order = Order::kNone;
+  std::optional<Owner> owner;  // Of the subjects.
 
   absl::Status Check() const;
   Snapshot::Contents Needs() const;

@@ -34,11 +34,20 @@ struct Population::Filler {
 
 // What some rows did, kept aside so that threads do not contend for the totals.
 struct Population::Tally {
-  double now;
+  Edit& edit;
+  double now = Seconds(edit.now);
   int64_t added = 0;
+  int64_t claimed = 0;
   double earliest_deadline = kInfinity;
 
+  void Claim(Id id, Cell& cell, Slot slot) {
+    if (edit.claims != nullptr) return edit.claims->Add(id);
+    cell.Set(kOwnerColumn, slot, edit.author);
+    ++claimed;
+  }
+
   void WriteAttributes(const Put& put, size_t row, Cell& cell, Slot slot) {
+    if (put.own && cell.Get(kOwnerColumn, slot) == kNobody) Claim(put.ids[row], cell, slot);
     if (!put.tags.empty()) cell.Set(Column::kTags, slot, put.tags[row]);
     if (put.data) StoredData::Set(cell, slot, (*put.data)[row]);
     // Adding 0 turns -0 into 0.
@@ -80,13 +89,12 @@ void Population::ForEachRow(const IdColumn& ids, RowRange rows, Visit visit) {
   }
 }
 
-inline void Population::PutRow(const Put& put, size_t row, uint64_t hash, Tally& tally,
-                               Outcome& outcome) {
+inline void Population::PutRow(const Put& put, size_t row, uint64_t hash, Tally& tally) {
   const Id id = put.ids[row];
   Filler filler;
   {
     IdTable::Hold hold(ids_, id, hash);
-    if (!hold.found() && !put.may_add()) return outcome.absent.Add(id);
+    if (!hold.found() && !put.may_add()) return tally.edit.outcome.absent.Add(id);
 
     Box position;
     if (put.has_position()) {
@@ -108,6 +116,10 @@ inline void Population::PutRow(const Put& put, size_t row, uint64_t hash, Tally&
     // Lock both cells before touching either, or a query could see the entity in neither.
     const CellPairLock writing(from, to);
     Slot slot = from.Find(hold.key(), hold.location().hint());
+    if (const Owner owner = from.Get(kOwnerColumn, slot);
+        owner != kNobody && owner != tally.edit.author) {
+      return tally.edit.outcome.refused.Add(id);
+    }
     if (&to != &from) {
       slot = Transfer(from, slot, to, position, filler);
     } else if (put.has_position()) {
@@ -119,11 +131,11 @@ inline void Population::PutRow(const Put& put, size_t row, uint64_t hash, Tally&
   if (!filler.location.empty()) RepairHint(filler);
 }
 
-void Population::Apply(const Put& put, RowRange rows, absl::Time now, Outcome& outcome) {
-  Tally tally = {Seconds(now)};
-  ForEachRow(put.ids, rows,
-             [&](size_t row, uint64_t hash) { PutRow(put, row, hash, tally, outcome); });
+void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
+  Tally tally = {edit};
+  ForEachRow(put.ids, rows, [&](size_t row, uint64_t hash) { PutRow(put, row, hash, tally); });
   if (tally.added != 0) size_ += tally.added;
+  owned_.Add(edit.author, tally.claimed);
   NoteDeadline(tally.earliest_deadline);
   changes_ += rows.size();
 }
@@ -143,30 +155,72 @@ bool Population::RemoveIf(IdTable::Hold& hold, Filler& filler, Condition conditi
   return true;
 }
 
-void Population::Apply(const Remove& remove, RowRange rows, absl::Time /*now*/, Outcome& outcome) {
+void Population::Apply(const Remove& remove, RowRange rows, Edit& edit) {
   int64_t removed = 0;
+  int64_t own = 0;
   ForEachRow(remove.ids, rows, [&](size_t row, uint64_t hash) {
+    const Id id = remove.ids[row];
+    Owner owner = kNobody;
+    const auto allowed = [&](const Cell& cell, Slot slot) {
+      owner = cell.Get(kOwnerColumn, slot);
+      if (owner == kNobody || owner == edit.author || remove.force) return true;
+      edit.outcome.refused.Add(id);
+      return false;
+    };
     Filler filler;
-    if (IdTable::Hold hold(ids_, remove.ids[row], hash);
-        !RemoveIf(hold, filler, [](const Cell&, Slot) { return true; })) {
-      return;
-    }
+    if (IdTable::Hold hold(ids_, id, hash); !RemoveIf(hold, filler, allowed)) return;
     RepairHint(filler);
     ++removed;
-    if (remove.report_removed) outcome.removed.Add(remove.ids[row]);
+    if (remove.report_removed) edit.outcome.removed.Add(id);
+    if (owner == edit.author) {
+      ++own;
+    } else if (owner != kNobody) {
+      edit.lost[owner].Add(id);
+      owned_.Add(owner, -1);
+    }
   });
+  owned_.Add(edit.author, -own);
   size_ -= removed;
   changes_ += removed;
 }
 
+void Population::HandOver(const IdColumn& ids, RowRange rows, std::optional<Owner> to, Edit& edit) {
+  int64_t handed = 0;
+  ForEachRow(ids, rows, [&](size_t row, uint64_t hash) {
+    const IdTable::Hold hold(ids_, ids[row], hash);
+    if (!hold.found()) return edit.outcome.absent.Add(ids[row]);
+    Cell& cell = hold.location().cell();
+    const std::lock_guard writing(cell.lock());
+    const Slot slot = cell.Find(hold.key(), hold.location().hint());
+    if (!to || cell.Get(kOwnerColumn, slot) != edit.author)
+      return edit.outcome.refused.Add(ids[row]);
+    cell.Set(kOwnerColumn, slot, *to);
+    if (*to != kNobody && *to != edit.author) edit.gained[*to].Add(ids[row]);
+    ++handed;
+  });
+  owned_.Add(to.value_or(kNobody), handed);
+  owned_.Add(edit.author, -handed);
+}
+
+std::optional<Owner> Population::OwnerOf(Id id) const {
+  const IdTable::Hold hold(ids_, id, IdTable::Hash(id));
+  if (!hold.found()) return std::nullopt;
+  const Cell& cell = hold.location().cell();
+  const std::shared_lock reading(cell.lock());
+  return cell.Get(kOwnerColumn, cell.Find(hold.key(), hold.location().hint()));
+}
+
 void Population::Expire(IdTable::Ticket ticket, absl::Time now) {
-  const auto expired = [seconds = Seconds(now)](const Cell& cell, Slot slot) {
+  Owner owner = kNobody;
+  const auto expired = [&](const Cell& cell, Slot slot) {
+    owner = cell.Get(kOwnerColumn, slot);
     const auto deadline = cell.Get<double>(kDeadlineColumn, slot);
-    return deadline != 0 && deadline <= seconds;
+    return deadline != 0 && deadline <= Seconds(now);
   };
   Filler filler;
   if (IdTable::Hold hold(ids_, ticket); !RemoveIf(hold, filler, expired)) return;
   RepairHint(filler);
+  owned_.Add(owner, -1);
   --size_;
   ++changes_;
 }

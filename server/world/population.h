@@ -2,7 +2,7 @@
 // that keep the two in step.
 //
 //   const std::shared_lock passing(population.gate());
-//   population.Apply(put, {0, put.ids.size()}, now, outcome);
+//   population.Apply(put, {0, put.ids.size()}, edit);
 //
 // Thread-safe while the gate is held, shared or not. Locks are taken in this order:
 //   1. the gate;
@@ -11,9 +11,11 @@
 
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 
 #include "absl/time/time.h"
@@ -23,6 +25,7 @@
 #include "server/world/batch.h"
 #include "server/world/entity_table.h"
 #include "server/world/id_table.h"
+#include "server/world/owner_counts.h"
 #include "server/world/settings.h"
 
 namespace nearfield::server {
@@ -33,6 +36,18 @@ struct RowRange {
   size_t last;
 
   size_t size() const { return last - first; }
+};
+
+// Who is changing entities, when, and what has come of it so far.
+struct Edit {
+  Owner author = kNobody;
+  absl::Time now;
+  Outcome outcome;
+  // By writer: what it was handed, and what was removed from it by force.
+  std::map<Owner, IdList> gained;
+  std::map<Owner, IdList> lost;
+  // If set, what a put would claim is listed here instead.
+  IdList* claims = nullptr;
 };
 
 class Population {
@@ -52,9 +67,17 @@ class Population {
   // These need no gate, and lag while changes are under way.
   size_t size() const { return std::max<int64_t>(size_.load(std::memory_order_relaxed), 0); }
   uint64_t changes() const { return changes_.load(); }
+  size_t OwnedBy(Owner owner) const { return owned_.Of(owner); }
 
-  void Apply(const Put& put, RowRange rows, absl::Time now, Outcome& outcome);
-  void Apply(const Remove& remove, RowRange rows, absl::Time now, Outcome& outcome);
+  void Apply(const Put& put, RowRange rows, Edit& edit);
+  void Apply(const Remove& remove, RowRange rows, Edit& edit);
+
+  // Gives `to` those of the entities that the author owns, or for kNobody, that have no owner. With
+  // no `to`, all are refused.
+  void HandOver(const IdColumn& ids, RowRange rows, std::optional<Owner> to, Edit& edit);
+
+  // Nothing, if there is no such entity.
+  std::optional<Owner> OwnerOf(Id id) const;
 
   // Appends the entity's row, if there is such an entity.
   bool Get(Id id, const Columns& columns, EntityTable& table) const;
@@ -84,7 +107,7 @@ class Population {
 
   template <typename Visit>
   void ForEachRow(const IdColumn& ids, RowRange rows, Visit visit);
-  void PutRow(const Put& put, size_t row, uint64_t hash, Tally& tally, Outcome& outcome);
+  void PutRow(const Put& put, size_t row, uint64_t hash, Tally& tally);
   Slot Transfer(Cell& from, Slot slot, Cell& to, const Box& position, Filler& filler);
   void Vacate(Cell& cell, Slot slot, Filler& filler);
   void RepairHint(const Filler& filler);
@@ -96,6 +119,7 @@ class Population {
   const Space space_;
   Grid grid_;
   mutable IdTable ids_;
+  OwnerCounts owned_;
   std::atomic<int64_t> size_ = 0;
   std::atomic<uint64_t> changes_ = 0;
   std::atomic<double> earliest_deadline_ = kInfinity;

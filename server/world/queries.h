@@ -13,6 +13,7 @@
 #include "server/index/tag_filter.h"
 #include "server/world/entity_table.h"
 #include "server/world/ids.h"
+#include "server/world/shared_column.h"
 
 namespace nearfield::server {
 
@@ -39,16 +40,6 @@ struct AnswerForm {
 
   bool needs_center() const {
     return !count_only && (columns.measures() || order == Order::kDistance);
-  }
-};
-
-// A column with one value per query, or one for all.
-template <typename T>
-struct Shared {
-  std::span<const T> values;
-
-  T At(size_t row, T if_empty = {}) const {
-    return values.empty() ? if_empty : values[values.size() == 1 ? 0 : row];
   }
 };
 

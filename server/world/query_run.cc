@@ -4,12 +4,12 @@
 
 namespace nearfield::server {
 
-absl::Status QueryRun::Advance(Budget& budget, size_t enough_bytes) {
+absl::Status QueryRun::Advance(const Reading& reading, Budget& budget, size_t enough_bytes) {
   constexpr size_t kLookUpCost = 50;
-  const auto entered = reading_.Enter();
+  const auto entered = reading.Enter();
   while (!done() && !budget.spent() && bytes() < enough_bytes) {
     const Found found =
-        reading_.Search(batch_[next()], batch_.form, max_bytes_, budget, answers_.rows);
+        reading.Search(batch_[next()], batch_.form, max_bytes_, budget, answers_.rows);
     switch (found.result) {
       case Found::Result::kOverBudget:
         budget.Exhaust();

@@ -1,8 +1,8 @@
 // Answers a batch of queries a slice at a time, so that its answer is never all in memory.
 //
-//   QueryRun run(world.Read(), batch, max_answer_bytes);
+//   QueryRun run(batch, max_answer_bytes);
 //   while (!run.done()) {
-//     NEARFIELD_TRY(run.Advance(budget, enough_bytes));
+//     NEARFIELD_TRY(run.Advance(reading, budget, enough_bytes));
 //     Send(run.answers());
 //     run.ClearAnswers();
 //   }
@@ -37,14 +37,13 @@ struct Answers {
 class QueryRun {
  public:
   // `batch` has been checked. One query's rows may take up to `max_bytes`.
-  QueryRun(Reading reading, QueryBatch batch, size_t max_bytes)
-      : reading_(std::move(reading)), batch_(std::move(batch)), max_bytes_(max_bytes) {}
+  QueryRun(QueryBatch batch, size_t max_bytes) : batch_(std::move(batch)), max_bytes_(max_bytes) {}
 
   bool done() const { return next() == batch_.size(); }
 
   // Adds to answers() until they take about `enough_bytes`, or the budget or the batch is at an
   // end.
-  absl::Status Advance(Budget& budget, size_t enough_bytes);
+  absl::Status Advance(const Reading& reading, Budget& budget, size_t enough_bytes);
 
   const Answers& answers() const { return answers_; }
   void ClearAnswers();
@@ -59,7 +58,6 @@ class QueryRun {
  private:
   size_t next() const { return answers_.first_query + answers_.counts.size(); }
 
-  const Reading reading_;
   const QueryBatch batch_;
   const size_t max_bytes_;
   const size_t row_bytes_ = batch_.form.columns.FixedBytes();

@@ -1,11 +1,13 @@
-// What a read looks at: a live world, or a sorted, indexed snapshot that stands for it.
+// What a read looks at: a live world, or the sorted, indexed snapshot of one tick.
 //
 // Thread-safe, and cheap to copy.
 
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <shared_mutex>
 #include <utility>
 
@@ -18,9 +20,15 @@ namespace nearfield::server {
 class Reading {
  public:
   explicit Reading(std::shared_ptr<const Population> live) : live_(std::move(live)) {}
-  explicit Reading(std::shared_ptr<const Snapshot> snapshot) : snapshot_(std::move(snapshot)) {}
+  Reading(std::shared_ptr<const Snapshot> snapshot, uint64_t tick)
+      : snapshot_(std::move(snapshot)), tick_(tick) {}
 
-  // Hold what this returns, for a slice at most, to call Search and Get.
+  std::optional<uint64_t> tick() const { return tick_; }
+
+  // While this stays the same, so does every answer. Read it before what it stands for.
+  uint64_t version() const { return live_ ? live_->changes() : snapshot_->version(); }
+
+  // Hold what this returns, for a slice at most, to call Search, Has and Get.
   std::shared_lock<Gate> Enter() const {
     return live_ ? std::shared_lock(live_->gate()) : std::shared_lock<Gate>();
   }
@@ -30,6 +38,10 @@ class Reading {
     Searcher& searcher = Searcher::ForThisThread();
     return live_ ? searcher.Search(*live_, query, form, max_bytes, budget, table)
                  : searcher.Search(*snapshot_, query, form, max_bytes, budget, table);
+  }
+
+  bool Has(Id id) const {
+    return live_ ? live_->OwnerOf(id).has_value() : snapshot_->Find(id).has_value();
   }
 
   // Appends the entity's row, if there is such an entity.
@@ -52,6 +64,7 @@ class Reading {
  private:
   std::shared_ptr<const Population> live_;
   std::shared_ptr<const Snapshot> snapshot_;
+  std::optional<uint64_t> tick_;
 };
 
 }  // namespace nearfield::server

@@ -174,7 +174,7 @@ class Attempt {
                           (form_.order == Order::kDistance && query_.shape == Shape::kNearest);
     if (in_order) {
       CopyRows(table);
-      return {Result::kAnswered, count};
+      return {Result::kAnswered, count, 0, center_};
     }
     EntityTable& unsorted = scratch_.unsorted;
     unsorted.Truncate(0);
@@ -187,7 +187,7 @@ class Attempt {
       OrderByDistance(unsorted.ids, scratch_.squared_distances, scratch_.rows);
     }
     table.AppendRows(unsorted, scratch_.rows, form_.columns);
-    return {Result::kAnswered, count};
+    return {Result::kAnswered, count, 0, center_};
   }
 
   size_t BytesIfTooMany() const {

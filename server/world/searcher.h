@@ -30,6 +30,7 @@ struct Found {
   Result result;
   size_t count = 0;
   size_t bytes = 0;  // With kTooLarge, what the rows would have taken.
+  Point center;      // With rows that have more than ids, where they were measured from.
 };
 
 class Searcher {

@@ -11,8 +11,6 @@
 namespace nearfield::server {
 namespace {
 
-constexpr size_t kMaxNameBytes = 64;
-
 std::string Describe(const Box& box) {
   return absl::StrCat(Number(box.min.x), ",", Number(box.min.y), ",", Number(box.max.x), ",",
                       Number(box.max.y));
@@ -52,6 +50,13 @@ absl::Status CheckSettings(const WorldSettings& settings) {
     return Invalid("cell_size is ", Number(settings.cell_size),
                    "; give 1e-9 to 1e15, or 0 to let it follow the density");
   }
+  if (settings.workers > kMaxWorkers) {
+    return Invalid("workers is ", settings.workers, ", but may be at most ", kMaxWorkers);
+  }
+  NEARFIELD_TRY(CheckValue("tick_deadline_seconds", settings.tick_deadline_seconds, kSecondsRange));
+  if (settings.tick_deadline_seconds > 0 && !settings.stepped()) {
+    return Invalid("a tick deadline needs a stepped world; give a number of workers");
+  }
   return CheckValue("idle_timeout_seconds", settings.idle_timeout_seconds, kSecondsRange);
 }
 
@@ -62,6 +67,10 @@ std::string Describe(const WorldSettings& settings) {
   text += settings.id_type == IdType::kInt ? ", integer ids" : ", string ids";
   if (settings.idle_timeout_seconds != 0) {
     text += ", idle timeout " + Number(settings.idle_timeout_seconds) + " s";
+  }
+  if (settings.stepped()) text += Text(", stepped with ", settings.workers, " workers");
+  if (settings.tick_deadline_seconds != 0) {
+    text += ", tick deadline " + Number(settings.tick_deadline_seconds) + " s";
   }
   return text;
 }

@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,13 +15,19 @@
 
 namespace nearfield::server {
 
+inline constexpr size_t kMaxNameBytes = 64;
+inline constexpr uint32_t kMaxWorkers = 10'000;
+
 struct WorldSettings {
   std::optional<Box> bounds;
   bool wrap = false;
   double cell_size = 0;  // 0 follows the density.
   IdType id_type = IdType::kInt;
-  double idle_timeout_seconds = 0;  // 0 is never.
+  double idle_timeout_seconds = 0;   // 0 is never.
+  uint32_t workers = 0;              // 0 is a live world.
+  double tick_deadline_seconds = 0;  // 0 is none.
 
+  bool stepped() const { return workers > 0; }
   Space space() const { return wrap ? Space::Torus(*bounds) : Space::Plane(); }
 
   friend bool operator==(const WorldSettings&, const WorldSettings&) = default;

@@ -62,7 +62,7 @@ void Index(const Copy& copy, const Buffer<Row>& keys, Grid& grid) {
 }  // namespace
 
 Snapshot::Snapshot(const Population& population, const Contents& contents)
-    : space_(population.space()) {
+    : space_(population.space()), version_(population.changes()) {
   Columns columns = contents.columns;
   columns.position |= contents.indexed;
   Copy copy = CopyOut(population, columns);
@@ -77,6 +77,14 @@ Snapshot::Snapshot(const Population& population, const Contents& contents)
   }
   if (contents.indexed) Index(copy, ranks, grid_.emplace(copy.cell_size));
   if (!contents.sorted) table_ = std::move(copy.table);
+}
+
+IdList Snapshot::OwnedBy(Owner owner) const {
+  IdList owned;
+  for (size_t row = 0; row < size(); ++row) {
+    if (table_.owners[row] == owner) owned.Add(table_.ids[row]);
+  }
+  return owned;
 }
 
 std::optional<Row> Snapshot::Find(Id id) const {

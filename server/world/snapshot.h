@@ -29,14 +29,19 @@ class Snapshot {
 
   const EntityTable& table() const { return table_; }
   size_t size() const { return table_.size(); }
+  uint64_t version() const { return version_; }
   const Space& space() const { return space_; }
   const Grid& grid() const { return *grid_; }
+
+  // With the owner column.
+  IdList OwnedBy(Owner owner) const;
 
   // In a sorted snapshot.
   std::optional<Row> Find(Id id) const;
 
  private:
   const Space space_;
+  const uint64_t version_;
   EntityTable table_;
   std::optional<Grid> grid_;
 };

@@ -38,6 +38,7 @@ void AppendRows(size_t count, CellOfRow cell_of, SlotOfRow slot_of, const IdTabl
   }
   if (columns.tags) copy(Column::kTags, table.tags);
   if (columns.ttl) copy(kTtlColumn, table.ttl_seconds);
+  if (columns.owner) copy(kOwnerColumn, table.owners);
   for (size_t i = 0; columns.data && i < count; ++i) {
     table.data.Add(StoredData(cell_of(i), slot_of(i)).view());
   }
@@ -80,6 +81,12 @@ void AppendEntities(Cells cells, std::span<const Hit> hits, const IdTable& ids,
 
 void AppendEntities(const Cell& cell, const IdTable& ids, const Columns& columns,
                     EntityTable& table) {
+  if (columns.data && !StoredData::MayBeIn(cell)) {
+    table.data.AddEmpty(cell.size());
+    Columns others = columns;
+    others.data = false;
+    return AppendEntities(cell, ids, others, table);
+  }
   AppendRows(
       cell.size(), [&](size_t) -> const Cell& { return cell; },
       [](size_t i) { return static_cast<Slot>(i); }, ids, columns, table);

@@ -18,6 +18,8 @@ namespace nearfield::server {
 inline constexpr Column kTtlColumn = PayloadColumn(0);
 inline constexpr Column kDeadlineColumn = PayloadColumn(1);
 
+inline constexpr Column kOwnerColumn = PayloadColumn(4);
+
 // An entity's data. Up to 15 bytes lie in two columns; more lie on the heap, and the columns point
 // there.
 class StoredData {

@@ -27,6 +27,8 @@ class Strings {
     ends_.push_back(bytes_.size());
   }
 
+  void AddEmpty(size_t count) { ends_.insert(ends_.end(), count, bytes_.size()); }
+
   // Keeps at most `rows` rows.
   void Truncate(size_t rows) {
     if (rows >= size()) return;

@@ -1,68 +1,116 @@
-// One incarnation of a world: its entities and the rules for changing them.
+// One incarnation of a world: its entities, its writers, and if it is stepped, its ticks.
 //
 //   auto world = std::make_shared<World>("arena", settings, incarnation);
-//   UpdateRun(world, batch).Advance(now, budget);
-//   QueryRun(world->Read(), queries, max_answer_bytes).Advance(budget, enough_bytes);
+//   WriterLink link(world, opening, max_tick_bytes);   // To change it.
+//   Reading reading = world->Read();                   // To read it.
 //
-// It is passive: it has no threads, clock or callbacks. Its host passes the time in, and calls
-// Maintain when NextDue says so.
+// It is passive: it has no threads, clock or callbacks. After anything that may have changed it,
+// its host asks what is due and who has news, and passes the time in.
 //
-// Thread-safe. It must be owned by a shared_ptr.
+// Thread-safe. It must be owned by a shared_ptr. Its locks are taken in this order:
+//   1. the ownership mutex, by whatever passes entities from one writer to another;
+//   2. either the roster's mutex, or the population's locks.
 
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <shared_mutex>
+#include <mutex>
+#include <optional>
 #include <string>
-#include <utility>
+#include <string_view>
+#include <vector>
 
+#include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "server/world/budget.h"
 #include "server/world/population.h"
 #include "server/world/reading.h"
+#include "server/world/roster.h"
 #include "server/world/settings.h"
+#include "server/world/timeline.h"
 #include "server/world/upkeep.h"
 
 namespace nearfield::server {
 
+struct WriterInfo {
+  std::string name;
+  bool connected;
+  bool worker;
+  size_t owned;
+  uint64_t applied;
+  double lease_seconds;
+};
+
+struct Stepping {
+  Tick published;
+  uint32_t workers;
+  std::vector<std::string> waiting_for;
+  uint32_t vacancies;
+};
+
+struct WorldInfo {
+  size_t size;
+  double cell_size;
+  size_t writer_count;
+  std::vector<WriterInfo> writers;
+  std::optional<Stepping> stepping;
+};
+
 class World : public std::enable_shared_from_this<World> {
  public:
   // `name` and `settings` have been checked.
-  World(std::string name, const WorldSettings& settings, uint64_t incarnation)
-      : name_(std::move(name)),
-        settings_(settings),
-        incarnation_(incarnation),
-        population_(settings),
-        upkeep_(population_, /*follows_density=*/settings.cell_size == 0) {}
+  World(std::string name, const WorldSettings& settings, uint64_t incarnation);
 
   const std::string& name() const { return name_; }
   const WorldSettings& settings() const { return settings_; }
   uint64_t incarnation() const { return incarnation_; }
   size_t size() const { return population_.size(); }
 
-  double cell_size() const {
-    const std::shared_lock passing(population_.gate());
-    return population_.grid().cell_size();
-  }
+  // With the first `most_writers` writers.
+  WorldInfo Describe(size_t most_writers) const;
 
-  Reading Read() const {
-    return Reading(std::shared_ptr<const Population>(shared_from_this(), &population_));
-  }
+  // In a stepped world, the latest tick.
+  Reading Read() const;
+  absl::StatusOr<std::shared_ptr<Reservation>> Reserve(TickChoice choice);
 
-  // When Maintain next has something to do. Ask again after each update.
-  absl::Time NextDue() const { return upkeep_.NextDue(); }
+  // What the entities of writer `name` have in their owner column. If there is no such writer, none
+  // has it.
+  Owner OwnerNamed(std::string_view name) const;
+
+  absl::Status SetWorkers(uint32_t workers);
+
+  // Upkeep, a slice at a time. A stepped world does its own as it publishes.
+  absl::Time MaintenanceDue() const;
   void Maintain(absl::Time now, Budget& budget) { upkeep_.Run(now, budget); }
 
+  // Lets leases lapse, forgets names and publishes a tick, as they are due. This can take long.
+  // Returns whether it published.
+  absl::Time SettlementDue() const;
+  bool Settle(absl::Time now);
+
+  // The update streams that have news.
+  std::vector<LinkId> TakeAwake();
+
  private:
-  friend class UpdateRun;
+  friend class WriterLink;
+
+  std::optional<Owner> Recipient(std::string_view name) const;
+  IdList OwnedBy(Owner owner) const;
+  void Publish(const ClosedTick& closed, absl::Time now);
+  void Announce(const Tick& tick, const ClosedTick& closed, std::vector<Edit> edits);
+  void ApplyLapses(absl::Time now);
 
   const std::string name_;
   const WorldSettings settings_;
   const uint64_t incarnation_;
   Population population_;
   Upkeep upkeep_;
+  Roster roster_;
+  std::optional<Timeline> timeline_;
+  // Held until the writers concerned are told, so that they hear of changes in the order made.
+  std::mutex ownership_;
 };
 
 }  // namespace nearfield::server

@@ -10,8 +10,7 @@
 #include "server/host/allocator.h"
 #include "server/host/clock.h"
 #include "server/world/neighbors.h"
-#include "server/world/query_run.h"
-#include "server/world/update_run.h"
+#include "server/world/writer_link.h"
 #include "tests/bench/contenders.h"
 
 namespace nearfield::bench {
@@ -80,11 +79,13 @@ class NearfieldSystem : public LiveSystem {
   void Apply(const server::Group& group) {
     const server::Batch batch = {{group}};
     Check(CheckBatch(batch, world_->name(), world_->settings()));
-    for (server::UpdateRun run(world_, batch); !run.done();) {
+    link_.Offer({.sequence = ++sequence_, .batch = batch});
+    while (!link_.settled()) {
       Budget budget = Budget::Slice();
-      run.Advance(server::Now(), budget);
+      link_.Advance(server::Now(), budget);
     }
-    while (world_->NextDue() <= server::Now()) {
+    link_.TakeAcks();
+    while (world_->MaintenanceDue() <= server::Now()) {
       Budget budget = Budget::Slice();
       world_->Maintain(server::Now(), budget);
     }
@@ -92,6 +93,8 @@ class NearfieldSystem : public LiveSystem {
 
   const std::shared_ptr<server::World> world_ =
       std::make_shared<server::World>("bench", server::WorldSettings(), 1);
+  server::WriterLink link_{world_, {}, kNoLimit};
+  uint64_t sequence_ = 0;
   std::optional<server::NeighborsRun> neighbors_;
   server::EntityTable matches_;
   std::vector<size_t> counts_;

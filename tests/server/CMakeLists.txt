@@ -5,12 +5,16 @@ nearfield_test(core_test
   SOURCES
     host/host_test.cc
     index/locks_test.cc
+    views/view_set_test.cc
     world/bad_input_test.cc
     world/brute_force.cc
     world/brute_force_test.cc
     world/cases_test.cc
     world/concurrency_test.cc
     world/scenes.cc
+    world/stepped_test.cc
     world/test_world.cc
+    world/test_writer.cc
     world/upkeep_test.cc
-  LIBRARIES nearfield_host rapidcheck)
+    world/writers_test.cc
+  LIBRARIES nearfield_host nearfield_views rapidcheck)

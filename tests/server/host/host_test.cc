@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <functional>
 #include <future>
 #include <latch>
 #include <string>
@@ -10,7 +11,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "server/host/clock.h"
-#include "server/world/update_run.h"
+#include "server/world/writer_link.h"
 #include "tests/server/world/test_world.h"
 
 namespace nearfield::server {
@@ -28,13 +29,21 @@ bool Eventually(Condition condition) {
 
 void Put(const WorldUse& use, const std::vector<Change>& rows) {
   Budget budget = Budget::Unlimited();
-  UpdateRun(use.world(), BatchBuilder().Put(rows).Build()).Advance(Now(), budget);
+  WriterLink link(use.world(), {}, 1 << 20);
+  link.Offer({.sequence = 1, .batch = BatchBuilder().Put(rows).Build()});
+  link.Advance(Now(), budget);
   use.hosted()->OnChanged();
 }
 
-struct RecordingStream : HostedWorld::Stream {
-  void OnWorldEnded(const absl::Status& why) override { ended = why; }
-  absl::Status ended;
+class FunctionTask : public Task {
+ public:
+  FunctionTask(const WorldUse& use, std::function<bool(Budget&)> step)
+      : Task(use.hosted()), step_(std::move(step)) {}
+
+ private:
+  bool Step(Budget& budget) override { return step_(budget); }
+
+  const std::function<bool(Budget&)> step_;
 };
 
 TEST(Host, CreatingTwiceNeedsTheSameSettings) {
@@ -78,14 +87,54 @@ TEST(Host, ClearingMakesANewIncarnationAndEndsStreams) {
   ASSERT_TRUE(host.Create("arena", {}).ok());
   const WorldUse use = *host.Use("arena");
   Put(use, {{1, At(0, 0)}});
-  const auto stream = std::make_shared<RecordingStream>();
-  ASSERT_TRUE(use.hosted()->Attach(stream).ok());
+  std::promise<absl::Status> ended;
+  const auto stream = std::make_shared<FunctionTask>(use, [&](Budget&) {
+    ended.set_value(use.hosted()->ended());
+    return true;
+  });
+  use.hosted()->Attach(stream);
+  std::future<absl::Status> why = ended.get_future();
 
   const std::shared_ptr<World> cleared = *host.Clear("arena");
   EXPECT_NE(cleared->incarnation(), use.world()->incarnation());
   EXPECT_EQ(cleared->size(), 0);
-  EXPECT_EQ(stream->ended.code(), StatusCode::kFailedPrecondition);
-  EXPECT_EQ(use.hosted()->Attach(stream), stream->ended);
+  EXPECT_EQ(why.get().code(), StatusCode::kFailedPrecondition);
+}
+
+// Workers on tasks of their own, woken only by the host, with a reader beside them.
+TEST(Host, RunsASteppedWorldToItsLastTick) {
+  constexpr uint64_t kTicks = 200;
+  constexpr int kWorkers = 3;
+  std::latch finished(kWorkers);
+  std::vector<std::unique_ptr<WriterLink>> links;
+  Host host({.cores = 2});
+  ASSERT_TRUE(host.Create("arena", {.workers = kWorkers}).ok());
+  const WorldUse use = *host.Use("arena");
+  std::vector<std::shared_ptr<Task>> tasks;
+  for (int worker = 0; worker < kWorkers; ++worker) {
+    const Opening opening = {.name = std::to_string(worker), .worker = true};
+    WriterLink& link =
+        *links.emplace_back(std::make_unique<WriterLink>(use.world(), opening, 1 << 20));
+    for (uint64_t tick = 1; tick <= kTicks; ++tick) {
+      link.Offer({tick, BatchBuilder().Own({{worker, At(tick, 0)}}).Build(), tick});
+    }
+    tasks.push_back(std::make_shared<FunctionTask>(
+        use, [&link, &finished, hosted = use.hosted().get(), done = false](Budget& budget) mutable {
+          const WriterLink::State state = link.Advance(Now(), budget);
+          hosted->OnChanged();
+          if (link.settled() && !std::exchange(done, true)) finished.count_down();
+          return state != WriterLink::State::kWorking;
+        }));
+    use.hosted()->Attach(tasks.back(), link.id());
+    tasks.back()->Wake();
+  }
+  for (uint64_t tick = 0; tick < kTicks; std::this_thread::yield()) {
+    const Reading reading = use.world()->Read();
+    tick = *reading.tick();
+    const Query there = {.center = {1.0 * tick, 0}, .radius = 0};
+    ASSERT_EQ(Ask(reading, there, {})->size(), tick == 0 ? 0 : kWorkers);
+  }
+  finished.wait();
 }
 
 TEST(Host, AShardThreadExpiresEntities) {

@@ -113,12 +113,11 @@ TEST(BadInput, AnAnswerOverTheLimitNamesTheFlag) {
   const TestWorld world;
   for (int i = 0; i < 100; ++i) world.Put({{i, At(0, 0), 0, std::string(1024, 'a')}});
   const Doubles zero = {0};
-  QueryRun query(world->Read(),
-                 {.x = zero, .y = zero, .radius = {zero}, .form = {.columns = {.data = true}}},
+  QueryRun query({.x = zero, .y = zero, .radius = {zero}, .form = {.columns = {.data = true}}},
                  64 << 10);
   Budget budget = Budget::Unlimited();
   EXPECT_EQ(
-      query.Advance(budget, 1),
+      query.Advance(world->Read(), budget, 1),
       absl::ResourceExhaustedError("the answer would take 101.6 KiB, over the limit of 64 KiB "
                                    "(--max-answer-size); ask for a count or a smaller range"));
 

@@ -62,7 +62,7 @@ TEST_P(MatchesBruteForce, Queries) {
       CheckQueries(scene, world->Read(), model);
     }
     Budget budget = Budget::Slice();
-    CheckQueries(scene, Reading(world->Read().Freeze({Columns::AllOwn(), true, true}, budget)),
+    CheckQueries(scene, Reading(world->Read().Freeze({Columns::AllOwn(), true, true}, budget), 0),
                  model);
   });
 }

@@ -34,6 +34,7 @@ class Scene {
     return choices.begin()[Below(choices.size())];
   }
 
+  double AnyLength();
   const Name& AnyId() { return ids_[Below(ids_.size())]; }
   Names SomeIds();
   std::vector<Change> SomeChanges();
@@ -44,7 +45,6 @@ class Scene {
   NeighborsRequest AnyNeighborsRequest();
 
  private:
-  double AnyLength();
   double AnyCoordinate();
   Box AnyPosition();
   TagFilter AnyFilter();

@@ -3,7 +3,7 @@
 #include <limits>
 #include <stdexcept>
 
-#include "server/world/update_run.h"
+#include "server/world/writer_link.h"
 
 namespace nearfield::server {
 namespace {
@@ -62,8 +62,20 @@ BatchBuilder& BatchBuilder::Put(const std::vector<Change>& rows, bool update_onl
   return *this;
 }
 
-BatchBuilder& BatchBuilder::Remove(const Names& ids) {
-  groups_.emplace_back(server::Remove{Column(ids), /*report_removed=*/true});
+BatchBuilder& BatchBuilder::Own(const std::vector<Change>& rows) {
+  std::get<server::Put>(Put(rows).groups_.back()).own = true;
+  return *this;
+}
+
+BatchBuilder& BatchBuilder::Remove(const Names& ids, bool force, std::optional<uint64_t> priority) {
+  auto& priorities = Keep<std::vector<uint64_t>>();
+  if (priority) priorities.push_back(*priority);
+  groups_.emplace_back(server::Remove{Column(ids), /*report_removed=*/true, force, {priorities}});
+  return *this;
+}
+
+BatchBuilder& BatchBuilder::Handover(const Names& ids, const std::string& to) {
+  groups_.emplace_back(server::Handover{Column(ids), Keep<std::string>() = to});
   return *this;
 }
 
@@ -125,11 +137,14 @@ std::map<Name, Names> NeighborsIn(const Reading& reading, const NeighborsRequest
 
 Outcome TestWorld::Apply(const Batch& batch) const {
   Check(CheckBatch(batch, world_->name(), world_->settings()));
-  UpdateRun run(world_, batch);
-  for (Budget budget = Budget::Glance(); !run.done(); budget = Budget::Slice()) {
-    run.Advance(now, budget);
-  }
-  return std::move(run.outcome());
+  WriterLink link(world_, {}, kNoLimit);
+  link.Offer({.sequence = 1, .batch = batch});
+  Budget budget = Budget::Glance();
+  while (link.Advance(now, budget) == WriterLink::State::kWorking) budget = Budget::Slice();
+  if (!link.settled() && world_->Settle(now)) link.Advance(now, budget = Budget::Slice());
+  if (!link.settled()) throw std::runtime_error("the batch was not applied");
+  const std::shared_ptr<const Notice> notice = link.TakeAcks().back().notice;
+  return notice ? notice->outcome : Outcome();
 }
 
 Names TestWorld::Put(const std::vector<Change>& rows, bool update_only) const {
@@ -152,7 +167,8 @@ Entities TestWorld::All() const {
 
 void TestWorld::Wait(absl::Duration time) {
   now += time;
-  while (world_->NextDue() <= now) {
+  while (world_->SettlementDue() <= now) world_->Settle(now);
+  while (world_->MaintenanceDue() <= now) {
     Budget budget = Budget::Slice();
     world_->Maintain(now, budget);
   }

@@ -11,6 +11,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "absl/time/time.h"
@@ -25,7 +26,9 @@ namespace nearfield::server {
 class BatchBuilder {
  public:
   BatchBuilder& Put(const std::vector<Change>& rows, bool update_only = false);
-  BatchBuilder& Remove(const Names& ids);
+  BatchBuilder& Own(const std::vector<Change>& rows);
+  BatchBuilder& Remove(const Names& ids, bool force = false, std::optional<uint64_t> priority = {});
+  BatchBuilder& Handover(const Names& ids, const std::string& to);
   Batch Build() const { return {groups_, std::make_shared<Storage>(storage_)}; }
 
  private:
@@ -59,8 +62,9 @@ class TestWorld {
       : world_(std::make_shared<World>("test", settings, 1)) {}
 
   World* operator->() const { return world_.get(); }
+  const std::shared_ptr<World>& get() const { return world_; }
 
-  // Throws if the batch is refused.
+  // As a writer with no name. Throws if the batch is refused, or has to wait for a worker.
   Outcome Apply(const Batch& batch) const;
 
   // These return the ids that were absent, and those that were removed.
@@ -71,7 +75,7 @@ class TestWorld {
   Names Ids(const Query& query) const;
   Entities All() const;
 
-  // Lets `time` pass, and does all the upkeep that is then due.
+  // Lets `time` pass, and does all that is then due.
   void Wait(absl::Duration time);
 
   absl::Time now = absl::FromUnixSeconds(1'000'000);

@@ -45,7 +45,7 @@ TEST(Expiry, AnyPutRestartsTheTimeToLive) {
   world.Wait(absl::Seconds(9));
   EXPECT_THAT(NamesOf(world.All()), ElementsAre(4));
   EXPECT_EQ(world->size(), 1);
-  EXPECT_EQ(world->NextDue(), absl::InfiniteFuture());
+  EXPECT_EQ(world->MaintenanceDue(), absl::InfiniteFuture());
 }
 
 TEST(Expiry, SurvivesAResize) {
@@ -66,13 +66,13 @@ TEST(CellSize, FollowsTheDensityAndThenHoldsStill) {
     rows[0].position = At(1e15, -1e15);
     world.Put(rows);
     world.Wait(absl::Seconds(2));
-    const double size = world->cell_size();
+    const double size = world->Describe(0).cell_size;
     EXPECT_THAT(5000 * (size / side) * (size / side), AllOf(Gt(20), Lt(100)))
         << "entities in a cell";
     for (uint64_t seed = 2; seed < 12; ++seed) {
       world.Put(Scattered(5000, side, seed));
       world.Wait(absl::Seconds(2));
-      EXPECT_EQ(world->cell_size(), size);
+      EXPECT_EQ(world->Describe(0).cell_size, size);
     }
   }
 }
@@ -81,7 +81,7 @@ TEST(CellSize, StaysAsGiven) {
   TestWorld world({.cell_size = 7});
   world.Put(Scattered(5000, 1, 1));
   world.Wait(absl::Seconds(2));
-  EXPECT_EQ(world->cell_size(), 7);
+  EXPECT_EQ(world->Describe(0).cell_size, 7);
 }
 
 size_t HeapBytes() { return mallinfo2().uordblks + mallinfo2().hblkhd; }

@@ -8,6 +8,7 @@
 #include "server/rpc/calls.h"
 #include "server/rpc/decode.h"
 #include "server/rpc/encode.h"
+#include "server/rpc/read_reply.h"
 #include "server/rpc/table_chunks.h"
 #include "server/world/checks.h"
 
@@ -22,28 +23,26 @@ absl::StatusOr<Columns> ColumnsOf(const Request& request) {
   return Invalid("distance and offset are measured from a center, which this call does not have");
 }
 
-class GetReply : public Reply {
+class GetReply : public ReadReply {
  public:
   GetReply(WorldUse use, std::unique_ptr<const v1::GetRequest> request, IdColumn ids,
            const Columns& columns, bool unary)
-      : Reply(std::move(use)),
+      : ReadReply(std::move(use), request->tick()),
         request_(std::move(request)),
         ids_(std::move(ids)),
         columns_(columns),
-        unary_(unary),
-        reading_(world()->Read()) {}
+        unary_(unary) {}
 
-  absl::StatusOr<Progress> Advance(Budget& budget) override {
+  absl::StatusOr<Progress> Read(Budget& budget) override {
     constexpr size_t kGetCost = 200;
     const size_t enough = unary_ ? 2 * kMostInUnary : kEnoughInChunk;
     const auto full = [&] { return found_.Bytes() + missing_.size() * sizeof(uint32_t) >= enough; };
-    for (const auto entered = reading_.Enter(); next_ < ids_.size() && !full(); ++next_) {
+    for (const auto entered = reading().Enter(); next_ < ids_.size() && !full(); ++next_) {
       if (budget.spent()) return Progress::kWorking;
       budget.Spend(kGetCost);
-      if (!reading_.Get(ids_[next_], columns_, found_)) missing_.push_back(next_);
+      if (!reading().Get(ids_[next_], columns_, found_)) missing_.push_back(next_);
     }
-    response_.Clear();
-    response_.set_incarnation(world()->incarnation());
+    Begin(response_);
     EncodeEntities(found_, {0, found_.size()}, *response_.mutable_entities());
     EncodeColumn(missing_, {0, missing_.size()}, *response_.mutable_missing());
     found_.Truncate(0);
@@ -61,22 +60,23 @@ class GetReply : public Reply {
   const IdColumn ids_;
   const Columns columns_;
   const bool unary_;
-  const Reading reading_;
   size_t next_ = 0;
   EntityTable found_;
   Buffer<uint32_t> missing_;
   v1::GetResponse response_;
 };
 
-class ScanReply : public Reply {
+class ScanReply : public ReadReply {
  public:
-  ScanReply(WorldUse use, const TagFilter& filter, const Columns& columns, bool sorted)
-      : Reply(std::move(use)), filter_(filter), columns_(columns), sorted_(sorted) {}
+  ScanReply(WorldUse use, const v1::ScanRequest& request, const Columns& columns, bool sorted)
+      : ReadReply(std::move(use), request.tick()),
+        filter_(Decode(request.filter())),
+        columns_(columns),
+        sorted_(sorted) {}
 
-  absl::StatusOr<Progress> Advance(Budget& budget) override {
+  absl::StatusOr<Progress> Read(Budget& budget) override {
     if (!snapshot_ && !TakeSnapshot(budget)) return Progress::kWorking;
-    response_.Clear();
-    response_.set_incarnation(world()->incarnation());
+    Begin(response_);
     response_.set_total_entities(chunks_->rows().size());
     chunks_->EncodeNext(*response_.mutable_entities());
     return chunks_->done() ? Progress::kLastMessage : Progress::kMessage;
@@ -88,7 +88,7 @@ class ScanReply : public Reply {
   bool TakeSnapshot(Budget& budget) {
     Columns needed = columns_;
     needed.tags |= !filter_.PassesEverything();
-    snapshot_ = world()->Read().Freeze({.columns = needed, .sorted = sorted_}, budget);
+    snapshot_ = reading().Freeze({.columns = needed, .sorted = sorted_}, budget);
     if (!snapshot_) return false;
     const EntityTable& table = snapshot_->table();
     Buffer<Row> rows(table.size());
@@ -135,11 +135,11 @@ ReplyOr OpenScan(const Context& context, Parse parse) {
   NEARFIELD_TRY(use.status());
   const absl::StatusOr<Columns> columns = ColumnsOf(request);
   NEARFIELD_TRY(columns.status());
-  const absl::StatusOr<Order> order = DecodeOrder(request.order(), Order::kNone);
+  const absl::StatusOr<Order> order =
+      DecodeOrder(request.order(), /*nearest=*/false, *use->world());
   NEARFIELD_TRY(order.status());
   if (*order == Order::kDistance) return Invalid("a scan has no center to order by distance from");
-  return std::make_unique<ScanReply>(*std::move(use), Decode(request.filter()), *columns,
-                                     *order == Order::kId);
+  return std::make_unique<ScanReply>(*std::move(use), request, *columns, *order == Order::kId);
 }
 
 }  // namespace nearfield::server

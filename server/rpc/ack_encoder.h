@@ -1,0 +1,19 @@
+// Turns an ack into one or more messages, each under a chunk's size.
+
+#pragma once
+
+#include <cstdint>
+
+#include "absl/functional/function_ref.h"
+#include "nearfield/v1/updates.pb.h"
+#include "server/world/writer_link.h"
+
+namespace nearfield::server {
+
+void EncodeOutcome(const Outcome& outcome, v1::Outcome& out);
+
+// `before` is the marks of the ack before it.
+void EncodeAck(const Ack& ack, Marks before, uint64_t incarnation,
+               absl::FunctionRef<void(const v1::StreamUpdatesResponse&)> send);
+
+}  // namespace nearfield::server

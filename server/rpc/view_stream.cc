@@ -1,0 +1,259 @@
+// StreamViews and Watch. Nothing is worked out while a message is still on its way, so a slow
+// reader holds one chunk, and its next round covers all that it missed.
+
+#include <mutex>
+#include <optional>
+#include <utility>
+
+#include "nearfield/v1/views.pb.h"
+#include "server/host/clock.h"
+#include "server/rpc/calls.h"
+#include "server/rpc/decode.h"
+#include "server/rpc/view_chunk.h"
+#include "server/views/view_set.h"
+#include "server/world/checks.h"
+
+namespace nearfield::server {
+namespace {
+
+using Request = v1::StreamViewsRequest;
+
+struct Options {
+  Columns columns = {.position = true};
+  absl::Duration interval;
+  bool on_request;
+};
+
+absl::StatusOr<Options> DecodeOptions(const v1::ViewOptions& message, const World& world) {
+  Options options = {.interval = absl::Seconds(message.interval_seconds()),
+                     .on_request = message.on_request()};
+  if (message.has_columns()) options.columns = Decode(message.columns());
+  if (options.columns.ttl || options.columns.measures()) {
+    return Invalid(
+        "a view's columns are position, tags and data; it has no ttl, distance or offset");
+  }
+  if (message.interval_seconds() != 0) {
+    NEARFIELD_TRY(CheckValue("interval_seconds", message.interval_seconds(),
+                             {1e-3, 1e9, "from 0.001 to 1e9, or 0"}));
+  } else if (!world.settings().stepped()) {
+    options.interval = absl::Milliseconds(50);
+  }
+  return options;
+}
+
+absl::StatusOr<ViewSpec> DecodeView(const v1::View& view) {
+  ViewSpec spec = {.filter = Decode(view.filter()), .k = view.k(), .moves = !view.no_moves()};
+  if (view.has_box()) {
+    const v1::BoxView& box = view.box();
+    spec.shape = Shape::kBox;
+    spec.box = {{box.min_x(), box.min_y()}, {box.max_x(), box.max_y()}};
+    spec.leave_margin = box.leave_margin();
+  } else if (view.has_box_around()) {
+    const v1::BoxAroundView& box = view.box_around();
+    spec.shape = Shape::kBox;
+    spec.around = {box.id(), box.string_id()};
+    spec.box = Box::At({}).GrownBy({box.half_width(), box.half_height()});
+    spec.leave_margin = box.leave_margin();
+  } else if (view.has_circle()) {
+    spec.center = {view.circle().x(), view.circle().y()};
+    spec.radius = view.circle().radius();
+    spec.leave_radius = view.circle().leave_radius();
+  } else if (view.has_circle_around()) {
+    spec.around = {view.circle_around().id(), view.circle_around().string_id()};
+    spec.radius = view.circle_around().radius();
+    spec.leave_radius = view.circle_around().leave_radius();
+  } else {
+    return Invalid("the view has no range; set box, circle, box_around or circle_around");
+  }
+  return spec;
+}
+
+class ViewStream : public Session {
+ public:
+  ViewStream(WorldUse use, std::shared_ptr<Peer> peer, const Limits& limits, const Options& options,
+             Request first)
+      : Session(std::move(use), std::move(peer)),
+        options_(options),
+        max_views_(limits.max_views),
+        views_(*world(), options.columns, limits.max_views, limits.max_answer_size),
+        inbox_(std::move(first)) {}
+
+  void Start() {
+    alarm_.emplace(hosted().shard(), [weak = weak_from_this()] {
+      if (const auto alive = weak.lock()) alive->WakeLater();
+    });
+    hosted().Attach(shared_from_this());
+  }
+
+  void OnMessage(Parse parse) override {
+    Request request;
+    absl::Status status = parse(request);
+    if (status.ok()) status = CheckSameWorld(*world(), request.world());
+    const std::lock_guard lock(inbox_mutex_);
+    inbox_ = status.ok() ? absl::StatusOr<Request>(std::move(request)) : status;
+  }
+
+ private:
+  struct Round {
+    Round(ViewSet& set, Reading reading) : views(set, std::move(reading)), chunk(set.columns()) {}
+
+    ViewSet::Round views;
+    ViewChunk chunk;
+    bool must_send = false;
+    uint64_t number = 0;  // Once it has sent something.
+  };
+
+  bool Step(Budget& budget) override {
+    if (ended_) return true;
+    if (closed()) return End(absl::CancelledError());
+    if (const absl::Status ended = hosted().ended(); !ended.ok()) return End(ended);
+    // Before the inbox is looked at, so that a last message is not missed.
+    const bool no_more_input = input_ended();
+    if (!round_) {
+      if (const absl::Status taken = TakeMessage(); !taken.ok()) return End(taken);
+    }
+    if (peer().IsBehind(0)) return true;
+    if (!round_ && !BeginRound()) {
+      return !(options_.on_request && no_more_input) || End(absl::OkStatus());
+    }
+    ContinueRound(budget);
+    return false;
+  }
+
+  absl::Status TakeMessage() {
+    std::unique_lock lock(inbox_mutex_);
+    const std::optional<absl::StatusOr<Request>> message = std::exchange(inbox_, std::nullopt);
+    lock.unlock();
+    if (!message) return absl::OkStatus();
+    NEARFIELD_TRY(message->status());
+    const Request& request = **message;
+    for (const uint64_t id : request.drop()) views_.Drop(id);
+    for (const v1::View& view : request.put()) views_.Put(view.id(), DecodeView(view));
+    if (views_.dropped().size() + views_.refused().size() > 2 * max_views_ + 1000) {
+      return absl::ResourceExhaustedError(
+          Text("far more views were dropped or refused since the last round than the limit of ",
+               max_views_, " (--max-views); read the rounds"));
+    }
+    ++requests_;
+    if (request.round_request() != 0) {
+      round_request_ = request.round_request();
+      round_wanted_ = true;
+    }
+    peer().Read();
+    return absl::OkStatus();
+  }
+
+  // If it is not yet time, arranges to be woken when it is.
+  bool BeginRound() {
+    const absl::Time now = Now();
+    const bool has_changes = requests_ != requests_answered_;
+    if (!round_wanted_) {
+      if (options_.on_request) return false;
+      if (now < next_round_) {
+        alarm_->RingBy(next_round_);
+        return false;
+      }
+      if (!has_changes && views_.Saw(world()->Read())) {
+        // With no timer running, an idle world costs nothing. It may have changed just now, though.
+        hosted().WakeOnChange(this);
+        if (views_.Saw(world()->Read())) return false;
+      }
+      // A round that is a little late does not put off the next.
+      next_round_ =
+          (now - next_round_ < options_.interval / 2 ? next_round_ : now) + options_.interval;
+    }
+    round_ = std::make_unique<Round>(views_, world()->Read());
+    round_->must_send = has_changes;
+    round_wanted_ = false;
+    requests_answered_ = requests_;
+    return true;
+  }
+
+  void ContinueRound(Budget& budget) {
+    ViewChunk& chunk = round_->chunk;
+    const auto has_room = [&] { return chunk.Continue() && !chunk.full(); };
+    if (has_room()) chunk.AddNews(views_);
+    if (has_room()) {
+      round_->views.Advance(budget, [&](const ViewDiff& diff) {
+        chunk.Begin(diff);
+        return has_room();
+      });
+    }
+    if (!has_room()) return Send(/*ends_round=*/false);
+    if (!round_->views.done() || !views_.refused().empty()) return;
+    if (round_->must_send || round_->number != 0 || !chunk.empty()) Send(/*ends_round=*/true);
+    round_.reset();
+  }
+
+  void Send(bool ends_round) {
+    if (round_->number == 0) round_->number = ++rounds_;
+    v1::ViewsResponse message = round_->chunk.Take();
+    message.set_incarnation(world()->incarnation());
+    if (const std::optional<uint64_t> tick = round_->views.tick()) message.set_tick(*tick);
+    message.set_round(round_->number);
+    if (ends_round) {
+      message.set_ends_round(true);
+      message.set_round_request(round_request_);
+      message.set_requests(requests_answered_);
+    }
+    peer().Send(message);
+  }
+
+  bool End(const absl::Status& status) {
+    ended_ = true;
+    round_.reset();
+    hosted().Detach(this);
+    peer().End(status);
+    return true;
+  }
+
+  const Options options_;
+  const size_t max_views_;
+  ViewSet views_;
+  std::unique_ptr<Round> round_;
+  std::optional<Alarm> alarm_;
+  absl::Time next_round_ = absl::InfinitePast();
+  uint64_t rounds_ = 0;
+  uint64_t requests_ = 0;
+  uint64_t requests_answered_ = 0;
+  uint64_t round_request_ = 0;
+  bool round_wanted_ = false;
+  bool ended_ = false;
+
+  std::mutex inbox_mutex_;
+  std::optional<absl::StatusOr<Request>> inbox_;
+};
+
+SessionOr Open(const Context& context, Request request, std::shared_ptr<Peer> peer) {
+  absl::StatusOr<WorldUse> use = context.host.Use(request.world());
+  NEARFIELD_TRY(use.status());
+  NEARFIELD_TRY(CheckIncarnation(*use->world(), request.incarnation()));
+  const absl::StatusOr<Options> options = DecodeOptions(request.options(), *use->world());
+  NEARFIELD_TRY(options.status());
+  const auto stream = std::make_shared<ViewStream>(*std::move(use), std::move(peer), context.limits,
+                                                   *options, std::move(request));
+  stream->Start();
+  return stream;
+}
+
+}  // namespace
+
+SessionOr OpenStreamViews(const Context& context, Parse first, std::shared_ptr<Peer> peer) {
+  Request request;
+  NEARFIELD_TRY(first(request));
+  return Open(context, std::move(request), std::move(peer));
+}
+
+SessionOr OpenWatch(const Context& context, Parse only, std::shared_ptr<Peer> peer) {
+  v1::WatchRequest watch;
+  NEARFIELD_TRY(only(watch));
+  if (watch.options().on_request()) return Invalid("Watch cannot request rounds; use StreamViews");
+  Request request;
+  request.set_world(watch.world());
+  request.set_incarnation(watch.incarnation());
+  request.mutable_options()->Swap(watch.mutable_options());
+  request.mutable_put()->Swap(watch.mutable_views());
+  return Open(context, std::move(request), std::move(peer));
+}
+
+}  // namespace nearfield::server

@@ -1,0 +1,119 @@
+#include "server/views/view.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace nearfield::server {
+namespace {
+
+// In the units of Budget.
+constexpr size_t kMemberCost = 15;
+
+bool Touches(const Region& region, const Box& entity) {
+  return std::any_of(region.begin(), region.end(), [&](const Box& box) {
+    return entity.max.x >= box.min.x && entity.min.x <= box.max.x && entity.max.y >= box.min.y &&
+           entity.min.y <= box.max.y;
+  });
+}
+
+}  // namespace
+
+Found View::Refresh(RoundContext& round, Budget& budget, ViewDiff& diff) {
+  AnswerForm form = {round.columns, Order::kId};
+  const bool chooses = spec_.lingers() || spec_.k > 0;
+  form.columns.position |= chooses;
+  round.found.Truncate(0);
+  const Found found =
+      round.reading.Search(spec_.OuterQuery(), form, round.max_bytes, budget, round.found);
+  if (found.result == Found::Result::kOverBudget || found.result == Found::Result::kTooLarge)
+    return found;
+  budget.Spend((members_.size() + found.count + 10) * kMemberCost);
+
+  const EntityTable& next = chooses ? Choose(round, found.center) : round.found;
+  Compare(next, round.columns, diff);
+  diff.gone.clear();
+  for (size_t row = 0; row < diff.left.size(); ++row) {
+    diff.gone.push_back(round.reading.Has(diff.left[row]) ? 0 : 1);
+  }
+  Keep(next);
+  diff.members = &members_;
+
+  const bool center_gone = found.result == Found::Result::kUnknownCenter;
+  diff.center_gone = center_gone && !center_gone_;
+  diff.center_back = !center_gone && center_gone_;
+  center_gone_ = center_gone;
+  diff.synced = !std::exchange(synced_, true);
+  return found;
+}
+
+// Of what the outer query found: what may enter or is a member already, and of those the nearest k.
+const EntityTable& View::Choose(RoundContext& round, Point center) const {
+  const EntityTable& found = round.found;
+  const auto squared_distance = [&](Row row) {
+    return round.space.Offset(center, found.position(row)).SquaredLength();
+  };
+  const Region inner =
+      round.space.Split(spec_.around ? Box::At(center).GrownBy(spec_.box.max) : spec_.box);
+  const auto may_enter = [&](Row row) {
+    return spec_.shape == Shape::kBox ? Touches(inner, found.position(row))
+                                      : squared_distance(row) <= spec_.radius * spec_.radius;
+  };
+
+  Buffer<Row>& rows = round.rows;
+  rows.clear();
+  size_t member = 0;
+  for (Row row = 0; row < found.size(); ++row) {
+    while (member < members_.size() && members_.ids[member] < found.ids[row]) ++member;
+    const bool is_member = member < members_.size() && members_.ids[member] == found.ids[row];
+    if (is_member || may_enter(row)) rows.push_back(row);
+  }
+  if (spec_.k > 0 && rows.size() > spec_.k) {
+    std::ranges::nth_element(rows, rows.begin() + spec_.k, {},
+                             [&](Row row) { return std::pair(squared_distance(row), row); });
+    rows.resize(spec_.k);
+    std::ranges::sort(rows);
+  }
+  round.kept.Truncate(0);
+  round.kept.AppendRows(found, rows, round.columns);
+  return round.kept;
+}
+
+void View::Compare(const EntityTable& next, const Columns& columns, ViewDiff& diff) const {
+  diff.left.Truncate(0);
+  diff.entered.clear();
+  diff.moved.clear();
+  diff.changes.clear();
+  const size_t old_size = members_.size();
+  const size_t new_size = next.size();
+  size_t old = 0;
+  for (Row row = 0; row < new_size; ++row) {
+    const Id id = next.ids[row];
+    for (; old < old_size && members_.ids[old] < id; ++old) diff.left.Add(members_.ids[old]);
+    if (old == old_size || members_.ids[old] != id) {
+      diff.entered.push_back(row);
+      continue;
+    }
+    uint8_t changes = 0;
+    if (columns.tags && members_.tags[old] != next.tags[row]) changes |= ViewDiff::kTagsChanged;
+    if (columns.data && members_.data[old] != next.data[row]) changes |= ViewDiff::kDataChanged;
+    const bool displaced = columns.position && members_.position(old) != next.position(row);
+    ++old;
+    if (!spec_.moves || (changes == 0 && !displaced)) continue;
+    diff.moved.push_back(row);
+    diff.changes.push_back(changes);
+  }
+  for (; old < old_size; ++old) diff.left.Add(members_.ids[old]);
+}
+
+void View::Keep(const EntityTable& next) {
+  // Assignment keeps the memory, which suits a view that stays about the same size.
+  const size_t bytes = next.Bytes();
+  if (most_bytes_ > 4 * bytes + 1024) {
+    members_ = {};
+    most_bytes_ = 0;
+  }
+  members_ = next;
+  most_bytes_ = std::max(most_bytes_, bytes);
+}
+
+}  // namespace nearfield::server

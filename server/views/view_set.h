@@ -1,0 +1,82 @@
+// The views of one stream, and their rounds.
+//
+//   views.Put(7, spec);
+//   for (ViewSet::Round round(views, world.Read()); !round.done();) {
+//     round.Advance(budget, [&](const ViewDiff& diff) { Send(diff); return true; });
+//   }
+//
+// Not thread-safe. The set must not be changed during a round.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "server/views/view.h"
+#include "server/world/world.h"
+
+namespace nearfield::server {
+
+class ViewSet {
+ public:
+  class Round;
+
+  struct Refusal {
+    absl::Status status;
+    bool ended;  // There is now no view of that id.
+  };
+
+  // `world` must outlive it. One view's contents may take up to `max_bytes`.
+  ViewSet(const World& world, const Columns& columns, size_t max_views, size_t max_bytes)
+      : world_(world), columns_(columns), max_views_(max_views), max_bytes_(max_bytes) {}
+
+  const Columns& columns() const { return columns_; }
+
+  // Adds or changes a view, or refuses it.
+  void Put(uint64_t id, absl::StatusOr<ViewSpec> spec);
+  void Drop(uint64_t id);
+
+  // What the caller has yet to be told, before any more events. It takes them out as it does so.
+  std::set<uint64_t>& dropped() { return dropped_; }
+  std::map<uint64_t, Refusal>& refused() { return refused_; }
+
+  // A round would find that no view's entities have changed.
+  bool Saw(const Reading& reading) const { return views_.empty() || version_ == reading.version(); }
+
+ private:
+  const World& world_;
+  const Columns columns_;
+  const size_t max_views_;
+  const size_t max_bytes_;
+  std::map<uint64_t, View> views_;
+  std::set<uint64_t> dropped_;
+  std::map<uint64_t, Refusal> refused_;
+  std::optional<uint64_t> version_;
+};
+
+class ViewSet::Round {
+ public:
+  Round(ViewSet& set, Reading reading);
+
+  std::optional<uint64_t> tick() const { return context_.reading.tick(); }
+  bool done() const { return next_ == set_.views_.end(); }
+
+  // Refreshes views, and reports those that differ, until the budget is spent or `report` returns
+  // false. A diff stays valid until the next view is refreshed.
+  void Advance(Budget& budget, absl::FunctionRef<bool(const ViewDiff&)> report);
+
+ private:
+  ViewSet& set_;
+  RoundContext context_;
+  std::map<uint64_t, View>::iterator next_;
+  bool world_changed_;
+  ViewDiff diff_;
+};
+
+}  // namespace nearfield::server

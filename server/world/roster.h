@@ -1,0 +1,99 @@
+// A world's writers: their names, generations and leases, and whom there is news for.
+//
+// Hold mutex() to use it, and take none of the population's locks under that.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "server/world/barrier.h"
+#include "server/world/population.h"
+#include "server/world/writer.h"
+
+namespace nearfield::server {
+
+struct Opening {
+  std::string name;         // Empty for a stream with none.
+  uint64_t generation = 0;  // 0 opens afresh.
+  Lease lease;
+  bool worker = false;
+};
+
+class Roster {
+ public:
+  // A name that owns nothing is forgotten after this long away, unless it has a worker's place.
+  static constexpr absl::Duration kLongAway = absl::Minutes(10);
+
+  // Generations start from `seed`, so that one from another incarnation is not taken for its own.
+  Roster(const WorldSettings& settings, const Population& population, uint64_t seed);
+
+  std::mutex& mutex() const { return mutex_; }
+
+  // Null in a live world.
+  Barrier* barrier() { return barrier_ ? &*barrier_ : nullptr; }
+  const Barrier* barrier() const { return barrier_ ? &*barrier_ : nullptr; }
+
+  const auto& writers() const { return by_name_; }
+  Writer* Find(std::string_view name) const;
+
+  // The owner that a handover to `name` makes, or nothing if it can make none.
+  std::optional<Owner> Recipient(std::string_view name) const;
+
+  LinkId NewLink() { return ++links_; }
+
+  // Makes `link` the writer's stream, which fences any other. A fresh open ends the old generation,
+  // and BeginGeneration must follow once the writer is not running.
+  absl::StatusOr<std::shared_ptr<Writer>> Claim(const Opening& opening, LinkId link);
+  void BeginGeneration(Writer& writer);
+
+  // The writer has lost its stream, or with `closed`, has ended its generation too.
+  void Release(Writer& writer, bool closed, absl::Time now);
+
+  void Post(Writer& writer, std::shared_ptr<const Notice> notice);
+
+  // Tells those who gained or lost entities in `edit`, and clears that part of it.
+  void PostTransfers(Edit& edit);
+
+  void Wake(LinkId link);
+  std::vector<LinkId> TakeAwake() { return std::exchange(awake_, {}); }
+
+  // Lets leases lapse, and forgets names. No handover may be under way.
+  absl::Time ReviewDue() const;
+  void Review(absl::Time now);
+
+  // The writers that have lapsed and have yet to give up their entities.
+  bool has_lapses() const { return !lapses_.empty(); }
+  std::vector<std::pair<Owner, Lease>> TakeLapses();
+
+ private:
+  absl::Status CheckFresh(const Opening& opening, const Writer* known) const;
+  void Schedule(Writer& writer, absl::Time time);
+  void Review(Writer& writer, absl::Time now);
+
+  mutable std::mutex mutex_;
+  const Population& population_;
+  std::optional<Barrier> barrier_;
+  std::map<std::string_view, std::shared_ptr<Writer>> by_name_;
+  std::map<Owner, Writer*> by_owner_;
+  std::set<std::pair<absl::Time, Writer*>> reviews_;
+  std::set<Owner> lapses_;
+  std::vector<LinkId> awake_;
+  LinkId links_ = 0;
+  Owner owners_ = 0;
+  uint64_t generations_;
+};
+
+}  // namespace nearfield::server

@@ -1,0 +1,181 @@
+#include "server/world/world.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <shared_mutex>
+#include <utility>
+
+#include "server/world/checks.h"
+#include "server/world/checksum.h"
+#include "server/world/publication.h"
+
+namespace nearfield::server {
+namespace {
+
+std::shared_ptr<const Snapshot> SnapshotOfTick(const Population& population) {
+  Columns columns = Columns::AllOwn();
+  columns.owner = true;
+  return std::make_shared<Snapshot>(population, Snapshot::Contents{columns, true, true});
+}
+
+absl::Status NotStepped(std::string_view name) {
+  return Invalid("world ", Quoted(name), " is not stepped; create it with --stepped");
+}
+
+}  // namespace
+
+World::World(std::string name, const WorldSettings& settings, uint64_t incarnation)
+    : name_(std::move(name)),
+      settings_(settings),
+      incarnation_(incarnation),
+      population_(settings),
+      upkeep_(population_, /*follows_density=*/settings.cell_size == 0),
+      roster_(settings, population_, incarnation) {
+  if (settings.stepped()) timeline_.emplace(SnapshotOfTick(population_));
+}
+
+WorldInfo World::Describe(size_t most_writers) const {
+  WorldInfo info = {};
+  if (timeline_) {
+    const std::shared_ptr<const Snapshot> latest = timeline_->snapshot();
+    info = {latest->size(), latest->grid().cell_size()};
+  } else {
+    const std::shared_lock passing(population_.gate());
+    info = {population_.size(), population_.grid().cell_size()};
+  }
+  const std::lock_guard lock(roster_.mutex());
+  info.writer_count = roster_.writers().size();
+  for (const auto& [name, writer] : roster_.writers()) {
+    if (info.writers.size() == most_writers) break;
+    info.writers.push_back({writer->name, writer->link != 0, writer->worker,
+                            population_.OwnedBy(writer->owner), writer->marks.applied,
+                            writer->lease.seconds});
+  }
+  if (const Barrier* barrier = roster_.barrier()) {
+    info.stepping = {timeline_->tick(), barrier->places(), barrier->WaitingFor(),
+                     barrier->vacancies()};
+    // The barrier opens the next tick as soon as it closes one, which is published a little later.
+    if (info.stepping->published.number + 1 < barrier->open_tick())
+      info.stepping->waiting_for.clear();
+  }
+  return info;
+}
+
+Reading World::Read() const {
+  if (timeline_) return timeline_->Read();
+  return Reading(std::shared_ptr<const Population>(shared_from_this(), &population_));
+}
+
+absl::StatusOr<std::shared_ptr<Reservation>> World::Reserve(TickChoice choice) {
+  return timeline_ ? timeline_->Reserve(choice) : NotStepped(name_);
+}
+
+Owner World::OwnerNamed(std::string_view name) const {
+  const std::lock_guard lock(roster_.mutex());
+  const Writer* writer = roster_.Find(name);
+  return writer != nullptr ? writer->owner : std::numeric_limits<Owner>::max();
+}
+
+absl::Status World::SetWorkers(uint32_t workers) {
+  const std::lock_guard lock(roster_.mutex());
+  return timeline_ ? roster_.barrier()->SetPlaces(workers) : NotStepped(name_);
+}
+
+absl::Time World::MaintenanceDue() const {
+  return timeline_ ? absl::InfiniteFuture() : upkeep_.NextDue();
+}
+
+absl::Time World::SettlementDue() const {
+  const std::lock_guard lock(roster_.mutex());
+  const Barrier* barrier = roster_.barrier();
+  if (barrier == nullptr) return roster_.ReviewDue();
+  return std::min(roster_.ReviewDue(), barrier->Due(roster_.has_lapses()));
+}
+
+bool World::Settle(absl::Time now) {
+  const std::lock_guard owning(ownership_);
+  std::unique_lock lock(roster_.mutex());
+  roster_.Review(now);
+  Barrier* barrier = roster_.barrier();
+  if (barrier == nullptr) {
+    lock.unlock();
+    ApplyLapses(now);
+    return false;
+  }
+  if (barrier->Due(roster_.has_lapses()) > now) return false;
+  const ClosedTick closed = barrier->Close();
+  lock.unlock();
+  Publish(closed, now);
+  return true;
+}
+
+std::vector<LinkId> World::TakeAwake() {
+  const std::lock_guard lock(roster_.mutex());
+  return roster_.TakeAwake();
+}
+
+std::optional<Owner> World::Recipient(std::string_view name) const {
+  const std::lock_guard lock(roster_.mutex());
+  return roster_.Recipient(name);
+}
+
+IdList World::OwnedBy(Owner owner) const {
+  if (population_.OwnedBy(owner) == 0) return {};
+  return Snapshot(population_, {.columns = {.owner = true}}).OwnedBy(owner);
+}
+
+void World::Publish(const ClosedTick& closed, absl::Time now) {
+  std::vector<Edit> edits = ApplyTick(
+      closed.contributions, [&](std::string_view name) { return Recipient(name); }, now,
+      population_, upkeep_);
+  ApplyLapses(now);
+  Budget budget = Budget::Unlimited();
+  upkeep_.Run(now, budget);
+
+  std::shared_ptr<const Snapshot> snapshot = SnapshotOfTick(population_);
+  const Tick tick = {closed.number, Checksum(snapshot->table()), closed.stragglers};
+  // Before the acks, since a query sent after one must see the tick.
+  timeline_->Publish(tick, std::move(snapshot));
+  Announce(tick, closed, std::move(edits));
+}
+
+void World::Announce(const Tick& tick, const ClosedTick& closed, std::vector<Edit> edits) {
+  const std::lock_guard lock(roster_.mutex());
+  // First, so that whoever has heard of the tick knows what it owns in it.
+  for (Edit& edit : edits) roster_.PostTransfers(edit);
+  for (size_t part = 0; part < edits.size(); ++part) {
+    const Contribution& contribution = closed.contributions[part];
+    Writer& writer = *contribution.writer;
+    const uint64_t sequence =
+        contribution.generation == writer.generation ? contribution.sequence : 0;
+    writer.marks.applied = std::max(writer.marks.applied, sequence);
+    const auto notice = std::make_shared<Notice>(Notice{.outcome_sequence = sequence,
+                                                        .outcome = std::move(edits[part].outcome),
+                                                        .published = tick});
+    if (writer.worker) writer.latest_tick = notice;
+    roster_.Post(writer, notice);
+  }
+}
+
+void World::ApplyLapses(absl::Time now) {
+  std::unique_lock lock(roster_.mutex());
+  const std::vector<std::pair<Owner, Lease>> lapses = roster_.TakeLapses();
+  lock.unlock();
+  for (const auto& [owner, lease] : lapses) {
+    const IdList owned = OwnedBy(owner);
+    const Remove remove = {owned.AsColumn()};
+    Edit edit = {.author = owner, .now = now};
+    for (size_t first = 0; first < owned.size(); first += Population::kMostRows) {
+      const RowRange rows = {first, std::min(owned.size(), first + Population::kMostRows)};
+      const std::shared_lock passing(population_.gate());
+      if (lease.removes) {
+        population_.Apply(remove, rows, edit);
+      } else {
+        population_.HandOver(remove.ids, rows, kNobody, edit);
+      }
+    }
+  }
+}
+
+}  // namespace nearfield::server

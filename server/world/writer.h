@@ -1,0 +1,50 @@
+// What a world knows of one writer. All of it is guarded by the roster's mutex.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "server/world/batch.h"
+#include "server/world/entity_table.h"
+#include "server/world/mailbox.h"
+
+namespace nearfield::server {
+
+// Names one update stream of a world. Never 0.
+using LinkId = uint64_t;
+
+struct Lease {
+  double seconds = 0;  // 0 is for ever.
+  bool removes = false;
+};
+
+struct Writer {
+  // A stream that gives no name has a writer of its own, which owns nothing and ends with it.
+  std::string name;
+  Owner owner = kNobody;
+
+  uint64_t generation = 0;  // 0 when there is none to resume.
+  Lease lease;
+  Marks marks;
+  Mailbox mailbox;
+
+  LinkId link = 0;       // 0 while it is away.
+  bool running = false;  // A batch of its own is being applied, perhaps by a fenced stream.
+  bool lapsed = false;
+  absl::Time away_since;
+  absl::Time review_at = absl::InfiniteFuture();
+
+  // In a stepped world.
+  bool worker = false;
+  uint64_t last_commit = 0;
+  std::vector<Batch> uncommitted;
+  size_t uncommitted_bytes = 0;
+  std::shared_ptr<const Notice> latest_tick;
+};
+
+}  // namespace nearfield::server

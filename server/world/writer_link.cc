@@ -1,0 +1,278 @@
+#include "server/world/writer_link.h"
+
+#include <algorithm>
+#include <mutex>
+#include <shared_mutex>
+#include <variant>
+
+#include "server/world/checks.h"
+
+namespace nearfield::server {
+namespace {
+
+// In the units of Budget.
+constexpr size_t kRowCost = 50;
+constexpr size_t kMessageCost = 500;
+
+// A writer spends up to this many times its own work on upkeep that cannot wait.
+constexpr size_t kHelpFactor = 8;
+
+bool PassesOwnership(const Group& group) {
+  const auto* remove = std::get_if<Remove>(&group);
+  return remove != nullptr ? remove->force : std::holds_alternative<Handover>(group);
+}
+
+}  // namespace
+
+WriterLink::WriterLink(std::shared_ptr<World> world, Opening opening, size_t max_tick_bytes,
+                       uint64_t heard)
+    : world_(std::move(world)),
+      roster_(world_->roster_),
+      opening_(std::move(opening)),
+      max_tick_bytes_(max_tick_bytes),
+      last_notice_(opening_.generation == 0 ? 0 : heard) {
+  const std::lock_guard lock(roster_.mutex());
+  id_ = roster_.NewLink();
+}
+
+WriterLink::State WriterLink::Advance(absl::Time now, Budget& budget) {
+  while (!end_) {
+    if (budget.spent()) return State::kWorking;
+    budget.Spend(kMessageCost);
+    if (running()) {
+      Run(now, budget);
+    } else if (!(generation_ == 0 ? Open(budget) : Admit(now))) {
+      break;
+    }
+  }
+  return end_ ? State::kEnded : State::kWaiting;
+}
+
+void WriterLink::Disconnect(absl::Time now) {
+  const std::lock_guard lock(roster_.mutex());
+  if (writer_ && writer_->link == id_) roster_.Release(*writer_, /*closed=*/false, now);
+}
+
+bool WriterLink::Open(Budget& budget) {
+  std::unique_lock owning(world_->ownership_, std::defer_lock);
+  std::unique_lock lock(roster_.mutex());
+  if (roster_.Find(opening_.name) != nullptr) {
+    // A name with a past waits for any publication or lapse, and may have many entities to list.
+    if (budget.strict()) {
+      budget.Exhaust();
+      return true;
+    }
+    lock.unlock();
+    owning.lock();
+    lock.lock();
+  }
+  if (!writer_) {
+    absl::StatusOr<std::shared_ptr<Writer>> claimed = roster_.Claim(opening_, id_);
+    if (!claimed.ok()) end_ = claimed.status();
+    writer_ = std::move(claimed).value_or(nullptr);
+  } else if (absl::Status fenced = CheckNotFenced(); !fenced.ok()) {
+    end_ = std::move(fenced);
+  }
+  if (end_ || writer_->running) return false;
+
+  const bool fresh = opening_.generation == 0;
+  if (fresh) roster_.BeginGeneration(*writer_);
+  generation_ = writer_->generation;
+  if (opening_.name.empty()) return true;
+
+  writer_->mailbox.Forget(last_notice_);
+  Collect(/*always=*/false);
+  Opened opened = {generation_};
+  if (const Barrier* barrier = roster_.barrier()) {
+    opened.open_tick = barrier->open_tick();
+    opened.committed = barrier->HasCommitted(*writer_);
+  }
+  told_ = writer_->marks;
+  awaited_ = told_.received - writer_->uncommitted.size();
+  lock.unlock();
+  if (fresh && owning) opened.owned = world_->OwnedBy(writer_->owner);
+  acks_.push_back({.marks = told_, .opened = std::move(opened)});
+  return true;
+}
+
+absl::Status WriterLink::CheckNotFenced() const {
+  if (writer_->link == id_) return absl::OkStatus();
+  const uint64_t own = generation_ != 0 ? generation_ : opening_.generation;
+  if (own != 0 && writer_->generation == own) {
+    return absl::UnavailableError(
+        Text("writer ", Quoted(opening_.name), " resumed on another stream"));
+  }
+  return absl::AbortedError(Text("writer ", Quoted(opening_.name),
+                                 " was opened again elsewhere; stop writing under that name"));
+}
+
+bool WriterLink::Admit(absl::Time now) {
+  std::unique_lock lock(roster_.mutex());
+  absl::Status status = CheckNotFenced();
+  if (status.ok()) {
+    Collect(/*always=*/false);
+    if (queue_.empty()) return false;
+    Submission& next = queue_.front();
+    writer_->mailbox.Forget(std::min(next.heard, last_notice_));
+    if (!next.has_batch() && next.close) return Close(now);
+    const Barrier* barrier = roster_.barrier();
+    if (next.sequence > writer_->marks.received && barrier != nullptr &&
+        barrier->HasCommitted(*writer_)) {
+      return false;
+    }
+    status = Take(next, now);
+  }
+  if (!status.ok()) {
+    end_ = status;
+    return false;
+  }
+  if (running()) return true;
+  Collect(/*always=*/true);
+  lock.unlock();
+  FinishSubmission();
+  return true;
+}
+
+bool WriterLink::Close(absl::Time now) {
+  if (told_.applied < awaited_) return false;
+  Collect(/*always=*/true);
+  roster_.Release(*writer_, /*closed=*/true, now);
+  queue_.clear();
+  end_ = absl::OkStatus();
+  return false;
+}
+
+absl::Status WriterLink::CheckBatch(const Submission& submission) const {
+  for (const Group& group : submission.batch.groups) {
+    const auto* put = std::get_if<Put>(&group);
+    const auto* handover = std::get_if<Handover>(&group);
+    if (opening_.name.empty() && (handover != nullptr || (put != nullptr && put->own))) {
+      return Invalid("only a named writer owns entities; open a stream under a name");
+    }
+    if (handover != nullptr && !handover->to.empty() && roster_.Find(handover->to) == nullptr) {
+      return Invalid("expected a handover to a writer that the world knows, but got ",
+                     Quoted(handover->to), "; open that writer first");
+    }
+  }
+  if (const Barrier* barrier = roster_.barrier()) {
+    return barrier->Check(*writer_, submission.batch, submission.commit_tick, max_tick_bytes_);
+  }
+  if (submission.commit_tick == 0) return absl::OkStatus();
+  return Invalid("the world is not stepped, so it has no ticks to commit");
+}
+
+absl::Status WriterLink::Take(Submission& submission, absl::Time now) {
+  Marks& marks = writer_->marks;
+  const uint64_t sequence = submission.sequence;
+  if (!submission.has_batch()) return absl::OkStatus();
+  // A resumed stream may start with batches that came before.
+  const bool resends = last_sequence_ == 0 && sequence != 0 && sequence <= marks.received;
+  const uint64_t expected = (last_sequence_ == 0 ? marks.received : last_sequence_) + 1;
+  if (sequence != expected && !resends) {
+    return Invalid("expected batch ", expected, ", but got ", sequence);
+  }
+  last_sequence_ = sequence;
+  if (sequence <= marks.received) return absl::OkStatus();
+  NEARFIELD_TRY(CheckBatch(submission));
+
+  marks.received = sequence;
+  if (!writer_->worker || submission.commit_tick != 0) awaited_ = sequence;
+  Barrier* barrier = roster_.barrier();
+  if (barrier == nullptr) {
+    writer_->running = true;
+    edit_.emplace().author = writer_->owner;
+    return absl::OkStatus();
+  }
+  barrier->Hold(writer_, std::exchange(submission.batch, {}));
+  if (submission.commit_tick != 0 && !barrier->Commit(writer_, submission.commit_tick, now)) {
+    marks.applied = sequence;
+    roster_.Post(*writer_, std::make_shared<Notice>(Notice{.missed_tick = submission.commit_tick}));
+  }
+  return absl::OkStatus();
+}
+
+// Adds an ack for each new notice. With `always`, there is one with the present marks in any case.
+void WriterLink::Collect(bool always) {
+  while (const Mailbox::Letter* letter = writer_->mailbox.After(last_notice_)) {
+    last_notice_ = letter->number;
+    told_ = letter->marks;
+    acks_.push_back({told_, last_notice_, letter->notice});
+    always &= told_ != writer_->marks;
+  }
+  // With no name there is no resuming.
+  if (opening_.name.empty()) writer_->mailbox.Forget(last_notice_);
+  if (!always) return;
+  told_ = writer_->marks;
+  acks_.push_back({told_});
+}
+
+void WriterLink::Run(absl::Time now, Budget& budget) {
+  const std::vector<Group>& groups = queue_.front().batch.groups;
+  edit_->now = now;
+  while (group_ < groups.size()) {
+    if (budget.spent()) return;
+    const size_t work = (ApplySome(groups[group_]) + 1) * kRowCost;
+    budget.Spend(work);
+    if (budget.strict()) continue;
+    Budget help(work * kHelpFactor);
+    world_->upkeep_.Help(now, help);
+    if (help.spent()) budget.Spend(work * kHelpFactor);
+  }
+  FinishBatch();
+}
+
+// Returns how many rows it applied.
+size_t WriterLink::ApplySome(const Group& group) {
+  const size_t size = IdsOf(group).size();
+  const RowRange rows = {row_, std::min(size, row_ + Population::kMostRows)};
+  row_ = rows.last == size ? 0 : rows.last;
+  if (row_ == 0) ++group_;
+
+  std::unique_lock owning(world_->ownership_, std::defer_lock);
+  if (PassesOwnership(group)) owning.lock();
+  const auto* handover = std::get_if<Handover>(&group);
+  const std::optional<Owner> to =
+      handover != nullptr ? world_->Recipient(handover->to) : std::nullopt;
+  {
+    Population& population = world_->population_;
+    const std::shared_lock passing(population.gate());
+    if (const auto* put = std::get_if<Put>(&group)) population.Apply(*put, rows, *edit_);
+    if (const auto* remove = std::get_if<Remove>(&group)) population.Apply(*remove, rows, *edit_);
+    if (handover != nullptr) population.HandOver(handover->ids, rows, to, *edit_);
+  }
+  if (owning) {
+    const std::lock_guard lock(roster_.mutex());
+    roster_.PostTransfers(*edit_);
+  }
+  return rows.size();
+}
+
+void WriterLink::FinishBatch() {
+  {
+    const std::lock_guard lock(roster_.mutex());
+    const uint64_t sequence = queue_.front().sequence;
+    writer_->running = false;
+    writer_->marks.applied = sequence;
+    if (!edit_->outcome.empty()) {
+      writer_->mailbox.Post(std::make_shared<Notice>(Notice{sequence, std::move(edit_->outcome)}),
+                            writer_->marks);
+    }
+    // A stream that has taken the name meanwhile is waiting for this.
+    if (writer_->link != id_) roster_.Wake(writer_->link);
+    Collect(/*always=*/true);
+  }
+  edit_.reset();
+  group_ = 0;
+  FinishSubmission();
+}
+
+// A close that came with a batch is dealt with like one that came after it.
+void WriterLink::FinishSubmission() {
+  if (queue_.front().close) {
+    queue_.front() = {.close = true};
+  } else {
+    queue_.pop_front();
+  }
+}
+
+}  // namespace nearfield::server

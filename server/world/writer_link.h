@@ -1,0 +1,122 @@
+// One update stream's dealings with a world: opening under a name, numbered batches in, acks out.
+//
+//   WriterLink link(world, {.name = "w1"}, max_tick_bytes);
+//   link.Offer({.sequence = 1, .batch = batch});
+//   while (link.Advance(now, budget) == WriterLink::State::kWorking) ...
+//   Send(link.TakeAcks());
+//   link.Disconnect(now);
+//
+// When it waits, it is for another Offer, or for World::TakeAwake to name it.
+//
+// Not thread-safe, though any number of links may work on one world at once.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "server/world/world.h"
+
+namespace nearfield::server {
+
+// One message of the stream.
+struct Submission {
+  uint64_t sequence = 0;  // 0 with no batch.
+  Batch batch;            // It has been checked.
+  uint64_t commit_tick = 0;
+  uint64_t heard = 0;
+  bool close = false;
+
+  bool has_batch() const { return sequence != 0 || !batch.groups.empty() || commit_tick != 0; }
+};
+
+struct Opened {
+  uint64_t generation = 0;
+  IdList owned;
+  uint64_t open_tick = 0;
+  bool committed = false;
+};
+
+struct Ack {
+  Marks marks;
+  uint64_t notice_number = 0;
+  std::shared_ptr<const Notice> notice;
+  std::optional<Opened> opened;
+};
+
+class WriterLink {
+ public:
+  enum class State { kWorking, kWaiting, kEnded };
+
+  // `heard` is the last notice that a resuming writer has had.
+  WriterLink(std::shared_ptr<World> world, Opening opening, size_t max_tick_bytes,
+             uint64_t heard = 0);
+
+  LinkId id() const { return id_; }
+
+  void Offer(Submission submission) { queue_.push_back(std::move(submission)); }
+  size_t queued() const { return queue_.size(); }
+
+  State Advance(absl::Time now, Budget& budget);
+  std::vector<Ack> TakeAcks() { return std::exchange(acks_, {}); }
+
+  // Why it ended, which is OK after a close.
+  const absl::Status& status() const { return *end_; }
+
+  // It is part way through a batch, and must be advanced until that is done.
+  bool running() const { return edit_.has_value(); }
+
+  // Nothing that it was offered is yet to be applied, unless that needs a commit.
+  bool settled() const { return queue_.empty() && told_.applied >= awaited_; }
+
+  // Call once, when it is not running.
+  void Disconnect(absl::Time now);
+
+ private:
+  // Each returns whether it got anywhere.
+  bool Open(Budget& budget);
+  bool Admit(absl::Time now);
+  bool Close(absl::Time now);
+
+  // These need the roster's mutex.
+  absl::Status CheckNotFenced() const;
+  absl::Status CheckBatch(const Submission& submission) const;
+  absl::Status Take(Submission& submission, absl::Time now);
+  void Collect(bool always);
+
+  void Run(absl::Time now, Budget& budget);
+  size_t ApplySome(const Group& group);
+  void FinishBatch();
+  void FinishSubmission();
+
+  const std::shared_ptr<World> world_;
+  Roster& roster_;
+  const Opening opening_;
+  const size_t max_tick_bytes_;
+  LinkId id_;
+  std::shared_ptr<Writer> writer_;
+  uint64_t generation_ = 0;  // Once it is open.
+  std::optional<absl::Status> end_;
+
+  std::deque<Submission> queue_;
+  uint64_t last_sequence_ = 0;  // On this stream.
+  uint64_t awaited_ = 0;        // The last batch that will be applied with no more from the writer.
+
+  // The first of `queue_`, while it is being applied.
+  std::optional<Edit> edit_;
+  size_t group_ = 0;
+  size_t row_ = 0;
+
+  std::vector<Ack> acks_;
+  uint64_t last_notice_;
+  Marks told_;
+};
+
+}  // namespace nearfield::server

@@ -1,0 +1,189 @@
+// A copy that is kept up from diffs alone, beside what brute force says that it should hold.
+
+#include "server/views/view_set.h"
+
+#include <algorithm>
+#include <map>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "rapidcheck.h"
+#include "tests/server/world/brute_force.h"
+#include "tests/server/world/scenes.h"
+#include "tests/server/world/test_world.h"
+
+namespace nearfield::server {
+namespace {
+
+using testing::HasSubstr;
+
+using Contents = std::map<Name, Entity>;
+
+struct Copy {
+  ViewSpec spec;
+  Contents contents;
+  bool center_gone = false;
+  bool synced = false;
+};
+
+ViewSpec AnySpec(Scene& scene) {
+  Query query = scene.AnyQuery();
+  while (query.shape == Shape::kNearest) query = scene.AnyQuery();
+  const double extra = scene.OneIn(2) ? 0 : std::min(scene.AnyLength(), kMaxDistance);
+  ViewSpec spec = {.shape = query.shape, .filter = query.filter, .moves = !scene.OneIn(5)};
+  if (query.around) spec.around = {query.around->integer, std::string(query.around->text)};
+  if (query.shape == Shape::kBox) {
+    spec.box = query.box;
+    spec.leave_margin = extra;
+  } else {
+    spec.center = query.center;
+    spec.radius = query.radius;
+    spec.leave_radius = extra == 0 ? 0 : query.radius + extra;
+  }
+  const Point middle = spec.box.Center();
+  const bool has_middle =
+      std::abs(middle.x) <= kMaxCoordinate && std::abs(middle.y) <= kMaxCoordinate;
+  if (has_middle && scene.OneIn(3)) spec.k = 1 + scene.Below(6);
+  return spec;
+}
+
+// The matches, and the earlier members that are still within the leave range, cut to the nearest k.
+std::optional<Contents> Expected(const Copy& copy, const BruteForce& model,
+                                 const Columns& columns) {
+  const ViewSpec& spec = copy.spec;
+  Query inner = {spec.shape, std::nullopt, spec.center, spec.box, spec.radius, 0, spec.filter};
+  if (spec.around) inner.around = spec.around->id();
+  if (spec.shape == Shape::kBox && spec.k > 0) inner.center = spec.box.Center();
+  Query outer = inner;
+  outer.radius = std::max(spec.radius, spec.leave_radius);
+  outer.box = spec.box.GrownBy({spec.leave_margin, spec.leave_margin});
+  const std::optional<Entities> may_enter = model.Ask(inner, {});
+  if (!may_enter) return std::nullopt;
+  const Names matches = NamesOf(*may_enter);
+  const Entities may_stay = *model.Ask(outer, {columns, Order::kDistance});
+  Contents contents;
+  for (const Entity& entity : may_stay) {
+    if (spec.k > 0 && contents.size() == spec.k) break;
+    if (copy.contents.contains(entity.id) || std::ranges::binary_search(matches, entity.id)) {
+      contents.emplace(entity.id, entity);
+    }
+  }
+  return contents;
+}
+
+void Apply(const ViewDiff& diff, const Columns& columns, const Names& in_world, Copy& copy) {
+  for (size_t row = 0; row < diff.left.size(); ++row) {
+    RC_ASSERT(copy.contents.erase(diff.left[row]) == 1U);
+    RC_ASSERT((diff.gone[row] == 0) == std::ranges::binary_search(in_world, Name(diff.left[row])));
+  }
+  EntityTable table;
+  table.AppendRows(*diff.members, diff.entered, columns);
+  for (const Entity& entity : RowsOf(table))
+    RC_ASSERT(copy.contents.emplace(entity.id, entity).second);
+  table = {};
+  table.AppendRows(*diff.members, diff.moved, columns);
+  RC_ASSERT(copy.spec.moves || diff.moved.empty());
+  size_t row = 0;
+  for (const Entity& entity : RowsOf(table)) {
+    Entity& known = copy.contents.at(entity.id);
+    const uint8_t changes = diff.changes[row++];
+    RC_ASSERT(known != entity);
+    RC_ASSERT(((changes & ViewDiff::kTagsChanged) != 0) == (known.tags != entity.tags));
+    RC_ASSERT(((changes & ViewDiff::kDataChanged) != 0) == (known.data != entity.data));
+    known = entity;
+  }
+  RC_ASSERT(!(copy.center_gone ? diff.center_gone : diff.center_back));
+  copy.center_gone ^= diff.center_gone || diff.center_back;
+  RC_ASSERT(diff.synced != copy.synced);
+  copy.synced = true;
+}
+
+TEST(Views, EachCopyIsWhatBruteForceSaysAfterEveryRound) {
+  ForAllScenes([](Scene& scene) {
+    WorldSettings settings = scene.settings();
+    settings.workers = scene.OneIn(3) ? 1 : 0;
+    const TestWorld world(settings);
+    BruteForce model(settings);
+    const Columns columns = {!scene.OneIn(4), scene.OneIn(2), scene.OneIn(2)};
+    ViewSet views(*world.get(), columns, 100, 1 << 30);
+    std::map<uint64_t, Copy> copies;
+    for (int round = 0; round < 8; ++round) {
+      for (size_t count = scene.Below(3); count > 0; --count) {
+        const std::vector<Change> changes = scene.SomeChanges();
+        const Names ids = scene.OneIn(3) ? scene.SomeIds() : Names();
+        RC_ASSERT(world.Put(changes) == model.Put(changes));
+        RC_ASSERT(world.Remove(ids) == model.Remove(ids));
+      }
+      for (size_t count = scene.Below(5); count > 0; --count) {
+        const uint64_t id = scene.Below(6);
+        if (scene.OneIn(4)) {
+          views.Drop(id);
+          copies.erase(id);
+          continue;
+        }
+        ViewSpec spec = AnySpec(scene);
+        // A trigger zone's copy has no present positions to go on from.
+        if (copies.contains(id)) spec.moves = copies[id].spec.moves;
+        views.Put(id, spec);
+        copies[id].spec = spec;
+        copies[id].synced = false;
+      }
+      RC_ASSERT(views.refused().empty());
+
+      std::map<uint64_t, std::optional<Contents>> expected;
+      for (const auto& [id, copy] : copies) expected[id] = Expected(copy, model, columns);
+      const Names in_world = NamesOf(model.All());
+      for (ViewSet::Round going(views, world->Read()); !going.done();) {
+        Budget budget = scene.OneIn(2) ? Budget::Glance() : Budget(1);
+        going.Advance(budget, [&](const ViewDiff& diff) {
+          Apply(diff, columns, in_world, copies.at(diff.view));
+          return scene.OneIn(2);
+        });
+      }
+      RC_ASSERT(views.Saw(world->Read()));
+      for (const auto& [id, copy] : copies) {
+        RC_ASSERT(copy.synced);
+        RC_ASSERT(copy.center_gone == !expected[id]);
+        const auto same = [&](const auto& a, const auto& b) {
+          return copy.spec.moves ? a == b : a.first == b.first;
+        };
+        RC_ASSERT(std::ranges::equal(copy.contents, expected[id].value_or(Contents()), same));
+      }
+    }
+  });
+}
+
+TEST(Views, ABadOneIsRefusedByIdAndTheOthersGoOn) {
+  const TestWorld world;
+  for (int i = 0; i < 200; ++i) world.Put({{i, At(i, 0)}});
+  ViewSet views(*world.get(), {.position = true}, /*max_views=*/2, /*max_bytes=*/1000);
+  const auto refusal = [&](uint64_t id, const ViewSpec& spec) {
+    views.Put(id, spec);
+    return std::string(views.refused().at(id).status.message());
+  };
+  views.Put(1, ViewSpec{.radius = 2});
+  EXPECT_EQ(refusal(1, {.radius = -1}), "radius is -1, but must be 0 or more");
+  EXPECT_FALSE(views.refused().at(1).ended);
+  EXPECT_THAT(refusal(2, {.radius = 2, .leave_radius = 1}), HasSubstr("at least the radius"));
+  EXPECT_TRUE(views.refused().at(2).ended);
+  EXPECT_THAT(refusal(2, {.shape = Shape::kBox, .box = {{1, 0}, {0, 0}}}),
+              HasSubstr("at least min_x"));
+  EXPECT_THAT(refusal(2, {.shape = Shape::kBox, .box = Box::Everything(), .k = 1}),
+              HasSubstr("with a k"));
+  EXPECT_THAT(refusal(2, {.around = {{0, "bob"}}}), HasSubstr("has integer ids"));
+  views.Put(0, ViewSpec{.radius = 1000});
+  EXPECT_THAT(refusal(3, {}), HasSubstr("--max-views"));
+
+  size_t entered = 0;
+  for (ViewSet::Round round(views, world->Read()); !round.done();) {
+    Budget budget = Budget::Slice();
+    round.Advance(budget,
+                  [&](const ViewDiff& diff) { return (entered += diff.entered.size()) > 0; });
+  }
+  EXPECT_EQ(entered, 3);
+  EXPECT_THAT(std::string(views.refused().at(0).status.message()), HasSubstr("--max-answer-size"));
+  EXPECT_TRUE(views.refused().at(0).ended);
+}
+
+}  // namespace
+}  // namespace nearfield::server

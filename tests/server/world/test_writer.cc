@@ -1,0 +1,64 @@
+#include "tests/server/world/test_writer.h"
+
+#include <stdexcept>
+#include <utility>
+
+namespace nearfield::server {
+
+TestWriter::TestWriter(const TestWorld& world, const Opening& opening, uint64_t heard)
+    : link(world.get(), opening, kMaxTickBytes, heard), last_notice(heard), world_(world) {
+  Pump().IgnoreError();
+}
+
+absl::Status TestWriter::Send(const BatchBuilder& batch, uint64_t commit_tick) {
+  link.Offer({++sequence, batch.Build(), commit_tick});
+  return Pump();
+}
+
+void TestWriter::Close() {
+  link.Offer({.close = true});
+  Pump().IgnoreError();
+}
+
+absl::Status TestWriter::Pump() {
+  WriterLink::State state;
+  do {
+    Budget budget = Budget::Slice();
+    state = link.Advance(world_.now, budget);
+  } while (state == WriterLink::State::kWorking ||
+           (world_->SettlementDue() <= world_.now && world_->Settle(world_.now)));
+  for (Ack& ack : link.TakeAcks()) {
+    if (ack.marks.applied < marks.applied) throw std::runtime_error("a mark went back");
+    marks = ack.marks;
+    if (ack.opened) opened = std::move(ack.opened);
+    if (!ack.notice) continue;
+    last_notice = ack.notice_number;
+    notices.push_back(*ack.notice);
+  }
+  return state == WriterLink::State::kEnded ? link.status() : absl::OkStatus();
+}
+
+std::string TestWriter::Failure(absl::StatusCode code) {
+  const absl::Status status = Pump();
+  if (status.code() != code)
+    throw std::runtime_error("the stream's status is " + status.ToString());
+  return std::string(status.message());
+}
+
+Names TestWriter::Listed(IdList Outcome::*list) const {
+  Names all;
+  for (const Notice& notice : notices) {
+    for (const Name& id : NamesOf(notice.outcome.*list)) all.push_back(id);
+  }
+  return all;
+}
+
+Names TestWriter::Listed(IdList Notice::*list) const {
+  Names all;
+  for (const Notice& notice : notices) {
+    for (const Name& id : NamesOf(notice.*list)) all.push_back(id);
+  }
+  return all;
+}
+
+}  // namespace nearfield::server

@@ -2,6 +2,7 @@
 
 add_library(nearfield_client
   src/assemblers.cc
+  src/backoff.cc
   src/batch.cc
   src/batch_encoder.cc
   src/call.cc
@@ -10,12 +11,14 @@ add_library(nearfield_client
   src/client.cc
   src/connection.cc
   src/decode.cc
+  src/inbox.cc
   src/outbox.cc
   src/requests.cc
   src/scan_chunks.cc
   src/update_stream.cc
   src/world.cc
-  src/writer.cc)
+  src/writer.cc
+  src/writer_link.cc)
 nearfield_defaults(nearfield_client)
 target_compile_features(nearfield_client PUBLIC cxx_std_20)
 target_include_directories(nearfield_client PUBLIC include)

@@ -61,7 +61,7 @@ Batch& Batch::Set(const Id& id, const Attributes& attributes) {
 }
 
 Batch& Batch::Remove(const Id& id, const RemoveOptions& options) {
-  contents_->Add(OneRow(internal::RemoveVerb(options), id, {}));
+  contents_->Add(internal::OneRemoval(id, options));
   return *this;
 }
 

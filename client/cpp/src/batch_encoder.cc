@@ -24,19 +24,27 @@ void CopyIds(const EntityColumns& rows, Out& out) {
   Copy(rows.string_ids, out.mutable_string_ids());
 }
 
+// After the ids.
+void CopyPriorities(const RemoveOptions& removal, v1::Remove& out) {
+  Copy(removal.priorities, out.mutable_priorities());
+  out.mutable_priorities()->Resize(out.ids_size() + out.string_ids_size(),
+                                   removal.priority.value_or(0));
+}
+
 }  // namespace
 
 size_t BatchEncoder::Append(const Change& change, size_t max_bytes, size_t max_groups) {
   if (change.size() == 0) return 0;
   const Shape shape = ShapeFor(change);
-  const bool new_group = empty() || shape != shape_;
+  const bool new_group = empty() || shape != shape_ ||
+                         (shape.verb == Verb::kHandover && change.to != group_->handover().to());
   if (new_group && !empty() && static_cast<size_t>(groups_.size()) >= max_groups) return 0;
 
-  const size_t used = bytes_ + (new_group ? kGroupOverhead : 0);
+  const size_t used = bytes_ + (new_group ? kGroupOverhead + change.to.size() : 0);
   const Fit fit = Measure(change, shape, max_bytes - std::min(max_bytes, used), empty() ? 1 : 0);
   if (fit.rows == 0) return 0;
 
-  if (new_group) StartGroup(shape);
+  if (new_group) StartGroup(shape, change.to);
   if (fit.rows == change.size()) {
     CopyRows(change);
   } else {
@@ -61,7 +69,11 @@ BatchEncoder::Shape BatchEncoder::ShapeFor(const Change& change) const {
                     .box = !rows.max_x.empty(),
                     .tags = !rows.tags.empty(),
                     .data = rows.data.has_value(),
-                    .ttl = !rows.ttl_seconds.empty()};
+                    .ttl = !rows.ttl_seconds.empty(),
+                    .own = rows.own,
+                    .report_removed = change.removal.report_removed,
+                    .force = change.removal.force,
+                    .priorities = change.has_priorities()};
   // A lone point joins a group of boxes, or a mixture would take a group for every few rows.
   if (!empty() && shape_.box && change.size() == 1) {
     Shape as_box = shape;
@@ -76,7 +88,8 @@ BatchEncoder::Fit BatchEncoder::Measure(const Change& change, const Shape& shape
   const EntityColumns& rows = change.rows;
   const size_t count = change.size();
   size_t fixed = (shape.string_ids ? kStringIdOverhead : 8) + (shape.position ? 16 : 0) +
-                 (shape.box ? 16 : 0) + (shape.tags ? 8 : 0) + (shape.ttl ? 8 : 0);
+                 (shape.box ? 16 : 0) + (shape.tags ? 8 : 0) + (shape.ttl ? 8 : 0) +
+                 (shape.priorities ? 8 : 0);
   if (rows.data.has_value()) {
     fixed += kDataLengthBytes + (rows.data_lengths.empty() ? rows.data->size() / count : 0);
   }
@@ -94,20 +107,34 @@ BatchEncoder::Fit BatchEncoder::Measure(const Change& change, const Shape& shape
   return fit;
 }
 
-void BatchEncoder::StartGroup(const Shape& shape) {
+void BatchEncoder::StartGroup(const Shape& shape, std::string_view to) {
   shape_ = shape;
   group_ = groups_.Add();
   group_rows_ = 0;
-  if (shape.verb == Verb::kPut || shape.verb == Verb::kMove) {
-    group_->mutable_put()->set_update_only(shape.verb == Verb::kMove);
-  } else {
-    group_->mutable_remove()->set_report_removed(shape.verb == Verb::kRemoveAndReport);
+  switch (shape.verb) {
+    case Verb::kPut:
+    case Verb::kMove:
+      group_->mutable_put()->set_update_only(shape.verb == Verb::kMove);
+      group_->mutable_put()->set_own(shape.own);
+      break;
+    case Verb::kRemove:
+      group_->mutable_remove()->set_report_removed(shape.report_removed);
+      group_->mutable_remove()->set_force(shape.force);
+      break;
+    case Verb::kHandover:
+      group_->mutable_handover()->set_to(to.data(), to.size());
+      break;
   }
 }
 
 void BatchEncoder::CopyRows(const Change& change) {
   const EntityColumns& rows = change.rows;
-  if (group_->has_remove()) return CopyIds(rows, *group_->mutable_remove());
+  if (group_->has_handover()) return CopyIds(rows, *group_->mutable_handover());
+  if (group_->has_remove()) {
+    CopyIds(rows, *group_->mutable_remove());
+    if (shape_.priorities) CopyPriorities(change.removal, *group_->mutable_remove());
+    return;
+  }
 
   v1::Entities& out = *group_->mutable_put()->mutable_entities();
   CopyIds(rows, out);

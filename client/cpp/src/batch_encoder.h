@@ -9,6 +9,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string_view>
 
 #include "client/cpp/src/change.h"
 #include "nearfield/v1/updates.pb.h"
@@ -43,6 +44,10 @@ class BatchEncoder {
     bool tags = false;
     bool data = false;
     bool ttl = false;
+    bool own = false;
+    bool report_removed = false;
+    bool force = false;
+    bool priorities = false;
   };
 
   struct Fit {
@@ -53,7 +58,7 @@ class BatchEncoder {
   Shape ShapeFor(const Change& change) const;
   // How many rows fit in `room`, but no fewer than `least`.
   static Fit Measure(const Change& change, const Shape& shape, size_t room, size_t least);
-  void StartGroup(const Shape& shape);
+  void StartGroup(const Shape& shape, std::string_view to);
   void CopyRows(const Change& change);
   void CopyData(const Change& change, v1::Entities& out);
 

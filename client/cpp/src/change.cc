@@ -6,7 +6,11 @@ namespace nearfield::internal {
 
 Change Change::TakeFront(size_t count) {
   const size_t total = size();
-  Change front{verb};
+  Change front{verb, {.own = rows.own}, removal, to};
+  if (!removal.priorities.empty()) {
+    front.removal.priorities = removal.priorities.first(count);
+    removal.priorities = removal.priorities.subspan(count);
+  }
   const auto split = [&](auto column) {
     auto& rest = rows.*column;
     if (rest.empty()) return;

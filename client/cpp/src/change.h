@@ -1,5 +1,5 @@
-// One call's worth of puts, moves or removes, as a view of the caller's columns. A single entity is
-// a change of one row, so that one path checks, splits and encodes them all.
+// One call's worth of puts, moves, removes or handovers, as a view of the caller's columns. A
+// single entity is a change of one row, so that one path checks, splits and encodes them all.
 //
 //   Change change = OneRow(Verb::kPut, id, position, attributes);
 //
@@ -9,6 +9,7 @@
 
 #include <cstddef>
 #include <span>
+#include <string_view>
 
 #include "nearfield/geometry.h"
 #include "nearfield/id.h"
@@ -16,24 +17,26 @@
 
 namespace nearfield::internal {
 
-enum class Verb { kPut, kMove, kRemove, kRemoveAndReport };
+enum class Verb { kPut, kMove, kRemove, kHandover };
 
 struct Change {
   size_t size() const { return rows.ids.size() + rows.string_ids.size(); }
+  bool has_priorities() const {
+    return removal.priority.has_value() || !removal.priorities.empty();
+  }
 
   // Splits off the first `count` rows. The columns must fit together.
   Change TakeFront(size_t count);
 
   Verb verb = Verb::kPut;
   EntityColumns rows;
+  RemoveOptions removal;
+  // The new owner in a handover, or empty for none.
+  std::string_view to;
 };
 
-inline Verb RemoveVerb(const RemoveOptions& options) {
-  return options.report_removed ? Verb::kRemoveAndReport : Verb::kRemove;
-}
-
 inline Change OneRow(Verb verb, const Id& id, const Attributes& attributes) {
-  Change change{verb, {.data = attributes.data}};
+  Change change{verb, {.data = attributes.data, .own = attributes.own}};
   if (id.is_string()) {
     change.rows.string_ids = {&id.string(), 1};
   } else {
@@ -58,8 +61,19 @@ inline Change OneRow(Verb verb, const Id& id, const Box& box, const Attributes& 
   return change;
 }
 
+inline Change OneRemoval(const Id& id, const RemoveOptions& options) {
+  Change change = OneRow(Verb::kRemove, id, {});
+  change.removal = options;
+  return change;
+}
+
 inline Change Removal(const Ids& ids, const RemoveOptions& options) {
-  return {RemoveVerb(options), {.ids = ids.integers, .string_ids = ids.strings}};
+  return {Verb::kRemove, {.ids = ids.integers, .string_ids = ids.strings}, options};
+}
+
+inline Change Handover(const Ids& ids, std::string_view to) {
+  return {
+      .verb = Verb::kHandover, .rows = {.ids = ids.integers, .string_ids = ids.strings}, .to = to};
 }
 
 }  // namespace nearfield::internal

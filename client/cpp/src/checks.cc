@@ -1,10 +1,12 @@
 #include "client/cpp/src/checks.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
 #include <numeric>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 
@@ -14,6 +16,7 @@ namespace {
 constexpr double kMaxCoordinate = 1e15;
 constexpr double kMaxTtlSeconds = 1e9;
 constexpr size_t kMaxDataLength = 4096;
+constexpr size_t kMaxNameLength = 64;
 
 // False for NaN too.
 bool IsCoordinate(double value) { return std::abs(value) <= kMaxCoordinate; }
@@ -104,6 +107,19 @@ absl::Status RowError(size_t row, const std::string& why) {
   return absl::InvalidArgumentError(absl::StrCat("row ", row, ": ", why));
 }
 
+absl::Status CheckWriterName(std::string_view name) {
+  const auto legal = [](char c) {
+    return absl::ascii_isalnum(c) || c == '.' || c == '_' || c == '-';
+  };
+  if (!name.empty() && name.size() <= kMaxNameLength && name.front() != '.' &&
+      std::all_of(name.begin(), name.end(), legal)) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(absl::StrCat(
+      "a writer's name is 1 to 64 of A-Za-z0-9._-, not starting with a dot, but got \"",
+      absl::CHexEscape(std::string(name.substr(0, 2 * kMaxNameLength))), "\""));
+}
+
 absl::Status CheckColumns(const Change& change, const WorldRules& rules) {
   const EntityColumns& rows = change.rows;
   if (absl::Status status = CheckIdType(rows, rules); !status.ok()) return status;
@@ -124,6 +140,13 @@ absl::Status CheckColumns(const Change& change, const WorldRules& rules) {
   }
   if (misfits(rows.data_lengths)) {
     return LengthError("data_lengths", rows.data_lengths.size(), "ids", count);
+  }
+  if (misfits(change.removal.priorities)) {
+    return LengthError("priorities", change.removal.priorities.size(), "ids", count);
+  }
+  if (change.has_priorities() && !rules.stepped.value_or(true)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("world \"", rules.name, "\" is not stepped, so a remove has no priority"));
   }
   return CheckDataSize(rows, count);
 }

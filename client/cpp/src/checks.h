@@ -25,6 +25,7 @@ struct WorldRules {
   std::string name;
   std::optional<IdType> id_type;
   bool wraps = false;
+  std::optional<bool> stepped;
 };
 
 struct BadRow {
@@ -42,6 +43,9 @@ std::string SendableName(std::string_view name);
 const char* StringIdFault(std::string_view id);
 
 absl::Status RowError(size_t row, const std::string& why);
+
+// Whether `name` could be a writer's.
+absl::Status CheckWriterName(std::string_view name);
 
 // Whether the columns fit together, and the ids are of the world's type.
 absl::Status CheckColumns(const Change& change, const WorldRules& rules);

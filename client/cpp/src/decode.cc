@@ -13,19 +13,6 @@ namespace {
 // The key of the status payload that MustPutAgain looks for.
 constexpr char kMustPutAgain[] = "nearfield.MustPutAgain";
 
-// Returns how many were left out.
-size_t AppendIds(const v1::Ids& more, size_t max_ids, Ids& ids) {
-  size_t left_out = 0;
-  const auto append = [&](const auto& field, auto& column) {
-    const size_t count = std::min<size_t>(field.size(), max_ids - ids.size());
-    column.insert(column.end(), field.begin(), field.begin() + count);
-    left_out += field.size() - count;
-  };
-  append(more.ids(), ids.integers);
-  append(more.string_ids(), ids.strings);
-  return left_out;
-}
-
 bool ColumnsFit(const v1::Entities& rows, size_t count) {
   for (const size_t size : {rows.ids_size(), rows.x_size(), rows.max_x_size(), rows.tags_size(),
                             rows.data_lengths_size(), rows.ttl_seconds_size()}) {
@@ -120,9 +107,25 @@ Tick DecodeTick(const v1::Tick& tick) {
           .stragglers = {tick.stragglers().begin(), tick.stragglers().end()}};
 }
 
+size_t AppendIds(const v1::Ids& more, size_t max_ids, Ids& ids) {
+  size_t left_out = 0;
+  const auto append = [&](const auto& field, auto& column) {
+    const size_t count = std::min<size_t>(field.size(), max_ids - ids.size());
+    column.insert(column.end(), field.begin(), field.begin() + count);
+    left_out += field.size() - count;
+  };
+  append(more.ids(), ids.integers);
+  append(more.string_ids(), ids.strings);
+  return left_out;
+}
+
 void AppendOutcome(const v1::Outcome& more, size_t max_ids, Outcome& outcome) {
   outcome.absent_not_listed += AppendIds(more.absent(), max_ids, outcome.absent);
   outcome.removed_not_listed += AppendIds(more.removed(), max_ids, outcome.removed);
+  outcome.refused_not_listed += AppendIds(more.refused(), max_ids, outcome.refused);
+  if (more.priorities().empty()) return;
+  AppendColumn(more.priorities(), outcome.priorities);
+  outcome.priorities.resize(outcome.removed.size());
 }
 
 absl::Status AppendRows(const v1::Entities& rows, Entities& table) {

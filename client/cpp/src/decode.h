@@ -35,6 +35,9 @@ std::optional<uint64_t> TickOf(const Response& response) {
   return response.has_tick() ? std::optional(response.tick()) : std::nullopt;
 }
 
+// Adds to `ids`, up to `max_ids` in all, and returns how many it left out.
+size_t AppendIds(const v1::Ids& more, size_t max_ids, Ids& ids);
+
 // Adds to `outcome`, and only counts the ids that would make one of its lists pass `max_ids`.
 void AppendOutcome(const v1::Outcome& more, size_t max_ids, Outcome& outcome);
 

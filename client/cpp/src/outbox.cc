@@ -16,9 +16,10 @@ constexpr size_t kWorthSendingBytes = size_t{128} << 10;
 
 }  // namespace
 
-Outbox::Outbox(const ServerLimits& limits, size_t capacity_bytes)
-    : capacity_bytes_(capacity_bytes),
-      max_batch_bytes_(std::min({kMaxBatchBytes, RoomForRows(limits), capacity_bytes / 4})),
+Outbox::Outbox(const ServerLimits& limits, const WriterOptions& options)
+    : worker_(options.worker),
+      capacity_bytes_(worker_ ? options.max_tick_bytes : options.max_buffered_bytes),
+      max_batch_bytes_(std::min({kMaxBatchBytes, RoomForRows(limits), capacity_bytes_ / 4})),
       max_groups_(limits.max_groups) {}
 
 size_t Outbox::Add(const Change& change) {
@@ -29,31 +30,52 @@ size_t Outbox::Add(const Change& change) {
 }
 
 uint64_t Outbox::EndBatch() {
-  if (gathering_.empty()) return ended_;
-  const size_t bytes = gathering_.bytes();
-  auto request = std::make_shared<v1::StreamUpdatesRequest>();
-  request->set_sequence(++ended_);
-  *request->mutable_groups() = gathering_.Take();
-  batches_.push_back({std::move(request), bytes});
-  ended_bytes_ += bytes;
+  if (!gathering_.empty()) End(/*commit_tick=*/0);
   return ended_;
 }
 
-std::shared_ptr<const v1::StreamUpdatesRequest> Outbox::NextToSend() {
-  if (sent_ == ended_ && (applied_ == sent_ || gathering_.bytes() >= kWorthSendingBytes)) {
-    EndBatch();
-  }
-  if (sent_ == ended_) return nullptr;
-  return batches_[sent_++ - stored_].request;
+uint64_t Outbox::Commit(uint64_t tick) {
+  End(tick);
+  return ended_;
 }
 
-bool Outbox::Acknowledge(uint64_t applied, uint64_t stored) {
-  if (stored > applied || applied > sent_) return false;
-  applied_ = std::max(applied_, applied);
-  for (; stored_ < stored; ++stored_) {
+void Outbox::End(uint64_t commit_tick) {
+  const size_t bytes = gathering_.bytes();
+  auto request = std::make_shared<v1::StreamUpdatesRequest>();
+  request->set_sequence(++ended_);
+  request->set_commit_tick(commit_tick);
+  *request->mutable_groups() = gathering_.Take();
+  batches_.push_back({std::move(request), bytes});
+  ended_bytes_ += bytes;
+}
+
+std::shared_ptr<const v1::StreamUpdatesRequest> Outbox::NextToSend() {
+  // Nobody sees a worker's changes before its commit, so a small batch would gain it nothing.
+  const bool idle = !worker_ && marks_.received == sent_;
+  if (sent_ == ended_ && (idle || gathering_.bytes() >= kWorthSendingBytes)) EndBatch();
+  if (sent_ == ended_) return nullptr;
+  return batches_[sent_++ - marks_.stored].request;
+}
+
+bool Outbox::Acknowledge(const Marks& marks) {
+  if (marks.stored > marks.applied || marks.applied > marks.received || marks.received > ended_) {
+    return false;
+  }
+  marks_.received = std::max(marks_.received, marks.received);
+  // A batch that an earlier stream sent may arrive after all.
+  sent_ = std::max(sent_, marks_.received);
+  marks_.applied = std::max(marks_.applied, marks.applied);
+  for (; marks_.stored < marks.stored; ++marks_.stored) {
     ended_bytes_ -= batches_.front().bytes;
     batches_.pop_front();
   }
+  return true;
+}
+
+bool Outbox::Resume(const Marks& marks) {
+  if (marks.stored < marks_.stored || !Acknowledge(marks)) return false;
+  marks_ = marks;
+  sent_ = marks.received;
   return true;
 }
 

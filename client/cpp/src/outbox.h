@@ -4,7 +4,7 @@
 //
 //   size_t taken = outbox.Add(change);
 //   if (auto request = outbox.NextToSend()) stream.Write(*request);
-//   outbox.Acknowledge(ack.applied(), ack.stored());
+//   outbox.Acknowledge(marks);
 //
 // Not thread-safe.
 
@@ -19,16 +19,23 @@
 #include "client/cpp/src/change.h"
 #include "nearfield/client.h"
 #include "nearfield/v1/updates.pb.h"
+#include "nearfield/writer.h"
 
 namespace nearfield::internal {
 
+// How far the server has come, as batch numbers.
+struct Marks {
+  uint64_t received = 0;
+  uint64_t applied = 0;
+  uint64_t stored = 0;
+};
+
 class Outbox {
  public:
-  Outbox(const ServerLimits& limits, size_t capacity_bytes);
+  Outbox(const ServerLimits& limits, const WriterOptions& options);
 
-  // Batch numbers. stored() <= applied() <= those sent <= those ended.
-  uint64_t applied() const { return applied_; }
-  uint64_t stored() const { return stored_; }
+  // stored <= applied <= received <= those ended.
+  const Marks& marks() const { return marks_; }
 
   size_t bytes() const { return ended_bytes_ + gathering_.bytes(); }
   bool full() const { return bytes() > 0 && bytes() >= capacity_bytes_; }
@@ -40,11 +47,19 @@ class Outbox {
   // Ends the batch being gathered, if any, and returns the number of the last batch.
   uint64_t EndBatch();
 
+  // Ends a batch, even an empty one, that commits `tick`, and returns its number.
+  uint64_t Commit(uint64_t tick);
+
   // The next batch, which then counts as sent, or null if it is better to gather more.
   std::shared_ptr<const v1::StreamUpdatesRequest> NextToSend();
 
-  // False if the marks are for batches that were never sent.
-  bool Acknowledge(uint64_t applied, uint64_t stored);
+  // False if the marks are for batches that do not exist.
+  bool Acknowledge(const Marks& marks);
+
+  // Acknowledge for a new stream, on which every batch that the server lacks is sent again. After a
+  // crash it may lack some that it had applied, but false is returned if it lacks any that it
+  // stored.
+  bool Resume(const Marks& marks);
 
   // Frees what will now never be sent. The outbox takes nothing afterwards.
   void Abandon();
@@ -55,19 +70,21 @@ class Outbox {
     size_t bytes = 0;
   };
 
+  void End(uint64_t commit_tick);
+
+  const bool worker_;
   const size_t capacity_bytes_;
   const size_t max_batch_bytes_;
   const size_t max_groups_;
 
   BatchEncoder gathering_;
-  // The batches after `stored_`, up to `ended_`.
+  // The batches after `marks_.stored`, up to `ended_`.
   std::deque<EndedBatch> batches_;
   size_t ended_bytes_ = 0;
 
   uint64_t ended_ = 0;
   uint64_t sent_ = 0;
-  uint64_t applied_ = 0;
-  uint64_t stored_ = 0;
+  Marks marks_;
 };
 
 }  // namespace nearfield::internal

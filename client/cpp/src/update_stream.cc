@@ -1,32 +1,41 @@
 #include "client/cpp/src/update_stream.h"
 
+#include <algorithm>
+#include <random>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "client/cpp/src/call.h"
-#include "client/cpp/src/decode.h"
-#include "client/cpp/src/steady_deadline.h"
 
 namespace nearfield::internal {
+namespace {
+
+WriterOptions Named(WriterOptions options) {
+  if (!options.name.empty()) return options;
+  std::random_device random;
+  const uint64_t bits = std::uniform_int_distribution<uint64_t>()(random);
+  options.name = absl::StrCat("writer-", absl::Hex(bits, absl::kZeroPad16));
+  return options;
+}
+
+}  // namespace
 
 UpdateStream::UpdateStream(std::shared_ptr<const Connection> connection, WorldRules rules,
-                           const WriterOptions& options)
-    : connection_(std::move(connection)),
-      rules_(std::move(rules)),
-      options_(options),
-      outbox_(connection_->limits(), options.max_buffered_bytes) {}
+                           WriterOptions options)
+    : rules_(std::move(rules)),
+      options_(Named(std::move(options))),
+      link_(std::make_shared<WriterLink>(std::move(connection), rules_.name, options_)) {
+  const Lock lock = link_->Acquire();
+  link_->Connect();
+}
 
-void UpdateStream::Open() {
-  v1::StreamUpdatesRequest opening;
-  opening.set_world(rules_.name);
-  opening.set_incarnation(options_.incarnation);
-
-  const Lock lock(mutex_);
-  stream_ = connection_->Open(Method("StreamUpdates"), absl::InfiniteFuture(), shared_from_this());
-  writing_ = true;
-  stream_->Write(opening);
-  stream_->Read(ack_);
+absl::StatusOr<Ids> UpdateStream::AwaitOpen(const CallOptions& call) {
+  Lock lock = link_->Acquire();
+  if (!accepting()) return Refusal();
+  const absl::Status status =
+      link_->Await([&] { return link_->opened(); }, "opened the writer", call, lock);
+  if (!status.ok()) return status;
+  return link_->inbox().owned();
 }
 
 absl::Status UpdateStream::Add(const Change& change) {
@@ -50,21 +59,18 @@ absl::Status UpdateStream::AddAroundBadRows(Change rest, BadRow bad) {
 }
 
 absl::Status UpdateStream::AddChecked(std::span<const Change> changes) {
-  Lock lock(mutex_);
+  Lock lock = link_->Acquire();
   if (!accepting()) return Refusal();
-  const bool may_wait = options_.when_full == WhenFull::kWait;
-  if (!may_wait && outbox_.full()) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("the writer holds ", outbox_.bytes(),
-                     " bytes that the server has not stored, and its limit", " is ",
-                     options_.max_buffered_bytes, " (max_buffered_bytes); try again later"));
-  }
+  Outbox& outbox = link_->outbox();
+  // A worker would wait for ever, since only its own commit makes room.
+  const bool may_wait = options_.when_full == WhenFull::kWait && !options_.worker;
+  if (!may_wait && outbox.full()) return FullError();
   for (Change rest : changes) {
     while (rest.size() > 0) {
-      while (may_wait && outbox_.full() && accepting()) changed_.wait(lock);
+      while (may_wait && outbox.full() && accepting()) link_->Wait(lock);
       if (!accepting()) return Refusal();
-      const size_t taken = outbox_.Add(rest);
-      Send(lock);
+      const size_t taken = outbox.Add(rest);
+      link_->Send(lock);
       if (taken == rest.size()) break;
       rest.TakeFront(taken);
     }
@@ -73,115 +79,115 @@ absl::Status UpdateStream::AddChecked(std::span<const Change> changes) {
 }
 
 absl::Status UpdateStream::Flush(const CallOptions& call) {
-  Lock lock(mutex_);
-  return Await(&Outbox::applied, call, lock);
+  Lock lock = link_->Acquire();
+  if (!link_->failure().ok()) return link_->failure();
+  const uint64_t last = link_->outbox().EndBatch();
+  if (options_.worker && last > commit_.batch) {
+    return absl::FailedPreconditionError(
+        "a worker's changes become visible with their tick; call Commit, not Flush");
+  }
+  link_->Send(lock);
+  const auto applied = [&] { return link_->opened() && link_->outbox().marks().applied >= last; };
+  return link_->Await(applied, "applied the changes", call, lock);
 }
 
 uint64_t UpdateStream::EndBatch() {
-  Lock lock(mutex_);
-  const uint64_t last = outbox_.EndBatch();
-  Send(lock);
+  Lock lock = link_->Acquire();
+  const uint64_t last = link_->outbox().EndBatch();
+  link_->Send(lock);
   return last;
 }
 
+absl::Status UpdateStream::EndTick() {
+  if (absl::Status status = CheckWorker(); !status.ok()) return status;
+  Lock lock = link_->Acquire();
+  if (!accepting()) return Refusal();
+  if (!reading_.has_value()) {
+    return absl::FailedPreconditionError(
+        "the worker has not been told which tick to read; call AwaitTick before it commits");
+  }
+  const uint64_t tick = *reading_ + 1;
+  reading_.reset();
+  commit_ = {tick, link_->outbox().Commit(tick)};
+  link_->Send(lock);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<TickReport> UpdateStream::AwaitTick(const CallOptions& call) {
+  if (absl::Status status = CheckWorker(); !status.ok()) return status;
+  Lock lock = link_->Acquire();
+  if (!accepting()) return Refusal();
+  Inbox& inbox = link_->inbox();
+  const auto published = [&] {
+    return link_->opened() && link_->outbox().marks().applied >= commit_.batch &&
+           inbox.latest_tick().number >= std::max(commit_.tick, link_->inherited_commit());
+  };
+  const absl::Status status = link_->Await(published, "published the tick", call, lock);
+  if (!status.ok()) return status;
+  reading_ = inbox.latest_tick().number;
+  return TickReport{.tick = inbox.latest_tick(),
+                    .missed = commit_.tick != 0 && inbox.missed_tick() == commit_.tick,
+                    .outcome = inbox.TakeOutcome()};
+}
+
 WriterProgress UpdateStream::progress() const {
-  const Lock lock(mutex_);
-  return {.applied = outbox_.applied(),
-          .stored = outbox_.stored(),
-          .buffered_bytes = outbox_.bytes(),
-          .incarnation = incarnation_};
+  const Lock lock = link_->Acquire();
+  const Marks& marks = link_->outbox().marks();
+  return {.applied = marks.applied,
+          .stored = marks.stored,
+          .buffered_bytes = link_->outbox().bytes(),
+          .incarnation = link_->inbox().incarnation(),
+          .received = marks.received,
+          .connected = link_->connected() && link_->failure().ok()};
 }
 
 Outcome UpdateStream::TakeOutcome() {
-  const Lock lock(mutex_);
-  outcome_.incarnation = incarnation_;
-  return std::exchange(outcome_, {});
+  const Lock lock = link_->Acquire();
+  return link_->inbox().TakeOutcome();
 }
 
 absl::Status UpdateStream::status() const {
-  const Lock lock(mutex_);
+  const Lock lock = link_->Acquire();
   return accepting() ? absl::OkStatus() : Refusal();
 }
 
 absl::Status UpdateStream::Close(const CallOptions& call) {
-  Lock lock(mutex_);
+  Lock lock = link_->Acquire();
+  if (link_->closed()) return absl::OkStatus();
+  if (!link_->failure().ok()) return link_->failure();
   closing_ = true;
-  changed_.notify_all();
-  absl::Status status = Await(&Outbox::stored, call, lock);
-  if (!status.ok()) {
-    Fail(status);
-  } else if (!std::exchange(closed_, true) && !writing_) {
-    stream_->EndWrites();
-  }
+  link_->Notify();
+  link_->Close(options_.worker ? commit_.batch : link_->outbox().EndBatch(), lock);
+  absl::Status status =
+      link_->Await([&] { return link_->closed(); }, "closed the writer", call, lock);
+  if (!status.ok()) link_->Fail(status);
   return status;
 }
 
 void UpdateStream::Cancel() {
-  const Lock lock(mutex_);
-  Fail(absl::CancelledError("the writer was canceled"));
+  const Lock lock = link_->Acquire();
+  link_->Fail(absl::CancelledError("the writer was canceled"));
 }
 
-void UpdateStream::OnRead() {
-  Lock lock(mutex_);
-  if (!failure_.ok()) return;
-  if (!outbox_.Acknowledge(ack_.applied(), ack_.stored())) {
-    return Fail(Malformed("it acks a batch that was not sent"));
-  }
-  incarnation_ = ack_.incarnation();
-  AppendOutcome(ack_.outcome(), options_.max_outcome_ids, outcome_);
-  changed_.notify_all();
-  stream_->Read(ack_);
-  Send(lock);
-}
-
-void UpdateStream::OnWritten() {
-  Lock lock(mutex_);
-  writing_ = false;
-  closed_ ? stream_->EndWrites() : Send(lock);
-}
-
-void UpdateStream::OnDone(absl::Status status) {
-  const Lock lock(mutex_);
-  Fail(status.ok() ? absl::UnavailableError("the server ended the update stream")
-                   : ExplainUpdateError(std::move(status)));
+absl::Status UpdateStream::CheckWorker() const {
+  if (options_.worker) return absl::OkStatus();
+  return absl::FailedPreconditionError("only a worker has ticks; set WriterOptions::worker");
 }
 
 absl::Status UpdateStream::Refusal() const {
-  return failure_.ok() ? absl::FailedPreconditionError("the writer is closed") : failure_;
+  const absl::Status& failure = link_->failure();
+  return failure.ok() ? Closed() : failure;
 }
 
-void UpdateStream::Send(Lock& lock) {
-  if (writing_ || !failure_.ok()) return;
-  auto request = outbox_.NextToSend();
-  if (request == nullptr) return;
-  writing_ = true;
-  const std::shared_ptr<Stream> stream = stream_;
-  // Encoding and the system call take long enough to matter to the other threads.
-  lock.unlock();
-  stream->Write(*request);
-  lock.lock();
-}
-
-absl::Status UpdateStream::Await(Mark mark, const CallOptions& call, Lock& lock) {
-  if (!failure_.ok()) return failure_;
-  const uint64_t last = outbox_.EndBatch();
-  Send(lock);
-  const auto reached = [&] { return incarnation_ != 0 && (outbox_.*mark)() >= last; };
-  changed_.wait_until(lock, call.stop, SteadyDeadline(connection_->TimeoutOf(call)),
-                      [&] { return reached() || !failure_.ok(); });
-  if (reached()) return absl::OkStatus();
-  if (!failure_.ok()) return failure_;
-  if (call.stop.stop_requested()) return Canceled();
-  return absl::DeadlineExceededError(absl::StrCat("the server at ", connection_->address(),
-                                                  " did not ack the updates within the timeout"));
-}
-
-void UpdateStream::Fail(absl::Status why) {
-  if (closed_ || !failure_.ok()) return;
-  failure_ = std::move(why);
-  outbox_.Abandon();
-  stream_->Cancel(failure_);
-  changed_.notify_all();
+absl::Status UpdateStream::FullError() const {
+  const size_t bytes = link_->outbox().bytes();
+  return absl::ResourceExhaustedError(
+      options_.worker
+          ? absl::StrCat("the worker holds ", bytes, " bytes for its tick, and its limit is ",
+                         options_.max_tick_bytes, " (max_tick_bytes)")
+          : absl::StrCat("the writer holds ", bytes,
+                         " bytes that the server has not stored, and its limit is ",
+                         options_.max_buffered_bytes, " (max_buffered_bytes); try again later"));
 }
 
 }  // namespace nearfield::internal

@@ -35,7 +35,7 @@ WorldInfo InfoOf(const Response& response) {
 }
 
 Outcome OutcomeOf(const v1::UpdateResponse& response) {
-  Outcome outcome{.incarnation = response.incarnation()};
+  Outcome outcome{.incarnation = response.incarnation(), .tick = internal::TickOf(response)};
   internal::AppendOutcome(response.outcome(), SIZE_MAX, outcome);
   return outcome;
 }
@@ -91,10 +91,9 @@ Writer World::OpenWriter(const WriterOptions& options) const {
   if (info_.has_value()) {
     rules.id_type = info_->settings.id_type;
     rules.wraps = info_->settings.wrap;
+    rules.stepped = info_->settings.workers > 0;
   }
-  auto stream = std::make_shared<internal::UpdateStream>(connection_, std::move(rules), options);
-  stream->Open();
-  return Writer(std::move(stream));
+  return Writer(std::make_shared<internal::UpdateStream>(connection_, std::move(rules), options));
 }
 
 Pending<Outcome> World::UpdateAsync(const Batch& batch, const UpdateOptions& options,

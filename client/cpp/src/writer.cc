@@ -21,6 +21,10 @@ Writer::~Writer() {
   if (stream_ != nullptr) Close({.timeout = stream_->options().linger}).IgnoreError();
 }
 
+const std::string& Writer::name() const { return stream_->options().name; }
+
+absl::StatusOr<Ids> Writer::AwaitOpen(const CallOptions& call) { return stream_->AwaitOpen(call); }
+
 absl::Status Writer::Put(const Id& id, Point position, const Attributes& attributes) {
   return stream_->Add(OneRow(Verb::kPut, id, position, attributes));
 }
@@ -50,16 +54,34 @@ absl::Status Writer::Set(const Id& id, const Attributes& attributes) {
 }
 
 absl::Status Writer::Remove(const Id& id, const RemoveOptions& options) {
-  return stream_->Add(OneRow(internal::RemoveVerb(options), id, {}));
+  return stream_->Add(internal::OneRemoval(id, options));
 }
 
 absl::Status Writer::RemoveAll(const Ids& ids, const RemoveOptions& options) {
   return stream_->Add(internal::Removal(ids, options));
 }
 
+absl::Status Writer::HandOver(const Ids& ids, std::string_view to) {
+  if (absl::Status status = internal::CheckWriterName(to); !status.ok()) return status;
+  return stream_->Add(internal::Handover(ids, to));
+}
+
+absl::Status Writer::Release(const Ids& ids) { return stream_->Add(internal::Handover(ids, "")); }
+
 absl::Status Writer::Flush(const CallOptions& call) { return stream_->Flush(call); }
 
 uint64_t Writer::EndBatch() { return stream_->EndBatch(); }
+
+absl::StatusOr<TickReport> Writer::Commit(const CallOptions& call) {
+  if (absl::Status status = EndTick(); !status.ok()) return status;
+  return AwaitTick(call);
+}
+
+absl::Status Writer::EndTick() { return stream_->EndTick(); }
+
+absl::StatusOr<TickReport> Writer::AwaitTick(const CallOptions& call) {
+  return stream_->AwaitTick(call);
+}
 
 WriterProgress Writer::progress() const { return stream_->progress(); }
 

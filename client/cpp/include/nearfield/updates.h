@@ -14,6 +14,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "nearfield/geometry.h"
@@ -28,6 +29,8 @@ struct Attributes {
   std::optional<std::string_view> data;
   // How long the entity lives after its latest put, up to 1e9 seconds. 0 means for ever.
   std::optional<double> ttl_seconds;
+  // Makes the Writer its owner, if it has none. Others' changes to it are then refused.
+  bool own = false;
 };
 
 // Many entities, as the caller's own columns, copied by the call that takes them. Each column has
@@ -45,23 +48,53 @@ struct EntityColumns {
   std::optional<std::string_view> data;
   std::span<const uint32_t> data_lengths;
   std::span<const double> ttl_seconds;
+  // Makes the Writer the owner of those that have none.
+  bool own = false;
 };
 
 struct RemoveOptions {
   // Lists the ids really removed in the outcome. Of two who remove one entity, only one sees it.
   bool report_removed = false;
+  // Removes what another writer owns, too. The owner is told.
+  bool force = false;
+  // Of those who remove one entity in one tick of a stepped world, the lowest priority wins, and
+  // among equals the greatest writer name. Unless set, 0.
+  std::optional<uint64_t> priority;
+  // In place of `priority`: one for each id.
+  std::span<const uint64_t> priorities;
 };
 
-// What became of the rows that did not simply apply, in the order of the rows.
+// What became of the rows that did not simply apply, in the order of the rows, and of the writer's
+// entities at the hands of others.
 struct Outcome {
   uint64_t incarnation = 0;
-  // Moves and sets that were skipped because there was no such entity.
+  // Moves, sets and handovers that were skipped because there was no such entity, and puts that
+  // lost to another writer's remove in the same tick.
   Ids absent;
   // What was removed with `report_removed`.
   Ids removed;
   // How many more of each there were, past WriterOptions::max_outcome_ids.
   size_t absent_not_listed = 0;
   size_t removed_not_listed = 0;
+
+  // In a stepped world, the priority that won each of `removed`.
+  std::vector<uint64_t> priorities;
+  // Changes that were skipped because another writer owns the entity, and handovers of what is not
+  // the writer's, or to a writer that has lapsed.
+  Ids refused;
+  // What was handed over to the writer.
+  Ids gained;
+  // The writer's entities that another removed by force.
+  Ids lost;
+  size_t refused_not_listed = 0;
+  size_t gained_not_listed = 0;
+  size_t lost_not_listed = 0;
+  // How many notices the server dropped, having kept too much for a writer that was away. Unless 0,
+  // any of these lists may be incomplete.
+  uint64_t notices_dropped = 0;
+
+  // For World::Update in a stepped world, the tick that the batch was published in.
+  std::optional<uint64_t> tick;
 };
 
 // Whether a write failed because the world is no longer the incarnation that it was meant for. All

@@ -1,5 +1,6 @@
 // A stream of changes to one world. It gathers them into batches and sends those by itself: at once
-// while the stream is idle, and in bulk while it is busy.
+// while the stream is idle, and in bulk while it is busy. When the connection is lost it reconnects
+// and carries on, and no change is lost or applied twice.
 //
 //   Writer writer = world.OpenWriter();
 //   absl::Status status = writer.Put(7, {3, 4}, {.tags = kPlayer});
@@ -10,7 +11,16 @@
 //   - INVALID_ARGUMENT for a bad row, which is left out. Every other row is taken, those of the
 //     same call too, unless its columns do not fit together or its ids are of the wrong type;
 //   - RESOURCE_EXHAUSTED, having taken nothing, if the buffer is full under WhenFull::kRefuse;
-//   - status(), once the stream has broken.
+//   - status(), once the writer has broken.
+//
+// A worker of a stepped world reads one tick and writes the next:
+//
+//   Writer worker = world.OpenWriter({.name = "west", .worker = true});
+//   for (auto last = worker.AwaitTick(); last.ok(); last = worker.Commit()) {
+//     auto mine = world.Neighbors(
+//         {.radius = 20, .owner = "west", .tick = TickChoice::Exactly(last->tick.number)});
+//     ...  // Decide, and put.
+//   }
 //
 // Thread-safe, though threads that write a lot are faster with a Writer each.
 
@@ -19,12 +29,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
+#include <string_view>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "nearfield/call.h"
 #include "nearfield/geometry.h"
 #include "nearfield/id.h"
+#include "nearfield/ticks.h"
 #include "nearfield/updates.h"
 
 namespace nearfield {
@@ -34,19 +48,37 @@ class UpdateStream;
 }  // namespace internal
 
 enum class WhenFull {
-  kWait,    // Blocks until there is room, the stream breaks, or Cancel is called.
+  kWait,    // Blocks until there is room, the writer breaks, or Cancel is called.
   kRefuse,  // Never blocks. A call is taken whole if there is any room, however large it is.
 };
 
+// What becomes of a writer's entities when its lease lapses.
+enum class LapseAction {
+  kRelease,  // They stay, with no owner.
+  kRemove,
+};
+
 struct WriterOptions {
+  // 1 to 64 of `A-Za-z0-9._-`, not starting with a dot. If empty, one is made up. The new writer
+  // owns what the name owns, and an older one of that name breaks with ABORTED.
+  std::string name;
+  // Takes one of a stepped world's places for workers, until Close or a lapse of the lease.
+  bool worker = false;
+  // How long the writer may be away, closed or cut off, before its lease lapses. 0 means for ever.
+  double lease_seconds = 0;
+  LapseAction on_lapse = LapseAction::kRelease;
+
   // Bounds the changes that the server has not yet stored.
   size_t max_buffered_bytes = size_t{32} << 20;
   WhenFull when_full = WhenFull::kWait;
-  // Bounds each list of ids that waits for TakeOutcome. Further ids are only counted.
+  // For a worker, in place of those two: bounds the changes of one tick. It never blocks.
+  size_t max_tick_bytes = size_t{256} << 20;
+  // Bounds each list of ids that waits for TakeOutcome, except a worker's. The rest are counted.
   size_t max_outcome_ids = 100'000;
-  // Unless 0, the stream breaks with MustPutAgain() if the world has another incarnation. Pass that
-  // of a broken Writer to the one that replaces it.
+  // Unless 0, the writer breaks with MustPutAgain() if the world has another incarnation.
   uint64_t incarnation = 0;
+  // After this long with no connection, the writer stops trying and breaks with UNAVAILABLE.
+  absl::Duration reconnect_timeout = absl::InfiniteDuration();
   // How long the destructor waits for what is not yet stored.
   absl::Duration linger = absl::Seconds(5);
 };
@@ -60,6 +92,22 @@ struct WriterProgress {
   size_t buffered_bytes = 0;
   // The world's, or 0 while it is not known.
   uint64_t incarnation = 0;
+  // Every batch up to this one has reached the server, though it may be held back for a tick.
+  uint64_t received = 0;
+  // It has a stream open at present.
+  bool connected = false;
+};
+
+// What a worker learns when a tick is published.
+struct TickReport {
+  // The latest tick, which is the one to read next. For a worker that has only just taken its
+  // place, it holds the number alone.
+  Tick tick;
+  // The worker's commit came after the tick deadline, and its changes were dropped.
+  bool missed = false;
+  // As from TakeOutcome. A worker that returns after a crash gets that of its changes in `tick`
+  // again.
+  Outcome outcome;
 };
 
 class Writer {
@@ -68,6 +116,13 @@ class Writer {
   Writer& operator=(Writer other) noexcept;
   // Closes it, waiting up to WriterOptions::linger. Call Close to learn how that went.
   ~Writer();
+
+  // The name that it was given, or that was made up.
+  const std::string& name() const;
+
+  // Waits until the server has opened the writer, and returns the ids that its name owned then.
+  // Changes need not wait for this.
+  absl::StatusOr<Ids> AwaitOpen(const CallOptions& call = {});
 
   // Adds or changes entities, and restarts their time to live.
   absl::Status Put(const Id& id, Point position, const Attributes& attributes = {});
@@ -86,8 +141,14 @@ class Writer {
   absl::Status Remove(const Id& id, const RemoveOptions& options = {});
   absl::Status RemoveAll(const Ids& ids, const RemoveOptions& options = {});
 
-  // Waits until the stream is open and all changes so far are visible to queries. After a timeout
-  // or a stop request they are still on their way.
+  // Gives entities that this writer owns to another, in one step. A name that the world does not
+  // know breaks this writer with INVALID_ARGUMENT.
+  absl::Status HandOver(const Ids& ids, std::string_view to);
+  // Leaves entities that this writer owns with no owner.
+  absl::Status Release(const Ids& ids);
+
+  // Waits until the writer is open and all changes so far are visible to queries. After a timeout
+  // or a stop request they are still on their way. A worker calls Commit instead.
   absl::Status Flush(const CallOptions& call = {});
 
   // Flush without the wait: ends the batch being gathered, and returns the number that
@@ -95,16 +156,27 @@ class Writer {
   uint64_t EndBatch();
   WriterProgress progress() const;
 
+  // For a worker. Waits until it has its place and its last commit is published, even one that an
+  // earlier process made under its name. Call it first, to learn which tick to read.
+  absl::StatusOr<TickReport> AwaitTick(const CallOptions& call = {});
+  // Commits the changes so far as the tick after the one last reported. Never blocks.
+  absl::Status EndTick();
+  // EndTick, then AwaitTick. After a timeout or a stop request the commit stands, and AwaitTick
+  // goes on waiting for it.
+  absl::StatusOr<TickReport> Commit(const CallOptions& call = {});
+
   // The outcomes that have come since the last call. Never blocks.
   Outcome TakeOutcome();
 
-  // OK until the stream breaks or is closed, and from then on the reason. See also MustPutAgain.
+  // OK until the writer breaks or is closed, and from then on the reason. See also MustPutAgain.
   absl::Status status() const;
 
-  // Takes no more changes, waits until all are stored, and ends the stream even if that fails.
+  // Takes no more changes, waits until all are stored, and ends the stream even if that fails. A
+  // worker gives up its place, and the changes that it has not committed.
   absl::Status Close(const CallOptions& call = {});
 
-  // Ends the stream at once. Changes that are not yet applied may be lost.
+  // Ends the stream at once. Changes that are not yet applied may be lost. To the server it is
+  // as if the process had died.
   void Cancel();
 
  private:

@@ -1,0 +1,76 @@
+// What the server has told a writer: it puts split acks together, and keeps outcomes and ticks
+// until the caller takes them. It has no lock and touches no network.
+//
+//   if (const v1::StreamUpdatesResponse* ack = inbox.Receive(message)) ActOn(*ack);
+//   Outcome outcome = inbox.TakeOutcome();
+//
+// Not thread-safe.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "nearfield/id.h"
+#include "nearfield/ticks.h"
+#include "nearfield/updates.h"
+#include "nearfield/v1/updates.pb.h"
+
+namespace nearfield::internal {
+
+class Inbox {
+ public:
+  using Ack = v1::StreamUpdatesResponse;
+
+  explicit Inbox(size_t max_outcome_ids) : max_outcome_ids_(max_outcome_ids) {}
+
+  size_t max_outcome_ids() const { return max_outcome_ids_; }
+
+  // Takes in one message. Returns the whole ack, valid until the next call or change to `message`,
+  // or null if that goes on in the next message.
+  const Ack* Receive(const Ack& message);
+
+  // Forgets the start of an ack whose stream has ended. The next stream brings it again, whole.
+  void Interrupt() { continues_ = false; }
+
+  // Each is 0 until the first stream has opened.
+  uint64_t incarnation() const { return incarnation_; }
+  uint64_t generation() const { return generation_; }
+
+  // What the name owned when the first stream opened.
+  const Ids& owned() const { return owned_; }
+
+  const Tick& latest_tick() const { return latest_tick_; }
+  // The last tick whose commit came too late, or 0.
+  uint64_t missed_tick() const { return missed_tick_; }
+
+  // The number of the last notice.
+  uint64_t heard() const { return heard_; }
+  // The same, for a message that tells the server so.
+  uint64_t Confirm();
+  // The server is keeping enough for this writer to be worth a message of its own.
+  bool confirmation_due() const;
+
+  Outcome TakeOutcome();
+
+ private:
+  void Hear(const Ack& notice);
+  void Begin(const Ack& opening);
+
+  size_t max_outcome_ids_;
+
+  // The messages so far of an ack that is split, merged.
+  Ack parts_;
+  bool continues_ = false;
+
+  uint64_t incarnation_ = 0;
+  uint64_t generation_ = 0;
+  Ids owned_;
+  Outcome outcome_;
+  Tick latest_tick_;
+  uint64_t missed_tick_ = 0;
+  uint64_t heard_ = 0;
+  size_t unconfirmed_bytes_ = 0;
+};
+
+}  // namespace nearfield::internal

@@ -1,0 +1,168 @@
+#include "client/cpp/src/writer_link.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "client/cpp/src/call.h"
+#include "client/cpp/src/checks.h"
+#include "client/cpp/src/decode.h"
+#include "client/cpp/src/steady_deadline.h"
+
+namespace nearfield::internal {
+
+WriterLink::WriterLink(std::shared_ptr<const Connection> connection, const std::string& world,
+                       const WriterOptions& options)
+    : connection_(std::move(connection)),
+      reconnect_timeout_(options.reconnect_timeout),
+      outbox_(connection_->limits(), options),
+      inbox_(options.worker ? SIZE_MAX : options.max_outcome_ids) {
+  opening_.set_world(world);
+  opening_.set_incarnation(options.incarnation);
+  v1::OpenWriter& writer = *opening_.mutable_writer();
+  writer.set_name(SendableName(options.name));
+  writer.set_worker(options.worker);
+  writer.set_lease_seconds(options.lease_seconds);
+  writer.set_on_lapse(options.on_lapse == LapseAction::kRemove ? v1::LAPSE_ACTION_REMOVE
+                                                               : v1::LAPSE_ACTION_RELEASE);
+}
+
+void WriterLink::Connect() {
+  if (opened()) {
+    opening_.set_incarnation(inbox_.incarnation());
+    opening_.mutable_writer()->set_generation(inbox_.generation());
+    opening_.set_heard(inbox_.Confirm());
+  } else {
+    // A fresh open numbers its notices from 1 again.
+    inbox_ = Inbox(inbox_.max_outcome_ids());
+  }
+  stream_ = connection_->Open(Method("StreamUpdates"), absl::InfiniteFuture(), shared_from_this());
+  writing_ = true;
+  stream_->Write(opening_);
+  stream_->Read(message_);
+}
+
+void WriterLink::Send(Lock& lock) {
+  if (writing_ || !connected_ || ended()) return;
+  const auto request = NextToSend();
+  if (request == nullptr) return;
+  writing_ = true;
+  const std::shared_ptr<Stream> stream = stream_;
+  // Encoding and the system call take long enough to matter to the other threads.
+  lock.unlock();
+  stream->Write(*request);
+  lock.lock();
+}
+
+std::shared_ptr<const v1::StreamUpdatesRequest> WriterLink::NextToSend() {
+  if (close_sent_) return nullptr;
+  const bool close = ready_to_close();
+  if (!close && !inbox_.confirmation_due()) return outbox_.NextToSend();
+  auto request = std::make_shared<v1::StreamUpdatesRequest>();
+  request->set_heard(inbox_.Confirm());
+  request->set_close(close);
+  if (close) close_sent_ = close_ever_sent_ = true;
+  return request;
+}
+
+absl::Status WriterLink::Await(const std::function<bool()>& reached, const char* what,
+                               const CallOptions& call, Lock& lock) {
+  changed_.wait_until(lock, call.stop, SteadyDeadline(connection_->TimeoutOf(call)),
+                      [&] { return reached() || ended(); });
+  if (reached()) return absl::OkStatus();
+  if (!failure_.ok()) return failure_;
+  if (closed_) return Closed();
+  if (call.stop.stop_requested()) return Canceled();
+  return absl::DeadlineExceededError(
+      absl::StrCat("the timeout passed before the server at ", connection_->address(), " ", what,
+                   interruption_.ok() ? "" : "; ", interruption_.message()));
+}
+
+void WriterLink::Close(uint64_t last, Lock& lock) {
+  close_after_ = last;
+  CloseIfAway();
+  Send(lock);
+}
+
+bool WriterLink::ready_to_close() const {
+  return close_after_.has_value() && opened() && outbox_.marks().stored >= *close_after_;
+}
+
+// Only a worker has a place to give up. Any other writer gains nothing by waiting for a server that
+// it cannot reach, which forgets the name in time.
+void WriterLink::CloseIfAway() {
+  if (connected_ || !ready_to_close() || opening_.writer().worker()) return;
+  closed_ = true;
+  stream_->Cancel(Canceled());
+}
+
+void WriterLink::Fail(absl::Status why) {
+  if (ended()) return;
+  failure_ = std::move(why);
+  outbox_.Abandon();
+  stream_->Cancel(failure_);
+  changed_.notify_all();
+}
+
+void WriterLink::OnRead() {
+  Lock lock(mutex_);
+  if (ended()) return;
+  if (const Inbox::Ack* ack = inbox_.Receive(message_)) {
+    const Marks marks{ack->received(), ack->applied(), ack->stored()};
+    if (!(ack->has_opened() ? outbox_.Resume(marks) : outbox_.Acknowledge(marks))) {
+      return Fail(Malformed("its marks do not fit the batches that were sent"));
+    }
+    if (ack->has_opened()) OnOpened(*ack);
+    changed_.notify_all();
+  }
+  stream_->Read(message_);
+  Send(lock);
+}
+
+void WriterLink::OnOpened(const Inbox::Ack& ack) {
+  const bool fresh = opening_.writer().generation() == 0;
+  if (fresh && ack.opened().committed()) inherited_commit_ = ack.opened().open_tick();
+  connected_ = true;
+  interruption_ = absl::OkStatus();
+  backoff_.Reset();
+}
+
+void WriterLink::OnWritten() {
+  Lock lock(mutex_);
+  writing_ = false;
+  Send(lock);
+}
+
+void WriterLink::OnDone(absl::Status status) {
+  const Lock lock(mutex_);
+  connected_ = false;
+  inbox_.Interrupt();
+  changed_.notify_all();
+  if (ended()) return;
+  // A close whose answer was lost shows as a generation that can no longer be resumed.
+  closed_ =
+      std::exchange(close_sent_, false) ? status.ok() : close_ever_sent_ && absl::IsAborted(status);
+  CloseIfAway();
+  if (closed_) return;
+  if (!IsInterruption(status)) return Fail(ExplainUpdateError(std::move(status)));
+  if (!absl::IsUnavailable(status)) {
+    status = absl::UnavailableError(
+        absl::StrCat("the stream to ", connection_->address(), " ended: ", status.ToString()));
+  }
+  Reconnect(std::move(status));
+}
+
+void WriterLink::Reconnect(absl::Status cause) {
+  const absl::Time now = absl::Now();
+  if (interruption_.ok()) interrupted_at_ = now;
+  interruption_ = std::move(cause);
+  if (now - interrupted_at_ >= reconnect_timeout_) return Fail(interruption_);
+  backoff_.Retry([weak = weak_from_this()] {
+    const std::shared_ptr<WriterLink> link = weak.lock();
+    if (link == nullptr) return;
+    const Lock lock = link->Acquire();
+    if (!link->ended()) link->Connect();
+  });
+}
+
+}  // namespace nearfield::internal

@@ -16,6 +16,12 @@ add_library(nearfield_client
   src/requests.cc
   src/scan_chunks.cc
   src/update_stream.cc
+  src/view_copies.cc
+  src/view_feed.cc
+  src/view_ledger.cc
+  src/view_merge.cc
+  src/view_stream.cc
+  src/wire_round.cc
   src/world.cc
   src/writer.cc
   src/writer_link.cc)

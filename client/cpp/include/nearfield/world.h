@@ -26,6 +26,7 @@
 #include "nearfield/queries.h"
 #include "nearfield/ticks.h"
 #include "nearfield/updates.h"
+#include "nearfield/view_stream.h"
 #include "nearfield/writer.h"
 
 namespace nearfield {
@@ -161,6 +162,9 @@ class World {
   absl::Status ScanChunks(const ScanOptions& options,
                           const std::function<absl::Status(const Snapshot&)>& visit,
                           const CallOptions& call = {}) const;
+
+  // Standing queries, whose changes are pushed. Never blocks: a failure shows in its status.
+  ViewStream OpenViews(const ViewOptions& options = {}) const;
 
  private:
   friend class Client;

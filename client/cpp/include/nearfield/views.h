@@ -1,0 +1,86 @@
+// Views, which are standing queries, and the rounds that say how their contents change. To open
+// some, see view_stream.h.
+//
+//   View earshot = {.range = CircleAround{.id = player, .radius = 100}, .leave_radius = 110};
+//
+//   for (const ViewEvent& event : round.events) {
+//     if (event.kind == ViewEvent::kEnter) Show(event.view, event.entity.id());
+//   }
+//
+// Plain values, but for the rows of events, which belong to their ViewStream.
+
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "nearfield/entities.h"
+#include "nearfield/geometry.h"
+#include "nearfield/queries.h"
+
+namespace nearfield {
+
+// The caller's name for a view on one stream. Every value is legal.
+using ViewId = uint64_t;
+
+// The last two follow an entity, which is itself left out.
+using ViewRange = std::variant<Box, Circle, BoxAround, CircleAround>;
+
+struct View {
+  ViewRange range;
+  TagFilter filter;
+  // So that things at the edge do not flicker, what has entered stays until it is beyond this
+  // radius of a circle, or this much beyond an edge of a box.
+  double leave_radius = 0;
+  double leave_margin = 0;
+  // Unless 0, it holds only the k nearest to its center. Equal distances go to the lower id.
+  uint32_t k = 0;
+  // Makes it a trigger zone, which gets enters and leaves but no moves.
+  bool no_moves = false;
+};
+
+struct ViewEvent {
+  enum Kind : uint8_t { kEnter, kMove, kLeave };
+
+  Kind kind;
+  // Of a leave: the entity is known to be no longer in the world, rather than out of view.
+  bool gone = false;
+  // Of a move, which is a change to any column that the stream asked for.
+  bool tags_changed = false;
+  bool data_changed = false;
+  ViewId view;
+  // With all of the stream's columns: as it is now, or for a leave, as it was last seen.
+  Row entity;
+};
+
+// A view that was not taken, or that has grown past a limit.
+struct ViewRefusal {
+  ViewId view = 0;
+  absl::Status why;
+  // The view is over, and all that it held leaves. Otherwise it was only a change that was refused,
+  // and the view goes on as it was.
+  bool ended = false;
+};
+
+// How a stream's views differ from what they were after the round before.
+struct Round {
+  uint64_t incarnation = 0;
+  // In a stepped world, the tick that the whole round is from.
+  std::optional<uint64_t> tick;
+  // It answers every ViewStream::RequestRound up to the one that returned this number.
+  uint64_t request = 0;
+
+  // Each view's events stand together, in id order, at most one for an entity.
+  std::vector<ViewEvent> events;
+  // The views whose contents are now complete, after a Put or a lost connection.
+  std::vector<ViewId> synced;
+  // The views whose entity has left the world, which empties them, and those whose entity is back.
+  std::vector<ViewId> center_gone;
+  std::vector<ViewId> center_back;
+  std::vector<ViewRefusal> refused;
+};
+
+}  // namespace nearfield

@@ -50,6 +50,24 @@ class Cell {
   // load whole vectors of up to this many.
   static constexpr uint32_t kLanes = 8;
 
+  // Columns to write to. In a cell of points, the last two are null.
+  struct Rows {
+    Key* keys;
+    double* x;
+    double* y;
+    double* max_x;
+    double* max_y;
+
+    void Set(size_t row, Key key, const Box& position) const {
+      keys[row] = key;
+      x[row] = position.min.x;
+      y[row] = position.min.y;
+      if (max_x == nullptr) return;
+      max_x[row] = position.max.x;
+      max_y[row] = position.max.y;
+    }
+  };
+
   Cell() = default;
   ~Cell();
   Cell(const Cell&) = delete;
@@ -122,26 +140,17 @@ class Cell {
   // Fills the hole with the last entity.
   void Remove(Slot slot);
 
-  // Replaces the entities of a cell that has no attributes with `count` others, far faster than
-  // adding them one by one.
-  template <typename KeyOf, typename PositionOf>
-  void Assign(uint32_t count, KeyOf key_of, PositionOf position_of) {
+  // Replaces the entities of a cell that has no attributes, far faster than adding them one by one.
+  // `fill` gets columns with `room` values each, and returns how many entities it wrote.
+  template <typename Fill>
+  void Refill(uint32_t room, Fill fill) {
     set_size(0);
-    if (count > capacity()) Reshape((count + kLanes - 1) / kLanes * kLanes, columns_);
-    set_size(count);
-    const size_t stride = capacity();
-    const bool boxes = holds_boxes();
-    auto* const x = reinterpret_cast<double*>(block());
-    auto* const keys = reinterpret_cast<Key*>(Address(Column::kKey, 0));
-    for (size_t i = 0; i < count; ++i) {
-      const Box box = position_of(i);
-      keys[i] = key_of(i);
-      x[i] = box.min.x;
-      x[i + stride * Rank(Column::kY)] = box.min.y;
-      if (!boxes) continue;
-      x[i + stride * Rank(Column::kMaxX)] = box.max.x;
-      x[i + stride * Rank(Column::kMaxY)] = box.max.y;
-    }
+    if (room > capacity()) Reshape((room + kLanes - 1) / kLanes * kLanes, columns_);
+    const auto doubles = [&](Column column) {
+      return Has(column) ? reinterpret_cast<double*>(Address(column, 0)) : nullptr;
+    };
+    set_size(fill(Rows{reinterpret_cast<Key*>(Address(Column::kKey, 0)), doubles(Column::kX),
+                       doubles(Column::kY), doubles(Column::kMaxX), doubles(Column::kMaxY)}));
   }
 
   // Starts loading what a move of the entity in `slot` will touch. Needs no lock. (g++ deletes

@@ -65,8 +65,7 @@ void Cover::Collect() {
   for (const Patch& patch : patches_) {
     for (uint32_t bits = patch.cells; bits != 0; bits &= bits - 1) {
       const Cell& cell = patch.tile->cells[std::countr_zero(bits)];
-      // Before any lock is taken, since each would hold up the loads behind it.
-      if (count < kMostCellsToPrefetch) cell.PrefetchColumns();
+      __builtin_prefetch(&cell, 1);
       all[count++] = &cell;
     }
   }
@@ -78,6 +77,10 @@ void Cover::Collect() {
     occupied[occupied_count] = cell;
     occupied_count += cell->size() > 0 ? 1 : 0;
     entities += cell->size();
+  }
+  // After the locks, since taking one waits for every load before it.
+  for (const Cell* cell : Cells(occupied, std::min(occupied_count, kMostCellsToPrefetch))) {
+    cell->PrefetchColumns();
   }
   held_ = {all, kLock ? count : 0};
   occupied_ = {occupied, occupied_count};

@@ -2,17 +2,10 @@
 
 namespace nearfield::server {
 
-void Gate::lock_shared() {
-  const uint32_t closing = arrived_.fetch_add(kOneHolder) & kClosing;
-  if (closing == 0) return;
+void Gate::WaitOut(uint32_t closing) {
   for (uint32_t seen = arrived_.load(); (seen & kClosing) == closing; seen = arrived_.load()) {
     arrived_.wait(seen);
   }
-}
-
-void Gate::unlock_shared() {
-  left_.fetch_add(kOneHolder);
-  if ((arrived_.load() & kClosed) != 0) left_.notify_all();
 }
 
 void Gate::lock() {

@@ -16,8 +16,16 @@ namespace nearfield::server {
 
 class Gate {
  public:
-  void lock_shared();
-  void unlock_shared();
+  void lock_shared() {
+    if (const uint32_t closing = arrived_.fetch_add(kOneHolder) & kClosing; closing != 0)
+      WaitOut(closing);
+  }
+
+  void unlock_shared() {
+    left_.fetch_add(kOneHolder);
+    if ((arrived_.load() & kClosed) != 0) left_.notify_all();
+  }
+
   void lock();
   void unlock();
 
@@ -28,6 +36,8 @@ class Gate {
   static constexpr uint32_t kClosed = 2;
   static constexpr uint32_t kClosing = kPhase | kClosed;
   static constexpr uint32_t kOneHolder = 4;
+
+  void WaitOut(uint32_t closing);
 
   std::atomic<uint32_t> arrived_ = 0;
   std::atomic<uint32_t> left_ = 0;

@@ -1,5 +1,6 @@
 #include "server/index/scan.h"
 
+#include <algorithm>
 #include <array>
 
 // Highway includes this file again for each instruction set.
@@ -218,6 +219,23 @@ uint64_t* ScanCircleInto(Cells cells, const Space& space, const Circle& circle,
   return Scan(cells, CircleRange<true>{circle.center, squared, space.period()}, filter, emit, out);
 }
 
+size_t GatherPointsInto(const Cell& cell, const Box& box, Cell::Rows out) {
+  const auto scan = ColumnsOf<Emit::kKeys, false, false>(cell, 0, {});
+  const BoxRange range = {box};
+  const auto bits = [](const double* values)
+                        HWY_ATTR { return hn::BitCast(Words(), hn::Load(Doubles(), values)); };
+  const size_t size = cell.size();
+  size_t count = 0;
+  for (size_t i = 0; i < size; i += hn::Lanes(Doubles())) {
+    const size_t left = std::min<size_t>(size - i, Cell::kLanes);
+    const Mask matches = hn::And(scan.Test(range, i), hn::FirstN(Doubles(), left));
+    hn::StoreU(hn::BitCast(Doubles(), Kept(bits(scan.x + i), matches)), Doubles(), out.x + count);
+    hn::StoreU(hn::BitCast(Doubles(), Kept(bits(scan.y + i), matches)), Doubles(), out.y + count);
+    count += StoreMatches(scan.Emitted(i), matches, out.keys + count);
+  }
+  return count;
+}
+
 template <bool kBoxes, typename Range>
 HWY_INLINE size_t ScanOthers(const Cell& block, const Range range, Key self, uint32_t* out) {
   const auto scan = ColumnsOf<Emit::kKeys, kBoxes, false>(block, 0, {});
@@ -258,16 +276,17 @@ namespace nearfield::server {
 
 HWY_EXPORT(ScanBoxInto);
 HWY_EXPORT(ScanCircleInto);
+HWY_EXPORT(GatherPointsInto);
 HWY_EXPORT(ScanNeighborsInto);
 HWY_EXPORT(CompiledTarget);
 
 namespace {
 
-// Makes room for every entity to match, and for the whole vector that the last store writes.
-uint64_t* MakeRoom(Cells cells, Buffer<uint64_t>& out) {
+// For every entity to match, and for the whole vector that the last store writes.
+size_t RoomFor(Cells cells) {
   size_t most = Cell::kLanes;
   for (const Cell* cell : cells) most += cell->size();
-  return Extend(out, most);
+  return most;
 }
 
 }  // namespace
@@ -275,7 +294,7 @@ uint64_t* MakeRoom(Cells cells, Buffer<uint64_t>& out) {
 void ScanRegion(Cells cells, const Region& region, const TagFilter& filter, Emit emit,
                 Buffer<uint64_t>& out) {
   // Only a torus has several pieces, and its entities are points, so none is in two of them.
-  uint64_t* end = MakeRoom(cells, out);
+  uint64_t* end = Extend(out, RoomFor(cells));
   for (const Box& piece : region) {
     end = HWY_DYNAMIC_DISPATCH(ScanBoxInto)(cells, piece, filter, emit, end);
   }
@@ -285,8 +304,21 @@ void ScanRegion(Cells cells, const Region& region, const TagFilter& filter, Emit
 void ScanCircle(Cells cells, const Space& space, const Circle& circle, const TagFilter& filter,
                 Emit emit, Buffer<uint64_t>& out) {
   const uint64_t* end = HWY_DYNAMIC_DISPATCH(ScanCircleInto)(cells, space, circle, filter, emit,
-                                                             MakeRoom(cells, out));
+                                                             Extend(out, RoomFor(cells)));
   out.resize(end - out.data());
+}
+
+void GatherPoints(Cells cells, const Region& region, Cell& block) {
+  block.Refill(RoomFor(cells), [&](Cell::Rows rows) {
+    size_t count = 0;
+    for (const Cell* cell : cells) {
+      for (const Box& piece : region) {
+        const Cell::Rows rest = {rows.keys + count, rows.x + count, rows.y + count};
+        count += HWY_DYNAMIC_DISPATCH(GatherPointsInto)(*cell, piece, rest);
+      }
+    }
+    return count;
+  });
 }
 
 size_t ScanNeighbors(const Cell& block, const Space& space, const Circle& circle, Key self,

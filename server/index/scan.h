@@ -38,6 +38,10 @@ void ScanRegion(Cells cells, const Region& region, const TagFilter& filter, Emit
 void ScanCircle(Cells cells, const Space& space, const Circle& circle, const TagFilter& filter,
                 Emit emit, Buffer<uint64_t>& out);
 
+// Replaces the entities of `block` with those of `cells` that touch `region`, in the order that
+// they have there. All of them hold points, and only positions and keys are copied.
+void GatherPoints(Cells cells, const Region& region, Cell& block);
+
 // Writes the keys of the entities of `block` that touch `circle`, except `self`, in the order that
 // they have there, and returns how many. Keys must fit in 32 bits, and `out` have room for
 // block.size() + Cell::kLanes values.

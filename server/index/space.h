@@ -24,6 +24,7 @@ class Region {
 
   void Add(const Box& piece) { pieces_[size_++] = piece; }
 
+  size_t size() const { return size_; }
   const Box* begin() const { return pieces_.data(); }
   const Box* end() const { return pieces_.data() + size_; }
 

@@ -1,6 +1,7 @@
 // StreamViews and Watch. Nothing is worked out while a message is still on its way, so a slow
 // reader holds one chunk, and its next round covers all that it missed.
 
+#include <algorithm>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -22,11 +23,15 @@ struct Options {
   Columns columns = {.position = true};
   absl::Duration interval;
   bool on_request;
+  uint32_t max_unread_rounds;
+
+  bool needs_requests() const { return on_request || max_unread_rounds > 0; }
 };
 
 absl::StatusOr<Options> DecodeOptions(const v1::ViewOptions& message, const World& world) {
   Options options = {.interval = absl::Seconds(message.interval_seconds()),
-                     .on_request = message.on_request()};
+                     .on_request = message.on_request(),
+                     .max_unread_rounds = message.max_unread_rounds()};
   if (message.has_columns()) options.columns = Decode(message.columns());
   if (options.columns.ttl || options.columns.measures()) {
     return Invalid(
@@ -114,7 +119,8 @@ class ViewStream : public Session {
     }
     if (peer().IsBehind(0)) return true;
     if (!round_ && !BeginRound()) {
-      return !(options_.on_request && no_more_input) || End(absl::OkStatus());
+      if (options_.needs_requests() && no_more_input) return End(absl::OkStatus());
+      return true;
     }
     ContinueRound(budget);
     return false;
@@ -134,7 +140,8 @@ class ViewStream : public Session {
           Text("far more views were dropped or refused since the last round than the limit of ",
                max_views_, " (--max-views); read the rounds"));
     }
-    ++requests_;
+    has_changes_ |= ++requests_ == 1 || !request.drop().empty() || !request.put().empty();
+    rounds_read_ = std::max(rounds_read_, std::min(request.rounds_read(), rounds_));
     if (request.round_request() != 0) {
       round_request_ = request.round_request();
       round_wanted_ = true;
@@ -146,14 +153,15 @@ class ViewStream : public Session {
   // If it is not yet time, arranges to be woken when it is.
   bool BeginRound() {
     const absl::Time now = Now();
-    const bool has_changes = requests_ != requests_answered_;
+    if (options_.max_unread_rounds > 0 && rounds_ - rounds_read_ >= options_.max_unread_rounds)
+      return false;
     if (!round_wanted_) {
       if (options_.on_request) return false;
       if (now < next_round_) {
         alarm_->RingBy(next_round_);
         return false;
       }
-      if (!has_changes && views_.Saw(world()->Read())) {
+      if (!has_changes_ && views_.Saw(world()->Read())) {
         // With no timer running, an idle world costs nothing. It may have changed just now, though.
         hosted().WakeOnChange(this);
         if (views_.Saw(world()->Read())) return false;
@@ -163,9 +171,8 @@ class ViewStream : public Session {
           (now - next_round_ < options_.interval / 2 ? next_round_ : now) + options_.interval;
     }
     round_ = std::make_unique<Round>(views_, world()->Read());
-    round_->must_send = has_changes;
-    round_wanted_ = false;
-    requests_answered_ = requests_;
+    round_->must_send = has_changes_ || round_wanted_;
+    has_changes_ = round_wanted_ = false;
     return true;
   }
 
@@ -194,7 +201,7 @@ class ViewStream : public Session {
     if (ends_round) {
       message.set_ends_round(true);
       message.set_round_request(round_request_);
-      message.set_requests(requests_answered_);
+      message.set_requests(requests_);
     }
     peer().Send(message);
   }
@@ -214,9 +221,11 @@ class ViewStream : public Session {
   std::optional<Alarm> alarm_;
   absl::Time next_round_ = absl::InfinitePast();
   uint64_t rounds_ = 0;
+  uint64_t rounds_read_ = 0;
+  // No request is taken during a round, so these stay as they were when it began.
   uint64_t requests_ = 0;
-  uint64_t requests_answered_ = 0;
   uint64_t round_request_ = 0;
+  bool has_changes_ = false;
   bool round_wanted_ = false;
   bool ended_ = false;
 
@@ -247,7 +256,9 @@ SessionOr OpenStreamViews(const Context& context, Parse first, std::shared_ptr<P
 SessionOr OpenWatch(const Context& context, Parse only, std::shared_ptr<Peer> peer) {
   v1::WatchRequest watch;
   NEARFIELD_TRY(only(watch));
-  if (watch.options().on_request()) return Invalid("Watch cannot request rounds; use StreamViews");
+  if (watch.options().on_request() || watch.options().max_unread_rounds() > 0) {
+    return Invalid("Watch cannot request or confirm rounds; use StreamViews");
+  }
   Request request;
   request.set_world(watch.world());
   request.set_incarnation(watch.incarnation());

@@ -36,6 +36,7 @@ Found View::Refresh(RoundContext& round, Budget& budget, ViewDiff& diff) {
     diff.gone.push_back(round.reading.Has(diff.left[row]) ? 0 : 1);
   }
   Keep(next);
+  held_back_moves_ = !spec_.moves;
   diff.members = &members_;
 
   const bool center_gone = found.result == Found::Result::kUnknownCenter;
@@ -85,6 +86,7 @@ void View::Compare(const EntityTable& next, const Columns& columns, ViewDiff& di
   diff.changes.clear();
   const size_t old_size = members_.size();
   const size_t new_size = next.size();
+  const bool all = held_back_moves_;
   size_t old = 0;
   for (Row row = 0; row < new_size; ++row) {
     const Id id = next.ids[row];
@@ -94,9 +96,12 @@ void View::Compare(const EntityTable& next, const Columns& columns, ViewDiff& di
       continue;
     }
     uint8_t changes = 0;
-    if (columns.tags && members_.tags[old] != next.tags[row]) changes |= ViewDiff::kTagsChanged;
-    if (columns.data && members_.data[old] != next.data[row]) changes |= ViewDiff::kDataChanged;
-    const bool displaced = columns.position && members_.position(old) != next.position(row);
+    if (columns.tags && (all || members_.tags[old] != next.tags[row]))
+      changes |= ViewDiff::kTagsChanged;
+    if (columns.data && (all || members_.data[old] != next.data[row]))
+      changes |= ViewDiff::kDataChanged;
+    const bool displaced =
+        columns.position && (all || members_.position(old) != next.position(row));
     ++old;
     if (!spec_.moves || (changes == 0 && !displaced)) continue;
     diff.moved.push_back(row);

@@ -78,6 +78,7 @@ class View {
   size_t most_bytes_ = 0;
   bool synced_ = false;
   bool center_gone_ = false;
+  bool held_back_moves_ = false;  // The caller may not know its members as they are.
 };
 
 }  // namespace nearfield::server

@@ -83,16 +83,18 @@ class IdTable {
   std::optional<Ticket> Sample(size_t stripe, size_t pick);
 
   [[gnu::always_inline]] void Prefetch(uint64_t hash) const {
-    __builtin_prefetch(&StripeOf(hash).slots()[hash], 1);
+    const Slots slots = StripeOf(hash).slots();
+    __builtin_prefetch(&slots[hash], 1);
+    __builtin_prefetch(&slots[hash + kPeekProbes - 1], 1);
   }
 
   // Where an integer id probably is, found with no lock. Good only for prefetching.
   Location Peek(uint64_t id, uint64_t hash) const {
     const Slots slots = StripeOf(hash).slots();
-    for (size_t i = hash; i != hash + kPeekProbes; ++i) {
-      if (slots[i].key() == id) return slots[i].location();
-    }
-    return {};
+    // With no branch to mispredict, the look-ups of a burst overlap.
+    size_t step = 0;
+    for (size_t i = 1; i < kPeekProbes; ++i) step |= slots[hash + i].key() == id ? i : 0;
+    return slots[hash + step].location();
   }
 
   // A stripe that changes size keeps its old memory, which Peek may be reading, until this is
@@ -100,7 +102,7 @@ class IdTable {
   void FreeRetired();
 
  private:
-  static constexpr size_t kPeekProbes = 8;
+  static constexpr size_t kPeekProbes = 4;
 
   // The bytes follow it.
   struct Name {

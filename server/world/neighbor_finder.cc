@@ -7,6 +7,17 @@
 #include "server/world/row_order.h"
 
 namespace nearfield::server {
+namespace {
+
+constexpr size_t kFewestToSplit = 20;
+
+Box CentersOf(std::span<const Subject> subjects) {
+  Box centers = Box::At(subjects.front().center);
+  for (const Subject& subject : subjects) centers = centers.Including(subject.center);
+  return centers;
+}
+
+}  // namespace
 
 NeighborFinder::NeighborFinder(const Grid& grid, size_t candidates, const Space& space,
                                const Rule& rule)
@@ -17,10 +28,7 @@ NeighborFinder::NeighborFinder(const Grid& grid, size_t candidates, const Space&
 void NeighborFinder::Find(Buffer<Subject>& subjects, Budget& budget, Report report) {
   if (rule_.k == 0) {
     Gather(subjects, rule_.radius, budget);
-    for (const Subject& subject : subjects) {
-      report(subject.row, rule_.order == Order::kDistance ? Nearest(subject, rule_.radius)
-                                                          : Within(subject, rule_.radius));
-    }
+    FindWithin(subjects, report);
     subjects.clear();
     return;
   }
@@ -37,33 +45,71 @@ void NeighborFinder::Find(Buffer<Subject>& subjects, Budget& budget, Report repo
   }
 }
 
+void NeighborFinder::FindWithin(std::span<const Subject> subjects, Report report) {
+  const auto report_each = [&](std::span<const Subject> some) {
+    for (const Subject& subject : some) {
+      report(subject.row, rule_.order == Order::kDistance ? Nearest(subject, rule_.radius)
+                                                          : Within(subject, rule_.radius));
+    }
+  };
+  const Box centers = CentersOf(subjects);
+  if (block_->holds_boxes() || subjects.size() < kFewestToSplit ||
+      centers.Size().x < rule_.radius) {
+    return report_each(subjects);
+  }
+  // Each quarter of a group that is wide beside the radius can reach only about half of its block.
+  const Point middle = centers.Center();
+  std::array<size_t, 4> sizes = {};
+  for (Buffer<Subject>& quarter : quarters_) quarter.resize(subjects.size());
+  for (const Subject& subject : subjects) {
+    const size_t quarter =
+        (subject.center.x > middle.x ? 1 : 0) + (subject.center.y > middle.y ? 2 : 0);
+    quarters_[quarter][sizes[quarter]++] = subject;
+  }
+  const Cell* const whole = block_;
+  for (size_t quarter = 0; quarter < quarters_.size(); ++quarter) {
+    const std::span<const Subject> some(quarters_[quarter].data(), sizes[quarter]);
+    if (some.empty()) continue;
+    const Region reach = space_.Reach(CentersOf(some), rule_.radius);
+    // Several pieces would be gathered one after the other, which loses the block's order.
+    block_ = reach.size() == 1 ? &part_ : whole;
+    if (block_ == &part_) GatherPoints({&whole, 1}, reach, part_);
+    report_each(some);
+  }
+}
+
 void NeighborFinder::Gather(std::span<const Subject> subjects, double radius, Budget& budget) {
-  Box centers = Box::At(subjects.front().center);
-  for (const Subject& subject : subjects) centers = centers.Including(subject.center);
-  const Region reach = space_.Reach(centers, radius);
+  const Region reach = space_.Reach(CentersOf(subjects), radius);
   cover_.Find(grid_, reach);
   const Cells cells = cover_.cells();
-  hits_.clear();
-  ScanRegion(cells, reach, {}, Emit::kHits, hits_);
-
-  const bool boxes = std::any_of(cells.begin(), cells.end(), std::mem_fn(&Cell::holds_boxes));
+  // With the block in order, so is every list that is picked from it.
+  const bool sorts = rule_.order == Order::kId && rule_.k == 0;
+  const bool boxes = std::ranges::any_of(cells, &Cell::holds_boxes);
   Cell& block = boxes ? box_block_ : point_block_;
   block_ = &block;
-  if (rule_.order == Order::kId && rule_.k == 0) {
-    // With the block in order, so is every list that is picked from it.
-    scratch_.resize(hits_.size());
-    for (size_t i = 0; i < hits_.size(); ++i) scratch_[i] = KeyOf(hits_[i], cells) << 32 | i;
-    SortWords(scratch_);
-    for (uint64_t& word : scratch_) word = hits_[static_cast<uint32_t>(word)];
-    hits_.swap(scratch_);
+  if (!boxes && !sorts) {
+    GatherPoints(cells, reach, block);
+  } else {
+    hits_.clear();
+    ScanRegion(cells, reach, {}, Emit::kHits, hits_);
+    if (sorts) SortHits(cells);
+    block.Refill(hits_.size(), [&](Cell::Rows rows) {
+      for (size_t i = 0; i < hits_.size(); ++i)
+        rows.Set(i, KeyOf(hits_[i], cells), PositionOf(hits_[i], cells));
+      return hits_.size();
+    });
   }
-  block.Assign(
-      hits_.size(), [&](size_t i) { return KeyOf(hits_[i], cells); },
-      [&](size_t i) { return PositionOf(hits_[i], cells); });
-
   neighbors_.resize(block.size() + Cell::kLanes);
   const size_t test_cost = rule_.k > 0 || rule_.order == Order::kDistance ? 16 : 1;
   budget.Spend(200 + cover_.entity_count() + block.size() * (12 + subjects.size() * test_cost) / 4);
+}
+
+void NeighborFinder::SortHits(Cells cells) {
+  scratch_.resize(hits_.size());
+  for (size_t i = 0; i < hits_.size(); ++i) scratch_[i] = KeyOf(hits_[i], cells) << 32 | i;
+  SortWords(scratch_);
+  for (uint64_t& word : scratch_) word = hits_[static_cast<uint32_t>(word)];
+  hits_.swap(scratch_);
 }
 
 std::span<const Row> NeighborFinder::Within(const Subject& subject, double radius) {

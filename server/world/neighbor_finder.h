@@ -6,6 +6,7 @@
 
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -45,6 +46,8 @@ class NeighborFinder {
   void Find(Buffer<Subject>& subjects, Budget& budget, Report report);
 
  private:
+  void FindWithin(std::span<const Subject> subjects, Report report);
+  void SortHits(Cells cells);
   void Gather(std::span<const Subject> subjects, double radius, Budget& budget);
   std::span<const Row> Within(const Subject& subject, double radius);
   std::span<const Row> Nearest(const Subject& subject, double radius);
@@ -57,7 +60,9 @@ class NeighborFinder {
   Cover cover_;
   Cell point_block_;
   Cell box_block_;
-  const Cell* block_ = nullptr;
+  Cell part_;
+  const Cell* block_ = nullptr;  // One of the three above.
+  std::array<Buffer<Subject>, 4> quarters_;
   NearestChooser chooser_;
   Buffer<Hit> hits_;
   Buffer<uint64_t> scratch_;

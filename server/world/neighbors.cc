@@ -10,7 +10,7 @@
 namespace nearfield::server {
 namespace {
 
-constexpr size_t kMostInGroup = 64;
+constexpr size_t kMostInGroup = 128;
 constexpr size_t kMostInPage = 1 << 18;
 
 }  // namespace

@@ -46,7 +46,7 @@ struct Population::Tally {
     ++claimed;
   }
 
-  void WriteAttributes(const Put& put, size_t row, Cell& cell, Slot slot) {
+  [[gnu::always_inline]] void WriteAttributes(const Put& put, size_t row, Cell& cell, Slot slot) {
     if (put.own && cell.Get(kOwnerColumn, slot) == kNobody) Claim(put.ids[row], cell, slot);
     if (!put.tags.empty()) cell.Set(Column::kTags, slot, put.tags[row]);
     if (put.data) StoredData::Set(cell, slot, (*put.data)[row]);
@@ -89,7 +89,8 @@ void Population::ForEachRow(const IdColumn& ids, RowRange rows, Visit visit) {
   }
 }
 
-inline void Population::PutRow(const Put& put, size_t row, uint64_t hash, Tally& tally) {
+[[gnu::always_inline]] inline void Population::PutRow(const Put& put, size_t row, uint64_t hash,
+                                                      Tally& tally) {
   const Id id = put.ids[row];
   Filler filler;
   {

@@ -48,7 +48,10 @@ void Index(const Copy& copy, const Buffer<Row>& keys, Grid& grid) {
     const Slot start = cell.size();
     const Row count = end - first;
     if (start == 0) {
-      cell.Assign(count, key_of, position_of);
+      cell.Refill(count, [&](Cell::Rows rows) {
+        for (Row i = 0; i < count; ++i) rows.Set(i, key_of(i), position_of(i));
+        return count;
+      });
     } else {
       for (Row i = 0; i < count; ++i) cell.Add(key_of(i), position_of(i));
     }

@@ -1,5 +1,6 @@
 #include "server/world/stored_entity.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -13,35 +14,62 @@ constexpr size_t kMostInline = 15;
 constexpr uint64_t kOnHeap = 0xff;
 constexpr int kLastByte = 56;
 
-// `cell_of` and `slot_of` give the place of each of `count` entities.
-template <typename CellOfRow, typename SlotOfRow>
-void AppendRows(size_t count, CellOfRow cell_of, SlotOfRow slot_of, const IdTable& ids,
-                const Columns& columns, EntityTable& table) {
-  const auto copy = [&]<typename T>(Column column, Buffer<T>& to) {
-    T* out = Extend(to, count);
-    for (size_t i = 0; i < count; ++i) out[i] = cell_of(i).template Get<T>(column, slot_of(i));
-  };
+// Each of these names some entities, and copies a column of theirs in the quickest way.
+
+struct SomeHits {
+  Cells cells;
+  std::span<const Hit> hits;
+
+  size_t size() const { return hits.size(); }
+  const Cell& cell(size_t i) const { return CellOf(hits[i], cells); }
+  Slot slot(size_t i) const { return SlotOf(hits[i]); }
+
+  template <typename T>
+  void Copy(Column column, Buffer<T>& to) const {
+    T* out = Extend(to, size());
+    for (size_t i = 0; i < size(); ++i) out[i] = cell(i).template Get<T>(column, slot(i));
+  }
+};
+
+struct WholeCell {
+  const Cell& whole;
+  Cells cells;
+
+  size_t size() const { return whole.size(); }
+  const Cell& cell(size_t /*i*/) const { return whole; }
+  Slot slot(size_t i) const { return static_cast<Slot>(i); }
+
+  template <typename T>
+  void Copy(Column column, Buffer<T>& to) const {
+    if (whole.Has(column)) return Append(to, whole.Values<T>(column), size());
+    std::fill_n(Extend(to, size()), size(), T{});
+  }
+};
+
+template <typename Rows>
+void AppendRows(const Rows& rows, const IdTable& ids, const Columns& columns, EntityTable& table) {
+  const size_t count = rows.size();
   if (ids.type() == IdType::kInt) {
-    copy(Column::kKey, table.ids.integers);
+    rows.Copy(Column::kKey, table.ids.integers);
   } else {
-    for (size_t i = 0; i < count; ++i) table.ids.Add(ids.IdOf(cell_of(i).key(slot_of(i))));
+    for (size_t i = 0; i < count; ++i) table.ids.Add(ids.IdOf(rows.cell(i).key(rows.slot(i))));
   }
-  if (columns.position) {
-    bool boxes = table.has_boxes();
-    for (size_t i = 0; i < count; ++i) boxes |= cell_of(i).holds_boxes();
-    if (boxes) {
-      for (size_t i = 0; i < count; ++i) table.AddPosition(cell_of(i).position(slot_of(i)));
-    } else {
-      copy(Column::kX, table.x);
-      copy(Column::kY, table.y);
-    }
+  if (columns.position &&
+      (table.has_boxes() || std::ranges::any_of(rows.cells, &Cell::holds_boxes))) {
+    for (size_t i = 0; i < count; ++i) table.AddPosition(rows.cell(i).position(rows.slot(i)));
+  } else if (columns.position) {
+    rows.Copy(Column::kX, table.x);
+    rows.Copy(Column::kY, table.y);
   }
-  if (columns.tags) copy(Column::kTags, table.tags);
-  if (columns.ttl) copy(kTtlColumn, table.ttl_seconds);
-  if (columns.owner) copy(kOwnerColumn, table.owners);
-  for (size_t i = 0; columns.data && i < count; ++i) {
-    table.data.Add(StoredData(cell_of(i), slot_of(i)).view());
+  if (columns.tags) rows.Copy(Column::kTags, table.tags);
+  if (columns.ttl) rows.Copy(kTtlColumn, table.ttl_seconds);
+  if (columns.owner) rows.Copy(kOwnerColumn, table.owners);
+  if (!columns.data) return;
+  if (std::ranges::none_of(rows.cells,
+                           [](const Cell* cell) { return StoredData::MayBeIn(*cell); })) {
+    return table.data.AddEmpty(count);
   }
+  for (size_t i = 0; i < count; ++i) table.data.Add(StoredData(rows.cell(i), rows.slot(i)).view());
 }
 
 }  // namespace
@@ -74,22 +102,13 @@ void StoredData::Set(Cell& cell, Slot slot, std::string_view data) {
 
 void AppendEntities(Cells cells, std::span<const Hit> hits, const IdTable& ids,
                     const Columns& columns, EntityTable& table) {
-  AppendRows(
-      hits.size(), [&](size_t i) -> const Cell& { return CellOf(hits[i], cells); },
-      [&](size_t i) { return SlotOf(hits[i]); }, ids, columns, table);
+  AppendRows(SomeHits{cells, hits}, ids, columns, table);
 }
 
 void AppendEntities(const Cell& cell, const IdTable& ids, const Columns& columns,
                     EntityTable& table) {
-  if (columns.data && !StoredData::MayBeIn(cell)) {
-    table.data.AddEmpty(cell.size());
-    Columns others = columns;
-    others.data = false;
-    return AppendEntities(cell, ids, others, table);
-  }
-  AppendRows(
-      cell.size(), [&](size_t) -> const Cell& { return cell; },
-      [](size_t i) { return static_cast<Slot>(i); }, ids, columns, table);
+  const Cell* const only = &cell;
+  AppendRows(WholeCell{cell, {&only, 1}}, ids, columns, table);
 }
 
 }  // namespace nearfield::server

@@ -24,6 +24,7 @@ struct Copy {
   Contents contents;
   bool center_gone = false;
   bool synced = false;
+  bool was_trigger = false;
 };
 
 ViewSpec AnySpec(Scene& scene) {
@@ -87,15 +88,22 @@ void Apply(const ViewDiff& diff, const Columns& columns, const Names& in_world, 
   for (const Entity& entity : RowsOf(table)) {
     Entity& known = copy.contents.at(entity.id);
     const uint8_t changes = diff.changes[row++];
-    RC_ASSERT(known != entity);
-    RC_ASSERT(((changes & ViewDiff::kTagsChanged) != 0) == (known.tags != entity.tags));
-    RC_ASSERT(((changes & ViewDiff::kDataChanged) != 0) == (known.data != entity.data));
-    known = entity;
+    const bool new_tags = (changes & ViewDiff::kTagsChanged) != 0;
+    const bool new_data = (changes & ViewDiff::kDataChanged) != 0;
+    if (!copy.was_trigger) {
+      RC_ASSERT(known != entity);
+      RC_ASSERT(new_tags == (known.tags != entity.tags));
+      RC_ASSERT(new_data == (known.data != entity.data));
+    }
+    known.position = entity.position;
+    if (new_tags) known.tags = entity.tags;
+    if (new_data) known.data = entity.data;
   }
   RC_ASSERT(!(copy.center_gone ? diff.center_gone : diff.center_back));
   copy.center_gone ^= diff.center_gone || diff.center_back;
   RC_ASSERT(diff.synced != copy.synced);
   copy.synced = true;
+  copy.was_trigger = !copy.spec.moves;
 }
 
 TEST(Views, EachCopyIsWhatBruteForceSaysAfterEveryRound) {
@@ -121,9 +129,7 @@ TEST(Views, EachCopyIsWhatBruteForceSaysAfterEveryRound) {
           copies.erase(id);
           continue;
         }
-        ViewSpec spec = AnySpec(scene);
-        // A trigger zone's copy has no present positions to go on from.
-        if (copies.contains(id)) spec.moves = copies[id].spec.moves;
+        const ViewSpec spec = AnySpec(scene);
         views.Put(id, spec);
         copies[id].spec = spec;
         copies[id].synced = false;

@@ -165,15 +165,14 @@ class Cell {
 
   // Starts loading the beginning of the columns that a scan reads. Needs no lock.
   [[gnu::always_inline]] void PrefetchColumns() const {
-    // A fixed number of loads, since a loop of varying length is a branch mispredicted. Those past
-    // the last entity repeat its line.
-    const uintptr_t start = reinterpret_cast<uintptr_t>(block());
+    // A fixed number of loads, since a loop of varying length is a branch mispredicted. The CPU
+    // follows on by itself.
+    constexpr size_t kLines = 5;
+    const auto start = reinterpret_cast<uintptr_t>(block());
     const size_t stride = capacity() * kWidth;
-    const uint32_t last = std::max(size(), 1U) - 1;
-    for (uint32_t slot = 0; slot < 6 * kLanes; slot += kLanes) {
-      for (size_t column = 0; column < 3; ++column) {
-        Prefetch<kRead>(start + column * stride + std::min(slot, last) * kWidth);
-      }
+    for (size_t line = 0; line < kLines; ++line) {
+      for (size_t column = 0; column < 3; ++column)
+        Prefetch<kRead>(start + column * stride + line * kLanes * kWidth);
     }
   }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <functional>
+#include <tuple>
+#include <utility>
 
 namespace nearfield::server {
 namespace {
@@ -15,8 +17,14 @@ void FindInLockOrder(const Grid& grid, const Region& region, size_t limit, Buffe
   patches.clear();
   grid.FindPatches(region, limit, patches);
   if (patches.size() < 2 || patches.size() > limit) return;
-  std::sort(patches.begin(), patches.end(),
-            [](const Patch& a, const Patch& b) { return std::less<>()(a.tile, b.tile); });
+  const auto lower = [](const Patch& a, const Patch& b) { return std::less<>()(a.tile, b.tile); };
+  if (patches.size() == 2) {
+    // The usual case, with no branch to mispredict.
+    const size_t first = lower(patches[1], patches[0]) ? 1 : 0;
+    std::tie(patches[0], patches[1]) = std::pair(patches[first], patches[1 - first]);
+  } else {
+    std::sort(patches.begin(), patches.end(), lower);
+  }
   auto last = patches.begin();
   for (auto patch = last + 1; patch != patches.end(); ++patch) {
     if (patch->tile == last->tile) {

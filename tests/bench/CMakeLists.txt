@@ -11,6 +11,7 @@ add_library(nearfield_bench
   index_suite.cc
   nanoflann_system.cc
   nearfield_system.cc
+  network_suite.cc
   report.cc
   workload.cc)
 nearfield_defaults(nearfield_bench)
@@ -18,7 +19,7 @@ nearfield_defaults(nearfield_bench)
 target_compile_definitions(nearfield_bench PRIVATE BOOST_ALLOW_DEPRECATED_HEADERS)
 target_link_libraries(nearfield_bench
   PUBLIC absl::hash absl::statusor
-  PRIVATE nearfield_world
+  PRIVATE nearfield_client nearfield_test_process nearfield_world
           absl::flat_hash_map absl::str_format absl::strings Boost::headers nanoflann::nanoflann)
 
 add_executable(nearfield-bench main.cc)
@@ -28,3 +29,5 @@ target_link_libraries(nearfield-bench PRIVATE nearfield_bench CLI11::CLI11)
 nearfield_test(bench_test SOURCES bench_test.cc LIBRARIES nearfield_bench)
 # The program fails when two systems disagree.
 add_test(NAME Bench.IndexSuiteRunsAndAgrees COMMAND nearfield-bench --suite index --entities 2000)
+add_test(NAME Bench.NetworkSuiteRunsAndAgrees
+  COMMAND nearfield-bench --suite network --entities 2000 --workers 3 --data-bytes 12)

@@ -1,7 +1,6 @@
 #include "tests/bench/index_suite.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cstddef>
 #include <map>
 #include <span>
@@ -12,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_format.h"
 #include "tests/bench/system.h"
+#include "tests/bench/timing.h"
 
 namespace nearfield::bench {
 namespace {
@@ -30,12 +30,6 @@ struct Turn {
   Digest matches;
   Digest matches_after_removal;
 };
-
-double Nanoseconds(const auto& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
-}
 
 // Returns the time for one query.
 double RunQueries(System& system, const Workload& workload, Digest& matches) {
@@ -94,12 +88,11 @@ std::string Disagreement(const Turn& turn, const Turn& expected) {
   return "";
 }
 
-double Median(const std::vector<Turn>& turns, const std::string& operation) {
+double MedianOf(const std::vector<Turn>& turns, const std::string& operation) {
   std::vector<double> ns;
   ns.reserve(turns.size());
   for (const Turn& turn : turns) ns.push_back(turn.ns.at(operation));
-  std::sort(ns.begin(), ns.end());
-  return ns[ns.size() / 2];
+  return Median(ns);
 }
 
 // Adds `measurement`, unless its system was faster at the operation with other settings.
@@ -136,7 +129,7 @@ absl::StatusOr<Report> RunIndexSuite(const Workload& workload,
     for (size_t i = 0; i < contenders.size(); ++i) {
       if (!turns[i].front().ns.contains(operation)) continue;
       KeepBest(
-          {contenders[i].system, contenders[i].settings, operation, Median(turns[i], operation)},
+          {contenders[i].system, contenders[i].settings, operation, MedianOf(turns[i], operation)},
           report.measurements);
     }
   }

@@ -1,6 +1,7 @@
 // nearfield-bench: measures Nearfield beside other spatial indexes, in the same run.
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cstddef>
 #include <iostream>
 #include <map>
@@ -10,10 +11,28 @@
 #include "absl/status/statusor.h"
 #include "tests/bench/contenders.h"
 #include "tests/bench/index_suite.h"
+#include "tests/bench/network_suite.h"
 #include "tests/bench/report.h"
 #include "tests/bench/workload.h"
 
 namespace bench = nearfield::bench;
+
+namespace {
+
+constexpr const char* kCaseFlags[] = {"--workload", "--entities", "--workers", "--data-bytes"};
+
+// Returns false if the suite failed.
+bool Print(const absl::StatusOr<bench::Report>& report, const std::string& format) {
+  if (!report.ok()) {
+    std::cerr << "nearfield-bench: " << report.status().message() << '\n';
+    return false;
+  }
+  std::cout << (format == "json" ? bench::FormatJson(*report) : bench::FormatTable(*report))
+            << std::flush;
+  return true;
+}
+
+}  // namespace
 
 int main(int argc, char** argv) {
   const std::map<std::string, bench::Workload (*)(size_t)> makers = {
@@ -23,13 +42,18 @@ int main(int argc, char** argv) {
   std::string suite = "index";
   std::vector<std::string> workloads = {"swarm", "crowds"};
   int entities = 100'000;
+  bench::NetworkOptions network;
   std::string format = "table";
 
   CLI::App app("Measures Nearfield beside other spatial indexes, checking that all agree.");
   app.option_defaults()->always_capture_default();
-  app.add_option("--suite", suite, "What to measure")->check(CLI::IsMember({"index"}));
+  app.add_option("--suite", suite, "What to measure")->check(CLI::IsMember({"index", "network"}));
   app.add_option("--workload", workloads, "How the points lie")->check(CLI::IsMember(makers));
   app.add_option("--entities", entities, "How many points")->check(CLI::Range(1, 100'000'000));
+  app.add_option("--workers", network.workers, "In the network suite, how many share the world")
+      ->check(CLI::Range(1, 256));
+  app.add_option("--data-bytes", network.data_bytes, "In the network suite, each entity's data")
+      ->check(CLI::Range(0, 4096));
   app.add_option("--format", format, "A table, or one JSON object a line")
       ->check(CLI::IsMember({"table", "json"}));
   try {
@@ -38,15 +62,18 @@ int main(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
 
-  for (const std::string& workload : workloads) {
+  for (const std::string& name : workloads) {
+    const bench::Workload workload = makers.at(name)(entities);
     const absl::StatusOr<bench::Report> report =
-        bench::RunIndexSuite(makers.at(workload)(entities), bench::AllContenders());
-    if (!report.ok()) {
-      std::cerr << "nearfield-bench: " << report.status().message() << '\n';
-      return 1;
-    }
-    std::cout << (format == "json" ? bench::FormatJson(*report) : bench::FormatTable(*report))
-              << std::flush;
+        suite == "network" ? bench::RunNetworkSuite(workload, network)
+                           : bench::RunIndexSuite(workload, bench::AllContenders());
+    if (!Print(report, format)) return 1;
+  }
+  // Unless asked for something in particular, the network suite adds its large case.
+  const auto given = [&](const char* flag) { return app.count(flag) > 0; };
+  if (suite == "network" && std::ranges::none_of(kCaseFlags, given)) {
+    const bench::NetworkOptions large{.workers = 8, .data_bytes = 12};
+    if (!Print(bench::RunNetworkSuite(bench::MakeSwarm(1'000'000), large), format)) return 1;
   }
   return 0;
 }

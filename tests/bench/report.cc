@@ -14,6 +14,7 @@ constexpr absl::string_view kOurSystem = "nearfield";
 
 // How many times faster than the best peer an operation should be.
 struct Target {
+  absl::string_view suite;
   absl::string_view workload;
   size_t entities;
   absl::string_view operation;
@@ -22,12 +23,13 @@ struct Target {
 };
 
 constexpr Target kTargets[] = {
-    {"swarm", 100'000, "insert", 3},
-    {"swarm", 100'000, "move", 25},
-    {"swarm", 100'000, "query", 6, " (4x without AVX-512)"},
-    {"swarm", 100'000, "neighbors", 12},
-    {"swarm", 100'000, "tick", 7},
-    {"crowds", 100'000, "tick", 7},
+    {"index", "swarm", 100'000, "insert", 3},
+    {"index", "swarm", 100'000, "move", 25},
+    {"index", "swarm", 100'000, "query", 6, " (4x without AVX-512)"},
+    {"index", "swarm", 100'000, "neighbors", 12},
+    {"index", "swarm", 100'000, "tick", 7},
+    {"index", "crowds", 100'000, "tick", 7},
+    {"network", "swarm", 100'000, "tick", 2, " (with no data)"},
 };
 
 const Measurement* BestPeer(const Report& report, absl::string_view operation) {
@@ -41,8 +43,8 @@ const Measurement* BestPeer(const Report& report, absl::string_view operation) {
 
 std::string Verdict(const Report& report, absl::string_view operation, double ratio) {
   for (const Target& target : kTargets) {
-    if (target.workload == report.workload && target.entities == report.entities &&
-        target.operation == operation) {
+    if (target.suite == report.suite && target.workload == report.workload &&
+        target.entities == report.entities && target.operation == operation) {
       return absl::StrFormat("%gx %s%s", target.ratio, ratio >= target.ratio ? "met" : "MISSED",
                              target.note);
     }

@@ -26,6 +26,8 @@ struct Report {
   double mean_neighbors;
   // At most one for each system and operation, with those of an operation together.
   std::vector<Measurement> measurements;
+  // Each suite has targets of its own.
+  std::string suite = "index";
 };
 
 // The times, then how many times faster than its peers the system "nearfield" was, beside the

@@ -6,6 +6,11 @@ add_executable(nearfield-first-program first_program.cc)
 nearfield_defaults(nearfield-first-program)
 target_link_libraries(nearfield-first-program PRIVATE nearfield_client)
 
-add_executable(nearfield-swarm swarm.cc)
-nearfield_defaults(nearfield-swarm)
-target_link_libraries(nearfield-swarm PRIVATE nearfield_client CLI11::CLI11 absl::str_format)
+# The tests run the rules by brute force too.
+add_library(nearfield_bug_rules bugs/rules.cc)
+nearfield_defaults(nearfield_bug_rules)
+target_link_libraries(nearfield_bug_rules PUBLIC nearfield_client)
+
+add_executable(nearfield-bugs bugs/main.cc bugs/process.cc bugs/worker.cc)
+nearfield_defaults(nearfield-bugs)
+target_link_libraries(nearfield-bugs PRIVATE nearfield_bug_rules CLI11::CLI11 absl::str_format)

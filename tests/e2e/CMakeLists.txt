@@ -1,7 +1,8 @@
 nearfield_test(e2e_test
-  SOURCES examples_test.cc many_clients_test.cc shutdown_test.cc
-  LIBRARIES nearfield_test_model_world nearfield_test_process)
-add_dependencies(e2e_test nearfield-first-program nearfield-swarm)
+  SOURCES bugs_test.cc examples_test.cc many_clients_test.cc shutdown_test.cc
+  LIBRARIES nearfield_bug_rules nearfield_test_model_world nearfield_test_process
+            nearfield_test_proxy absl::str_format)
+add_dependencies(e2e_test nearfield-first-program nearfield-bugs)
 
 # Debian installs gRPC for the system's Python, which need not be the first on PATH.
 find_program(NEARFIELD_PYTHON python3 HINTS /usr/bin REQUIRED)

@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <fstream>
 #include <iterator>
-#include <sstream>
 #include <string>
 
 #include "tests/client/cpp/served_world.h"
@@ -30,28 +29,6 @@ TEST(Manual, ShowsTheFirstProgramAsItIs) {
   const std::string program = SourceFile("client/examples/first_program.cc");
   EXPECT_THAT(SourceFile("docs/cpp-client.md"),
               HasSubstr(program.substr(program.find("#include"))));
-}
-
-TEST_F(Examples, TheSwarmSeesAsManyAsItsDensityPredicts) {
-  const Finished run = RunProgram({{ProgramPath("nearfield-swarm"), "--server", server_.address(),
-                                    "--entities", "5000", "--seconds", "0.2"}});
-  ASSERT_EQ(run.exit_code, 0) << run.err;
-  const std::string heading = "nearest to entity 0\n";
-  std::istringstream line(run.out.substr(run.out.find(heading) + heading.size()));
-  double ticks = 0, moves = 0, queries = 0, in_sight = 0;
-  ASSERT_TRUE(line >> ticks >> moves >> queries >> in_sight) << run.out;
-  // A circle of radius 20, with one entity to every 100 square units.
-  EXPECT_NEAR(in_sight, 12.57, 0.5);
-  EXPECT_EQ(Must(client_.ListWorlds()).size(), 1) << "the swarm's world was left behind";
-}
-
-TEST_F(Examples, TheSwarmSaysWhatIsWrong) {
-  const std::string swarm = ProgramPath("nearfield-swarm");
-  EXPECT_EQ(RunProgram({{swarm, "--server", server_.address(), "--entities", "0"}}).exit_code, 2);
-  server_.Kill();
-  const Finished run = RunProgram({{swarm, "--server", server_.address()}});
-  EXPECT_EQ(run.exit_code, 1);
-  EXPECT_THAT(run.err, HasSubstr(server_.address() + " is unavailable"));
 }
 
 TEST_F(Examples, PythonNeedsOnlyGeneratedStubs) {

@@ -24,8 +24,9 @@ class Shutdown : public ServedWorld {
 };
 
 TEST_F(Shutdown, EndsBusyAndIdleUpdateStreams) {
-  Writer idle = world_.OpenWriter();
-  Writer busy = world_.OpenWriter();
+  const WriterOptions impatient{.reconnect_timeout = absl::ZeroDuration()};
+  Writer idle = world_.OpenWriter(impatient);
+  Writer busy = world_.OpenWriter(impatient);
   ASSERT_OK(idle.Flush());
   auto writing = std::async(std::launch::async, [&] {
     while (busy.Put(1, {2, 3}).ok()) continue;

@@ -1,4 +1,4 @@
-# Runs the project's programs for tests.
+# Runs the project's programs for tests, and cuts their connections.
 
 add_library(nearfield_test_process child_process.cc server_process.cc)
 nearfield_defaults(nearfield_test_process)
@@ -7,3 +7,7 @@ target_compile_definitions(nearfield_test_process
 if(TARGET nearfield-server)
   add_dependencies(nearfield_test_process nearfield-server)
 endif()
+
+add_library(nearfield_test_proxy tcp_proxy.cc)
+nearfield_defaults(nearfield_test_proxy)
+target_link_libraries(nearfield_test_proxy PUBLIC Threads::Threads)

@@ -186,8 +186,9 @@ TEST_F(WriterFailures, TheServersRefusalBreaksTheStreamAndSaysWhy) {
   EXPECT_THAT(uninformed.Put(1, {0, 0}), Bad("integer ids"));
 }
 
-TEST_F(WriterFailures, TheServersDeathWakesThoseWhoWait) {
-  Writer writer = world_.OpenWriter({.max_buffered_bytes = 50'000});
+TEST_F(WriterFailures, GivingUpOnADeadServerWakesThoseWhoWait) {
+  Writer writer = world_.OpenWriter(
+      {.max_buffered_bytes = 50'000, .reconnect_timeout = absl::Milliseconds(50)});
   ASSERT_OK(writer.Flush());
   server_.Pause();
   auto blocked = std::async(std::launch::async, [&] { return PutUntilRefused(writer); });

@@ -1,0 +1,143 @@
+// Bugs compete for food in a wrapping world that several worker processes share. The result depends
+// on the seed alone: not on the number of workers, nor on whether they are killed along the way.
+//
+//   nearfield-bugs [--server HOST:PORT] [--bugs N] [--workers N] [--ticks N] [--seed N]
+//
+// This file starts the processes and watches them. The part to copy is worker.cc.
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <cstdint>
+#include <exception>
+#include <iostream>
+#include <optional>
+#include <random>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "absl/time/clock.h"
+#include "client/examples/bugs/process.h"
+#include "client/examples/bugs/worker.h"
+#include "nearfield/client.h"
+
+namespace bugs {
+namespace {
+
+// The run's worker processes.
+class Crew {
+ public:
+  Crew(std::string server, Run run)
+      : server_(std::move(server)), run_(std::move(run)), processes_(run_.workers) {
+    for (uint32_t worker = 0; worker < run_.workers; ++worker) Start(worker);
+  }
+
+  // Whether all have finished. One that was killed is started again.
+  absl::StatusOr<bool> Finished() {
+    bool finished = true;
+    for (uint32_t worker = 0; worker < run_.workers; ++worker) {
+      const std::optional<int> code = processes_[worker]->Poll();
+      finished &= code == 0;
+      if (code == 128 + SIGKILL || code == 128 + SIGTERM) {
+        Start(worker);
+      } else if (code.value_or(0) != 0) {
+        return absl::InternalError(absl::StrFormat("%s exited with %d", WorkerName(worker), *code));
+      }
+    }
+    return finished;
+  }
+
+ private:
+  void Start(uint32_t worker) {
+    using std::to_string;
+    const Process& process = processes_[worker].emplace(std::vector<std::string>{
+        OwnPath(), "--server", server_, "--world", run_.world, "--worker", to_string(worker),
+        "--bugs", to_string(run_.bugs), "--workers", to_string(run_.workers), "--ticks",
+        to_string(run_.ticks), "--seed", to_string(run_.seed)});
+    std::cout << WorkerName(worker) << " is process " << process.pid() << std::endl;
+  }
+
+  const std::string server_;
+  const Run run_;
+  std::vector<std::optional<Process>> processes_;
+};
+
+// Prints a line a second until the workers have finished, and returns the last tick's checksum.
+absl::StatusOr<uint64_t> Watch(const nearfield::World& world, Crew& crew) {
+  absl::Time since = absl::Now();
+  uint64_t ticks_before = 0;
+  while (true) {
+    absl::SleepFor(absl::Milliseconds(10));
+    const absl::StatusOr<bool> finished = crew.Finished();
+    if (!finished.ok()) return finished.status();
+    const double seconds = absl::ToDoubleSeconds(absl::Now() - since);
+    if (!*finished && seconds < 1) continue;
+
+    since = absl::Now();
+    const absl::StatusOr<nearfield::WorldInfo> info = Patiently([&] { return world.Show(); });
+    if (!info.ok()) return info.status();
+    const nearfield::Tick tick = info->stepping.value_or(nearfield::Stepping()).published;
+    std::cout << absl::StrFormat("tick %6d %8.1f ticks/s   %016x", tick.number,
+                                 (tick.number - ticks_before) / seconds, tick.checksum)
+              << std::endl;
+    if (*finished) return tick.checksum;
+    ticks_before = tick.number;
+  }
+}
+
+absl::Status RunDemo(std::string address, Run run) {
+  std::optional<Process> server;
+  if (address.empty()) address = StartServer(server);
+  run.world = absl::StrFormat("bugs-%08x", std::random_device()());
+  const absl::StatusOr<nearfield::World> world = CreateWorld(nearfield::Client(address), run);
+  if (!world.ok()) return world.status();
+
+  std::cout << absl::StrFormat(
+      "%d bugs in world %s on %s. Killing a worker does not change the result.\n", run.bugs,
+      run.world, address);
+  Crew crew(address, run);
+  const absl::StatusOr<uint64_t> checksum = Watch(*world, crew);
+  if (checksum.ok()) std::cout << absl::StrFormat("checksum %016x", *checksum) << std::endl;
+  world->Drop().IgnoreError();
+  return checksum.status();
+}
+
+}  // namespace
+}  // namespace bugs
+
+int main(int argc, char** argv) {
+  std::string server;
+  bugs::Run run;
+  uint32_t worker = 0;
+
+  CLI::App app("Bugs compete for food in a world that several worker processes share.");
+  auto* given = app.add_option("--server", server, "The server's HOST:PORT (default: start one)")
+                    ->envname("NEARFIELD_SERVER");
+  auto* world = app.add_option("--world", run.world, "The world that --worker joins or creates");
+  auto* alone = app.add_option("--worker", worker, "Be only this worker of a run, counting from 0");
+  alone->needs(given, world);
+  world->needs(alone);
+  app.option_defaults()->always_capture_default();
+  app.add_option("--bugs", run.bugs, "How many bugs")->check(CLI::Range(1, 10'000'000));
+  app.add_option("--workers", run.workers, "How many processes")->check(CLI::Range(1, 256));
+  app.add_option("--ticks", run.ticks, "How long to run")->check(CLI::Range(1, INT32_MAX));
+  app.add_option("--seed", run.seed, "Decides where all start, and how bugs think")
+      ->check(CLI::NonNegativeNumber);
+  try {
+    app.parse(argc, argv);
+    if (worker >= run.workers) throw CLI::ValidationError("--worker must be less than --workers");
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+
+  absl::Status status;
+  try {
+    status = *alone ? bugs::RunWorker(nearfield::Client(server), run, worker)
+                    : bugs::RunDemo(server, run);
+  } catch (const std::exception& error) {
+    status = absl::InternalError(error.what());
+  }
+  if (!status.ok()) std::cerr << "nearfield-bugs: " << status.message() << '\n';
+  return status.ok() ? 0 : 1;
+}

@@ -7,11 +7,15 @@ add_executable(nearfield
   ids.cc
   main.cc
   syntax.cc
+  commands/demo_command.cc
   commands/entity_commands.cc
   commands/entity_printer.cc
   commands/file_commands.cc
   commands/query_commands.cc
+  commands/watch_command.cc
   commands/world_commands.cc
+  commands/world_printer.cc
+  commands/write_errors.cc
   files/column_map.cc
   files/delimited_reader.cc
   files/entity_file.cc

@@ -56,6 +56,18 @@ std::optional<uint32_t> ParseCount(absl::string_view text) {
   return count;
 }
 
+std::optional<uint64_t> ParseWholeNumber(absl::string_view text) {
+  uint64_t number = 0;
+  if (!absl::SimpleAtoi(text, &number)) return std::nullopt;
+  return number;
+}
+
+std::optional<TickChoice> ParseTick(absl::string_view text) {
+  const std::optional<uint64_t> tick = ParseWholeNumber(text);
+  if (!tick) return std::nullopt;
+  return TickChoice::Exactly(*tick);
+}
+
 std::optional<double> ParsePositive(absl::string_view text) {
   const std::optional<double> number = ParseNumber(text);
   return number && *number > 0 ? number : std::nullopt;
@@ -103,7 +115,7 @@ const Form<Box> kBox{"X0,Y0,X1,Y1", "four numbers, X0,Y0,X1,Y1", ParseBox};
 const Form<Box> kPointOrBox{"X,Y|X0,Y0,X1,Y1", "a point, X,Y, or a box, X0,Y0,X1,Y1",
                             ParsePointOrBox};
 const Form<Circle> kCircle{"X,Y,R", "three numbers, X,Y,R", ParseCircle};
-const Form<uint32_t> kCount{"K", "a whole number from 1 to 4294967295", ParseCount};
+const Form<uint64_t> kWholeNumber{"N", "a whole number", ParseWholeNumber};
 const Form<uint64_t> kMask{"MASK", "up to 64 bits, such as 5, 0x5 or 0b101", ParseMask};
 const Form<IdType> kIdType{"int|string", "int or string", ParseIdType};
 const Form<Format> kFormat{"table|json|csv|ids", "table, json, csv or ids", ParseFormat};
@@ -111,6 +123,10 @@ const Form<std::string> kAddress{"HOST:PORT", "HOST:PORT", ParseAddress};
 const Form<std::vector<std::string>> kNames{"NAME,...", "names", ParseNames};
 
 Form<std::string> Text(const char* placeholder) { return {placeholder, "text", ParseText}; }
+
+Form<uint32_t> Count(const char* placeholder) {
+  return {placeholder, "a whole number from 1 to 4294967295", ParseCount};
+}
 
 Form<double> Number(const char* placeholder) { return {placeholder, "a number", ParseNumber}; }
 
@@ -121,6 +137,17 @@ Form<double> PositiveNumber(const char* placeholder) {
 void DeclareFormat(Syntax& syntax, Format& format) {
   syntax.Option("--format", kFormat, format, "How to print the answer (default: table)",
                 "NEARFIELD_FORMAT");
+}
+
+void DeclareFilter(Syntax& syntax, TagFilter& filter) {
+  syntax.Option("--any-tags", kMask, filter.any_tags, "Only those with any of these bits");
+  syntax.Option("--all-tags", kMask, filter.all_tags, "Only those with all of these bits");
+  syntax.Option("--no-tags", kMask, filter.no_tags, "Only those with none of these bits");
+}
+
+void DeclareTick(Syntax& syntax, TickChoice& tick) {
+  syntax.Option("--tick", Form<TickChoice>{"N", "a whole number", ParseTick}, tick,
+                "Read this tick of a stepped world, waiting for it if need be");
 }
 
 }  // namespace nearfield::cli

@@ -15,6 +15,8 @@
 #include "client/cli/text/record_printer.h"
 #include "nearfield/geometry.h"
 #include "nearfield/id.h"
+#include "nearfield/queries.h"
+#include "nearfield/ticks.h"
 
 namespace nearfield::cli {
 
@@ -22,7 +24,7 @@ extern const Form<Point> kPoint;
 extern const Form<Box> kBox;
 extern const Form<Box> kPointOrBox;  // A point is a box whose corners are equal.
 extern const Form<Circle> kCircle;
-extern const Form<uint32_t> kCount;
+extern const Form<uint64_t> kWholeNumber;
 extern const Form<uint64_t> kMask;
 extern const Form<IdType> kIdType;
 extern const Form<Format> kFormat;
@@ -30,10 +32,15 @@ extern const Form<std::string> kAddress;
 extern const Form<std::vector<std::string>> kNames;
 
 Form<std::string> Text(const char* placeholder);
+Form<uint32_t> Count(const char* placeholder);
 Form<double> Number(const char* placeholder);
 Form<double> PositiveNumber(const char* placeholder);
 
 // Declares --format, which the commands that print a table by default share.
 void DeclareFormat(Syntax& syntax, Format& format);
+// Declares --any-tags, --all-tags and --no-tags.
+void DeclareFilter(Syntax& syntax, TagFilter& filter);
+// Declares --tick.
+void DeclareTick(Syntax& syntax, TickChoice& tick);
 
 }  // namespace nearfield::cli

@@ -4,6 +4,7 @@
 
 #include <clocale>
 #include <csignal>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -43,18 +44,21 @@ std::string Describe(const absl::Status& failure) {
 }
 
 int Main(const std::vector<std::string>& words) {
-  std::string address(kDefaultAddress);
+  const std::string default_address(kDefaultAddress);
+  std::optional<std::string> address;
   double timeout_seconds = 60;
   Syntax program("nearfield", "Puts entities into a Nearfield server's worlds, and finds them.",
                  "nearfield " NEARFIELD_VERSION);
-  program.Option("--server", kAddress, address, "The server (default: " + address + ")",
+  program.Option("--server", kAddress, address, "The server (default: " + default_address + ")",
                  "NEARFIELD_SERVER");
   program.Option("--timeout", PositiveNumber("SECONDS"), timeout_seconds,
                  "How long to wait for an answer (default: 60)", "NEARFIELD_TIMEOUT");
   AddWorldCommands(program);
   AddEntityCommands(program);
   AddQueryCommands(program);
+  AddWatchCommand(program);
   AddFileCommands(program);
+  AddDemoCommand(program, address);
 
   Output out(STDOUT_FILENO);
   const absl::StatusOr<Command*> command = program.Parse(words, out);
@@ -64,7 +68,9 @@ int Main(const std::vector<std::string>& words) {
   }
   absl::Status status;
   if (*command != nullptr) {
-    status = (*command)->Run(Client(address, {.timeout = absl::Seconds(timeout_seconds)}), out);
+    const Client client(address.value_or(default_address),
+                        {.timeout = absl::Seconds(timeout_seconds)});
+    status = (*command)->Run(client, out);
   }
   status.Update(out.Flush());
   if (status.ok() || out.reader_left()) return kSuccess;

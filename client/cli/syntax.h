@@ -65,10 +65,10 @@ class Syntax {
 
   Syntax& AddGroup(const std::string& name, const std::string& summary);
 
-  template <typename SomeCommand>
-  void Add(const std::string& name, const std::string& summary) {
+  template <typename SomeCommand, typename... Parts>
+  void Add(const std::string& name, const std::string& summary, const Parts&... parts) {
     Syntax& child = AddGroup(name, summary);
-    child.command_ = std::make_unique<SomeCommand>();
+    child.command_ = std::make_unique<SomeCommand>(parts...);
     child.command_->Declare(child);
   }
 

@@ -7,6 +7,9 @@
 
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "client/cli/syntax.h"
 
 namespace nearfield::cli {
@@ -14,6 +17,9 @@ namespace nearfield::cli {
 void AddWorldCommands(Syntax& program);   // health, world
 void AddEntityCommands(Syntax& program);  // put, get, remove
 void AddQueryCommands(Syntax& program);   // query, neighbors
-void AddFileCommands(Syntax& program);    // import, replay, export
+void AddWatchCommand(Syntax& program);
+void AddFileCommands(Syntax& program);  // import, replay, export
+// `server` is the one that the user named, once the command line has been read.
+void AddDemoCommand(Syntax& program, const std::optional<std::string>& server);
 
 }  // namespace nearfield::cli

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/entity_printer.h"
+#include "client/cli/commands/write_errors.h"
 #include "client/cli/forms.h"
 #include "client/cli/ids.h"
 #include "client/cli/text/escaping.h"
@@ -39,7 +40,9 @@ class Put : public Command {
     } else {
       batch.Put(*id, position_, attributes_);
     }
-    return world->Update(batch).status();
+    const absl::StatusOr<Outcome> outcome = world->Update(batch);
+    if (!outcome.ok()) return ExplainWriteError(outcome.status(), *world);
+    return CheckOwners(*outcome, kLeaveToOwner);
   }
 
  private:
@@ -76,13 +79,15 @@ class Get : public CommandOnIds {
  public:
   void Declare(Syntax& syntax) override {
     CommandOnIds::Declare(syntax);
+    DeclareTick(syntax, tick_);
     DeclareFormat(syntax, format_);
   }
 
  private:
   absl::Status RunOn(const World& world, const Ids& ids, Output& out) override {
     EntityPrinter printer(format_, out);
-    const absl::StatusOr<Found> found = world.Get(ids, {.columns = printer.columns()});
+    const absl::StatusOr<Found> found =
+        world.Get(ids, {.columns = printer.columns(), .tick = tick_});
     if (!found.ok()) return found.status();
     printer.Add(*found);
     printer.Finish();
@@ -96,19 +101,28 @@ class Get : public CommandOnIds {
     return absl::OkStatus();
   }
 
+  TickChoice tick_;
   Format format_ = Format::kTable;
 };
 
 class Remove : public CommandOnIds {
+ public:
+  void Declare(Syntax& syntax) override {
+    CommandOnIds::Declare(syntax);
+    syntax.Flag("--force", force_, "Also remove entities that a writer owns");
+  }
+
  private:
   absl::Status RunOn(const World& world, const Ids& ids, Output& out) override {
     const absl::StatusOr<Outcome> outcome =
-        world.Update(Batch().RemoveAll(ids, {.report_removed = true}));
-    if (!outcome.ok()) return outcome.status();
+        world.Update(Batch().RemoveAll(ids, {.report_removed = true, .force = force_}));
+    if (!outcome.ok()) return ExplainWriteError(outcome.status(), world);
     const size_t removed = outcome->removed.size() + outcome->removed_not_listed;
     out.Write(absl::StrCat("removed ", Counted(removed, "entity", "entities"), "\n"));
-    return absl::OkStatus();
+    return CheckOwners(*outcome, "give --force to remove them anyway");
   }
+
+  bool force_ = false;
 };
 
 }  // namespace

@@ -4,16 +4,14 @@
 #include <vector>
 
 namespace nearfield::cli {
-namespace {
 
-std::vector<std::string> ColumnNames(bool with_distance) {
+std::vector<std::string> EntityColumnNames(bool with_distance) {
   std::vector<std::string> names = {"id",    "x",     "y",    "min_x", "min_y",
                                     "max_x", "max_y", "tags", "data",  "ttl"};
   if (with_distance) names.emplace_back("distance");
   return names;
 }
 
-// In the order of ColumnNames. What an entity does not have is left absent.
 Record RecordOf(const Row& row, bool with_distance) {
   const auto number_if = [](bool present, double number) {
     return present ? Value::Number(number) : Value();
@@ -34,10 +32,8 @@ Record RecordOf(const Row& row, bool with_distance) {
   return record;
 }
 
-}  // namespace
-
 EntityPrinter::EntityPrinter(Format format, Output& out, bool with_distance)
-    : printer_(format, "entities", ColumnNames(with_distance), out) {
+    : printer_(format, "entities", EntityColumnNames(with_distance), out) {
   if (format == Format::kIds) return;
   columns_ = kStoredColumns;
   columns_.distance = with_distance;

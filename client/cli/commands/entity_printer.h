@@ -8,6 +8,9 @@
 
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "client/cli/text/output.h"
 #include "client/cli/text/record_printer.h"
 #include "nearfield/entities.h"
@@ -30,6 +33,10 @@ class EntityPrinter {
   Columns columns_;
   RecordPrinter printer_;
 };
+
+std::vector<std::string> EntityColumnNames(bool with_distance = false);
+// In the order of EntityColumnNames. What an entity does not have is left absent.
+Record RecordOf(const Row& row, bool with_distance = false);
 
 Value IdValue(const Id& id);
 

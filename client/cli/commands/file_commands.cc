@@ -15,6 +15,7 @@
 #include "absl/time/time.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/entity_printer.h"
+#include "client/cli/commands/write_errors.h"
 #include "client/cli/files/entity_file.h"
 #include "client/cli/forms.h"
 #include "client/cli/ids.h"
@@ -31,6 +32,16 @@ absl::Status Put(const FileEntity& entity, Writer& writer) {
   const Attributes attributes{entity.tags, entity.data, entity.ttl_seconds};
   return entity.is_box() ? writer.Put(entity.id, entity.box, attributes)
                          : writer.Put(entity.id, entity.box.min, attributes);
+}
+
+// It rides out a cut connection, but does not leave the user waiting for a server that is gone.
+Writer Open(const World& world) {
+  return world.OpenWriter({.reconnect_timeout = absl::Seconds(5)});
+}
+
+absl::Status Close(Writer& writer) {
+  const absl::Status closed = writer.Close();
+  return closed.ok() ? CheckOwners(writer.TakeOutcome(), kLeaveToOwner) : closed;
 }
 
 void WarnOfRepeats(size_t repeats) {
@@ -83,7 +94,7 @@ class CommandOnFile : public Command {
     }
     const absl::StatusOr<std::string> summary = Send(*file, *world);
     if (summary.ok()) out.Write(absl::StrCat(*summary, " (", file->DescribeColumns(), ")\n"));
-    return summary.status();
+    return ExplainWriteError(summary.status(), *world);
   }
 
  protected:
@@ -109,7 +120,7 @@ class CommandOnFile : public Command {
 class Import : public CommandOnFile {
  private:
   absl::StatusOr<std::string> Send(const EntityFile& file, const World& world) override {
-    Writer writer = world.OpenWriter();
+    Writer writer = Open(world);
     absl::flat_hash_set<Id> ids;
     size_t rows = 0;
     size_t repeats = 0;
@@ -118,7 +129,7 @@ class Import : public CommandOnFile {
       if (file.has_ids() && !ids.insert(entity.id).second) ++repeats;
       return Put(entity, writer);
     });
-    sent.Update(writer.Close());
+    sent.Update(Close(writer));
     if (!sent.ok()) return sent;
     WarnOfRepeats(repeats);
     return absl::StrCat("imported ", Counted(rows - repeats, "entity", "entities"));
@@ -169,7 +180,7 @@ class Replay : public CommandOnFile {
   }
 
   absl::Status Play(const std::map<double, Frame>& frames, const World& world) {
-    Writer writer = world.OpenWriter();
+    Writer writer = Open(world);
     ProgressBar bar("replaying", frames.size());
     const absl::Time start = absl::Now();
     size_t done = 0;
@@ -181,7 +192,7 @@ class Replay : public CommandOnFile {
       if (!shown.ok()) return shown;
       bar.Update(++done);
     }
-    return writer.Close();
+    return Close(writer);
   }
 
   // Puts the frame's entities, and removes those that were present before it and no longer are.
@@ -209,6 +220,7 @@ class Export : public Command {
  public:
   void Declare(Syntax& syntax) override {
     syntax.Argument("WORLD", world_, "The world");
+    DeclareTick(syntax, tick_);
     // No variable stands in for this flag, lest a backup come out in a form that cannot be read.
     syntax.Option("--format", kFormat, format_, "How to print the world (default: csv)");
   }
@@ -216,7 +228,8 @@ class Export : public Command {
   absl::Status Run(const Client& client, Output& out) override {
     EntityPrinter printer(format_, out);
     absl::Status scanned = client.world(world_).ScanChunks(
-        {.columns = printer.columns(), .order = Order::kId}, [&](const Snapshot& chunk) {
+        {.columns = printer.columns(), .order = Order::kId, .tick = tick_},
+        [&](const Snapshot& chunk) {
           printer.Add(chunk);
           return out.Flush();
         });
@@ -226,6 +239,7 @@ class Export : public Command {
 
  private:
   std::string world_;
+  TickChoice tick_;
   Format format_ = Format::kCsv;
 };
 

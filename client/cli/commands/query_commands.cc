@@ -26,13 +26,12 @@ class Query : public Command {
     syntax.Option("--around", Text("ID"), around_,
                   "The others within --radius of an entity, or its --k nearest");
     syntax.Option("--radius", Number("R"), radius_, "How far to look around the entity");
-    syntax.Option("--k", kCount, k_, "How many of the nearest to find");
+    syntax.Option("--k", Count("K"), k_, "How many of the nearest to find");
     syntax.Option("--max-distance", Number("D"), max_distance_, "How far to look for the nearest");
-    syntax.Option("--any-tags", kMask, filter_.any_tags, "Only those with any of these bits");
-    syntax.Option("--all-tags", kMask, filter_.all_tags, "Only those with all of these bits");
-    syntax.Option("--no-tags", kMask, filter_.no_tags, "Only those with none of these bits");
+    DeclareFilter(syntax, filter_);
     syntax.Flag("--with-distance", with_distance_, "Print each one's distance from the center");
     syntax.Flag("--count", count_, "Print only how many there are");
+    DeclareTick(syntax, tick_);
     DeclareFormat(syntax, format_);
   }
 
@@ -56,7 +55,7 @@ class Query : public Command {
     const absl::StatusOr<Range> range = ChosenRange(client);
     if (!range.ok()) return range.status();
     EntityPrinter printer(format_, out, with_distance_);
-    QueryOptions options{.filter = filter_, .count_only = count_};
+    QueryOptions options{.filter = filter_, .count_only = count_, .tick = tick_};
     if (!count_) {
       options.columns = printer.columns();
       options.order = k_ ? Order::kDistance : Order::kId;
@@ -104,6 +103,7 @@ class Query : public Command {
   TagFilter filter_;
   bool with_distance_ = false;
   bool count_ = false;
+  TickChoice tick_;
   Format format_ = Format::kTable;
 };
 
@@ -152,7 +152,9 @@ class Neighbors : public Command {
   void Declare(Syntax& syntax) override {
     syntax.Argument("WORLD", world_, "The world");
     syntax.Option("--radius", Number("R"), options_.radius, "How far a neighbor can be");
-    syntax.Option("--k", kCount, options_.k, "Keep only each entity's nearest K");
+    syntax.Option("--k", Count("K"), options_.k, "Keep only each entity's nearest K");
+    syntax.Option("--owner", Text("NAME"), options_.owner, "Only for the entities of this writer");
+    DeclareTick(syntax, options_.tick);
     DeclareFormat(syntax, format_);
   }
 

@@ -1,41 +1,18 @@
 // `health` and `world`.
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "client/cli/commands/commands.h"
+#include "client/cli/commands/world_printer.h"
 #include "client/cli/forms.h"
 #include "client/cli/text/escaping.h"
 #include "client/cli/text/record_printer.h"
 
 namespace nearfield::cli {
 namespace {
-
-std::vector<std::string> WorldColumns() {
-  return {"name",  "entities", "ids",       "min_x",          "min_y",        "max_x",
-          "max_y", "wrap",     "cell_size", "auto_cell_size", "idle_timeout", "incarnation"};
-}
-
-// In the order of WorldColumns.
-Record RecordOf(const WorldInfo& world) {
-  const WorldSettings& settings = world.settings;
-  const Box bounds = settings.bounds.value_or(Box());
-  const auto bound = [&](double edge) { return settings.bounds ? Value::Number(edge) : Value(); };
-  const double idle_timeout = settings.idle_timeout_seconds;
-  return {Value::Text(world.name),
-          Value::Count(world.entity_count),
-          Value::Text(settings.id_type == IdType::kString ? "string" : "int"),
-          bound(bounds.min.x),
-          bound(bounds.min.y),
-          bound(bounds.max.x),
-          bound(bounds.max.y),
-          Value::Boolean(settings.wrap),
-          Value::Number(world.cell_size),
-          Value::Boolean(settings.cell_size == 0),
-          idle_timeout > 0 ? Value::Number(idle_timeout) : Value(),
-          Value::Integer(world.incarnation)};
-}
 
 class Health : public Command {
  public:
@@ -59,11 +36,18 @@ class Create : public Command {
     syntax.Option("--ids", kIdType, settings_.id_type, "The type of ids (default: int)");
     syntax.Option("--idle-timeout", Number("SECONDS"), settings_.idle_timeout_seconds,
                   "Drop the world after this long unused");
+    syntax.Option("--stepped", Count("WORKERS"), settings_.workers,
+                  "Publish changes in ticks, once this many workers have committed");
+    syntax.Option("--tick-deadline", PositiveNumber("SECONDS"), settings_.tick_deadline_seconds,
+                  "Publish a tick this long after its first commit (default: wait)");
   }
 
   absl::Status CheckUsage() const override {
     if (settings_.wrap && !settings_.bounds) {
       return absl::InvalidArgumentError("--wrap needs --bounds");
+    }
+    if (settings_.tick_deadline_seconds != 0 && settings_.workers == 0) {
+      return absl::InvalidArgumentError("--tick-deadline needs --stepped");
     }
     return absl::OkStatus();
   }
@@ -87,11 +71,8 @@ class List : public Command {
 
   absl::Status Run(const Client& client, Output& out) override {
     const absl::StatusOr<std::vector<WorldInfo>> worlds = client.ListWorlds();
-    if (!worlds.ok()) return worlds.status();
-    RecordPrinter printer(format_, "worlds", WorldColumns(), out);
-    for (const WorldInfo& world : *worlds) printer.Add(RecordOf(world));
-    printer.Finish();
-    return absl::OkStatus();
+    if (worlds.ok()) PrintWorlds(*worlds, format_, out);
+    return worlds.status();
   }
 
  private:
@@ -107,13 +88,34 @@ class Show : public Command {
 
   absl::Status Run(const Client& client, Output& out) override {
     const absl::StatusOr<WorldInfo> world = client.world(name_).Show();
-    if (world.ok()) PrintRecord(format_, WorldColumns(), RecordOf(*world), out);
+    if (world.ok()) PrintWorld(*world, format_, out);
     return world.status();
   }
 
  private:
   std::string name_;
   Format format_ = Format::kTable;
+};
+
+class Workers : public Command {
+ public:
+  void Declare(Syntax& syntax) override {
+    syntax.Argument("NAME", name_, "A stepped world");
+    syntax.Argument("WORKERS", Count("N"), workers_, "How many it has from the open tick on");
+  }
+
+  absl::Status Run(const Client& client, Output& out) override {
+    absl::Status set = client.world(name_).SetWorkers(workers_).status();
+    if (set.ok()) {
+      out.Write(absl::StrCat("world ", Quoted(name_), " now has ",
+                             Counted(workers_, "worker", "workers"), "\n"));
+    }
+    return set;
+  }
+
+ private:
+  std::string name_;
+  uint32_t workers_ = 0;
 };
 
 class Clear : public Command {
@@ -148,10 +150,11 @@ class Drop : public Command {
 
 void AddWorldCommands(Syntax& program) {
   program.Add<Health>("health", "Check that the server is serving");
-  Syntax& world = program.AddGroup("world", "Create, list, show, clear or drop worlds");
+  Syntax& world = program.AddGroup("world", "Create, list, show, change or drop worlds");
   world.Add<Create>("create", "Create a world, unless it exists with the same settings");
   world.Add<List>("list", "List the worlds");
-  world.Add<Show>("show", "Show a world's settings and size");
+  world.Add<Show>("show", "Show a world's settings, size, tick and writers");
+  world.Add<Workers>("workers", "Change how many workers a stepped world has");
   world.Add<Clear>("clear", "Remove all of a world's entities");
   world.Add<Drop>("drop", "Remove a world");
 }

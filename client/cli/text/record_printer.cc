@@ -14,21 +14,6 @@ namespace {
 
 using Table = std::vector<std::vector<std::string>>;
 
-std::string JsonObject(const std::vector<std::string>& columns, const Record& record) {
-  std::string members;
-  for (size_t i = 0; i < columns.size(); ++i) {
-    const Value& value = record[i];
-    if (value.kind == Value::Kind::kAbsent) continue;
-    absl::StrAppend(&members, members.empty() ? "\"" : ", \"", columns[i]);
-    if (IsUtf8(value.text)) {
-      absl::StrAppend(&members, "\": ", value.ToJson());
-    } else {
-      absl::StrAppend(&members, "_base64\": \"", absl::Base64Escape(value.text), "\"");
-    }
-  }
-  return absl::StrCat("{", members, "}");
-}
-
 std::string CsvLine(const Record& record) {
   const auto append = [](std::string* line, const Value& value) { *line += value.ToCsv(); };
   return absl::StrJoin(record, ",", append) + '\n';
@@ -64,11 +49,26 @@ Value Value::Integer(uint64_t integer) { return {Kind::kInteger, absl::StrCat(in
 Value Value::StringId(std::string id) { return {Kind::kStringId, std::move(id)}; }
 Value Value::Text(std::string bytes) { return {Kind::kText, std::move(bytes)}; }
 
-std::string Value::ToJson() const { return kind == Kind::kLiteral ? text : JsonString(text); }
+Value Value::List(const std::vector<std::string>& names, const std::vector<std::string>& json) {
+  return {Kind::kList, absl::StrJoin(names, " "),
+          absl::StrCat("[", absl::StrJoin(json, ", "), "]")};
+}
+
+Value Value::Names(const std::vector<std::string>& names) {
+  std::vector<std::string> json(names.size());
+  std::transform(names.begin(), names.end(), json.begin(), JsonString);
+  return List(names, json);
+}
+
+std::string Value::ToJson() const {
+  if (kind == Kind::kList) return list_json;
+  return kind == Kind::kLiteral ? text : JsonString(text);
+}
 
 std::string Value::ToCsv() const {
   if (kind == Kind::kStringId) return CsvField(EncodeCell(text, CellKind::kStringId));
-  if (kind == Kind::kText) return CsvField(EncodeCell(text, CellKind::kData));
+  if (kind == Kind::kText || kind == Kind::kList)
+    return CsvField(EncodeCell(text, CellKind::kData));
   return text;
 }
 
@@ -119,6 +119,21 @@ void RecordPrinter::PrintTable() {
   }
   table_.insert(table_.begin(), std::move(header));
   PrintAligned(table_, out_);
+}
+
+std::string JsonObject(const std::vector<std::string>& columns, const Record& record) {
+  std::string members;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const Value& value = record[i];
+    if (value.kind == Value::Kind::kAbsent) continue;
+    absl::StrAppend(&members, members.empty() ? "\"" : ", \"", columns[i]);
+    if (IsUtf8(value.text)) {
+      absl::StrAppend(&members, "\": ", value.ToJson());
+    } else {
+      absl::StrAppend(&members, "_base64\": \"", absl::Base64Escape(value.text), "\"");
+    }
+  }
+  return absl::StrCat("{", members, "}");
 }
 
 void PrintRecord(Format format, const std::vector<std::string>& columns, const Record& record,

@@ -20,7 +20,7 @@ enum class Format { kTable, kJson, kCsv, kIds };
 
 // One field of a record. A default one is absent: left out of JSON, and empty elsewhere.
 struct Value {
-  enum class Kind { kAbsent, kLiteral, kInteger, kStringId, kText };
+  enum class Kind { kAbsent, kLiteral, kInteger, kStringId, kText, kList };
 
   static Value Number(double number);
   static Value Count(uint64_t count);
@@ -30,12 +30,16 @@ struct Value {
   static Value StringId(std::string id);
   // Any bytes. If they are not UTF-8, JSON has them under the column's name plus "_base64".
   static Value Text(std::string bytes);
+  // An array of these JSON values in JSON, and the names with spaces between them elsewhere.
+  static Value List(const std::vector<std::string>& names, const std::vector<std::string>& json);
+  static Value Names(const std::vector<std::string>& names);
 
   std::string ToJson() const;
   std::string ToCsv() const;
 
   Kind kind = Kind::kAbsent;
   std::string text;
+  std::string list_json;
 };
 
 using Record = std::vector<Value>;
@@ -64,6 +68,8 @@ class RecordPrinter {
   bool opened_ = false;
   std::vector<std::vector<std::string>> table_;
 };
+
+std::string JsonObject(const std::vector<std::string>& columns, const Record& record);
 
 // Prints a record that stands alone: a bare object in JSON, and a line per field in a table.
 void PrintRecord(Format format, const std::vector<std::string>& columns, const Record& record,

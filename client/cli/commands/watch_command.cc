@@ -1,0 +1,164 @@
+// `watch`.
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/commands/entity_printer.h"
+#include "client/cli/forms.h"
+#include "client/cli/ids.h"
+#include "client/cli/text/escaping.h"
+
+namespace nearfield::cli {
+namespace {
+
+std::vector<std::string> EventColumns() {
+  std::vector<std::string> columns = EntityColumnNames();
+  columns.insert(columns.begin(), "event");
+  columns.insert(columns.end(), {"gone", "tick"});
+  return columns;
+}
+
+// Prints a line for each event. Nothing can be aligned, since the next line is never known.
+class EventPrinter {
+ public:
+  EventPrinter(Format format, Output& out) : format_(format), out_(out) {}
+
+  void Print(const Round& round) {
+    tick_ = round.tick ? Value::Count(*round.tick) : Value();
+    if (!round.center_back.empty()) Print("center_back");
+    for (const ViewEvent& event : round.events) Print(event);
+    if (!round.center_gone.empty()) Print("center_gone");
+    if (!round.synced.empty()) Print("synced");
+  }
+
+ private:
+  void Print(const ViewEvent& event) {
+    if (event.kind == ViewEvent::kLeave) {
+      Print("leave", {IdValue(event.entity.id())}, Value::Boolean(event.gone));
+    } else {
+      Print(event.kind == ViewEvent::kEnter ? "enter" : "move", RecordOf(event.entity));
+    }
+  }
+
+  void Print(const std::string& event, Record record = {}, Value gone = {}) {
+    record.insert(record.begin(), Value::Text(event));
+    record.resize(columns_.size() - 2);
+    record.insert(record.end(), {std::move(gone), tick_});
+    switch (format_) {
+      case Format::kJson:
+        return PrintRecord(format_, columns_, record, out_);
+      case Format::kCsv:
+        return csv_.Add(record);
+      case Format::kTable:
+        return PrintWords(record);
+      case Format::kIds:
+        if (event == "enter") out_.Write(Printable(record[1].text) + '\n');
+    }
+  }
+
+  void PrintWords(const Record& record) {
+    std::string line = record.front().text;
+    for (size_t i = 1; i < record.size(); ++i) {
+      if (record[i].kind == Value::Kind::kAbsent) continue;
+      absl::StrAppend(&line, "  ", i == 1 ? "" : columns_[i] + "=", Printable(record[i].text));
+    }
+    out_.Write(line + '\n');
+  }
+
+  const Format format_;
+  Output& out_;
+  const std::vector<std::string> columns_ = EventColumns();
+  RecordPrinter csv_{Format::kCsv, "", columns_, out_};
+  Value tick_;
+};
+
+class Watch : public Command {
+ public:
+  void Declare(Syntax& syntax) override {
+    syntax.Argument("WORLD", world_, "The world");
+    syntax.Option("--box", kBox, box_, "The entities that touch a box");
+    syntax.Option("--circle", kCircle, circle_, "The entities that touch a circle");
+    syntax.Option("--around", Text("ID"), around_, "The others within --radius of an entity");
+    syntax.Option("--radius", Number("R"), radius_, "How far to look around the entity");
+    syntax.Option("--leave-radius", Number("R"), view_.leave_radius,
+                  "What has entered a circle stays until it is beyond this");
+    syntax.Option("--leave-margin", Number("D"), view_.leave_margin,
+                  "What has entered a box stays until it is this far outside");
+    syntax.Option("--k", Count("K"), view_.k, "Hold only the K nearest to the center");
+    DeclareFilter(syntax, view_.filter);
+    syntax.Flag("--no-moves", view_.no_moves, "Print only what enters and leaves");
+    syntax.Option("--interval", PositiveNumber("SECONDS"), interval_seconds_,
+                  "The time between rounds (default: 0.05, or every tick)");
+    syntax.Option("--format", kFormat, format_, "How to print the events (default: json)",
+                  "NEARFIELD_FORMAT");
+  }
+
+  absl::Status CheckUsage() const override {
+    const auto wrong = [](absl::string_view fault) { return absl::InvalidArgumentError(fault); };
+    if (box_.has_value() + circle_.has_value() + around_.has_value() != 1) {
+      return wrong("give one of --box, --circle and --around");
+    }
+    if (around_ && !radius_) return wrong("--around needs --radius");
+    if (radius_ && !around_) return wrong("--radius goes only with --around");
+    if (box_ && view_.leave_radius != 0) return wrong("--box takes --leave-margin, not a radius");
+    if (!box_ && view_.leave_margin != 0) return wrong("--leave-margin goes only with --box");
+    return absl::OkStatus();
+  }
+
+  absl::Status Run(const Client& client, Output& out) override {
+    // Unlike a stream of views, this fails at once if there is no server.
+    const absl::StatusOr<World> world = client.OpenWorld(world_);
+    if (!world.ok()) return world.status();
+    if (box_) view_.range = *box_;
+    if (circle_) view_.range = *circle_;
+    if (around_) {
+      const absl::StatusOr<Id> id = ParseId(*around_, InfoOf(*world));
+      if (!id.ok()) return id.status();
+      view_.range = CircleAround{*id, radius_.value_or(0)};
+    }
+    ViewStream views = world->OpenViews({.columns = {.position = true, .tags = true, .data = true},
+                                         .interval = absl::Seconds(interval_seconds_)});
+    const absl::Status put = views.Put(0, view_);
+    return put.ok() ? Follow(views, out) : put;
+  }
+
+ private:
+  absl::Status Follow(ViewStream& views, Output& out) const {
+    EventPrinter printer(format_, out);
+    bool told_of_outage = false;
+    while (views.status().ok()) {
+      if (const Round* round = views.Wait(absl::Seconds(1))) {
+        told_of_outage = false;
+        printer.Print(*round);
+        if (absl::Status flushed = out.Flush(); !flushed.ok()) return flushed;
+        if (!round->refused.empty()) return round->refused.front().why;
+      } else if (const absl::Status outage = views.outage(); !outage.ok() && !told_of_outage) {
+        told_of_outage = true;
+        PrintNotice(absl::StrCat(outage.message(), "; trying again until it is back"));
+      }
+    }
+    return views.status();
+  }
+
+  std::string world_;
+  std::optional<Box> box_;
+  std::optional<Circle> circle_;
+  std::optional<std::string> around_;
+  std::optional<double> radius_;
+  View view_;
+  double interval_seconds_ = 0;
+  Format format_ = Format::kJson;
+};
+
+}  // namespace
+
+void AddWatchCommand(Syntax& program) {
+  program.Add<Watch>("watch", "Print what enters, moves in and leaves a range");
+}
+
+}  // namespace nearfield::cli

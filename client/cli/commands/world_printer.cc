@@ -1,0 +1,94 @@
+#include "client/cli/commands/world_printer.h"
+
+#include <string>
+
+#include "absl/strings/str_format.h"
+
+namespace nearfield::cli {
+namespace {
+
+Value NumberUnlessZero(double number) { return number != 0 ? Value::Number(number) : Value(); }
+
+std::vector<std::string> WorldColumns() {
+  return {"name",         "entities",    "ids",         "min_x",         "min_y",
+          "max_x",        "max_y",       "wrap",        "cell_size",     "auto_cell_size",
+          "idle_timeout", "incarnation", "workers",     "tick_deadline", "tick",
+          "checksum",     "vacancies",   "writer_count"};
+}
+
+// In the order of WorldColumns.
+Record RecordOf(const WorldInfo& world) {
+  const WorldSettings& settings = world.settings;
+  const Box bounds = settings.bounds.value_or(Box());
+  const auto bound = [&](double edge) { return settings.bounds ? Value::Number(edge) : Value(); };
+  const Stepping stepping = world.stepping.value_or(Stepping());
+  const auto if_stepped = [&](const Value& value) { return world.stepping ? value : Value(); };
+  return {Value::Text(world.name),
+          Value::Count(world.entity_count),
+          Value::Text(settings.id_type == IdType::kString ? "string" : "int"),
+          bound(bounds.min.x),
+          bound(bounds.min.y),
+          bound(bounds.max.x),
+          bound(bounds.max.y),
+          Value::Boolean(settings.wrap),
+          Value::Number(world.cell_size),
+          Value::Boolean(settings.cell_size == 0),
+          NumberUnlessZero(settings.idle_timeout_seconds),
+          Value::Integer(world.incarnation),
+          if_stepped(Value::Count(stepping.workers)),
+          NumberUnlessZero(settings.tick_deadline_seconds),
+          if_stepped(Value::Count(stepping.published.number)),
+          if_stepped(Value::Text(absl::StrFormat("%016x", stepping.published.checksum))),
+          if_stepped(Value::Count(stepping.vacancies)),
+          world.writer_count > 0 ? Value::Count(world.writer_count) : Value()};
+}
+
+std::vector<std::string> WriterColumns() {
+  return {"name", "connected", "worker", "owned", "applied", "lease"};
+}
+
+// In the order of WriterColumns.
+Record RecordOf(const WriterInfo& writer) {
+  return {Value::Text(writer.name),      Value::Boolean(writer.connected),
+          Value::Boolean(writer.worker), Value::Count(writer.owned),
+          Value::Count(writer.applied),  NumberUnlessZero(writer.lease_seconds)};
+}
+
+Value ListOf(const std::vector<WriterInfo>& writers) {
+  std::vector<std::string> names;
+  std::vector<std::string> objects;
+  for (const WriterInfo& writer : writers) {
+    names.push_back(writer.name);
+    objects.push_back(JsonObject(WriterColumns(), RecordOf(writer)));
+  }
+  return writers.empty() ? Value() : Value::List(names, objects);
+}
+
+}  // namespace
+
+void PrintWorlds(const std::vector<WorldInfo>& worlds, Format format, Output& out) {
+  RecordPrinter printer(format, "worlds", WorldColumns(), out);
+  for (const WorldInfo& world : worlds) printer.Add(RecordOf(world));
+  printer.Finish();
+}
+
+void PrintWorld(const WorldInfo& world, Format format, Output& out) {
+  std::vector<std::string> columns = WorldColumns();
+  columns.insert(columns.end(), {"waiting_for", "stragglers", "writers"});
+  Record record = RecordOf(world);
+  const std::optional<Stepping>& stepping = world.stepping;
+  record.push_back(stepping ? Value::Names(stepping->waiting_for) : Value());
+  record.push_back(stepping ? Value::Names(stepping->published.stragglers) : Value());
+  record.push_back(format == Format::kTable ? Value() : ListOf(world.writers));
+  PrintRecord(format, columns, record, out);
+  if (format != Format::kTable || world.writers.empty()) return;
+
+  std::vector<std::string> headings = WriterColumns();
+  headings.front() = "writer";
+  out.Write("\n");
+  RecordPrinter printer(format, "", headings, out);
+  for (const WriterInfo& writer : world.writers) printer.Add(RecordOf(writer));
+  printer.Finish();
+}
+
+}  // namespace nearfield::cli

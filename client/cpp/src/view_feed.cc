@@ -7,8 +7,7 @@
 namespace nearfield::internal {
 namespace {
 
-// How far it reads ahead: enough for a slow frame to find all the rounds that came during it.
-constexpr size_t kMaxWaitingRounds = 32;
+// It reads ahead, so that a slow frame finds all the rounds that came during it, but only so far.
 constexpr size_t kMaxWaitingBytes = size_t{1} << 20;
 
 }  // namespace
@@ -136,6 +135,7 @@ void ViewFeed::Connect() {
   v1::ViewOptions& options = *opening.mutable_options();
   options.set_interval_seconds(absl::ToDoubleSeconds(options_.interval));
   options.set_on_request(options_.on_request);
+  options.set_max_unread_rounds(ViewLedger::kMaxUnreadRounds);
   v1::Columns& columns = *options.mutable_columns();
   columns.set_position(options_.columns.position);
   columns.set_tags(options_.columns.tags);
@@ -154,8 +154,7 @@ void ViewFeed::Send(v1::StreamViewsRequest request) {
 }
 
 void ViewFeed::Read() {
-  if (stream_ == nullptr || reading_) return;
-  if (waiting_.size() >= kMaxWaitingRounds || waiting_bytes_ >= kMaxWaitingBytes) return;
+  if (stream_ == nullptr || reading_ || waiting_bytes_ >= kMaxWaitingBytes) return;
   reading_ = true;
   stream_->Read(chunk_);
 }
@@ -166,6 +165,7 @@ void ViewFeed::Take(WireRound& round) {
   waiting_.pop_front();
   waiting_bytes_ -= round.bytes;
   ledger_.Settle(round);
+  Send();
   Read();
 }
 

@@ -91,8 +91,11 @@ void ViewLedger::Drop(ViewId id) {
 
 bool ViewLedger::FillRequest(v1::StreamViewsRequest& request) {
   const auto all_sent = [this] { return drops_due_.empty() && puts_due_.empty(); };
-  if (requests_sent_ > 0 && all_sent() && round_sent_ == round_wanted_) return false;
+  const bool report_due = rounds_read_ - rounds_reported_ >= kMaxUnreadRounds / 2;
+  if (requests_sent_ > 0 && all_sent() && round_sent_ == round_wanted_ && !report_due) return false;
   ++requests_sent_;
+  rounds_reported_ = rounds_read_;
+  request.set_rounds_read(rounds_read_);
 
   // An id that was dropped and put again needs its drop to go first.
   size_t room = views_per_request_;
@@ -133,6 +136,7 @@ void ViewLedger::Settle(WireRound& round) {
     const Entry* entry = Current(changes.view, round);
     changes.no_moves = entry != nullptr && entry->accepted.has_value() && entry->accepted->no_moves;
   }
+  ++rounds_read_;
   requests_settled_ = round.requests;
   // A new stream knows nothing of the rounds that were asked of the one before.
   round.round_request = round_answered_ = std::max(round_answered_, round.round_request);
@@ -147,7 +151,7 @@ void ViewLedger::Restart() {
     if (!entry.later.empty()) puts_due_.insert(id);
   }
   drops_due_.clear();
-  requests_sent_ = requests_settled_ = 0;
+  requests_sent_ = requests_settled_ = rounds_read_ = rounds_reported_ = 0;
   round_sent_ = round_answered_;
 }
 

@@ -27,6 +27,9 @@ namespace nearfield::internal {
 
 class ViewLedger {
  public:
+  // The server holds back, and so merges, what a caller this many rounds behind has not been sent.
+  static constexpr uint32_t kMaxUnreadRounds = 8;
+
   explicit ViewLedger(const ServerLimits& limits);
 
   absl::Status Put(ViewId id, const View& view);
@@ -37,7 +40,7 @@ class ViewLedger {
   // nothing is, which is never so of the first.
   bool FillRequest(v1::StreamViewsRequest& request);
 
-  // Notes the server's verdicts, and strikes from the round what concerns dropped views.
+  // Counts the round as read, notes its verdicts, and strikes from it what concerns dropped views.
   void Settle(WireRound& round);
 
   // Makes everything due again, for a new stream.
@@ -70,6 +73,8 @@ class ViewLedger {
   std::vector<ViewId> drops_due_;
   uint64_t requests_sent_ = 0;
   uint64_t requests_settled_ = 0;
+  uint64_t rounds_read_ = 0;
+  uint64_t rounds_reported_ = 0;
   uint64_t round_wanted_ = 0;
   uint64_t round_sent_ = 0;
   uint64_t round_answered_ = 0;

@@ -1,4 +1,4 @@
-# The server and the command line. Build from the top of the project:
+# The server, the command line and its demo. Build from the top of the project:
 #
 #   docker build -f docker/Dockerfile -t nearfield .
 
@@ -14,15 +14,15 @@ COPY proto proto
 COPY client client
 COPY server server
 RUN cmake -S . -B build -G Ninja -DNEARFIELD_TESTS=OFF \
- && cmake --build build --parallel "$(nproc)" --target nearfield-server nearfield \
- && strip build/bin/nearfield-server build/bin/nearfield
+ && cmake --build build --parallel "$(nproc)" --target nearfield-server nearfield nearfield-bugs \
+ && strip build/bin/*
 
 FROM debian:bookworm-slim
 RUN apt-get update \
  && apt-get install -y --no-install-recommends \
       libabsl20220623 libgrpc++1.51 libhwy1 libprotobuf32 libspdlog1.10 \
  && rm -rf /var/lib/apt/lists/*
-COPY --from=build /src/build/bin/nearfield-server /src/build/bin/nearfield /usr/local/bin/
+COPY --from=build /src/build/bin/ /usr/local/bin/
 # A number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
 # A published port reaches the container's own address, not its loopback. The server then refuses to

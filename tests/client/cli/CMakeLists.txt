@@ -9,8 +9,11 @@ nearfield_test(cli_test
     query_test.cc
     real_data_test.cc
     replay_test.cc
+    simulation_test.cc
     text_test.cc
     usage_test.cc
+    watch_test.cc
     world_test.cc
-  LIBRARIES nearfield_test_process absl::strings absl::str_format nlohmann_json::nlohmann_json)
+  LIBRARIES nearfield_client nearfield_test_process
+            absl::strings absl::str_format nlohmann_json::nlohmann_json)
 add_dependencies(cli_test nearfield)

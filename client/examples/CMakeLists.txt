@@ -2,6 +2,10 @@
 
 find_package(CLI11 CONFIG REQUIRED)
 
+add_executable(nearfield-game-server game_server.cc)
+nearfield_defaults(nearfield-game-server)
+target_link_libraries(nearfield-game-server PRIVATE nearfield_client CLI11::CLI11 absl::str_format)
+
 add_executable(nearfield-first-program first_program.cc)
 nearfield_defaults(nearfield-first-program)
 target_link_libraries(nearfield-first-program PRIVATE nearfield_client)

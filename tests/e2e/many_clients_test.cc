@@ -1,27 +1,15 @@
 // A thousand worlds, each with a connection and an update stream of its own, all in use at once.
 
-#include <sys/resource.h>
-
-#include <filesystem>
 #include <string>
 #include <vector>
 
 #include "tests/client/cpp/served_world.h"
+#include "tests/support/process_usage.h"
 
 namespace nearfield::test {
 namespace {
 
 constexpr size_t kWorlds = 1000;
-
-size_t OpenSockets(pid_t pid) {
-  size_t sockets = 0;
-  std::error_code closed_meanwhile;
-  for (const auto& file :
-       std::filesystem::directory_iterator("/proc/" + std::to_string(pid) + "/fd")) {
-    sockets += file.is_socket(closed_meanwhile) ? 1 : 0;
-  }
-  return sockets;
-}
 
 struct Match {
   World world;
@@ -34,11 +22,7 @@ struct Match {
 TEST(ManyClients, AThousandWorldsOnAThousandConnectionsAnswerRightly) {
   // Started first, since the server has to raise its own limit.
   ServerProcess server;
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  ASSERT_GT(files.rlim_max, kWorlds + 100) << "raise the hard limit on open files";
-  files.rlim_cur = files.rlim_max;
-  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &files), 0);
+  ASSERT_GT(RaiseFileLimit(), kWorlds + 100) << "raise the hard limit on open files";
 
   std::vector<Pending<World>> creations(kWorlds);
   for (size_t i = 0; i < kWorlds; ++i) {

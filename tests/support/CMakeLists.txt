@@ -1,6 +1,6 @@
 # Runs the project's programs for tests, and cuts their connections.
 
-add_library(nearfield_test_process child_process.cc server_process.cc)
+add_library(nearfield_test_process child_process.cc process_usage.cc server_process.cc)
 nearfield_defaults(nearfield_test_process)
 target_compile_definitions(nearfield_test_process
   PRIVATE NEARFIELD_PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")

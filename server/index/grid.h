@@ -12,6 +12,7 @@
 
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <utility>
@@ -30,9 +31,11 @@ class Grid {
   static constexpr double kMinCellSize = 1e-9;
   static constexpr double kMaxCellSize = kMaxCoordinate;
 
-  explicit Grid(double cell_size) : current_(std::make_unique<Lattice>(cell_size)) {}
+  explicit Grid(double cell_size)
+      : current_(std::make_unique<Lattice>(cell_size)), cell_size_(cell_size) {}
 
-  double cell_size() const { return current_->cell_size(); }
+  // This one may be called even during the exclusive methods.
+  double cell_size() const { return cell_size_.load(std::memory_order_relaxed); }
 
   bool resizing() const { return old_ != nullptr; }
 
@@ -66,6 +69,7 @@ class Grid {
   // Exclusive, and not during a resize. Returns the tiles that the caller must now empty.
   std::vector<Tile*> BeginResize(double new_cell_size) {
     old_ = std::exchange(current_, std::make_unique<Lattice>(new_cell_size));
+    cell_size_ = new_cell_size;
     return old_->tiles().All();
   }
 
@@ -78,6 +82,7 @@ class Grid {
  private:
   std::unique_ptr<Lattice> current_;
   std::unique_ptr<Lattice> old_;
+  std::atomic<double> cell_size_;
 };
 
 }  // namespace nearfield::server

@@ -28,9 +28,8 @@ struct Patch {
 
 class Lattice {
  public:
-  explicit Lattice(double cell_size) : cell_size_(cell_size), cells_per_unit_(1 / cell_size) {}
+  explicit Lattice(double cell_size) : cells_per_unit_(1 / cell_size) {}
 
-  double cell_size() const { return cell_size_; }
   TileDirectory& tiles() { return tiles_; }
   const TileDirectory& tiles() const { return tiles_; }
 
@@ -63,7 +62,6 @@ class Lattice {
   Cell& HomeOfBox(const Box& position);
   void FindInLevel(int level, const CellRange& range, size_t limit, Buffer<Patch>& patches) const;
 
-  const double cell_size_;
   const double cells_per_unit_;
   TileDirectory tiles_;
 };

@@ -17,3 +17,16 @@ nearfield_defaults(nearfield_rpc)
 target_link_libraries(nearfield_rpc
   PUBLIC nearfield_host
   PRIVATE nearfield_proto nearfield_views gRPC::grpc++_reflection)
+
+# Reflection needs both services' descriptors. No code refers to them, so the linker must be told to.
+add_custom_command(
+  OUTPUT health.pb.cc health.pb.h
+  COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=. health.proto
+  DEPENDS health.proto
+  VERBATIM)
+add_library(nearfield_health_proto health.pb.cc)
+target_link_libraries(nearfield_health_proto PRIVATE protobuf::libprotobuf)
+target_link_libraries(nearfield_rpc PRIVATE nearfield_health_proto)
+target_link_options(nearfield_rpc INTERFACE
+  LINKER:--undefined=descriptor_table_health_2eproto
+  LINKER:--undefined=descriptor_table_nearfield_2fv1_2fservice_2eproto)

@@ -70,20 +70,22 @@ void EncodeOutcome(const Outcome& outcome, v1::Outcome& out) {
   Window({0, std::numeric_limits<size_t>::max()}).Encode(outcome, out);
 }
 
-void EncodeAck(const Ack& ack, Marks before, uint64_t incarnation,
+void EncodeAck(const Ack& ack, Marks before, const World& world,
                absl::FunctionRef<void(const v1::StreamUpdatesResponse&)> send) {
   // Three lists of the longest ids, with priorities, leave room for the name of every worker.
-  constexpr size_t kRows =
-      (kMostInChunk - kMaxWorkers * (kMaxNameBytes + 2)) / (3 * (kMaxIdBytes + 6));
+  constexpr size_t kRoom = kMostInChunk - kMaxWorkers * (kMaxNameBytes + 2);
+  const size_t id_bytes =
+      world.settings().id_type == IdType::kInt ? sizeof(uint64_t) : kMaxIdBytes + 3;
+  const size_t rows = kRoom / (3 * id_bytes + sizeof(uint64_t));
   bool more = true;
-  for (size_t first = 0; more; first += kRows) {
+  for (size_t first = 0; more; first += rows) {
     v1::StreamUpdatesResponse out;
-    Window window({first, first + kRows});
+    Window window({first, first + rows});
     EncodeLists(ack, window, out);
     more = window.more();
     if (!more) EncodeRest(ack, out);
     const Marks& marks = more ? before : ack.marks;
-    out.set_incarnation(incarnation);
+    out.set_incarnation(world.incarnation());
     out.set_received(marks.received);
     out.set_applied(marks.applied);
     out.set_stored(marks.applied);

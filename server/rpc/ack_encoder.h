@@ -2,8 +2,6 @@
 
 #pragma once
 
-#include <cstdint>
-
 #include "absl/functional/function_ref.h"
 #include "nearfield/v1/updates.pb.h"
 #include "server/world/writer_link.h"
@@ -13,7 +11,7 @@ namespace nearfield::server {
 void EncodeOutcome(const Outcome& outcome, v1::Outcome& out);
 
 // `before` is the marks of the ack before it.
-void EncodeAck(const Ack& ack, Marks before, uint64_t incarnation,
+void EncodeAck(const Ack& ack, Marks before, const World& world,
                absl::FunctionRef<void(const v1::StreamUpdatesResponse&)> send);
 
 }  // namespace nearfield::server

@@ -79,6 +79,9 @@ class Session : public Task {
   Session(WorldUse use, std::shared_ptr<Peer> peer)
       : Task(use.hosted()), use_(std::move(use)), peer_(std::move(peer)) {}
 
+  // Called first, once the peer can serve it. Until then nothing may be able to wake it.
+  virtual void Start() = 0;
+
   // Never called again until the session asks the peer for another.
   virtual void OnMessage(Parse parse) = 0;
   // No more will come: the client has said so, or is gone.

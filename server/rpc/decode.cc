@@ -7,8 +7,9 @@
 namespace nearfield::server {
 namespace {
 
-// About what a group takes in memory besides its columns.
+// About what a group and a string id take in memory, besides what they take on the wire.
 constexpr size_t kGroupBytes = 512;
+constexpr size_t kStringBytes = 64;
 
 Put Decode(const v1::Put& message) {
   const v1::Entities& entities = message.entities();
@@ -59,18 +60,18 @@ absl::StatusOr<Order> DecodeOrder(int order, bool nearest, const World& world) {
   }
 }
 
-absl::StatusOr<Batch> DecodeBatch(const google::protobuf::RepeatedPtrField<v1::UpdateGroup>& groups,
-                                  std::shared_ptr<const void> storage, const World& world,
-                                  const Limits& limits) {
+absl::StatusOr<Batch> DecodeBatch(
+    const google::protobuf::RepeatedPtrField<v1::UpdateGroup>& groups,
+    const std::shared_ptr<const google::protobuf::MessageLite>& storage, const World& world,
+    const Limits& limits) {
   if (static_cast<size_t>(groups.size()) > limits.max_groups) {
     return absl::ResourceExhaustedError(Text("the batch has ", groups.size(),
                                              " groups, over the limit of ", limits.max_groups,
                                              " (--max-groups); split it"));
   }
-  Batch batch = {.storage = std::move(storage), .bytes = kGroupBytes};
+  Batch batch = {.storage = storage, .bytes = storage->ByteSizeLong() + kGroupBytes};
   batch.groups.reserve(groups.size());
   for (const v1::UpdateGroup& group : groups) {
-    batch.bytes += group.ByteSizeLong() + kGroupBytes;
     switch (group.kind_case()) {
       case v1::UpdateGroup::kPut:
         batch.groups.emplace_back(Decode(group.put()));
@@ -87,6 +88,7 @@ absl::StatusOr<Batch> DecodeBatch(const google::protobuf::RepeatedPtrField<v1::U
       case v1::UpdateGroup::KIND_NOT_SET:
         return Invalid("group ", batch.groups.size(), " is of no kind that this server knows");
     }
+    batch.bytes += kGroupBytes + IdsOf(batch.groups.back()).strings.size() * kStringBytes;
   }
   NEARFIELD_TRY(CheckBatch(batch, world.name(), world.settings()));
   return batch;

@@ -37,9 +37,10 @@ TagFilter Decode(const v1::TagFilter& filter);
 absl::StatusOr<Order> DecodeOrder(int order, bool nearest, const World& world);
 
 // Decodes and checks a batch for `world`. `storage` owns `groups`.
-absl::StatusOr<Batch> DecodeBatch(const google::protobuf::RepeatedPtrField<v1::UpdateGroup>& groups,
-                                  std::shared_ptr<const void> storage, const World& world,
-                                  const Limits& limits);
+absl::StatusOr<Batch> DecodeBatch(
+    const google::protobuf::RepeatedPtrField<v1::UpdateGroup>& groups,
+    const std::shared_ptr<const google::protobuf::MessageLite>& storage, const World& world,
+    const Limits& limits);
 
 // That a later message of a stream, if it names a world, names the stream's own.
 absl::Status CheckSameWorld(const World& world, std::string_view name);

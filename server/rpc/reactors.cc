@@ -240,6 +240,7 @@ class SessionReactor : public Reactor, public Peer {
       SessionOr session = open_(context_, Parser(context_, message), self_);
       if (!session.ok()) return End(session.status());
       session_ = *std::move(session);
+      session_->Start();
     }
     session_->Wake();
   }

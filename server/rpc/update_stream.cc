@@ -30,7 +30,7 @@ absl::StatusOr<Opening> DecodeOpening(const Request& request) {
   }
   return Opening{writer.name(), writer.generation(),
                  Lease{writer.lease_seconds(), writer.on_lapse() == v1::LAPSE_ACTION_REMOVE},
-                 writer.worker()};
+                 writer.worker(), request.heard()};
 }
 
 absl::StatusOr<Submission> Decode(const std::shared_ptr<const Request>& request, const World& world,
@@ -48,19 +48,16 @@ absl::StatusOr<Submission> Decode(const std::shared_ptr<const Request>& request,
 class UpdateStream : public Session {
  public:
   UpdateStream(WorldUse use, std::shared_ptr<Peer> peer, const Limits& limits, Opening opening,
-               const std::shared_ptr<const Request>& first)
+               Submission first)
       : Session(std::move(use), std::move(peer)),
         limits_(limits),
-        link_(world(), std::move(opening), limits.max_tick_size, first->heard()) {
-    absl::StatusOr<Submission> submission = Decode(first, *world(), limits);
-    // The ack that says the stream is open answers a first message that only opens it.
-    const bool only_opens =
-        first->has_writer() && submission.ok() && !submission->has_batch() && !submission->close;
-    reading_ = !only_opens;
-    if (reading_) inbox_ = std::move(submission);
+        // The ack that says the stream is open answers a first message that only opens it.
+        reading_(opening.name.empty() || first.has_batch() || first.close),
+        link_(world(), std::move(opening), limits.max_tick_size) {
+    if (reading_) inbox_ = std::move(first);
   }
 
-  LinkId link() const { return link_.id(); }
+  void Start() override { hosted().Attach(shared_from_this(), link_.id()); }
 
   void OnMessage(Parse parse) override {
     const auto request = std::make_shared<Request>();
@@ -88,7 +85,7 @@ class UpdateStream : public Session {
     const State state = link_.Advance(Now(), budget);
     hosted().OnChanged();
     for (const Ack& ack : link_.TakeAcks()) {
-      EncodeAck(ack, std::exchange(marks_, ack.marks), world()->incarnation(),
+      EncodeAck(ack, std::exchange(marks_, ack.marks), *world(),
                 [&](const Message& message) { peer().Send(message); });
     }
     if (state == State::kEnded) return End(link_.status());
@@ -122,17 +119,17 @@ class UpdateStream : public Session {
   bool End(const absl::Status& status) {
     ended_ = true;
     link_.Disconnect(Now());
-    hosted().Detach(this, link());
+    hosted().Detach(this, link_.id());
     hosted().OnChanged();
     peer().End(status);
     return true;
   }
 
   const Limits& limits_;
+  bool reading_;
   WriterLink link_;
   Marks marks_;
   absl::Status refusal_;  // Of a message. The stream ends once those before it are dealt with.
-  bool reading_;
   bool ended_ = false;
 
   std::mutex inbox_mutex_;
@@ -149,11 +146,10 @@ SessionOr OpenStreamUpdates(const Context& context, Parse first, std::shared_ptr
   NEARFIELD_TRY(CheckIncarnation(*use->world(), request->incarnation()));
   absl::StatusOr<Opening> opening = DecodeOpening(*request);
   NEARFIELD_TRY(opening.status());
-  HostedWorld& hosted = *use->hosted();
-  const auto stream = std::make_shared<UpdateStream>(*std::move(use), std::move(peer),
-                                                     context.limits, *std::move(opening), request);
-  hosted.Attach(stream, stream->link());
-  return stream;
+  absl::StatusOr<Submission> submission = Decode(request, *use->world(), context.limits);
+  NEARFIELD_TRY(submission.status());
+  return std::make_shared<UpdateStream>(*std::move(use), std::move(peer), context.limits,
+                                        *std::move(opening), *std::move(submission));
 }
 
 }  // namespace nearfield::server

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "nearfield/v1/views.pb.h"
 #include "server/host/clock.h"
@@ -18,6 +19,9 @@ namespace nearfield::server {
 namespace {
 
 using Request = v1::StreamViewsRequest;
+
+// Requests wait for the end of a round. With this much waiting, no more are read.
+constexpr size_t kMostInInbox = size_t{1} << 20;
 
 struct Options {
   Columns columns = {.position = true};
@@ -80,14 +84,16 @@ class ViewStream : public Session {
       : Session(std::move(use), std::move(peer)),
         options_(options),
         max_views_(limits.max_views),
-        views_(*world(), options.columns, limits.max_views, limits.max_answer_size),
-        inbox_(std::move(first)) {}
+        views_(*world(), options.columns, limits.max_views, limits.max_answer_size) {
+    inbox_.emplace_back(std::move(first));
+  }
 
-  void Start() {
+  void Start() override {
     alarm_.emplace(hosted().shard(), [weak = weak_from_this()] {
       if (const auto alive = weak.lock()) alive->WakeLater();
     });
     hosted().Attach(shared_from_this());
+    peer().Read();
   }
 
   void OnMessage(Parse parse) override {
@@ -95,7 +101,9 @@ class ViewStream : public Session {
     absl::Status status = parse(request);
     if (status.ok()) status = CheckSameWorld(*world(), request.world());
     const std::lock_guard lock(inbox_mutex_);
-    inbox_ = status.ok() ? absl::StatusOr<Request>(std::move(request)) : status;
+    inbox_bytes_ += request.ByteSizeLong() + sizeof(Request) * (1 + request.put_size());
+    inbox_.push_back(status.ok() ? absl::StatusOr<Request>(std::move(request)) : status);
+    if (status.ok() && inbox_bytes_ < kMostInInbox) peer().Read();
   }
 
  private:
@@ -115,7 +123,8 @@ class ViewStream : public Session {
     // Before the inbox is looked at, so that a last message is not missed.
     const bool no_more_input = input_ended();
     if (!round_) {
-      if (const absl::Status taken = TakeMessage(); !taken.ok()) return End(taken);
+      if (!budget.Allows(InboxCost())) return false;
+      if (const absl::Status taken = TakeMessages(); !taken.ok()) return End(taken);
     }
     if (peer().IsBehind(0)) return true;
     if (!round_ && !BeginRound()) {
@@ -126,27 +135,42 @@ class ViewStream : public Session {
     return false;
   }
 
-  absl::Status TakeMessage() {
+  size_t InboxCost() {
+    constexpr size_t kViewCost = 300;
+    const std::lock_guard lock(inbox_mutex_);
+    size_t views = 0;
+    for (const auto& request : inbox_)
+      views += request.ok() ? request->put_size() + request->drop_size() : 0;
+    return views * kViewCost;
+  }
+
+  absl::Status TakeMessages() {
     std::unique_lock lock(inbox_mutex_);
-    const std::optional<absl::StatusOr<Request>> message = std::exchange(inbox_, std::nullopt);
+    const std::vector<absl::StatusOr<Request>> messages = std::exchange(inbox_, {});
+    if (std::exchange(inbox_bytes_, 0) >= kMostInInbox && messages.back().ok()) peer().Read();
     lock.unlock();
-    if (!message) return absl::OkStatus();
-    NEARFIELD_TRY(message->status());
-    const Request& request = **message;
+    for (const absl::StatusOr<Request>& message : messages) {
+      NEARFIELD_TRY(message.status());
+      NEARFIELD_TRY(Take(*message));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Take(const Request& request) {
+    const size_t unreported = views_.dropped().size() + views_.refused().size();
+    if (unreported + request.put_size() > 3 * max_views_ + 1000) {
+      return absl::ResourceExhaustedError(Text(
+          "far more views were put, dropped or refused since the last round than the limit of ",
+          max_views_, " (--max-views)"));
+    }
     for (const uint64_t id : request.drop()) views_.Drop(id);
     for (const v1::View& view : request.put()) views_.Put(view.id(), DecodeView(view));
-    if (views_.dropped().size() + views_.refused().size() > 2 * max_views_ + 1000) {
-      return absl::ResourceExhaustedError(
-          Text("far more views were dropped or refused since the last round than the limit of ",
-               max_views_, " (--max-views); read the rounds"));
-    }
     has_changes_ |= ++requests_ == 1 || !request.drop().empty() || !request.put().empty();
     rounds_read_ = std::max(rounds_read_, std::min(request.rounds_read(), rounds_));
     if (request.round_request() != 0) {
       round_request_ = request.round_request();
       round_wanted_ = true;
     }
-    peer().Read();
     return absl::OkStatus();
   }
 
@@ -230,7 +254,8 @@ class ViewStream : public Session {
   bool ended_ = false;
 
   std::mutex inbox_mutex_;
-  std::optional<absl::StatusOr<Request>> inbox_;
+  std::vector<absl::StatusOr<Request>> inbox_;
+  size_t inbox_bytes_ = 0;
 };
 
 SessionOr Open(const Context& context, Request request, std::shared_ptr<Peer> peer) {
@@ -239,10 +264,8 @@ SessionOr Open(const Context& context, Request request, std::shared_ptr<Peer> pe
   NEARFIELD_TRY(CheckIncarnation(*use->world(), request.incarnation()));
   const absl::StatusOr<Options> options = DecodeOptions(request.options(), *use->world());
   NEARFIELD_TRY(options.status());
-  const auto stream = std::make_shared<ViewStream>(*std::move(use), std::move(peer), context.limits,
-                                                   *options, std::move(request));
-  stream->Start();
-  return stream;
+  return std::make_shared<ViewStream>(*std::move(use), std::move(peer), context.limits, *options,
+                                      std::move(request));
 }
 
 }  // namespace

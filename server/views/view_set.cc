@@ -17,7 +17,10 @@ void ViewSet::Put(uint64_t id, absl::StatusOr<ViewSpec> spec) {
   }
   if (!status.ok()) {
     refused_[id] = {std::move(status), is_new};
-  } else if (is_new) {
+    return;
+  }
+  if (refused_.contains(id)) refused_[id].ended = false;
+  if (is_new) {
     views_.emplace(id, *std::move(spec));
   } else {
     found->second.Change(*std::move(spec));
@@ -26,6 +29,7 @@ void ViewSet::Put(uint64_t id, absl::StatusOr<ViewSpec> spec) {
 
 void ViewSet::Drop(uint64_t id) {
   if (views_.erase(id) > 0) dropped_.insert(id);
+  if (refused_.contains(id)) refused_[id].ended = true;
 }
 
 ViewSet::Round::Round(ViewSet& set, Reading reading)

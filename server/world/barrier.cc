@@ -41,6 +41,7 @@ void Barrier::Join(const std::shared_ptr<Writer>& writer) {
 void Barrier::Leave(Writer& writer) {
   if (!writer.worker) return;
   writer.worker = false;
+  writer.latest_tick = nullptr;
   Discard(writer);
   if (writer.lapsed) ++excused_;
   if (HasCommitted(writer)) --committed_;

@@ -110,12 +110,12 @@ class IdTable {
     size_t size;
   };
 
-  // Atomic only for Peek.
+  // Atomic only for Peek, whose caller may be the first on its thread to see a new cell.
   class Entry {
    public:
     Key key() const { return key_.load(std::memory_order_relaxed); }
-    Location location() const { return location_.load(std::memory_order_relaxed); }
-    void Set(Location location) { location_.store(location, std::memory_order_relaxed); }
+    Location location() const { return location_.load(std::memory_order_acquire); }
+    void Set(Location location) { location_.store(location, std::memory_order_release); }
     void Set(Key key, Location location) {
       key_.store(key, std::memory_order_relaxed);
       Set(location);

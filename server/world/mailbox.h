@@ -9,7 +9,6 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
-#include <optional>
 
 #include "server/world/batch.h"
 #include "server/world/ids.h"
@@ -30,7 +29,7 @@ struct Notice {
   Outcome outcome;
   IdList gained;
   IdList lost;
-  std::optional<Tick> published;
+  std::shared_ptr<const Tick> published;
   uint64_t missed_tick = 0;
 };
 
@@ -42,18 +41,22 @@ class Mailbox {
     std::shared_ptr<const Notice> notice;
   };
 
-  // Past this, the oldest are dropped.
-  static constexpr size_t kMostBytes = size_t{16} << 20;
+  // Past the first of these, the oldest that have been sent are dropped, and past the second, any.
+  static constexpr size_t kMostSentBytes = size_t{16} << 20;
+  static constexpr size_t kMostBytes = size_t{512} << 20;
+
+  uint64_t posted() const { return posted_; }
 
   void Post(std::shared_ptr<const Notice> notice, Marks marks);
   void Forget(uint64_t heard);
 
-  // The first that it has after number `sent`.
-  const Letter* After(uint64_t sent) const;
+  // The first that it has after number `sent`, which then counts as sent too.
+  const Letter* After(uint64_t sent);
 
  private:
   std::deque<Letter> letters_;
   uint64_t posted_ = 0;
+  uint64_t sent_ = 0;
   size_t bytes_ = 0;
 };
 

@@ -137,6 +137,7 @@ void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
   ForEachRow(put.ids, rows, [&](size_t row, uint64_t hash) { PutRow(put, row, hash, tally); });
   if (tally.added != 0) size_ += tally.added;
   owned_.Add(edit.author, tally.claimed);
+  CountTiles();
   NoteDeadline(tally.earliest_deadline);
   changes_ += rows.size();
 }

@@ -67,6 +67,7 @@ class Population {
   // These need no gate, and lag while changes are under way.
   size_t size() const { return std::max<int64_t>(size_.load(std::memory_order_relaxed), 0); }
   uint64_t changes() const { return changes_.load(); }
+  size_t tile_count() const { return tile_count_.load(std::memory_order_relaxed); }
   size_t OwnedBy(Owner owner) const { return owned_.Of(owner); }
 
   void Apply(const Put& put, RowRange rows, Edit& edit);
@@ -90,6 +91,9 @@ class Population {
 
   // Removes the entity if it is still there and its deadline is not after `now`.
   void Expire(IdTable::Ticket ticket, absl::Time now);
+
+  // Brings tile_count up to date, and returns it.
+  size_t CountTiles() { return tile_count_ = grid_.tile_count(); }
 
   // No entity expires before this. It needs no gate.
   absl::Time earliest_deadline() const;
@@ -121,6 +125,7 @@ class Population {
   mutable IdTable ids_;
   OwnerCounts owned_;
   std::atomic<int64_t> size_ = 0;
+  std::atomic<size_t> tile_count_ = 0;
   std::atomic<uint64_t> changes_ = 0;
   std::atomic<double> earliest_deadline_ = kInfinity;
 };

@@ -41,6 +41,9 @@ absl::StatusOr<std::shared_ptr<Writer>> Roster::Claim(const Opening& opening, Li
                                          : "it closed, lost its place or was opened again";
     return absl::AbortedError(
         Text("writer ", Quoted(opening.name), " cannot resume, since ", cause, "; open it afresh"));
+  } else if (opening.heard > known->mailbox.posted()) {
+    return Invalid("heard is ", opening.heard, ", but the last notice was ",
+                   known->mailbox.posted());
   }
   if (known == nullptr) {
     const auto added = std::make_shared<Writer>(Writer{opening.name, ++owners_});

@@ -30,6 +30,7 @@ struct Opening {
   uint64_t generation = 0;  // 0 opens afresh.
   Lease lease;
   bool worker = false;
+  uint64_t heard = 0;  // The last notice that a resuming writer has had.
 };
 
 class Roster {

@@ -1,6 +1,6 @@
 // The published ticks of a stepped world: the latest, and those that readers are waiting for.
 //
-// Thread-safe, and no other lock is taken under its own.
+// Thread-safe.
 
 #pragma once
 

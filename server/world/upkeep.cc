@@ -49,14 +49,11 @@ absl::Time Upkeep::ReviewDue(const Reviewed& reviewed) const {
   const size_t smaller = std::min(size, reviewed.size);
   if (larger >= kFewestToSize && larger >= 4 * smaller) return absl::InfinitePast();
   if (changes >= std::max<size_t>(8 * size, 1 << 18)) return absl::InfinitePast();
-  if (changes >= 64) {
-    const std::shared_lock passing(population_.gate());
-    if (population_.grid().tile_count() > 2 * reviewed.tiles + 64) return absl::InfinitePast();
-  }
+  if (population_.tile_count() > 2 * reviewed.tiles + 64) return absl::InfinitePast();
   if (larger >= kFewestToSize && 4 * larger >= 5 * smaller) {
     return reviewed.time + absl::Milliseconds(100);
   }
-  if (changes >= std::max(size / 2, kFewestToSize)) return reviewed.time + absl::Seconds(1);
+  if (changes >= std::max(size / 8, kFewestToSize)) return reviewed.time + absl::Seconds(1);
   return absl::InfiniteFuture();
 }
 
@@ -100,7 +97,7 @@ void Upkeep::Review(absl::Time now, Budget& budget) {
   } else {
     grid.FreeEmptyTiles();
   }
-  reviewed.tiles = grid.tile_count();
+  reviewed.tiles = population_.CountTiles();
   ChangePlan([&](Plan& plan) { plan.reviewed = reviewed; });
 }
 
@@ -131,7 +128,7 @@ void Upkeep::Continue(absl::Time now, Budget& budget) {
     std::unique_ptr<Lattice> emptied;
     const std::lock_guard alone(population_.gate());
     emptied = population_.grid().EndResize();
-    ChangePlan([&](Plan& plan) { plan.reviewed.tiles = population_.grid().tile_count(); });
+    ChangePlan([&](Plan& plan) { plan.reviewed.tiles = population_.CountTiles(); });
   } else {
     // However deadlines are spread, looking for them takes a small share of one thread.
     const absl::Duration rest = absl::Milliseconds(5) + absl::Nanoseconds(50 * population_.size());

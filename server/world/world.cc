@@ -41,7 +41,6 @@ WorldInfo World::Describe(size_t most_writers) const {
     const std::shared_ptr<const Snapshot> latest = timeline_->snapshot();
     info = {latest->size(), latest->grid().cell_size()};
   } else {
-    const std::shared_lock passing(population_.gate());
     info = {population_.size(), population_.grid().cell_size()};
   }
   const std::lock_guard lock(roster_.mutex());
@@ -142,6 +141,7 @@ void World::Publish(const ClosedTick& closed, absl::Time now) {
 
 void World::Announce(const Tick& tick, const ClosedTick& closed, std::vector<Edit> edits) {
   const std::lock_guard lock(roster_.mutex());
+  const auto published = std::make_shared<const Tick>(tick);
   // First, so that whoever has heard of the tick knows what it owns in it.
   for (Edit& edit : edits) roster_.PostTransfers(edit);
   for (size_t part = 0; part < edits.size(); ++part) {
@@ -152,7 +152,7 @@ void World::Announce(const Tick& tick, const ClosedTick& closed, std::vector<Edi
     writer.marks.applied = std::max(writer.marks.applied, sequence);
     const auto notice = std::make_shared<Notice>(Notice{.outcome_sequence = sequence,
                                                         .outcome = std::move(edits[part].outcome),
-                                                        .published = tick});
+                                                        .published = published});
     if (writer.worker) writer.latest_tick = notice;
     roster_.Post(writer, notice);
   }

@@ -24,13 +24,12 @@ bool PassesOwnership(const Group& group) {
 
 }  // namespace
 
-WriterLink::WriterLink(std::shared_ptr<World> world, Opening opening, size_t max_tick_bytes,
-                       uint64_t heard)
+WriterLink::WriterLink(std::shared_ptr<World> world, Opening opening, size_t max_tick_bytes)
     : world_(std::move(world)),
       roster_(world_->roster_),
       opening_(std::move(opening)),
       max_tick_bytes_(max_tick_bytes),
-      last_notice_(opening_.generation == 0 ? 0 : heard) {
+      last_notice_(opening_.generation == 0 ? 0 : opening_.heard) {
   const std::lock_guard lock(roster_.mutex());
   id_ = roster_.NewLink();
 }

@@ -55,9 +55,7 @@ class WriterLink {
  public:
   enum class State { kWorking, kWaiting, kEnded };
 
-  // `heard` is the last notice that a resuming writer has had.
-  WriterLink(std::shared_ptr<World> world, Opening opening, size_t max_tick_bytes,
-             uint64_t heard = 0);
+  WriterLink(std::shared_ptr<World> world, Opening opening, size_t max_tick_bytes);
 
   LinkId id() const { return id_; }
 
@@ -74,7 +72,7 @@ class WriterLink {
   bool running() const { return edit_.has_value(); }
 
   // Nothing that it was offered is yet to be applied, unless that needs a commit.
-  bool settled() const { return queue_.empty() && told_.applied >= awaited_; }
+  bool settled() const { return generation_ != 0 && queue_.empty() && told_.applied >= awaited_; }
 
   // Call once, when it is not running.
   void Disconnect(absl::Time now);

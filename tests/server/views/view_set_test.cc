@@ -177,6 +177,10 @@ TEST(Views, ABadOneIsRefusedByIdAndTheOthersGoOn) {
   EXPECT_THAT(refusal(2, {.shape = Shape::kBox, .box = Box::Everything(), .k = 1}),
               HasSubstr("with a k"));
   EXPECT_THAT(refusal(2, {.around = {{0, "bob"}}}), HasSubstr("has integer ids"));
+  views.Put(2, ViewSpec());
+  EXPECT_FALSE(views.refused().at(2).ended) << "a refusal tells how things stand now";
+  views.Drop(2);
+  EXPECT_TRUE(views.refused().at(2).ended);
   views.Put(0, ViewSpec{.radius = 1000});
   EXPECT_THAT(refusal(3, {}), HasSubstr("--max-views"));
 

@@ -13,6 +13,11 @@
 #include "tests/server/world/test_world.h"
 
 namespace nearfield::server {
+
+void PrintTo(const WorldSettings& settings, std::ostream* out) {
+  *out << (settings.wrap ? "Torus" : settings.cell_size == 0 ? "Unbounded" : "SmallCells");
+}
+
 namespace {
 
 using Step = std::function<void(std::mt19937_64&)>;
@@ -125,15 +130,10 @@ TEST_P(Concurrency, OfThoseWhoRemoveOneEntityExactlyOneGetsIt) {
   }
 }
 
-std::string KindOf(const testing::TestParamInfo<WorldSettings>& world) {
-  return world.param.wrap ? "Torus" : world.param.cell_size == 0 ? "Unbounded" : "SmallCells";
-}
-
 INSTANTIATE_TEST_SUITE_P(
     In, Concurrency,
     testing::Values(WorldSettings{}, WorldSettings{.cell_size = 2, .id_type = IdType::kString},
-                    WorldSettings{.bounds = Box{{0, 0}, {2048, 2048}}, .wrap = true}),
-    KindOf);
+                    WorldSettings{.bounds = Box{{0, 0}, {2048, 2048}}, .wrap = true}));
 
 }  // namespace
 }  // namespace nearfield::server

@@ -6,7 +6,10 @@
 namespace nearfield::server {
 
 TestWriter::TestWriter(const TestWorld& world, const Opening& opening, uint64_t heard)
-    : link(world.get(), opening, kMaxTickBytes, heard), last_notice(heard), world_(world) {
+    : link(world.get(), {opening.name, opening.generation, opening.lease, opening.worker, heard},
+           kMaxTickBytes),
+      last_notice(heard),
+      world_(world) {
   Pump().IgnoreError();
 }
 

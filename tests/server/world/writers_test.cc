@@ -38,7 +38,7 @@ TEST(Writers, AFreshOpenWaitsOutTheRunningBatchAndFencesTheOlderStream) {
   ASSERT_TRUE(older.link.running());
 
   TestWriter newer(world, {"a"});
-  EXPECT_FALSE(newer.opened);
+  EXPECT_FALSE(newer.opened || newer.link.settled());
   EXPECT_THAT(older.Failure(StatusCode::kAborted), HasSubstr("opened again"));
   EXPECT_THAT(world->TakeAwake(), testing::Contains(newer.link.id()));
   ASSERT_TRUE(newer.Pump().ok());
@@ -106,11 +106,24 @@ TEST(Writers, ANameThatOwnsNothingIsForgotten) {
 TEST(Writers, NoticesThatAreNeverHeardAreBounded) {
   Mailbox mailbox;
   const auto notice = std::make_shared<Notice>();
-  notice->gained.integers.resize(Mailbox::kMostBytes / 4 / sizeof(uint64_t));
+  notice->gained.integers.resize(Mailbox::kMostSentBytes / 4 / sizeof(uint64_t));
   for (int i = 0; i < 100; ++i) mailbox.Post(notice, {});
-  EXPECT_EQ(mailbox.After(0)->number, 97) << "the newest, and the three before it that fit";
+  EXPECT_EQ(mailbox.After(0)->number, 1) << "what has not been sent is kept far longer";
   EXPECT_EQ(mailbox.After(99)->number, 100);
   EXPECT_EQ(mailbox.After(100), nullptr);
+  mailbox.Post(notice, {});
+  EXPECT_EQ(mailbox.After(0)->number, 98) << "the newest, and the three before it that fit";
+  for (int i = 0; i < 1000; ++i) mailbox.Post(notice, {});
+  EXPECT_EQ(mailbox.After(0)->number, mailbox.posted() - 127);
+}
+
+TEST(Writers, AResumeCannotHaveHeardWhatWasNeverSent) {
+  const TestWorld world;
+  TestWriter first(world, {"a"});
+  EXPECT_THAT(TestWriter(world, {"a", first.opened->generation}, /*heard=*/5)
+                  .Failure(StatusCode::kInvalidArgument),
+              HasSubstr("heard is 5, but the last notice was 0"));
+  EXPECT_TRUE(first.Send({}).ok());
 }
 
 // Three threads pass entities round, each knowing only what it is told.

@@ -1,6 +1,6 @@
 #include "client/cpp/src/assemblers.h"
 
-#include <algorithm>
+#include <cstdint>
 #include <functional>
 #include <numeric>
 
@@ -33,10 +33,12 @@ bool MeasuresFit(const Table& table, size_t rows) {
 }
 
 bool AllBelow(const google::protobuf::RepeatedField<uint32_t>& indexes, size_t limit) {
-  // With no early exit, the loop vectorizes.
-  uint32_t greatest = 0;
-  for (const uint32_t index : indexes) greatest = std::max(greatest, index);
-  return indexes.empty() || greatest < limit;
+  if (limit > UINT32_MAX) return true;
+  // With no early exit, and all in 32 bits, the loop vectorizes on every CPU.
+  const auto end = static_cast<uint32_t>(limit);
+  uint32_t beyond = 0;
+  for (const uint32_t index : indexes) beyond |= index >= end ? UINT32_MAX : 0;
+  return beyond == 0;
 }
 
 }  // namespace

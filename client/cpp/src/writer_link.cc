@@ -113,6 +113,7 @@ void WriterLink::OnRead() {
       return Fail(Malformed("its marks do not fit the batches that were sent"));
     }
     if (ack->has_opened()) OnOpened(*ack);
+    backoff_.Reset();
     changed_.notify_all();
   }
   stream_->Read(message_);
@@ -124,7 +125,6 @@ void WriterLink::OnOpened(const Inbox::Ack& ack) {
   if (fresh && ack.opened().committed()) inherited_commit_ = ack.opened().open_tick();
   connected_ = true;
   interruption_ = absl::OkStatus();
-  backoff_.Reset();
 }
 
 void WriterLink::OnWritten() {

@@ -46,22 +46,16 @@ TEST_F(Resume, EveryBatchAndEveryOutcomeCountsOnce) {
   EXPECT_GT(proxy.cuts(), 10);
 }
 
-TEST_F(Resume, NoticesThatTakeSeveralMessagesComeOnce) {
-  const TcpProxy proxy(server_.address(), {.mean_bytes = 60'000});
-  Writer bob = Client(proxy.address()).world("arena").OpenWriter({.name = "bob"});
-  ASSERT_OK(bob.Flush());
-  Writer ann = world_.OpenWriter();
-  const std::vector<uint64_t> ids = Sequence(0, 90'000);
-  ASSERT_OK(PutAll(ann, ids, /*own=*/true));
-  ASSERT_OK(ann.HandOver(ids, "bob"));
-
-  std::vector<uint64_t> gained;
-  EXPECT_TRUE(Eventually([&] {
-    for (const Id& id : bob.TakeOutcome().gained) gained.push_back(id.integer());
-    return gained.size() >= ids.size();
-  }));
-  EXPECT_TRUE(gained == ids);
-  EXPECT_GT(proxy.cuts(), 3);
+TEST_F(Resume, OutcomesThatTakeSeveralMessagesComeOnce) {
+  const TcpProxy proxy(server_.address(), {.mean_bytes = 150'000});
+  Writer writer = Client(proxy.address()).world("arena").OpenWriter();
+  for (size_t batch = 0; batch < 40; ++batch) {
+    const std::vector<uint64_t> ids = Sequence(batch * 5000, 5000);
+    ASSERT_OK(writer.Move({.ids = ids}));
+    ASSERT_OK(writer.Flush());
+    ASSERT_TRUE(writer.TakeOutcome().absent.integers == ids) << "batch " << batch;
+  }
+  EXPECT_GT(proxy.cuts(), 5);
 }
 
 class Outage : public ServedWorld {
@@ -131,7 +125,7 @@ TEST_F(Outage, AWriterIsToldHowManyNoticesWereDropped) {
   Writer bob = OpenAndCutOff({.name = "bob", .max_outcome_ids = 10});
   Writer ann = world_.OpenWriter();
   const std::vector<uint64_t> ids = Sequence(2, 100'000);
-  // Each round is a notice of 8 bytes an id for the handover, and another for the removal.
+  // Each round makes notices of 8 bytes an id for the handover, and as much for the removal.
   constexpr size_t kRounds = 12;
   for (size_t round = 0; round < kRounds; ++round) {
     ASSERT_OK(PutAll(ann, ids, /*own=*/true));
@@ -146,6 +140,23 @@ TEST_F(Outage, AWriterIsToldHowManyNoticesWereDropped) {
   EXPECT_EQ(outcome.gained.size(), 10);
   EXPECT_GT(outcome.gained_not_listed, 0);
   EXPECT_LT(outcome.gained_not_listed + 10, kRounds * ids.size());
+}
+
+TEST(Inbox, DropsAnAckThatWasCutShort) {
+  v1::StreamUpdatesResponse start;
+  start.mutable_gained()->add_ids(1);
+  start.set_continues(true);
+  v1::StreamUpdatesResponse end;
+  end.mutable_gained()->add_ids(2);
+  end.set_notice(1);
+
+  internal::Inbox inbox(10);
+  EXPECT_EQ(inbox.Receive(start), nullptr);
+  inbox.Interrupt();
+  EXPECT_EQ(inbox.Receive(start), nullptr);
+  EXPECT_EQ(inbox.TakeOutcome().gained, Ids{});
+  EXPECT_NE(inbox.Receive(end), nullptr);
+  EXPECT_EQ(inbox.TakeOutcome().gained, (Ids{1, 2}));
 }
 
 TEST(Inbox, AsksToConfirmNoticesBeforeManyPileUp) {

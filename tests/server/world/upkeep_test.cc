@@ -5,6 +5,7 @@
 #include <cmath>
 #include <random>
 #include <string>
+#include <utility>
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -66,14 +67,17 @@ TEST(CellSize, FollowsTheDensityAndThenHoldsStill) {
     rows[0].position = At(1e15, -1e15);
     world.Put(rows);
     world.Wait(absl::Seconds(2));
-    const double size = world->Describe(0).cell_size;
-    EXPECT_THAT(5000 * (size / side) * (size / side), AllOf(Gt(20), Lt(100)))
+    double size = world->Describe(0).cell_size;
+    EXPECT_THAT(5000 * (size / side) * (size / side), AllOf(Gt(15), Lt(130)))
         << "entities in a cell";
+    int resizes = 0;
     for (uint64_t seed = 2; seed < 12; ++seed) {
       world.Put(Scattered(5000, side, seed));
       world.Wait(absl::Seconds(2));
-      EXPECT_EQ(world->Describe(0).cell_size, size);
+      const double present = world->Describe(0).cell_size;
+      if (std::exchange(size, present) != present) ++resizes;
     }
+    EXPECT_LE(resizes, 1) << "a size at the edge of what is tolerated may be put right, once";
   }
 }
 

@@ -89,8 +89,9 @@ class Worker {
                           .order = Order::kNone,
                           .owner = writer_.name(),
                           .tick = TickChoice::Exactly(report->tick.number)});
-    if (answer.ok()) answer_ = *std::move(answer);
-    return answer.status();
+    if (!answer.ok()) return answer.status();
+    answer_ = *std::move(answer);
+    return absl::OkStatus();
   }
 
   // Adds the last tick's pairs to `digest`, and says whether the data was right.

@@ -37,12 +37,13 @@ class Crew {
   absl::StatusOr<bool> Finished() {
     bool finished = true;
     for (uint32_t worker = 0; worker < run_.workers; ++worker) {
-      const std::optional<int> code = processes_[worker]->Poll();
-      finished &= code == 0;
+      const std::optional<int> ended = processes_[worker]->Poll();
+      finished &= ended == 0;
+      const int code = ended.value_or(0);
       if (code == 128 + SIGKILL || code == 128 + SIGTERM) {
         Start(worker);
-      } else if (code.value_or(0) != 0) {
-        return absl::InternalError(absl::StrFormat("%s exited with %d", WorkerName(worker), *code));
+      } else if (code != 0) {
+        return absl::InternalError(absl::StrFormat("%s exited with %d", WorkerName(worker), code));
       }
     }
     return finished;

@@ -36,7 +36,7 @@ class Worker {
     const nearfield::CallOptions wait{.timeout = absl::InfiniteDuration()};
     absl::StatusOr<nearfield::TickReport> last = writer_.AwaitTick(wait);
     while (last.ok() && last->tick.number < run_.ticks) {
-      const absl::Status status = last->tick.number == 0 ? Populate() : Step(*last);
+      absl::Status status = last->tick.number == 0 ? Populate() : Step(*last);
       if (!status.ok()) return status;
       last = writer_.Commit(wait);
     }

@@ -13,6 +13,8 @@ add_library(nearfield_bench
   nearfield_system.cc
   network_suite.cc
   report.cc
+  view_load.cc
+  views_suite.cc
   workload.cc)
 nearfield_defaults(nearfield_bench)
 # Boost.Geometry 1.74 includes headers that Boost itself has deprecated.
@@ -26,7 +28,7 @@ add_executable(nearfield-bench main.cc)
 nearfield_defaults(nearfield-bench)
 target_link_libraries(nearfield-bench PRIVATE nearfield_bench CLI11::CLI11)
 
-nearfield_test(bench_test SOURCES bench_test.cc LIBRARIES nearfield_bench)
+nearfield_test(bench_test SOURCES bench_test.cc views_suite_test.cc LIBRARIES nearfield_bench)
 # The program fails when two systems disagree.
 add_test(NAME Bench.IndexSuiteRunsAndAgrees COMMAND nearfield-bench --suite index --entities 2000)
 add_test(NAME Bench.NetworkSuiteRunsAndAgrees

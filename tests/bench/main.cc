@@ -13,6 +13,7 @@
 #include "tests/bench/index_suite.h"
 #include "tests/bench/network_suite.h"
 #include "tests/bench/report.h"
+#include "tests/bench/views_suite.h"
 #include "tests/bench/workload.h"
 
 namespace bench = nearfield::bench;
@@ -22,7 +23,8 @@ namespace {
 constexpr const char* kCaseFlags[] = {"--workload", "--entities", "--workers", "--data-bytes"};
 
 // Returns false if the suite failed.
-bool Print(const absl::StatusOr<bench::Report>& report, const std::string& format) {
+template <typename Report>
+bool Print(const absl::StatusOr<Report>& report, const std::string& format) {
   if (!report.ok()) {
     std::cerr << "nearfield-bench: " << report.status().message() << '\n';
     return false;
@@ -47,7 +49,8 @@ int main(int argc, char** argv) {
 
   CLI::App app("Measures Nearfield beside other spatial indexes, checking that all agree.");
   app.option_defaults()->always_capture_default();
-  app.add_option("--suite", suite, "What to measure")->check(CLI::IsMember({"index", "network"}));
+  app.add_option("--suite", suite, "What to measure")
+      ->check(CLI::IsMember({"index", "network", "views"}));
   app.add_option("--workload", workloads, "How the points lie")->check(CLI::IsMember(makers));
   app.add_option("--entities", entities, "How many points")->check(CLI::Range(1, 100'000'000));
   app.add_option("--workers", network.workers, "In the network suite, how many share the world")
@@ -62,8 +65,13 @@ int main(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
 
+  if (suite == "views" && app.count("--workload") == 0) workloads = {"swarm"};
   for (const std::string& name : workloads) {
     const bench::Workload workload = makers.at(name)(entities);
+    if (suite == "views") {
+      if (!Print(bench::RunViewsSuite(workload), format)) return 1;
+      continue;
+    }
     const absl::StatusOr<bench::Report> report =
         suite == "network" ? bench::RunNetworkSuite(workload, network)
                            : bench::RunIndexSuite(workload, bench::AllContenders());

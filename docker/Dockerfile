@@ -6,7 +6,7 @@ FROM debian:bookworm-slim AS build
 RUN apt-get update \
  && apt-get install -y --no-install-recommends \
       cmake g++ ninja-build pkg-config protobuf-compiler protobuf-compiler-grpc \
-      libabsl-dev libcli11-dev libgrpc++-dev libhwy-dev libprotobuf-dev libspdlog-dev \
+      libabsl-dev libcli11-dev libgrpc++-dev libhwy-dev libprotobuf-dev libspdlog-dev libssl-dev \
  && rm -rf /var/lib/apt/lists/*
 WORKDIR /src
 COPY CMakeLists.txt ./
@@ -20,7 +20,7 @@ RUN cmake -S . -B build -G Ninja -DNEARFIELD_TESTS=OFF \
 FROM debian:bookworm-slim
 RUN apt-get update \
  && apt-get install -y --no-install-recommends \
-      libabsl20220623 libgrpc++1.51 libhwy1 libprotobuf32 libspdlog1.10 \
+      libabsl20220623 libgrpc++1.51 libhwy1 libprotobuf32 libspdlog1.10 libssl3 \
  && rm -rf /var/lib/apt/lists/*
 COPY --from=build /src/build/bin/ /usr/local/bin/
 # A number, so that Kubernetes can tell that it is not root.

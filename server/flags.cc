@@ -30,10 +30,37 @@ std::string CheckAddress(const std::string& address) {
   return legal ? "" : "expected HOST:PORT, such as 127.0.0.1:7420, but got " + address;
 }
 
-bool IsLoopback(const std::string& host) {
-  in_addr address;
-  if (inet_pton(AF_INET, host.c_str(), &address) == 1) return ntohl(address.s_addr) >> 24 == 127;
-  return host == "localhost" || host == "[::1]";
+void AddAccessFlags(CLI::App& app, ServerOptions& server, bool& allow_anonymous) {
+  const auto add_file = [&](const std::string& name, std::string& path, const char* help) {
+    // An unset shell variable must not turn a check off.
+    const auto check = [](const std::string& value) { return value.empty() ? "is empty" : ""; };
+    app.add_option(name, path, help)->type_name("FILE")->check(check);
+  };
+  add_file("--tokens", server.tokens_file,
+           "Serve only callers with a token. Each line is: TOKEN read|write|admin PATTERN...");
+  add_file("--tls-cert", server.tls.cert, "Speak TLS, with this certificate chain");
+  add_file("--tls-key", server.tls.key, "The key of --tls-cert");
+  add_file("--tls-client-ca", server.tls.client_ca,
+           "Serve only clients with a certificate that one of these has signed");
+  app.add_flag("--allow-anonymous", allow_anonymous,
+               "Serve anyone who can reach an address other than loopback");
+}
+
+// What is wrong with the flags that say who may connect, if anything.
+std::string CheckAccess(const Flags& flags, bool allow_anonymous) {
+  const TlsFiles& tls = flags.server.tls;
+  if (tls.cert.empty() != tls.key.empty()) return "give both --tls-cert and --tls-key, or neither";
+  if (tls.cert.empty() && !tls.client_ca.empty()) {
+    return "--tls-client-ca needs --tls-cert and --tls-key";
+  }
+  const bool guarded = !flags.server.tokens_file.empty() || !tls.client_ca.empty();
+  if (guarded && allow_anonymous) {
+    return "--allow-anonymous contradicts --tokens and --tls-client-ca; leave it out";
+  }
+  if (guarded || allow_anonymous || flags.listens_on_loopback()) return "";
+  return "anyone who can reach " + flags.server.listen +
+         " could read and change every world; give --tokens or --tls-client-ca, or "
+         "--allow-anonymous if that is meant";
 }
 
 void ReadVariables(CLI::App& app) {
@@ -46,6 +73,13 @@ void ReadVariables(CLI::App& app) {
 
 }  // namespace
 
+bool Flags::listens_on_loopback() const {
+  const std::string name = listen_host();
+  in_addr address;
+  if (inet_pton(AF_INET, name.c_str(), &address) == 1) return ntohl(address.s_addr) >> 24 == 127;
+  return name == "localhost" || name == "[::1]";
+}
+
 std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   Flags flags = {.host = {.cores = AvailableCores()}};
   bool allow_anonymous = false;
@@ -54,11 +88,10 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
                "nearfield-server");
   app.set_version_flag("--version", "nearfield-server " NEARFIELD_VERSION);
   app.option_defaults()->always_capture_default();
-  app.add_option("--listen", flags.listen, "Where to listen. Port 0 picks a free one")
+  app.add_option("--listen", flags.server.listen, "Where to listen. Port 0 picks a free one")
       ->type_name("HOST:PORT")
       ->check(CheckAddress);
-  app.add_flag("--allow-anonymous", allow_anonymous,
-               "Serve anyone who can reach an address other than loopback");
+  AddAccessFlags(app, flags.server, allow_anonymous);
   app.add_flag("--in-memory")->description("Save nothing: the worlds end with the server");
   app.add_option("--address-file", flags.address_file, "Write HOST:PORT here once listening")
       ->type_name("PATH");
@@ -77,15 +110,16 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   const auto add_count = [&](const std::string& name, size_t& count, const char* help) {
     app.add_option(name, count, help)->check(CLI::Range(1, INT32_MAX).description(""));
   };
-  add_size("--max-request-size", flags.limits.max_request_size, size_t{1} << 30,
+  add_size("--max-request-size", flags.server.limits.max_request_size, size_t{1} << 30,
            "The largest request message");
-  add_size("--max-answer-size", flags.limits.max_answer_size, size_t{1} << 40,
+  add_size("--max-answer-size", flags.server.limits.max_answer_size, size_t{1} << 40,
            "The most memory that one answer may be buffered in");
-  add_size("--max-tick-size", flags.limits.max_tick_size, size_t{1} << 40,
+  add_size("--max-tick-size", flags.server.limits.max_tick_size, size_t{1} << 40,
            "The most that a tick holds back for one worker, and for all other writers together");
-  add_count("--max-views", flags.limits.max_views, "The most views on a stream");
-  add_count("--max-queries", flags.limits.max_queries, "The most queries in a batch");
-  add_count("--max-groups", flags.limits.max_groups, "The most groups in a batch of updates");
+  add_count("--max-views", flags.server.limits.max_views, "The most views on a stream");
+  add_count("--max-queries", flags.server.limits.max_queries, "The most queries in a batch");
+  add_count("--max-groups", flags.server.limits.max_groups,
+            "The most groups in a batch of updates");
   add_count("--max-worlds", flags.host.max_worlds, "The most worlds");
   ReadVariables(app);
 
@@ -97,9 +131,8 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
     std::cerr << "nearfield-server: " << error.what() << "; see --help\n";
     return kWrongUsage;
   }
-  if (!allow_anonymous && !IsLoopback(flags.listen_host())) {
-    std::cerr << "nearfield-server: anyone who can reach " << flags.listen
-              << " could read and change every world; give --allow-anonymous if that is meant\n";
+  if (const std::string fault = CheckAccess(flags, allow_anonymous); !fault.empty()) {
+    std::cerr << "nearfield-server: " << fault << "\n";
     return kWrongUsage;
   }
   return flags;

@@ -7,19 +7,19 @@
 #include <variant>
 
 #include "server/host/host.h"
-#include "server/rpc/limits.h"
+#include "server/rpc/server.h"
 
 namespace nearfield::server {
 
 struct Flags {
-  std::string listen = "127.0.0.1:7420";
   std::string address_file;
   std::string log_level = "info";
   HostOptions host;
-  Limits limits;
+  ServerOptions server;
 
-  // `listen` without its port.
-  std::string listen_host() const { return listen.substr(0, listen.rfind(':')); }
+  // `server.listen` without its port.
+  std::string listen_host() const { return server.listen.substr(0, server.listen.rfind(':')); }
+  bool listens_on_loopback() const;
 };
 
 // The flags, or the code to exit with once help or an error has been printed.

@@ -55,7 +55,7 @@ int Serve(const Flags& flags) {
   spdlog::set_level(spdlog::level::from_str(flags.log_level));
 
   Host host(flags.host);
-  const auto server = Server::Start(host, flags.listen, flags.limits);
+  const auto server = Server::Start(host, flags.server);
   if (!server.ok()) {
     spdlog::error("{}", std::string(server.status().message()));
     return 1;
@@ -63,6 +63,10 @@ int Serve(const Flags& flags) {
   const std::string address = flags.listen_host() + ":" + std::to_string((*server)->port());
   spdlog::info("nearfield-server {} listens on {}, in memory, with {} scans on {} cores",
                NEARFIELD_VERSION, address, ScanInstructionSet(), flags.host.cores);
+  if (!flags.server.tokens_file.empty() && flags.server.tls.cert.empty() &&
+      !flags.listens_on_loopback()) {
+    spdlog::warn("tokens cross the network unencrypted; give --tls-cert and --tls-key");
+  }
   if (!flags.address_file.empty() && !(std::ofstream(flags.address_file) << address + "\n"
                                                                          << std::flush)) {
     spdlog::error("cannot write --address-file {}: {}", flags.address_file, std::strerror(errno));

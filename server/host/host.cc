@@ -82,13 +82,16 @@ absl::StatusOr<std::shared_ptr<World>> Host::Find(std::string_view name) const {
   return found->second->world();
 }
 
-std::vector<std::shared_ptr<World>> Host::List(std::string_view after, size_t count) const {
+std::vector<std::shared_ptr<World>> Host::List(
+    std::string_view after, size_t count,
+    const std::function<bool(std::string_view)>& filter) const {
   absl::btree_map<std::string_view, std::shared_ptr<World>> first;
   for (const Stripe& stripe : stripes_) {
     const std::shared_lock reading(stripe.lock);
     for (auto it = stripe.worlds.upper_bound(after); it != stripe.worlds.end(); ++it) {
       const std::shared_ptr<World>& world = it->second->world();
       if (first.size() == count && (count == 0 || world->name() > first.rbegin()->first)) break;
+      if (filter && !filter(world->name())) continue;
       first.emplace(world->name(), world);
       if (first.size() > count) first.erase(std::prev(first.end()));
     }

@@ -50,8 +50,10 @@ class Host {
   // Looks without counting as a use.
   absl::StatusOr<std::shared_ptr<World>> Find(std::string_view name) const;
 
-  // The first `count` worlds whose names come after `after`.
-  std::vector<std::shared_ptr<World>> List(std::string_view after, size_t count) const;
+  // The first `count` worlds whose names come after `after`, and pass `filter` if there is one.
+  std::vector<std::shared_ptr<World>> List(
+      std::string_view after, size_t count,
+      const std::function<bool(std::string_view)>& filter = nullptr) const;
 
   // Puts an empty world, under a new incarnation, in the place of the old one.
   absl::StatusOr<std::shared_ptr<World>> Clear(std::string_view name);

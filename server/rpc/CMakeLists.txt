@@ -1,13 +1,19 @@
+find_package(OpenSSL REQUIRED)
+
 add_library(nearfield_rpc
   ack_encoder.cc
   decode.cc
   encode.cc
   entity_replies.cc
+  grant.cc
   neighbors_reply.cc
   query_reply.cc
   reactors.cc
   server.cc
   read_reply.cc
+  ticket.cc
+  tls.cc
+  tokens.cc
   update_reply.cc
   update_stream.cc
   view_chunk.cc
@@ -16,7 +22,7 @@ add_library(nearfield_rpc
 nearfield_defaults(nearfield_rpc)
 target_link_libraries(nearfield_rpc
   PUBLIC nearfield_host
-  PRIVATE nearfield_proto nearfield_views gRPC::grpc++_reflection)
+  PRIVATE nearfield_proto nearfield_views gRPC::grpc++_reflection OpenSSL::SSL)
 
 # Reflection needs both services' descriptors. No code refers to them, so the linker must be told to.
 add_custom_command(

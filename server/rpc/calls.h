@@ -11,21 +11,24 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "google/protobuf/message_lite.h"
+#include "google/protobuf/message.h"
 #include "server/host/host.h"
+#include "server/rpc/grant.h"
 #include "server/rpc/limits.h"
 #include "server/world/budget.h"
 
 namespace nearfield::server {
 
-using Message = google::protobuf::MessageLite;
+using Message = google::protobuf::Message;
 
-// Parses the bytes that came into a message of the type expected.
+// Parses the bytes that came into a message of the type expected, and checks that the caller may
+// use the world that it names.
 using Parse = absl::FunctionRef<absl::Status(Message&)>;
 
 struct Context {
   Host& host;
-  Limits limits;
+  const Limits& limits;
+  const Grant& grant;
 };
 
 // The answer to one request, worked out a slice and a message at a time. Not thread-safe.

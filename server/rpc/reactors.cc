@@ -8,9 +8,6 @@
 #include <type_traits>
 #include <utility>
 
-#include "grpcpp/support/proto_buffer_reader.h"
-#include "server/world/checks.h"
-
 namespace nearfield::server {
 namespace {
 
@@ -19,19 +16,8 @@ grpc::Status ToGrpc(const absl::Status& status) {
 }
 
 // A Parse for `bytes`.
-auto Parser(const Context& context, const Bytes& bytes) {
-  return [&](Message& message) {
-    if (const size_t limit = context.limits.max_request_size; bytes.Length() > limit) {
-      return absl::ResourceExhaustedError(Text("the request takes ", Size(bytes.Length()),
-                                               ", over the limit of ", Size(limit),
-                                               " (--max-request-size); split it"));
-    }
-    Bytes shared = bytes;
-    grpc::ProtoBufferReader reader(&shared);
-    if (reader.status().ok() && message.ParseFromZeroCopyStream(&reader)) return absl::OkStatus();
-    return Invalid("the request is not a valid ", message.GetTypeName(),
-                   "; check that its strings are UTF-8");
-  };
+auto Parser(Ticket& ticket, const Bytes& bytes) {
+  return [&](Message& request) { return ticket.Read(bytes, request); };
 }
 
 Bytes Serialize(const Message& message) {
@@ -142,8 +128,9 @@ template <typename Reactor>
 class SessionReactor : public Reactor, public Peer {
  public:
   // Without `request`, the stream's first message opens the session.
-  static Reactor* Start(const Context& context, OpenSession open, const Bytes* request) {
-    const auto reactor = std::make_shared<SessionReactor>(context, open);
+  static Reactor* Start(Ticket ticket, OpenSession open, const Bytes* request) {
+    if (!ticket.refusal().ok()) return Refuse<Reactor>(ticket.refusal());
+    const auto reactor = std::make_shared<SessionReactor>(std::move(ticket), open);
     reactor->self_ = reactor;
     if (request == nullptr) {
       reactor->Read();
@@ -153,7 +140,7 @@ class SessionReactor : public Reactor, public Peer {
     return reactor.get();
   }
 
-  SessionReactor(const Context& context, OpenSession open) : context_(context), open_(open) {}
+  SessionReactor(Ticket ticket, OpenSession open) : ticket_(std::move(ticket)), open_(open) {}
 
   void Read() override {
     const std::lock_guard lock(mutex_);
@@ -235,9 +222,9 @@ class SessionReactor : public Reactor, public Peer {
 
   void Receive(const Bytes& message) {
     if (session_) {
-      session_->OnMessage(Parser(context_, message));
+      session_->OnMessage(Parser(ticket_, message));
     } else {
-      SessionOr session = open_(context_, Parser(context_, message), self_);
+      SessionOr session = open_(ticket_.context(), Parser(ticket_, message), self_);
       if (!session.ok()) return End(session.status());
       session_ = *std::move(session);
       session_->Start();
@@ -245,7 +232,7 @@ class SessionReactor : public Reactor, public Peer {
     session_->Wake();
   }
 
-  const Context& context_;
+  Ticket ticket_;
   const OpenSession open_;
   std::shared_ptr<SessionReactor> self_;
   std::shared_ptr<Session> session_;
@@ -261,36 +248,35 @@ class SessionReactor : public Reactor, public Peer {
 
 }  // namespace
 
-grpc::ServerUnaryReactor* React(const Context& context, MessageOr (*answer)(const Context&, Parse),
+grpc::ServerUnaryReactor* React(Ticket ticket, MessageOr (*answer)(const Context&, Parse),
                                 grpc::CallbackServerContext* call, const Bytes* request,
                                 Bytes* response) {
-  const MessageOr message = answer(context, Parser(context, *request));
+  const MessageOr message = answer(ticket.context(), Parser(ticket, *request));
   if (message.ok()) *response = Serialize(**message);
   grpc::ServerUnaryReactor* reactor = call->DefaultReactor();
   reactor->Finish(ToGrpc(message.status()));
   return reactor;
 }
 
-grpc::ServerUnaryReactor* React(const Context& context, ReplyOr (*open)(const Context&, Parse),
+grpc::ServerUnaryReactor* React(Ticket ticket, ReplyOr (*open)(const Context&, Parse),
                                 const Bytes* request, Bytes* response) {
-  return ReplyReactor<grpc::ServerUnaryReactor>::Start(open(context, Parser(context, *request)),
-                                                       response);
+  return ReplyReactor<grpc::ServerUnaryReactor>::Start(
+      open(ticket.context(), Parser(ticket, *request)), response);
 }
 
-grpc::ServerWriteReactor<Bytes>* React(const Context& context,
-                                       ReplyOr (*open)(const Context&, Parse),
+grpc::ServerWriteReactor<Bytes>* React(Ticket ticket, ReplyOr (*open)(const Context&, Parse),
                                        const Bytes* request) {
   return ReplyReactor<grpc::ServerWriteReactor<Bytes>>::Start(
-      open(context, Parser(context, *request)), nullptr);
+      open(ticket.context(), Parser(ticket, *request)), nullptr);
 }
 
-grpc::ServerBidiReactor<Bytes, Bytes>* React(const Context& context, OpenSession open) {
-  return SessionReactor<grpc::ServerBidiReactor<Bytes, Bytes>>::Start(context, open, nullptr);
+grpc::ServerBidiReactor<Bytes, Bytes>* React(Ticket ticket, OpenSession open) {
+  return SessionReactor<grpc::ServerBidiReactor<Bytes, Bytes>>::Start(std::move(ticket), open,
+                                                                      nullptr);
 }
 
-grpc::ServerWriteReactor<Bytes>* React(const Context& context, OpenSession open,
-                                       const Bytes* request) {
-  return SessionReactor<grpc::ServerWriteReactor<Bytes>>::Start(context, open, request);
+grpc::ServerWriteReactor<Bytes>* React(Ticket ticket, OpenSession open, const Bytes* request) {
+  return SessionReactor<grpc::ServerWriteReactor<Bytes>>::Start(std::move(ticket), open, request);
 }
 
 }  // namespace nearfield::server

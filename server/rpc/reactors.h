@@ -6,35 +6,31 @@
 #pragma once
 
 #include "grpcpp/server_context.h"
-#include "grpcpp/support/byte_buffer.h"
 #include "grpcpp/support/server_callback.h"
 #include "server/rpc/calls.h"
+#include "server/rpc/ticket.h"
 
 namespace nearfield::server {
 
-using Bytes = grpc::ByteBuffer;
-
 // A unary call that is answered at once.
-grpc::ServerUnaryReactor* React(const Context& context, MessageOr (*answer)(const Context&, Parse),
+grpc::ServerUnaryReactor* React(Ticket ticket, MessageOr (*answer)(const Context&, Parse),
                                 grpc::CallbackServerContext* call, const Bytes* request,
                                 Bytes* response);
 
 // A unary call that may take a while.
-grpc::ServerUnaryReactor* React(const Context& context, ReplyOr (*open)(const Context&, Parse),
+grpc::ServerUnaryReactor* React(Ticket ticket, ReplyOr (*open)(const Context&, Parse),
                                 const Bytes* request, Bytes* response);
 
 // A call whose answer is a stream.
-grpc::ServerWriteReactor<Bytes>* React(const Context& context,
-                                       ReplyOr (*open)(const Context&, Parse),
+grpc::ServerWriteReactor<Bytes>* React(Ticket ticket, ReplyOr (*open)(const Context&, Parse),
                                        const Bytes* request);
 
 using OpenSession = SessionOr (*)(const Context&, Parse, std::shared_ptr<Peer>);
 
 // A long-lived stream in both directions.
-grpc::ServerBidiReactor<Bytes, Bytes>* React(const Context& context, OpenSession open);
+grpc::ServerBidiReactor<Bytes, Bytes>* React(Ticket ticket, OpenSession open);
 
 // A long-lived stream with one request.
-grpc::ServerWriteReactor<Bytes>* React(const Context& context, OpenSession open,
-                                       const Bytes* request);
+grpc::ServerWriteReactor<Bytes>* React(Ticket ticket, OpenSession open, const Bytes* request);
 
 }  // namespace nearfield::server

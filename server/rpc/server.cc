@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
@@ -48,7 +49,7 @@ using RawService = With<Generated::Service,
 
 class Service final : public RawService {
  public:
-  explicit Service(const Context& context) : context_(context) {}
+  explicit Service(Door& door) : door_(door) {}
 
  private:
   using Call = grpc::CallbackServerContext;
@@ -57,43 +58,57 @@ class Service final : public RawService {
   using Duplex = grpc::ServerBidiReactor<Bytes, Bytes>;
 
   Unary* CreateWorld(Call* call, const Bytes* in, Bytes* out) override {
-    return React(context_, server::CreateWorld, call, in, out);
+    return React(Admit(call, __func__, Scope::kAdmin), server::CreateWorld, call, in, out);
   }
   Unary* GetWorld(Call* call, const Bytes* in, Bytes* out) override {
-    return React(context_, server::GetWorld, call, in, out);
+    return React(Admit(call, __func__, Scope::kRead), server::GetWorld, call, in, out);
   }
   Unary* ListWorlds(Call* call, const Bytes* in, Bytes* out) override {
-    return React(context_, server::ListWorlds, call, in, out);
+    return React(Admit(call, __func__, Scope::kRead), server::ListWorlds, call, in, out);
   }
   Unary* ClearWorld(Call* call, const Bytes* in, Bytes* out) override {
-    return React(context_, server::ClearWorld, call, in, out);
+    return React(Admit(call, __func__, Scope::kAdmin), server::ClearWorld, call, in, out);
   }
   Unary* DropWorld(Call* call, const Bytes* in, Bytes* out) override {
-    return React(context_, server::DropWorld, call, in, out);
+    return React(Admit(call, __func__, Scope::kAdmin), server::DropWorld, call, in, out);
   }
   Unary* SetWorkers(Call* call, const Bytes* in, Bytes* out) override {
-    return React(context_, server::SetWorkers, call, in, out);
+    return React(Admit(call, __func__, Scope::kAdmin), server::SetWorkers, call, in, out);
   }
-  Unary* Update(Call*, const Bytes* in, Bytes* out) override {
-    return React(context_, OpenUpdate, in, out);
+  Unary* Update(Call* call, const Bytes* in, Bytes* out) override {
+    return React(Admit(call, __func__, Scope::kWrite), OpenUpdate, in, out);
   }
-  Unary* Query(Call*, const Bytes* in, Bytes* out) override {
-    return React(context_, OpenQuery, in, out);
+  Unary* Query(Call* call, const Bytes* in, Bytes* out) override {
+    return React(Admit(call, __func__, Scope::kRead), OpenQuery, in, out);
   }
-  Unary* Get(Call*, const Bytes* in, Bytes* out) override {
-    return React(context_, OpenGet, in, out);
+  Unary* Get(Call* call, const Bytes* in, Bytes* out) override {
+    return React(Admit(call, __func__, Scope::kRead), OpenGet, in, out);
   }
-  Chunks* StreamQuery(Call*, const Bytes* in) override {
-    return React(context_, OpenStreamQuery, in);
+  Chunks* StreamQuery(Call* call, const Bytes* in) override {
+    return React(Admit(call, __func__, Scope::kRead), OpenStreamQuery, in);
   }
-  Chunks* Neighbors(Call*, const Bytes* in) override { return React(context_, OpenNeighbors, in); }
-  Chunks* StreamGet(Call*, const Bytes* in) override { return React(context_, OpenStreamGet, in); }
-  Chunks* Scan(Call*, const Bytes* in) override { return React(context_, OpenScan, in); }
-  Duplex* StreamUpdates(Call*) override { return React(context_, OpenStreamUpdates); }
-  Duplex* StreamViews(Call*) override { return React(context_, OpenStreamViews); }
-  Chunks* Watch(Call*, const Bytes* in) override { return React(context_, OpenWatch, in); }
+  Chunks* Neighbors(Call* call, const Bytes* in) override {
+    return React(Admit(call, __func__, Scope::kRead), OpenNeighbors, in);
+  }
+  Chunks* StreamGet(Call* call, const Bytes* in) override {
+    return React(Admit(call, __func__, Scope::kRead), OpenStreamGet, in);
+  }
+  Chunks* Scan(Call* call, const Bytes* in) override {
+    return React(Admit(call, __func__, Scope::kRead), OpenScan, in);
+  }
+  Duplex* StreamUpdates(Call* call) override {
+    return React(Admit(call, __func__, Scope::kWrite), OpenStreamUpdates);
+  }
+  Duplex* StreamViews(Call* call) override {
+    return React(Admit(call, __func__, Scope::kRead), OpenStreamViews);
+  }
+  Chunks* Watch(Call* call, const Bytes* in) override {
+    return React(Admit(call, __func__, Scope::kRead), OpenWatch, in);
+  }
 
-  const Context context_;
+  Ticket Admit(Call* call, const char* name, Scope scope) { return {door_, *call, {name, scope}}; }
+
+  Door& door_;
 };
 
 void Configure(grpc::ServerBuilder& builder, const Limits& limits) {
@@ -113,27 +128,36 @@ void Configure(grpc::ServerBuilder& builder, const Limits& limits) {
 }  // namespace
 
 struct Server::Parts {
-  Parts(Host& owner, const Limits& limits) : host(owner), service({owner, limits}) {}
+  Parts(Host& host, const Limits& limits, std::optional<Tokens> tokens)
+      : door{host, limits, std::move(tokens)} {}
 
-  Host& host;
-  Service service;
+  Door door;
+  Service service{door};
   int port = 0;
   std::unique_ptr<grpc::Server> server;
 };
 
-absl::StatusOr<std::unique_ptr<Server>> Server::Start(Host& host, const std::string& address,
-                                                      const Limits& limits) {
-  auto parts = std::make_unique<Parts>(host, limits);
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(Host& host, const ServerOptions& options) {
+  std::optional<Tokens> tokens;
+  if (!options.tokens_file.empty()) {
+    absl::StatusOr<Tokens> loaded = Tokens::Load(options.tokens_file);
+    NEARFIELD_TRY(loaded.status());
+    tokens = *std::move(loaded);
+  }
+  const auto credentials = MakeCredentials(options.tls);
+  NEARFIELD_TRY(credentials.status());
+
+  auto parts = std::make_unique<Parts>(host, options.limits, std::move(tokens));
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
-  Configure(builder, limits);
-  builder.AddListeningPort(address, grpc::InsecureServerCredentials(), &parts->port);
+  Configure(builder, options.limits);
+  builder.AddListeningPort(options.listen, *credentials, &parts->port);
   builder.RegisterService(&parts->service);
   parts->server = builder.BuildAndStart();
   if (!parts->server || parts->port == 0) {
     return absl::UnavailableError(Text(
-        "cannot listen on ", address,
+        "cannot listen on ", options.listen,
         "; check that the port is free and the address is this machine's, or change --listen"));
   }
   parts->server->GetHealthCheckService()->SetServingStatus(Generated::service_full_name(), true);
@@ -147,7 +171,7 @@ int Server::port() const { return parts_->port; }
 
 void Server::Stop(absl::Duration grace) {
   parts_->server->GetHealthCheckService()->Shutdown();
-  parts_->host.EndStreams();
+  parts_->door.host.EndStreams();
   // With no deadline, this would wait for ever for a stream that never sends its first message.
   parts_->server->Shutdown(std::chrono::system_clock::now() + absl::ToChronoMilliseconds(grace));
 }

@@ -1,6 +1,6 @@
 // The gRPC server: NearfieldService, with the standard health and reflection services.
 //
-//   absl::StatusOr<std::unique_ptr<Server>> server = Server::Start(host, "127.0.0.1:7420", {});
+//   absl::StatusOr<std::unique_ptr<Server>> server = Server::Start(host, {.listen = "[::1]:0"});
 //   (*server)->Stop(absl::Seconds(5));
 
 #pragma once
@@ -12,14 +12,21 @@
 #include "absl/time/time.h"
 #include "server/host/host.h"
 #include "server/rpc/limits.h"
+#include "server/rpc/tls.h"
 
 namespace nearfield::server {
 
+struct ServerOptions {
+  std::string listen = "127.0.0.1:7420";  // HOST:PORT, where port 0 picks a free one.
+  std::string tokens_file;                // Empty to ask for no token.
+  TlsFiles tls;
+  Limits limits;
+};
+
 class Server {
  public:
-  // `address` is HOST:PORT, and port 0 picks a free one. `host` must outlive the server.
-  static absl::StatusOr<std::unique_ptr<Server>> Start(Host& host, const std::string& address,
-                                                       const Limits& limits);
+  // `host` must outlive the server.
+  static absl::StatusOr<std::unique_ptr<Server>> Start(Host& host, const ServerOptions& options);
   ~Server();
 
   int port() const;

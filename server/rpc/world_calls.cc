@@ -112,7 +112,9 @@ MessageOr ListWorlds(const Context& context, Parse parse) {
   NEARFIELD_TRY(parse(request));
   const size_t count =
       request.page_size() == 0 ? kMostInPage : std::min(request.page_size(), kMostInPage);
-  auto worlds = context.host.List(request.page_token(), count + 1);
+  auto worlds = context.host.List(request.page_token(), count + 1, [&](std::string_view name) {
+    return context.grant.Allows(Scope::kRead, name);
+  });
   auto response = std::make_unique<v1::ListWorldsResponse>();
   if (worlds.size() > count) {
     worlds.pop_back();

@@ -1,0 +1,25 @@
+// The server's side of TLS, from PEM files that are read again as it runs.
+
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace grpc {
+class ServerCredentials;
+}  // namespace grpc
+
+namespace nearfield::server {
+
+struct TlsFiles {
+  std::string cert;  // Empty for no TLS.
+  std::string key;
+  std::string client_ca;  // If given, every client needs a certificate signed by one of these.
+};
+
+// Fails, naming the flag, unless the files are usable now.
+absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> MakeCredentials(const TlsFiles& files);
+
+}  // namespace nearfield::server

@@ -3,6 +3,7 @@
 find_package(CLI11 CONFIG REQUIRED)
 
 add_executable(nearfield
+  access_flags.cc
   forms.cc
   ids.cc
   main.cc

@@ -4,6 +4,7 @@
 
 #include <clocale>
 #include <csignal>
+#include <cstdlib>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,7 @@
 #include "absl/strings/strip.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
+#include "client/cli/access_flags.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/forms.h"
 #include "client/cli/syntax.h"
@@ -30,7 +32,10 @@ constexpr int kWrongUsage = 2;
 absl::string_view Advice(const absl::Status& status) {
   switch (status.code()) {
     case absl::StatusCode::kUnavailable:
-      return "; start nearfield-server, or name another with --server or NEARFIELD_SERVER";
+      return "; start nearfield-server, or name another with --server or NEARFIELD_SERVER; if "
+             "it is running, check the --tls flags";
+    case absl::StatusCode::kUnauthenticated:
+      return "; give one with --token or NEARFIELD_TOKEN";
     case absl::StatusCode::kDeadlineExceeded:
       return "; check the server, or allow longer with --timeout";
     default:
@@ -53,6 +58,8 @@ int Main(const std::vector<std::string>& words) {
                  "NEARFIELD_SERVER");
   program.Option("--timeout", PositiveNumber("SECONDS"), timeout_seconds,
                  "How long to wait for an answer (default: 60)", "NEARFIELD_TIMEOUT");
+  AccessFlags access;
+  access.Declare(program);
   AddWorldCommands(program);
   AddEntityCommands(program);
   AddQueryCommands(program);
@@ -68,8 +75,9 @@ int Main(const std::vector<std::string>& words) {
   }
   absl::Status status;
   if (*command != nullptr) {
-    const Client client(address.value_or(default_address),
-                        {.timeout = absl::Seconds(timeout_seconds)});
+    ClientOptions options = {.timeout = absl::Seconds(timeout_seconds)};
+    access.ApplyTo(options);
+    const Client client(address.value_or(default_address), options);
     status = (*command)->Run(client, out);
   }
   status.Update(out.Flush());
@@ -86,5 +94,7 @@ int main(int argc, char** argv) {
   // Only for the widths of characters in tables. Numbers never follow the locale.
   std::setlocale(LC_CTYPE, "");
   std::signal(SIGPIPE, SIG_IGN);
+  // An error is one line, to which gRPC would add its own about a failed handshake.
+  setenv("GRPC_VERBOSITY", "NONE", /*overwrite=*/0);
   return nearfield::cli::Main({argv + 1, argv + argc});
 }

@@ -102,8 +102,9 @@ void Syntax::Arguments(const std::string& name, std::vector<std::string>& target
   app_->add_option(name, assign, help)->required()->expected(1, -1)->allow_extra_args();
 }
 
-void Syntax::Flag(const std::string& name, bool& target, const std::string& help) {
-  app_->add_flag(name, target, help);
+void Syntax::Flag(const std::string& name, bool& target, const std::string& help,
+                  const std::string& variable) {
+  app_->add_flag(name, target, help)->envname(variable);
 }
 
 void Syntax::AddArgument(const std::string& name, const Binding& binding, const std::string& help) {

@@ -88,7 +88,8 @@ class Syntax {
     AddOption(name, Bind(form, target), help, variable);
   }
 
-  void Flag(const std::string& name, bool& target, const std::string& help);
+  void Flag(const std::string& name, bool& target, const std::string& help,
+            const std::string& variable = "");
 
   // Fills in the targets and returns the chosen command, or null after printing the help or the
   // version. An error is wrong usage.

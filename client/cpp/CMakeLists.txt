@@ -10,6 +10,7 @@ add_library(nearfield_client
   src/checks.cc
   src/client.cc
   src/connection.cc
+  src/credentials.cc
   src/decode.cc
   src/inbox.cc
   src/outbox.cc

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "client/cpp/src/credentials.h"
 
 namespace nearfield::internal {
 namespace {
@@ -36,9 +37,12 @@ class GrpcStream final : public Stream,
   GrpcStream(std::string method, std::string address, std::shared_ptr<Listener> listener)
       : method_(std::move(method)), address_(std::move(address)), listener_(std::move(listener)) {}
 
+  // Unless it is OK, `unusable` says why the channel will fail the call.
   void Start(std::shared_ptr<Stream> self, const std::shared_ptr<grpc::Channel>& channel,
-             absl::Time deadline) {
+             absl::Time deadline, const std::string& token, const absl::Status& unusable) {
     self_ = std::move(self);
+    reason_ = unusable;
+    if (unusable.ok() && !token.empty()) context_.AddMetadata("authorization", "Bearer " + token);
     if (deadline != absl::InfiniteFuture()) context_.set_deadline(absl::ToChronoTime(deadline));
     // The headers then share a packet with the first message.
     context_.set_initial_metadata_corked(true);
@@ -85,7 +89,7 @@ class GrpcStream final : public Stream,
     {
       const std::lock_guard lock(mutex_);
       if (std::exchange(ended_, true)) return;
-      reason_ = std::move(reason);
+      reason_.Update(std::move(reason));
     }
     if (!reason_.ok()) context_.TryCancel();
     RemoveHold();
@@ -159,23 +163,28 @@ grpc::ChannelArguments ArgumentsFor(const ClientOptions& options) {
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  if (options.tls && !options.tls->server_name.empty()) {
+    arguments.SetSslTargetNameOverride(options.tls->server_name);
+  }
   return arguments;
 }
 
 }  // namespace
 
 Connection::Connection(std::string_view address, const ClientOptions& options)
-    : address_(address),
-      options_(options),
-      channel_(grpc::CreateCustomChannel(address_, grpc::InsecureChannelCredentials(),
-                                         ArgumentsFor(options))) {
+    : address_(address), options_(options) {
+  const auto credentials = CredentialsFor(options);
+  unusable_ = credentials.status();
+  // With no credentials, a channel never connects, and fails every call.
+  channel_ =
+      grpc::CreateCustomChannel(address_, credentials.value_or(nullptr), ArgumentsFor(options));
   PinCallbackThreads();
 }
 
 std::shared_ptr<Stream> Connection::Open(const std::string& method, absl::Time deadline,
                                          std::shared_ptr<Stream::Listener> listener) const {
   auto stream = std::make_shared<GrpcStream>(method, address_, std::move(listener));
-  stream->Start(stream, channel_, deadline);
+  stream->Start(stream, channel_, deadline, options_.token, unusable_);
   return stream;
 }
 

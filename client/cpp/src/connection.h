@@ -78,6 +78,7 @@ class Connection {
  private:
   std::string address_;
   ClientOptions options_;
+  absl::Status unusable_;  // What is wrong with the options, if anything.
   std::shared_ptr<grpc::Channel> channel_;
 };
 

@@ -3,6 +3,7 @@ nearfield_defaults(nearfield_test_model_world)
 target_link_libraries(nearfield_test_model_world PUBLIC nearfield_client GTest::gmock)
 
 nearfield_test(client_test
-  SOURCES assemblers_test.cc call_test.cc ownership_test.cc read_test.cc resume_test.cc
+  SOURCES access_test.cc
+          assemblers_test.cc call_test.cc ownership_test.cc read_test.cc resume_test.cc
           ticks_test.cc worlds_test.cc writer_failure_test.cc writer_test.cc
   LIBRARIES nearfield_proto nearfield_test_model_world nearfield_test_process nearfield_test_proxy)

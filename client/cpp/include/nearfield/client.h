@@ -12,6 +12,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,17 +34,35 @@ struct ServerLimits {
   size_t max_groups = 10'000;
 };
 
+// The files are in PEM, and are read when the Client is made.
+struct TlsOptions {
+  // The authorities to trust, in place of the system's.
+  std::string ca_file;
+  // The name on the server's certificate, if it is not the host in the address.
+  std::string server_name;
+  // For a server that has --tls-client-ca.
+  std::string client_cert_file;
+  std::string client_key_file;
+
+  friend bool operator==(const TlsOptions&, const TlsOptions&) = default;
+};
+
 struct ClientOptions {
   // For calls that give no timeout of their own.
   absl::Duration timeout = absl::Seconds(60);
   // Otherwise a process's clients of one address share one TCP connection.
   bool own_connection = false;
   ServerLimits limits;
+  // For a server that has --tokens.
+  std::string token;
+  // Without it nothing is encrypted, the token included.
+  std::optional<TlsOptions> tls;
 };
 
 class Client {
  public:
-  // `address` is HOST:PORT. Never blocks.
+  // `address` is HOST:PORT. Never waits for the network. If the token or a TLS file cannot be used,
+  // every call fails with INVALID_ARGUMENT.
   explicit Client(std::string_view address = kDefaultAddress, const ClientOptions& options = {});
 
   const std::string& address() const;

@@ -12,7 +12,9 @@ services:
     build:
       context: ..
       dockerfile: docker/Dockerfile
-    command: ["--allow-anonymous", "--in-memory"]
+    command: ["--allow-anonymous"]
+    volumes:
+      - worlds:/data
     ports:
       # The server accepts anyone who can connect, so this stays on loopback.
       - "127.0.0.1:7420:7420"
@@ -20,3 +22,6 @@ services:
     read_only: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
+
+volumes:
+  worlds:

@@ -92,7 +92,19 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
       ->type_name("HOST:PORT")
       ->check(CheckAddress);
   AddAccessFlags(app, flags.server, allow_anonymous);
-  app.add_flag("--in-memory")->description("Save nothing: the worlds end with the server");
+  auto* data_dir =
+      app.add_option("--data-dir", flags.data_dir, "Where worlds are saved")->type_name("DIR");
+  auto* backup_to =
+      app.add_option(
+             "--backup-to", flags.backup_to,
+             "Copy the worlds in --data-dir, which may be in use, to this new directory, and exit")
+          ->type_name("DIR");
+  app.add_flag("--in-memory", flags.in_memory, "Save nothing: the worlds end with the server")
+      ->excludes(data_dir, backup_to);
+  double save_interval = absl::ToDoubleSeconds(flags.host.save_interval);
+  app.add_option("--save-interval", save_interval, "The longest that a change waits to be saved")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.001, 86'400.0).description(""));
   app.add_option("--address-file", flags.address_file, "Write HOST:PORT here once listening")
       ->type_name("PATH");
   app.add_option("--log-level", flags.log_level, "The least severe messages to log")
@@ -131,6 +143,8 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
     std::cerr << "nearfield-server: " << error.what() << "; see --help\n";
     return kWrongUsage;
   }
+  if (!flags.backup_to.empty()) return flags;
+  flags.host.save_interval = absl::Seconds(save_interval);
   if (const std::string fault = CheckAccess(flags, allow_anonymous); !fault.empty()) {
     std::cerr << "nearfield-server: " << fault << "\n";
     return kWrongUsage;

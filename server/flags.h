@@ -12,6 +12,9 @@
 namespace nearfield::server {
 
 struct Flags {
+  std::string data_dir = "nearfield-data";
+  bool in_memory = false;
+  std::string backup_to;
   std::string address_file;
   std::string log_level = "info";
   HostOptions host;

@@ -43,8 +43,15 @@ sigset_t BlockStopSignals() {
   sigaddset(&signals, SIGTERM);
   sigaddset(&signals, SIGINT);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  // Each of these then shows as a write that fails.
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   return signals;
+}
+
+int ExitCode(const absl::Status& status) {
+  if (!status.ok()) spdlog::error("{}", std::string(status.message()));
+  return status.ok() ? 0 : 1;
 }
 
 int Serve(const Flags& flags) {
@@ -54,19 +61,23 @@ int Serve(const Flags& flags) {
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%l%$ %v", spdlog::pattern_time_type::utc);
   spdlog::set_level(spdlog::level::from_str(flags.log_level));
 
-  Host host(flags.host);
+  if (!flags.backup_to.empty()) return ExitCode(Store::BackUp(flags.data_dir, flags.backup_to));
+  absl::StatusOr<std::unique_ptr<Store>> store = nullptr;
+  if (!flags.in_memory) store = Store::Open(flags.data_dir);
+  if (!store.ok()) return ExitCode(store.status());
+  Host host(flags.host, *std::move(store));
   const auto server = Server::Start(host, flags.server);
-  if (!server.ok()) {
-    spdlog::error("{}", std::string(server.status().message()));
-    return 1;
-  }
+  if (!server.ok()) return ExitCode(server.status());
   const std::string address = flags.listen_host() + ":" + std::to_string((*server)->port());
-  spdlog::info("nearfield-server {} listens on {}, in memory, with {} scans on {} cores",
-               NEARFIELD_VERSION, address, ScanInstructionSet(), flags.host.cores);
+  spdlog::info("nearfield-server {} listens on {}, {}, with {} scans on {} cores",
+               NEARFIELD_VERSION, address,
+               flags.in_memory ? "in memory" : "saving to " + flags.data_dir, ScanInstructionSet(),
+               flags.host.cores);
   if (!flags.server.tokens_file.empty() && flags.server.tls.cert.empty() &&
       !flags.listens_on_loopback()) {
     spdlog::warn("tokens cross the network unencrypted; give --tls-cert and --tls-key");
   }
+  if (const absl::Status loaded = host.Load(); !loaded.ok()) return ExitCode(loaded);
   if (!flags.address_file.empty() && !(std::ofstream(flags.address_file) << address + "\n"
                                                                          << std::flush)) {
     spdlog::error("cannot write --address-file {}: {}", flags.address_file, std::strerror(errno));
@@ -77,8 +88,9 @@ int Serve(const Flags& flags) {
   sigwait(&stop_signals, &signal);
   spdlog::info("stopping on {}", signal == SIGTERM ? "SIGTERM" : "SIGINT");
   (*server)->Stop(kGrace);
+  const absl::Status saved = host.SaveAll();
   spdlog::info("stopped");
-  return 0;
+  return ExitCode(saved);
 }
 
 }  // namespace

@@ -1,12 +1,16 @@
 #include "server/host/host.h"
 
 #include <algorithm>
+#include <chrono>
+#include <future>
 #include <mutex>
 #include <random>
 #include <shared_mutex>
+#include <thread>
 #include <utility>
 
 #include "server/host/clock.h"
+#include "server/store/format.h"
 #include "server/world/checks.h"
 #include "spdlog/spdlog.h"
 
@@ -19,11 +23,6 @@ uint64_t NewIncarnation() {
   return std::uniform_int_distribution<uint64_t>(1)(device);
 }
 
-absl::Status NoSuchWorld(std::string_view name) {
-  NEARFIELD_TRY(CheckName("world", name));
-  return absl::NotFoundError(Text("there is no world ", Quoted(name), "; create it first"));
-}
-
 // A worker that returns may know the world by its present number of workers.
 bool Matches(const World& world, WorldSettings settings) {
   if (world.settings().stepped() && world.Describe(0).stepping->workers == settings.workers) {
@@ -34,12 +33,100 @@ bool Matches(const World& world, WorldSettings settings) {
 
 }  // namespace
 
-Host::Host(const HostOptions& options)
-    : max_worlds_(options.max_worlds), shards_(options.cores), pool_(options.cores) {}
+Host::Host(const HostOptions& options, std::unique_ptr<Store> store)
+    : max_worlds_(options.max_worlds),
+      save_interval_(options.save_interval),
+      saver_(store ? std::make_unique<Saver>(std::move(store)) : nullptr),
+      loaded_(!saver_),
+      shards_(options.cores),
+      pool_(options.cores) {}
 
 Host::~Host() {
   for (Shard& shard : shards_) shard.Stop();
+  // Before the pool, to which its callbacks give work.
+  if (saver_) saver_->Stop();
   pool_.Stop();
+}
+
+absl::Status Host::Load() {
+  if (!saver_) return absl::OkStatus();
+  const absl::StatusOr<std::vector<std::string>> names = saver_->store().Worlds();
+  NEARFIELD_TRY(names.status());
+  // All are read before any starts, since from then on the store is the saver's.
+  std::vector<absl::StatusOr<std::shared_ptr<World>>> worlds;
+  for (const std::string& name : *names) {
+    // Not being able to read is no sign of damage.
+    if (absl::IsUnavailable(worlds.emplace_back(Read(name)).status())) return worlds.back().status();
+  }
+  for (size_t i = 0; i < worlds.size(); ++i) {
+    const std::string& name = (*names)[i];
+    Stripe& stripe = stripes_[StripeIndex(name)];
+    const std::lock_guard writing(stripe.lock);
+    if (worlds[i].ok()) {
+      stripe.worlds.emplace(name, Start(*worlds[i])).first->second->OnChanged();
+      ++world_count_;
+      continue;
+    }
+    const std::string damage = Text("the stored world ", Quoted(name), " is damaged: ",
+                                    worlds[i].status().message(), "; restore a backup, or drop it");
+    spdlog::error("{}", damage);
+    stripe.damaged.emplace(name, absl::DataLossError(damage));
+  }
+  spdlog::info("loaded {} of {} stored worlds", world_count_.load(), names->size());
+  loaded_ = true;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<World>> Host::Read(const std::string& name) {
+  NEARFIELD_TRY(CheckName("world", name));
+  absl::StatusOr<std::vector<std::string>> stored = saver_->store().Read(name);
+  NEARFIELD_TRY(stored.status());
+  const absl::StatusOr<std::vector<ChangeSet>> saves = DecodeWorld(*std::move(stored));
+  NEARFIELD_TRY(saves.status());
+  const WorldSettings& settings = saves->front().settings;
+  if (settings.ephemeral) return std::make_shared<World>(name, settings, NewIncarnation());
+  return World::Restore(name, *saves, save_interval_, Now());
+}
+
+absl::Status Host::CheckLoaded() const {
+  return loaded_ ? absl::OkStatus() : absl::UnavailableError("the server is loading its worlds");
+}
+
+absl::Status Host::NoSuchWorld(const Stripe& stripe, std::string_view name) const {
+  NEARFIELD_TRY(CheckLoaded());
+  if (const auto found = stripe.damaged.find(name); found != stripe.damaged.end()) return found->second;
+  NEARFIELD_TRY(CheckName("world", name));
+  return absl::NotFoundError(Text("there is no world ", Quoted(name), "; create it first"));
+}
+
+void Host::WhenStored(Saver::Callback done) {
+  if (!saver_) return done(absl::OkStatus());
+  saver_->WhenStored(std::move(done));
+}
+
+absl::Status Host::SaveAll() {
+  for (auto unstored = All(); true; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+    std::erase_if(unstored, [](const auto& hosted) { return !hosted->world()->SaveSoon(); });
+    for (const auto& hosted : unstored) hosted->OnChanged();
+    std::promise<absl::Status> stored;
+    std::future<absl::Status> status = stored.get_future();
+    WhenStored([kept = std::make_shared<decltype(stored)>(std::move(stored))](const absl::Status& result) {
+      kept->set_value(result);
+    });
+    NEARFIELD_TRY(status.get());
+    if (unstored.empty()) return absl::OkStatus();
+    // A world that has gone meanwhile will never be stored.
+    std::erase_if(unstored, [&](const auto& hosted) {
+      return Find(hosted->world()->name()).value_or(nullptr) != hosted->world();
+    });
+  }
+}
+
+absl::Duration Host::SaveLag() const {
+  const absl::Time now = Now();
+  absl::Time oldest = now;
+  for (const auto& hosted : All()) oldest = std::min(oldest, hosted->world()->UnstoredSince());
+  return now - oldest;
 }
 
 absl::StatusOr<Host::Created> Host::Create(std::string_view name, const WorldSettings& settings) {
@@ -54,6 +141,7 @@ absl::StatusOr<Host::Created> Host::Create(std::string_view name, const WorldSet
                                          Describe(use.world()->settings()),
                                          "); drop it, or choose another name"));
   }
+  if (!loaded_ || stripe.damaged.contains(name)) return NoSuchWorld(stripe, name);
   if (++world_count_ > max_worlds_) {
     --world_count_;
     return absl::ResourceExhaustedError(
@@ -70,7 +158,7 @@ absl::StatusOr<WorldUse> Host::Use(std::string_view name) {
   const Stripe& stripe = stripes_[StripeIndex(name)];
   const std::shared_lock reading(stripe.lock);
   const auto found = stripe.worlds.find(name);
-  if (found == stripe.worlds.end()) return NoSuchWorld(name);
+  if (found == stripe.worlds.end()) return NoSuchWorld(stripe, name);
   return WorldUse(found->second);
 }
 
@@ -78,7 +166,7 @@ absl::StatusOr<std::shared_ptr<World>> Host::Find(std::string_view name) const {
   const Stripe& stripe = stripes_[StripeIndex(name)];
   const std::shared_lock reading(stripe.lock);
   const auto found = stripe.worlds.find(name);
-  if (found == stripe.worlds.end()) return NoSuchWorld(name);
+  if (found == stripe.worlds.end()) return NoSuchWorld(stripe, name);
   return found->second->world();
 }
 
@@ -106,7 +194,7 @@ absl::StatusOr<std::shared_ptr<World>> Host::Clear(std::string_view name) {
   Stripe& stripe = stripes_[StripeIndex(name)];
   std::unique_lock writing(stripe.lock);
   const auto found = stripe.worlds.find(name);
-  if (found == stripe.worlds.end()) return NoSuchWorld(name);
+  if (found == stripe.worlds.end()) return NoSuchWorld(stripe, name);
   auto old = std::exchange(found->second, Start(name, found->second->world()->settings()));
   const std::shared_ptr<World> world = found->second->world();
   writing.unlock();
@@ -119,11 +207,14 @@ absl::StatusOr<std::shared_ptr<World>> Host::Clear(std::string_view name) {
 absl::Status Host::Drop(std::string_view name) {
   Stripe& stripe = stripes_[StripeIndex(name)];
   std::unique_lock writing(stripe.lock);
+  NEARFIELD_TRY(CheckLoaded());
   auto dropped = stripe.worlds.extract(std::string(name));
+  if (dropped.empty() && stripe.damaged.erase(name) == 0) return NoSuchWorld(stripe, name);
+  if (saver_) saver_->Drop(std::string(name));
   writing.unlock();
-  if (dropped.empty()) return NoSuchWorld(name);
+  spdlog::info("dropped world {}", Quoted(name));
+  if (dropped.empty()) return absl::OkStatus();
   --world_count_;
-  spdlog::info("dropped world {}", name);
   Retire(std::move(dropped.mapped()),
          absl::NotFoundError(Text("world ", Quoted(name), " was dropped")));
   return absl::OkStatus();
@@ -140,6 +231,7 @@ void Host::DropIfIdle(HostedWorld& hosted) {
     return;
   }
   stripe.worlds.erase(found);
+  if (saver_) saver_->Drop(name);
   writing.unlock();
   --world_count_;
   spdlog::info("dropped world {}, which was idle", name);
@@ -147,23 +239,34 @@ void Host::DropIfIdle(HostedWorld& hosted) {
 }
 
 void Host::EndStreams() {
+  for (const auto& hosted : All()) hosted->End(absl::UnavailableError("the server is stopping"));
+}
+
+std::vector<std::shared_ptr<HostedWorld>> Host::All() const {
+  std::vector<std::shared_ptr<HostedWorld>> all;
   for (const Stripe& stripe : stripes_) {
-    std::vector<std::shared_ptr<HostedWorld>> worlds;
-    {
-      const std::shared_lock reading(stripe.lock);
-      for (const auto& [name, hosted] : stripe.worlds) worlds.push_back(hosted);
-    }
-    for (const auto& hosted : worlds) hosted->End(absl::UnavailableError("the server is stopping"));
+    const std::shared_lock reading(stripe.lock);
+    for (const auto& [name, hosted] : stripe.worlds) all.push_back(hosted);
   }
+  return all;
 }
 
 size_t Host::StripeIndex(std::string_view name) const {
   return absl::Hash<std::string_view>()(name) % stripes_.size();
 }
 
+// Under the lock of the name's stripe, so that the store sees a name's lives in the same order.
 std::shared_ptr<HostedWorld> Host::Start(std::string_view name, const WorldSettings& settings) {
-  return HostedWorld::Start(std::make_shared<World>(std::string(name), settings, NewIncarnation()),
-                            shards_[started_++ % shards_.size()], pool_,
+  const auto world = std::make_shared<World>(std::string(name), settings, NewIncarnation(),
+                                             saver_ ? std::optional(save_interval_) : std::nullopt);
+  std::shared_ptr<HostedWorld> hosted = Start(world);
+  if (saver_) saver_->Save(world->name(), world->Empty());
+  return hosted;
+}
+
+std::shared_ptr<HostedWorld> Host::Start(std::shared_ptr<World> world) {
+  if (saver_) saver_->Adopt(world->name(), world->incarnation());
+  return HostedWorld::Start(std::move(world), shards_[started_++ % shards_.size()], pool_, saver_.get(),
                             [this](HostedWorld& hosted) { DropIfIdle(hosted); });
 }
 

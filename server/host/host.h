@@ -30,6 +30,7 @@ namespace nearfield::server {
 struct HostOptions {
   size_t cores = 1;
   size_t max_worlds = 100'000;
+  absl::Duration save_interval = absl::Seconds(1);
 };
 
 class Host {
@@ -39,8 +40,22 @@ class Host {
     bool existed;
   };
 
-  explicit Host(const HostOptions& options);
+  // With a store, every call fails with UNAVAILABLE until Load has returned.
+  explicit Host(const HostOptions& options, std::unique_ptr<Store> store = nullptr);
   ~Host();
+
+  // Opens the stored worlds. One that is damaged is logged and left as it is, and gives DATA_LOSS until it is dropped.
+  absl::Status Load();
+  absl::Status CheckLoaded() const;
+
+  // Calls `done`, perhaps on another thread, when the worlds created, cleared and dropped so far are stored, or that has failed.
+  void WhenStored(Saver::Callback done);
+
+  // Stores every change so far, for a server that is stopping.
+  absl::Status SaveAll();
+
+  // The age of the oldest change that is not stored.
+  absl::Duration SaveLag() const;
 
   absl::StatusOr<Created> Create(std::string_view name, const WorldSettings& settings);
 
@@ -68,14 +83,22 @@ class Host {
   struct alignas(64) Stripe {
     mutable WordLock lock;
     absl::btree_map<std::string, std::shared_ptr<HostedWorld>, std::less<>> worlds;
+    absl::btree_map<std::string, absl::Status, std::less<>> damaged;
   };
 
   size_t StripeIndex(std::string_view name) const;
   std::shared_ptr<HostedWorld> Start(std::string_view name, const WorldSettings& settings);
+  std::shared_ptr<HostedWorld> Start(std::shared_ptr<World> world);
+  absl::StatusOr<std::shared_ptr<World>> Read(const std::string& name);
+  absl::Status NoSuchWorld(const Stripe& stripe, std::string_view name) const;
+  std::vector<std::shared_ptr<HostedWorld>> All() const;
   void DropIfIdle(HostedWorld& hosted);
   static void Retire(std::shared_ptr<HostedWorld> hosted, const absl::Status& why);
 
   const size_t max_worlds_;
+  const absl::Duration save_interval_;
+  std::unique_ptr<Saver> saver_;
+  std::atomic<bool> loaded_;
   std::vector<Shard> shards_;
   WorkerPool pool_;
   std::atomic<size_t> started_ = 0;

@@ -17,10 +17,9 @@ void WakeLater(const std::vector<std::weak_ptr<Task>>& tasks) {
 }  // namespace
 
 std::shared_ptr<HostedWorld> HostedWorld::Start(std::shared_ptr<World> world, Shard& shard,
-                                                WorkerPool& pool,
-                                                std::function<void(HostedWorld&)> when_idle) {
+                                                WorkerPool& pool, Saver* saver, std::function<void(HostedWorld&)> when_idle) {
   std::shared_ptr<HostedWorld> hosted(
-      new HostedWorld(std::move(world), shard, pool, std::move(when_idle)));
+      new HostedWorld(std::move(world), shard, pool, saver, std::move(when_idle)));
   hosted->alarm_.emplace(shard, [weak = hosted->weak_from_this()] {
     if (const auto alive = weak.lock()) alive->OnAlarm();
   });
@@ -28,11 +27,11 @@ std::shared_ptr<HostedWorld> HostedWorld::Start(std::shared_ptr<World> world, Sh
   return hosted;
 }
 
-HostedWorld::HostedWorld(std::shared_ptr<World> world, Shard& shard, WorkerPool& pool,
-                         std::function<void(HostedWorld&)> when_idle)
+HostedWorld::HostedWorld(std::shared_ptr<World> world, Shard& shard, WorkerPool& pool, Saver* saver, std::function<void(HostedWorld&)> when_idle)
     : world_(std::move(world)),
       shard_(shard),
       pool_(pool),
+      saver_(saver),
       when_idle_(std::move(when_idle)),
       last_used_(absl::ToUnixNanos(Now())) {}
 
@@ -52,11 +51,31 @@ void HostedWorld::SettleIfDue(absl::Time now) {
   // Whoever is settling looks again afterwards.
   if (settling_.exchange(true)) return;
   Submit([self = shared_from_this()](Budget&) {
-    if (self->world_->Settle(Now())) self->WakeAll();
-    self->settling_ = false;
-    self->OnChanged();
+    self->Settle();
     return true;
   });
+}
+
+void HostedWorld::Settle() {
+  World::Settlement settlement = world_->Settle(Now());
+  if (settlement.published) WakeAll();
+  if (settlement.save) {
+    saver_->Save(world_->name(), *std::move(settlement.save),
+                 [weak = weak_from_this()](const absl::Status& status) {
+                   if (const auto alive = weak.lock()) alive->OnSaved(status);
+                 });
+  }
+  settling_ = false;
+  OnChanged();
+}
+
+void HostedWorld::OnSaved(const absl::Status& status) {
+  if (!status.ok()) {
+    world_->OnStoreFailed(status);
+  } else if (world_->OnStored()) {
+    WakeAll();
+  }
+  OnChanged();
 }
 
 void HostedWorld::Attach(const std::shared_ptr<Task>& task, LinkId link) {

@@ -18,6 +18,7 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "server/host/saver.h"
 #include "server/host/shard.h"
 #include "server/host/task.h"
 #include "server/host/worker_pool.h"
@@ -27,10 +28,9 @@ namespace nearfield::server {
 
 class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
  public:
-  // `when_idle` is called once the idle timeout has passed.
+  // `saver` is null if nothing is saved. `when_idle` is called once the idle timeout has passed.
   static std::shared_ptr<HostedWorld> Start(std::shared_ptr<World> world, Shard& shard,
-                                            WorkerPool& pool,
-                                            std::function<void(HostedWorld&)> when_idle);
+                                            WorkerPool& pool, Saver* saver, std::function<void(HostedWorld&)> when_idle);
 
   const std::shared_ptr<World>& world() const { return world_; }
 
@@ -66,17 +66,19 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
  private:
   friend class WorldUse;
 
-  HostedWorld(std::shared_ptr<World> world, Shard& shard, WorkerPool& pool,
-              std::function<void(HostedWorld&)> when_idle);
+  HostedWorld(std::shared_ptr<World> world, Shard& shard, WorkerPool& pool, Saver* saver, std::function<void(HostedWorld&)> when_idle);
 
   void OnAlarm();
   void SettleIfDue(absl::Time now);
+  void Settle();
+  void OnSaved(const absl::Status& status);
   void WakeThoseWithNews();
   void WakeAll();
 
   const std::shared_ptr<World> world_;
   Shard& shard_;
   WorkerPool& pool_;
+  Saver* const saver_;
   const std::function<void(HostedWorld&)> when_idle_;
   const std::shared_ptr<Lane> lane_ = std::make_shared<Lane>();
   std::optional<Alarm> alarm_;

@@ -32,6 +32,7 @@ void Cell::CopyAttributes(Slot slot, const Cell& source, Slot source_slot) {
 void Cell::Remove(Slot slot) {
   const Slot last = size() - 1;
   set_size(last);
+  if (IsMarked(last)) Mark(slot);
   ForEachColumn(columns_, Column::kX,
                 [&](Column column) { Store(column, slot, Load<uint64_t>(column, last)); });
   if (size() == 0) {

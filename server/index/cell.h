@@ -137,6 +137,13 @@ class Cell {
   // Gives the entity in `slot` the tags and payload of the one in `source_slot` of `source`.
   void CopyAttributes(Slot slot, const Cell& source, Slot source_slot);
 
+  // For those who save the entities that have changed. Slots share 16 marks, so a few unchanged
+  // entities count as changed too. A mark follows its entity when that fills a hole.
+  void Mark(Slot slot) { marks_ |= 1U << slot % 16; }
+  bool IsMarked(Slot slot) const { return (marks_ >> slot % 16 & 1) != 0; }
+  bool has_marks() const { return marks_ != 0; }
+  void ClearMarks() { marks_ = 0; }
+
   // Fills the hole with the last entity.
   void Remove(Slot slot);
 
@@ -226,6 +233,7 @@ class Cell {
 
   mutable WordLock lock_;
   ColumnBits columns_ = Bit(Column::kX) | Bit(Column::kY) | Bit(Column::kKey);
+  uint16_t marks_ = 0;
   // Atomic only so that prefetches may look without the lock.
   std::atomic<uint32_t> size_ = 0;
   std::atomic<uint32_t> capacity_ = 0;

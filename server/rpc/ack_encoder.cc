@@ -88,7 +88,7 @@ void EncodeAck(const Ack& ack, Marks before, const World& world,
     out.set_incarnation(world.incarnation());
     out.set_received(marks.received);
     out.set_applied(marks.applied);
-    out.set_stored(marks.applied);
+    out.set_stored(marks.stored);
     out.set_continues(more);
     send(out);
   }

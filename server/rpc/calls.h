@@ -36,7 +36,7 @@ class Reply {
  public:
   enum class Progress {
     kWorking,
-    kWaiting,  // For a tick.
+    kWaiting,  // For a tick, or a save.
     kMessage,
     kLastMessage,
   };
@@ -48,6 +48,9 @@ class Reply {
 
   // After kMessage or kLastMessage, until the next Advance.
   virtual const Message& message() const = 0;
+
+  // Whose news it waits for, if anyone's.
+  virtual LinkId link() const { return 0; }
 
   // Whether the work may stop now, if the caller has gone away.
   virtual bool may_stop() const { return true; }

@@ -96,7 +96,7 @@ class ReplyReactor : public Reactor, public Task {
 
   bool Wait() {
     if (!std::exchange(attached_, true)) {
-      hosted().Attach(shared_from_this());
+      hosted().Attach(shared_from_this(), reply_->link());
       return false;  // The tick may have come just before.
     }
     const absl::Status ended = hosted().ended();
@@ -109,7 +109,7 @@ class ReplyReactor : public Reactor, public Task {
   }
 
   bool Release() {
-    if (attached_) hosted().Detach(this);
+    if (attached_) hosted().Detach(this, reply_->link());
     reply_.reset();
     return true;
   }
@@ -250,11 +250,16 @@ class SessionReactor : public Reactor, public Peer {
 
 grpc::ServerUnaryReactor* React(Ticket ticket, MessageOr (*answer)(const Context&, Parse),
                                 grpc::CallbackServerContext* call, const Bytes* request,
-                                Bytes* response) {
+                                Bytes* response, bool once_stored) {
   const MessageOr message = answer(ticket.context(), Parser(ticket, *request));
   if (message.ok()) *response = Serialize(**message);
   grpc::ServerUnaryReactor* reactor = call->DefaultReactor();
-  reactor->Finish(ToGrpc(message.status()));
+  if (message.ok() && once_stored) {
+    ticket.context().host.WhenStored(
+        [reactor](const absl::Status& stored) { reactor->Finish(ToGrpc(stored)); });
+  } else {
+    reactor->Finish(ToGrpc(message.status()));
+  }
   return reactor;
 }
 

@@ -12,10 +12,10 @@
 
 namespace nearfield::server {
 
-// A unary call that is answered at once.
+// A unary call that is answered at once, or as soon as what it did to the list of worlds is stored.
 grpc::ServerUnaryReactor* React(Ticket ticket, MessageOr (*answer)(const Context&, Parse),
                                 grpc::CallbackServerContext* call, const Bytes* request,
-                                Bytes* response);
+                                Bytes* response, bool once_stored = false);
 
 // A unary call that may take a while.
 grpc::ServerUnaryReactor* React(Ticket ticket, ReplyOr (*open)(const Context&, Parse),

@@ -58,7 +58,8 @@ class Service final : public RawService {
   using Duplex = grpc::ServerBidiReactor<Bytes, Bytes>;
 
   Unary* CreateWorld(Call* call, const Bytes* in, Bytes* out) override {
-    return React(Admit(call, __func__, Scope::kAdmin), server::CreateWorld, call, in, out);
+    return React(Admit(call, __func__, Scope::kAdmin), server::CreateWorld, call, in, out,
+                 /*once_stored=*/true);
   }
   Unary* GetWorld(Call* call, const Bytes* in, Bytes* out) override {
     return React(Admit(call, __func__, Scope::kRead), server::GetWorld, call, in, out);
@@ -67,10 +68,12 @@ class Service final : public RawService {
     return React(Admit(call, __func__, Scope::kRead), server::ListWorlds, call, in, out);
   }
   Unary* ClearWorld(Call* call, const Bytes* in, Bytes* out) override {
-    return React(Admit(call, __func__, Scope::kAdmin), server::ClearWorld, call, in, out);
+    return React(Admit(call, __func__, Scope::kAdmin), server::ClearWorld, call, in, out,
+                 /*once_stored=*/true);
   }
   Unary* DropWorld(Call* call, const Bytes* in, Bytes* out) override {
-    return React(Admit(call, __func__, Scope::kAdmin), server::DropWorld, call, in, out);
+    return React(Admit(call, __func__, Scope::kAdmin), server::DropWorld, call, in, out,
+                 /*once_stored=*/true);
   }
   Unary* SetWorkers(Call* call, const Bytes* in, Bytes* out) override {
     return React(Admit(call, __func__, Scope::kAdmin), server::SetWorkers, call, in, out);

@@ -27,9 +27,9 @@ size_t MostOutcomeBytes(const Batch& batch) {
 
 class UpdateReply : public Reply {
  public:
-  UpdateReply(WorldUse use, Batch batch, const Limits& limits)
-      : Reply(std::move(use)), link_(world(), {}, limits.max_tick_size) {
-    link_.Offer({.sequence = 1, .batch = std::move(batch)});
+  UpdateReply(WorldUse use, Batch batch, bool waits_for_store, const Limits& limits)
+      : Reply(std::move(use)), link_(world(), {}, limits.max_tick_size), waits_for_store_(waits_for_store) {
+    link_.Offer({.sequence = 1, .batch = std::move(batch), .store_now = waits_for_store});
     response_.set_incarnation(world()->incarnation());
   }
   ~UpdateReply() override { link_.Disconnect(Now()); }
@@ -43,15 +43,17 @@ class UpdateReply : public Reply {
       EncodeOutcome(ack.notice->outcome, *response_.mutable_outcome());
       if (ack.notice->published) response_.set_tick(ack.notice->published->number);
     }
-    if (link_.settled()) return Progress::kLastMessage;
+    if (waits_for_store_ ? link_.stored() : link_.settled()) return Progress::kLastMessage;
     return state == WriterLink::State::kWaiting ? Progress::kWaiting : Progress::kWorking;
   }
 
   const Message& message() const override { return response_; }
+  LinkId link() const override { return link_.id(); }
   bool may_stop() const override { return !link_.running(); }
 
  private:
   WriterLink link_;
+  const bool waits_for_store_;
   v1::UpdateResponse response_;
 };
 
@@ -70,7 +72,7 @@ ReplyOr OpenUpdate(const Context& context, Parse parse) {
     return absl::ResourceExhaustedError(
         "the batch's outcome might not fit in one message of 4 MiB; use StreamUpdates");
   }
-  return std::make_unique<UpdateReply>(*std::move(use), *std::move(batch), context.limits);
+  return std::make_unique<UpdateReply>(*std::move(use), *std::move(batch), !request->skip_store_wait(), context.limits);
 }
 
 }  // namespace nearfield::server

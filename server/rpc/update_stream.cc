@@ -42,7 +42,7 @@ absl::StatusOr<Submission> Decode(const std::shared_ptr<const Request>& request,
                         Text("batch ", request->sequence(), ": ", batch.status().message()));
   }
   return Submission{request->sequence(), *std::move(batch), request->commit_tick(),
-                    request->heard(), request->close()};
+                    request->heard(), request->close(), request->store_now()};
 }
 
 class UpdateStream : public Session {
@@ -94,8 +94,11 @@ class UpdateStream : public Session {
 
     if (const absl::Status ended = hosted().ended(); !ended.ok()) return End(ended);
     if (!refusal_.ok() && link_.queued() == 0) return End(refusal_);
-    if (no_more_input && link_.settled()) return End(absl::OkStatus());
-    return true;
+    if (!no_more_input || !link_.settled()) return true;
+    if (link_.stored()) return End(absl::OkStatus());
+    if (std::exchange(asked_to_store_, true)) return true;
+    link_.Offer({.store_now = true});
+    return false;
   }
 
   void TakeMessage() {
@@ -130,6 +133,7 @@ class UpdateStream : public Session {
   WriterLink link_;
   Marks marks_;
   absl::Status refusal_;  // Of a message. The stream ends once those before it are dealt with.
+  bool asked_to_store_ = false;
   bool ended_ = false;
 
   std::mutex inbox_mutex_;

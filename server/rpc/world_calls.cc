@@ -22,7 +22,7 @@ absl::StatusOr<WorldSettings> Decode(const v1::WorldSettings& message) {
       .id_type = message.id_type() == v1::ID_TYPE_STRING ? IdType::kString : IdType::kInt,
       .idle_timeout_seconds = message.idle_timeout_seconds(),
       .workers = message.workers(),
-      .tick_deadline_seconds = message.tick_deadline_seconds()};
+      .tick_deadline_seconds = message.tick_deadline_seconds(), .ephemeral = message.ephemeral()};
   if (message.has_bounds()) {
     const v1::Bounds& bounds = message.bounds();
     settings.bounds = Box{{bounds.min_x(), bounds.min_y()}, {bounds.max_x(), bounds.max_y()}};
@@ -43,6 +43,7 @@ void Encode(const WorldSettings& settings, v1::WorldSettings& out) {
   out.set_id_type(settings.id_type == IdType::kString ? v1::ID_TYPE_STRING : v1::ID_TYPE_INT);
   out.set_idle_timeout_seconds(settings.idle_timeout_seconds);
   out.set_workers(settings.workers);
+  out.set_ephemeral(settings.ephemeral);
   out.set_tick_deadline_seconds(settings.tick_deadline_seconds);
 }
 
@@ -74,6 +75,7 @@ void Encode(const World& world, v1::WorldInfo& out, bool with_names = true) {
   out.set_entity_count(info.size);
   out.set_cell_size(info.cell_size);
   if (info.stepping) Encode(*info.stepping, with_names, *out.mutable_stepping());
+  out.set_store_error(std::string(info.store_trouble.message()));
   out.set_writer_count(info.writer_count);
   for (const WriterInfo& writer : info.writers) Encode(writer, *out.add_writers());
 }
@@ -110,6 +112,7 @@ MessageOr GetWorld(const Context& context, Parse parse) {
 MessageOr ListWorlds(const Context& context, Parse parse) {
   v1::ListWorldsRequest request;
   NEARFIELD_TRY(parse(request));
+  NEARFIELD_TRY(context.host.CheckLoaded());
   const size_t count =
       request.page_size() == 0 ? kMostInPage : std::min(request.page_size(), kMostInPage);
   auto worlds = context.host.List(request.page_token(), count + 1, [&](std::string_view name) {

@@ -4,10 +4,12 @@ add_library(nearfield_world
   barrier.cc
   batch.cc
   cell_sizing.cc
+  change_set.cc
   checks.cc
   checksum.cc
   entity_table.cc
   id_table.cc
+  journal.cc
   mailbox.cc
   neighbor_finder.cc
   neighbors.cc

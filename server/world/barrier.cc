@@ -8,6 +8,13 @@
 
 namespace nearfield::server {
 
+void Barrier::Restore(const State& state, uint64_t published_tick) {
+  places_ = state.places;
+  excused_ = state.excused;
+  ever_joined_ = state.ever_joined;
+  open_tick_ = published_tick + 1;
+}
+
 std::vector<std::string> Barrier::WaitingFor() const {
   std::vector<std::string> names;
   for (const auto& [name, worker] : workers_) {

@@ -39,8 +39,18 @@ struct ClosedTick {
 
 class Barrier {
  public:
+  // What is saved of it, besides its workers.
+  struct State {
+    uint32_t places = 0;
+    uint32_t excused = 0;
+    bool ever_joined = false;
+  };
+
   explicit Barrier(const WorldSettings& settings)
       : places_(settings.workers), deadline_seconds_(settings.tick_deadline_seconds) {}
+
+  State state() const { return {places_, excused_, ever_joined_}; }
+  void Restore(const State& state, uint64_t published_tick);
 
   uint64_t open_tick() const { return open_tick_; }
   uint32_t places() const { return places_; }

@@ -29,7 +29,7 @@ size_t BytesOf(const Strings& column, size_t first, size_t last) {
 template <typename Table, typename Visit>
 void ForEachNumberColumn(Table& table, Visit visit) {
   for (auto* column : {&table.x, &table.y, &table.max_x, &table.max_y, &table.ttl_seconds,
-                       &table.distance, &table.dx, &table.dy}) {
+                       &table.distance, &table.dx, &table.dy, &table.deadlines}) {
     visit(*column);
   }
   visit(table.tags);

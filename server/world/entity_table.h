@@ -32,6 +32,7 @@ struct Columns {
   bool distance = false;
   bool offset = false;
   bool owner = false;
+  bool deadline = false;
 
   static Columns AllOwn() { return {.position = true, .tags = true, .data = true, .ttl = true}; }
 
@@ -52,6 +53,7 @@ struct EntityTable {
   Buffer<double> ttl_seconds;
   Buffer<double> distance, dx, dy;
   Buffer<Owner> owners;
+  Buffer<double> deadlines;
 
   size_t size() const { return ids.size(); }
   bool has_boxes() const { return !max_x.empty(); }

@@ -60,9 +60,11 @@ struct IdList {
   size_t bytes() const { return size() * sizeof(uint64_t) + strings.bytes(); }
 
   // Borrows from this list.
-  IdColumn AsColumn() const {
-    IdColumn column = {integers};
-    for (size_t row = 0; row < strings.size(); ++row) column.strings.push_back(strings[row]);
+  IdColumn AsColumn() const { return AsColumn(0, size()); }
+  IdColumn AsColumn(size_t first, size_t last) const {
+    if (strings.empty()) return {std::span(integers).subspan(first, last - first)};
+    IdColumn column;
+    for (size_t row = first; row < last; ++row) column.strings.push_back(strings[row]);
     return column;
   }
 

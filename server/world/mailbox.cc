@@ -16,6 +16,28 @@ size_t BytesOf(const Notice& notice) {
 
 }  // namespace
 
+Mailbox::Mailbox(std::deque<Letter> letters, uint64_t posted, uint64_t told_before_loading) : letters_(std::move(letters)), posted_(posted), sent_(posted), posted_when_saved_(told_before_loading) {
+  for (const Letter& letter : letters_) bytes_ += BytesOf(*letter.notice);
+}
+
+bool Mailbox::Resume(uint64_t heard) {
+  const std::optional<uint64_t> saved = std::exchange(posted_when_saved_, std::nullopt);
+  if (!saved || heard <= *saved) return heard <= posted_;
+  const uint64_t shift = heard - *saved;
+  Forget(*saved);
+  for (Letter& letter : letters_) letter.number += shift;
+  posted_ += shift;
+  if (held_after_) *held_after_ += shift;
+  return true;
+}
+
+void Mailbox::RetractBareTick() {
+  if (letters_.empty() || posted_ <= sent_ || !letters_.back().notice->only_names_a_tick()) return;
+  bytes_ -= BytesOf(*letters_.back().notice);
+  letters_.pop_back();
+  --posted_;
+}
+
 void Mailbox::Post(std::shared_ptr<const Notice> notice, Marks marks) {
   while (bytes_ > kMostSentBytes && (letters_.front().number <= sent_ || bytes_ > kMostBytes)) {
     Forget(letters_.front().number);
@@ -32,8 +54,10 @@ void Mailbox::Forget(uint64_t heard) {
 
 const Mailbox::Letter* Mailbox::After(uint64_t sent) {
   if (letters_.empty() || sent >= posted_) return nullptr;
-  sent_ = std::max(sent + 1, letters_.front().number);
-  return &letters_[sent_ - letters_.front().number];
+  const uint64_t next = std::max(sent + 1, letters_.front().number);
+  if (next > held_after_.value_or(posted_)) return nullptr;
+  sent_ = std::max(sent_, next);
+  return &letters_[next - letters_.front().number];
 }
 
 }  // namespace nearfield::server

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
 
 #include "server/world/batch.h"
 #include "server/world/ids.h"
@@ -20,6 +21,7 @@ namespace nearfield::server {
 struct Marks {
   uint64_t received = 0;
   uint64_t applied = 0;
+  uint64_t stored = 0;
 
   friend bool operator==(const Marks&, const Marks&) = default;
 };
@@ -31,6 +33,8 @@ struct Notice {
   IdList lost;
   std::shared_ptr<const Tick> published;
   uint64_t missed_tick = 0;
+
+  bool only_names_a_tick() const { return published && outcome_sequence == 0 && outcome.empty(); }
 };
 
 class Mailbox {
@@ -45,7 +49,30 @@ class Mailbox {
   static constexpr size_t kMostSentBytes = size_t{16} << 20;
   static constexpr size_t kMostBytes = size_t{512} << 20;
 
+  Mailbox() = default;
+
+  // One that was saved. `letters` are numbered in order, up to `posted`.
+  Mailbox(std::deque<Letter> letters, uint64_t posted, uint64_t told_before_loading);
+
+  // The last notice that the writer can have been told in its own time: any later number that it has
+  // heard was of a notice that a crash took with it.
+  uint64_t told_before_loading() const { return posted_when_saved_.value_or(posted_); }
+
   uint64_t posted() const { return posted_; }
+  size_t bytes() const { return bytes_; }
+  const std::deque<Letter>& letters() const { return letters_; }
+
+  // Holds back what is posted from now on, until Release: it must not be told before it is stored.
+  void Hold() { held_after_ = held_after_.value_or(posted_); }
+  void Release() { held_after_.reset(); }
+  bool holding() const { return held_after_.has_value(); }
+
+  // Whether a writer can have heard that much. It may have heard notices that a crash took with it,
+  // whose numbers are then passed over.
+  bool Resume(uint64_t heard);
+
+  // Takes back the last letter if it only names a tick and has not been sent.
+  void RetractBareTick();
 
   void Post(std::shared_ptr<const Notice> notice, Marks marks);
   void Forget(uint64_t heard);
@@ -58,6 +85,8 @@ class Mailbox {
   uint64_t posted_ = 0;
   uint64_t sent_ = 0;
   size_t bytes_ = 0;
+  std::optional<uint64_t> held_after_;
+  std::optional<uint64_t> posted_when_saved_;  // Until the first resume.
 };
 
 }  // namespace nearfield::server

@@ -4,6 +4,7 @@
 #include <array>
 #include <mutex>
 #include <shared_mutex>
+#include <utility>
 
 #include "server/world/stored_entity.h"
 
@@ -47,6 +48,7 @@ struct Population::Tally {
   }
 
   [[gnu::always_inline]] void WriteAttributes(const Put& put, size_t row, Cell& cell, Slot slot) {
+    cell.Mark(slot);
     if (put.own && cell.Get(kOwnerColumn, slot) == kNobody) Claim(put.ids[row], cell, slot);
     if (!put.tags.empty()) cell.Set(Column::kTags, slot, put.tags[row]);
     if (put.data) StoredData::Set(cell, slot, (*put.data)[row]);
@@ -59,8 +61,8 @@ struct Population::Tally {
   }
 };
 
-Population::Population(const WorldSettings& settings)
-    : space_(settings.space()), grid_(FirstCellSize(settings)), ids_(settings.id_type) {}
+Population::Population(const WorldSettings& settings, bool logs_removals)
+    : space_(settings.space()), grid_(FirstCellSize(settings)), ids_(settings.id_type), logs_removals_(logs_removals) {}
 
 Population::~Population() {
   for (Tile* tile : grid_.AllTiles()) {
@@ -160,6 +162,7 @@ bool Population::RemoveIf(IdTable::Hold& hold, Filler& filler, Condition conditi
 void Population::Apply(const Remove& remove, RowRange rows, Edit& edit) {
   int64_t removed = 0;
   int64_t own = 0;
+  IdList logged;
   ForEachRow(remove.ids, rows, [&](size_t row, uint64_t hash) {
     const Id id = remove.ids[row];
     Owner owner = kNobody;
@@ -173,6 +176,7 @@ void Population::Apply(const Remove& remove, RowRange rows, Edit& edit) {
     if (IdTable::Hold hold(ids_, id, hash); !RemoveIf(hold, filler, allowed)) return;
     RepairHint(filler);
     ++removed;
+    if (logs_removals_) logged.Add(id);
     if (remove.report_removed) edit.outcome.removed.Add(id);
     if (owner == edit.author) {
       ++own;
@@ -181,6 +185,7 @@ void Population::Apply(const Remove& remove, RowRange rows, Edit& edit) {
       owned_.Add(owner, -1);
     }
   });
+  LogRemoved(logged);
   owned_.Add(edit.author, -own);
   size_ -= removed;
   changes_ += removed;
@@ -197,6 +202,7 @@ void Population::HandOver(const IdColumn& ids, RowRange rows, std::optional<Owne
     if (!to || cell.Get(kOwnerColumn, slot) != edit.author)
       return edit.outcome.refused.Add(ids[row]);
     cell.Set(kOwnerColumn, slot, *to);
+    cell.Mark(slot);
     if (*to != kNobody && *to != edit.author) edit.gained[*to].Add(ids[row]);
     ++handed;
   });
@@ -214,7 +220,9 @@ std::optional<Owner> Population::OwnerOf(Id id) const {
 
 void Population::Expire(IdTable::Ticket ticket, absl::Time now) {
   Owner owner = kNobody;
+  IdList logged;
   const auto expired = [&](const Cell& cell, Slot slot) {
+    if (logs_removals_) logged.Add(ids_.IdOf(cell.key(slot)));
     owner = cell.Get(kOwnerColumn, slot);
     const auto deadline = cell.Get<double>(kDeadlineColumn, slot);
     return deadline != 0 && deadline <= Seconds(now);
@@ -222,9 +230,54 @@ void Population::Expire(IdTable::Ticket ticket, absl::Time now) {
   Filler filler;
   if (IdTable::Hold hold(ids_, ticket); !RemoveIf(hold, filler, expired)) return;
   RepairHint(filler);
+  LogRemoved(logged);
   owned_.Add(owner, -1);
   --size_;
   ++changes_;
+}
+
+void Population::Restore(const EntityTable& table, RowRange rows) {
+  const IdColumn ids = table.ids.AsColumn(rows.first, rows.last);
+  ForEachRow(ids, {0, rows.size()}, [&](size_t index, uint64_t hash) {
+    const size_t row = rows.first + index;
+    const auto value = [&]<typename T>(const Buffer<T>& column) { return column.empty() ? T{} : column[row]; };
+    Filler filler;
+    const auto replaced = [&](const Cell& cell, Slot slot) {
+      owned_.Add(cell.Get(kOwnerColumn, slot), -1);
+      return true;
+    };
+    if (IdTable::Hold old(ids_, ids[index], hash); RemoveIf(old, filler, replaced)) --size_;
+    RepairHint(filler);
+
+    IdTable::Hold hold(ids_, ids[index], hash);
+    const Box position = table.position(row);
+    Cell& cell = grid_.HomeOf(position);
+    const std::lock_guard writing(cell.lock());
+    const Slot slot = cell.Add(hold.Insert(ids[index]), position);
+    hold.Set({cell, slot});
+    cell.Set(Column::kTags, slot, value(table.tags));
+    cell.Set(kTtlColumn, slot, value(table.ttl_seconds));
+    cell.Set(kDeadlineColumn, slot, value(table.deadlines));
+    cell.Set(kOwnerColumn, slot, value(table.owners));
+    if (!table.data.empty()) StoredData::Set(cell, slot, table.data[row]);
+    if (value(table.deadlines) != 0) NoteDeadline(table.deadlines[row]);
+    owned_.Add(value(table.owners), 1);
+  });
+  size_ += static_cast<int64_t>(rows.size());
+  changes_ += rows.size();
+  CountTiles();
+}
+
+void Population::LogRemoved(const IdList& ids) {
+  if (ids.empty()) return;
+  const std::lock_guard lock(removed_mutex_);
+  if (removed_ && removed_->size() > size() + kMostRows) removed_.reset();
+  for (size_t row = 0; removed_ && row < ids.size(); ++row) removed_->Add(ids[row]);
+}
+
+std::optional<IdList> Population::TakeRemoved() {
+  const std::lock_guard lock(removed_mutex_);
+  return std::exchange(removed_, IdList());
 }
 
 void Population::Rehome(IdTable::Ticket ticket) {
@@ -270,6 +323,7 @@ void Population::NoteDeadline(double deadline) {
 Slot Population::Transfer(Cell& from, Slot slot, Cell& to, const Box& position, Filler& filler) {
   const Slot new_slot = to.Add(from.key(slot), position);
   to.CopyAttributes(new_slot, from, slot);
+  if (from.IsMarked(slot)) to.Mark(new_slot);
   Vacate(from, slot, filler);
   return new_slot;
 }

@@ -16,6 +16,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <mutex>
 #include <optional>
 
 #include "absl/time/time.h"
@@ -55,7 +56,8 @@ class Population {
   // The most rows for one call of Apply.
   static constexpr size_t kMostRows = 512;
 
-  explicit Population(const WorldSettings& settings);
+  // With `logs_removals`, TakeRemoved must be called now and then.
+  Population(const WorldSettings& settings, bool logs_removals);
   ~Population();
 
   Gate& gate() const { return gate_; }
@@ -76,6 +78,13 @@ class Population {
   // Gives `to` those of the entities that the author owns, or for kNobody, that have no owner. With
   // no `to`, all are refused.
   void HandOver(const IdColumn& ids, RowRange rows, std::optional<Owner> to, Edit& edit);
+
+  // Puts saved entities back, whole, in place of any with their ids. A column that `table` lacks is
+  // zeros.
+  void Restore(const EntityTable& table, RowRange rows);
+
+  // The ids removed since the last call, or nothing if they came to outnumber the entities.
+  std::optional<IdList> TakeRemoved();
 
   // Nothing, if there is no such entity.
   std::optional<Owner> OwnerOf(Id id) const;
@@ -114,6 +123,7 @@ class Population {
   void PutRow(const Put& put, size_t row, uint64_t hash, Tally& tally);
   Slot Transfer(Cell& from, Slot slot, Cell& to, const Box& position, Filler& filler);
   void Vacate(Cell& cell, Slot slot, Filler& filler);
+  void LogRemoved(const IdList& ids);
   void RepairHint(const Filler& filler);
 
   template <typename Condition>
@@ -124,6 +134,9 @@ class Population {
   Grid grid_;
   mutable IdTable ids_;
   OwnerCounts owned_;
+  const bool logs_removals_;
+  std::mutex removed_mutex_;  // No other lock is taken under it.
+  std::optional<IdList> removed_ = IdList();
   std::atomic<int64_t> size_ = 0;
   std::atomic<size_t> tile_count_ = 0;
   std::atomic<uint64_t> changes_ = 0;

@@ -6,9 +6,53 @@
 
 namespace nearfield::server {
 
-Roster::Roster(const WorldSettings& settings, const Population& population, uint64_t seed)
-    : population_(population), generations_(seed >> 2) {
+Roster::Roster(const WorldSettings& settings, const Population& population, uint64_t seed, std::optional<absl::Duration> save_interval) : population_(population), journal_(save_interval), generations_(seed >> 2) {
   if (settings.stepped()) barrier_.emplace(settings);
+}
+
+void Roster::Restore(const RosterState& state, uint64_t published_tick, absl::Time now) {
+  owners_ = state.owners;
+  generations_ = state.generations;
+  lapses_ = {state.lapses.begin(), state.lapses.end()};
+  if (barrier_) barrier_->Restore({state.barrier.places}, published_tick);
+  for (const Writer& saved : state.writers) {
+    const auto writer = std::make_shared<Writer>(saved);
+    by_name_.emplace(writer->name, writer);
+    by_owner_.emplace(writer->owner, writer.get());
+    writer->last_commit = std::min(writer->last_commit, published_tick);
+    if (std::exchange(writer->worker, false)) barrier_->Join(writer);
+    Release(*writer, /*closed=*/false, now);
+  }
+  if (barrier_) barrier_->Restore(state.barrier, published_tick);
+}
+
+RosterState Roster::BeginSave() {
+  PostWaitingTransfers();
+  journal_.Begin();
+  RosterState state = {{}, {lapses_.begin(), lapses_.end()}, owners_, generations_};
+  if (barrier_) state.barrier = barrier_->state();
+  state.writers.reserve(by_name_.size());
+  for (const auto& [name, writer] : by_name_) {
+    state.writers.push_back({.name = writer->name,
+                             .owner = writer->owner,
+                             .generation = writer->generation,
+                             .lease = writer->lease,
+                             .marks = writer->marks,
+                             .mailbox = writer->mailbox,
+                             .lapsed = writer->lapsed,
+                             .worker = writer->worker,
+                             .last_commit = writer->last_commit,
+                             .latest_tick = writer->latest_tick});
+  }
+  return state;
+}
+
+void Roster::EndSave() {
+  for (const LinkId link : journal_.End()) Wake(link);
+}
+
+void Roster::FailSave(const absl::Status& why) {
+  for (const LinkId link : journal_.Fail(why)) Wake(link);
 }
 
 Writer* Roster::Find(std::string_view name) const {
@@ -32,7 +76,7 @@ absl::Status Roster::CheckFresh(const Opening& opening, const Writer* known) con
 
 absl::StatusOr<std::shared_ptr<Writer>> Roster::Claim(const Opening& opening, LinkId link) {
   if (opening.name.empty()) return std::make_shared<Writer>(Writer{.link = link});
-  const Writer* known = Find(opening.name);
+  Writer* known = Find(opening.name);
   if (opening.generation == 0) {
     NEARFIELD_TRY(CheckFresh(opening, known));
   } else if (known == nullptr || known->generation != opening.generation) {
@@ -41,7 +85,7 @@ absl::StatusOr<std::shared_ptr<Writer>> Roster::Claim(const Opening& opening, Li
                                          : "it closed, lost its place or was opened again";
     return absl::AbortedError(
         Text("writer ", Quoted(opening.name), " cannot resume, since ", cause, "; open it afresh"));
-  } else if (opening.heard > known->mailbox.posted()) {
+  } else if (!known->mailbox.Resume(opening.heard)) {
     return Invalid("heard is ", opening.heard, ", but the last notice was ",
                    known->mailbox.posted());
   }
@@ -87,6 +131,7 @@ void Roster::Release(Writer& writer, bool closed, absl::Time now) {
   if (closed) {
     writer.generation = 0;
     writer.mailbox = {};
+    if (writer.worker) journal_.SaveSoon();
     if (barrier_) barrier_->Leave(writer);
   }
   const double lease = writer.lease.seconds;
@@ -97,17 +142,37 @@ void Roster::Release(Writer& writer, bool closed, absl::Time now) {
 
 void Roster::Post(Writer& writer, std::shared_ptr<const Notice> notice) {
   if (writer.generation == 0) return;
+  // Or a worker that stays away from a world with a deadline would gain a notice every tick.
+  if (writer.link == 0 && notice->only_names_a_tick()) writer.mailbox.RetractBareTick();
   writer.mailbox.Post(std::move(notice), writer.marks);
   Wake(writer.link);
 }
 
+void Roster::PostOnceStored(const std::shared_ptr<Writer>& writer, std::shared_ptr<const Notice> notice) {
+  if (journal_.enabled()) {
+    journal_.Include(writer);
+    writer->mailbox.Hold();
+  }
+  Post(*writer, std::move(notice));
+}
+
 void Roster::PostTransfers(Edit& edit) {
-  const auto post = [&](Owner owner, Notice notice) {
+  for (auto& [owner, ids] : std::exchange(edit.gained, {})) {
+    waiting_transfers_.emplace_back(owner, std::make_shared<Notice>(Notice{.gained = std::move(ids)}));
+  }
+  for (auto& [owner, ids] : std::exchange(edit.lost, {})) {
+    waiting_transfers_.emplace_back(owner, std::make_shared<Notice>(Notice{.lost = std::move(ids)}));
+  }
+  if (!journal_.enabled()) return PostWaitingTransfers();
+  if (!waiting_transfers_.empty()) journal_.SaveSoon();
+}
+
+// They get their numbers only as a save begins, so that they have the same ones after a crash.
+void Roster::PostWaitingTransfers() {
+  for (auto& [owner, notice] : std::exchange(waiting_transfers_, {})) {
     const auto found = by_owner_.find(owner);
-    if (found != by_owner_.end()) Post(*found->second, std::make_shared<Notice>(std::move(notice)));
-  };
-  for (auto& [owner, ids] : std::exchange(edit.gained, {})) post(owner, {.gained = std::move(ids)});
-  for (auto& [owner, ids] : std::exchange(edit.lost, {})) post(owner, {.lost = std::move(ids)});
+    if (found != by_owner_.end()) PostOnceStored(by_name_.at(found->second->name), std::move(notice));
+  }
 }
 
 void Roster::Wake(LinkId link) {
@@ -133,6 +198,7 @@ void Roster::Review(Writer& writer, absl::Time now) {
     writer.mailbox = {};
     if (barrier_) barrier_->Leave(writer);
     lapses_.insert(writer.owner);
+    journal_.NoteChange(now);
   }
   const bool closed = writer.generation == 0 && !writer.lapsed;
   const bool forgettable = closed || now >= writer.away_since + kLongAway;
@@ -144,6 +210,7 @@ void Roster::Review(Writer& writer, absl::Time now) {
                     std::min(now + kLongAway, writer.lapsed ? absl::InfiniteFuture() : lapse_at));
   }
   Schedule(writer, absl::InfiniteFuture());
+  journal_.NoteChange(now);
   by_owner_.erase(writer.owner);
   by_name_.erase(by_name_.find(writer.name));
 }

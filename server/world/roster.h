@@ -20,6 +20,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "server/world/barrier.h"
+#include "server/world/journal.h"
 #include "server/world/population.h"
 #include "server/world/writer.h"
 
@@ -33,13 +34,33 @@ struct Opening {
   uint64_t heard = 0;  // The last notice that a resuming writer has had.
 };
 
+// What is saved of a roster.
+struct RosterState {
+  std::vector<Writer> writers;  // With nothing that waits for a tick.
+  std::vector<Owner> lapses;
+  Owner owners = 0;
+  uint64_t generations = 0;
+  Barrier::State barrier;
+};
+
 class Roster {
  public:
   // A name that owns nothing is forgotten after this long away, unless it has a worker's place.
   static constexpr absl::Duration kLongAway = absl::Minutes(10);
 
   // Generations start from `seed`, so that one from another incarnation is not taken for its own.
-  Roster(const WorldSettings& settings, const Population& population, uint64_t seed);
+  Roster(const WorldSettings& settings, const Population& population, uint64_t seed, std::optional<absl::Duration> save_interval);
+
+  // For a new roster. Every writer is away, and its lease starts now.
+  void Restore(const RosterState& state, uint64_t published_tick, absl::Time now);
+
+  // Begins a save, and returns what it should hold.
+  RosterState BeginSave();
+  void EndSave();
+  void FailSave(const absl::Status& why);
+
+  Journal& journal() { return journal_; }
+  const Journal& journal() const { return journal_; }
 
   std::mutex& mutex() const { return mutex_; }
 
@@ -65,8 +86,13 @@ class Roster {
 
   void Post(Writer& writer, std::shared_ptr<const Notice> notice);
 
-  // Tells those who gained or lost entities in `edit`, and clears that part of it.
+  // The same for what must be stored first. The save that holds it must be the next to begin.
+  void PostOnceStored(const std::shared_ptr<Writer>& writer, std::shared_ptr<const Notice> notice);
+
+  // Tells those who gained or lost entities in `edit`, once that is stored, and clears that part of it.
   void PostTransfers(Edit& edit);
+
+  void PostWaitingTransfers();
 
   void Wake(LinkId link);
   std::vector<LinkId> TakeAwake() { return std::exchange(awake_, {}); }
@@ -75,8 +101,12 @@ class Roster {
   absl::Time ReviewDue() const;
   void Review(absl::Time now);
 
+  // When the open tick should close. None does while the one before is being stored.
+  absl::Time TickDue() const {
+    return barrier_ && !journal_.saving() ? barrier_->Due(!lapses_.empty()) : absl::InfiniteFuture();
+  }
+
   // The writers that have lapsed and have yet to give up their entities.
-  bool has_lapses() const { return !lapses_.empty(); }
   std::vector<std::pair<Owner, Lease>> TakeLapses();
 
  private:
@@ -87,6 +117,8 @@ class Roster {
   mutable std::mutex mutex_;
   const Population& population_;
   std::optional<Barrier> barrier_;
+  Journal journal_;
+  std::vector<std::pair<Owner, std::shared_ptr<const Notice>>> waiting_transfers_;
   std::map<std::string_view, std::shared_ptr<Writer>> by_name_;
   std::map<Owner, Writer*> by_owner_;
   std::set<std::pair<absl::Time, Writer*>> reviews_;

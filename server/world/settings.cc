@@ -68,10 +68,13 @@ std::string Describe(const WorldSettings& settings) {
   if (settings.idle_timeout_seconds != 0) {
     text += ", idle timeout " + Number(settings.idle_timeout_seconds) + " s";
   }
-  if (settings.stepped()) text += Text(", stepped with ", settings.workers, " workers");
+  if (settings.stepped()) {
+    text += Text(", stepped with ", settings.workers, settings.workers == 1 ? " worker" : " workers");
+  }
   if (settings.tick_deadline_seconds != 0) {
     text += ", tick deadline " + Number(settings.tick_deadline_seconds) + " s";
   }
+  if (settings.ephemeral) text += ", ephemeral";
   return text;
 }
 

@@ -26,6 +26,7 @@ struct WorldSettings {
   double idle_timeout_seconds = 0;   // 0 is never.
   uint32_t workers = 0;              // 0 is a live world.
   double tick_deadline_seconds = 0;  // 0 is none.
+  bool ephemeral = false;            // Its entities are never saved.
 
   bool stepped() const { return workers > 0; }
   Space space() const { return wrap ? Space::Torus(*bounds) : Space::Plane(); }

@@ -63,6 +63,7 @@ void AppendRows(const Rows& rows, const IdTable& ids, const Columns& columns, En
   }
   if (columns.tags) rows.Copy(Column::kTags, table.tags);
   if (columns.ttl) rows.Copy(kTtlColumn, table.ttl_seconds);
+  if (columns.deadline) rows.Copy(kDeadlineColumn, table.deadlines);
   if (columns.owner) rows.Copy(kOwnerColumn, table.owners);
   if (!columns.data) return;
   if (std::ranges::none_of(rows.cells,

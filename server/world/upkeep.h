@@ -32,6 +32,9 @@ class Upkeep {
 
   void Run(absl::Time now, Budget& budget);
 
+  // No chore goes on while what this returns is held.
+  std::unique_lock<std::mutex> Pause() { return std::unique_lock(working_); }
+
   // For writers: does what cannot wait, so that they cannot outrun it.
   void Help(absl::Time now, Budget& budget);
 

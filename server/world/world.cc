@@ -25,14 +25,38 @@ absl::Status NotStepped(std::string_view name) {
 
 }  // namespace
 
-World::World(std::string name, const WorldSettings& settings, uint64_t incarnation)
+World::World(std::string name, const WorldSettings& settings, uint64_t incarnation, std::optional<absl::Duration> save_interval)
     : name_(std::move(name)),
       settings_(settings),
       incarnation_(incarnation),
-      population_(settings),
+      population_(settings, save_interval && !settings.ephemeral),
       upkeep_(population_, /*follows_density=*/settings.cell_size == 0),
-      roster_(settings, population_, incarnation) {
+      roster_(settings, population_, incarnation, settings.ephemeral ? std::nullopt : save_interval) {
   if (settings.stepped()) timeline_.emplace(SnapshotOfTick(population_));
+}
+
+std::shared_ptr<World> World::Restore(std::string name, std::span<const ChangeSet> saves,
+                                      absl::Duration save_interval, absl::Time now) {
+  const ChangeSet& last = saves.back();
+  auto world = std::make_shared<World>(std::move(name), saves.front().settings, last.incarnation, save_interval);
+  world->tracker_.Replay(saves, world->population_);
+  world->roster_.Restore(last.roster, last.tick.number, now);
+  if (world->timeline_) {
+    world->timeline_->Publish(last.tick, SnapshotOfTick(world->population_));
+  } else {
+    // Nobody should see what expired while the server was down.
+    Budget budget = Budget::Unlimited();
+    world->upkeep_.Run(now, budget);
+  }
+  return world;
+}
+
+ChangeSet World::Empty() const {
+  return {.base = true,
+          .settings = settings_,
+          .incarnation = incarnation_,
+          .cell_size = population_.grid().cell_size(),
+          .roster = {.generations = incarnation_ >> 2, .barrier = {settings_.workers}}};
 }
 
 WorldInfo World::Describe(size_t most_writers) const {
@@ -44,6 +68,7 @@ WorldInfo World::Describe(size_t most_writers) const {
     info = {population_.size(), population_.grid().cell_size()};
   }
   const std::lock_guard lock(roster_.mutex());
+  info.store_trouble = roster_.journal().trouble();
   info.writer_count = roster_.writers().size();
   for (const auto& [name, writer] : roster_.writers()) {
     if (info.writers.size() == most_writers) break;
@@ -78,7 +103,10 @@ Owner World::OwnerNamed(std::string_view name) const {
 
 absl::Status World::SetWorkers(uint32_t workers) {
   const std::lock_guard lock(roster_.mutex());
-  return timeline_ ? roster_.barrier()->SetPlaces(workers) : NotStepped(name_);
+  if (!timeline_) return NotStepped(name_);
+  NEARFIELD_TRY(roster_.barrier()->SetPlaces(workers));
+  roster_.journal().SaveSoon();
+  return absl::OkStatus();
 }
 
 absl::Time World::MaintenanceDue() const {
@@ -87,26 +115,68 @@ absl::Time World::MaintenanceDue() const {
 
 absl::Time World::SettlementDue() const {
   const std::lock_guard lock(roster_.mutex());
-  const Barrier* barrier = roster_.barrier();
-  if (barrier == nullptr) return roster_.ReviewDue();
-  return std::min(roster_.ReviewDue(), barrier->Due(roster_.has_lapses()));
+  return std::min({roster_.ReviewDue(), roster_.journal().Due(), roster_.TickDue()});
 }
 
-bool World::Settle(absl::Time now) {
+World::Settlement World::Settle(absl::Time now) {
   const std::lock_guard owning(ownership_);
   std::unique_lock lock(roster_.mutex());
   roster_.Review(now);
-  Barrier* barrier = roster_.barrier();
-  if (barrier == nullptr) {
+  if (roster_.TickDue() <= now) {
+    const ClosedTick closed = roster_.barrier()->Close();
     lock.unlock();
-    ApplyLapses(now);
-    return false;
+    return Publish(closed, now);
   }
-  if (barrier->Due(roster_.has_lapses()) > now) return false;
-  const ClosedTick closed = barrier->Close();
   lock.unlock();
-  Publish(closed, now);
-  return true;
+  if (!timeline_) ApplyLapses(now);
+  return {.save = SaveIfDue(now)};
+}
+
+std::optional<ChangeSet> World::SaveIfDue(absl::Time now) {
+  std::unique_lock lock(roster_.mutex());
+  if (roster_.journal().Due() > now || !roster_.journal().StopBatches()) return std::nullopt;
+  RosterState roster = roster_.BeginSave();
+  lock.unlock();
+  return FinishSave(std::move(roster), timeline_ ? timeline_->tick() : Tick());
+}
+
+ChangeSet World::FinishSave(RosterState roster, Tick tick) {
+  ChangeSet save = Empty();
+  save.roster = std::move(roster);
+  save.tick = std::move(tick);
+  {
+    const auto paused = upkeep_.Pause();
+    tracker_.Capture(population_, save);
+  }
+  const std::lock_guard lock(roster_.mutex());
+  for (const LinkId link : roster_.journal().ResumeBatches()) roster_.Wake(link);
+  return save;
+}
+
+bool World::OnStored() {
+  std::unique_lock lock(roster_.mutex());
+  auto tick = std::exchange(unpublished_, std::nullopt);
+  lock.unlock();
+  // Before the acks, since a query sent after one must see the tick.
+  if (tick) timeline_->Publish(tick->first, std::move(tick->second));
+  lock.lock();
+  roster_.EndSave();
+  return tick.has_value();
+}
+
+void World::OnStoreFailed(const absl::Status& why) {
+  const std::lock_guard lock(roster_.mutex());
+  roster_.FailSave(why);
+}
+
+bool World::SaveSoon() {
+  const std::lock_guard lock(roster_.mutex());
+  return roster_.journal().Flush();
+}
+
+absl::Time World::UnstoredSince() const {
+  const std::lock_guard lock(roster_.mutex());
+  return roster_.journal().unstored_since();
 }
 
 std::vector<LinkId> World::TakeAwake() {
@@ -124,7 +194,7 @@ IdList World::OwnedBy(Owner owner) const {
   return Snapshot(population_, {.columns = {.owner = true}}).OwnedBy(owner);
 }
 
-void World::Publish(const ClosedTick& closed, absl::Time now) {
+World::Settlement World::Publish(const ClosedTick& closed, absl::Time now) {
   std::vector<Edit> edits = ApplyTick(
       closed.contributions, [&](std::string_view name) { return Recipient(name); }, now,
       population_, upkeep_);
@@ -135,15 +205,23 @@ void World::Publish(const ClosedTick& closed, absl::Time now) {
   std::shared_ptr<const Snapshot> snapshot = SnapshotOfTick(population_);
   const Tick tick = {closed.number, Checksum(snapshot->table()), closed.stragglers};
   // Before the acks, since a query sent after one must see the tick.
-  timeline_->Publish(tick, std::move(snapshot));
+  if (!saved()) timeline_->Publish(tick, snapshot);
+  std::unique_lock lock(roster_.mutex());
   Announce(tick, closed, std::move(edits));
+  if (!saved()) return {.published = true};
+  unpublished_ = {tick, std::move(snapshot)};
+  roster_.journal().NoteChange(now);
+  RosterState roster = roster_.BeginSave();
+  lock.unlock();
+  return {.save = FinishSave(std::move(roster), tick)};
 }
 
+// Needs the roster's mutex.
 void World::Announce(const Tick& tick, const ClosedTick& closed, std::vector<Edit> edits) {
-  const std::lock_guard lock(roster_.mutex());
   const auto published = std::make_shared<const Tick>(tick);
   // First, so that whoever has heard of the tick knows what it owns in it.
   for (Edit& edit : edits) roster_.PostTransfers(edit);
+  roster_.PostWaitingTransfers();
   for (size_t part = 0; part < edits.size(); ++part) {
     const Contribution& contribution = closed.contributions[part];
     Writer& writer = *contribution.writer;
@@ -154,7 +232,7 @@ void World::Announce(const Tick& tick, const ClosedTick& closed, std::vector<Edi
                                                         .outcome = std::move(edits[part].outcome),
                                                         .published = published});
     if (writer.worker) writer.latest_tick = notice;
-    roster_.Post(writer, notice);
+    roster_.PostOnceStored(contribution.writer, notice);
   }
 }
 

@@ -18,13 +18,16 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "server/world/budget.h"
+#include "server/world/change_set.h"
 #include "server/world/population.h"
 #include "server/world/reading.h"
 #include "server/world/roster.h"
@@ -56,16 +59,34 @@ struct WorldInfo {
   size_t writer_count;
   std::vector<WriterInfo> writers;
   std::optional<Stepping> stepping;
+  absl::Status store_trouble;
 };
 
 class World : public std::enable_shared_from_this<World> {
  public:
-  // `name` and `settings` have been checked.
-  World(std::string name, const WorldSettings& settings, uint64_t incarnation);
+  // What Settle did.
+  struct Settlement {
+    bool published = false;
+    // To be stored. There is no other until OnStored has been called.
+    std::optional<ChangeSet> save;
+  };
+
+  // `name` and `settings` have been checked. With `save_interval`, it is saved unless it is ephemeral,
+  // and its host has stored Empty().
+  World(std::string name, const WorldSettings& settings, uint64_t incarnation,
+        std::optional<absl::Duration> save_interval = std::nullopt);
+
+  // A world as it was saved. The first of `saves` is a base, and all have been checked.
+  static std::shared_ptr<World> Restore(std::string name, std::span<const ChangeSet> saves,
+                                        absl::Duration save_interval, absl::Time now);
+
+  // The base that a new world's saves build on.
+  ChangeSet Empty() const;
 
   const std::string& name() const { return name_; }
   const WorldSettings& settings() const { return settings_; }
   uint64_t incarnation() const { return incarnation_; }
+  bool saved() const { return roster_.journal().enabled(); }
   size_t size() const { return population_.size(); }
 
   // With the first `most_writers` writers.
@@ -85,10 +106,20 @@ class World : public std::enable_shared_from_this<World> {
   absl::Time MaintenanceDue() const;
   void Maintain(absl::Time now, Budget& budget) { upkeep_.Run(now, budget); }
 
-  // Lets leases lapse, forgets names and publishes a tick, as they are due. This can take long.
-  // Returns whether it published.
+  // Lets leases lapse, forgets names, publishes a tick and takes a save, as they are due. This can take long. A saved world publishes its tick in OnStored instead.
   absl::Time SettlementDue() const;
-  bool Settle(absl::Time now);
+  Settlement Settle(absl::Time now);
+
+  // The last save is stored. Returns whether that published a tick.
+  bool OnStored();
+  // It is not, yet.
+  void OnStoreFailed(const absl::Status& why);
+
+  // Makes a save of any changes due at once, and returns whether there are any that are not stored.
+  bool SaveSoon();
+
+  // When the oldest change that is not stored was made.
+  absl::Time UnstoredSince() const;
 
   // The update streams that have news.
   std::vector<LinkId> TakeAwake();
@@ -98,7 +129,9 @@ class World : public std::enable_shared_from_this<World> {
 
   std::optional<Owner> Recipient(std::string_view name) const;
   IdList OwnedBy(Owner owner) const;
-  void Publish(const ClosedTick& closed, absl::Time now);
+  Settlement Publish(const ClosedTick& closed, absl::Time now);
+  std::optional<ChangeSet> SaveIfDue(absl::Time now);
+  ChangeSet FinishSave(RosterState roster, Tick tick);
   void Announce(const Tick& tick, const ClosedTick& closed, std::vector<Edit> edits);
   void ApplyLapses(absl::Time now);
 
@@ -109,6 +142,9 @@ class World : public std::enable_shared_from_this<World> {
   Upkeep upkeep_;
   Roster roster_;
   std::optional<Timeline> timeline_;
+  ChangeTracker tracker_;  // Guarded by the ownership mutex.
+  // The tick that the save under way holds, if it holds a new one. Guarded by the roster's mutex.
+  std::optional<std::pair<Tick, std::shared_ptr<const Snapshot>>> unpublished_;
   // Held until the writers concerned are told, so that they hear of changes in the order made.
   std::mutex ownership_;
 };

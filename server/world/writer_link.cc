@@ -40,7 +40,7 @@ WriterLink::State WriterLink::Advance(absl::Time now, Budget& budget) {
     budget.Spend(kMessageCost);
     if (running()) {
       Run(now, budget);
-    } else if (!(generation_ == 0 ? Open(budget) : Admit(now))) {
+    } else if (!(generation_ == 0 ? Open(budget) : opened_ ? FinishOpen() : Admit(now))) {
       break;
     }
   }
@@ -80,18 +80,39 @@ bool WriterLink::Open(Budget& budget) {
   if (opening_.name.empty()) return true;
 
   writer_->mailbox.Forget(last_notice_);
-  Collect(/*always=*/false);
-  Opened opened = {generation_};
-  if (const Barrier* barrier = roster_.barrier()) {
-    opened.open_tick = barrier->open_tick();
-    opened.committed = barrier->HasCommitted(*writer_);
-  }
-  told_ = writer_->marks;
-  awaited_ = told_.received - writer_->uncommitted.size();
+  opened_ = {generation_};
+  if (fresh) opening_save_ = roster_.journal().SaveSoon();
   lock.unlock();
-  if (fresh && owning) opened.owned = world_->OwnedBy(writer_->owner);
-  acks_.push_back({.marks = told_, .opened = std::move(opened)});
+  if (fresh && owning) opened_->owned = world_->OwnedBy(writer_->owner);
   return true;
+}
+
+bool WriterLink::FinishOpen() {
+  const std::lock_guard lock(roster_.mutex());
+  if (absl::Status fenced = CheckNotFenced(); !fenced.ok()) {
+    end_ = std::move(fenced);
+    return false;
+  }
+  if (!roster_.journal().HasStored(opening_save_)) return AwaitSave();
+  // Its marks would tell of a tick that is not yet published.
+  if (writer_->mailbox.holding()) return false;
+  Collect(/*always=*/false);
+  if (const Barrier* barrier = roster_.barrier()) {
+    opened_->open_tick = barrier->open_tick();
+    opened_->committed = barrier->HasCommitted(*writer_);
+  }
+  told_ = WithStored(writer_->marks);
+  awaited_ = told_.received - writer_->uncommitted.size();
+  acks_.push_back({.marks = told_, .opened = std::exchange(opened_, std::nullopt)});
+  return true;
+}
+
+// For what cannot go on without a save. If saves are failing, the stream ends with the cause.
+bool WriterLink::AwaitSave() {
+  Journal& journal = roster_.journal();
+  if (!journal.trouble().ok()) end_ = journal.trouble();
+  journal.WakeAfterSave(id_);
+  return false;
 }
 
 absl::Status WriterLink::CheckNotFenced() const {
@@ -110,15 +131,14 @@ bool WriterLink::Admit(absl::Time now) {
   absl::Status status = CheckNotFenced();
   if (status.ok()) {
     Collect(/*always=*/false);
-    if (queue_.empty()) return false;
+    if (queue_.empty()) {
+      // A stream with a name can wait for the disk, and resume. Any other had better be told.
+      return wants_store_ && opening_.name.empty() && told_.stored < awaited_ && AwaitSave();
+    }
     Submission& next = queue_.front();
     writer_->mailbox.Forget(std::min(next.heard, last_notice_));
     if (!next.has_batch() && next.close) return Close(now);
-    const Barrier* barrier = roster_.barrier();
-    if (next.sequence > writer_->marks.received && barrier != nullptr &&
-        barrier->HasCommitted(*writer_)) {
-      return false;
-    }
+    if (next.sequence > writer_->marks.received && MustHoldBack()) return false;
     status = Take(next, now);
   }
   if (!status.ok()) {
@@ -126,14 +146,29 @@ bool WriterLink::Admit(absl::Time now) {
     return false;
   }
   if (running()) return true;
+  AskToStore(queue_.front());
   Collect(/*always=*/true);
   lock.unlock();
   FinishSubmission();
   return true;
 }
 
+// A new batch waits while its writer's commit does, and while a save takes its copy.
+bool WriterLink::MustHoldBack() {
+  if (const Barrier* barrier = roster_.barrier()) return barrier->HasCommitted(*writer_);
+  return roster_.journal().HoldsBack(id_);
+}
+
+void WriterLink::AskToStore(const Submission& submission) {
+  wants_store_ = submission.store_now;
+  if (submission.store_now || submission.close) roster_.journal().StoreSoon(writer_);
+}
+
 bool WriterLink::Close(absl::Time now) {
-  if (told_.applied < awaited_) return false;
+  if (told_.stored < awaited_) {
+    roster_.journal().StoreSoon(writer_);
+    return AwaitSave();
+  }
   Collect(/*always=*/true);
   roster_.Release(*writer_, /*closed=*/true, now);
   queue_.clear();
@@ -179,29 +214,40 @@ absl::Status WriterLink::Take(Submission& submission, absl::Time now) {
   Barrier* barrier = roster_.barrier();
   if (barrier == nullptr) {
     writer_->running = true;
+    roster_.journal().BeginBatch();
     edit_.emplace().author = writer_->owner;
     return absl::OkStatus();
   }
   barrier->Hold(writer_, std::exchange(submission.batch, {}));
   if (submission.commit_tick != 0 && !barrier->Commit(writer_, submission.commit_tick, now)) {
     marks.applied = sequence;
+    roster_.journal().StoreSoon(writer_);
     roster_.Post(*writer_, std::make_shared<Notice>(Notice{.missed_tick = submission.commit_tick}));
   }
   return absl::OkStatus();
 }
 
-// Adds an ack for each new notice. With `always`, there is one with the present marks in any case.
+Marks WriterLink::WithStored(Marks marks) const {
+  marks.stored = roster_.journal().enabled() ? std::min(writer_->marks.stored, marks.applied) : marks.applied;
+  return marks;
+}
+
+// Adds an ack for each new notice, and one for new marks. With `always`, it adds at least one.
 void WriterLink::Collect(bool always) {
-  while (const Mailbox::Letter* letter = writer_->mailbox.After(last_notice_)) {
+  Mailbox& mailbox = writer_->mailbox;
+  while (const Mailbox::Letter* letter = mailbox.After(last_notice_)) {
     last_notice_ = letter->number;
-    told_ = letter->marks;
+    told_ = WithStored(letter->marks);
     acks_.push_back({told_, last_notice_, letter->notice});
-    always &= told_ != writer_->marks;
+    always = false;
   }
   // With no name there is no resuming.
-  if (opening_.name.empty()) writer_->mailbox.Forget(last_notice_);
-  if (!always) return;
-  told_ = writer_->marks;
+  if (opening_.name.empty()) mailbox.Forget(last_notice_);
+  Marks marks = writer_->marks;
+  if (mailbox.holding()) marks.applied = told_.applied;
+  marks = WithStored(marks);
+  if (opened_ || (!always && marks == told_)) return;
+  told_ = marks;
   acks_.push_back({told_});
 }
 
@@ -252,6 +298,8 @@ void WriterLink::FinishBatch() {
     const uint64_t sequence = queue_.front().sequence;
     writer_->running = false;
     writer_->marks.applied = sequence;
+    roster_.journal().EndBatch(writer_, edit_->now);
+    AskToStore(queue_.front());
     if (!edit_->outcome.empty()) {
       writer_->mailbox.Post(std::make_shared<Notice>(Notice{sequence, std::move(edit_->outcome)}),
                             writer_->marks);

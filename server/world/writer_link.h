@@ -33,6 +33,7 @@ struct Submission {
   uint64_t commit_tick = 0;
   uint64_t heard = 0;
   bool close = false;
+  bool store_now = false;
 
   bool has_batch() const { return sequence != 0 || !batch.groups.empty() || commit_tick != 0; }
 };
@@ -71,8 +72,10 @@ class WriterLink {
   // It is part way through a batch, and must be advanced until that is done.
   bool running() const { return edit_.has_value(); }
 
-  // Nothing that it was offered is yet to be applied, unless that needs a commit.
-  bool settled() const { return generation_ != 0 && queue_.empty() && told_.applied >= awaited_; }
+  // Nothing that it was offered is yet to be applied, or stored, unless that needs a commit.
+  bool settled() const { return generation_ != 0 && !opened_ && queue_.empty() && told_.applied >= awaited_; }
+
+  bool stored() const { return settled() && told_.stored >= awaited_; }
 
   // Call once, when it is not running.
   void Disconnect(absl::Time now);
@@ -80,6 +83,7 @@ class WriterLink {
  private:
   // Each returns whether it got anywhere.
   bool Open(Budget& budget);
+  bool FinishOpen();
   bool Admit(absl::Time now);
   bool Close(absl::Time now);
 
@@ -88,6 +92,10 @@ class WriterLink {
   absl::Status CheckBatch(const Submission& submission) const;
   absl::Status Take(Submission& submission, absl::Time now);
   void Collect(bool always);
+  Marks WithStored(Marks marks) const;
+  bool AwaitSave();
+  bool MustHoldBack();
+  void AskToStore(const Submission& submission);
 
   void Run(absl::Time now, Budget& budget);
   size_t ApplySome(const Group& group);
@@ -101,9 +109,13 @@ class WriterLink {
   LinkId id_;
   std::shared_ptr<Writer> writer_;
   uint64_t generation_ = 0;  // Once it is open.
+  // The reply to its opening, until the save with this number has stored the generation.
+  std::optional<Opened> opened_;
+  uint64_t opening_save_ = 0;
   std::optional<absl::Status> end_;
 
   std::deque<Submission> queue_;
+  bool wants_store_ = false;  // Of what `awaited_` names.
   uint64_t last_sequence_ = 0;  // On this stream.
   uint64_t awaited_ = 0;        // The last batch that will be applied with no more from the writer.
 

@@ -1,5 +1,5 @@
 nearfield_test(e2e_test
-  SOURCES bugs_test.cc examples_test.cc many_clients_test.cc shutdown_test.cc
+  SOURCES bugs_test.cc examples_test.cc many_clients_test.cc restart_test.cc shutdown_test.cc
   LIBRARIES nearfield_bug_rules nearfield_test_model_world nearfield_test_process
             nearfield_test_proxy absl::str_format)
 add_dependencies(e2e_test nearfield-first-program nearfield-bugs)

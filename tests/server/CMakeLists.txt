@@ -5,6 +5,8 @@ nearfield_test(core_test
   SOURCES
     host/host_test.cc
     index/locks_test.cc
+    store/saving_test.cc
+    store/store_test.cc
     views/view_set_test.cc
     world/bad_input_test.cc
     world/brute_force.cc
@@ -18,3 +20,5 @@ nearfield_test(core_test
     world/upkeep_test.cc
     world/writers_test.cc
   LIBRARIES nearfield_host nearfield_views rapidcheck)
+set_property(SOURCE store/store_test.cc PROPERTY COMPILE_DEFINITIONS
+  NEARFIELD_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/store")

@@ -18,8 +18,11 @@ constexpr int kStartTimeoutMs = 60'000;
 
 Command ServerCommand(const std::vector<std::string>& flags, int address_pipe) {
   Command command{
-      .argv = {ProgramPath("nearfield-server"), "--in-memory", "--address-file", "/dev/fd/3"},
+      .argv = {ProgramPath("nearfield-server"), "--address-file", "/dev/fd/3"},
       .descriptor_3 = address_pipe};
+  if (std::find(flags.begin(), flags.end(), "--data-dir") == flags.end()) {
+    command.argv.emplace_back("--in-memory");
+  }
   if (std::find(flags.begin(), flags.end(), "--listen") == flags.end()) {
     command.argv.insert(command.argv.end(), {"--listen", "127.0.0.1:0"});
   }

@@ -10,10 +10,10 @@ namespace {
 Value NumberUnlessZero(double number) { return number != 0 ? Value::Number(number) : Value(); }
 
 std::vector<std::string> WorldColumns() {
-  return {"name",         "entities",    "ids",         "min_x",         "min_y",
-          "max_x",        "max_y",       "wrap",        "cell_size",     "auto_cell_size",
-          "idle_timeout", "incarnation", "workers",     "tick_deadline", "tick",
-          "checksum",     "vacancies",   "writer_count"};
+  return {"name",         "entities",    "ids",          "min_x",         "min_y",
+          "max_x",        "max_y",       "wrap",         "cell_size",     "auto_cell_size",
+          "idle_timeout", "incarnation", "workers",      "tick_deadline", "tick",
+          "checksum",     "vacancies",   "writer_count", "ephemeral",     "store_error"};
 }
 
 // In the order of WorldColumns.
@@ -40,7 +40,9 @@ Record RecordOf(const WorldInfo& world) {
           if_stepped(Value::Count(stepping.published.number)),
           if_stepped(Value::Text(absl::StrFormat("%016x", stepping.published.checksum))),
           if_stepped(Value::Count(stepping.vacancies)),
-          world.writer_count > 0 ? Value::Count(world.writer_count) : Value()};
+          world.writer_count > 0 ? Value::Count(world.writer_count) : Value(),
+          settings.ephemeral ? Value::Boolean(true) : Value(),
+          world.store_error.empty() ? Value() : Value::Text(world.store_error)};
 }
 
 std::vector<std::string> WriterColumns() {

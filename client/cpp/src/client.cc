@@ -38,6 +38,7 @@ void Encode(const WorldSettings& settings, v1::WorldSettings& out) {
   out.set_id_type(settings.id_type == IdType::kString ? v1::ID_TYPE_STRING : v1::ID_TYPE_INT);
   out.set_idle_timeout_seconds(settings.idle_timeout_seconds);
   out.set_workers(settings.workers);
+  out.set_ephemeral(settings.ephemeral);
   out.set_tick_deadline_seconds(settings.tick_deadline_seconds);
 }
 

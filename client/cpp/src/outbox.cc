@@ -57,6 +57,15 @@ std::shared_ptr<const v1::StreamUpdatesRequest> Outbox::NextToSend() {
   return batches_[sent_++ - marks_.stored].request;
 }
 
+bool Outbox::AskToStore(std::optional<uint64_t> last) {
+  // A worker's batches are stored with their tick.
+  if (worker_ || marks_.stored == sent_) return false;
+  const bool closing = last.has_value() && sent_ >= *last && asked_to_store_ < *last;
+  const bool filling = bytes() >= capacity_bytes_ / 2 && marks_.stored >= asked_to_store_;
+  if (closing || filling) asked_to_store_ = sent_;
+  return closing || filling;
+}
+
 bool Outbox::Acknowledge(const Marks& marks) {
   if (marks.stored > marks.applied || marks.applied > marks.received || marks.received > ended_) {
     return false;
@@ -76,6 +85,7 @@ bool Outbox::Resume(const Marks& marks) {
   if (marks.stored < marks_.stored || !Acknowledge(marks)) return false;
   marks_ = marks;
   sent_ = marks.received;
+  asked_to_store_ = 0;
   return true;
 }
 

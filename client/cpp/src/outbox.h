@@ -14,6 +14,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
 
 #include "client/cpp/src/batch_encoder.h"
 #include "client/cpp/src/change.h"
@@ -53,6 +54,9 @@ class Outbox {
   // The next batch, which then counts as sent, or null if it is better to gather more.
   std::shared_ptr<const v1::StreamUpdatesRequest> NextToSend();
 
+  // Whether to ask the server now to store what was sent, which then counts as asked: when the outbox is half full, or `last`, which a close waits for, has been sent.
+  bool AskToStore(std::optional<uint64_t> last);
+
   // False if the marks are for batches that do not exist.
   bool Acknowledge(const Marks& marks);
 
@@ -84,6 +88,7 @@ class Outbox {
 
   uint64_t ended_ = 0;
   uint64_t sent_ = 0;
+  uint64_t asked_to_store_ = 0;
   Marks marks_;
 };
 

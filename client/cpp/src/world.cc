@@ -101,6 +101,7 @@ Pending<Outcome> World::UpdateAsync(const Batch& batch, const UpdateOptions& opt
   if (!batch.contents_->status.ok()) return FailedCall<Outcome>(batch.contents_->status);
   auto request = RequestFor<v1::UpdateRequest>(name_);
   request.set_incarnation(options.incarnation);
+  request.set_skip_store_wait(options.skip_store_wait);
   *request.mutable_groups() = batch.contents_->encoder.groups();
 
   const size_t bytes = request.ByteSizeLong();

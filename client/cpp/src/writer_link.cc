@@ -57,8 +57,10 @@ void WriterLink::Send(Lock& lock) {
 std::shared_ptr<const v1::StreamUpdatesRequest> WriterLink::NextToSend() {
   if (close_sent_) return nullptr;
   const bool close = ready_to_close();
-  if (!close && !inbox_.confirmation_due()) return outbox_.NextToSend();
+  const bool store = !close && outbox_.AskToStore(close_after_);
+  if (!close && !store && !inbox_.confirmation_due()) return outbox_.NextToSend();
   auto request = std::make_shared<v1::StreamUpdatesRequest>();
+  request->set_store_now(store);
   request->set_heard(inbox_.Confirm());
   request->set_close(close);
   if (close) close_sent_ = close_ever_sent_ = true;

@@ -72,14 +72,16 @@ def long_ids(count):
 
 class Server:
     def __init__(self, *flags, variables=None):
+        if "--data-dir" not in flags:
+            flags = ("--in-memory", *flags)
         self._cleanup = contextlib.ExitStack()
         folder = pathlib.Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()))
         self._log = folder / "log"
         address = folder / "address"
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [PROGRAM, "--in-memory", "--listen", "127.0.0.1:0", "--address-file", address,
-                 *flags], stderr=log, env=environment(variables))
+                [PROGRAM, "--listen", "127.0.0.1:0", "--address-file", address, *flags],
+                stderr=log, env=environment(variables))
         self._cleanup.callback(self.process.wait)
         self._cleanup.callback(self.process.kill)
 

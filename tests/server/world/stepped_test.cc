@@ -40,7 +40,7 @@ TEST(Stepped, ATickIsPublishedWhenAllHaveCommitted) {
   ASSERT_TRUE(b.Send(Putting(2, 1)).ok());
   EXPECT_THAT(SteppingOf(world).waiting_for, ElementsAre("b"));
   EXPECT_THAT(NamesOf(world.All()), ElementsAre(9));
-  EXPECT_EQ(a.marks, (Marks{1, 0}));
+  EXPECT_EQ(a.marks, (Marks{1, 0, 0}));
 
   const Reading before = world->Read();
   ASSERT_TRUE(b.Commit(1).ok());
@@ -48,8 +48,8 @@ TEST(Stepped, ATickIsPublishedWhenAllHaveCommitted) {
                                        Entity{8, At(8, 0)}, Entity{9, At(9, 0)}));
   EXPECT_THAT(NamesOf(*Ask(before, {}, {})), ElementsAre(9));
   ASSERT_TRUE(a.Pump().ok() && outsider.Pump().ok());
-  EXPECT_EQ(a.marks, (Marks{2, 1}));
-  EXPECT_EQ(outsider.marks, (Marks{1, 1}));
+  EXPECT_EQ(a.marks, (Marks{2, 1, 1}));
+  EXPECT_EQ(outsider.marks, (Marks{1, 1, 1}));
   EXPECT_EQ(a.notices.at(0).published->checksum, SteppingOf(world).published.checksum);
 }
 
@@ -131,7 +131,7 @@ TEST(Stepped, ADeadlinePublishesWithoutTheStraggler) {
   EXPECT_THAT(a.notices.at(0).published->stragglers, ElementsAre("b"));
   EXPECT_THAT(b.notices.at(0).published->stragglers, ElementsAre("b"));
   EXPECT_EQ(b.notices.at(1).missed_tick, 1);
-  EXPECT_EQ(b.marks, (Marks{2, 2}));
+  EXPECT_EQ(b.marks, (Marks{2, 2, 2}));
   ASSERT_TRUE(a.Commit(2).ok() && b.Send(Putting(3, 0), 2).ok());
   EXPECT_THAT(NamesOf(world.All()), ElementsAre(1, 3));
   EXPECT_THAT(SteppingOf(world).published.stragglers, IsEmpty());

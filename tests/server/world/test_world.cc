@@ -141,7 +141,7 @@ Outcome TestWorld::Apply(const Batch& batch) const {
   link.Offer({.sequence = 1, .batch = batch});
   Budget budget = Budget::Glance();
   while (link.Advance(now, budget) == WriterLink::State::kWorking) budget = Budget::Slice();
-  if (!link.settled() && world_->Settle(now)) link.Advance(now, budget = Budget::Slice());
+  if (!link.settled() && world_->Settle(now).published) link.Advance(now, budget = Budget::Slice());
   if (!link.settled()) throw std::runtime_error("the batch was not applied");
   const std::shared_ptr<const Notice> notice = link.TakeAcks().back().notice;
   return notice ? notice->outcome : Outcome();

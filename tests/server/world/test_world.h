@@ -12,6 +12,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/time/time.h"
@@ -60,6 +61,8 @@ class TestWorld {
  public:
   explicit TestWorld(const WorldSettings& settings = {})
       : world_(std::make_shared<World>("test", settings, 1)) {}
+
+  explicit TestWorld(std::shared_ptr<World> world) : world_(std::move(world)) {}
 
   World* operator->() const { return world_.get(); }
   const std::shared_ptr<World>& get() const { return world_; }

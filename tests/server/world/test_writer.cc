@@ -8,7 +8,7 @@ namespace nearfield::server {
 TestWriter::TestWriter(const TestWorld& world, const Opening& opening, uint64_t heard)
     : link(world.get(), {opening.name, opening.generation, opening.lease, opening.worker, heard},
            kMaxTickBytes),
-      last_notice(heard),
+      last_notice(heard), settles(!world->saved()),
       world_(world) {
   Pump().IgnoreError();
 }
@@ -29,7 +29,7 @@ absl::Status TestWriter::Pump() {
     Budget budget = Budget::Slice();
     state = link.Advance(world_.now, budget);
   } while (state == WriterLink::State::kWorking ||
-           (world_->SettlementDue() <= world_.now && world_->Settle(world_.now)));
+           (settles && world_->SettlementDue() <= world_.now && world_->Settle(world_.now).published));
   for (Ack& ack : link.TakeAcks()) {
     if (ack.marks.applied < marks.applied) throw std::runtime_error("a mark went back");
     marks = ack.marks;

@@ -45,6 +45,7 @@ class TestWriter {
   Marks marks;
   uint64_t last_notice = 0;
   std::vector<Notice> notices;
+  const bool settles;  // In a saved world that is left to the test, which must store the saves.
 
  private:
   const TestWorld& world_;

@@ -59,7 +59,7 @@ TEST(Writers, AResumeSkipsWhatCameAndRepeatsWhatWasNotHeard) {
 
   TestWriter second(world, {"a", first.opened->generation}, /*heard=*/1);
   EXPECT_THAT(first.Failure(StatusCode::kUnavailable), HasSubstr("resumed"));
-  EXPECT_EQ(second.marks, (Marks{2, 2}));
+  EXPECT_EQ(second.marks, (Marks{2, 2, 2}));
   second.sequence = 1;
   ASSERT_TRUE(second.Send(BatchBuilder().Remove({1})).ok());
   ASSERT_TRUE(second.Send(BatchBuilder().Remove({2})).ok());

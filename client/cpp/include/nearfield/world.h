@@ -51,6 +51,8 @@ struct WorldSettings {
   // Publishes a tick this long after its first commit, without those who have not committed it. 0
   // means that it waits for ever.
   double tick_deadline_seconds = 0;
+  // Only its settings are saved: after a restart it is empty, under a new incarnation.
+  bool ephemeral = false;
 
   bool operator==(const WorldSettings&) const = default;
 };
@@ -83,11 +85,15 @@ struct WorldInfo {
   // `writers`, and the names in `stepping`.
   uint64_t writer_count = 0;
   std::vector<WriterInfo> writers;
+  // Why its changes are not being stored at present, if they are not.
+  std::string store_error;
 };
 
 struct UpdateOptions {
   // Unless 0, the update fails with MustPutAgain() if the world has another incarnation.
   uint64_t incarnation = 0;
+  // Returns once the batch is applied, without waiting for it to be stored.
+  bool skip_store_wait = false;
 };
 
 class World {

@@ -1,0 +1,69 @@
+// The thread that writes to the store. Whatever has come in meanwhile, from any number of worlds, goes
+// into one transaction. One that fails is tried again until it succeeds.
+//
+// Thread-safe. Callbacks run on its thread, with no lock held.
+
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "server/store/store.h"
+#include "server/world/change_set.h"
+
+namespace nearfield::server {
+
+class Saver {
+ public:
+  using Callback = std::function<void(const absl::Status&)>;
+
+  explicit Saver(std::unique_ptr<Store> store);
+  ~Saver() { Stop(); }
+
+  // For loading, before anything is written.
+  Store& store() { return *store_; }
+
+  // From now on only this incarnation of the world is saved, or for 0, none.
+  void Adopt(const std::string& world, uint64_t incarnation);
+
+  // `done` hears of each failure, and at last of success, unless another incarnation is adopted first.
+  void Save(const std::string& world, ChangeSet save, Callback done = nullptr);
+  void Drop(const std::string& world);
+
+  // Calls `done` once, when all that came before is stored or has failed to be.
+  void WhenStored(Callback done);
+
+  // Makes one last try at what is waiting.
+  void Stop();
+
+ private:
+  // What is to be written for one world.
+  struct Pending {
+    WorldWrite write;
+    std::vector<ChangeSet> unencoded;
+    std::vector<Callback> done;
+  };
+
+  void Run();
+  absl::Status Write(std::map<std::string, Pending>& pending);
+  void PutBack(std::map<std::string, Pending> failed);
+
+  const std::unique_ptr<Store> store_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::map<std::string, uint64_t> incarnations_;
+  std::map<std::string, Pending> pending_;
+  std::vector<Callback> barriers_;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace nearfield::server

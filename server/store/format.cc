@@ -1,0 +1,268 @@
+// Each Walk below lists the fields of one thing once, for both writing and reading.
+
+#include "server/store/format.h"
+
+#include <algorithm>
+#include <bit>
+#include <deque>
+#include <limits>
+#include <memory>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "server/world/checks.h"
+
+namespace nearfield::server {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr uint64_t kVersion = 1;
+constexpr size_t kWord = 8;
+
+class Output {
+ public:
+  static constexpr bool kReads = false;
+
+  explicit Output(size_t expected_bytes) { bytes_.reserve(expected_bytes); }
+
+  template <typename T>
+  void Word(const T& value) {
+    const auto word = static_cast<std::conditional_t<std::is_same_v<T, double>, double, uint64_t>>(value);
+    Raw(&word, kWord);
+  }
+
+  size_t Count(size_t count, size_t /*least_bytes_each*/) {
+    Word(count);
+    return count;
+  }
+
+  void Raw(const void* bytes, size_t size) {
+    if (size > 0) bytes_.append(static_cast<const char*>(bytes), size);
+  }
+
+  std::string Take() { return std::move(bytes_); }
+
+ private:
+  std::string bytes_;
+};
+
+// Once it has failed, it reads zeros.
+class Input {
+ public:
+  static constexpr bool kReads = true;
+
+  explicit Input(std::string_view bytes) : rest_(bytes) {}
+
+  bool whole() const { return !failed_ && rest_.empty(); }
+
+  template <typename T>
+  void Word(T& value) {
+    std::conditional_t<std::is_same_v<T, double>, double, uint64_t> word = 0;
+    Raw(&word, kWord);
+    if constexpr (std::is_same_v<T, IdType>) {
+      Expect(word <= 1);
+    } else if constexpr (std::is_integral_v<T>) {
+      Expect(word <= std::numeric_limits<T>::max());
+    }
+    value = static_cast<T>(failed_ ? 0 : word);
+  }
+
+  // Never more than the rest could hold, so a wrong count allocates little.
+  size_t Count(size_t /*count*/, size_t least_bytes_each) {
+    size_t count = 0;
+    Word(count);
+    return Expect(count <= rest_.size() / least_bytes_each) ? count : 0;
+  }
+
+  std::string_view Take(size_t size) {
+    if (!Expect(size <= rest_.size())) return {};
+    const std::string_view taken = rest_.substr(0, size);
+    rest_.remove_prefix(size);
+    return taken;
+  }
+
+  void Raw(void* bytes, size_t size) { Take(size).copy(static_cast<char*>(bytes), size); }
+
+  bool Expect(bool condition) {
+    failed_ |= !condition;
+    return !failed_;
+  }
+
+ private:
+  std::string_view rest_;
+  bool failed_ = false;
+};
+
+// T, which is const when writing.
+template <typename Stream, typename T>
+using Ref = std::conditional_t<Stream::kReads, T&, const T&>;
+
+template <typename Stream, typename... Values>
+void Words(Stream& stream, Values&... values) {
+  (stream.Word(values), ...);
+}
+
+// A string, or a column of eight-byte numbers.
+template <typename Stream, typename Column>
+void WalkColumn(Stream& stream, Column& column) {
+  const size_t count = stream.Count(column.size(), sizeof(column[0]));
+  if constexpr (Stream::kReads) column.resize(count);
+  stream.Raw(column.data(), count * sizeof(column[0]));
+}
+
+template <typename Stream, typename List, typename WalkItem>
+void WalkList(Stream& stream, List& list, size_t least_words_each, WalkItem walk) {
+  const size_t count = stream.Count(list.size(), least_words_each * kWord);
+  if constexpr (Stream::kReads) list.resize(count);
+  for (auto& item : list) walk(item);
+}
+
+template <typename Stream, typename T, typename WalkItem>
+void WalkIfAny(Stream& stream, Ref<Stream, std::shared_ptr<const T>> pointer, WalkItem walk) {
+  bool any = pointer != nullptr;
+  stream.Word(any);
+  if (!any) return;
+  if constexpr (Stream::kReads) {
+    const auto read = std::make_shared<T>();
+    walk(*read);
+    pointer = read;
+  } else {
+    walk(*pointer);
+  }
+}
+
+void WalkStrings(Output& out, const Strings& strings) {
+  std::vector<uint16_t> lengths(strings.size());
+  for (size_t row = 0; row < strings.size(); ++row) lengths[row] = strings[row].size();
+  WalkColumn(out, lengths);
+  out.Raw(strings.Joined(0, strings.size()).data(), strings.bytes());
+}
+
+void WalkStrings(Input& in, Strings& strings) {
+  std::vector<uint16_t> lengths;
+  WalkColumn(in, lengths);
+  for (const uint16_t length : lengths) strings.Add(in.Take(length));
+}
+
+template <typename Stream>
+void WalkIds(Stream& stream, Ref<Stream, IdList> ids) {
+  WalkColumn(stream, ids.integers);
+  WalkStrings(stream, ids.strings);
+}
+
+template <typename Stream>
+void WalkSettings(Stream& stream, Ref<Stream, WorldSettings> settings) {
+  bool bounded = settings.bounds.has_value();
+  Box bounds = settings.bounds.value_or(Box());
+  Words(stream, bounded, bounds.min.x, bounds.min.y, bounds.max.x, bounds.max.y, settings.wrap,
+        settings.cell_size, settings.id_type, settings.idle_timeout_seconds, settings.workers,
+        settings.tick_deadline_seconds, settings.ephemeral);
+  if constexpr (Stream::kReads) {
+    if (bounded) settings.bounds = bounds;
+  }
+}
+
+template <typename Stream>
+void WalkTick(Stream& stream, Ref<Stream, Tick> tick) {
+  Words(stream, tick.number, tick.checksum);
+  WalkList(stream, tick.stragglers, 1, [&](auto& name) { WalkColumn(stream, name); });
+}
+
+template <typename Stream>
+void WalkNotice(Stream& stream, Ref<Stream, Notice> notice) {
+  Words(stream, notice.outcome_sequence, notice.missed_tick);
+  for (auto* ids : {&notice.outcome.absent, &notice.outcome.removed, &notice.outcome.refused,
+                    &notice.gained, &notice.lost}) {
+    WalkIds(stream, *ids);
+  }
+  WalkColumn(stream, notice.outcome.priorities);
+  WalkIfAny<Stream, Tick>(stream, notice.published, [&](auto& tick) { WalkTick(stream, tick); });
+}
+
+template <typename Stream>
+void WalkWriter(Stream& stream, Ref<Stream, Writer> writer) {
+  const auto walk_notice = [&](auto& notice) { WalkNotice(stream, notice); };
+  WalkColumn(stream, writer.name);
+  uint64_t applied = writer.marks.applied;
+  uint64_t posted = writer.mailbox.posted();
+  uint64_t told = writer.mailbox.told_before_loading();
+  Words(stream, writer.owner, writer.generation, writer.lease.seconds, writer.lease.removes,
+        writer.lapsed, writer.worker, writer.last_commit, applied, posted, told);
+  WalkIfAny<Stream, Notice>(stream, writer.latest_tick, walk_notice);
+  std::deque<Mailbox::Letter> letters = writer.mailbox.letters();
+  WalkList(stream, letters, 2, [&](Mailbox::Letter& letter) {
+    stream.Word(letter.marks.applied);
+    WalkIfAny<Stream, Notice>(stream, letter.notice, walk_notice);
+  });
+  if constexpr (Stream::kReads) {
+    uint64_t number = posted - letters.size();
+    for (Mailbox::Letter& letter : letters) {
+      letter.number = ++number;
+      letter.marks.received = letter.marks.applied;
+      stream.Expect(letter.notice != nullptr && letter.marks.applied <= applied);
+    }
+    writer.marks = {applied, applied, applied};
+    if (stream.Expect(std::max<uint64_t>(letters.size(), told) <= posted)) {
+ writer.mailbox = Mailbox(std::move(letters), posted, told); }
+  }
+}
+
+template <typename Stream>
+void WalkChangeSet(Stream& stream, Ref<Stream, ChangeSet> save) {
+  Words(stream, save.base, save.incarnation, save.cell_size);
+  WalkSettings(stream, save.settings);
+  WalkTick(stream, save.tick);
+
+  auto& roster = save.roster;
+  Words(stream, roster.owners, roster.generations, roster.barrier.places, roster.barrier.excused,
+        roster.barrier.ever_joined);
+  WalkColumn(stream, roster.lapses);
+  WalkList(stream, roster.writers, 12, [&](auto& writer) { WalkWriter(stream, writer); });
+
+  WalkIds(stream, save.removed);
+  auto& entities = save.entities;
+  WalkIds(stream, entities.ids);
+  for (auto* column : {&entities.x, &entities.y, &entities.max_x, &entities.max_y,
+                       &entities.ttl_seconds, &entities.deadlines}) {
+    WalkColumn(stream, *column);
+  }
+  WalkColumn(stream, entities.tags);
+  WalkColumn(stream, entities.owners);
+  WalkStrings(stream, entities.data);
+}
+
+}  // namespace
+
+std::string EncodeChangeSet(const ChangeSet& save) {
+  Output out(save.entities.Bytes() + save.removed.bytes() + 1024 * (1 + save.roster.writers.size()));
+  out.Word(kVersion);
+  WalkChangeSet(out, save);
+  return out.Take();
+}
+
+absl::StatusOr<std::vector<ChangeSet>> DecodeWorld(std::vector<std::string> change_sets) {
+  if (change_sets.empty()) return Invalid("it has no change sets");
+  std::vector<ChangeSet> saves;
+  for (std::string& bytes : change_sets) {
+    Input in(bytes);
+    uint64_t version = 0;
+    in.Word(version);
+    if (version != kVersion) {
+      return Invalid("a change set has format version ", version, ", and this server reads ", kVersion);
+    }
+    ChangeSet& save = saves.emplace_back();
+    WalkChangeSet(in, save);
+    if (!in.whole()) return Invalid("a change set is malformed");
+    std::string().swap(bytes);
+    NEARFIELD_TRY(CheckChangeSet(save));
+    if (save.base != (saves.size() == 1) || save.settings != saves.front().settings ||
+        save.incarnation != saves.front().incarnation) {
+      return Invalid("its change sets do not belong together");
+    }
+  }
+  return saves;
+}
+
+}  // namespace nearfield::server

@@ -1,0 +1,75 @@
+// Checksums catch damage, so these checks are against a store that something else has written.
+
+#include <algorithm>
+#include <set>
+
+#include "server/index/grid.h"
+#include "server/store/format.h"
+#include "server/world/checks.h"
+
+namespace nearfield::server {
+namespace {
+
+// Far more than counting can reach, and far from where it would wrap.
+constexpr uint64_t kMostCounted = uint64_t{1} << 63;
+
+absl::Status CheckIdList(const IdList& ids, IdType type) {
+  if (!ids.integers.empty() && !ids.strings.empty()) return Invalid("ids are of both types");
+  return CheckIds(ids.AsColumn(), "", type).ok() ? absl::OkStatus() : Invalid("an id is not legal");
+}
+
+absl::Status CheckEntities(const EntityTable& table, const WorldSettings& settings) {
+  NEARFIELD_TRY(CheckIdList(table.ids, settings.id_type));
+  NEARFIELD_TRY(CheckLength("x", table.x.size(), table.size()));
+  const Put put = {table.ids.AsColumn(), table.x, table.y, table.max_x, table.max_y, table.tags,
+                   std::nullopt, table.ttl_seconds};
+  NEARFIELD_TRY(CheckBatch({{put}}, "", settings));
+  for (const size_t size : {table.deadlines.size(), table.owners.size(), table.data.size()}) {
+    if (size != 0) NEARFIELD_TRY(CheckLength("a column", size, table.size()));
+  }
+  NEARFIELD_TRY(CheckColumn("deadline", table.deadlines, {0, 1e11, "a time"}));
+  const Space space = settings.space();
+  for (size_t row = 0; row < table.size(); ++row) {
+    if (!table.data.empty() && table.data[row].size() > kMaxDataBytes) return Invalid("data is too long");
+    const Point corner = {table.x[row], table.y[row]};
+    if (space.Wrap(corner) != corner) return Invalid("a position is not wrapped");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckRoster(const RosterState& roster, const WorldSettings& settings) {
+  std::set<std::string_view> names;
+  std::set<Owner> owners;
+  size_t workers = 0;
+  for (const Writer& writer : roster.writers) {
+    NEARFIELD_TRY(CheckName("writer", writer.name));
+    NEARFIELD_TRY(CheckValue("lease_seconds", writer.lease.seconds, kSecondsRange));
+    if (!names.insert(writer.name).second || !owners.insert(writer.owner).second ||
+        writer.owner == kNobody || writer.owner > roster.owners ||
+        std::max(writer.marks.applied, writer.mailbox.posted()) > kMostCounted) {
+      return Invalid("writer ", Quoted(writer.name), " is not consistent");
+    }
+    workers += writer.worker ? 1 : 0;
+  }
+  const Barrier::State& barrier = roster.barrier;
+  if (!std::ranges::all_of(roster.lapses, [&](Owner owner) { return owners.contains(owner); }) ||
+      (barrier.places > 0) != settings.stepped() || barrier.places > kMaxWorkers ||
+      workers + barrier.excused > barrier.places ||
+      std::max(roster.owners, roster.generations) > kMostCounted) {
+    return Invalid("the writers are not consistent");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status CheckChangeSet(const ChangeSet& save) {
+  NEARFIELD_TRY(CheckSettings(save.settings));
+  NEARFIELD_TRY(CheckValue("the cell size", save.cell_size, {Grid::kMinCellSize, Grid::kMaxCellSize, "from 1e-9 to 1e15"}));
+  if (save.incarnation == 0 || save.tick.number > kMostCounted) return Invalid("a count is out of range");
+  NEARFIELD_TRY(CheckRoster(save.roster, save.settings));
+  NEARFIELD_TRY(CheckIdList(save.removed, save.settings.id_type));
+  return CheckEntities(save.entities, save.settings);
+}
+
+}  // namespace nearfield::server

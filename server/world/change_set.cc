@@ -1,0 +1,96 @@
+#include "server/world/change_set.h"
+
+#include <algorithm>
+#include <mutex>
+#include <shared_mutex>
+#include <utility>
+#include <vector>
+
+#include "server/world/stored_entity.h"
+
+namespace nearfield::server {
+namespace {
+
+// The columns that any of `cells` has.
+Columns ColumnsOf(std::span<Cell* const> cells) {
+  Columns columns = {.position = true};
+  for (const Cell* cell : cells) {
+    columns.tags |= cell->Has(Column::kTags);
+    columns.data |= StoredData::MayBeIn(*cell);
+    columns.ttl |= cell->Has(kTtlColumn);
+    columns.deadline |= cell->Has(kDeadlineColumn);
+    columns.owner |= cell->Has(kOwnerColumn);
+  }
+  return columns;
+}
+
+template <typename Apply>
+void InSlices(size_t size, Apply apply) {
+  for (size_t first = 0; first < size; first += Population::kMostRows) {
+    apply(RowRange{first, std::min(size, first + Population::kMostRows)});
+  }
+}
+
+}  // namespace
+
+void ChangeTracker::Capture(Population& population, ChangeSet& save) {
+  std::optional<IdList> removed = population.TakeRemoved();
+  // Either way, a base costs no more than the changes that led to it.
+  save.base = !removed || later_bytes_ > base_bytes_ ||
+              population.changes() - changes_at_base_ >= population.size();
+  if (save.base) {
+    changes_at_base_ = population.changes();
+  } else {
+    save.removed = *std::move(removed);
+  }
+
+  const std::shared_lock passing(population.gate());
+  std::vector<Cell*> cells;
+  for (Tile* tile : population.grid().AllTiles()) {
+    for (Cell& cell : tile->cells) {
+      if (cell.size() > 0 && (save.base || cell.has_marks())) cells.push_back(&cell);
+    }
+  }
+  const Columns columns = ColumnsOf(cells);
+  if (save.base) save.entities.Reserve(population.size(), population.ids().type(), columns);
+  Buffer<Hit> marked;
+  for (Cell* cell : cells) {
+    if (save.base) {
+      AppendEntities(*cell, population.ids(), columns, save.entities);
+    } else {
+      marked.clear();
+      for (Slot slot = 0; slot < cell->size(); ++slot) {
+        if (cell->IsMarked(slot)) marked.push_back(slot);
+      }
+      const Cell* const only = cell;
+      AppendEntities({&only, 1}, marked, population.ids(), columns, save.entities);
+    }
+    cell->ClearMarks();
+  }
+  Count(save);
+}
+
+void ChangeTracker::Replay(std::span<const ChangeSet> saves, Population& population) {
+  const std::lock_guard alone(population.gate());
+  population.grid().BeginResize(saves.back().cell_size);
+  population.grid().EndResize();
+  for (const ChangeSet& save : saves) {
+    const Remove remove = {.ids = save.removed.AsColumn(), .force = true};
+    Edit edit;
+    InSlices(remove.ids.size(), [&](RowRange rows) { population.Apply(remove, rows, edit); });
+    InSlices(save.entities.size(), [&](RowRange rows) { population.Restore(save.entities, rows); });
+    if (save.base) changes_at_base_ = population.changes();
+    Count(save);
+  }
+  population.TakeRemoved();
+}
+
+void ChangeTracker::Count(const ChangeSet& save) {
+  constexpr size_t kFixedBytes = 200;
+  size_t bytes = kFixedBytes + save.removed.bytes() + save.entities.Bytes();
+  for (const Writer& writer : save.roster.writers) bytes += kFixedBytes + writer.mailbox.bytes();
+  later_bytes_ = save.base ? 0 : later_bytes_ + bytes;
+  if (save.base) base_bytes_ = bytes;
+}
+
+}  // namespace nearfield::server

@@ -1,0 +1,48 @@
+// What one save holds. A base is a whole world; any other is what has changed since the save before.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "server/world/entity_table.h"
+#include "server/world/population.h"
+#include "server/world/roster.h"
+#include "server/world/settings.h"
+#include "server/world/timeline.h"
+
+namespace nearfield::server {
+
+struct ChangeSet {
+  bool base = false;
+  WorldSettings settings;
+  uint64_t incarnation = 0;
+  double cell_size = 0;
+  Tick tick;
+  RosterState roster;
+  // These apply in this order. A column that `entities` lacks is zeros.
+  IdList removed;
+  EntityTable entities;
+};
+
+// Copies a population's changes out and back in, and chooses when to start again from a base.
+//
+// Not thread-safe, and nothing else may be changing the population. Queries may go on.
+class ChangeTracker {
+ public:
+  // Sets `base`, `removed` and `entities`.
+  void Capture(Population& population, ChangeSet& save);
+
+  // Into an empty population.
+  void Replay(std::span<const ChangeSet> saves, Population& population);
+
+ private:
+  void Count(const ChangeSet& save);
+
+  size_t base_bytes_ = 0;
+  size_t later_bytes_ = 0;
+  uint64_t changes_at_base_ = 0;
+};
+
+}  // namespace nearfield::server

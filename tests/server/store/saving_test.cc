@@ -1,0 +1,263 @@
+// What a world saves and when, with a list of encoded change sets standing in for the disk.
+
+#include <string>
+#include <vector>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "rapidcheck.h"
+#include "server/store/format.h"
+#include "tests/server/world/brute_force.h"
+#include "tests/server/world/scenes.h"
+#include "tests/server/world/test_writer.h"
+
+namespace nearfield::server {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+constexpr absl::Duration kInterval = absl::Seconds(1);
+
+class SavedWorld : public TestWorld {
+ public:
+  explicit SavedWorld(const WorldSettings& settings = {})
+      : TestWorld(std::make_shared<World>("test", settings, 1, kInterval)),
+        disk({EncodeChangeSet(get()->Empty())}) {}
+
+  // Takes the save that is due, if one is, and returns whether one was.
+  bool BeginSave() {
+    writing = get()->Settle(now).save;
+    return writing.has_value();
+  }
+
+  void EndSave() {
+    if (writing->base) disk.clear();
+    disk.push_back(EncodeChangeSet(*writing));
+    get()->OnStored();
+  }
+
+  void Save() {
+    if (get()->SaveSoon() && BeginSave()) EndSave();
+  }
+
+  // Every stream must have ended.
+  void Crash() {
+    const absl::Time time = now;
+    static_cast<TestWorld&>(*this) =
+        TestWorld(World::Restore("test", DecodeWorld(disk).value(), kInterval, time));
+    now = time;
+  }
+
+  std::unique_ptr<TestWriter> Open(const Opening& opening, uint64_t heard = 0) {
+    auto writer = std::make_unique<TestWriter>(*this, opening, heard);
+    if (!writer->opened) Save();
+    EXPECT_TRUE(writer->Pump().ok());
+    writer->sequence = writer->marks.received;
+    return writer;
+  }
+
+  std::vector<std::string> disk;
+  std::optional<ChangeSet> writing;
+};
+
+BatchBuilder Putting(const Name& id, double x) { return BatchBuilder().Put({{id, At(x, 0)}}); }
+
+TEST(Saving, AWorldComesBackAsItWasAtItsLastSave) {
+  size_t most_change_sets = 0;
+  ForAllScenes([&](Scene& scene) {
+    SavedWorld world(scene.settings());
+    BruteForce model(scene.settings());
+    BruteForce saved = model;
+    for (int step = 0; step < 40; ++step) {
+      std::vector<Change> changes = scene.SomeChanges();
+      Names ids = scene.SomeIds();
+      // Mostly a few, so that not every save is a base.
+      if (!scene.OneIn(8)) {
+        changes.erase(changes.begin() + std::min<size_t>(changes.size(), 4), changes.end());
+        ids.erase(ids.begin() + std::min<size_t>(ids.size(), 2), ids.end());
+      }
+      RC_ASSERT(world.Remove(ids) == model.Remove(ids));
+      RC_ASSERT(world.Put(changes) == model.Put(changes));
+      Budget budget(scene.Below(8000));
+      world->Maintain(world.now += absl::Seconds(2), budget);
+      if (scene.OneIn(2)) {
+        world.Save();
+        saved = model;
+        most_change_sets = std::max(most_change_sets, world.disk.size());
+      }
+      if (!scene.OneIn(8)) continue;
+      world.Crash();
+      model = saved;
+      RC_ASSERT(world.All() == model.All());
+      RC_ASSERT(world->size() == model.All().size());
+    }
+  });
+  EXPECT_GT(most_change_sets, 3);
+}
+
+TEST(Saving, StoredTrailsAppliedByTheInterval) {
+  SavedWorld world;
+  TestWriter writer(world, {"a"});
+  EXPECT_FALSE(writer.opened) << "its generation is stored first";
+  world.Save();
+  ASSERT_TRUE(writer.Send(Putting(1, 0)).ok());
+  EXPECT_EQ(world->SettlementDue(), world.now + kInterval);
+  world.now += kInterval;
+  ASSERT_TRUE(world.BeginSave());
+  ASSERT_TRUE(writer.Send(Putting(2, 0)).ok());
+  EXPECT_EQ(writer.marks, (Marks{2, 2, 0}));
+  world.EndSave();
+  writer.link.Offer({.store_now = true});
+  ASSERT_TRUE(writer.Pump().ok());
+  EXPECT_EQ(writer.marks, (Marks{2, 2, 1}));
+  EXPECT_LE(world->SettlementDue(), world.now);
+}
+
+TEST(Saving, ASaveWaitsForRunningBatchesAndHoldsBackNewOnes) {
+  SavedWorld world;
+  std::vector<Change> rows;
+  rows.reserve(5000);
+  for (int i = 0; i < 5000; ++i) rows.push_back({i, At(i, 0)});
+  world.Put({{9999, At(0, 0)}});
+  TestWriter running(world, {});
+  TestWriter late(world, {});
+  running.link.Offer({1, BatchBuilder().Put(rows).Build()});
+  Budget little(5000);
+  running.link.Advance(world.now, little);
+
+  ASSERT_TRUE(world->SaveSoon());
+  EXPECT_FALSE(world.BeginSave());
+  ASSERT_TRUE(late.Send(Putting(7777, 0)).ok() && running.Pump().ok());
+  EXPECT_EQ(late.marks.applied, 0);
+  ASSERT_TRUE(world.BeginSave());
+  EXPECT_EQ(world.writing->entities.size(), 5001);
+  EXPECT_THAT(world->TakeAwake(), testing::Contains(late.link.id()));
+}
+
+TEST(Saving, ASaveHoldsLittleMoreThanWhatChanged) {
+  SavedWorld world;
+  std::vector<Change> rows;
+  rows.reserve(10'000);
+  for (int i = 0; i < 10'000; ++i) rows.push_back({i, At(i % 100, i % 101)});
+  world.Put(rows);
+  world.Save();
+  const size_t base = world.disk.at(0).size();
+  for (int round = 0; round < 2000; ++round) {
+    world.Put({{round, At(round % 50, 7)}});
+    world.Save();
+    ASSERT_TRUE(world.writing->base || world.writing->entities.size() < 40);
+    size_t bytes = 0;
+    for (const std::string& change_set : world.disk) bytes += change_set.size();
+    ASSERT_LT(bytes, 3 * base) << "change sets are folded into a base";
+  }
+}
+
+TEST(Saving, ExpiryTimesSurviveAndLeasesRestart) {
+  SavedWorld world;
+  ASSERT_TRUE(world.Open({"a", 0, {50, /*removes=*/true}})
+                  ->Send(BatchBuilder()
+                             .Put({{1, At(0, 0), {}, {}, 10}, {2, At(0, 0), {}, {}, 100}})
+                             .Own({{3, At(0, 0)}}))
+                  .ok());
+  world.Save();
+  world.now += absl::Seconds(60);
+  world.Crash();
+  EXPECT_THAT(NamesOf(world.All()), ElementsAre(2, 3));
+  EXPECT_EQ(world->Describe(1).writers.at(0).owned, 1);
+  world.Wait(absl::Seconds(40));
+  EXPECT_THAT(NamesOf(world.All()), ElementsAre(3));
+  world.Wait(absl::Seconds(10));
+  EXPECT_THAT(world.All(), IsEmpty());
+}
+
+TEST(Saving, ANewOwnerIsToldOnceTheHandoverIsStoredAndOnlyOnce) {
+  SavedWorld world;
+  auto a = world.Open({"a"});
+  auto b = world.Open({"b"});
+  const uint64_t generation = b->opened->generation;
+  ASSERT_TRUE(a->Send(BatchBuilder().Own({{1, At(0, 0)}}).Handover({1}, "b")).ok());
+  ASSERT_TRUE(world.BeginSave() && b->Pump().ok());
+  EXPECT_THAT(b->notices, IsEmpty());
+  world.EndSave();
+  ASSERT_TRUE(b->Pump().ok());
+  EXPECT_THAT(b->Listed(&Notice::gained), ElementsAre(1));
+
+  a.reset();
+  b.reset();
+  for (const uint64_t heard : {0, 1}) {
+    world.Crash();
+    EXPECT_EQ(world.Open({"b", generation}, heard)->Listed(&Notice::gained).size(), 1 - heard);
+  }
+}
+
+TEST(Saving, NoticesAfterACrashDoNotReuseTheNumbersOfLostOnes) {
+  SavedWorld world;
+  auto a = world.Open({"a"});
+  const uint64_t generation = a->opened->generation;
+  for (int i = 0; i < 3; ++i) ASSERT_TRUE(a->Send(BatchBuilder().Put({{i, At(0, 0)}}, true)).ok());
+  const uint64_t heard = std::exchange(a, nullptr)->last_notice;
+  ASSERT_EQ(heard, 3);
+  world.Crash();
+  ASSERT_TRUE(world.Open({"b"})->Send(BatchBuilder().Own({{7, At(0, 0)}}).Handover({7}, "a")).ok());
+  world.Save();
+  world.Crash();
+
+  a = world.Open({"a", generation}, heard);
+  EXPECT_EQ(a->marks, Marks());
+  EXPECT_THAT(a->Listed(&Notice::gained), ElementsAre(7));
+  EXPECT_EQ(a->last_notice, 4);
+}
+
+TEST(Saving, ATickIsPublishedOnceItIsStored) {
+  SavedWorld world({.workers = 1});
+  auto a = world.Open({.name = "a", .worker = true});
+  ASSERT_TRUE(a->Send(BatchBuilder().Own({{1, At(0, 0)}, {2, At(0, 0)}}).Remove({2}), 1).ok());
+  ASSERT_TRUE(world.BeginSave());
+  ASSERT_TRUE(a->Send(Putting(3, 0), 2).ok());
+  EXPECT_EQ(a->marks, (Marks{2, 0, 0}));
+  EXPECT_EQ(world->Read().tick(), 0);
+  EXPECT_GT(world->SettlementDue(), world.now) << "nor does the next tick close";
+  world.EndSave();
+  ASSERT_TRUE(a->Pump().ok());
+  EXPECT_EQ(a->marks, (Marks{2, 1, 1}));
+  const uint64_t checksum = world->Describe(0).stepping->published.checksum;
+
+  a = nullptr;
+  world.Crash();
+  EXPECT_EQ(world->Read().tick(), 1);
+  EXPECT_EQ(world->Describe(0).stepping->published.checksum, checksum);
+  EXPECT_THAT(world->Describe(0).stepping->waiting_for, ElementsAre("a"));
+  a = world.Open({.name = "a", .worker = true});
+  EXPECT_FALSE(a->opened->committed);
+  EXPECT_THAT(NamesOf(a->opened->owned), ElementsAre(1));
+  EXPECT_THAT(a->Listed(&Outcome::removed), ElementsAre(2));
+}
+
+TEST(Saving, AMangledChangeSetIsRefusedOrHarmless) {
+  SavedWorld world({.id_type = IdType::kString, .workers = 1});
+  const auto a = world.Open({"a", 0, {5}, true});
+  ASSERT_TRUE(
+      a->Send(BatchBuilder()
+                  .Own({{"x", Box{{0, 0}, {1, 1}}, 1, "data", 9}, {"y", At(2, 2), 0, "", 0}})
+                  .Remove({"y"}),
+              1)
+          .ok());
+  ASSERT_TRUE(world.BeginSave());
+  const std::string whole = EncodeChangeSet(*world.writing);
+  ASSERT_TRUE(DecodeWorld({whole}).ok());
+  for (size_t at = 0; at < whole.size(); ++at) {
+    EXPECT_FALSE(DecodeWorld({whole.substr(0, at)}).ok());
+    for (const int bits : {0x01, 0x40, 0xff}) {
+      std::string mangled = whole;
+      mangled[at] = static_cast<char>(mangled[at] ^ bits);
+      const auto saves = DecodeWorld({mangled});
+      if (!saves.ok()) continue;
+      const TestWorld restored(World::Restore("test", *saves, kInterval, world.now));
+      EXPECT_EQ(restored.Ids({.radius = kInfinity}).size(), 1);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace nearfield::server

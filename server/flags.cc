@@ -63,6 +63,46 @@ std::string CheckAccess(const Flags& flags, bool allow_anonymous) {
          "--allow-anonymous if that is meant";
 }
 
+void AddLimitFlags(CLI::App& app, Flags& flags) {
+  const auto add_size = [&](const std::string& name, size_t& size, const char* help,
+                            size_t most = size_t{1} << 50) {
+    app.add_option(name, size, help)
+        ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
+        ->check(CLI::Range(size_t{1}, most).description(""))
+        ->type_name("SIZE")
+        ->default_str(size == 0 ? "" : std::to_string(size >> 20) + "MiB");
+  };
+  const auto add_count = [&](const std::string& name, size_t& count, const char* help) {
+    app.add_option(name, count, help)->check(CLI::Range(1, INT32_MAX).description(""));
+  };
+  Limits& limits = flags.server.limits;
+  add_size("--max-request-size", limits.max_request_size, "The largest request message",
+           size_t{1} << 30);
+  add_size("--max-answer-size", limits.max_answer_size,
+           "The most memory that one answer may be buffered in");
+  add_size("--max-tick-size", limits.max_tick_size,
+           "The most that a tick holds back for one worker, and for all other writers together");
+  add_size("--max-memory", flags.memory.total,
+           "Past this, worlds may not grow (default: 80% of the container's or machine's)");
+  add_size("--max-in-flight-memory", flags.memory.in_flight,
+           "The most for all requests and answers (default: a quarter of --max-memory)");
+  add_size("--max-view-memory", flags.memory.views,
+           "The most for all views' contents (default: a quarter of --max-memory)");
+  add_count("--max-views", limits.max_views, "The most views on a stream");
+  add_count("--max-queries", limits.max_queries, "The most queries in a batch");
+  add_count("--max-groups", limits.max_groups, "The most groups in a batch of updates");
+  add_count("--max-worlds", flags.host.max_worlds, "The most worlds");
+  add_count("--max-connections", limits.max_connections, "The most connections");
+  add_count("--max-streams", limits.max_streams,
+            "The most update and view streams on a connection");
+}
+
+void DeriveMemoryLimits(MemoryLimits& memory) {
+  if (memory.total == 0) memory.total = AvailableMemory() / 5 * 4;
+  if (memory.in_flight == 0) memory.in_flight = memory.total / 4;
+  if (memory.views == 0) memory.views = memory.total / 4;
+}
+
 void ReadVariables(CLI::App& app) {
   for (CLI::Option* option : app.get_options()) {
     const std::string name = option->get_lnames().front();
@@ -107,32 +147,21 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
       ->check(CLI::Range(0.001, 86'400.0).description(""));
   app.add_option("--address-file", flags.address_file, "Write HOST:PORT here once listening")
       ->type_name("PATH");
-  app.add_option("--log-level", flags.log_level, "The least severe messages to log")
+  app.add_option("--log-level", flags.log.level, "The least severe messages to log")
       ->check(CLI::IsMember({"debug", "info", "warn", "error"}));
   app.add_option("--cores", flags.host.cores, "How many cores to start threads for")
       ->check(CLI::Range(1, 1024));
 
-  const auto add_size = [&](const std::string& name, size_t& size, size_t most, const char* help) {
-    app.add_option(name, size, help)
-        ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
-        ->check(CLI::Range(size_t{1}, most).description(""))
-        ->type_name("SIZE")
-        ->default_str(std::to_string(size >> 20) + "MiB");
-  };
-  const auto add_count = [&](const std::string& name, size_t& count, const char* help) {
-    app.add_option(name, count, help)->check(CLI::Range(1, INT32_MAX).description(""));
-  };
-  add_size("--max-request-size", flags.server.limits.max_request_size, size_t{1} << 30,
-           "The largest request message");
-  add_size("--max-answer-size", flags.server.limits.max_answer_size, size_t{1} << 40,
-           "The most memory that one answer may be buffered in");
-  add_size("--max-tick-size", flags.server.limits.max_tick_size, size_t{1} << 40,
-           "The most that a tick holds back for one worker, and for all other writers together");
-  add_count("--max-views", flags.server.limits.max_views, "The most views on a stream");
-  add_count("--max-queries", flags.server.limits.max_queries, "The most queries in a batch");
-  add_count("--max-groups", flags.server.limits.max_groups,
-            "The most groups in a batch of updates");
-  add_count("--max-worlds", flags.host.max_worlds, "The most worlds");
+  app.add_option("--log-format", flags.log.format, "How to write the log")
+      ->check(CLI::IsMember({"text", "json"}));
+  double slow_seconds = absl::ToDoubleSeconds(flags.server.slow_request);
+  app.add_option("--slow-request", slow_seconds, "Log a request that takes this long")
+      ->type_name("SECONDS")
+      ->check(CLI::NonNegativeNumber.description(""));
+  app.add_option("--metrics", flags.server.metrics, "Where to serve Prometheus metrics over HTTP")
+      ->type_name("HOST:PORT")
+      ->check(CheckAddress);
+  AddLimitFlags(app, flags);
   ReadVariables(app);
 
   try {
@@ -149,6 +178,8 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
     std::cerr << "nearfield-server: " << fault << "\n";
     return kWrongUsage;
   }
+  flags.server.slow_request = absl::Seconds(slow_seconds);
+  DeriveMemoryLimits(flags.memory);
   return flags;
 }
 

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "server/host/host.h"
+#include "server/logging.h"
 #include "server/rpc/server.h"
 
 namespace nearfield::server {
@@ -16,7 +17,8 @@ struct Flags {
   bool in_memory = false;
   std::string backup_to;
   std::string address_file;
-  std::string log_level = "info";
+  LogOptions log;
+  MemoryLimits memory = {};
   HostOptions host;
   ServerOptions server;
 

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <fstream>
@@ -13,8 +14,8 @@
 #include "server/host/allocator.h"
 #include "server/host/host.h"
 #include "server/index/scan.h"
+#include "server/logging.h"
 #include "server/rpc/server.h"
-#include "spdlog/sinks/stdout_color_sinks.h"
 #include "spdlog/spdlog.h"
 
 namespace nearfield::server {
@@ -27,13 +28,24 @@ void PrepareProcess() {
   // Debian's Abseil leaves this on, which makes each of gRPC's locks six times slower.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
 
-  // After one "Too many open files", gRPC 1.51 stops accepting connections for good.
-  if (rlimit files; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
-
   KeepFreedMemory();
+}
+
+// Raises the limit on open files as far as it goes, and keeps connections under it.
+void FitConnectionsToFiles(size_t& max_connections) {
+  // For the store, the metrics, gRPC itself and the connections that are being refused.
+  constexpr rlim_t kOtherFiles = 192;
+  rlimit files;
+  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  if (const rlimit raised = {files.rlim_max, files.rlim_max};
+      setrlimit(RLIMIT_NOFILE, &raised) == 0) {
+    files = raised;
+  }
+  const size_t room = std::max(files.rlim_cur, kOtherFiles + 1) - kOtherFiles;
+  if (max_connections <= room) return;
+  spdlog::warn("--max-connections is lowered to {}, since the limit on open files is {}", room,
+               files.rlim_cur);
+  max_connections = room;
 }
 
 // Call before any thread starts, since threads inherit the mask.
@@ -54,19 +66,19 @@ int ExitCode(const absl::Status& status) {
   return status.ok() ? 0 : 1;
 }
 
-int Serve(const Flags& flags) {
+int Serve(Flags flags) {
   const sigset_t stop_signals = BlockStopSignals();
   PrepareProcess();
-  spdlog::set_default_logger(spdlog::stderr_color_mt("nearfield"));
-  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%l%$ %v", spdlog::pattern_time_type::utc);
-  spdlog::set_level(spdlog::level::from_str(flags.log_level));
+  StartLogging(flags.log);
+  FitConnectionsToFiles(flags.server.limits.max_connections);
 
   if (!flags.backup_to.empty()) return ExitCode(Store::BackUp(flags.data_dir, flags.backup_to));
   absl::StatusOr<std::unique_ptr<Store>> store = nullptr;
   if (!flags.in_memory) store = Store::Open(flags.data_dir);
   if (!store.ok()) return ExitCode(store.status());
+  Accounts accounts(flags.memory);
   Host host(flags.host, *std::move(store));
-  const auto server = Server::Start(host, flags.server);
+  const auto server = Server::Start(host, accounts, flags.server);
   if (!server.ok()) return ExitCode(server.status());
   const std::string address = flags.listen_host() + ":" + std::to_string((*server)->port());
   spdlog::info("nearfield-server {} listens on {}, {}, with {} scans on {} cores",
@@ -77,7 +89,11 @@ int Serve(const Flags& flags) {
       !flags.listens_on_loopback()) {
     spdlog::warn("tokens cross the network unencrypted; give --tls-cert and --tls-key");
   }
+  spdlog::info("its memory limit is {} MiB", flags.memory.total >> 20);
+  if (!flags.server.metrics.empty())
+    spdlog::info("metrics are on port {}", (*server)->metrics_port());
   if (const absl::Status loaded = host.Load(); !loaded.ok()) return ExitCode(loaded);
+  (*server)->BeginServing();
   if (!flags.address_file.empty() && !(std::ofstream(flags.address_file) << address + "\n"
                                                                          << std::flush)) {
     spdlog::error("cannot write --address-file {}: {}", flags.address_file, std::strerror(errno));

@@ -3,6 +3,7 @@ find_package(spdlog CONFIG REQUIRED)
 add_library(nearfield_host
   host.cc
   hosted_world.cc
+  memory.cc
   saver.cc
   shard.cc
   task.cc

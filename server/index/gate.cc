@@ -1,9 +1,12 @@
 #include "server/index/gate.h"
 
+#include "server/index/lock_waits.h"
+
 namespace nearfield::server {
 
 void Gate::WaitOut(uint32_t closing) {
   for (uint32_t seen = arrived_.load(); (seen & kClosing) == closing; seen = arrived_.load()) {
+    gate_waits.fetch_add(1, std::memory_order_relaxed);
     arrived_.wait(seen);
   }
 }
@@ -12,7 +15,10 @@ void Gate::lock() {
   exclusive_.lock();
   phase_ ^= kPhase;
   const uint32_t inside = arrived_.fetch_add(kClosed | phase_);
-  for (uint32_t seen = left_.load(); seen != inside; seen = left_.load()) left_.wait(seen);
+  for (uint32_t seen = left_.load(); seen != inside; seen = left_.load()) {
+    gate_waits.fetch_add(1, std::memory_order_relaxed);
+    left_.wait(seen);
+  }
 }
 
 void Gate::unlock() {

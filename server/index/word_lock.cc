@@ -7,6 +7,8 @@
 #include <climits>
 #include <ctime>
 
+#include "server/index/lock_waits.h"
+
 namespace nearfield::server {
 namespace {
 
@@ -54,6 +56,7 @@ void WordLock::Pause(uint32_t seen, int attempt) {
   if (attempt < kSpins) {
     RelaxCpu();
   } else if (word_.compare_exchange_strong(seen, seen | kParked)) {
+    word_lock_waits.fetch_add(1, std::memory_order_relaxed);
     const timespec limit = {.tv_nsec = kLongestParkNanos};
     syscall(SYS_futex, &word_, FUTEX_WAIT_PRIVATE, seen | kParked, &limit);
   }

@@ -1,12 +1,18 @@
 find_package(OpenSSL REQUIRED)
+find_package(prometheus-cpp CONFIG REQUIRED)
 
 add_library(nearfield_rpc
   ack_encoder.cc
+  admit_batch.cc
+  connections.cc
   decode.cc
   encode.cc
   entity_replies.cc
   grant.cc
+  listener.cc
+  metrics.cc
   neighbors_reply.cc
+  parsed_size.cc
   query_reply.cc
   reactors.cc
   server.cc
@@ -22,7 +28,8 @@ add_library(nearfield_rpc
 nearfield_defaults(nearfield_rpc)
 target_link_libraries(nearfield_rpc
   PUBLIC nearfield_host
-  PRIVATE nearfield_proto nearfield_views gRPC::grpc++_reflection OpenSSL::SSL)
+  PRIVATE nearfield_proto nearfield_views gRPC::grpc++_reflection OpenSSL::SSL
+          prometheus-cpp::pull spdlog::spdlog)
 
 # Reflection needs both services' descriptors. No code refers to them, so the linker must be told to.
 add_custom_command(

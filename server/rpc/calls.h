@@ -13,8 +13,11 @@
 #include "absl/status/statusor.h"
 #include "google/protobuf/message.h"
 #include "server/host/host.h"
+#include "server/host/memory.h"
 #include "server/rpc/grant.h"
 #include "server/rpc/limits.h"
+#include "server/rpc/metrics.h"
+#include "server/world/allowance.h"
 #include "server/world/budget.h"
 
 namespace nearfield::server {
@@ -25,10 +28,17 @@ using Message = google::protobuf::Message;
 // use the world that it names.
 using Parse = absl::FunctionRef<absl::Status(Message&)>;
 
+// A Session may keep a copy. A Reply may keep any part but `request_charge`.
 struct Context {
   Host& host;
+  Memory& memory;
   const Limits& limits;
   const Grant& grant;
+  Metrics& metrics;
+  // For the request just parsed. A session that keeps a request must take this over.
+  Charge& request_charge;
+  // Where a stream's batches are timed. Null in a call that is timed as a whole.
+  const CallMetrics* batch_metrics;
 };
 
 // The answer to one request, worked out a slice and a message at a time. Not thread-safe.

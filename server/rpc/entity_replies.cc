@@ -68,14 +68,20 @@ class GetReply : public ReadReply {
 
 class ScanReply : public ReadReply {
  public:
-  ScanReply(WorldUse use, const v1::ScanRequest& request, const Columns& columns, bool sorted)
+  ScanReply(WorldUse use, const v1::ScanRequest& request, const Columns& columns, bool sorted,
+            Allowance& memory)
       : ReadReply(std::move(use), request.tick()),
         filter_(Decode(request.filter())),
         columns_(columns),
-        sorted_(sorted) {}
+        sorted_(sorted),
+        charge_(memory) {}
 
   absl::StatusOr<Progress> Read(Budget& budget) override {
-    if (!snapshot_ && !TakeSnapshot(budget)) return Progress::kWorking;
+    if (!snapshot_) {
+      NEARFIELD_TRY(
+          charge_.Resize(reading().BytesToFreeze(Needs()) + reading().size() * sizeof(Row)));
+      if (!TakeSnapshot(budget)) return Progress::kWorking;
+    }
     Begin(response_);
     response_.set_total_entities(chunks_->rows().size());
     chunks_->EncodeNext(*response_.mutable_entities());
@@ -85,10 +91,14 @@ class ScanReply : public ReadReply {
   const Message& message() const override { return response_; }
 
  private:
-  bool TakeSnapshot(Budget& budget) {
+  Snapshot::Contents Needs() const {
     Columns needed = columns_;
     needed.tags |= !filter_.PassesEverything();
-    snapshot_ = reading().Freeze({.columns = needed, .sorted = sorted_}, budget);
+    return {.columns = needed, .sorted = sorted_};
+  }
+
+  bool TakeSnapshot(Budget& budget) {
+    snapshot_ = reading().Freeze(Needs(), budget);
     if (!snapshot_) return false;
     const EntityTable& table = snapshot_->table();
     Buffer<Row> rows(table.size());
@@ -103,6 +113,7 @@ class ScanReply : public ReadReply {
   const TagFilter filter_;
   const Columns columns_;
   const bool sorted_;
+  Charge charge_;
   std::shared_ptr<const Snapshot> snapshot_;
   std::optional<TableChunks> chunks_;
   v1::ScanResponse response_;
@@ -139,7 +150,8 @@ ReplyOr OpenScan(const Context& context, Parse parse) {
       DecodeOrder(request.order(), /*nearest=*/false, *use->world());
   NEARFIELD_TRY(order.status());
   if (*order == Order::kDistance) return Invalid("a scan has no center to order by distance from");
-  return std::make_unique<ScanReply>(*std::move(use), request, *columns, *order == Order::kId);
+  return std::make_unique<ScanReply>(*std::move(use), request, *columns, *order == Order::kId,
+                                     context.memory.in_flight());
 }
 
 }  // namespace nearfield::server

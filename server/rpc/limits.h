@@ -1,4 +1,4 @@
-// How much one request may ask. Each has a flag of the same name.
+// How much callers may ask. Each has a flag of the same name.
 
 #pragma once
 
@@ -13,6 +13,8 @@ struct Limits {
   size_t max_views = 100'000;
   size_t max_queries = 100'000;
   size_t max_groups = 10'000;
+  size_t max_connections = 10'000;
+  size_t max_streams = 1'000;
 };
 
 // Stock clients refuse a message over 4 MiB.

@@ -22,24 +22,31 @@ namespace {
 // In id order, one subject's list lies far from the next one's.
 constexpr size_t kPrefetchLead = 8;
 
+// Where its list lies, and its places among the subjects and in the table.
+constexpr size_t kBytesPerRow = 32;
+
 class NeighborsReply : public ReadReply {
  public:
   NeighborsReply(WorldUse use, const v1::NeighborsRequest& message, const NeighborsRequest& request,
-                 size_t max_bytes)
+                 const Context& context)
       : ReadReply(std::move(use), message.tick()),
         owner_(message.owner()),
         request_(request),
-        max_bytes_(max_bytes) {}
+        max_bytes_(context.limits.max_answer_size),
+        charge_(context.memory.in_flight()) {}
 
   absl::StatusOr<Progress> Read(Budget& budget) override {
     if (!run_) {
       // Only now, since the writer may have joined while this waited for its tick.
       if (!owner_.empty()) request_.owner = world()->OwnerNamed(owner_);
+      fixed_bytes_ = reading().BytesToFreeze(request_.Needs()) + reading().size() * kBytesPerRow;
+      NEARFIELD_TRY(charge_.Resize(fixed_bytes_));
       auto snapshot = reading().Freeze(request_.Needs(), budget);
       if (!snapshot) return Progress::kWorking;
       run_.emplace(std::move(snapshot), request_, max_bytes_);
     }
     NEARFIELD_TRY(run_->Advance(budget));
+    NEARFIELD_TRY(charge_.Resize(fixed_bytes_ + run_->pair_count() * sizeof(Row)));
     if (!run_->done()) return Progress::kWorking;
     if (!table_) ChooseTable();
 
@@ -113,6 +120,8 @@ class NeighborsReply : public ReadReply {
   const std::string owner_;
   NeighborsRequest request_;
   const size_t max_bytes_;
+  size_t fixed_bytes_ = 0;  // All but the pairs.
+  Charge charge_;
   std::optional<NeighborsRun> run_;
   std::optional<TableChunks> table_;
   // For each row of the snapshot, that in the answer's table. Empty when they are the same.
@@ -140,8 +149,7 @@ ReplyOr OpenNeighbors(const Context& context, Parse parse) {
       .order = *order};
   NEARFIELD_TRY(request.Check());
   if (!message.owner().empty()) NEARFIELD_TRY(CheckName("writer", message.owner()));
-  return std::make_unique<NeighborsReply>(*std::move(use), message, request,
-                                          context.limits.max_answer_size);
+  return std::make_unique<NeighborsReply>(*std::move(use), message, request, context);
 }
 
 }  // namespace nearfield::server

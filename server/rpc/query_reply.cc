@@ -78,11 +78,11 @@ absl::StatusOr<QueryBatch> Decode(const v1::QueryRequest& request, const World& 
 class QueryReply : public ReadReply {
  public:
   QueryReply(WorldUse use, std::unique_ptr<const v1::QueryRequest> request, QueryBatch batch,
-             const Limits& limits, bool unary)
+             const Context& context, bool unary)
       : ReadReply(std::move(use), request->tick()),
         request_(std::move(request)),
         unary_(unary),
-        run_(std::move(batch), limits.max_answer_size) {}
+        run_(std::move(batch), context.limits.max_answer_size, context.memory.in_flight()) {}
 
   absl::StatusOr<Progress> Read(Budget& budget) override {
     const Answers& answers = run_.answers();
@@ -153,8 +153,9 @@ ReplyOr Open(const Context& context, Parse parse, bool unary) {
   NEARFIELD_TRY(use.status());
   absl::StatusOr<QueryBatch> batch = Decode(*request, *use->world(), context.limits);
   NEARFIELD_TRY(batch.status());
+  context.metrics.CountQueries(batch->size());
   return std::make_unique<QueryReply>(*std::move(use), std::move(request), *std::move(batch),
-                                      context.limits, unary);
+                                      context, unary);
 }
 
 }  // namespace

@@ -4,20 +4,15 @@
 #include <list>
 #include <mutex>
 #include <optional>
-#include <string>
 #include <type_traits>
 #include <utility>
 
 namespace nearfield::server {
 namespace {
 
-grpc::Status ToGrpc(const absl::Status& status) {
-  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
-}
-
-// A Parse for `bytes`.
+// A Parse for `bytes`. gRPC lends a call's one request as const, but has no more use for it.
 auto Parser(Ticket& ticket, const Bytes& bytes) {
-  return [&](Message& request) { return ticket.Read(bytes, request); };
+  return [&](Message& request) { return ticket.Read(const_cast<Bytes&>(bytes), request); };
 }
 
 Bytes Serialize(const Message& message) {
@@ -28,12 +23,12 @@ Bytes Serialize(const Message& message) {
 
 // A reactor for a call that has failed already.
 template <typename Reactor>
-Reactor* Refuse(const absl::Status& status) {
+Reactor* Refuse(Ticket& ticket, const absl::Status& status) {
   struct Refusal : Reactor {
     void OnDone() override { delete this; }
   };
   auto* reactor = new Refusal();
-  reactor->Finish(ToGrpc(status));
+  reactor->Finish(ticket.End(status));
   return reactor;
 }
 
@@ -43,16 +38,21 @@ template <typename Reactor>
 class ReplyReactor : public Reactor, public Task {
  public:
   // `response` is for a unary call.
-  static Reactor* Start(ReplyOr reply, Bytes* response) {
-    if (!reply.ok()) return Refuse<Reactor>(reply.status());
-    const auto reactor = std::make_shared<ReplyReactor>(*std::move(reply), response);
+  static Reactor* Start(Ticket ticket, OpenReply open, const Bytes& request, Bytes* response) {
+    ReplyOr reply = open(ticket.context(), Parser(ticket, request));
+    if (!reply.ok()) return Refuse<Reactor>(ticket, reply.status());
+    const auto reactor =
+        std::make_shared<ReplyReactor>(std::move(ticket), *std::move(reply), response);
     reactor->self_ = reactor;
     reactor->Wake();
     return reactor.get();
   }
 
-  ReplyReactor(std::unique_ptr<Reply> reply, Bytes* response)
-      : Task(reply->hosted()), reply_(std::move(reply)), response_(response) {}
+  ReplyReactor(Ticket ticket, std::unique_ptr<Reply> reply, Bytes* response)
+      : Task(reply->hosted()),
+        ticket_(std::move(ticket)),
+        reply_(std::move(reply)),
+        response_(response) {}
 
  protected:
   void OnCancel() override {
@@ -81,11 +81,14 @@ class ReplyReactor : public Reactor, public Task {
     if (*progress == Reply::Progress::kWaiting) return Wait();
 
     Bytes message = Serialize(reply_->message());
+    if (const absl::Status held = ticket_.HoldAnswer(message.Length()); !held.ok())
+      return Fail(held);
+    ticket_.OnSent(message.Length());
     (kUnary ? response_ : &chunk_)->Swap(&message);
     if constexpr (kUnary) {
-      this->Finish(grpc::Status::OK);
+      this->Finish(ticket_.End(absl::OkStatus()));
     } else if (*progress == Reply::Progress::kLastMessage) {
-      this->StartWriteAndFinish(&chunk_, {}, grpc::Status::OK);
+      this->StartWriteAndFinish(&chunk_, {}, ticket_.End(absl::OkStatus()));
     } else {
       writing_ = true;
       this->StartWrite(&chunk_);
@@ -104,7 +107,7 @@ class ReplyReactor : public Reactor, public Task {
   }
 
   bool Fail(const absl::Status& status) {
-    this->Finish(ToGrpc(status));
+    this->Finish(ticket_.End(status));
     return Release();
   }
 
@@ -115,6 +118,7 @@ class ReplyReactor : public Reactor, public Task {
   }
 
   std::shared_ptr<ReplyReactor> self_;
+  Ticket ticket_;
   std::unique_ptr<Reply> reply_;
   Bytes* const response_;
   Bytes chunk_;
@@ -129,7 +133,9 @@ class SessionReactor : public Reactor, public Peer {
  public:
   // Without `request`, the stream's first message opens the session.
   static Reactor* Start(Ticket ticket, OpenSession open, const Bytes* request) {
-    if (!ticket.refusal().ok()) return Refuse<Reactor>(ticket.refusal());
+    if (const absl::Status opened = ticket.OpenStream(); !opened.ok()) {
+      return Refuse<Reactor>(ticket, opened);
+    }
     const auto reactor = std::make_shared<SessionReactor>(std::move(ticket), open);
     reactor->self_ = reactor;
     if (request == nullptr) {
@@ -153,6 +159,7 @@ class SessionReactor : public Reactor, public Peer {
     Bytes bytes = Serialize(message);
     const std::lock_guard lock(mutex_);
     if (end_) return;
+    ticket_.OnSent(bytes.Length());
     backlog_ += bytes.Length() + kMessageOverhead;
     outbox_.emplace_back().Swap(&bytes);
     if (outbox_.size() == 1) WriteFirst();
@@ -169,7 +176,7 @@ class SessionReactor : public Reactor, public Peer {
     if (end_) return;
     end_ = std::move(status);
     // A status that is sent too early can overtake the messages before it.
-    if (outbox_.empty()) this->Finish(ToGrpc(*end_));
+    if (outbox_.empty()) this->Finish(ticket_.End(*end_));
   }
 
  protected:
@@ -195,7 +202,7 @@ class SessionReactor : public Reactor, public Peer {
       if (!end_) end_ = absl::CancelledError();
     }
     if (!outbox_.empty()) return WriteFirst();
-    if (end_) return this->Finish(ToGrpc(*end_));
+    if (end_) return this->Finish(ticket_.End(*end_));
     if (!std::exchange(wake_when_sent_, false)) return;
     lock.unlock();
     session_->Wake();
@@ -222,9 +229,13 @@ class SessionReactor : public Reactor, public Peer {
 
   void Receive(const Bytes& message) {
     if (session_) {
+      // The session may ask for the next message before it returns.
+      const std::lock_guard alone(receiving_);
       session_->OnMessage(Parser(ticket_, message));
+      ticket_.ReleaseRequest();
     } else {
       SessionOr session = open_(ticket_.context(), Parser(ticket_, message), self_);
+      ticket_.ReleaseRequest();
       if (!session.ok()) return End(session.status());
       session_ = *std::move(session);
       session_->Start();
@@ -237,6 +248,7 @@ class SessionReactor : public Reactor, public Peer {
   std::shared_ptr<SessionReactor> self_;
   std::shared_ptr<Session> session_;
   Bytes in_;
+  std::mutex receiving_;
 
   std::mutex mutex_;
   std::list<Bytes> outbox_;  // The first is being written.
@@ -252,27 +264,29 @@ grpc::ServerUnaryReactor* React(Ticket ticket, MessageOr (*answer)(const Context
                                 grpc::CallbackServerContext* call, const Bytes* request,
                                 Bytes* response, bool once_stored) {
   const MessageOr message = answer(ticket.context(), Parser(ticket, *request));
-  if (message.ok()) *response = Serialize(**message);
+  if (message.ok()) {
+    *response = Serialize(**message);
+    ticket.OnSent(response->Length());
+  }
   grpc::ServerUnaryReactor* reactor = call->DefaultReactor();
   if (message.ok() && once_stored) {
-    ticket.context().host.WhenStored(
-        [reactor](const absl::Status& stored) { reactor->Finish(ToGrpc(stored)); });
+    const auto kept = std::make_shared<Ticket>(std::move(ticket));
+    kept->context().host.WhenStored(
+        [reactor, kept](const absl::Status& stored) { reactor->Finish(kept->End(stored)); });
   } else {
-    reactor->Finish(ToGrpc(message.status()));
+    reactor->Finish(ticket.End(message.status()));
   }
   return reactor;
 }
 
-grpc::ServerUnaryReactor* React(Ticket ticket, ReplyOr (*open)(const Context&, Parse),
-                                const Bytes* request, Bytes* response) {
-  return ReplyReactor<grpc::ServerUnaryReactor>::Start(
-      open(ticket.context(), Parser(ticket, *request)), response);
+grpc::ServerUnaryReactor* React(Ticket ticket, OpenReply open, const Bytes* request,
+                                Bytes* response) {
+  return ReplyReactor<grpc::ServerUnaryReactor>::Start(std::move(ticket), open, *request, response);
 }
 
-grpc::ServerWriteReactor<Bytes>* React(Ticket ticket, ReplyOr (*open)(const Context&, Parse),
-                                       const Bytes* request) {
-  return ReplyReactor<grpc::ServerWriteReactor<Bytes>>::Start(
-      open(ticket.context(), Parser(ticket, *request)), nullptr);
+grpc::ServerWriteReactor<Bytes>* React(Ticket ticket, OpenReply open, const Bytes* request) {
+  return ReplyReactor<grpc::ServerWriteReactor<Bytes>>::Start(std::move(ticket), open, *request,
+                                                              nullptr);
 }
 
 grpc::ServerBidiReactor<Bytes, Bytes>* React(Ticket ticket, OpenSession open) {

@@ -17,13 +17,14 @@ grpc::ServerUnaryReactor* React(Ticket ticket, MessageOr (*answer)(const Context
                                 grpc::CallbackServerContext* call, const Bytes* request,
                                 Bytes* response, bool once_stored = false);
 
+using OpenReply = ReplyOr (*)(const Context&, Parse);
+
 // A unary call that may take a while.
-grpc::ServerUnaryReactor* React(Ticket ticket, ReplyOr (*open)(const Context&, Parse),
-                                const Bytes* request, Bytes* response);
+grpc::ServerUnaryReactor* React(Ticket ticket, OpenReply open, const Bytes* request,
+                                Bytes* response);
 
 // A call whose answer is a stream.
-grpc::ServerWriteReactor<Bytes>* React(Ticket ticket, ReplyOr (*open)(const Context&, Parse),
-                                       const Bytes* request);
+grpc::ServerWriteReactor<Bytes>* React(Ticket ticket, OpenReply open, const Bytes* request);
 
 using OpenSession = SessionOr (*)(const Context&, Parse, std::shared_ptr<Peer>);
 

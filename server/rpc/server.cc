@@ -1,18 +1,20 @@
 #include "server/rpc/server.h"
 
-#include <algorithm>
 #include <chrono>
-#include <limits>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
 #include "nearfield/v1/service.grpc.pb.h"
+#include "server/rpc/connections.h"
+#include "server/rpc/listener.h"
 #include "server/rpc/reactors.h"
 #include "server/world/checks.h"
+#include "spdlog/spdlog.h"
 
 namespace nearfield::server {
 namespace {
@@ -114,33 +116,84 @@ class Service final : public RawService {
   Door& door_;
 };
 
-void Configure(grpc::ServerBuilder& builder, const Limits& limits) {
-  // Otherwise a second server would bind the same port, and silently take half the connections.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  // Well past our own limit, so that the refusal is usually ours, which names the flag.
-  builder.SetMaxReceiveMessageSize(static_cast<int>(std::min<size_t>(
-      limits.max_request_size + (size_t{64} << 20), std::numeric_limits<int>::max())));
-  // Without keepalive, a dead peer's stream stays open for hours. Clients may ping every 10 s.
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
+std::vector<std::string> MethodNames() {
+  const auto* service = google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(
+      Generated::service_full_name());
+  std::vector<std::string> names(service->method_count());
+  for (int i = 0; i < service->method_count(); ++i) names[i] = service->method(i)->name();
+  return names;
+}
+
+void AddGauges(Metrics& metrics, const Host& host, Memory& memory, Listener& listener) {
+  metrics.Gauge("nearfield_worlds", "Open worlds.", [&] { return host.List("", SIZE_MAX).size(); });
+  metrics.Gauge("nearfield_entities", "Entities in all worlds.", [&] {
+    size_t entities = 0;
+    for (const auto& world : host.List("", SIZE_MAX)) entities += world->size();
+    return entities;
+  });
+  metrics.Gauge("nearfield_save_lag_seconds", "The age of the oldest change that is not stored.",
+                [&] { return absl::ToDoubleSeconds(host.SaveLag()); });
+  metrics.Gauge("nearfield_connections", "Open connections.",
+                [&] { return listener.CountConnections(); });
+  metrics.Gauge("nearfield_memory_bytes", "Resident memory, without files' pages.",
+                [&] { return memory.resident(); });
+  metrics.Gauge("nearfield_memory_limit_bytes", "The value of --max-memory.",
+                [&] { return memory.limits().total; });
+  metrics.Gauge("nearfield_in_flight_bytes", "What requests and answers in flight are charged.",
+                [&] { return memory.in_flight().used(); });
+  metrics.Gauge("nearfield_view_bytes", "What all views' contents are charged.",
+                [&] { return memory.views().used(); });
+}
+
+Memory::Hooks MemoryHooks(const Host& host, Listener& listener, const Metrics& metrics) {
+  const auto foresee = [&] {
+    size_t bytes = 0;
+    for (const auto& world : host.List("", SIZE_MAX)) bytes += world->BytesWhileSaving();
+    return bytes;
+  };
+  // gRPC cancels calls one at a time when its quota is spent, which a flood outruns.
+  const auto on_rising = [&](bool critical) {
+    for (size_t cut = listener.ReviewSenders(critical); cut > 0; --cut) {
+      constexpr std::string_view kWhy =
+          "closed a connection that sent fast, far past the memory limit (--max-memory)";
+      spdlog::warn("{}", kWhy);
+      metrics.CountRefusal(kWhy);
+    }
+  };
+  return {foresee, on_rising};
 }
 
 }  // namespace
 
-struct Server::Parts {
-  Parts(Host& host, const Limits& limits, std::optional<Tokens> tokens)
-      : door{host, limits, std::move(tokens)} {}
+Accounts::Accounts(const MemoryLimits& limits) : memory(limits), metrics(MethodNames()) {}
 
+// Each uses only those before it.
+struct Server::Parts {
+  Parts(Host& host, Memory& memory, Metrics& metrics, const ServerOptions& options,
+        std::optional<Tokens> tokens)
+      : door{host, memory, metrics, options.limits, std::move(tokens), options.slow_request} {}
+  // The gauges and the hooks use the listener and the host.
+  ~Parts() {
+    door.metrics.StopServing();
+    door.memory.SetHooks({});
+  }
+
+  void SetServing(bool serving) {
+    door.open = serving;
+    server->GetHealthCheckService()->SetServingStatus(Generated::service_full_name(), serving);
+    server->GetHealthCheckService()->SetServingStatus(serving);
+  }
+
+  int metrics_port = 0;
   Door door;
   Service service{door};
-  int port = 0;
+  std::unique_ptr<Connections> connections;
   std::unique_ptr<grpc::Server> server;
+  std::unique_ptr<Listener> listener;
 };
 
-absl::StatusOr<std::unique_ptr<Server>> Server::Start(Host& host, const ServerOptions& options) {
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(Host& host, Accounts& accounts,
+                                                      const ServerOptions& options) {
   std::optional<Tokens> tokens;
   if (!options.tokens_file.empty()) {
     absl::StatusOr<Tokens> loaded = Tokens::Load(options.tokens_file);
@@ -150,30 +203,46 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(Host& host, const ServerOp
   const auto credentials = MakeCredentials(options.tls);
   NEARFIELD_TRY(credentials.status());
 
-  auto parts = std::make_unique<Parts>(host, options.limits, std::move(tokens));
-  grpc::EnableDefaultHealthCheckService(true);
+  absl::StatusOr<std::unique_ptr<Listener>> listener = Listener::Bind(options.listen);
+  NEARFIELD_TRY(listener.status());
+
+  auto parts =
+      std::make_unique<Parts>(host, accounts.memory, accounts.metrics, options, std::move(tokens));
+  parts->listener = *std::move(listener);
+  AddGauges(accounts.metrics, host, accounts.memory, *parts->listener);
+  accounts.memory.SetHooks(MemoryHooks(host, *parts->listener, accounts.metrics));
+  if (!options.metrics.empty()) {
+    const absl::StatusOr<int> port = accounts.metrics.Serve(options.metrics);
+    NEARFIELD_TRY(port.status());
+    parts->metrics_port = *port;
+  }
+
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
-  Configure(builder, options.limits);
-  builder.AddListeningPort(options.listen, *credentials, &parts->port);
+  parts->connections = std::make_unique<Connections>(builder, *credentials, options.limits,
+                                                     accounts.memory.limits(), accounts.metrics);
+  // Only now, so that a health check past --max-connections is told of that limit.
+  grpc::EnableDefaultHealthCheckService(true);
   builder.RegisterService(&parts->service);
   parts->server = builder.BuildAndStart();
-  if (!parts->server || parts->port == 0) {
-    return absl::UnavailableError(Text(
-        "cannot listen on ", options.listen,
-        "; check that the port is free and the address is this machine's, or change --listen"));
-  }
-  parts->server->GetHealthCheckService()->SetServingStatus(Generated::service_full_name(), true);
+  parts->SetServing(false);
+  parts->listener->Start(options.limits.max_connections, [&all = *parts](int socket, bool surplus) {
+    all.connections->Take(socket, surplus, all.listener->MostConnections());
+  });
   return std::unique_ptr<Server>(new Server(std::move(parts)));
 }
 
 Server::Server(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 Server::~Server() = default;
 
-int Server::port() const { return parts_->port; }
+int Server::port() const { return parts_->listener->port(); }
+int Server::metrics_port() const { return parts_->metrics_port; }
+
+void Server::BeginServing() { parts_->SetServing(true); }
 
 void Server::Stop(absl::Duration grace) {
   parts_->server->GetHealthCheckService()->Shutdown();
+  parts_->listener->Stop();
   parts_->door.host.EndStreams();
   // With no deadline, this would wait for ever for a stream that never sends its first message.
   parts_->server->Shutdown(std::chrono::system_clock::now() + absl::ToChronoMilliseconds(grace));

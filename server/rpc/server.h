@@ -1,6 +1,7 @@
 // The gRPC server: NearfieldService, with the standard health and reflection services.
 //
-//   absl::StatusOr<std::unique_ptr<Server>> server = Server::Start(host, {.listen = "[::1]:0"});
+//   auto server = Server::Start(host, accounts, {.listen = "127.0.0.1:0"});
+//   (*server)->BeginServing();
 //   (*server)->Stop(absl::Seconds(5));
 
 #pragma once
@@ -11,7 +12,9 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "server/host/host.h"
+#include "server/host/memory.h"
 #include "server/rpc/limits.h"
+#include "server/rpc/metrics.h"
 #include "server/rpc/tls.h"
 
 namespace nearfield::server {
@@ -21,15 +24,29 @@ struct ServerOptions {
   std::string tokens_file;                // Empty to ask for no token.
   TlsFiles tls;
   Limits limits;
+  std::string metrics;  // HOST:PORT, or empty to serve none.
+  absl::Duration slow_request = absl::Seconds(1);
+};
+
+// What a server's calls are counted in. It must outlive the host, whose worlds may hold batches.
+struct Accounts {
+  explicit Accounts(const MemoryLimits& limits);
+
+  Memory memory;
+  Metrics metrics;
 };
 
 class Server {
  public:
-  // `host` must outlive the server.
-  static absl::StatusOr<std::unique_ptr<Server>> Start(Host& host, const ServerOptions& options);
+  // Listens, but reports not-serving and refuses calls until BeginServing. `host` must outlive it.
+  static absl::StatusOr<std::unique_ptr<Server>> Start(Host& host, Accounts& accounts,
+                                                       const ServerOptions& options);
   ~Server();
 
   int port() const;
+  int metrics_port() const;
+
+  void BeginServing();
 
   // Takes no new calls, ends the streams once what they have sent is applied, and gives other calls
   // up to `grace` to finish.

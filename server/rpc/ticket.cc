@@ -1,50 +1,116 @@
 #include "server/rpc/ticket.h"
 
-#include <string>
+#include <algorithm>
+#include <atomic>
+#include <optional>
+#include <utility>
 
 #include "grpcpp/support/proto_buffer_reader.h"
+#include "server/host/clock.h"
+#include "server/rpc/parsed_size.h"
 #include "server/world/checks.h"
+#include "spdlog/spdlog.h"
 
 namespace nearfield::server {
 namespace {
 
 const Grant kNothing;
 
-// Empty for ListWorlds, the only request that names no world.
-std::optional<std::string> WorldOf(const Message& request) {
-  const google::protobuf::FieldDescriptor* field = request.GetDescriptor()->FindFieldByNumber(1);
-  if (field == nullptr) return std::nullopt;
-  return request.GetReflection()->GetString(request, field);
+// About what gRPC and a reply take for a call, whatever it asks.
+constexpr size_t kCallBytes = size_t{16} << 10;
+// A request up to this size is not worth measuring.
+constexpr size_t kMostUnmeasured = 512;
+// More than any world's name has.
+constexpr size_t kMostOfName = 100;
+
+absl::Status Malformed(const Message& request) {
+  return Invalid("the request is not a valid ", request.GetTypeName(),
+                 "; check that its strings are UTF-8");
+}
+
+// In an overload every request is slow, and logging them all would add to it.
+bool MayLogSlow() {
+  static std::atomic<int64_t> next_millis = 0;
+  const int64_t now = absl::ToUnixMillis(Now());
+  int64_t next = next_millis;
+  return now >= next && next_millis.compare_exchange_strong(next, now + 100);
 }
 
 }  // namespace
 
 Ticket::Ticket(Door& door, const grpc::CallbackServerContext& call, Method method)
-    : door_(door), method_(method), grant_(door.tokens ? &kNothing : &Grant::Everything()) {
-  if (door.tokens) refusal_ = Authenticate(call);
+    : door_(door),
+      call_(call),
+      method_(method),
+      metrics_(door.metrics.Of(method.name)),
+      start_(Now()),
+      grant_(door.tokens ? &kNothing : &Grant::Everything()),
+      request_charge_(door.memory.in_flight()),
+      answer_charge_(door.memory.in_flight()) {
+  metrics_.OnBegin();
+  if (door.tokens) refusal_ = Authenticate();
+  if (!door.open) refusal_.Update(absl::UnavailableError("the server is loading its worlds"));
 }
 
-absl::Status Ticket::Read(const Bytes& bytes, Message& request) {
+absl::Status Ticket::OpenStream() {
+  is_stream_ = true;
   NEARFIELD_TRY(refusal_);
-  if (const size_t limit = door_.limits.max_request_size; bytes.Length() > limit) {
-    return absl::ResourceExhaustedError(Text("the request takes ", Size(bytes.Length()),
-                                             ", over the limit of ", Size(limit),
-                                             " (--max-request-size); split it"));
+  std::string peer = call_.peer();
+  if (!door_.streams.Add(peer, door_.limits.max_streams)) {
+    return absl::ResourceExhaustedError(
+        Text("the connection has its limit of ", door_.limits.max_streams,
+             " streams (--max-streams); close one, or open another connection"));
   }
-  Bytes shared = bytes;
-  grpc::ProtoBufferReader reader(&shared);
-  if (!reader.status().ok() || !request.ParseFromZeroCopyStream(&reader)) {
-    return Invalid("the request is not a valid ", request.GetTypeName(),
-                   "; check that its strings are UTF-8");
-  }
+  counted_peer_ = std::move(peer);
+  return absl::OkStatus();
+}
+
+Context Ticket::context() {
+  return {door_.host,
+          door_.memory,
+          door_.limits,
+          *grant_,
+          door_.metrics,
+          request_charge_,
+          is_stream_ ? &metrics_ : nullptr};
+}
+
+absl::Status Ticket::Read(Bytes& bytes, Message& request) {
+  Bytes taken;
+  taken.Swap(&bytes);
+  metrics_.OnReceived(taken.Length());
+  NEARFIELD_TRY(refusal_);
+  NEARFIELD_TRY(ChargeFor(taken, request));
+  grpc::ProtoBufferReader reader(&taken);
+  if (!reader.status().ok() || !request.ParseFromZeroCopyStream(&reader)) return Malformed(request);
   // A stream stays with the world of its first message.
-  if (door_.tokens && !authorized_) NEARFIELD_TRY(Authorize(request));
+  if (!authorized_) NEARFIELD_TRY(Authorize(request));
   authorized_ = true;
   return absl::OkStatus();
 }
 
-absl::Status Ticket::Authenticate(const grpc::CallbackServerContext& call) {
-  const auto& headers = call.client_metadata();
+absl::Status Ticket::HoldAnswer(size_t bytes) {
+  // A call that has changed something must be able to say so.
+  if (method_.scope != Scope::kRead) return absl::OkStatus();
+  // The bytes, and the message that they were made from, whose columns double as they grow.
+  return answer_charge_.AtLeast(3 * bytes);
+}
+
+grpc::Status Ticket::End(const absl::Status& status) {
+  if (!counted_peer_.empty()) door_.streams.Remove(counted_peer_);
+  const std::string message(status.message());
+  if (absl::IsResourceExhausted(status)) door_.metrics.CountRefusal(message);
+  metrics_.OnEnd(status.code());
+  if (!is_stream_) {
+    const absl::Duration duration = Now() - start_;
+    metrics_.ObserveDuration(duration);
+    if (duration >= door_.slow_request && MayLogSlow()) LogSlow(duration, status);
+  }
+  return {static_cast<grpc::StatusCode>(status.code()), message};
+}
+
+absl::Status Ticket::Authenticate() {
+  const auto& headers = call_.client_metadata();
   const auto found = headers.find("authorization");
   const grpc::string_ref value = found == headers.end() ? "" : found->second;
   const absl::StatusOr<const Grant*> grant =
@@ -53,14 +119,49 @@ absl::Status Ticket::Authenticate(const grpc::CallbackServerContext& call) {
   return grant.status();
 }
 
-absl::Status Ticket::Authorize(const Message& request) const {
-  const std::optional<std::string> world = WorldOf(request);
-  if (!world && method_.scope == Scope::kRead) return absl::OkStatus();
-  // A call that is about no one world needs its scope on all, and only * matches the empty name.
-  if (grant_->Allows(method_.scope, world.value_or(""))) return absl::OkStatus();
+absl::Status Ticket::Authorize(const Message& request) {
+  if (const auto* field = request.GetDescriptor()->FindFieldByNumber(1)) {
+    world_ = request.GetReflection()->GetString(request, field).substr(0, kMostOfName);
+  } else if (method_.scope == Scope::kRead) {
+    return absl::OkStatus();  // ListWorlds, which checks each world itself.
+  }
+  // Any other call about no one world needs its scope on all: only * matches the empty name.
+  if (grant_->Allows(method_.scope, world_)) return absl::OkStatus();
   return absl::PermissionDeniedError(Text(method_.name, " needs a token with ",
                                           kScopeNames[static_cast<size_t>(method_.scope)],
-                                          " scope on world ", Quoted(world.value_or("*"))));
+                                          " scope on world ", Quoted(world_)));
+}
+
+absl::Status Ticket::ChargeFor(Bytes& bytes, const Message& request) {
+  const Limits& limits = door_.limits;
+  const size_t length = bytes.Length();
+  if (length > limits.max_request_size) {
+    return absl::ResourceExhaustedError(Text("the request takes ", Size(length),
+                                             ", over the limit of ", Size(limits.max_request_size),
+                                             " (--max-request-size); split it"));
+  }
+  // A stream may hold many messages, such as a tick's batches, but is one call.
+  const size_t base = is_stream_ ? kMostUnmeasured : kCallBytes;
+  if (length <= kMostUnmeasured) return request_charge_.Resize(base + length);
+
+  grpc::ProtoBufferReader reader(&bytes);
+  const std::optional<ParsedSize> size = MeasureParsed(reader, length, *request.GetDescriptor());
+  if (!size) return Malformed(request);
+  // Once parsed, a request with fewer is refused more exactly.
+  const bool updates = method_.scope == Scope::kWrite;
+  const size_t limit = updates ? limits.max_groups : limits.max_views;
+  if (size->items > 3 * limit + 1000) {
+    return absl::ResourceExhaustedError(Text(
+        "the request has ", size->items, updates ? " groups" : " views", ", over the limit of ",
+        limit, updates ? " (--max-groups)" : " (--max-views)", "; split it"));
+  }
+  return request_charge_.Resize(base + size->bytes);
+}
+
+void Ticket::LogSlow(absl::Duration duration, const absl::Status& status) const {
+  spdlog::warn("slow request: {}{} from {} took {:.3f} s, and ended with {}", method_.name,
+               world_.empty() ? "" : " of world " + Quoted(world_), call_.peer(),
+               absl::ToDoubleSeconds(duration), absl::StatusCodeToString(status.code()));
 }
 
 }  // namespace nearfield::server

@@ -1,33 +1,28 @@
-// One call's way into the server. Its requests can be read only through its ticket, so no call can
-// miss the checks made here.
+// One call's way through the server. Its requests can be read, and its status made, only through
+// its ticket, so no call can miss the checks, the limits or the metrics here.
 //
 //   Ticket ticket(door, call, {"Scan", Scope::kRead});
-//   NEARFIELD_TRY(ticket.Read(bytes, request));
+//   absl::Status status = ticket.Read(bytes, request);
+//   reactor->Finish(ticket.End(status));
 //
-// Not thread-safe.
+// One thread may read while another sends or ends.
 
 #pragma once
 
-#include <optional>
+#include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "absl/time/time.h"
 #include "grpcpp/server_context.h"
 #include "grpcpp/support/byte_buffer.h"
 #include "server/rpc/calls.h"
+#include "server/rpc/door.h"
 #include "server/rpc/grant.h"
-#include "server/rpc/tokens.h"
 
 namespace nearfield::server {
 
 using Bytes = grpc::ByteBuffer;
-
-// What all the calls of a server share.
-struct Door {
-  Host& host;
-  const Limits limits;
-  const std::optional<Tokens> tokens;  // Without them, anyone may do anything.
-};
 
 struct Method {
   std::string_view name;
@@ -38,23 +33,47 @@ class Ticket {
  public:
   Ticket(Door& door, const grpc::CallbackServerContext& call, Method method);
 
-  // Why the call is refused on its headers alone, if it is.
-  const absl::Status& refusal() const { return refusal_; }
+  // For a long-lived stream, before its first message. Fails if its headers are enough to refuse
+  // it.
+  absl::Status OpenStream();
 
-  Context context() const { return {door_.host, door_.limits, *grant_}; }
+  // Valid until the ticket is moved.
+  Context context();
 
-  // Parses a request. The first names the call's world, which the caller must have a right to.
-  absl::Status Read(const Bytes& bytes, Message& request);
+  // Parses a request, and frees `bytes`. The first names the call's world, which the caller must
+  // have a right to.
+  absl::Status Read(Bytes& bytes, Message& request);
+
+  // Gives back the memory charged for the last request, unless something has taken it over.
+  void ReleaseRequest() { request_charge_.Release(); }
+
+  // Charges for the messages of an answer, the latest of which takes `bytes` on the wire.
+  absl::Status HoldAnswer(size_t bytes);
+
+  void OnSent(size_t bytes) const { metrics_.OnSent(bytes); }
+
+  // Call once, just before the call is finished with what this returns.
+  grpc::Status End(const absl::Status& status);
 
  private:
-  absl::Status Authenticate(const grpc::CallbackServerContext& call);
-  absl::Status Authorize(const Message& request) const;
+  absl::Status Authenticate();
+  absl::Status Authorize(const Message& request);
+  absl::Status ChargeFor(Bytes& bytes, const Message& request);
+  void LogSlow(absl::Duration duration, const absl::Status& status) const;
 
   Door& door_;
+  const grpc::CallbackServerContext& call_;
   const Method method_;
+  const CallMetrics& metrics_;
+  const absl::Time start_;
   const Grant* grant_;
-  absl::Status refusal_;
+  absl::Status refusal_;  // On the headers alone.
   bool authorized_ = false;
+  std::string world_;
+  bool is_stream_ = false;
+  std::string counted_peer_;  // While it is one of that connection's streams.
+  Charge request_charge_;
+  Charge answer_charge_;
 };
 
 }  // namespace nearfield::server

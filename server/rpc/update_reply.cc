@@ -5,6 +5,7 @@
 #include "nearfield/v1/updates.pb.h"
 #include "server/host/clock.h"
 #include "server/rpc/ack_encoder.h"
+#include "server/rpc/admit_batch.h"
 #include "server/rpc/calls.h"
 #include "server/rpc/decode.h"
 #include "server/world/checks.h"
@@ -72,7 +73,9 @@ ReplyOr OpenUpdate(const Context& context, Parse parse) {
     return absl::ResourceExhaustedError(
         "the batch's outcome might not fit in one message of 4 MiB; use StreamUpdates");
   }
-  return std::make_unique<UpdateReply>(*std::move(use), *std::move(batch), !request->skip_store_wait(), context.limits);
+  NEARFIELD_TRY(AdmitBatch(context, *use->world(), *batch));
+  return std::make_unique<UpdateReply>(*std::move(use), *std::move(batch),
+                                       !request->skip_store_wait(), context.limits);
 }
 
 }  // namespace nearfield::server

@@ -8,6 +8,7 @@
 #include "nearfield/v1/updates.pb.h"
 #include "server/host/clock.h"
 #include "server/rpc/ack_encoder.h"
+#include "server/rpc/admit_batch.h"
 #include "server/rpc/calls.h"
 #include "server/rpc/decode.h"
 #include "server/world/checks.h"
@@ -34,12 +35,12 @@ absl::StatusOr<Opening> DecodeOpening(const Request& request) {
 }
 
 absl::StatusOr<Submission> Decode(const std::shared_ptr<const Request>& request, const World& world,
-                                  const Limits& limits) {
+                                  const Context& context) {
   NEARFIELD_TRY(CheckSameWorld(world, request->world()));
-  absl::StatusOr<Batch> batch = DecodeBatch(request->groups(), request, world, limits);
-  if (!batch.ok()) {
-    return absl::Status(batch.status().code(),
-                        Text("batch ", request->sequence(), ": ", batch.status().message()));
+  absl::StatusOr<Batch> batch = DecodeBatch(request->groups(), request, world, context.limits);
+  const absl::Status status = batch.ok() ? AdmitBatch(context, world, *batch) : batch.status();
+  if (!status.ok()) {
+    return absl::Status(status.code(), Text("batch ", request->sequence(), ": ", status.message()));
   }
   return Submission{request->sequence(), *std::move(batch), request->commit_tick(),
                     request->heard(), request->close(), request->store_now()};
@@ -47,13 +48,13 @@ absl::StatusOr<Submission> Decode(const std::shared_ptr<const Request>& request,
 
 class UpdateStream : public Session {
  public:
-  UpdateStream(WorldUse use, std::shared_ptr<Peer> peer, const Limits& limits, Opening opening,
+  UpdateStream(WorldUse use, std::shared_ptr<Peer> peer, const Context& context, Opening opening,
                Submission first)
       : Session(std::move(use), std::move(peer)),
-        limits_(limits),
+        context_(context),
         // The ack that says the stream is open answers a first message that only opens it.
         reading_(opening.name.empty() || first.has_batch() || first.close),
-        link_(world(), std::move(opening), limits.max_tick_size) {
+        link_(world(), std::move(opening), context.limits.max_tick_size) {
     if (reading_) inbox_ = std::move(first);
   }
 
@@ -64,7 +65,7 @@ class UpdateStream : public Session {
     absl::Status status = hosted().ended();
     if (status.ok()) status = parse(*request);
     absl::StatusOr<Submission> submission =
-        status.ok() ? Decode(request, *world(), limits_) : status;
+        status.ok() ? Decode(request, *world(), context_) : status;
     const std::lock_guard lock(inbox_mutex_);
     inbox_ = std::move(submission);
   }
@@ -128,7 +129,7 @@ class UpdateStream : public Session {
     return true;
   }
 
-  const Limits& limits_;
+  const Context context_;
   bool reading_;
   WriterLink link_;
   Marks marks_;
@@ -150,9 +151,9 @@ SessionOr OpenStreamUpdates(const Context& context, Parse first, std::shared_ptr
   NEARFIELD_TRY(CheckIncarnation(*use->world(), request->incarnation()));
   absl::StatusOr<Opening> opening = DecodeOpening(*request);
   NEARFIELD_TRY(opening.status());
-  absl::StatusOr<Submission> submission = Decode(request, *use->world(), context.limits);
+  absl::StatusOr<Submission> submission = Decode(request, *use->world(), context);
   NEARFIELD_TRY(submission.status());
-  return std::make_shared<UpdateStream>(*std::move(use), std::move(peer), context.limits,
+  return std::make_shared<UpdateStream>(*std::move(use), std::move(peer), context,
                                         *std::move(opening), *std::move(submission));
 }
 

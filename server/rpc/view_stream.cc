@@ -79,12 +79,15 @@ absl::StatusOr<ViewSpec> DecodeView(const v1::View& view) {
 
 class ViewStream : public Session {
  public:
-  ViewStream(WorldUse use, std::shared_ptr<Peer> peer, const Limits& limits, const Options& options,
-             Request first)
+  ViewStream(WorldUse use, std::shared_ptr<Peer> peer, const Context& context,
+             const Options& options, Request first)
       : Session(std::move(use), std::move(peer)),
+        context_(context),
         options_(options),
-        max_views_(limits.max_views),
-        views_(*world(), options.columns, limits.max_views, limits.max_answer_size) {
+        max_views_(context.limits.max_views),
+        views_(*world(), options.columns, max_views_, context.limits.max_answer_size,
+               context.memory.views()),
+        inbox_charge_(std::move(context.request_charge)) {
     inbox_.emplace_back(std::move(first));
   }
 
@@ -101,6 +104,7 @@ class ViewStream : public Session {
     absl::Status status = parse(request);
     if (status.ok()) status = CheckSameWorld(*world(), request.world());
     const std::lock_guard lock(inbox_mutex_);
+    inbox_charge_.Absorb(context_.request_charge);
     inbox_bytes_ += request.ByteSizeLong() + sizeof(Request) * (1 + request.put_size());
     inbox_.push_back(status.ok() ? absl::StatusOr<Request>(std::move(request)) : status);
     if (status.ok() && inbox_bytes_ < kMostInInbox) peer().Read();
@@ -112,6 +116,7 @@ class ViewStream : public Session {
 
     ViewSet::Round views;
     ViewChunk chunk;
+    absl::Time due;
     bool must_send = false;
     uint64_t number = 0;  // Once it has sent something.
   };
@@ -147,6 +152,7 @@ class ViewStream : public Session {
   absl::Status TakeMessages() {
     std::unique_lock lock(inbox_mutex_);
     const std::vector<absl::StatusOr<Request>> messages = std::exchange(inbox_, {});
+    const Charge charge = std::move(inbox_charge_);
     if (std::exchange(inbox_bytes_, 0) >= kMostInInbox && messages.back().ok()) peer().Read();
     lock.unlock();
     for (const absl::StatusOr<Request>& message : messages) {
@@ -179,6 +185,7 @@ class ViewStream : public Session {
     const absl::Time now = Now();
     if (options_.max_unread_rounds > 0 && rounds_ - rounds_read_ >= options_.max_unread_rounds)
       return false;
+    const absl::Time due = idle_ || round_wanted_ ? now : next_round_;
     if (!round_wanted_) {
       if (options_.on_request) return false;
       if (now < next_round_) {
@@ -187,14 +194,17 @@ class ViewStream : public Session {
       }
       if (!has_changes_ && views_.Saw(world()->Read())) {
         // With no timer running, an idle world costs nothing. It may have changed just now, though.
+        idle_ = true;
         hosted().WakeOnChange(this);
         if (views_.Saw(world()->Read())) return false;
       }
       // A round that is a little late does not put off the next.
+      idle_ = false;
       next_round_ =
           (now - next_round_ < options_.interval / 2 ? next_round_ : now) + options_.interval;
     }
     round_ = std::make_unique<Round>(views_, world()->Read());
+    round_->due = due;
     round_->must_send = has_changes_ || round_wanted_;
     has_changes_ = round_wanted_ = false;
     return true;
@@ -213,6 +223,7 @@ class ViewStream : public Session {
     if (!has_room()) return Send(/*ends_round=*/false);
     if (!round_->views.done() || !views_.refused().empty()) return;
     if (round_->must_send || round_->number != 0 || !chunk.empty()) Send(/*ends_round=*/true);
+    context_.metrics.ObserveViewLag(Now() - round_->due);
     round_.reset();
   }
 
@@ -227,6 +238,11 @@ class ViewStream : public Session {
       message.set_round_request(round_request_);
       message.set_requests(requests_);
     }
+    for (const v1::ViewRefusal& refusal : message.refused()) {
+      if (refusal.code() == static_cast<int>(absl::StatusCode::kResourceExhausted)) {
+        context_.metrics.CountRefusal(refusal.message());
+      }
+    }
     peer().Send(message);
   }
 
@@ -238,6 +254,7 @@ class ViewStream : public Session {
     return true;
   }
 
+  const Context context_;
   const Options options_;
   const size_t max_views_;
   ViewSet views_;
@@ -249,6 +266,7 @@ class ViewStream : public Session {
   // No request is taken during a round, so these stay as they were when it began.
   uint64_t requests_ = 0;
   uint64_t round_request_ = 0;
+  bool idle_ = true;  // No round is due until something changes.
   bool has_changes_ = false;
   bool round_wanted_ = false;
   bool ended_ = false;
@@ -256,6 +274,7 @@ class ViewStream : public Session {
   std::mutex inbox_mutex_;
   std::vector<absl::StatusOr<Request>> inbox_;
   size_t inbox_bytes_ = 0;
+  Charge inbox_charge_;
 };
 
 SessionOr Open(const Context& context, Request request, std::shared_ptr<Peer> peer) {
@@ -264,7 +283,7 @@ SessionOr Open(const Context& context, Request request, std::shared_ptr<Peer> pe
   NEARFIELD_TRY(CheckIncarnation(*use->world(), request.incarnation()));
   const absl::StatusOr<Options> options = DecodeOptions(request.options(), *use->world());
   NEARFIELD_TRY(options.status());
-  return std::make_shared<ViewStream>(*std::move(use), std::move(peer), context.limits, *options,
+  return std::make_shared<ViewStream>(*std::move(use), std::move(peer), context, *options,
                                       std::move(request));
 }
 

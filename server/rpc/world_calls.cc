@@ -11,6 +11,7 @@ namespace nearfield::server {
 namespace {
 
 constexpr uint32_t kMostInPage = 1000;
+constexpr size_t kEmptyWorldBytes = size_t{64} << 10;
 
 absl::StatusOr<WorldSettings> Decode(const v1::WorldSettings& message) {
   if (!v1::IdType_IsValid(message.id_type())) {
@@ -95,6 +96,8 @@ MessageOr CreateWorld(const Context& context, Parse parse) {
   NEARFIELD_TRY(parse(request));
   const absl::StatusOr<WorldSettings> settings = Decode(request.settings());
   NEARFIELD_TRY(settings.status());
+  Charge growth(context.memory.growth());
+  if (!context.host.Find(request.world()).ok()) NEARFIELD_TRY(growth.Resize(kEmptyWorldBytes));
   const absl::StatusOr<Host::Created> created = context.host.Create(request.world(), *settings);
   NEARFIELD_TRY(created.status());
   auto response = std::make_unique<v1::CreateWorldResponse>();

@@ -64,6 +64,9 @@ class View {
   // It has been refreshed since it was added or changed.
   bool synced() const { return synced_; }
 
+  // About what its contents take.
+  size_t bytes() const { return most_bytes_; }
+
   // Unless the result is kOverBudget or kTooLarge, sets `diff` and takes it as sent. The reading
   // must have been entered.
   Found Refresh(RoundContext& round, Budget& budget, ViewDiff& diff);

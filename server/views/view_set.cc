@@ -1,10 +1,19 @@
 #include "server/views/view_set.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "server/world/checks.h"
 
 namespace nearfield::server {
+namespace {
+
+// What a view takes while it is empty.
+constexpr size_t kViewBytes = 1024;
+// A view may always look at this much, since it may keep far less.
+constexpr size_t kLeastToFind = size_t{4} << 20;
+
+}  // namespace
 
 void ViewSet::Put(uint64_t id, absl::StatusOr<ViewSpec> spec) {
   const auto found = views_.find(id);
@@ -15,15 +24,17 @@ void ViewSet::Put(uint64_t id, absl::StatusOr<ViewSpec> spec) {
     status = absl::ResourceExhaustedError(
         Text("the stream has its limit of ", max_views_, " views (--max-views); drop one"));
   }
+  Charge charge(memory_);
+  if (status.ok() && is_new) status = charge.Resize(kViewBytes);
   if (!status.ok()) {
     refused_[id] = {std::move(status), is_new};
     return;
   }
   if (refused_.contains(id)) refused_[id].ended = false;
   if (is_new) {
-    views_.emplace(id, *std::move(spec));
+    views_.emplace(id, Entry{View(*std::move(spec)), std::move(charge)});
   } else {
-    found->second.Change(*std::move(spec));
+    found->second.view.Change(*std::move(spec));
   }
 }
 
@@ -44,17 +55,20 @@ void ViewSet::Round::Advance(Budget& budget, absl::FunctionRef<bool(const ViewDi
   constexpr size_t kSkipCost = 10;
   const auto entered = context_.reading.Enter();
   while (!done() && !budget.spent()) {
-    auto& [id, view] = *next_;
+    auto& [id, entry] = *next_;
+    View& view = entry.view;
     if (!world_changed_ && view.synced()) {
       budget.Spend(kSkipCost);
       ++next_;
       continue;
     }
+    // What is found is there three times before it is charged: as hits, as rows, and as members.
+    context_.max_bytes = std::min(
+        set_.max_bytes_, kLeastToFind + 2 * entry.charge.bytes() + set_.memory_.room() / 3);
     const Found found = view.Refresh(context_, budget, diff_);
     if (found.result == Found::Result::kOverBudget) return budget.Exhaust();
-    if (found.result == Found::Result::kTooLarge) {
-      set_.refused_[id] = {
-          AnswerTooLarge(Size(found.bytes), set_.max_bytes_, "make the view smaller"), true};
+    if (absl::Status status = Account(found, entry); !status.ok()) {
+      set_.refused_[id] = {std::move(status), true};
       next_ = set_.views_.erase(next_);
       return;
     }
@@ -62,6 +76,14 @@ void ViewSet::Round::Advance(Budget& budget, absl::FunctionRef<bool(const ViewDi
     ++next_;
     if (!diff_.empty() && !report(diff_)) return;
   }
+}
+
+absl::Status ViewSet::Round::Account(const Found& found, Entry& entry) const {
+  if (found.result != Found::Result::kTooLarge) {
+    return entry.charge.Resize(kViewBytes + entry.view.bytes());
+  }
+  if (found.bytes <= set_.max_bytes_) return set_.memory_.Refusal(3 * found.bytes);
+  return AnswerTooLarge(Size(found.bytes), set_.max_bytes_, "make the view smaller");
 }
 
 }  // namespace nearfield::server

@@ -19,6 +19,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "server/views/view.h"
+#include "server/world/allowance.h"
 #include "server/world/world.h"
 
 namespace nearfield::server {
@@ -32,9 +33,14 @@ class ViewSet {
     bool ended;  // There is now no view of that id.
   };
 
-  // `world` must outlive it. One view's contents may take up to `max_bytes`.
-  ViewSet(const World& world, const Columns& columns, size_t max_views, size_t max_bytes)
-      : world_(world), columns_(columns), max_views_(max_views), max_bytes_(max_bytes) {}
+  // `world` must outlive it. One view's contents may take up to `max_bytes`, out of `memory`.
+  ViewSet(const World& world, const Columns& columns, size_t max_views, size_t max_bytes,
+          Allowance& memory = Allowance::Unlimited())
+      : world_(world),
+        columns_(columns),
+        max_views_(max_views),
+        max_bytes_(max_bytes),
+        memory_(memory) {}
 
   const Columns& columns() const { return columns_; }
 
@@ -50,11 +56,17 @@ class ViewSet {
   bool Saw(const Reading& reading) const { return views_.empty() || version_ == reading.version(); }
 
  private:
+  struct Entry {
+    View view;
+    Charge charge;
+  };
+
   const World& world_;
   const Columns columns_;
   const size_t max_views_;
   const size_t max_bytes_;
-  std::map<uint64_t, View> views_;
+  Allowance& memory_;
+  std::map<uint64_t, Entry> views_;
   std::set<uint64_t> dropped_;
   std::map<uint64_t, Refusal> refused_;
   std::optional<uint64_t> version_;
@@ -72,9 +84,12 @@ class ViewSet::Round {
   void Advance(Budget& budget, absl::FunctionRef<bool(const ViewDiff&)> report);
 
  private:
+  // Why the view that has just been refreshed must end, if it must.
+  absl::Status Account(const Found& found, Entry& entry) const;
+
   ViewSet& set_;
   RoundContext context_;
-  std::map<uint64_t, View>::iterator next_;
+  std::map<uint64_t, Entry>::iterator next_;
   bool world_changed_;
   ViewDiff diff_;
 };

@@ -1,6 +1,7 @@
 find_library(HWY_CONTRIB hwy_contrib REQUIRED)
 
 add_library(nearfield_world
+  allowance.cc
   barrier.cc
   batch.cc
   cell_sizing.cc

@@ -30,6 +30,8 @@ class DataColumn {
 
   absl::Status Check() const;
 
+  size_t bytes() const { return bytes_.size(); }
+
   std::string_view operator[](size_t row) const {
     if (starts_.empty()) return bytes_.substr(row * stride_, stride_);
     return bytes_.substr(starts_[row], starts_[row + 1] - starts_[row]);

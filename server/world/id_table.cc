@@ -1,6 +1,7 @@
 #include "server/world/id_table.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <new>
 
@@ -38,6 +39,13 @@ std::optional<IdTable::Ticket> IdTable::Sample(size_t stripe, size_t pick) {
 void IdTable::FreeRetired() {
   for (const Slots slots : retired_) delete[] slots.entries();
   retired_.clear();
+}
+
+size_t IdTable::BytesToGrow(size_t size, size_t added) {
+  // The stripes fill evenly, so they all double within a hundredth of the same size.
+  const size_t before = std::bit_ceil((size - size / 100) * 4 / 3);
+  const size_t after = std::bit_ceil((size + size / 100 + added) * 4 / 3);
+  return added > 0 && after > before ? after * sizeof(Entry) : 0;
 }
 
 void IdTable::Resize(Stripe& stripe, int log_size) {

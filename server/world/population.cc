@@ -39,6 +39,7 @@ struct Population::Tally {
   double now = Seconds(edit.now);
   int64_t added = 0;
   int64_t claimed = 0;
+  int64_t data_bytes = 0;
   double earliest_deadline = kInfinity;
 
   void Claim(Id id, Cell& cell, Slot slot) {
@@ -51,7 +52,7 @@ struct Population::Tally {
     cell.Mark(slot);
     if (put.own && cell.Get(kOwnerColumn, slot) == kNobody) Claim(put.ids[row], cell, slot);
     if (!put.tags.empty()) cell.Set(Column::kTags, slot, put.tags[row]);
-    if (put.data) StoredData::Set(cell, slot, (*put.data)[row]);
+    if (put.data) data_bytes += StoredData::Set(cell, slot, (*put.data)[row]);
     // Adding 0 turns -0 into 0.
     if (!put.ttl_seconds.empty()) cell.Set(kTtlColumn, slot, put.ttl_seconds[row] + 0.0);
     if (!cell.Has(kTtlColumn)) return;
@@ -138,6 +139,7 @@ void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
   Tally tally = {edit};
   ForEachRow(put.ids, rows, [&](size_t row, uint64_t hash) { PutRow(put, row, hash, tally); });
   if (tally.added != 0) size_ += tally.added;
+  if (tally.data_bytes != 0) data_bytes_ += tally.data_bytes;
   owned_.Add(edit.author, tally.claimed);
   CountTiles();
   NoteDeadline(tally.earliest_deadline);
@@ -152,7 +154,7 @@ bool Population::RemoveIf(IdTable::Hold& hold, Filler& filler, Condition conditi
     const std::lock_guard writing(cell.lock());
     const Slot slot = cell.Find(hold.key(), hold.location().hint());
     if (!condition(cell, slot)) return false;
-    if (StoredData::MayBeIn(cell)) StoredData::Set(cell, slot, {});
+    if (StoredData::MayBeIn(cell)) data_bytes_ += StoredData::Set(cell, slot, {});
     Vacate(cell, slot, filler);
   }
   hold.Erase();
@@ -259,7 +261,7 @@ void Population::Restore(const EntityTable& table, RowRange rows) {
     cell.Set(kTtlColumn, slot, value(table.ttl_seconds));
     cell.Set(kDeadlineColumn, slot, value(table.deadlines));
     cell.Set(kOwnerColumn, slot, value(table.owners));
-    if (!table.data.empty()) StoredData::Set(cell, slot, table.data[row]);
+    if (!table.data.empty()) data_bytes_ += StoredData::Set(cell, slot, table.data[row]);
     if (value(table.deadlines) != 0) NoteDeadline(table.deadlines[row]);
     owned_.Add(value(table.owners), 1);
   });

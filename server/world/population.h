@@ -68,6 +68,7 @@ class Population {
 
   // These need no gate, and lag while changes are under way.
   size_t size() const { return std::max<int64_t>(size_.load(std::memory_order_relaxed), 0); }
+  size_t data_bytes() const { return std::max<int64_t>(data_bytes_, 0); }
   uint64_t changes() const { return changes_.load(); }
   size_t tile_count() const { return tile_count_.load(std::memory_order_relaxed); }
   size_t OwnedBy(Owner owner) const { return owned_.Of(owner); }
@@ -139,6 +140,7 @@ class Population {
   std::optional<IdList> removed_ = IdList();
   std::atomic<int64_t> size_ = 0;
   std::atomic<size_t> tile_count_ = 0;
+  std::atomic<int64_t> data_bytes_ = 0;
   std::atomic<uint64_t> changes_ = 0;
   std::atomic<double> earliest_deadline_ = kInfinity;
 };

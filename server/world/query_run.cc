@@ -9,13 +9,20 @@ absl::Status QueryRun::Advance(const Reading& reading, Budget& budget, size_t en
   const auto entered = reading.Enter();
   while (!done() && !budget.spent() && bytes() < enough_bytes) {
     const Found found =
-        reading.Search(batch_[next()], batch_.form, max_bytes_, budget, answers_.rows);
+        reading.Search(batch_[next()], batch_.form, allowed_bytes_, budget, answers_.rows);
     switch (found.result) {
       case Found::Result::kOverBudget:
         budget.Exhaust();
         return absl::OkStatus();
       case Found::Result::kTooLarge:
-        return AnswerTooLarge(Size(found.bytes), max_bytes_, "ask for a count or a smaller range");
+        if (found.bytes > max_bytes_) {
+          return AnswerTooLarge(Size(found.bytes), max_bytes_,
+                                "ask for a count or a smaller range");
+        }
+        allowed_bytes_ = std::min(max_bytes_, found.bytes + found.bytes / 8);
+        // The search needs as much again for its hits, and for putting them in order.
+        NEARFIELD_TRY(charge_.AtLeast(2 * allowed_bytes_));
+        break;
       case Found::Result::kUnknownCenter:
         budget.Spend(kLookUpCost);
         answers_.unknown_centers.push_back(next());
@@ -24,7 +31,7 @@ absl::Status QueryRun::Advance(const Reading& reading, Budget& budget, size_t en
         answers_.counts.push_back(found.count);
     }
   }
-  return absl::OkStatus();
+  return charge_.AtLeast(bytes());
 }
 
 void QueryRun::ClearAnswers() {

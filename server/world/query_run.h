@@ -11,11 +11,13 @@
 
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
 
 #include "absl/status/status.h"
+#include "server/world/allowance.h"
 #include "server/world/budget.h"
 #include "server/world/entity_table.h"
 #include "server/world/queries.h"
@@ -36,8 +38,9 @@ struct Answers {
 
 class QueryRun {
  public:
-  // `batch` has been checked. One query's rows may take up to `max_bytes`.
-  QueryRun(QueryBatch batch, size_t max_bytes) : batch_(std::move(batch)), max_bytes_(max_bytes) {}
+  // `batch` has been checked. One query's rows may take up to `max_bytes`, out of `memory`.
+  QueryRun(QueryBatch batch, size_t max_bytes, Allowance& memory = Allowance::Unlimited())
+      : batch_(std::move(batch)), max_bytes_(max_bytes), charge_(memory) {}
 
   bool done() const { return next() == batch_.size(); }
 
@@ -61,6 +64,9 @@ class QueryRun {
   const QueryBatch batch_;
   const size_t max_bytes_;
   const size_t row_bytes_ = batch_.form.columns.FixedBytes();
+  // A query whose rows take more is charged for them first, and then asked again.
+  size_t allowed_bytes_ = std::min(max_bytes_, size_t{8} << 20);
+  Charge charge_;
   Answers answers_;
 };
 

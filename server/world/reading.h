@@ -52,10 +52,17 @@ class Reading {
     return row.has_value();
   }
 
+  size_t size() const { return live_ ? live_->size() : snapshot_->size(); }
+
+  // About what Freeze takes. A tick has its snapshot already.
+  size_t BytesToFreeze(const Snapshot::Contents& contents) const {
+    return live_ ? Snapshot::BytesFor(*live_, contents) : 0;
+  }
+
   // A snapshot with at least `contents`, or null if making it would overrun a strict budget.
   std::shared_ptr<const Snapshot> Freeze(const Snapshot::Contents& contents, Budget& budget) const {
     constexpr size_t kEntityCost = 40;
-    const size_t work = (live_ ? live_->size() : snapshot_->size()) * kEntityCost;
+    const size_t work = size() * kEntityCost;
     if (!budget.Allows(work)) return nullptr;
     budget.Spend(work);
     return live_ ? std::make_shared<Snapshot>(*live_, contents) : snapshot_;

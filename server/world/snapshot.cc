@@ -82,6 +82,18 @@ Snapshot::Snapshot(const Population& population, const Contents& contents)
   if (!contents.sorted) table_ = std::move(copy.table);
 }
 
+size_t Snapshot::BytesFor(const Population& population, const Contents& contents) {
+  constexpr size_t kUsualIdBytes = kMaxIdBytes / 2;
+  constexpr size_t kIndexedBytes = 64;
+  const bool has_names = population.ids().type() == IdType::kString;
+  const size_t table =
+      population.size() * (contents.columns.FixedBytes() + (has_names ? kUsualIdBytes : 0)) +
+      // A column that doubles is there twice for a moment.
+      (contents.columns.data ? 2 * population.data_bytes() : 0);
+  return table * (contents.sorted ? 2 : 1) +
+         (contents.indexed ? population.size() * kIndexedBytes : 0);
+}
+
 IdList Snapshot::OwnedBy(Owner owner) const {
   IdList owned;
   for (size_t row = 0; row < size(); ++row) {

@@ -27,6 +27,9 @@ class Snapshot {
   // Holds the population's gate exclusively while it copies, but not while it sorts or indexes.
   Snapshot(const Population& population, const Contents& contents);
 
+  // About the most that making one takes.
+  static size_t BytesFor(const Population& population, const Contents& contents);
+
   const EntityTable& table() const { return table_; }
   size_t size() const { return table_.size(); }
   uint64_t version() const { return version_; }

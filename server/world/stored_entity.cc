@@ -84,8 +84,9 @@ std::string_view StoredData::view() const {
   return {std::bit_cast<const char*>(words_[0]), static_cast<uint32_t>(words_[1])};
 }
 
-void StoredData::Set(Cell& cell, Slot slot, std::string_view data) {
+int64_t StoredData::Set(Cell& cell, Slot slot, std::string_view data) {
   const StoredData old(cell, slot);
+  const int64_t longer = std::ssize(data) - std::ssize(old.view());
   if (old.words_[1] >> kLastByte == kOnHeap) delete[] old.view().data();
 
   std::array<uint64_t, 2> words = {};
@@ -99,6 +100,7 @@ void StoredData::Set(Cell& cell, Slot slot, std::string_view data) {
   }
   cell.Set(kFirstColumn, slot, words[0]);
   cell.Set(kSecondColumn, slot, words[1]);
+  return longer;
 }
 
 void AppendEntities(Cells cells, std::span<const Hit> hits, const IdTable& ids,

@@ -29,8 +29,8 @@ class StoredData {
   // Valid as long as this object, and while the cell stays locked.
   std::string_view view() const;
 
-  // Replaces the data, and frees what it had on the heap.
-  static void Set(Cell& cell, Slot slot, std::string_view data);
+  // Replaces the data, and frees what it had on the heap. Returns how much longer it now is.
+  static int64_t Set(Cell& cell, Slot slot, std::string_view data);
 
   static bool MayBeIn(const Cell& cell) { return cell.Has(kSecondColumn); }
 

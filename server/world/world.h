@@ -89,6 +89,10 @@ class World : public std::enable_shared_from_this<World> {
   bool saved() const { return roster_.journal().enabled(); }
   size_t size() const { return population_.size(); }
 
+  // About the most that it takes during a save, which copies it and encodes the copy. 0 if it is
+  // not saved.
+  size_t BytesWhileSaving() const;
+
   // With the first `most_writers` writers.
   WorldInfo Describe(size_t most_writers) const;
 

@@ -4,6 +4,7 @@ find_package(rapidcheck CONFIG REQUIRED)
 nearfield_test(core_test
   SOURCES
     host/host_test.cc
+    host/memory_test.cc
     index/locks_test.cc
     store/saving_test.cc
     store/store_test.cc

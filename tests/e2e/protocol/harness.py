@@ -71,7 +71,7 @@ def long_ids(count):
 
 
 class Server:
-    def __init__(self, *flags, variables=None):
+    def __init__(self, *flags, variables=None, listen="127.0.0.1:0", wrapper=()):
         if "--data-dir" not in flags:
             flags = ("--in-memory", *flags)
         self._cleanup = contextlib.ExitStack()
@@ -80,7 +80,7 @@ class Server:
         address = folder / "address"
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [PROGRAM, "--listen", "127.0.0.1:0", "--address-file", address, *flags],
+                [*wrapper, PROGRAM, "--listen", listen, "--address-file", address, *flags],
                 stderr=log, env=environment(variables))
         self._cleanup.callback(self.process.wait)
         self._cleanup.callback(self.process.kill)
@@ -200,3 +200,16 @@ class ServerTest(unittest.TestCase):
         self.assertEqual(caught.exception.code(), code, caught.exception.details())
         for phrase in phrases:
             self.assertIn(phrase, caught.exception.details())
+
+
+class OwnServerTest(ServerTest):
+    """Each test starts a server of its own."""
+
+    @classmethod
+    def setUpClass(cls):
+        pass
+
+    def start(self, *flags, **options):
+        self.server = Server(*flags, **options)
+        self.addCleanup(self.server.close)
+        self.stub = self.server.stub

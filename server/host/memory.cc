@@ -1,0 +1,120 @@
+#include "server/host/memory.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <cstdio>
+#include <fstream>
+#include <mutex>
+#include <string>
+#include <utility>
+
+namespace nearfield::server {
+namespace {
+
+using std::chrono::steady_clock;
+
+constexpr std::chrono::milliseconds kMeasureEvery(20);
+constexpr std::chrono::milliseconds kTrimEvery(500);
+constexpr size_t kLeastRise = size_t{1} << 20;
+
+// Work that holds up others, and so gets a hundredth of the time at most.
+class Chore {
+ public:
+  explicit Chore(steady_clock::duration period) : period_(period) {}
+
+  void RunIfDue(const std::function<void()>& work) {
+    const steady_clock::time_point start = steady_clock::now();
+    if (start < due_) return;
+    work();
+    due_ = start + std::clamp<steady_clock::duration>(100 * (steady_clock::now() - start), period_,
+                                                      std::chrono::seconds(5));
+  }
+
+ private:
+  const steady_clock::duration period_;
+  steady_clock::time_point due_;
+};
+
+// Without the pages of files, which the kernel can take back.
+size_t ResidentBytes() {
+  static const int file = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+  char text[128] = {};
+  size_t resident = 0;
+  size_t shared = 0;
+  if (pread(file, text, sizeof(text) - 1, 0) <= 0) return 0;
+  if (std::sscanf(text, "%*u %zu %zu", &resident, &shared) != 2) return 0;
+  return (resident - shared) * sysconf(_SC_PAGESIZE);
+}
+
+size_t Minus(size_t from, size_t bytes) { return from - std::min(from, bytes); }
+
+}  // namespace
+
+size_t AvailableMemory(const std::filesystem::path& root) {
+  size_t least = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  std::ifstream groups(root / "proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const bool version_2 = line.starts_with("0::");
+    if (!version_2 && line.find(":memory:") == std::string::npos) continue;
+    const auto mount = root / (version_2 ? "sys/fs/cgroup" : "sys/fs/cgroup/memory");
+    const char* file = version_2 ? "memory.max" : "memory.limit_in_bytes";
+    // A parent's limit binds too, and a container may see only its own group, as the top one.
+    for (std::filesystem::path group = line.substr(line.find('/') + 1);;
+         group = group.parent_path()) {
+      if (size_t limit = 0; std::ifstream(mount / group / file) >> limit)
+        least = std::min(least, limit);
+      if (!group.has_relative_path()) break;
+    }
+  }
+  return least;
+}
+
+Memory::Memory(const MemoryLimits& limits)
+    : limits_(limits),
+      in_flight_({"requests and answers in flight", "--max-in-flight-memory", limits.in_flight,
+                  limits.in_flight / 8}),
+      views_({"all views' contents", "--max-view-memory", limits.views}),
+      growth_({"growth", "--max-memory", SIZE_MAX / 2}) {
+  Measure();
+  watcher_ = std::jthread([this](const std::stop_token& stop) { Watch(stop); });
+}
+
+void Memory::SetHooks(Hooks hooks) {
+  const std::lock_guard lock(mutex_);
+  hooks_ = std::move(hooks);
+}
+
+void Memory::Watch(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  std::condition_variable_any never;
+  Chore trim(kTrimEvery);
+  Chore foresee(kMeasureEvery);
+  while (!never.wait_for(lock, stop, kMeasureEvery, [&] { return stop.stop_requested(); })) {
+    // malloc keeps what is freed, which is fast, but near the limit would pass for memory in use.
+    if (resident_ > limits_.total / 2) trim.RunIfDue([] { malloc_trim(0); });
+    if (resident_ < limits_.total / 8) {
+      foreseen_ = 0;
+    } else if (hooks_.foresee) {
+      foresee.RunIfDue([&] { foreseen_ = hooks_.foresee(); });
+    }
+    Measure();
+  }
+}
+
+void Memory::Measure() {
+  const size_t resident = ResidentBytes();
+  const bool rising = resident > resident_.exchange(resident) + kLeastRise;
+  growth_.Squeeze(Minus(limits_.total, std::max(resident, foreseen_)));
+  // Moves, queries and views go on in a server that is full, so they may take it a little further.
+  const size_t most = limits_.total + limits_.total / 8;
+  in_flight_.Squeeze(Minus(most + in_flight_.used(), resident));
+  views_.Squeeze(Minus(most + views_.used(), resident));
+  if (rising && resident > limits_.total && hooks_.on_rising) hooks_.on_rising(resident > most);
+}
+
+}  // namespace nearfield::server

@@ -1,0 +1,54 @@
+// What all the calls of a server share. Thread-safe.
+
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "absl/time/time.h"
+#include "server/host/host.h"
+#include "server/host/memory.h"
+#include "server/rpc/limits.h"
+#include "server/rpc/metrics.h"
+#include "server/rpc/tokens.h"
+
+namespace nearfield::server {
+
+// How many long-lived streams each connection has, by its peer's address.
+class StreamCounts {
+ public:
+  bool Add(const std::string& peer, size_t limit) {
+    const std::lock_guard lock(mutex_);
+    size_t& count = counts_[peer];
+    if (count >= limit) return false;
+    ++count;
+    return true;
+  }
+
+  void Remove(const std::string& peer) {
+    const std::lock_guard lock(mutex_);
+    if (--counts_[peer] == 0) counts_.erase(peer);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, size_t> counts_;
+};
+
+struct Door {
+  Host& host;
+  Memory& memory;
+  Metrics& metrics;
+  const Limits limits;
+  const std::optional<Tokens> tokens;  // Without them, anyone may do anything.
+  const absl::Duration slow_request;
+
+  std::atomic<bool> open = false;  // The worlds are loaded.
+  StreamCounts streams;
+};
+
+}  // namespace nearfield::server

@@ -1,0 +1,23 @@
+// What a request would take in memory, found from its bytes before it is parsed. An empty
+// sub-message or string is two bytes on the wire, and up to fifty times that once parsed.
+
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "google/protobuf/descriptor.h"
+#include "google/protobuf/io/zero_copy_stream.h"
+
+namespace nearfield::server {
+
+struct ParsedSize {
+  size_t bytes = 0;
+  size_t items = 0;  // Of repeated messages, which are groups or views.
+};
+
+// Nothing, if the `length` bytes of `input` are not a message.
+std::optional<ParsedSize> MeasureParsed(google::protobuf::io::ZeroCopyInputStream& input,
+                                        size_t length, const google::protobuf::Descriptor& type);
+
+}  // namespace nearfield::server

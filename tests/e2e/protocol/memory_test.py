@@ -1,0 +1,150 @@
+"""A server with the limits that it gives itself in 1 GiB never takes that much, and goes on."""
+
+import array
+import itertools
+import pathlib
+import re
+import tempfile
+
+import grpc
+import harness
+from harness import MIB, PATIENCE, Code, put, remove
+from nearfield.v1.neighbors_pb2 import NeighborsRequest
+from nearfield.v1.queries_pb2 import QueryRequest
+from nearfield.v1.reads_pb2 import GetRequest, ScanRequest
+from nearfield.v1.views_pb2 import WatchRequest
+from nearfield.v1.worlds_pb2 import DropWorldRequest
+
+FULL = Code.RESOURCE_EXHAUSTED
+EVERYWHERE = {"x": [0], "y": [0], "radius": [1e9]}
+
+
+def field(number, payload):
+    """Spelled by hand, since Python takes seconds to build messages of this size."""
+    length, size = bytearray(), len(payload)
+    while size >= 128:
+        length.append(size & 127 | 128)
+        size >>= 7
+    return bytes([number << 3 | 2, *length, size]) + payload
+
+
+class InOneGibibyte(harness.OwnServerTest):
+    def setUp(self, *flags):
+        self.start("--max-memory", str(1024 * MIB // 5 * 4), "--cores", "2", *flags)
+        self.world = self.create()
+        self.name = field(1, self.world.encode())
+
+    def tearDown(self):
+        super().tearDown()
+        status = pathlib.Path(f"/proc/{self.server.process.pid}/status").read_text()
+        peak = int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) // 1024
+        print(f"peak {peak} MiB", end=" ", flush=True)
+        self.assertLess(peak, 1024)
+
+    def raw(self, method, channel=None):
+        return (channel or self.server.channel).unary_stream(
+            f"/nearfield.v1.NearfieldService/{method}")
+
+    def put_rows(self, first, count, data_size=0, y=None):
+        """A row of entities, one apart."""
+        y = first // count if y is None else y
+        columns = [field(1, array.array("Q", range(first, first + count)).tobytes()),
+                   field(3, array.array("d", range(count)).tobytes()),
+                   field(4, array.array("d", [y]).tobytes() * count),
+                   field(8, bytes(count * data_size)) if data_size else b""]
+        request = self.name + field(3, field(1, field(1, b"".join(columns))))
+        list(self.raw("Update")(request, PATIENCE))
+
+    def fill(self, batch, data_size=0):
+        """Returns how many entities went in."""
+        with self.assertFails(FULL, "--max-memory"):
+            for size in itertools.count(0, batch):
+                self.assertLess(size * max(data_size, 24), 1024 * MIB)
+                self.put_rows(size, batch, data_size)
+        self.assertEqual(self.info(self.world).entity_count, size)
+        return size
+
+    def assert_serving(self, size):
+        self.put_rows(0, 1000, y=-5)
+        self.update(self.world, put(ids=[0], x=[0], y=[-9], update_only=True), remove(ids=[1]))
+        request = QueryRequest(world=self.world, circles={"x": [0], "y": [-9], "radius": [1]})
+        self.assertEqual(self.stub.Query(request, PATIENCE).entities.ids, [0])
+        self.assertEqual(self.info(self.world).entity_count, size - 1)
+
+    def assert_whole_world_is_refused(self):
+        columns = {"position": True, "data": True}
+        for call, request in [
+                (self.stub.Scan, ScanRequest(world=self.world)),
+                (self.stub.Neighbors, NeighborsRequest(world=self.world, k=1, columns=columns)),
+                (self.stub.StreamQuery,
+                 QueryRequest(world=self.world, circles=EVERYWHERE, columns=columns))]:
+            with self.assertFails(FULL, "--max-"):
+                list(call(request, PATIENCE))
+        watch = self.stub.Watch(WatchRequest(world=self.world, options={"columns": columns},
+                                             views=[{"circle": {"radius": 1e9}}]), PATIENCE)
+        self.assertIn("--max-", next(watch).refused[0].message)
+        watch.cancel()
+
+
+class InMemory(InOneGibibyte):
+    def test_full_of_points(self):
+        size = self.fill(200_000)
+        self.assertGreater(size, 5_000_000)
+        self.assert_whole_world_is_refused()
+        self.assert_serving(size)
+
+    def test_full_of_data_and_then_emptied(self):
+        size = self.fill(2000, data_size=4096)
+        self.assertGreater(size * 4096, 700 * MIB)
+        self.put_rows(0, 2000, data_size=4096)  # No more than they had.
+        self.assert_whole_world_is_refused()
+        self.assert_serving(size)
+
+        self.stub.DropWorld(DropWorldRequest(world=self.world), PATIENCE)
+
+        def takes_more():
+            try:
+                self.name = field(1, self.create().encode())
+                for first in range(0, 20_000, 2000):
+                    self.put_rows(first, 2000, data_size=4096)
+                return True
+            except grpc.RpcError:
+                return False
+
+        harness.wait_until(takes_more, "the memory is free again")
+
+    def test_requests_that_swell_when_parsed(self):
+        count = 8 * MIB - 100
+        for method, tag, flag in [("Update", b"\x1a\0", "--max-groups"),
+                                  ("Watch", b"\x22\0", "--max-views"),
+                                  ("Get", b"\x1a\0", "--max-in-flight-memory"),
+                                  ("Scan", b"\x78\0", "--max-in-flight-memory")]:
+            with self.subTest(method=method), self.assertFails(FULL, flag):
+                list(self.raw(method)(self.name + tag * count, PATIENCE))
+        with self.assertFails(FULL, "--max-request-size"):
+            list(self.raw("Get")(self.name + field(2, bytes(70 * MIB)), PATIENCE))
+
+    def test_a_flood_of_large_requests_at_a_full_server(self):
+        waits = GetRequest(world=self.create(workers=1), tick={"at_least": 1}).SerializeToString()
+        size = self.fill(2000, data_size=4096)
+        request, flooded = waits + field(2, bytes(15 * MIB)), self.server.connect()
+        calls = [self.raw("StreamGet", flooded)(request, PATIENCE) for _ in range(100)]
+        # --max-in-flight-memory has room for eleven.
+        harness.wait_until(lambda: sum(not call.done() for call in calls) <= 11, "most are refused")
+        self.assertLessEqual({call.code() for call in calls if call.done()},
+                             {FULL, Code.UNAVAILABLE})
+        self.assert_serving(size)
+        for call in calls:
+            call.cancel()
+
+
+class Saved(InOneGibibyte):
+    def setUp(self):
+        super().setUp("--data-dir", self.enterContext(tempfile.TemporaryDirectory()))
+
+    def test_there_is_room_to_save_all_that_was_let_in(self):
+        size = self.fill(2000, data_size=4096)
+        self.assertGreater(size * 4096, 100 * MIB)
+        for first in range(0, size, 2000):  # Enough changes for the whole to be saved again.
+            self.put_rows(first, 2000, data_size=4096)
+        self.assert_serving(size)

@@ -7,6 +7,11 @@
 #include <type_traits>
 #include <utility>
 
+// Two methods here override only in some instances of their templates, so cannot be marked.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Winconsistent-missing-override"
+#endif
+
 namespace nearfield::server {
 namespace {
 

@@ -16,7 +16,11 @@ size_t BytesOf(const Notice& notice) {
 
 }  // namespace
 
-Mailbox::Mailbox(std::deque<Letter> letters, uint64_t posted, uint64_t told_before_loading) : letters_(std::move(letters)), posted_(posted), sent_(posted), posted_when_saved_(told_before_loading) {
+Mailbox::Mailbox(std::deque<Letter> letters, uint64_t posted, uint64_t told_before_loading)
+    : letters_(std::move(letters)),
+      posted_(posted),
+      sent_(posted),
+      posted_when_saved_(told_before_loading) {
   for (const Letter& letter : letters_) bytes_ += BytesOf(*letter.notice);
 }
 
@@ -31,8 +35,13 @@ bool Mailbox::Resume(uint64_t heard) {
   return true;
 }
 
-void Mailbox::RetractBareTick() {
-  if (letters_.empty() || posted_ <= sent_ || !letters_.back().notice->only_names_a_tick()) return;
+void Mailbox::MakeRoomWhileAway(const Notice& next) {
+  while (bytes_ > kMostSentBytes) Forget(letters_.front().number);
+  // Of the ticks that pass without it, only the latest matters.
+  if (letters_.empty() || posted_ <= sent_ || !next.only_names_a_tick() ||
+      !letters_.back().notice->only_names_a_tick()) {
+    return;
+  }
   bytes_ -= BytesOf(*letters_.back().notice);
   letters_.pop_back();
   --posted_;

@@ -45,7 +45,8 @@ class Mailbox {
     std::shared_ptr<const Notice> notice;
   };
 
-  // Past the first of these, the oldest that have been sent are dropped, and past the second, any.
+  // Past the first of these, the oldest are dropped if they have been sent or the writer is away,
+  // and past the second, in any case.
   static constexpr size_t kMostSentBytes = size_t{16} << 20;
   static constexpr size_t kMostBytes = size_t{512} << 20;
 
@@ -54,8 +55,8 @@ class Mailbox {
   // One that was saved. `letters` are numbered in order, up to `posted`.
   Mailbox(std::deque<Letter> letters, uint64_t posted, uint64_t told_before_loading);
 
-  // The last notice that the writer can have been told in its own time: any later number that it has
-  // heard was of a notice that a crash took with it.
+  // The last notice that the writer can have been told in its own time: any later number that it
+  // has heard was of a notice that a crash took with it.
   uint64_t told_before_loading() const { return posted_when_saved_.value_or(posted_); }
 
   uint64_t posted() const { return posted_; }
@@ -71,8 +72,8 @@ class Mailbox {
   // whose numbers are then passed over.
   bool Resume(uint64_t heard);
 
-  // Takes back the last letter if it only names a tick and has not been sent.
-  void RetractBareTick();
+  // Before `next` is posted to a writer that has no stream, and may never have one again.
+  void MakeRoomWhileAway(const Notice& next);
 
   void Post(std::shared_ptr<const Notice> notice, Marks marks);
   void Forget(uint64_t heard);

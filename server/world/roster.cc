@@ -6,7 +6,9 @@
 
 namespace nearfield::server {
 
-Roster::Roster(const WorldSettings& settings, const Population& population, uint64_t seed, std::optional<absl::Duration> save_interval) : population_(population), journal_(save_interval), generations_(seed >> 2) {
+Roster::Roster(const WorldSettings& settings, const Population& population, uint64_t seed,
+               std::optional<absl::Duration> save_interval)
+    : population_(population), journal_(save_interval), generations_(seed >> 2) {
   if (settings.stepped()) barrier_.emplace(settings);
 }
 
@@ -142,13 +144,13 @@ void Roster::Release(Writer& writer, bool closed, absl::Time now) {
 
 void Roster::Post(Writer& writer, std::shared_ptr<const Notice> notice) {
   if (writer.generation == 0) return;
-  // Or a worker that stays away from a world with a deadline would gain a notice every tick.
-  if (writer.link == 0 && notice->only_names_a_tick()) writer.mailbox.RetractBareTick();
+  if (writer.link == 0) writer.mailbox.MakeRoomWhileAway(*notice);
   writer.mailbox.Post(std::move(notice), writer.marks);
   Wake(writer.link);
 }
 
-void Roster::PostOnceStored(const std::shared_ptr<Writer>& writer, std::shared_ptr<const Notice> notice) {
+void Roster::PostOnceStored(const std::shared_ptr<Writer>& writer,
+                            std::shared_ptr<const Notice> notice) {
   if (journal_.enabled()) {
     journal_.Include(writer);
     writer->mailbox.Hold();
@@ -158,10 +160,12 @@ void Roster::PostOnceStored(const std::shared_ptr<Writer>& writer, std::shared_p
 
 void Roster::PostTransfers(Edit& edit) {
   for (auto& [owner, ids] : std::exchange(edit.gained, {})) {
-    waiting_transfers_.emplace_back(owner, std::make_shared<Notice>(Notice{.gained = std::move(ids)}));
+    waiting_transfers_.emplace_back(owner,
+                                    std::make_shared<Notice>(Notice{.gained = std::move(ids)}));
   }
   for (auto& [owner, ids] : std::exchange(edit.lost, {})) {
-    waiting_transfers_.emplace_back(owner, std::make_shared<Notice>(Notice{.lost = std::move(ids)}));
+    waiting_transfers_.emplace_back(owner,
+                                    std::make_shared<Notice>(Notice{.lost = std::move(ids)}));
   }
   if (!journal_.enabled()) return PostWaitingTransfers();
   if (!waiting_transfers_.empty()) journal_.SaveSoon();
@@ -171,7 +175,8 @@ void Roster::PostTransfers(Edit& edit) {
 void Roster::PostWaitingTransfers() {
   for (auto& [owner, notice] : std::exchange(waiting_transfers_, {})) {
     const auto found = by_owner_.find(owner);
-    if (found != by_owner_.end()) PostOnceStored(by_name_.at(found->second->name), std::move(notice));
+    if (found != by_owner_.end())
+      PostOnceStored(by_name_.at(found->second->name), std::move(notice));
   }
 }
 

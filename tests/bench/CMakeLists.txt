@@ -13,6 +13,7 @@ add_library(nearfield_bench
   nearfield_system.cc
   network_suite.cc
   report.cc
+  storage_suite.cc
   view_load.cc
   views_suite.cc
   workload.cc)
@@ -33,3 +34,4 @@ nearfield_test(bench_test SOURCES bench_test.cc views_suite_test.cc LIBRARIES ne
 add_test(NAME Bench.IndexSuiteRunsAndAgrees COMMAND nearfield-bench --suite index --entities 2000)
 add_test(NAME Bench.NetworkSuiteRunsAndAgrees
   COMMAND nearfield-bench --suite network --entities 2000 --workers 3 --data-bytes 12)
+add_test(NAME Bench.StorageSuiteRunsAndAgrees COMMAND nearfield-bench --suite storage --entities 2000)

@@ -13,6 +13,7 @@
 #include "tests/bench/index_suite.h"
 #include "tests/bench/network_suite.h"
 #include "tests/bench/report.h"
+#include "tests/bench/storage_suite.h"
 #include "tests/bench/views_suite.h"
 #include "tests/bench/workload.h"
 
@@ -50,7 +51,7 @@ int main(int argc, char** argv) {
   CLI::App app("Measures Nearfield beside other spatial indexes, checking that all agree.");
   app.option_defaults()->always_capture_default();
   app.add_option("--suite", suite, "What to measure")
-      ->check(CLI::IsMember({"index", "network", "views"}));
+      ->check(CLI::IsMember({"index", "network", "storage", "views"}));
   app.add_option("--workload", workloads, "How the points lie")->check(CLI::IsMember(makers));
   app.add_option("--entities", entities, "How many points")->check(CLI::Range(1, 100'000'000));
   app.add_option("--workers", network.workers, "In the network suite, how many share the world")
@@ -65,17 +66,17 @@ int main(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
 
-  if (suite == "views" && app.count("--workload") == 0) workloads = {"swarm"};
+  if ((suite == "storage" || suite == "views") && app.count("--workload") == 0)
+    workloads = {"swarm"};
   for (const std::string& name : workloads) {
     const bench::Workload workload = makers.at(name)(entities);
-    if (suite == "views") {
-      if (!Print(bench::RunViewsSuite(workload), format)) return 1;
-      continue;
-    }
-    const absl::StatusOr<bench::Report> report =
-        suite == "network" ? bench::RunNetworkSuite(workload, network)
-                           : bench::RunIndexSuite(workload, bench::AllContenders());
-    if (!Print(report, format)) return 1;
+    bool printed = false;
+    if (suite == "index")
+      printed = Print(bench::RunIndexSuite(workload, bench::AllContenders()), format);
+    if (suite == "network") printed = Print(bench::RunNetworkSuite(workload, network), format);
+    if (suite == "storage") printed = Print(bench::RunStorageSuite(workload), format);
+    if (suite == "views") printed = Print(bench::RunViewsSuite(workload), format);
+    if (!printed) return 1;
   }
   // Unless asked for something in particular, the network suite adds its large case.
   const auto given = [&](const char* flag) { return app.count(flag) > 0; };

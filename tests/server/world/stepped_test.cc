@@ -137,6 +137,20 @@ TEST(Stepped, ADeadlinePublishesWithoutTheStraggler) {
   EXPECT_THAT(SteppingOf(world).published.stragglers, IsEmpty());
 }
 
+TEST(Stepped, AWorkerThatWasAwayIsToldOnlyOfTheLatestTick) {
+  TestWorld world({.workers = 2, .tick_deadline_seconds = 1});
+  TestWriter a(world, Worker("a"));
+  const uint64_t generation = TestWriter(world, Worker("b")).opened->generation;
+  for (const int tick : {1, 2, 3}) {
+    ASSERT_TRUE(a.Commit(tick).ok());
+    world.Wait(absl::Seconds(1));
+  }
+  const TestWriter b(world, {"b", generation});
+  ASSERT_EQ(b.notices.size(), 1);
+  EXPECT_EQ(b.notices[0].published->number, 3);
+  EXPECT_EQ(b.last_notice, 1);
+}
+
 TEST(Stepped, ExpiryAndLeasesTakeEffectAtTickBoundaries) {
   TestWorld world({.workers = 2});
   TestWriter a(world, Worker("a"));

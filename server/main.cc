@@ -72,7 +72,11 @@ int Serve(Flags flags) {
   StartLogging(flags.log);
   FitConnectionsToFiles(flags.server.limits.max_connections);
 
-  if (!flags.backup_to.empty()) return ExitCode(Store::BackUp(flags.data_dir, flags.backup_to));
+  if (!flags.backup_to.empty()) {
+    const absl::Status copied = Store::BackUp(flags.data_dir, flags.backup_to);
+    if (copied.ok()) spdlog::info("copied the worlds in {} to {}", flags.data_dir, flags.backup_to);
+    return ExitCode(copied);
+  }
   absl::StatusOr<std::unique_ptr<Store>> store = nullptr;
   if (!flags.in_memory) store = Store::Open(flags.data_dir);
   if (!store.ok()) return ExitCode(store.status());

@@ -56,7 +56,8 @@ absl::Status Host::Load() {
   std::vector<absl::StatusOr<std::shared_ptr<World>>> worlds;
   for (const std::string& name : *names) {
     // Not being able to read is no sign of damage.
-    if (absl::IsUnavailable(worlds.emplace_back(Read(name)).status())) return worlds.back().status();
+    if (absl::IsUnavailable(worlds.emplace_back(Read(name)).status()))
+      return worlds.back().status();
   }
   for (size_t i = 0; i < worlds.size(); ++i) {
     const std::string& name = (*names)[i];
@@ -67,8 +68,9 @@ absl::Status Host::Load() {
       ++world_count_;
       continue;
     }
-    const std::string damage = Text("the stored world ", Quoted(name), " is damaged: ",
-                                    worlds[i].status().message(), "; restore a backup, or drop it");
+    const std::string damage =
+        Text("the stored world ", Quoted(name), " is damaged: ", worlds[i].status().message(),
+             "; restore a backup, or drop it");
     spdlog::error("{}", damage);
     stripe.damaged.emplace(name, absl::DataLossError(damage));
   }
@@ -94,7 +96,8 @@ absl::Status Host::CheckLoaded() const {
 
 absl::Status Host::NoSuchWorld(const Stripe& stripe, std::string_view name) const {
   NEARFIELD_TRY(CheckLoaded());
-  if (const auto found = stripe.damaged.find(name); found != stripe.damaged.end()) return found->second;
+  if (const auto found = stripe.damaged.find(name); found != stripe.damaged.end())
+    return found->second;
   NEARFIELD_TRY(CheckName("world", name));
   return absl::NotFoundError(Text("there is no world ", Quoted(name), "; create it first"));
 }
@@ -105,19 +108,23 @@ void Host::WhenStored(Saver::Callback done) {
 }
 
 absl::Status Host::SaveAll() {
+  absl::Status damage;
   for (auto unstored = All(); true; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
     std::erase_if(unstored, [](const auto& hosted) { return !hosted->world()->SaveSoon(); });
     for (const auto& hosted : unstored) hosted->OnChanged();
     std::promise<absl::Status> stored;
     std::future<absl::Status> status = stored.get_future();
-    WhenStored([kept = std::make_shared<decltype(stored)>(std::move(stored))](const absl::Status& result) {
-      kept->set_value(result);
-    });
-    NEARFIELD_TRY(status.get());
-    if (unstored.empty()) return absl::OkStatus();
-    // A world that has gone meanwhile will never be stored.
+    WhenStored([kept = std::make_shared<decltype(stored)>(std::move(stored))](
+                   const absl::Status& outcome) { kept->set_value(outcome); });
+    const absl::Status result = status.get();
+    if (!absl::IsDataLoss(result)) NEARFIELD_TRY(result);
+    if (unstored.empty()) return damage;
+    // A world that has met damage, or has gone meanwhile, will never be stored.
     std::erase_if(unstored, [&](const auto& hosted) {
-      return Find(hosted->world()->name()).value_or(nullptr) != hosted->world();
+      const absl::Status trouble = hosted->world()->Describe(0).store_trouble;
+      if (absl::IsDataLoss(trouble)) damage = trouble;
+      return absl::IsDataLoss(trouble) ||
+             Find(hosted->world()->name()).value_or(nullptr) != hosted->world();
     });
   }
 }
@@ -266,8 +273,8 @@ std::shared_ptr<HostedWorld> Host::Start(std::string_view name, const WorldSetti
 
 std::shared_ptr<HostedWorld> Host::Start(std::shared_ptr<World> world) {
   if (saver_) saver_->Adopt(world->name(), world->incarnation());
-  return HostedWorld::Start(std::move(world), shards_[started_++ % shards_.size()], pool_, saver_.get(),
-                            [this](HostedWorld& hosted) { DropIfIdle(hosted); });
+  return HostedWorld::Start(std::move(world), shards_[started_++ % shards_.size()], pool_,
+                            saver_.get(), [this](HostedWorld& hosted) { DropIfIdle(hosted); });
 }
 
 void Host::Retire(std::shared_ptr<HostedWorld> hosted, const absl::Status& why) {

@@ -44,11 +44,13 @@ class Host {
   explicit Host(const HostOptions& options, std::unique_ptr<Store> store = nullptr);
   ~Host();
 
-  // Opens the stored worlds. One that is damaged is logged and left as it is, and gives DATA_LOSS until it is dropped.
+  // Opens the stored worlds. One that is damaged is logged and left as it is, and gives DATA_LOSS
+  // until it is dropped.
   absl::Status Load();
   absl::Status CheckLoaded() const;
 
-  // Calls `done`, perhaps on another thread, when the worlds created, cleared and dropped so far are stored, or that has failed.
+  // Calls `done`, perhaps on another thread, when the worlds created, cleared and dropped so far
+  // are stored, or that has failed.
   void WhenStored(Saver::Callback done);
 
   // Stores every change so far, for a server that is stopping.

@@ -17,7 +17,8 @@ void WakeLater(const std::vector<std::weak_ptr<Task>>& tasks) {
 }  // namespace
 
 std::shared_ptr<HostedWorld> HostedWorld::Start(std::shared_ptr<World> world, Shard& shard,
-                                                WorkerPool& pool, Saver* saver, std::function<void(HostedWorld&)> when_idle) {
+                                                WorkerPool& pool, Saver* saver,
+                                                std::function<void(HostedWorld&)> when_idle) {
   std::shared_ptr<HostedWorld> hosted(
       new HostedWorld(std::move(world), shard, pool, saver, std::move(when_idle)));
   hosted->alarm_.emplace(shard, [weak = hosted->weak_from_this()] {
@@ -27,7 +28,8 @@ std::shared_ptr<HostedWorld> HostedWorld::Start(std::shared_ptr<World> world, Sh
   return hosted;
 }
 
-HostedWorld::HostedWorld(std::shared_ptr<World> world, Shard& shard, WorkerPool& pool, Saver* saver, std::function<void(HostedWorld&)> when_idle)
+HostedWorld::HostedWorld(std::shared_ptr<World> world, Shard& shard, WorkerPool& pool, Saver* saver,
+                         std::function<void(HostedWorld&)> when_idle)
     : world_(std::move(world)),
       shard_(shard),
       pool_(pool),

@@ -30,7 +30,8 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
  public:
   // `saver` is null if nothing is saved. `when_idle` is called once the idle timeout has passed.
   static std::shared_ptr<HostedWorld> Start(std::shared_ptr<World> world, Shard& shard,
-                                            WorkerPool& pool, Saver* saver, std::function<void(HostedWorld&)> when_idle);
+                                            WorkerPool& pool, Saver* saver,
+                                            std::function<void(HostedWorld&)> when_idle);
 
   const std::shared_ptr<World>& world() const { return world_; }
 
@@ -66,7 +67,8 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
  private:
   friend class WorldUse;
 
-  HostedWorld(std::shared_ptr<World> world, Shard& shard, WorkerPool& pool, Saver* saver, std::function<void(HostedWorld&)> when_idle);
+  HostedWorld(std::shared_ptr<World> world, Shard& shard, WorkerPool& pool, Saver* saver,
+              std::function<void(HostedWorld&)> when_idle);
 
   void OnAlarm();
   void SettleIfDue(absl::Time now);

@@ -21,6 +21,19 @@ void MoveOnto(std::vector<T>& from, std::vector<T>& onto) {
   std::ranges::move(from, std::back_inserter(onto));
 }
 
+absl::Status Explain(const std::string& world, const absl::Status& status) {
+  if (status.ok()) return status;
+  if (absl::IsDataLoss(status)) {
+    return absl::DataLossError(Text("the store's file is damaged where it holds world ",
+                                    Quoted(world), ": ", status.message(),
+                                    "; move the other worlds to a new one with --backup-to"));
+  }
+  // Not UNAVAILABLE, which clients take to mean that they cannot reach the server.
+  return {absl::IsResourceExhausted(status) ? status.code() : absl::StatusCode::kInternal,
+          Text("the server cannot store at present: ", status.message(),
+               "; changes are applied but not stored until it can")};
+}
+
 }  // namespace
 
 Saver::Saver(std::unique_ptr<Store> store) : store_(std::move(store)), thread_([this] { Run(); }) {}
@@ -78,24 +91,30 @@ void Saver::Run() {
     const std::vector<Callback> barriers = std::exchange(barriers_, {});
     lock.unlock();
 
-    const absl::Status status = Write(pending);
-    if (std::exchange(failing, !status.ok()) != failing) {
-      spdlog::log(failing ? spdlog::level::err : spdlog::level::info, "{}",
-                  failing ? std::string(status.message()) : "saving works again");
-    }
+    Write(pending);
+    absl::Status first_failure;
     for (const auto& [world, entry] : pending) {
-      for (const Callback& done : entry.done) done(status);
+      first_failure.Update(entry.status);
+      for (const Callback& done : entry.done) done(entry.status);
+      if (absl::IsDataLoss(entry.status)) spdlog::error("{}", std::string(entry.status.message()));
     }
-    for (const Callback& done : barriers) done(status);
-    if (status.ok()) pending.clear();
+    for (const Callback& done : barriers) done(first_failure);
+    std::erase_if(pending, [](const auto& entry) {
+      return entry.second.status.ok() || absl::IsDataLoss(entry.second.status);
+    });
+    if (failing && pending.empty()) spdlog::info("saving works again");
+    if (!failing && !pending.empty()) {
+      spdlog::error("{}", std::string(pending.begin()->second.status.message()));
+    }
+    failing = !pending.empty();
 
     lock.lock();
     PutBack(std::move(pending));
   }
 }
 
-absl::Status Saver::Write(std::map<std::string, Pending>& pending) {
-  if (pending.empty()) return absl::OkStatus();
+void Saver::Write(std::map<std::string, Pending>& pending) {
+  if (pending.empty()) return;
   std::vector<WorldWrite> writes;
   for (auto& [world, entry] : pending) {
     for (const ChangeSet& save : std::exchange(entry.unencoded, {})) {
@@ -104,14 +123,13 @@ absl::Status Saver::Write(std::map<std::string, Pending>& pending) {
     writes.push_back(std::move(entry.write));
     writes.back().world = world;
   }
-  const absl::Status status = store_->Write(writes);
-  if (status.ok()) return status;
+  const absl::Status together = store_->Write(writes);
   for (WorldWrite& write : writes) {
     Pending& entry = pending.at(write.world);
+    entry.status =
+        Explain(write.world, absl::IsDataLoss(together) ? store_->Write({&write, 1}) : together);
     entry.write = std::move(write);
   }
-  return {status.code(), Text("changes are applied but not stored, and the server keeps trying: ",
-                              status.message())};
 }
 
 // In front of what has come since, unless that replaces it.

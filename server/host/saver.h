@@ -1,5 +1,6 @@
-// The thread that writes to the store. Whatever has come in meanwhile, from any number of worlds, goes
-// into one transaction. One that fails is tried again until it succeeds.
+// The thread that writes to the store. Whatever has come in meanwhile, from any number of worlds,
+// goes into one transaction. One that fails is tried again until it succeeds, unless it met damage
+// in the file: then the worlds go one by one, and those that meet it are given up.
 //
 // Thread-safe. Callbacks run on its thread, with no lock held.
 
@@ -34,7 +35,8 @@ class Saver {
   // From now on only this incarnation of the world is saved, or for 0, none.
   void Adopt(const std::string& world, uint64_t incarnation);
 
-  // `done` hears of each failure, and at last of success, unless another incarnation is adopted first.
+  // `done` hears of each failure, and at last of success or of DATA_LOSS, unless another
+  // incarnation is adopted first.
   void Save(const std::string& world, ChangeSet save, Callback done = nullptr);
   void Drop(const std::string& world);
 
@@ -50,10 +52,11 @@ class Saver {
     WorldWrite write;
     std::vector<ChangeSet> unencoded;
     std::vector<Callback> done;
+    absl::Status status;  // Of the latest try.
   };
 
   void Run();
-  absl::Status Write(std::map<std::string, Pending>& pending);
+  void Write(std::map<std::string, Pending>& pending);
   void PutBack(std::map<std::string, Pending> failed);
 
   const std::unique_ptr<Store> store_;

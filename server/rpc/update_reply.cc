@@ -29,7 +29,9 @@ size_t MostOutcomeBytes(const Batch& batch) {
 class UpdateReply : public Reply {
  public:
   UpdateReply(WorldUse use, Batch batch, bool waits_for_store, const Limits& limits)
-      : Reply(std::move(use)), link_(world(), {}, limits.max_tick_size), waits_for_store_(waits_for_store) {
+      : Reply(std::move(use)),
+        link_(world(), {}, limits.max_tick_size),
+        waits_for_store_(waits_for_store) {
     link_.Offer({.sequence = 1, .batch = std::move(batch), .store_now = waits_for_store});
     response_.set_incarnation(world()->incarnation());
   }

@@ -43,7 +43,7 @@ absl::StatusOr<Submission> Decode(const std::shared_ptr<const Request>& request,
     return absl::Status(status.code(), Text("batch ", request->sequence(), ": ", status.message()));
   }
   return Submission{request->sequence(), *std::move(batch), request->commit_tick(),
-                    request->heard(), request->close(), request->store_now()};
+                    request->heard(),    request->close(),  request->store_now()};
 }
 
 class UpdateStream : public Session {

@@ -23,7 +23,8 @@ absl::StatusOr<WorldSettings> Decode(const v1::WorldSettings& message) {
       .id_type = message.id_type() == v1::ID_TYPE_STRING ? IdType::kString : IdType::kInt,
       .idle_timeout_seconds = message.idle_timeout_seconds(),
       .workers = message.workers(),
-      .tick_deadline_seconds = message.tick_deadline_seconds(), .ephemeral = message.ephemeral()};
+      .tick_deadline_seconds = message.tick_deadline_seconds(),
+      .ephemeral = message.ephemeral()};
   if (message.has_bounds()) {
     const v1::Bounds& bounds = message.bounds();
     settings.bounds = Box{{bounds.min_x(), bounds.min_y()}, {bounds.max_x(), bounds.max_y()}};

@@ -14,9 +14,11 @@ namespace {
 constexpr int kBusyMilliseconds = 10'000;
 
 int Bind(sqlite3_stmt* statement, int index, const Database::Value& value) {
-  if (const auto* integer = std::get_if<int64_t>(&value)) return sqlite3_bind_int64(statement, index, *integer);
+  if (const auto* integer = std::get_if<int64_t>(&value))
+    return sqlite3_bind_int64(statement, index, *integer);
   if (const auto* text = std::get_if<std::string_view>(&value)) {
-    return sqlite3_bind_text64(statement, index, text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8);
+    return sqlite3_bind_text64(statement, index, text->data(), text->size(), SQLITE_STATIC,
+                               SQLITE_UTF8);
   }
   const std::string_view bytes = std::get<Database::Blob>(value).bytes;
   return sqlite3_bind_blob64(statement, index, bytes.data(), bytes.size(), SQLITE_STATIC);
@@ -24,7 +26,9 @@ int Bind(sqlite3_stmt* statement, int index, const Database::Value& value) {
 
 }  // namespace
 
-int64_t Database::Row::Integer(int column) const { return sqlite3_column_int64(statement_, column); }
+int64_t Database::Row::Integer(int column) const {
+  return sqlite3_column_int64(statement_, column);
+}
 
 std::string_view Database::Row::Bytes(int column) const {
   const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_, column));
@@ -47,7 +51,8 @@ absl::StatusOr<Database> Database::Open(const std::string& path, bool create) {
 absl::Status Database::Run(const char* sql, std::initializer_list<Value> values,
                            absl::FunctionRef<void(const Row&)> visit) {
   sqlite3_stmt* prepared = nullptr;
-  if (sqlite3_prepare_v2(connection_.get(), sql, -1, &prepared, nullptr) != SQLITE_OK) return Failure();
+  if (sqlite3_prepare_v2(connection_.get(), sql, -1, &prepared, nullptr) != SQLITE_OK)
+    return Failure();
   const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(prepared, sqlite3_finalize);
   int index = 0;
   for (const Value& value : values) {

@@ -1,8 +1,7 @@
 // A thin layer over one SQLite connection.
 //
-//   NEARFIELD_TRY(database.Run("SELECT n FROM t WHERE name = ?", {name}, [&](const Database::Row& row) {
-//     Use(row.Integer(0));
-//   }));
+//   const auto use = [&](const Database::Row& row) { Use(row.Integer(0)); };
+//   NEARFIELD_TRY(database.Run("SELECT n FROM t WHERE name = ?", {name}, use));
 //
 // Not thread-safe.
 
@@ -44,8 +43,9 @@ class Database {
   static absl::StatusOr<Database> Open(const std::string& path, bool create);
 
   // A full disk is RESOURCE_EXHAUSTED, damage DATA_LOSS, and any other failure UNAVAILABLE.
-  absl::Status Run(const char* sql, std::initializer_list<Value> values = {},
-                   absl::FunctionRef<void(const Row&)> visit = [](const Row&) {});
+  absl::Status Run(
+      const char* sql, std::initializer_list<Value> values = {},
+      absl::FunctionRef<void(const Row&)> visit = [](const Row&) {});
 
   // The first column of the first row, or 0.
   absl::StatusOr<int64_t> Integer(const char* sql);

@@ -29,7 +29,8 @@ class Output {
 
   template <typename T>
   void Word(const T& value) {
-    const auto word = static_cast<std::conditional_t<std::is_same_v<T, double>, double, uint64_t>>(value);
+    const auto word =
+        static_cast<std::conditional_t<std::is_same_v<T, double>, double, uint64_t>>(value);
     Raw(&word, kWord);
   }
 
@@ -205,7 +206,8 @@ void WalkWriter(Stream& stream, Ref<Stream, Writer> writer) {
     }
     writer.marks = {applied, applied, applied};
     if (stream.Expect(std::max<uint64_t>(letters.size(), told) <= posted)) {
- writer.mailbox = Mailbox(std::move(letters), posted, told); }
+      writer.mailbox = Mailbox(std::move(letters), posted, told);
+    }
   }
 }
 
@@ -236,7 +238,8 @@ void WalkChangeSet(Stream& stream, Ref<Stream, ChangeSet> save) {
 }  // namespace
 
 std::string EncodeChangeSet(const ChangeSet& save) {
-  Output out(save.entities.Bytes() + save.removed.bytes() + 1024 * (1 + save.roster.writers.size()));
+  Output out(save.entities.Bytes() + save.removed.bytes() +
+             1024 * (1 + save.roster.writers.size()));
   out.Word(kVersion);
   WalkChangeSet(out, save);
   return out.Take();
@@ -250,7 +253,8 @@ absl::StatusOr<std::vector<ChangeSet>> DecodeWorld(std::vector<std::string> chan
     uint64_t version = 0;
     in.Word(version);
     if (version != kVersion) {
-      return Invalid("a change set has format version ", version, ", and this server reads ", kVersion);
+      return Invalid("a change set has format version ", version, ", and this server reads ",
+                     kVersion);
     }
     ChangeSet& save = saves.emplace_back();
     WalkChangeSet(in, save);

@@ -21,8 +21,8 @@ absl::Status CheckIdList(const IdList& ids, IdType type) {
 absl::Status CheckEntities(const EntityTable& table, const WorldSettings& settings) {
   NEARFIELD_TRY(CheckIdList(table.ids, settings.id_type));
   NEARFIELD_TRY(CheckLength("x", table.x.size(), table.size()));
-  const Put put = {table.ids.AsColumn(), table.x, table.y, table.max_x, table.max_y, table.tags,
-                   std::nullopt, table.ttl_seconds};
+  const Put put = {table.ids.AsColumn(), table.x,    table.y,      table.max_x,
+                   table.max_y,          table.tags, std::nullopt, table.ttl_seconds};
   NEARFIELD_TRY(CheckBatch({{put}}, "", settings));
   for (const size_t size : {table.deadlines.size(), table.owners.size(), table.data.size()}) {
     if (size != 0) NEARFIELD_TRY(CheckLength("a column", size, table.size()));
@@ -30,7 +30,8 @@ absl::Status CheckEntities(const EntityTable& table, const WorldSettings& settin
   NEARFIELD_TRY(CheckColumn("deadline", table.deadlines, {0, 1e11, "a time"}));
   const Space space = settings.space();
   for (size_t row = 0; row < table.size(); ++row) {
-    if (!table.data.empty() && table.data[row].size() > kMaxDataBytes) return Invalid("data is too long");
+    if (!table.data.empty() && table.data[row].size() > kMaxDataBytes)
+      return Invalid("data is too long");
     const Point corner = {table.x[row], table.y[row]};
     if (space.Wrap(corner) != corner) return Invalid("a position is not wrapped");
   }
@@ -65,8 +66,10 @@ absl::Status CheckRoster(const RosterState& roster, const WorldSettings& setting
 
 absl::Status CheckChangeSet(const ChangeSet& save) {
   NEARFIELD_TRY(CheckSettings(save.settings));
-  NEARFIELD_TRY(CheckValue("the cell size", save.cell_size, {Grid::kMinCellSize, Grid::kMaxCellSize, "from 1e-9 to 1e15"}));
-  if (save.incarnation == 0 || save.tick.number > kMostCounted) return Invalid("a count is out of range");
+  NEARFIELD_TRY(CheckValue("the cell size", save.cell_size,
+                           {Grid::kMinCellSize, Grid::kMaxCellSize, "from 1e-9 to 1e15"}));
+  if (save.incarnation == 0 || save.tick.number > kMostCounted)
+    return Invalid("a count is out of range");
   NEARFIELD_TRY(CheckRoster(save.roster, save.settings));
   NEARFIELD_TRY(CheckIdList(save.removed, save.settings.id_type));
   return CheckEntities(save.entities, save.settings);

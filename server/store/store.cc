@@ -19,6 +19,7 @@ namespace fs = std::filesystem;
 
 constexpr int64_t kApplicationId = 0x4e464c44;  // "NFLD"
 constexpr int64_t kVersion = 1;
+constexpr int kNoLock = -1;
 
 // SQLite's limit on a blob is 1 GB, and it copies each as it writes it.
 constexpr size_t kMostInPiece = size_t{4} << 20;
@@ -60,15 +61,17 @@ absl::StatusOr<bool> CheckFormat(Database& database) {
   if (*id == 0 && *tables == 0) return true;
   if (*id != kApplicationId) return absl::FailedPreconditionError("it is not a Nearfield store");
   if (*version == kVersion) return false;
-  return absl::FailedPreconditionError(Text("it has format version ", *version, ", and this server reads ",
-                                            kVersion, "; use a newer server"));
+  return absl::FailedPreconditionError(Text("it has format version ", *version,
+                                            ", and this server reads ", kVersion,
+                                            "; use a newer server"));
 }
 
 absl::Status CreateTables(Database& database) {
   NEARFIELD_TRY(database.Run(Text("PRAGMA application_id = ", kApplicationId).c_str()));
   NEARFIELD_TRY(database.Run(Text("PRAGMA user_version = ", kVersion).c_str()));
-  NEARFIELD_TRY(database.Run(
-      "CREATE TABLE worlds (name TEXT PRIMARY KEY, pieces INTEGER NOT NULL, checksum INTEGER NOT NULL)"));
+  NEARFIELD_TRY(
+      database.Run("CREATE TABLE worlds (name TEXT PRIMARY KEY, pieces INTEGER NOT NULL, checksum "
+                   "INTEGER NOT NULL)"));
   return database.Run(
       "CREATE TABLE pieces (world TEXT NOT NULL, number INTEGER NOT NULL, last INTEGER NOT NULL, "
       "bytes BLOB NOT NULL, PRIMARY KEY (world, number))");
@@ -83,9 +86,10 @@ absl::StatusOr<Database> OpenDatabase(const std::string& file) {
     NEARFIELD_TRY(database->Run("PRAGMA page_size = 16384"));
     NEARFIELD_TRY(database->Run("PRAGMA auto_vacuum = FULL"));
   }
-  for (const char* setting : {"PRAGMA journal_mode = WAL", "PRAGMA synchronous = FULL",
-                              "PRAGMA wal_autocheckpoint = 64", "PRAGMA journal_size_limit = 4194304",
-                              "PRAGMA secure_delete = OFF", "PRAGMA cell_size_check = ON"}) {
+  for (const char* setting :
+       {"PRAGMA journal_mode = WAL", "PRAGMA synchronous = FULL", "PRAGMA wal_autocheckpoint = 64",
+        "PRAGMA journal_size_limit = 4194304", "PRAGMA secure_delete = OFF",
+        "PRAGMA cell_size_check = ON"}) {
     NEARFIELD_TRY(database->Run(setting));
   }
   if (*is_new) NEARFIELD_TRY(database->Transact([&] { return CreateTables(*database); }));
@@ -117,7 +121,8 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& directory)
   absl::StatusOr<Database> database =
       flock(lock, LOCK_EX | LOCK_NB) == 0
           ? OpenDatabase(FileIn(directory))
-          : absl::FailedPreconditionError("another server has it open; give each its own --data-dir");
+          : absl::FailedPreconditionError(
+                "another server has it open; give each its own --data-dir");
   if (database.ok()) return std::unique_ptr<Store>(new Store(lock, *std::move(database)));
   close(lock);
   return About(FileIn(directory), database.status());
@@ -132,18 +137,47 @@ absl::Status Store::BackUp(const std::string& directory, const std::string& copy
   if (!fs::is_empty(copy, error)) return absl::AlreadyExistsError(Text(copy, " is not empty"));
   // Under another name until it is whole, so that half a copy is never taken for a store.
   const std::string partial = FileIn(copy) + ".partial";
-  if (const absl::Status copied = database->Run("VACUUM INTO ?", {partial}); !copied.ok()) {
+  std::string damaged;
+  if (const absl::Status copied = Store(kNoLock, *std::move(database)).CopyTo(partial, damaged);
+      !copied.ok()) {
     fs::remove(partial, error);
-    return About(partial, copied);
+    return About(Text("copying ", directory, " to ", copy), copied);
   }
   NEARFIELD_TRY(Sync(partial));
   fs::rename(partial, FileIn(copy), error);
-  return error ? SystemError(partial, error.value()) : Sync(copy);
+  NEARFIELD_TRY(error ? SystemError(partial, error.value()) : Sync(copy));
+  if (damaged.empty()) return absl::OkStatus();
+  return absl::DataLossError(
+      Text(copy, " has all the worlds but these, which are damaged:", damaged));
+}
+
+// World by world, so that the copy is checked, and free of any damage to this file.
+absl::Status Store::CopyTo(const std::string& file, std::string& damaged) {
+  absl::StatusOr<Database> database = OpenDatabase(file);
+  NEARFIELD_TRY(database.status());
+  // With no log, the file alone is the whole copy.
+  NEARFIELD_TRY(database->Run("PRAGMA journal_mode = OFF"));
+  NEARFIELD_TRY(database->Run("PRAGMA synchronous = OFF"));
+  Store copy(kNoLock, *std::move(database));
+  NEARFIELD_TRY(database_->Run("BEGIN"));
+  const absl::StatusOr<std::vector<std::string>> worlds = Worlds();
+  NEARFIELD_TRY(worlds.status());
+  for (const std::string& world : *worlds) {
+    absl::StatusOr<std::vector<std::string>> change_sets = Read(world);
+    if (absl::IsDataLoss(change_sets.status())) {
+      damaged += Text(" ", Quoted(world));
+      continue;
+    }
+    NEARFIELD_TRY(change_sets.status());
+    const WorldWrite write = {world, /*replace=*/true, *std::move(change_sets)};
+    NEARFIELD_TRY(copy.Write({&write, 1}));
+  }
+  return absl::OkStatus();
 }
 
 Store::~Store() {
   database_.reset();
-  close(lock_);
+  if (lock_ != kNoLock) close(lock_);
 }
 
 absl::StatusOr<std::vector<std::string>> Store::Worlds() {
@@ -172,8 +206,8 @@ absl::StatusOr<std::vector<std::string>> Store::Read(std::string_view world) {
   Head head = Head::Of(world);
   std::vector<std::string> change_sets;
   bool continues = false;
-  NEARFIELD_TRY(database_->Run("SELECT bytes, last FROM pieces WHERE world = ? ORDER BY number", {world},
-                               [&](const Database::Row& row) {
+  NEARFIELD_TRY(database_->Run("SELECT bytes, last FROM pieces WHERE world = ? ORDER BY number",
+                               {world}, [&](const Database::Row& row) {
                                  if (!continues) change_sets.emplace_back();
                                  change_sets.back() += row.Bytes(0);
                                  continues = row.Integer(1) == 0;
@@ -205,8 +239,9 @@ absl::Status Store::WriteOne(const WorldWrite& write) {
       const std::string_view piece = rest.substr(0, kMostInPiece);
       rest.remove_prefix(piece.size());
       head->Add(piece, rest.empty());
-      NEARFIELD_TRY(database_->Run("INSERT INTO pieces VALUES (?, ?, ?, ?)",
-                                   {write.world, head->pieces, rest.empty() ? 1 : 0, Database::Blob{piece}}));
+      NEARFIELD_TRY(
+          database_->Run("INSERT INTO pieces VALUES (?, ?, ?, ?)",
+                         {write.world, head->pieces, rest.empty() ? 1 : 0, Database::Blob{piece}}));
     }
   }
   return database_->Run("INSERT OR REPLACE INTO worlds VALUES (?, ?, ?)",

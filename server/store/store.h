@@ -33,7 +33,8 @@ class Store {
   // Makes the directory if need be. Fails if another store has it open, or its format is newer.
   static absl::StatusOr<std::unique_ptr<Store>> Open(const std::string& directory);
 
-  // Copies the store in `directory`, which may be in use, to a new directory as it is at one moment.
+  // Copies the store in `directory`, which may be in use, to a new directory as it is at one
+  // moment. With DATA_LOSS, the copy lacks the damaged worlds that it names.
   static absl::Status BackUp(const std::string& directory, const std::string& copy);
 
   ~Store();
@@ -52,6 +53,7 @@ class Store {
   Store(int lock, Database database) : lock_(lock), database_(std::move(database)) {}
 
   absl::StatusOr<Head> HeadOf(std::string_view world);
+  absl::Status CopyTo(const std::string& file, std::string& damaged);
   absl::Status WriteOne(const WorldWrite& write);
 
   const int lock_;

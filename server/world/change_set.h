@@ -1,4 +1,5 @@
-// What one save holds. A base is a whole world; any other is what has changed since the save before.
+// What one save holds. A base is a whole world; any other is what has changed since the save
+// before.
 
 #pragma once
 

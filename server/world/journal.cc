@@ -95,7 +95,8 @@ std::vector<LinkId> Journal::End() {
 std::vector<LinkId> Journal::Fail(const absl::Status& why) {
   trouble_ = why;
   // However long this lasts, streams that have come and gone must not pile up.
-  std::erase_if(included_, [](const auto& writer) { return writer->name.empty() && writer->link == 0; });
+  std::erase_if(included_,
+                [](const auto& writer) { return writer->name.empty() && writer->link == 0; });
   return TakeAll(waiting_);
 }
 

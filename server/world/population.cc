@@ -63,7 +63,10 @@ struct Population::Tally {
 };
 
 Population::Population(const WorldSettings& settings, bool logs_removals)
-    : space_(settings.space()), grid_(FirstCellSize(settings)), ids_(settings.id_type), logs_removals_(logs_removals) {}
+    : space_(settings.space()),
+      grid_(FirstCellSize(settings)),
+      ids_(settings.id_type),
+      logs_removals_(logs_removals) {}
 
 Population::~Population() {
   for (Tile* tile : grid_.AllTiles()) {
@@ -242,7 +245,9 @@ void Population::Restore(const EntityTable& table, RowRange rows) {
   const IdColumn ids = table.ids.AsColumn(rows.first, rows.last);
   ForEachRow(ids, {0, rows.size()}, [&](size_t index, uint64_t hash) {
     const size_t row = rows.first + index;
-    const auto value = [&]<typename T>(const Buffer<T>& column) { return column.empty() ? T{} : column[row]; };
+    const auto value = [&]<typename T>(const Buffer<T>& column) {
+      return column.empty() ? T{} : column[row];
+    };
     Filler filler;
     const auto replaced = [&](const Cell& cell, Slot slot) {
       owned_.Add(cell.Get(kOwnerColumn, slot), -1);

@@ -49,7 +49,8 @@ class Roster {
   static constexpr absl::Duration kLongAway = absl::Minutes(10);
 
   // Generations start from `seed`, so that one from another incarnation is not taken for its own.
-  Roster(const WorldSettings& settings, const Population& population, uint64_t seed, std::optional<absl::Duration> save_interval);
+  Roster(const WorldSettings& settings, const Population& population, uint64_t seed,
+         std::optional<absl::Duration> save_interval);
 
   // For a new roster. Every writer is away, and its lease starts now.
   void Restore(const RosterState& state, uint64_t published_tick, absl::Time now);
@@ -89,7 +90,8 @@ class Roster {
   // The same for what must be stored first. The save that holds it must be the next to begin.
   void PostOnceStored(const std::shared_ptr<Writer>& writer, std::shared_ptr<const Notice> notice);
 
-  // Tells those who gained or lost entities in `edit`, once that is stored, and clears that part of it.
+  // Tells those who gained or lost entities in `edit`, once that is stored, and clears that part of
+  // it.
   void PostTransfers(Edit& edit);
 
   void PostWaitingTransfers();
@@ -103,7 +105,8 @@ class Roster {
 
   // When the open tick should close. None does while the one before is being stored.
   absl::Time TickDue() const {
-    return barrier_ && !journal_.saving() ? barrier_->Due(!lapses_.empty()) : absl::InfiniteFuture();
+    return barrier_ && !journal_.saving() ? barrier_->Due(!lapses_.empty())
+                                          : absl::InfiniteFuture();
   }
 
   // The writers that have lapsed and have yet to give up their entities.

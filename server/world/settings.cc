@@ -69,7 +69,8 @@ std::string Describe(const WorldSettings& settings) {
     text += ", idle timeout " + Number(settings.idle_timeout_seconds) + " s";
   }
   if (settings.stepped()) {
-    text += Text(", stepped with ", settings.workers, settings.workers == 1 ? " worker" : " workers");
+    text +=
+        Text(", stepped with ", settings.workers, settings.workers == 1 ? " worker" : " workers");
   }
   if (settings.tick_deadline_seconds != 0) {
     text += ", tick deadline " + Number(settings.tick_deadline_seconds) + " s";

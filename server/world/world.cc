@@ -20,25 +20,28 @@ std::shared_ptr<const Snapshot> SnapshotOfTick(const Population& population) {
 }
 
 absl::Status NotStepped(std::string_view name) {
-  return Invalid("world ", Quoted(name), " is not stepped; create it with --stepped");
+  return Invalid("world ", Quoted(name), " is not stepped, so it has no ticks or workers");
 }
 
 }  // namespace
 
-World::World(std::string name, const WorldSettings& settings, uint64_t incarnation, std::optional<absl::Duration> save_interval)
+World::World(std::string name, const WorldSettings& settings, uint64_t incarnation,
+             std::optional<absl::Duration> save_interval)
     : name_(std::move(name)),
       settings_(settings),
       incarnation_(incarnation),
       population_(settings, save_interval && !settings.ephemeral),
       upkeep_(population_, /*follows_density=*/settings.cell_size == 0),
-      roster_(settings, population_, incarnation, settings.ephemeral ? std::nullopt : save_interval) {
+      roster_(settings, population_, incarnation,
+              settings.ephemeral ? std::nullopt : save_interval) {
   if (settings.stepped()) timeline_.emplace(SnapshotOfTick(population_));
 }
 
 std::shared_ptr<World> World::Restore(std::string name, std::span<const ChangeSet> saves,
                                       absl::Duration save_interval, absl::Time now) {
   const ChangeSet& last = saves.back();
-  auto world = std::make_shared<World>(std::move(name), saves.front().settings, last.incarnation, save_interval);
+  auto world = std::make_shared<World>(std::move(name), saves.front().settings, last.incarnation,
+                                       save_interval);
   world->tracker_.Replay(saves, world->population_);
   world->roster_.Restore(last.roster, last.tick.number, now);
   if (world->timeline_) {

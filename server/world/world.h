@@ -71,8 +71,8 @@ class World : public std::enable_shared_from_this<World> {
     std::optional<ChangeSet> save;
   };
 
-  // `name` and `settings` have been checked. With `save_interval`, it is saved unless it is ephemeral,
-  // and its host has stored Empty().
+  // `name` and `settings` have been checked. With `save_interval`, it is saved unless it is
+  // ephemeral, and its host has stored Empty().
   World(std::string name, const WorldSettings& settings, uint64_t incarnation,
         std::optional<absl::Duration> save_interval = std::nullopt);
 
@@ -110,7 +110,8 @@ class World : public std::enable_shared_from_this<World> {
   absl::Time MaintenanceDue() const;
   void Maintain(absl::Time now, Budget& budget) { upkeep_.Run(now, budget); }
 
-  // Lets leases lapse, forgets names, publishes a tick and takes a save, as they are due. This can take long. A saved world publishes its tick in OnStored instead.
+  // Lets leases lapse, forgets names, publishes a tick and takes a save, as they are due. This can
+  // take long. A saved world publishes its tick in OnStored instead.
   absl::Time SettlementDue() const;
   Settlement Settle(absl::Time now);
 

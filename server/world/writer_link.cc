@@ -66,6 +66,11 @@ bool WriterLink::Open(Budget& budget) {
     lock.lock();
   }
   if (!writer_) {
+    // Notices posted since a restart get their numbers for good now, and those must be stored too.
+    const Writer* known = roster_.Find(opening_.name);
+    if (known != nullptr && known->mailbox.told_before_loading() < known->mailbox.posted()) {
+      opening_save_ = roster_.journal().SaveSoon();
+    }
     absl::StatusOr<std::shared_ptr<Writer>> claimed = roster_.Claim(opening_, id_);
     if (!claimed.ok()) end_ = claimed.status();
     writer_ = std::move(claimed).value_or(nullptr);
@@ -228,7 +233,8 @@ absl::Status WriterLink::Take(Submission& submission, absl::Time now) {
 }
 
 Marks WriterLink::WithStored(Marks marks) const {
-  marks.stored = roster_.journal().enabled() ? std::min(writer_->marks.stored, marks.applied) : marks.applied;
+  marks.stored =
+      roster_.journal().enabled() ? std::min(writer_->marks.stored, marks.applied) : marks.applied;
   return marks;
 }
 

@@ -73,7 +73,9 @@ class WriterLink {
   bool running() const { return edit_.has_value(); }
 
   // Nothing that it was offered is yet to be applied, or stored, unless that needs a commit.
-  bool settled() const { return generation_ != 0 && !opened_ && queue_.empty() && told_.applied >= awaited_; }
+  bool settled() const {
+    return generation_ != 0 && !opened_ && queue_.empty() && told_.applied >= awaited_;
+  }
 
   bool stored() const { return settled() && told_.stored >= awaited_; }
 
@@ -115,7 +117,7 @@ class WriterLink {
   std::optional<absl::Status> end_;
 
   std::deque<Submission> queue_;
-  bool wants_store_ = false;  // Of what `awaited_` names.
+  bool wants_store_ = false;    // Of what `awaited_` names.
   uint64_t last_sequence_ = 0;  // On this stream.
   uint64_t awaited_ = 0;        // The last batch that will be applied with no more from the writer.
 

@@ -73,6 +73,23 @@ TEST_F(Restarts, AWriterLosesNothing) {
   }
 }
 
+TEST_F(Restarts, AWorkerRedoesATickWhoseCommitWasLost) {
+  const World world = client_.CreateWorld("arena", {.workers = 2}).value();
+  Writer other = world.OpenWriter({.name = "other", .worker = true});
+  Writer before = world.OpenWriter({.name = "worker", .worker = true});
+  ASSERT_TRUE(other.AwaitTick().ok() && other.EndTick().ok() && before.AwaitTick().ok());
+  ASSERT_TRUE(before.Put(7, {0, 0}).ok() && before.Remove(7, {.report_removed = true}).ok());
+  ASSERT_TRUE(before.EndTick().ok() && before.AwaitTick().ok() && before.EndTick().ok());
+  while (world.Show()->stepping->waiting_for.size() != 1) absl::SleepFor(absl::Milliseconds(1));
+
+  Writer after = world.OpenWriter({.name = "worker", .worker = true});
+  while (!after.progress().connected) absl::SleepFor(absl::Milliseconds(1));
+  Crash();
+  const TickReport report = after.AwaitTick().value();
+  EXPECT_EQ(report.tick.number, 1);
+  EXPECT_THAT(report.outcome.removed.integers, testing::ElementsAre(7));
+}
+
 TEST_F(Restarts, TheBugsDemoEndsOnItsUsualChecksum) {
   Command demo = {{ProgramPath("nearfield-bugs"), "--bugs", "1000", "--ticks", "300"}};
   const std::string usual = RunProgram(demo).out;

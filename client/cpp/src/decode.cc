@@ -71,7 +71,8 @@ WorldInfo DecodeInfo(const v1::WorldInfo& info) {
       .id_type = from.id_type() == v1::ID_TYPE_STRING ? IdType::kString : IdType::kInt,
       .idle_timeout_seconds = from.idle_timeout_seconds(),
       .workers = from.workers(),
-      .tick_deadline_seconds = from.tick_deadline_seconds(), .ephemeral = from.ephemeral()};
+      .tick_deadline_seconds = from.tick_deadline_seconds(),
+      .ephemeral = from.ephemeral()};
   if (from.has_bounds()) {
     const v1::Bounds& bounds = from.bounds();
     settings.bounds = Box({bounds.min_x(), bounds.min_y()}, {bounds.max_x(), bounds.max_y()});
@@ -81,7 +82,8 @@ WorldInfo DecodeInfo(const v1::WorldInfo& info) {
                     .incarnation = info.incarnation(),
                     .entity_count = info.entity_count(),
                     .cell_size = info.cell_size(),
-                    .writer_count = info.writer_count(), .store_error = info.store_error()};
+                    .writer_count = info.writer_count(),
+                    .store_error = info.store_error()};
   if (info.has_stepping()) {
     const v1::Stepping& stepping = info.stepping();
     decoded.stepping = {

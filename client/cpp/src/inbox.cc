@@ -49,9 +49,12 @@ void Inbox::Begin(const Ack& opening) {
   // A worker is told again of the last tick that it had a part in. The outcome is old news if it
   // has committed another since, or the world has gone on without it.
   const uint64_t published = opened.open_tick() - 1;
-  if (opened.committed() || latest_tick_.number != published) outcome_ = {};
+  if (latest_tick_.number != published) outcome_ = {};
+  if (opened.committed()) outcome_before_commit_ = std::exchange(outcome_, {});
   if (latest_tick_.number != published) latest_tick_ = {.number = published};
 }
+
+void Inbox::RestoreOutcome() { outcome_ = std::exchange(outcome_before_commit_, {}); }
 
 uint64_t Inbox::Confirm() {
   unconfirmed_bytes_ = 0;

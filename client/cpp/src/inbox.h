@@ -53,6 +53,9 @@ class Inbox {
 
   Outcome TakeOutcome();
 
+  // For a worker that must redo the tick that it had committed before it opened.
+  void RestoreOutcome();
+
  private:
   void Hear(const Ack& notice);
   void Begin(const Ack& opening);
@@ -67,6 +70,7 @@ class Inbox {
   uint64_t generation_ = 0;
   Ids owned_;
   Outcome outcome_;
+  Outcome outcome_before_commit_;
   Tick latest_tick_;
   uint64_t missed_tick_ = 0;
   uint64_t heard_ = 0;

@@ -54,7 +54,8 @@ class Outbox {
   // The next batch, which then counts as sent, or null if it is better to gather more.
   std::shared_ptr<const v1::StreamUpdatesRequest> NextToSend();
 
-  // Whether to ask the server now to store what was sent, which then counts as asked: when the outbox is half full, or `last`, which a close waits for, has been sent.
+  // Whether to ask the server now to store what was sent, which then counts as asked: when the
+  // outbox is half full, or `last`, which a close waits for, has been sent.
   bool AskToStore(std::optional<uint64_t> last);
 
   // False if the marks are for batches that do not exist.

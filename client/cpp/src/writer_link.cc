@@ -125,6 +125,12 @@ void WriterLink::OnRead() {
 void WriterLink::OnOpened(const Inbox::Ack& ack) {
   const bool fresh = opening_.writer().generation() == 0;
   if (fresh && ack.opened().committed()) inherited_commit_ = ack.opened().open_tick();
+  // A server that restarts has lost the commits of the open tick, and this one cannot be resent.
+  if (!ack.opened().committed() && inherited_commit_ != 0 &&
+      ack.opened().open_tick() == inherited_commit_) {
+    inherited_commit_ = 0;
+    inbox_.RestoreOutcome();
+  }
   connected_ = true;
   interruption_ = absl::OkStatus();
 }

@@ -207,6 +207,10 @@ TEST(Saving, NoticesAfterACrashDoNotReuseTheNumbersOfLostOnes) {
   EXPECT_EQ(a->marks, Marks());
   EXPECT_THAT(a->Listed(&Notice::gained), ElementsAre(7));
   EXPECT_EQ(a->last_notice, 4);
+
+  a.reset();
+  world.Crash();
+  EXPECT_THAT(world.Open({"a", generation}, 4)->notices, IsEmpty());
 }
 
 TEST(Saving, ATickIsPublishedOnceItIsStored) {

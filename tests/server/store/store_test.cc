@@ -201,6 +201,35 @@ TEST(StoredHost, ADamagedWorldIsNamedAndLeftAloneWhileOthersOpen) {
   }
 }
 
+TEST(StoredHost, DamageThatCannotBeDroppedDoesNotStopOthersBeingSaved) {
+  const ScratchDirectory directory;
+  const std::string marker(kMaxDataBytes, '!');
+  {
+    const auto host = Load(directory.path());
+    for (const char* name : {"a", "b", "c", "d", "e", "f", "g", "h"}) {
+      const TestWorld world(host->Create(name, {})->world);
+      world.Put({{1, At(0, 0), 0, *name == 'a' ? marker : Noise(kMaxDataBytes, 1)}});
+      ASSERT_TRUE(host->SaveAll().ok());
+    }
+  }
+  std::string bytes = BytesOf(FileOf(directory.path()));
+  bytes.replace(bytes.find(marker) / 16384 * 16384, 8, 8, '\0');
+  std::ofstream(FileOf(directory.path()), std::ios::binary) << bytes;
+  {
+    const auto host = Load(directory.path());
+    ASSERT_EQ(host->Find("a").status().code(), StatusCode::kDataLoss);
+    ASSERT_TRUE(host->Drop("a").ok());
+    TestWorld(*host->Find("h")).Put({{2, At(0, 0)}});
+    EXPECT_TRUE(host->SaveAll().ok());
+  }
+  const ScratchDirectory copy;
+  EXPECT_THAT(std::string(Store::BackUp(directory.path(), copy.path()).message()),
+              HasSubstr("damaged: \"a\""));
+  const auto host = Load(copy.path());
+  EXPECT_EQ(host->Find("a").status().code(), StatusCode::kNotFound);
+  EXPECT_THAT(TestWorld(*host->Find("h")).Ids({}), ElementsAre(1, 2));
+}
+
 TEST(StoredHost, AFullDiskGivesClearErrorsAndSavingResumes) {
   const FailingDisk disk;
   const ScratchDirectory directory;

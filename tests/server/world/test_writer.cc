@@ -8,7 +8,8 @@ namespace nearfield::server {
 TestWriter::TestWriter(const TestWorld& world, const Opening& opening, uint64_t heard)
     : link(world.get(), {opening.name, opening.generation, opening.lease, opening.worker, heard},
            kMaxTickBytes),
-      last_notice(heard), settles(!world->saved()),
+      last_notice(heard),
+      settles(!world->saved()),
       world_(world) {
   Pump().IgnoreError();
 }
@@ -28,8 +29,9 @@ absl::Status TestWriter::Pump() {
   do {
     Budget budget = Budget::Slice();
     state = link.Advance(world_.now, budget);
-  } while (state == WriterLink::State::kWorking ||
-           (settles && world_->SettlementDue() <= world_.now && world_->Settle(world_.now).published));
+  } while (
+      state == WriterLink::State::kWorking ||
+      (settles && world_->SettlementDue() <= world_.now && world_->Settle(world_.now).published));
   for (Ack& ack : link.TakeAcks()) {
     if (ack.marks.applied < marks.applied) throw std::runtime_error("a mark went back");
     marks = ack.marks;

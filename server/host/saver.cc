@@ -133,7 +133,7 @@ void Saver::Write(std::map<std::string, Pending>& pending) {
 }
 
 // In front of what has come since, unless that replaces it.
-void Saver::PutBack(std::map<std::string, Pending> failed) {
+void Saver::PutBack(std::map<std::string, Pending>&& failed) {
   for (auto& [world, earlier] : failed) {
     Pending& later = pending_[world];
     if (!later.write.replace) later.write = std::move(earlier.write);

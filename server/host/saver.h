@@ -57,7 +57,7 @@ class Saver {
 
   void Run();
   void Write(std::map<std::string, Pending>& pending);
-  void PutBack(std::map<std::string, Pending> failed);
+  void PutBack(std::map<std::string, Pending>&& failed);
 
   const std::unique_ptr<Store> store_;
   std::mutex mutex_;

@@ -17,9 +17,8 @@ namespace {
 constexpr int kStartTimeoutMs = 60'000;
 
 Command ServerCommand(const std::vector<std::string>& flags, int address_pipe) {
-  Command command{
-      .argv = {ProgramPath("nearfield-server"), "--address-file", "/dev/fd/3"},
-      .descriptor_3 = address_pipe};
+  Command command{.argv = {ProgramPath("nearfield-server"), "--address-file", "/dev/fd/3"},
+                  .descriptor_3 = address_pipe};
   if (std::find(flags.begin(), flags.end(), "--data-dir") == flags.end()) {
     command.argv.emplace_back("--in-memory");
   }

@@ -1,4 +1,5 @@
-// The real server, in memory unless given `--data-dir`, on a free loopback port, for the length of a test.
+// The real server, in memory unless given `--data-dir`, on a free loopback port, for the length of
+// a test.
 //
 //   ServerProcess server({"--max-worlds", "2"});
 //   Client client(server.address());

@@ -150,8 +150,8 @@ TEST(Views, EachCopyIsWhatBruteForceSaysAfterEveryRound) {
       for (const auto& [id, copy] : copies) {
         RC_ASSERT(copy.synced);
         RC_ASSERT(copy.center_gone == !expected[id]);
-        const auto same = [&](const auto& a, const auto& b) {
-          return copy.spec.moves ? a == b : a.first == b.first;
+        const auto same = [moves = copy.spec.moves](const auto& a, const auto& b) {
+          return moves ? a == b : a.first == b.first;
         };
         RC_ASSERT(std::ranges::equal(copy.contents, expected[id].value_or(Contents()), same));
       }

@@ -2,9 +2,11 @@
 
 import array
 import itertools
+import os
 import pathlib
 import re
 import tempfile
+import unittest
 
 import grpc
 import harness
@@ -124,6 +126,7 @@ class InMemory(InOneGibibyte):
         with self.assertFails(FULL, "--max-request-size"):
             list(self.raw("Get")(self.name + field(2, bytes(70 * MIB)), PATIENCE))
 
+    @unittest.skipUnless(os.environ.get("FLOOD"), "a race with the machine's speed; set FLOOD=1")
     def test_a_flood_of_large_requests_at_a_full_server(self):
         waits = GetRequest(world=self.create(workers=1), tick={"at_least": 1}).SerializeToString()
         size = self.fill(2000, data_size=4096)

@@ -13,11 +13,6 @@
 #include "tests/server/world/test_world.h"
 
 namespace nearfield::server {
-
-void PrintTo(const WorldSettings& settings, std::ostream* out) {
-  *out << (settings.wrap ? "Torus" : settings.cell_size == 0 ? "Unbounded" : "SmallCells");
-}
-
 namespace {
 
 using Step = std::function<void(std::mt19937_64&)>;
@@ -38,7 +33,13 @@ void Race(int rounds, const std::vector<Step>& steps) {
   }
 }
 
-class Concurrency : public testing::TestWithParam<WorldSettings> {
+struct Kind : WorldSettings {
+  friend void PrintTo(const Kind& kind, std::ostream* out) {
+    *out << (kind.wrap ? "Torus" : kind.cell_size == 0 ? "Unbounded" : "SmallCells");
+  }
+};
+
+class Concurrency : public testing::TestWithParam<Kind> {
  protected:
   static constexpr int kCount = 200;
 
@@ -130,10 +131,10 @@ TEST_P(Concurrency, OfThoseWhoRemoveOneEntityExactlyOneGetsIt) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    In, Concurrency,
-    testing::Values(WorldSettings{}, WorldSettings{.cell_size = 2, .id_type = IdType::kString},
-                    WorldSettings{.bounds = Box{{0, 0}, {2048, 2048}}, .wrap = true}));
+INSTANTIATE_TEST_SUITE_P(In, Concurrency,
+                         testing::Values(Kind(), Kind{{.cell_size = 2, .id_type = IdType::kString}},
+                                         Kind{
+                                             {.bounds = Box{{0, 0}, {2048, 2048}}, .wrap = true}}));
 
 }  // namespace
 }  // namespace nearfield::server

@@ -6,7 +6,7 @@ FROM debian:bookworm-slim AS build
 RUN apt-get update \
  && apt-get install -y --no-install-recommends \
       cmake g++ ninja-build pkg-config protobuf-compiler protobuf-compiler-grpc \
-      libabsl-dev libcli11-dev libgrpc++-dev libhwy-dev libprotobuf-dev libspdlog-dev \
+      libabsl-dev libcli11-dev libcpp-httplib-dev libgrpc++-dev libhwy-dev libprotobuf-dev libspdlog-dev \
       libsqlite3-dev libssl-dev libxxhash-dev nlohmann-json3-dev prometheus-cpp-dev \
  && rm -rf /var/lib/apt/lists/*
 WORKDIR /src
@@ -22,7 +22,7 @@ FROM debian:bookworm-slim
 RUN apt-get update \
  && apt-get install -y --no-install-recommends \
       libabsl20220623 libgrpc++1.51 libhwy1 libprotobuf32 libspdlog1.10 libsqlite3-0 libssl3 \
-      libprometheus-cpp-pull1.0 libxxhash0 \
+      libcpp-httplib0.11 libprometheus-cpp-pull1.0 libxxhash0 \
  && rm -rf /var/lib/apt/lists/* \
  && install -d -o 10001 -g 10001 /data
 COPY --from=build /src/build/bin/ /usr/local/bin/

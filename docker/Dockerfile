@@ -7,7 +7,7 @@ RUN apt-get update \
  && apt-get install -y --no-install-recommends \
       cmake g++ ninja-build pkg-config protobuf-compiler protobuf-compiler-grpc \
       libabsl-dev libcli11-dev libcpp-httplib-dev libgrpc++-dev libhwy-dev libprotobuf-dev libspdlog-dev \
-      libsqlite3-dev libssl-dev libxxhash-dev nlohmann-json3-dev prometheus-cpp-dev \
+      libpq-dev libsqlite3-dev libssl-dev libxxhash-dev nlohmann-json3-dev prometheus-cpp-dev \
  && rm -rf /var/lib/apt/lists/*
 WORKDIR /src
 COPY CMakeLists.txt ./
@@ -22,7 +22,7 @@ FROM debian:bookworm-slim
 RUN apt-get update \
  && apt-get install -y --no-install-recommends \
       libabsl20220623 libgrpc++1.51 libhwy1 libprotobuf32 libspdlog1.10 libsqlite3-0 libssl3 \
-      libcpp-httplib0.11 libprometheus-cpp-pull1.0 libxxhash0 \
+      libcpp-httplib0.11 libpq5 libprometheus-cpp-pull1.0 libxxhash0 \
  && rm -rf /var/lib/apt/lists/* \
  && install -d -o 10001 -g 10001 /data
 COPY --from=build /src/build/bin/ /usr/local/bin/

@@ -16,6 +16,7 @@
 #include "server/index/scan.h"
 #include "server/logging.h"
 #include "server/rpc/server.h"
+#include "server/store/sqlite_store.h"
 #include "spdlog/spdlog.h"
 
 namespace nearfield::server {
@@ -73,12 +74,12 @@ int Serve(Flags flags) {
   FitConnectionsToFiles(flags.server.limits.max_connections);
 
   if (!flags.backup_to.empty()) {
-    const absl::Status copied = Store::BackUp(flags.data_dir, flags.backup_to);
+    const absl::Status copied = SqliteStore::BackUp(flags.data_dir, flags.backup_to);
     if (copied.ok()) spdlog::info("copied the worlds in {} to {}", flags.data_dir, flags.backup_to);
     return ExitCode(copied);
   }
   absl::StatusOr<std::unique_ptr<Store>> store = nullptr;
-  if (!flags.in_memory) store = Store::Open(flags.data_dir);
+  if (!flags.in_memory) store = SqliteStore::Open(flags.data_dir);
   if (!store.ok()) return ExitCode(store.status());
   Accounts accounts(flags.memory);
   Host host(flags.host, *std::move(store));

@@ -123,12 +123,11 @@ void Saver::Write(std::map<std::string, Pending>& pending) {
     writes.push_back(std::move(entry.write));
     writes.back().world = world;
   }
-  const absl::Status together = store_->Write(writes);
-  for (WorldWrite& write : writes) {
-    Pending& entry = pending.at(write.world);
-    entry.status =
-        Explain(write.world, absl::IsDataLoss(together) ? store_->Write({&write, 1}) : together);
-    entry.write = std::move(write);
+  const std::vector<absl::Status> outcomes = store_->Write(writes);
+  for (size_t i = 0; i < writes.size(); ++i) {
+    Pending& entry = pending.at(writes[i].world);
+    entry.status = Explain(writes[i].world, outcomes[i]);
+    entry.write = std::move(writes[i]);
   }
 }
 

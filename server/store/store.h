@@ -1,23 +1,19 @@
-// The saved worlds of one data directory, in SQLite. A world is a list of change sets, of which the
-// store knows only the bytes.
+// Where worlds are saved. A world is a list of change sets, of which a store knows only the bytes.
 //
-//   absl::StatusOr<std::unique_ptr<Store>> store = Store::Open("nearfield-data");
-//   (*store)->Write({{"arena", /*replace=*/true, {base}}});
+//   store.Write({{{"arena", /*replace=*/true, {base}}}});
+//   absl::StatusOr<std::vector<std::string>> change_sets = store.Read("arena");
 //
-// Not thread-safe.
+// A single server has a SqliteStore, and the nodes of a cluster share a PostgresStore.
 
 #pragma once
 
-#include <memory>
-#include <optional>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "server/store/database.h"
 
 namespace nearfield::server {
 
@@ -26,38 +22,27 @@ struct WorldWrite {
   // Its earlier change sets go. With no new ones, so does the world.
   bool replace = false;
   std::vector<std::string> change_sets;
+  // In a cluster, that of the writer's claim to the world.
+  uint64_t epoch = 0;
 };
 
 class Store {
  public:
-  // Makes the directory if need be. Fails if another store has it open, or its format is newer.
-  static absl::StatusOr<std::unique_ptr<Store>> Open(const std::string& directory);
+  virtual ~Store() = default;
 
-  // Copies the store in `directory`, which may be in use, to a new directory as it is at one
-  // moment. With DATA_LOSS, the copy lacks the damaged worlds that it names.
-  static absl::Status BackUp(const std::string& directory, const std::string& copy);
+  // In name order.
+  virtual absl::StatusOr<std::vector<std::string>> Worlds() = 0;
 
-  ~Store();
+  // NOT_FOUND if the world is not stored, and DATA_LOSS unless it is exactly as it was written.
+  virtual absl::StatusOr<std::vector<std::string>> Read(std::string_view world) = 0;
 
-  absl::StatusOr<std::vector<std::string>> Worlds();
-
-  // DATA_LOSS unless they are exactly as they were written.
-  absl::StatusOr<std::vector<std::string>> Read(std::string_view world);
-
-  // Once this returns OK, all of them survive a loss of power. Otherwise none has happened.
-  absl::Status Write(std::span<const WorldWrite> writes);
-
- private:
-  struct Head;
-
-  Store(int lock, Database database) : lock_(lock), database_(std::move(database)) {}
-
-  absl::StatusOr<Head> HeadOf(std::string_view world);
-  absl::Status CopyTo(const std::string& file, std::string& damaged);
-  absl::Status WriteOne(const WorldWrite& write);
-
-  const int lock_;
-  std::optional<Database> database_;
+  // Takes at most one write for a world, and returns the outcome of each. A write happens wholly or
+  // not at all, and with OK it survives a loss of power.
+  //
+  // DATA_LOSS, and ABORTED for a world that has a later claim, are final, and fail no other write.
+  // After any other failure, the world's next write must be this one again, perhaps with more
+  // change sets, or else replace it.
+  virtual std::vector<absl::Status> Write(std::span<const WorldWrite> writes) = 0;
 };
 
 }  // namespace nearfield::server

@@ -7,7 +7,7 @@ nearfield_test(core_test
     host/memory_test.cc
     index/locks_test.cc
     store/saving_test.cc
-    store/store_test.cc
+    store/sqlite_store_test.cc
     views/view_set_test.cc
     world/bad_input_test.cc
     world/brute_force.cc
@@ -21,5 +21,17 @@ nearfield_test(core_test
     world/upkeep_test.cc
     world/writers_test.cc
   LIBRARIES nearfield_host nearfield_views rapidcheck)
-set_property(SOURCE store/store_test.cc PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE store/sqlite_store_test.cc PROPERTY COMPILE_DEFINITIONS
   NEARFIELD_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/store")
+
+# One test to CTest, so that its cases share a PostgreSQL.
+if(NOT NEARFIELD_SANITIZE)
+  add_executable(store_test store/store_test.cc)
+  nearfield_defaults(store_test)
+  set_target_properties(store_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(store_test PRIVATE nearfield_store GTest::gmock GTest::gtest_main)
+  add_test(NAME store_test
+    COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/store/with_postgres.py $<TARGET_FILE:store_test>)
+  set_tests_properties(store_test PROPERTIES
+    ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support TIMEOUT 300)
+endif()

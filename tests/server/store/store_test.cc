@@ -1,286 +1,301 @@
-// The store on a real disk, with SQLite's writes made to fail and its file damaged.
+// What every store promises, on SQLite and on a real PostgreSQL, and then what only a cluster's
+// does. with_postgres.py runs it.
 
-#include "server/store/store.h"
-
-#include <sqlite3.h>
-#include <unistd.h>
-
-#include <atomic>
-#include <cerrno>
-#include <filesystem>
-#include <fstream>
+#include <algorithm>
+#include <cstdlib>
 #include <future>
-#include <iterator>
-#include <map>
-#include <random>
 #include <thread>
 
+#include "absl/strings/str_replace.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "server/host/clock.h"
-#include "server/host/host.h"
-#include "tests/server/world/test_writer.h"
+#include "server/store/postgres_store.h"
+#include "server/store/sqlite_store.h"
+#include "server/world/checks.h"
+#include "tests/server/store/contents.h"
 #include "tests/support/scratch_directory.h"
 
 namespace nearfield::server {
 namespace {
 
-namespace fs = std::filesystem;
 using absl::StatusCode;
 using test::ScratchDirectory;
+using testing::Each;
 using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::Not;
 
-using Contents = std::map<std::string, std::vector<std::string>>;
+const absl::Status kOk;
+constexpr absl::Duration kPatience = absl::Seconds(60);
 
-// While one of these lives, SQLite's writes fail with `error` once `writes_left` have succeeded.
-class FailingDisk {
- public:
-  FailingDisk() { Install(reinterpret_cast<sqlite3_syscall_ptr>(&Write)); }
-  ~FailingDisk() { Install(nullptr); }
+// The URL of an empty schema.
+std::string NewSchema() {
+  static int count = 0;
+  const char* const url = std::getenv("TEST_POSTGRES");
+  if (url == nullptr) throw std::runtime_error("run this through with_postgres.py");
+  const std::string create = Text("CREATE SCHEMA test", ++count);
+  EXPECT_EQ(PostgresConnection(url, kPatience).Run(create.c_str()), kOk);
+  return Text(url, "?options=-csearch_path%3Dtest", count);
+}
 
-  static constexpr int kMany = 1 << 30;
-  static inline std::atomic<int> writes_left = kMany;
-  static inline std::atomic<int> error = ENOSPC;
-
- private:
-  static void Install(sqlite3_syscall_ptr write) {
-    writes_left = kMany;
-    sqlite3_vfs* files = sqlite3_vfs_find(nullptr);
-    for (const char* name : {"pwrite", "pwrite64"}) files->xSetSystemCall(files, name, write);
+class Databases : public testing::Test {
+ protected:
+  std::unique_ptr<PostgresStore> OpenPostgres() {
+    return PostgresStore::Open(url_, kPatience).value();
   }
 
-  static ssize_t Write(int file, const void* bytes, size_t size, off_t offset) {
-    if (--writes_left >= 0) return pwrite(file, bytes, size, offset);
-    errno = error;
-    return -1;
+  const ScratchDirectory directory_;
+  const std::string url_ = NewSchema();
+  PostgresConnection sql_{url_, kPatience};
+};
+
+class EveryStore : public Databases, public testing::WithParamInterface<std::string> {
+ protected:
+  static constexpr uint64_t kEpoch = 1;
+  const std::vector<std::string> names_ = {"B", "a", "a'; DROP TABLE pieces; --", "b", "{\",\\}"};
+
+  std::unique_ptr<Store> Open() {
+    if (GetParam() == "Sqlite") return SqliteStore::Open(directory_.path()).value();
+    std::unique_ptr<PostgresStore> store = OpenPostgres();
+    for (const std::string& name : names_) EXPECT_EQ(store->Claim(name, kEpoch), kOk);
+    return store;
+  }
+
+  // Behind the store's back. Each @ stands for the start of a table's name.
+  void Alter(const std::string& sql) {
+    const bool sqlite = GetParam() == "Sqlite";
+    const std::string own = absl::StrReplaceAll(sql, {{"@", sqlite ? "" : "nearfield_"}});
+    const std::string file = directory_.path() + "/worlds.sqlite";
+    ASSERT_EQ(
+        sqlite ? SqliteConnection::Open(file, false)->Run(own.c_str()) : sql_.Run(own.c_str()),
+        kOk);
   }
 };
 
-std::string Noise(size_t size, uint64_t seed) {
-  std::mt19937_64 random(seed);
-  std::string bytes(size, '\0');
-  for (char& byte : bytes) byte = static_cast<char>(random());
-  return bytes;
-}
+INSTANTIATE_TEST_SUITE_P(, EveryStore, testing::Values("Sqlite", "Postgres"),
+                         [](const auto& kind) { return kind.param; });
 
-Contents ReadAll(Store& store) {
-  Contents contents;
-  const std::vector<std::string> worlds = store.Worlds().value();
-  for (const std::string& world : worlds) contents[world] = store.Read(world).value();
-  return contents;
-}
-
-std::string FileOf(const std::string& directory) { return directory + "/worlds.sqlite"; }
-
-std::string BytesOf(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
-
-std::unique_ptr<Host> Load(const std::string& directory) {
-  auto host = std::make_unique<Host>(HostOptions(), Store::Open(directory).value());
-  EXPECT_EQ(host->Find("a").status().code(), StatusCode::kUnavailable);
-  EXPECT_TRUE(host->Load().ok());
-  return host;
-}
-
-TEST(Store, AWriteThatFailsAnywhereHappensWhollyOrNotAtAll) {
-  const Contents before = {{"a", {Noise(20'000, 1)}}, {"b", {Noise(50'000, 2)}}, {"c", {"c"}}};
-  const Contents after = {{"a", {Noise(20'000, 1), Noise(30'000, 3)}}, {"b", {Noise(70'000, 4)}}};
-  const std::vector<WorldWrite> writes = {
-      {"a", false, {after.at("a")[1]}}, {"b", true, after.at("b")}, {"c", true}};
-  const FailingDisk disk;
-  int failures = 0;
-  for (bool failed = true; failed; failures += failed ? 1 : 0) {
-    const ScratchDirectory directory;
-    const ScratchDirectory crashed;
-    const auto store = Store::Open(directory.path()).value();
-    for (const auto& [world, sets] : before)
-      ASSERT_TRUE(store->Write({{{world, true, sets}}}).ok());
-    FailingDisk::error = failures % 2 == 0 ? ENOSPC : EIO;
-    FailingDisk::writes_left = failures;
-    const absl::Status status = store->Write(writes);
-    FailingDisk::writes_left = FailingDisk::kMany;
-    failed = !status.ok();
-    if (failed && failures % 2 == 0) {
-      EXPECT_EQ(status, absl::ResourceExhaustedError("the disk is full"));
-    }
-
-    fs::copy(directory.path(), crashed.path());
-    EXPECT_TRUE(ReadAll(*Store::Open(crashed.path()).value()) == (failed ? before : after))
-        << failures;
-    ASSERT_TRUE(!failed || store->Write(writes).ok());
-    EXPECT_TRUE(ReadAll(*store) == after) << failures;
-  }
-  EXPECT_GT(failures, 10);
-}
-
-TEST(Store, ALargeChangeSetComesBackWhole) {
-  const ScratchDirectory directory;
-  const std::vector<std::string> sets = {Noise(9 << 20, 1), "small"};
-  ASSERT_TRUE(Store::Open(directory.path()).value()->Write({{{"a", true, sets}}}).ok());
-  EXPECT_TRUE(Store::Open(directory.path()).value()->Read("a").value() == sets);
-}
-
-TEST(Store, DamageGivesAnErrorAndNeverWrongData) {
-  const Contents contents = {{"first", {Noise(40'000, 1), Noise(100, 2)}},
-                             {"second", {Noise(40'000, 3)}}};
-  const ScratchDirectory original;
-  for (const auto& [world, sets] : contents) {
-    ASSERT_TRUE(Store::Open(original.path()).value()->Write({{{world, true, sets}}}).ok());
-  }
-  const std::string whole = BytesOf(FileOf(original.path()));
+TEST_P(EveryStore, RandomWritesMatchAMap) {
   std::mt19937_64 random(1);
-  int only_one_lost = 0;
-  for (int round = 0; round < 300; ++round) {
-    std::string damaged = whole;
-    // Pages keep their structure at both ends.
-    const size_t page = random() % (whole.size() / 16384) * 16384;
-    const size_t at = page + (round % 3 == 0   ? random() % 16384
-                              : round % 3 == 1 ? random() % 16
-                                               : 16383 - random() % 64);
-    damaged[at] = static_cast<char>(damaged[at] ^ 1 << random() % 8);
-    if (round % 10 == 0) damaged.resize(at + 1);
-    const ScratchDirectory directory;
-    std::ofstream(FileOf(directory.path()), std::ios::binary) << damaged;
-
-    const auto store = Store::Open(directory.path());
-    if (!store.ok() || !(*store)->Worlds().ok()) continue;
-    int lost = 0;
-    for (const auto& [world, sets] : contents) {
-      EXPECT_THAT((*store)->Worlds().value(), testing::Contains(world)) << at;
-      const auto read = (*store)->Read(world);
-      EXPECT_TRUE(!read.ok() || *read == sets) << at;
-      lost += read.ok() ? 0 : 1;
+  Contents expected;
+  std::unique_ptr<Store> store = Open();
+  for (int round = 0; round < 60; ++round) {
+    std::vector<WorldWrite> writes;
+    for (const std::string& name : names_) {
+      if (random() % 3 == 0) continue;
+      WorldWrite write = {name, !expected.contains(name) || random() % 4 == 0, {}, kEpoch};
+      if (write.replace) expected.erase(name);
+      for (uint64_t sets = random() % 3; sets > 0; --sets) {
+        write.change_sets.push_back(Noise(1 + random() % 20'000, round));
+        expected[name].push_back(write.change_sets.back());
+      }
+      writes.push_back(write);
     }
-    only_one_lost += lost == 1 ? 1 : 0;
-  }
-  EXPECT_GT(only_one_lost, 50);
-}
-
-TEST(Store, RefusesASecondUserANewerFormatAndAStrangersFile) {
-  const ScratchDirectory directory;
-  const auto refusal = [&] {
-    return std::string(Store::Open(directory.path()).status().message());
-  };
-  {
-    const auto first = Store::Open(directory.path());
-    EXPECT_THAT(refusal(), HasSubstr("another server has it open"));
-  }
-  ASSERT_TRUE(Database::Open(FileOf(directory.path()), false)->Run("PRAGMA user_version = 2").ok());
-  const std::string newer = BytesOf(FileOf(directory.path()));
-  EXPECT_THAT(refusal(), HasSubstr("format version 2, and this server reads 1"));
-  EXPECT_TRUE(BytesOf(FileOf(directory.path())) == newer);
-  ASSERT_TRUE(
-      Database::Open(FileOf(directory.path()), false)->Run("PRAGMA application_id = 7").ok());
-  EXPECT_THAT(refusal(), HasSubstr("not a Nearfield store"));
-}
-
-TEST(StoredHost, ADamagedWorldIsNamedAndLeftAloneWhileOthersOpen) {
-  const ScratchDirectory directory;
-  {
-    const auto host = Load(directory.path());
-    ASSERT_TRUE(host->Create("a", {}).ok() && host->Create("b", {}).ok() && host->SaveAll().ok());
-  }
-  const char* const damaged_rows = "SELECT count(*) FROM pieces WHERE bytes = x'00'";
-  ASSERT_TRUE(Database::Open(FileOf(directory.path()), false)
-                  ->Run("UPDATE pieces SET bytes = x'00' WHERE world = 'a'")
-                  .ok());
-  for (const bool drop : {false, true}) {
-    auto host = Load(directory.path());
-    EXPECT_TRUE(host->Clear("b").ok());
-    EXPECT_THAT(std::string(host->Find("a").status().message()),
-                HasSubstr("world \"a\" is damaged"));
-    EXPECT_EQ(host->Create("a", {}).status().code(), StatusCode::kDataLoss);
-    EXPECT_EQ(host->Clear("a").status().code(), StatusCode::kDataLoss);
-    ASSERT_TRUE((!drop || host->Drop("a").ok()) && host->SaveAll().ok());
-    host.reset();
-    EXPECT_EQ(Database::Open(FileOf(directory.path()), false)->Integer(damaged_rows).value(),
-              drop ? 0 : 1);
-  }
-}
-
-TEST(StoredHost, DamageThatCannotBeDroppedDoesNotStopOthersBeingSaved) {
-  const ScratchDirectory directory;
-  const std::string marker(kMaxDataBytes, '!');
-  {
-    const auto host = Load(directory.path());
-    for (const char* name : {"a", "b", "c", "d", "e", "f", "g", "h"}) {
-      const TestWorld world(host->Create(name, {})->world);
-      world.Put({{1, At(0, 0), 0, *name == 'a' ? marker : Noise(kMaxDataBytes, 1)}});
-      ASSERT_TRUE(host->SaveAll().ok());
+    ASSERT_THAT(store->Write(writes), Each(kOk));
+    if (round % 20 == 19) {
+      store.reset();
+      store = Open();
+    }
+    ASSERT_TRUE(ReadAll(*store) == expected) << round;
+    ASSERT_TRUE(std::ranges::is_sorted(store->Worlds().value()));
+    for (const std::string& name : names_) {
+      ASSERT_EQ(absl::IsNotFound(store->Read(name).status()), !expected.contains(name));
     }
   }
-  std::string bytes = BytesOf(FileOf(directory.path()));
-  bytes.replace(bytes.find(marker) / 16384 * 16384, 8, 8, '\0');
-  std::ofstream(FileOf(directory.path()), std::ios::binary) << bytes;
-  {
-    const auto host = Load(directory.path());
-    ASSERT_EQ(host->Find("a").status().code(), StatusCode::kDataLoss);
-    ASSERT_TRUE(host->Drop("a").ok());
-    TestWorld(*host->Find("h")).Put({{2, At(0, 0)}});
-    EXPECT_TRUE(host->SaveAll().ok());
+}
+
+TEST_P(EveryStore, ALargeChangeSetComesBackWhole) {
+  const std::vector<std::string> sets = {Noise(9 << 20, 1), "small", Noise(4 << 20, 2)};
+  ASSERT_THAT(Open()->Write({{{"a", true, sets, kEpoch}}}), Each(kOk));
+  EXPECT_TRUE(Open()->Read("a").value() == sets);
+}
+
+TEST_P(EveryStore, DamageIsFoundAndSparesOtherWorlds) {
+  const std::unique_ptr<Store> store = Open();
+  for (const char* damage :
+       {"UPDATE @pieces SET bytes = 'x' WHERE world = 'a' AND number = 1",
+        "UPDATE @pieces SET number = 9 WHERE world = 'a' AND number = 1",
+        "UPDATE @pieces SET last = NOT last WHERE world = 'a'",
+        "DELETE FROM @pieces WHERE world = 'a' AND number = 2",
+        "DELETE FROM @pieces WHERE world = 'a'", "DELETE FROM @worlds WHERE name = 'a'"}) {
+    ASSERT_THAT(store->Write({{{"a", true, {"1", "2"}, kEpoch}, {"b", true, {"3"}, kEpoch}}}),
+                Each(kOk));
+    Alter(damage);
+    EXPECT_EQ(store->Read("a").status().code(), StatusCode::kDataLoss) << damage;
+    EXPECT_THAT(store->Read("b").value(), ElementsAre("3"));
   }
+}
+
+TEST_P(EveryStore, ABackupHasEveryWorld) {
+  const std::unique_ptr<Store> store = Open();
+  ASSERT_THAT(store->Write({{{"a", true, {"1", "2"}, kEpoch}, {"b", true, {"3"}, kEpoch}}}),
+              Each(kOk));
   const ScratchDirectory copy;
-  EXPECT_THAT(std::string(Store::BackUp(directory.path(), copy.path()).message()),
-              HasSubstr("damaged: \"a\""));
-  const auto host = Load(copy.path());
-  EXPECT_EQ(host->Find("a").status().code(), StatusCode::kNotFound);
-  EXPECT_THAT(TestWorld(*host->Find("h")).Ids({}), ElementsAre(1, 2));
+  ASSERT_EQ(SqliteStore::BackUp(*store, copy.path()), kOk);
+  EXPECT_EQ(ReadAll(*SqliteStore::Open(copy.path()).value()),
+            (Contents{{"a", {"1", "2"}}, {"b", {"3"}}}));
 }
 
-TEST(StoredHost, AFullDiskGivesClearErrorsAndSavingResumes) {
-  const FailingDisk disk;
-  const ScratchDirectory directory;
-  auto host = Load(directory.path());
-  ASSERT_TRUE(host->Create("a", {}).ok() && host->SaveAll().ok());
-  {
-    const TestWorld world(*host->Find("a"));
-    FailingDisk::error = ENOSPC;
-    FailingDisk::writes_left = 0;
-    world.Put({{1, At(0, 0)}});
-    while (host->SaveAll().ok() || world->Describe(0).store_trouble.ok()) std::this_thread::yield();
-    EXPECT_EQ(world->Describe(0).store_trouble.code(), StatusCode::kResourceExhausted);
-    EXPECT_THAT(TestWriter(world, {"w"}).Failure(StatusCode::kResourceExhausted),
-                HasSubstr("the disk is full"));
-    world.Put({{2, At(0, 0)}});
-    EXPECT_THAT(world.Ids({}), ElementsAre(1, 2));
-    EXPECT_GT(host->SaveLag(), absl::ZeroDuration());
+class ClusterStore : public Databases {
+ protected:
+  // A store that holds worlds "a" and "b" under epoch 1.
+  std::unique_ptr<PostgresStore> Holder() {
+    std::unique_ptr<PostgresStore> store = OpenPostgres();
+    for (const char* name : {"a", "b"}) {
+      EXPECT_EQ(store->Claim(name, 1), kOk);
+      EXPECT_THAT(store->Write({{{name, true, {"base"}, 1}}}), Each(kOk));
+    }
+    return store;
   }
-  FailingDisk::writes_left = FailingDisk::kMany;
-  while (!host->SaveAll().ok()) std::this_thread::yield();
-  EXPECT_EQ(host->SaveLag(), absl::ZeroDuration());
-  host.reset();
-  EXPECT_THAT(TestWorld(*Load(directory.path())->Find("a")).Ids({}), ElementsAre(1, 2));
+
+  // Makes every commit of a save wait, with its rows locked, until ResumeCommits.
+  void HoldCommits() {
+    for (const char* sql : {
+             R"(CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0 AS
+                'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NULL; END')",
+             R"(CREATE CONSTRAINT TRIGGER hold AFTER INSERT ON nearfield_pieces
+                INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION hold())",
+             "SELECT pg_advisory_lock(1)"}) {
+      ASSERT_EQ(sql_.Run(sql), kOk);
+    }
+  }
+  bool ACommitIsHeld() {
+    return sql_.Integer("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted")
+               .value() > 0;
+  }
+  void ResumeCommits() { ASSERT_EQ(sql_.Run("SELECT pg_advisory_unlock(1)"), kOk); }
+};
+
+void Pause() { std::this_thread::sleep_for(std::chrono::milliseconds(10)); }
+
+TEST_F(ClusterStore, AFormerHolderStoresNothingAndItsOtherWorldsAreSaved) {
+  const auto former = Holder();
+  const auto next = OpenPostgres();
+  ASSERT_EQ(next->Claim("a", 2), kOk);
+  ASSERT_EQ(next->Claim("a", 2), kOk);
+  const absl::Status fenced = absl::AbortedError("world \"a\" has passed to another node");
+  EXPECT_EQ(former->Claim("a", 1), fenced);
+  EXPECT_THAT(former->Write({{{"a", false, {"late"}, 1}, {"b", false, {"more"}, 1}}}),
+              ElementsAre(fenced, kOk));
+  EXPECT_THAT(former->Write({{{"a", true, {}, 1}}}), ElementsAre(fenced));
+  EXPECT_EQ(former->Write({{{"unclaimed", true, {"base"}, 1}}})[0].code(), StatusCode::kAborted);
+  EXPECT_EQ(ReadAll(*next), (Contents{{"a", {"base"}}, {"b", {"base", "more"}}}));
 }
 
-// The store was written by the first release. It must open, whole, for ever: never write it anew.
-TEST(StoredHost, FormatVersion1Opens) {
-  const ScratchDirectory directory;
-  fs::copy(NEARFIELD_FIXTURES "/version-1", directory.path());
-  const auto host = Load(directory.path());
-  ASSERT_EQ(host->List("", 9).size(), 3);
+TEST_F(ClusterStore, WhatAClaimReadsIsExactlyWhatTheFormerHolderWasToldIsStored) {
+  const auto former = Holder();
+  const auto next = OpenPostgres();
+  for (uint64_t epoch = 2; epoch < 40; epoch += 2) {
+    ASSERT_EQ(former->Claim("a", epoch), kOk);
+    const size_t before = former->Read("a")->size();
+    auto stored = std::async(std::launch::async, [&] {
+      size_t count = 0;
+      while (former->Write({{{"a", false, {"more"}, epoch}}})[0].ok()) ++count;
+      return count;
+    });
+    std::this_thread::sleep_for(std::chrono::microseconds(300 * epoch));
+    ASSERT_EQ(next->Claim("a", epoch + 1), kOk);
+    const size_t loaded = next->Read("a")->size();
+    // One more may have been committed as a slow holder was disconnected.
+    EXPECT_THAT(loaded - before - stored.get(), testing::AnyOf(0, 1));
+    EXPECT_EQ(next->Read("a")->size(), loaded);
+  }
+}
 
-  const TestWorld live(*host->Find("live"));
-  EXPECT_EQ(live->settings(), (WorldSettings{Box{{-5, -6}, {7, 8}}, false, 2.5, IdType::kString}));
-  const Entities all = live.All();
-  ASSERT_EQ(all.size(), 102);
-  EXPECT_EQ(all[0], (Entity{"box", Box{{1, 2}, {3, 4}}, 5, "more than fifteen bytes", 1e9}));
-  EXPECT_EQ(all[1], (Entity{"crowd-000", At(-1, -1)}));
-  EXPECT_EQ(all[2], (Entity{"crowd-002", At(2, 0)}));
-  EXPECT_EQ(all[101], (Entity{"é", At(0.1, -1e15), 0, "short"}));
-  const WriterInfo keeper = live->Describe(9).writers.at(0);
-  EXPECT_EQ(std::tuple(keeper.name, keeper.owned, keeper.applied, keeper.lease_seconds),
-            std::tuple("keeper", 2, 2, 1e6));
+TEST_F(ClusterStore, AFrozenHoldersTransactionDoesNotKeepOutTheNext) {
+  const auto former = Holder();
+  HoldCommits();
+  auto frozen = std::async(std::launch::async, [&] {
+    return former->Write({{{"a", false, {"late"}, 1}, {"b", false, {"more"}, 1}}});
+  });
+  while (!ACommitIsHeld()) Pause();
+  const auto next = OpenPostgres();
+  EXPECT_EQ(next->Claim("a", 2), kOk);
+  ResumeCommits();
+  EXPECT_EQ(frozen.get()[1].code(), StatusCode::kUnavailable);
+  EXPECT_THAT(former->Write({{{"a", false, {"late"}, 1}, {"b", false, {"more"}, 1}}}),
+              ElementsAre(Not(kOk), kOk));
+  EXPECT_EQ(ReadAll(*next), (Contents{{"a", {"base"}}, {"b", {"base", "more"}}}));
+}
 
-  const TestWorld stepped(*host->Find("stepped"));
-  EXPECT_EQ(stepped->settings(),
-            (WorldSettings{Box{{0, 0}, {10, 10}}, true, 0, IdType::kInt, 1e8, 1, 30}));
-  EXPECT_THAT(stepped.All(), ElementsAre(Entity{UINT64_MAX, At(9, 1)}));
-  EXPECT_EQ(stepped->Read().tick(), 2);
-  EXPECT_THAT(stepped->Describe(0).stepping->waiting_for, ElementsAre("worker"));
-  EXPECT_TRUE((*host->Find("ephemeral"))->settings().ephemeral);
+TEST_F(ClusterStore, ACommitWhoseOutcomeIsUnknownIsSafeToRepeat) {
+  const auto reader = Holder();
+  absl::StatusOr<std::unique_ptr<PostgresStore>> store;
+  while (!store.ok()) store = PostgresStore::Open(url_, absl::Seconds(1));
+  HoldCommits();
+  absl::Status unknown;
+  while (!ACommitIsHeld()) unknown = (*store)->Write({{{"a", false, {"once"}, 1}}})[0];
+  EXPECT_THAT(unknown.ToString(), HasSubstr("has not answered for 1s"));
+  ResumeCommits();
+  while (reader->Read("a")->size() < 2) Pause();
+  while (!(*store)->Write({{{"a", false, {"once", "later"}, 1}}})[0].ok()) Pause();
+  while (!(*store)->Write({{{"a", false, {"last"}, 1}}})[0].ok()) Pause();
+  EXPECT_THAT(reader->Read("a").value(), ElementsAre("base", "once", "later", "last"));
+}
+
+TEST_F(ClusterStore, AConnectionThatWasClosedWhileIdleFailsNoCall) {
+  const auto store = Holder();
+  ASSERT_EQ(sql_.Run(R"(SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity
+                        WHERE application_name = 'nearfield' AND pid <> pg_backend_pid())"),
+            kOk);
+  EXPECT_THAT(store->Write({{{"a", false, {"more"}, 1}}}), Each(kOk));
+  EXPECT_THAT(store->Read("a").value(), ElementsAre("base", "more"));
+}
+
+TEST_F(ClusterStore, ADroppedWorldKeepsItsClaimUntilItIsReleased) {
+  const auto store = Holder();
+  ASSERT_THAT(store->Write({{{"a", true, {}, 1}}}), Each(kOk));
+  ASSERT_EQ(store->Release("a", 2), kOk);
+  ASSERT_THAT(store->Write({{{"a", true, {}, 1}}}), Each(kOk));
+  for (const char* name : {"a", "b"}) ASSERT_EQ(store->Release(name, 1), kOk);
+  EXPECT_EQ(sql_.Integer("SELECT count(*) FROM nearfield_worlds").value(), 1);
+  EXPECT_EQ(store->Write({{{"a", true, {"late"}, 1}}})[0].code(), StatusCode::kAborted);
+  EXPECT_EQ(ReadAll(*store), (Contents{{"b", {"base"}}}));
+}
+
+TEST_F(ClusterStore, ManyNodesMakeTheTablesAtOnceAndShareNoEpoch) {
+  std::vector<std::future<uint64_t>> nodes(8);
+  for (auto& node : nodes) {
+    node = std::async(std::launch::async, [&] { return OpenPostgres()->NextEpoch().value(); });
+  }
+  std::vector<uint64_t> epochs(nodes.size());
+  std::ranges::transform(nodes, epochs.begin(), [](auto& node) { return node.get(); });
+  EXPECT_THAT(epochs, testing::UnorderedElementsAre(1, 2, 3, 4, 5, 6, 7, 8));
+}
+
+TEST_F(ClusterStore, ImportLeavesOutNamesInUse) {
+  const auto store = Holder();
+  const auto single = SqliteStore::Open(directory_.path()).value();
+  ASSERT_THAT(single->Write({{{"b", true, {"other"}}, {"c", true, {"1", "2"}}}}), Each(kOk));
+  EXPECT_EQ(
+      store->Import(*SqliteStore::OpenSnapshot(directory_.path()).value()),
+      absl::AlreadyExistsError("all the worlds were copied but these: \"b\" (its name is in use)"));
+  EXPECT_EQ(store->Write({{{"c", false, {"unclaimed"}}}})[0].code(), StatusCode::kAborted);
+  ASSERT_EQ(store->Claim("c", 1), kOk);
+  ASSERT_THAT(store->Write({{{"c", false, {"3"}, 1}}}), Each(kOk));
+  EXPECT_EQ(ReadAll(*store), (Contents{{"a", {"base"}}, {"b", {"base"}}, {"c", {"1", "2", "3"}}}));
+}
+
+TEST_F(ClusterStore, ANewerFormatIsRefused) {
+  OpenPostgres();
+  ASSERT_EQ(sql_.Run("UPDATE nearfield_format SET version = 2"), kOk);
+  const absl::Status refusal = PostgresStore::Open(url_).status();
+  EXPECT_EQ(refusal.code(), StatusCode::kFailedPrecondition);
+  EXPECT_THAT(refusal.ToString(), HasSubstr("format version 2, and this server reads 1"));
+}
+
+TEST_F(ClusterStore, NoErrorShowsThePassword) {
+  const std::string server = url_.substr(url_.find('@'));
+  for (const auto& [password, code] : {std::pair("sesame", StatusCode::kPermissionDenied),
+                                       {"sesame%zz", StatusCode::kInvalidArgument},
+                                       {"open@sesame", StatusCode::kInvalidArgument},
+                                       {"sesame/x", StatusCode::kInvalidArgument},
+                                       {"1/sesame", StatusCode::kInvalidArgument}}) {
+    const absl::Status status =
+        PostgresStore::Open(Text("postgresql://nearfield:", password, server)).status();
+    EXPECT_EQ(status.code(), code) << status;
+    EXPECT_THAT(status.ToString(), Not(HasSubstr("sesame")));
+  }
 }
 
 }  // namespace

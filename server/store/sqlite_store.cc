@@ -1,10 +1,10 @@
-#include "server/store/store.h"
+#include "server/store/sqlite_store.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
-#include <xxhash.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <set>
@@ -18,11 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int64_t kApplicationId = 0x4e464c44;  // "NFLD"
-constexpr int64_t kVersion = 1;
 constexpr int kNoLock = -1;
-
-// SQLite's limit on a blob is 1 GB, and it copies each as it writes it.
-constexpr size_t kMostInPiece = size_t{4} << 20;
 
 std::string FileIn(const fs::path& directory) {
   // Absolute, so that SQLite cannot take it for a URI.
@@ -53,22 +49,20 @@ absl::Status MakeDirectory(const fs::path& directory) {
 }
 
 // Returns whether the file is new. It writes nothing, so a file that is refused stays as it is.
-absl::StatusOr<bool> CheckFormat(Database& database) {
+absl::StatusOr<bool> CheckFormat(SqliteConnection& database) {
   const absl::StatusOr<int64_t> id = database.Integer("PRAGMA application_id");
   const absl::StatusOr<int64_t> version = database.Integer("PRAGMA user_version");
   const absl::StatusOr<int64_t> tables = database.Integer("SELECT count(*) FROM sqlite_master");
   for (const auto* read : {&id, &version, &tables}) NEARFIELD_TRY(read->status());
   if (*id == 0 && *tables == 0) return true;
   if (*id != kApplicationId) return absl::FailedPreconditionError("it is not a Nearfield store");
-  if (*version == kVersion) return false;
-  return absl::FailedPreconditionError(Text("it has format version ", *version,
-                                            ", and this server reads ", kVersion,
-                                            "; use a newer server"));
+  NEARFIELD_TRY(CheckStoreVersion(*version));
+  return false;
 }
 
-absl::Status CreateTables(Database& database) {
+absl::Status CreateTables(SqliteConnection& database) {
   NEARFIELD_TRY(database.Run(Text("PRAGMA application_id = ", kApplicationId).c_str()));
-  NEARFIELD_TRY(database.Run(Text("PRAGMA user_version = ", kVersion).c_str()));
+  NEARFIELD_TRY(database.Run(Text("PRAGMA user_version = ", kStoreVersion).c_str()));
   NEARFIELD_TRY(
       database.Run("CREATE TABLE worlds (name TEXT PRIMARY KEY, pieces INTEGER NOT NULL, checksum "
                    "INTEGER NOT NULL)"));
@@ -77,8 +71,8 @@ absl::Status CreateTables(Database& database) {
       "bytes BLOB NOT NULL, PRIMARY KEY (world, number))");
 }
 
-absl::StatusOr<Database> OpenDatabase(const std::string& file) {
-  absl::StatusOr<Database> database = Database::Open(file, /*create=*/true);
+absl::StatusOr<SqliteConnection> OpenDatabase(const std::string& file) {
+  absl::StatusOr<SqliteConnection> database = SqliteConnection::Open(file, /*create=*/true);
   NEARFIELD_TRY(database.status());
   const absl::StatusOr<bool> is_new = CheckFormat(*database);
   NEARFIELD_TRY(is_new.status());
@@ -98,50 +92,47 @@ absl::StatusOr<Database> OpenDatabase(const std::string& file) {
 
 }  // namespace
 
-// A world's pieces so far. The checksum is chained, so it covers their order and whose they are.
-struct Store::Head {
-  static Head Of(std::string_view world) { return {0, XXH3_64bits(world.data(), world.size())}; }
-
-  void Add(std::string_view piece, bool last) {
-    ++pieces;
-    checksum = XXH3_64bits_withSeed(piece.data(), piece.size(), checksum + (last ? 1 : 0));
-  }
-
-  friend bool operator==(const Head&, const Head&) = default;
-
-  int64_t pieces;
-  uint64_t checksum;
-};
-
-absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& directory) {
+absl::StatusOr<std::unique_ptr<SqliteStore>> SqliteStore::Open(const std::string& directory) {
   NEARFIELD_TRY(MakeDirectory(directory));
   const fs::path lock_file = fs::path(directory) / "lock";
   const int lock = open(lock_file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
   if (lock < 0) return SystemError(lock_file.native(), errno);
-  absl::StatusOr<Database> database =
+  absl::StatusOr<SqliteConnection> database =
       flock(lock, LOCK_EX | LOCK_NB) == 0
           ? OpenDatabase(FileIn(directory))
           : absl::FailedPreconditionError(
                 "another server has it open; give each its own --data-dir");
-  if (database.ok()) return std::unique_ptr<Store>(new Store(lock, *std::move(database)));
+  if (database.ok())
+    return std::unique_ptr<SqliteStore>(new SqliteStore(lock, *std::move(database)));
   close(lock);
   return About(FileIn(directory), database.status());
 }
 
-absl::Status Store::BackUp(const std::string& directory, const std::string& copy) {
-  absl::StatusOr<Database> database = Database::Open(FileIn(directory), /*create=*/false);
-  const absl::Status readable = database.ok() ? CheckFormat(*database).status() : database.status();
+absl::StatusOr<std::unique_ptr<SqliteStore>> SqliteStore::OpenSnapshot(
+    const std::string& directory) {
+  absl::StatusOr<SqliteConnection> database =
+      SqliteConnection::Open(FileIn(directory), /*create=*/false);
+  absl::Status readable = database.ok() ? database->Run("BEGIN") : database.status();
+  if (readable.ok()) readable = CheckFormat(*database).status();
   if (!readable.ok()) return About(FileIn(directory), readable);
+  return std::unique_ptr<SqliteStore>(new SqliteStore(kNoLock, *std::move(database)));
+}
+
+absl::Status SqliteStore::BackUp(const std::string& directory, const std::string& copy) {
+  const absl::StatusOr<std::unique_ptr<SqliteStore>> from = OpenSnapshot(directory);
+  return from.ok() ? BackUp(**from, copy) : from.status();
+}
+
+absl::Status SqliteStore::BackUp(Store& from, const std::string& copy) {
   NEARFIELD_TRY(MakeDirectory(copy));
   std::error_code error;
   if (!fs::is_empty(copy, error)) return absl::AlreadyExistsError(Text(copy, " is not empty"));
   // Under another name until it is whole, so that half a copy is never taken for a store.
   const std::string partial = FileIn(copy) + ".partial";
   std::string damaged;
-  if (const absl::Status copied = Store(kNoLock, *std::move(database)).CopyTo(partial, damaged);
-      !copied.ok()) {
+  if (const absl::Status copied = Copy(from, partial, damaged); !copied.ok()) {
     fs::remove(partial, error);
-    return About(Text("copying ", directory, " to ", copy), copied);
+    return About(Text("copying the worlds to ", copy), copied);
   }
   NEARFIELD_TRY(Sync(partial));
   fs::rename(partial, FileIn(copy), error);
@@ -151,73 +142,83 @@ absl::Status Store::BackUp(const std::string& directory, const std::string& copy
       Text(copy, " has all the worlds but these, which are damaged:", damaged));
 }
 
-// World by world, so that the copy is checked, and free of any damage to this file.
-absl::Status Store::CopyTo(const std::string& file, std::string& damaged) {
-  absl::StatusOr<Database> database = OpenDatabase(file);
+// World by world, so that the copy is checked, and free of any damage to the original.
+absl::Status SqliteStore::Copy(Store& from, const std::string& file, std::string& damaged) {
+  absl::StatusOr<SqliteConnection> database = OpenDatabase(file);
   NEARFIELD_TRY(database.status());
   // With no log, the file alone is the whole copy.
   NEARFIELD_TRY(database->Run("PRAGMA journal_mode = OFF"));
   NEARFIELD_TRY(database->Run("PRAGMA synchronous = OFF"));
-  Store copy(kNoLock, *std::move(database));
-  NEARFIELD_TRY(database_->Run("BEGIN"));
-  const absl::StatusOr<std::vector<std::string>> worlds = Worlds();
+  SqliteStore copy(kNoLock, *std::move(database));
+  const absl::StatusOr<std::vector<std::string>> worlds = from.Worlds();
   NEARFIELD_TRY(worlds.status());
   for (const std::string& world : *worlds) {
-    absl::StatusOr<std::vector<std::string>> change_sets = Read(world);
+    absl::StatusOr<std::vector<std::string>> change_sets = from.Read(world);
+    // A cluster may have dropped it meanwhile.
+    if (absl::IsNotFound(change_sets.status())) continue;
     if (absl::IsDataLoss(change_sets.status())) {
       damaged += Text(" ", Quoted(world));
       continue;
     }
     NEARFIELD_TRY(change_sets.status());
     const WorldWrite write = {world, /*replace=*/true, *std::move(change_sets)};
-    NEARFIELD_TRY(copy.Write({&write, 1}));
+    NEARFIELD_TRY(copy.WriteTogether({&write, 1}));
   }
   return absl::OkStatus();
 }
 
-Store::~Store() {
+SqliteStore::~SqliteStore() {
   database_.reset();
   if (lock_ != kNoLock) close(lock_);
 }
 
-absl::StatusOr<std::vector<std::string>> Store::Worlds() {
+absl::StatusOr<std::vector<std::string>> SqliteStore::Worlds() {
   // From both tables, so that damage to either cannot make a world vanish unnoticed.
   std::set<std::string> names;
-  const auto add = [&](const Database::Row& row) { names.emplace(row.Bytes(0)); };
+  const auto add = [&](const SqliteConnection::Row& row) { names.emplace(row.Bytes(0)); };
   const absl::Status heads = database_->Run("SELECT name FROM worlds", {}, add);
   const absl::Status pieces = database_->Run("SELECT DISTINCT world FROM pieces", {}, add);
   if (!heads.ok() && !pieces.ok()) return heads;
   return std::vector(names.begin(), names.end());
 }
 
-absl::StatusOr<Store::Head> Store::HeadOf(std::string_view world) {
+absl::StatusOr<Head> SqliteStore::HeadOf(std::string_view world) {
   std::optional<Head> head;
   NEARFIELD_TRY(database_->Run("SELECT pieces, checksum FROM worlds WHERE name = ?", {world},
-                               [&](const Database::Row& row) {
+                               [&](const SqliteConnection::Row& row) {
                                  head = {row.Integer(0), static_cast<uint64_t>(row.Integer(1))};
                                }));
   if (!head) return absl::DataLossError("its checksum is missing");
   return *head;
 }
 
-absl::StatusOr<std::vector<std::string>> Store::Read(std::string_view world) {
+absl::StatusOr<std::vector<std::string>> SqliteStore::Read(std::string_view world) {
   const absl::StatusOr<Head> expected = HeadOf(world);
+  if (absl::IsDataLoss(expected.status())) {
+    // By a scan, since damage to an index can hide a world from a search.
+    const absl::StatusOr<std::vector<std::string>> worlds = Worlds();
+    if (worlds.ok() && !std::ranges::binary_search(*worlds, world)) {
+      return absl::NotFoundError("it is not stored");
+    }
+  }
   NEARFIELD_TRY(expected.status());
-  Head head = Head::Of(world);
-  std::vector<std::string> change_sets;
-  bool continues = false;
-  NEARFIELD_TRY(database_->Run("SELECT bytes, last FROM pieces WHERE world = ? ORDER BY number",
-                               {world}, [&](const Database::Row& row) {
-                                 if (!continues) change_sets.emplace_back();
-                                 change_sets.back() += row.Bytes(0);
-                                 continues = row.Integer(1) == 0;
-                                 head.Add(row.Bytes(0), !continues);
-                               }));
-  if (head != *expected) return absl::DataLossError("its checksum does not match");
-  return change_sets;
+  PieceJoiner joiner(world);
+  NEARFIELD_TRY(database_->Run(
+      "SELECT bytes, last FROM pieces WHERE world = ? ORDER BY number", {world},
+      [&](const SqliteConnection::Row& row) { joiner.Add(row.Bytes(0), row.Integer(1) != 0); }));
+  return std::move(joiner).Finish(*expected);
 }
 
-absl::Status Store::Write(std::span<const WorldWrite> writes) {
+std::vector<absl::Status> SqliteStore::Write(std::span<const WorldWrite> writes) {
+  const absl::Status together = WriteTogether(writes);
+  std::vector<absl::Status> outcomes;
+  for (const WorldWrite& write : writes) {
+    outcomes.push_back(absl::IsDataLoss(together) ? WriteTogether({&write, 1}) : together);
+  }
+  return outcomes;
+}
+
+absl::Status SqliteStore::WriteTogether(std::span<const WorldWrite> writes) {
   return database_->Transact([&] {
     // First, so that the room they leave is there for the rest.
     for (const WorldWrite& write : writes) {
@@ -230,19 +231,14 @@ absl::Status Store::Write(std::span<const WorldWrite> writes) {
   });
 }
 
-absl::Status Store::WriteOne(const WorldWrite& write) {
+absl::Status SqliteStore::WriteOne(const WorldWrite& write) {
   if (write.change_sets.empty()) return absl::OkStatus();
   absl::StatusOr<Head> head = write.replace ? Head::Of(write.world) : HeadOf(write.world);
   NEARFIELD_TRY(head.status());
-  for (std::string_view rest : write.change_sets) {
-    while (!rest.empty()) {
-      const std::string_view piece = rest.substr(0, kMostInPiece);
-      rest.remove_prefix(piece.size());
-      head->Add(piece, rest.empty());
-      NEARFIELD_TRY(
-          database_->Run("INSERT INTO pieces VALUES (?, ?, ?, ?)",
-                         {write.world, head->pieces, rest.empty() ? 1 : 0, Database::Blob{piece}}));
-    }
+  for (const Piece& piece : Cut(write.change_sets, *head)) {
+    NEARFIELD_TRY(database_->Run(
+        "INSERT INTO pieces VALUES (?, ?, ?, ?)",
+        {write.world, piece.number, piece.last ? 1 : 0, SqliteConnection::Blob{piece.bytes}}));
   }
   return database_->Run("INSERT OR REPLACE INTO worlds VALUES (?, ?, ?)",
                         {write.world, head->pieces, static_cast<int64_t>(head->checksum)});

@@ -1,6 +1,6 @@
 // A thin layer over one SQLite connection.
 //
-//   const auto use = [&](const Database::Row& row) { Use(row.Integer(0)); };
+//   const auto use = [&](const SqliteConnection::Row& row) { Use(row.Integer(0)); };
 //   NEARFIELD_TRY(database.Run("SELECT n FROM t WHERE name = ?", {name}, use));
 //
 // Not thread-safe.
@@ -22,7 +22,7 @@ struct sqlite3_stmt;
 
 namespace nearfield::server {
 
-class Database {
+class SqliteConnection {
  public:
   struct Blob {
     std::string_view bytes;
@@ -40,7 +40,7 @@ class Database {
     sqlite3_stmt* statement_;
   };
 
-  static absl::StatusOr<Database> Open(const std::string& path, bool create);
+  static absl::StatusOr<SqliteConnection> Open(const std::string& path, bool create);
 
   // A full disk is RESOURCE_EXHAUSTED, damage DATA_LOSS, and any other failure UNAVAILABLE.
   absl::Status Run(

@@ -1,4 +1,4 @@
-#include "server/store/database.h"
+#include "server/store/sqlite_connection.h"
 
 #include <sqlite3.h>
 
@@ -13,43 +13,43 @@ namespace {
 // A backup's reading can hold up a checkpoint, and nothing else shares the file.
 constexpr int kBusyMilliseconds = 10'000;
 
-int Bind(sqlite3_stmt* statement, int index, const Database::Value& value) {
+int Bind(sqlite3_stmt* statement, int index, const SqliteConnection::Value& value) {
   if (const auto* integer = std::get_if<int64_t>(&value))
     return sqlite3_bind_int64(statement, index, *integer);
   if (const auto* text = std::get_if<std::string_view>(&value)) {
     return sqlite3_bind_text64(statement, index, text->data(), text->size(), SQLITE_STATIC,
                                SQLITE_UTF8);
   }
-  const std::string_view bytes = std::get<Database::Blob>(value).bytes;
+  const std::string_view bytes = std::get<SqliteConnection::Blob>(value).bytes;
   return sqlite3_bind_blob64(statement, index, bytes.data(), bytes.size(), SQLITE_STATIC);
 }
 
 }  // namespace
 
-int64_t Database::Row::Integer(int column) const {
+int64_t SqliteConnection::Row::Integer(int column) const {
   return sqlite3_column_int64(statement_, column);
 }
 
-std::string_view Database::Row::Bytes(int column) const {
+std::string_view SqliteConnection::Row::Bytes(int column) const {
   const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_, column));
   return {bytes, static_cast<size_t>(sqlite3_column_bytes(statement_, column))};
 }
 
-void Database::Close::operator()(sqlite3* connection) const { sqlite3_close(connection); }
+void SqliteConnection::Close::operator()(sqlite3* connection) const { sqlite3_close(connection); }
 
-absl::StatusOr<Database> Database::Open(const std::string& path, bool create) {
+absl::StatusOr<SqliteConnection> SqliteConnection::Open(const std::string& path, bool create) {
   sqlite3* connection = nullptr;
   const int flags = SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0);
   const int opened = sqlite3_open_v2(path.c_str(), &connection, flags, nullptr);
-  Database database;
+  SqliteConnection database;
   database.connection_.reset(connection);
   if (opened != SQLITE_OK) return database.Failure();
   sqlite3_busy_timeout(connection, kBusyMilliseconds);
   return database;
 }
 
-absl::Status Database::Run(const char* sql, std::initializer_list<Value> values,
-                           absl::FunctionRef<void(const Row&)> visit) {
+absl::Status SqliteConnection::Run(const char* sql, std::initializer_list<Value> values,
+                                   absl::FunctionRef<void(const Row&)> visit) {
   sqlite3_stmt* prepared = nullptr;
   if (sqlite3_prepare_v2(connection_.get(), sql, -1, &prepared, nullptr) != SQLITE_OK)
     return Failure();
@@ -63,13 +63,13 @@ absl::Status Database::Run(const char* sql, std::initializer_list<Value> values,
   return step == SQLITE_DONE ? absl::OkStatus() : Failure();
 }
 
-absl::StatusOr<int64_t> Database::Integer(const char* sql) {
+absl::StatusOr<int64_t> SqliteConnection::Integer(const char* sql) {
   int64_t value = 0;
   NEARFIELD_TRY(Run(sql, {}, [&](const Row& row) { value = row.Integer(0); }));
   return value;
 }
 
-absl::Status Database::Transact(absl::FunctionRef<absl::Status()> work) {
+absl::Status SqliteConnection::Transact(absl::FunctionRef<absl::Status()> work) {
   absl::Status status = Run("BEGIN IMMEDIATE");
   if (status.ok()) status = work();
   if (status.ok()) status = Run("COMMIT");
@@ -78,7 +78,7 @@ absl::Status Database::Transact(absl::FunctionRef<absl::Status()> work) {
   return status;
 }
 
-absl::Status Database::Failure() const {
+absl::Status SqliteConnection::Failure() const {
   const int code = sqlite3_errcode(connection_.get());
   std::string message = sqlite3_errmsg(connection_.get());
   if (code == SQLITE_FULL) return absl::ResourceExhaustedError("the disk is full");

@@ -1,0 +1,184 @@
+#include "server/store/postgres_store.h"
+
+#include "server/store/postgres_tables.h"
+#include "server/world/checks.h"
+
+namespace nearfield::server {
+namespace {
+
+using Row = PostgresConnection::Row;
+
+absl::Status Fenced(std::string_view world) {
+  return absl::AbortedError(Text("world ", Quoted(world), " has passed to another node"));
+}
+
+Parameter Epoch(uint64_t epoch) { return Parameter::Bigint(static_cast<int64_t>(epoch)); }
+
+// Pairs of a world and an epoch, as two arrays.
+struct Claims {
+  void Add(std::string_view world, uint64_t epoch) {
+    worlds.Add(world);
+    epochs.Add(static_cast<int64_t>(epoch));
+  }
+
+  Parameter worlds = Parameter::Array(Parameter::kText);
+  Parameter epochs = Parameter::Array(Parameter::kBigint);
+};
+
+Head HeadIn(const Row& row) { return {row.Integer(0), static_cast<uint64_t>(row.Integer(1))}; }
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<PostgresStore>> PostgresStore::Open(const std::string& url,
+                                                                   absl::Duration patience) {
+  absl::StatusOr<std::string> name = PostgresConnection::Describe(url);
+  NEARFIELD_TRY(name.status());
+  std::unique_ptr<PostgresStore> store(new PostgresStore(*std::move(name), url, patience));
+  NEARFIELD_TRY(store->Named(PrepareTables(store->reading_)));
+  return store;
+}
+
+absl::Status PostgresStore::Named(const absl::Status& status) const {
+  if (status.ok()) return status;
+  // To the caller, a lock that it could not get is one more way of being out of reach.
+  return {absl::IsDeadlineExceeded(status) ? absl::StatusCode::kUnavailable : status.code(),
+          Text(name_, ": ", status.message())};
+}
+
+absl::Status PostgresStore::Claim(std::string_view world, uint64_t epoch) {
+  Claims claim;
+  claim.Add(world, epoch);
+  bool granted = false;
+  const std::lock_guard lock(reading_mutex_);
+  NEARFIELD_TRY(Named(PastStaleLocks(reading_, claim.worlds, claim.epochs, [&] {
+    return reading_.Run(
+        R"(INSERT INTO nearfield_worlds AS w (name, epoch) VALUES ($1, $2)
+           ON CONFLICT (name) DO UPDATE SET epoch = $2 WHERE w.epoch <= $2 RETURNING 1)",
+        {Parameter::Text(world), Epoch(epoch)}, [&](const Row&) { granted = true; });
+  })));
+  return granted ? absl::OkStatus() : Fenced(world);
+}
+
+absl::Status PostgresStore::Release(std::string_view world, uint64_t epoch) {
+  const std::lock_guard lock(reading_mutex_);
+  return Named(
+      reading_.Run("DELETE FROM nearfield_worlds WHERE name = $1 AND epoch = $2 AND pieces = 0",
+                   {Parameter::Text(world), Epoch(epoch)}));
+}
+
+absl::StatusOr<uint64_t> PostgresStore::NextEpoch() {
+  const std::lock_guard lock(reading_mutex_);
+  const absl::StatusOr<int64_t> epoch = reading_.Integer("SELECT nextval('nearfield_epochs')");
+  NEARFIELD_TRY(Named(epoch.status()));
+  return static_cast<uint64_t>(*epoch);
+}
+
+absl::Status PostgresStore::Import(Store& from) {
+  const absl::StatusOr<std::vector<std::string>> worlds = from.Worlds();
+  NEARFIELD_TRY(worlds.status());
+  absl::Status first_refusal;
+  std::string left_out;
+  for (const std::string& world : *worlds) {
+    absl::StatusOr<std::vector<std::string>> change_sets = from.Read(world);
+    const absl::Status copied = change_sets.ok()
+                                    ? ImportOne({world, /*replace=*/true, *std::move(change_sets)})
+                                    : change_sets.status();
+    if (copied.ok()) continue;
+    if (!absl::IsAlreadyExists(copied) && !absl::IsDataLoss(copied)) {
+      return change_sets.ok() ? Named(copied) : copied;
+    }
+    first_refusal.Update(copied);
+    left_out += Text(" ", Quoted(world), " (", copied.message(), ")");
+  }
+  return {first_refusal.code(), Text("all the worlds were copied but these:", left_out)};
+}
+
+absl::Status PostgresStore::ImportOne(const WorldWrite& write) {
+  const std::lock_guard lock(writing_mutex_);
+  return writing_.Transact([&] {
+    const absl::StatusOr<int64_t> is_new = writing_.Integer(
+        "INSERT INTO nearfield_worlds VALUES ($1, 0) ON CONFLICT DO NOTHING RETURNING true",
+        {Parameter::Text(write.world)});
+    NEARFIELD_TRY(is_new.status());
+    if (*is_new == 0) return absl::AlreadyExistsError("its name is in use");
+    const Tail whole = {write.world, Head::Of(write.world), write.change_sets};
+    return WriteTails(writing_, {&whole, 1});
+  });
+}
+
+absl::StatusOr<std::vector<std::string>> PostgresStore::Worlds() {
+  std::vector<std::string> names;
+  const std::lock_guard lock(reading_mutex_);
+  NEARFIELD_TRY(
+      Named(reading_.Run("SELECT name FROM nearfield_worlds WHERE pieces <> 0 ORDER BY name", {},
+                         [&](const Row& row) { names.emplace_back(row.Bytes(0)); })));
+  return names;
+}
+
+absl::StatusOr<std::vector<std::string>> PostgresStore::Read(std::string_view world) {
+  Head expected;
+  PieceJoiner joiner(world);
+  bool found = false;
+  const std::lock_guard lock(reading_mutex_);
+  // One statement sees one moment, even while the world's holder is saving it.
+  NEARFIELD_TRY(Named(reading_.Run(
+      R"(SELECT pieces, checksum, bytes, last
+         FROM (SELECT * FROM nearfield_worlds WHERE name = $1 AND pieces <> 0) w
+         FULL JOIN (SELECT * FROM nearfield_pieces WHERE world = $1) p ON name = world
+         ORDER BY number)",
+      {Parameter::Text(world)}, [&](const Row& row) {
+        found = true;
+        expected = HeadIn(row);
+        joiner.Add(row.Bytes(2), row.Integer(3) != 0);
+      })));
+  if (!found) return absl::NotFoundError("it is not stored");
+  return std::move(joiner).Finish(expected);
+}
+
+std::vector<absl::Status> PostgresStore::Write(std::span<const WorldWrite> writes) {
+  const std::lock_guard lock(writing_mutex_);
+  std::vector<absl::Status> outcomes = WriteTogether(writes);
+  for (size_t i = 0; i < writes.size(); ++i) {
+    if (absl::IsDataLoss(outcomes[i])) outcomes[i] = WriteTogether(writes.subspan(i, 1)).front();
+  }
+  return outcomes;
+}
+
+std::vector<absl::Status> PostgresStore::WriteTogether(std::span<const WorldWrite> writes) {
+  Claims claims;
+  for (const WorldWrite& write : writes) claims.Add(write.world, write.epoch);
+  Heads held;
+  const auto lock_and_write = [&] {
+    held.clear();
+    // The lock keeps out a new claim until the commit. The order keeps two nodes from deadlock.
+    NEARFIELD_TRY(writing_.Run(
+        R"(SELECT pieces, checksum, w.name, w.epoch
+           FROM nearfield_worlds w JOIN unnest($1, $2) AS t (name, epoch)
+           ON w.name = t.name AND w.epoch = t.epoch AND w.epoch > 0
+           ORDER BY w.name FOR UPDATE OF w)",
+        {claims.worlds, claims.epochs}, [&](const Row& row) {
+          held[{std::string(row.Bytes(2)), row.Integer(3)}] = HeadIn(row);
+        }));
+    std::vector<Tail> tails;
+    for (const WorldWrite& write : writes) {
+      const auto found = held.find({write.world, write.epoch});
+      if (found == held.end()) continue;
+      // An earlier doubt stands, since what the row says now may include that commit.
+      const Head before = in_doubt_.insert(*found).first->second;
+      const bool anew = write.replace || before.pieces == 0;
+      tails.push_back({write.world, anew ? Head::Of(write.world) : before, write.change_sets});
+    }
+    return WriteTails(writing_, tails);
+  };
+  const absl::Status together = Named(PastStaleLocks(
+      writing_, claims.worlds, claims.epochs, [&] { return writing_.Transact(lock_and_write); }));
+  std::vector<absl::Status> outcomes(writes.size(), together);
+  for (size_t i = 0; together.ok() && i < writes.size(); ++i) {
+    const Heads::key_type claim = {writes[i].world, writes[i].epoch};
+    in_doubt_.erase(claim);
+    if (!held.contains(claim)) outcomes[i] = Fenced(writes[i].world);
+  }
+  return outcomes;
+}
+
+}  // namespace nearfield::server

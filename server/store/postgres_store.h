@@ -1,0 +1,82 @@
+// The saved worlds of a cluster, in PostgreSQL. A node claims a world under an epoch before it
+// reads it, and from then on nothing is written under an earlier one.
+//
+//   NEARFIELD_TRY(store->Claim("arena", epoch));
+//   absl::StatusOr<std::vector<std::string>> change_sets = store->Read("arena");
+//   store->Write({{{"arena", /*replace=*/false, {changes}, epoch}}});
+//
+// Thread-safe. It has one connection for Write and one for the rest, and makes each again when it
+// breaks. Errors name the server, and never the password.
+
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "server/store/pieces.h"
+#include "server/store/postgres_connection.h"
+#include "server/store/store.h"
+
+namespace nearfield::server {
+
+class PostgresStore final : public Store {
+ public:
+  // `url` is in either of libpq's forms. It makes the tables if need be. Only UNAVAILABLE is worth
+  // another try. Calls fail once the server has been silent for `patience`.
+  static absl::StatusOr<std::unique_ptr<PostgresStore>> Open(
+      const std::string& url, absl::Duration patience = absl::Seconds(10));
+
+  // Such as "PostgreSQL at db:5432".
+  const std::string& name() const { return name_; }
+
+  // Fences every earlier epoch, whether or not the world is stored, and ends any transaction that
+  // a former holder keeps open on it. ABORTED if it has a later claim. It may be repeated.
+  absl::Status Claim(std::string_view world, uint64_t epoch);
+
+  // Forgets the claim to a world that is not stored. Otherwise it does nothing.
+  absl::Status Release(std::string_view world, uint64_t epoch);
+
+  // Greater than any before, on any node.
+  absl::StatusOr<uint64_t> NextEpoch();
+
+  // Copies in every world of `from`, with no claim. ALREADY_EXISTS and DATA_LOSS name those that it
+  // left out, because the name is in use or the world is damaged.
+  absl::Status Import(Store& from);
+
+  absl::StatusOr<std::vector<std::string>> Worlds() override;
+  absl::StatusOr<std::vector<std::string>> Read(std::string_view world) override;
+  std::vector<absl::Status> Write(std::span<const WorldWrite> writes) override;
+
+ private:
+  // By world and epoch.
+  using Heads = std::map<std::pair<std::string, uint64_t>, Head>;
+
+  PostgresStore(std::string name, const std::string& url, absl::Duration patience)
+      : name_(std::move(name)), reading_(url, patience), writing_(url, patience) {}
+
+  absl::Status Named(const absl::Status& status) const;
+  absl::Status ImportOne(const WorldWrite& write);
+  std::vector<absl::Status> WriteTogether(std::span<const WorldWrite> writes);
+
+  const std::string name_;
+
+  std::mutex reading_mutex_;
+  PostgresConnection reading_;
+
+  std::mutex writing_mutex_;
+  PostgresConnection writing_;
+  // Where worlds stood before a commit whose outcome is unknown. Their next writes start from
+  // there, and so take the place of that commit if it did happen.
+  Heads in_doubt_;
+};
+
+}  // namespace nearfield::server

@@ -1,0 +1,35 @@
+// The tables of a cluster's store, and the statements that change them. Each function takes a few
+// round trips, however many worlds it is given.
+
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "server/store/pieces.h"
+#include "server/store/postgres_connection.h"
+
+namespace nearfield::server {
+
+// Makes the tables unless they are there, which many nodes may do at once, and checks their format.
+absl::Status PrepareTables(PostgresConnection& connection);
+
+// Change sets to take the place of all of a world's pieces after `head`.
+struct Tail {
+  std::string_view world;
+  Head head;
+  std::span<const std::string> change_sets;
+};
+
+// In a transaction that has locked the worlds' rows.
+absl::Status WriteTails(PostgresConnection& connection, std::span<const Tail> tails);
+
+// Runs `attempt`, which locks the rows of `worlds`. Whoever keeps it waiting for one, with no later
+// claim than the same element of `epochs`, is frozen or cut off, and is disconnected.
+absl::Status PastStaleLocks(PostgresConnection& connection, const Parameter& worlds,
+                            const Parameter& epochs, absl::FunctionRef<absl::Status()> attempt);
+
+}  // namespace nearfield::server

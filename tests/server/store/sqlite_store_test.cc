@@ -1,0 +1,274 @@
+// The store on a real disk, with SQLite's writes made to fail and its file damaged.
+
+#include "server/store/sqlite_store.h"
+
+#include <sqlite3.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <future>
+#include <iterator>
+#include <random>
+#include <thread>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "server/host/clock.h"
+#include "server/host/host.h"
+#include "tests/server/store/contents.h"
+#include "tests/server/world/test_writer.h"
+#include "tests/support/scratch_directory.h"
+
+namespace nearfield::server {
+namespace {
+
+namespace fs = std::filesystem;
+using absl::StatusCode;
+using test::ScratchDirectory;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+// While one of these lives, SQLite's writes fail with `error` once `writes_left` have succeeded.
+class FailingDisk {
+ public:
+  FailingDisk() { Install(reinterpret_cast<sqlite3_syscall_ptr>(&Write)); }
+  ~FailingDisk() { Install(nullptr); }
+
+  static constexpr int kMany = 1 << 30;
+  static inline std::atomic<int> writes_left = kMany;
+  static inline std::atomic<int> error = ENOSPC;
+
+ private:
+  static void Install(sqlite3_syscall_ptr write) {
+    writes_left = kMany;
+    sqlite3_vfs* files = sqlite3_vfs_find(nullptr);
+    for (const char* name : {"pwrite", "pwrite64"}) files->xSetSystemCall(files, name, write);
+  }
+
+  static ssize_t Write(int file, const void* bytes, size_t size, off_t offset) {
+    if (--writes_left >= 0) return pwrite(file, bytes, size, offset);
+    errno = error;
+    return -1;
+  }
+};
+
+std::string FileOf(const std::string& directory) { return directory + "/worlds.sqlite"; }
+
+std::string BytesOf(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+std::unique_ptr<Host> Load(const std::string& directory) {
+  auto host = std::make_unique<Host>(HostOptions(), SqliteStore::Open(directory).value());
+  EXPECT_EQ(host->Find("a").status().code(), StatusCode::kUnavailable);
+  EXPECT_TRUE(host->Load().ok());
+  return host;
+}
+
+TEST(SqliteStore, AWriteThatFailsAnywhereHappensWhollyOrNotAtAll) {
+  const Contents before = {{"a", {Noise(20'000, 1)}}, {"b", {Noise(50'000, 2)}}, {"c", {"c"}}};
+  const Contents after = {{"a", {Noise(20'000, 1), Noise(30'000, 3)}}, {"b", {Noise(70'000, 4)}}};
+  const std::vector<WorldWrite> writes = {
+      {"a", false, {after.at("a")[1]}}, {"b", true, after.at("b")}, {"c", true}};
+  const FailingDisk disk;
+  int failures = 0;
+  for (bool failed = true; failed; failures += failed ? 1 : 0) {
+    const ScratchDirectory directory;
+    const ScratchDirectory crashed;
+    const auto store = SqliteStore::Open(directory.path()).value();
+    for (const auto& [world, sets] : before)
+      ASSERT_TRUE(store->Write({{{world, true, sets}}})[0].ok());
+    FailingDisk::error = failures % 2 == 0 ? ENOSPC : EIO;
+    FailingDisk::writes_left = failures;
+    const absl::Status status = store->Write(writes)[0];
+    FailingDisk::writes_left = FailingDisk::kMany;
+    failed = !status.ok();
+    if (failed && failures % 2 == 0) {
+      EXPECT_EQ(status, absl::ResourceExhaustedError("the disk is full"));
+    }
+
+    fs::copy(directory.path(), crashed.path());
+    EXPECT_TRUE(ReadAll(*SqliteStore::Open(crashed.path()).value()) == (failed ? before : after))
+        << failures;
+    ASSERT_TRUE(!failed || store->Write(writes)[0].ok());
+    EXPECT_TRUE(ReadAll(*store) == after) << failures;
+  }
+  EXPECT_GT(failures, 10);
+}
+
+TEST(SqliteStore, ALargeChangeSetComesBackWhole) {
+  const ScratchDirectory directory;
+  const std::vector<std::string> sets = {Noise(9 << 20, 1), "small"};
+  ASSERT_TRUE(SqliteStore::Open(directory.path()).value()->Write({{{"a", true, sets}}})[0].ok());
+  EXPECT_TRUE(SqliteStore::Open(directory.path()).value()->Read("a").value() == sets);
+}
+
+TEST(SqliteStore, DamageGivesAnErrorAndNeverWrongData) {
+  const Contents contents = {{"first", {Noise(40'000, 1), Noise(100, 2)}},
+                             {"second", {Noise(40'000, 3)}}};
+  const ScratchDirectory original;
+  for (const auto& [world, sets] : contents) {
+    ASSERT_TRUE(SqliteStore::Open(original.path()).value()->Write({{{world, true, sets}}})[0].ok());
+  }
+  const std::string whole = BytesOf(FileOf(original.path()));
+  std::mt19937_64 random(1);
+  int only_one_lost = 0;
+  for (int round = 0; round < 300; ++round) {
+    std::string damaged = whole;
+    // Pages keep their structure at both ends.
+    const size_t page = random() % (whole.size() / 16384) * 16384;
+    const size_t at = page + (round % 3 == 0   ? random() % 16384
+                              : round % 3 == 1 ? random() % 16
+                                               : 16383 - random() % 64);
+    damaged[at] = static_cast<char>(damaged[at] ^ 1 << random() % 8);
+    if (round % 10 == 0) damaged.resize(at + 1);
+    const ScratchDirectory directory;
+    std::ofstream(FileOf(directory.path()), std::ios::binary) << damaged;
+
+    const auto store = SqliteStore::Open(directory.path());
+    if (!store.ok() || !(*store)->Worlds().ok()) continue;
+    int lost = 0;
+    for (const auto& [world, sets] : contents) {
+      EXPECT_THAT((*store)->Worlds().value(), testing::Contains(world)) << at;
+      const auto read = (*store)->Read(world);
+      EXPECT_TRUE(!read.ok() || *read == sets) << at;
+      lost += read.ok() ? 0 : 1;
+    }
+    only_one_lost += lost == 1 ? 1 : 0;
+  }
+  EXPECT_GT(only_one_lost, 50);
+}
+
+TEST(SqliteStore, RefusesASecondUserANewerFormatAndAStrangersFile) {
+  const ScratchDirectory directory;
+  const auto refusal = [&] {
+    return std::string(SqliteStore::Open(directory.path()).status().message());
+  };
+  {
+    const auto first = SqliteStore::Open(directory.path());
+    EXPECT_THAT(refusal(), HasSubstr("another server has it open"));
+  }
+  ASSERT_TRUE(
+      SqliteConnection::Open(FileOf(directory.path()), false)->Run("PRAGMA user_version = 2").ok());
+  const std::string newer = BytesOf(FileOf(directory.path()));
+  EXPECT_THAT(refusal(), HasSubstr("format version 2, and this server reads 1"));
+  EXPECT_TRUE(BytesOf(FileOf(directory.path())) == newer);
+  ASSERT_TRUE(SqliteConnection::Open(FileOf(directory.path()), false)
+                  ->Run("PRAGMA application_id = 7")
+                  .ok());
+  EXPECT_THAT(refusal(), HasSubstr("not a Nearfield store"));
+}
+
+TEST(StoredHost, ADamagedWorldIsNamedAndLeftAloneWhileOthersOpen) {
+  const ScratchDirectory directory;
+  {
+    const auto host = Load(directory.path());
+    ASSERT_TRUE(host->Create("a", {}).ok() && host->Create("b", {}).ok() && host->SaveAll().ok());
+  }
+  const char* const damaged_rows = "SELECT count(*) FROM pieces WHERE bytes = x'00'";
+  ASSERT_TRUE(SqliteConnection::Open(FileOf(directory.path()), false)
+                  ->Run("UPDATE pieces SET bytes = x'00' WHERE world = 'a'")
+                  .ok());
+  for (const bool drop : {false, true}) {
+    auto host = Load(directory.path());
+    EXPECT_TRUE(host->Clear("b").ok());
+    EXPECT_THAT(std::string(host->Find("a").status().message()),
+                HasSubstr("world \"a\" is damaged"));
+    EXPECT_EQ(host->Create("a", {}).status().code(), StatusCode::kDataLoss);
+    EXPECT_EQ(host->Clear("a").status().code(), StatusCode::kDataLoss);
+    ASSERT_TRUE((!drop || host->Drop("a").ok()) && host->SaveAll().ok());
+    host.reset();
+    EXPECT_EQ(
+        SqliteConnection::Open(FileOf(directory.path()), false)->Integer(damaged_rows).value(),
+        drop ? 0 : 1);
+  }
+}
+
+TEST(StoredHost, DamageThatCannotBeDroppedDoesNotStopOthersBeingSaved) {
+  const ScratchDirectory directory;
+  const std::string marker(kMaxDataBytes, '!');
+  {
+    const auto host = Load(directory.path());
+    for (const char* name : {"a", "b", "c", "d", "e", "f", "g", "h"}) {
+      const TestWorld world(host->Create(name, {})->world);
+      world.Put({{1, At(0, 0), 0, *name == 'a' ? marker : Noise(kMaxDataBytes, 1)}});
+      ASSERT_TRUE(host->SaveAll().ok());
+    }
+  }
+  std::string bytes = BytesOf(FileOf(directory.path()));
+  bytes.replace(bytes.find(marker) / 16384 * 16384, 8, 8, '\0');
+  std::ofstream(FileOf(directory.path()), std::ios::binary) << bytes;
+  {
+    const auto host = Load(directory.path());
+    ASSERT_EQ(host->Find("a").status().code(), StatusCode::kDataLoss);
+    ASSERT_TRUE(host->Drop("a").ok());
+    TestWorld(*host->Find("h")).Put({{2, At(0, 0)}});
+    EXPECT_TRUE(host->SaveAll().ok());
+  }
+  const ScratchDirectory copy;
+  EXPECT_THAT(std::string(SqliteStore::BackUp(directory.path(), copy.path()).message()),
+              HasSubstr("damaged: \"a\""));
+  const auto host = Load(copy.path());
+  EXPECT_EQ(host->Find("a").status().code(), StatusCode::kNotFound);
+  EXPECT_THAT(TestWorld(*host->Find("h")).Ids({}), ElementsAre(1, 2));
+}
+
+TEST(StoredHost, AFullDiskGivesClearErrorsAndSavingResumes) {
+  const FailingDisk disk;
+  const ScratchDirectory directory;
+  auto host = Load(directory.path());
+  ASSERT_TRUE(host->Create("a", {}).ok() && host->SaveAll().ok());
+  {
+    const TestWorld world(*host->Find("a"));
+    FailingDisk::error = ENOSPC;
+    FailingDisk::writes_left = 0;
+    world.Put({{1, At(0, 0)}});
+    while (host->SaveAll().ok() || world->Describe(0).store_trouble.ok()) std::this_thread::yield();
+    EXPECT_EQ(world->Describe(0).store_trouble.code(), StatusCode::kResourceExhausted);
+    EXPECT_THAT(TestWriter(world, {"w"}).Failure(StatusCode::kResourceExhausted),
+                HasSubstr("the disk is full"));
+    world.Put({{2, At(0, 0)}});
+    EXPECT_THAT(world.Ids({}), ElementsAre(1, 2));
+    EXPECT_GT(host->SaveLag(), absl::ZeroDuration());
+  }
+  FailingDisk::writes_left = FailingDisk::kMany;
+  while (!host->SaveAll().ok()) std::this_thread::yield();
+  EXPECT_EQ(host->SaveLag(), absl::ZeroDuration());
+  host.reset();
+  EXPECT_THAT(TestWorld(*Load(directory.path())->Find("a")).Ids({}), ElementsAre(1, 2));
+}
+
+// The store was written by the first release. It must open, whole, for ever: never write it anew.
+TEST(StoredHost, FormatVersion1Opens) {
+  const ScratchDirectory directory;
+  fs::copy(NEARFIELD_FIXTURES "/version-1", directory.path());
+  const auto host = Load(directory.path());
+  ASSERT_EQ(host->List("", 9).size(), 3);
+
+  const TestWorld live(*host->Find("live"));
+  EXPECT_EQ(live->settings(), (WorldSettings{Box{{-5, -6}, {7, 8}}, false, 2.5, IdType::kString}));
+  const Entities all = live.All();
+  ASSERT_EQ(all.size(), 102);
+  EXPECT_EQ(all[0], (Entity{"box", Box{{1, 2}, {3, 4}}, 5, "more than fifteen bytes", 1e9}));
+  EXPECT_EQ(all[1], (Entity{"crowd-000", At(-1, -1)}));
+  EXPECT_EQ(all[2], (Entity{"crowd-002", At(2, 0)}));
+  EXPECT_EQ(all[101], (Entity{"é", At(0.1, -1e15), 0, "short"}));
+  const WriterInfo keeper = live->Describe(9).writers.at(0);
+  EXPECT_EQ(std::tuple(keeper.name, keeper.owned, keeper.applied, keeper.lease_seconds),
+            std::tuple("keeper", 2, 2, 1e6));
+
+  const TestWorld stepped(*host->Find("stepped"));
+  EXPECT_EQ(stepped->settings(),
+            (WorldSettings{Box{{0, 0}, {10, 10}}, true, 0, IdType::kInt, 1e8, 1, 30}));
+  EXPECT_THAT(stepped.All(), ElementsAre(Entity{UINT64_MAX, At(9, 1)}));
+  EXPECT_EQ(stepped->Read().tick(), 2);
+  EXPECT_THAT(stepped->Describe(0).stepping->waiting_for, ElementsAre("worker"));
+  EXPECT_TRUE((*host->Find("ephemeral"))->settings().ephemeral);
+}
+
+}  // namespace
+}  // namespace nearfield::server

@@ -1,17 +1,17 @@
-// The systems that the index suite measures.
+// The systems that the index suite measures, each with the settings that suit it best.
 //
-//   for (const Contender& contender : AllContenders()) Exercise(*contender.make());
-//
-// Thread-safe.
+//   for (const Contender& contender : ContendersFor(workload, {"nearfield", "nanoflann"})) {
+//     Record(contender.take_turn(workload));
+//   }
 
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "tests/bench/system.h"
+#include "tests/bench/turn.h"
+#include "tests/bench/workload.h"
 
 namespace nearfield::bench {
 
@@ -20,20 +20,20 @@ namespace nearfield::bench {
 struct Contender {
   std::string system;
   std::string settings;
-  std::function<std::unique_ptr<System>()> make;
+  std::function<Turn(const Workload&)> take_turn;
+  // The operations for which it is worth entering, if it is never the fastest at the others.
+  std::vector<std::string> best_at;
 };
 
-template <typename Implementation>
-std::unique_ptr<System> Make() {
-  return std::make_unique<Implementation>();
-}
+// Nearfield and its peers.
+std::vector<std::string> UsualSystems();
 
-std::vector<Contender> NearfieldContenders();
-std::vector<Contender> BoostUpdatedContenders();
-std::vector<Contender> BoostRepackedContenders();
-std::vector<Contender> NanoflannContenders();
+// Those, and two that are Nearfield as users do not run it here: `nearfield-avx2` keeps to AVX2,
+// and `nearfield-fixed` is the best of several fixed cell sizes.
+std::vector<std::string> AllSystems();
 
-// All of the above.
-std::vector<Contender> AllContenders();
+// The entries of those `systems` that can run the workload on this machine.
+std::vector<Contender> ContendersFor(const Workload& workload,
+                                     const std::vector<std::string>& systems);
 
 }  // namespace nearfield::bench

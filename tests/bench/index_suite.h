@@ -1,24 +1,31 @@
 // Times spatial indexes in process, on one thread, and checks that they agree.
 //
-//   absl::StatusOr<Report> report = RunIndexSuite(MakeSwarm(100'000), AllContenders());
+//   const Workload swarm = MakeWorkload("swarm");
+//   Report report = RunIndexSuite({swarm, ContendersFor(swarm, UsualSystems())});
 //
 // Run one suite at a time, on an idle machine.
 
 #pragma once
 
-#include <span>
+#include <vector>
 
-#include "absl/status/statusor.h"
 #include "tests/bench/contenders.h"
 #include "tests/bench/report.h"
 #include "tests/bench/workload.h"
 
 namespace nearfield::bench {
 
+struct Contest {
+  const Workload& workload;
+  std::vector<Contender> contenders;
+};
+
 // The contenders take turns for five rounds, so that a noisy spell falls on all of them, and each
-// time reported is a median. Fails, naming the system, if any answer differs from the first
-// contender's.
-absl::StatusOr<Report> RunIndexSuite(const Workload& workload,
-                                     std::span<const Contender> contenders);
+// time reported is a median. Throws std::runtime_error, naming the system, if any answer differs
+// from the first contender's.
+Report RunIndexSuite(const Contest& contest);
+
+// The same for contests that are to be compared with each other: each round covers them all.
+std::vector<Report> RunIndexSuites(const std::vector<Contest>& contests);
 
 }  // namespace nearfield::bench

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <iostream>
-#include <map>
 #include <string>
 #include <vector>
 
@@ -14,6 +13,7 @@
 #include "tests/bench/network_suite.h"
 #include "tests/bench/report.h"
 #include "tests/bench/storage_suite.h"
+#include "tests/bench/targets.h"
 #include "tests/bench/views_suite.h"
 #include "tests/bench/workload.h"
 
@@ -38,13 +38,10 @@ bool Print(const absl::StatusOr<Report>& report, const std::string& format) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, bench::Workload (*)(size_t)> makers = {
-      {"swarm", bench::MakeSwarm},
-      {"crowds", bench::MakeCrowds},
-  };
   std::string suite = "index";
   std::vector<std::string> workloads = {"swarm", "crowds"};
-  int entities = 100'000;
+  int entities = 0;
+  std::vector<std::string> systems = bench::UsualSystems();
   bench::NetworkOptions network;
   std::string format = "table";
 
@@ -52,7 +49,12 @@ int main(int argc, char** argv) {
   app.option_defaults()->always_capture_default();
   app.add_option("--suite", suite, "What to measure")
       ->check(CLI::IsMember({"index", "network", "storage", "views"}));
-  app.add_option("--workload", workloads, "How the points lie")->check(CLI::IsMember(makers));
+  app.add_option("--workload", workloads, "How the points lie")
+      ->check(CLI::IsMember(bench::WorkloadNames()))
+      ->delimiter(',');
+  app.add_option("--systems", systems, "In the index suite, which to run")
+      ->delimiter(',')
+      ->check(CLI::IsMember(bench::AllSystems()));
   app.add_option("--entities", entities, "How many points")->check(CLI::Range(1, 100'000'000));
   app.add_option("--workers", network.workers, "In the network suite, how many share the world")
       ->check(CLI::Range(1, 256));
@@ -69,10 +71,14 @@ int main(int argc, char** argv) {
   if ((suite == "storage" || suite == "views") && app.count("--workload") == 0)
     workloads = {"swarm"};
   for (const std::string& name : workloads) {
-    const bench::Workload workload = makers.at(name)(entities);
+    const bench::Workload workload = bench::MakeWorkload(name, entities);
     bool printed = false;
-    if (suite == "index")
-      printed = Print(bench::RunIndexSuite(workload, bench::AllContenders()), format);
+    if (suite == "index") {
+      const bench::Report report =
+          bench::RunIndexSuite({workload, bench::ContendersFor(workload, systems)});
+      printed = Print<bench::Report>(report, format);
+      if (format == "table") std::cout << bench::FormatTable(bench::Judge(report));
+    }
     if (suite == "network") printed = Print(bench::RunNetworkSuite(workload, network), format);
     if (suite == "storage") printed = Print(bench::RunStorageSuite(workload), format);
     if (suite == "views") printed = Print(bench::RunViewsSuite(workload), format);
@@ -82,7 +88,8 @@ int main(int argc, char** argv) {
   const auto given = [&](const char* flag) { return app.count(flag) > 0; };
   if (suite == "network" && std::ranges::none_of(kCaseFlags, given)) {
     const bench::NetworkOptions large{.workers = 8, .data_bytes = 12};
-    if (!Print(bench::RunNetworkSuite(bench::MakeSwarm(1'000'000), large), format)) return 1;
+    if (!Print(bench::RunNetworkSuite(bench::MakeWorkload("swarm", 1'000'000), large), format))
+      return 1;
   }
   return 0;
 }

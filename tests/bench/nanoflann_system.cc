@@ -5,13 +5,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <nanoflann.hpp>
 #include <numeric>
 #include <vector>
 
-#include "tests/bench/contenders.h"
 #include "tests/bench/peer.h"
-#include "tests/bench/system.h"
+#include "tests/bench/systems.h"
 
 namespace nearfield::bench {
 namespace {
@@ -24,7 +24,7 @@ struct Dataset {
   }
   bool kdtree_get_bbox(auto& /*box*/) const { return false; }
 
-  std::vector<Entity> entities;
+  std::vector<PointEntity> entities;
 };
 
 // Passes matches straight on, where radiusSearch would first list them with their distances.
@@ -42,46 +42,38 @@ struct ResultSet {
 };
 // NOLINTEND(readability-identifier-naming)
 
-// nanoflann keeps what is strictly nearer than its limit, and our circles include their edge.
-double SquaredLimit(double radius) {
-  return std::nextafter(radius * radius, std::numeric_limits<double>::infinity());
-}
+// The fastest of the sizes from 10 to 256.
+constexpr size_t kLeafSize = 32;
 
-template <int LeafSize>
-class Nanoflann final : public System {
+class Nanoflann final : public Peer<Nanoflann, PointEntity, System> {
  public:
   void Insert(Columns entities) override { table_.Insert(entities); }
   void Move(Columns entities) override { table_.Move(entities); }
 
-  void FindNeighbors(double radius) override {
+  void FindNeighbors(const Survey& survey) override {
     Build();
-    const double squared_limit = SquaredLimit(radius);
-    neighbors_.Clear();
-    for (const Entity& subject : dataset_.entities) {
-      Search(subject, squared_limit, [&](uint32_t index) {
-        const uint64_t id = dataset_.entities[index].id;
-        if (id != subject.id) neighbors_.Add(id);
-      });
-      neighbors_.EndQuery();
-    }
+    // nanoflann keeps what is strictly nearer than its limit, and our circles include their edge.
+    // It knows no squares, so for one of those it searches the circle around it.
+    const double squared = survey.reach.radius * survey.reach.radius;
+    squared_limit_ = survey.reach.shape == Shape::kCircle
+                         ? std::nextafter(squared, std::numeric_limits<double>::infinity())
+                         : 2 * squared * (1 + 1e-9);
+    Peer::FindNeighbors(survey);
   }
 
-  void ReadNeighbors(Digest& digest) const override {
-    neighbors_.Read([&](size_t query) { return dataset_.entities[query].id; }, digest);
+  void ForEachEntity(const auto& visit) const {
+    for (const PointEntity& entity : dataset_.entities) visit(entity);
   }
 
-  void Query(Columns centers, double radius) override {
-    const double squared_limit = SquaredLimit(radius);
-    matches_.Clear();
-    for (size_t row = 0; row < centers.size(); ++row) {
-      Search(EntityAt(centers, row), squared_limit,
-             [&](uint32_t index) { matches_.Add(dataset_.entities[index].id); });
-      matches_.EndQuery();
-    }
-  }
-
-  void ReadMatches(Columns centers, Digest& digest) const override {
-    matches_.Read([&](size_t query) { return centers.ids[query]; }, digest);
+  // `window` has the reach of the last survey.
+  void Search(const Window& window, const auto& on_match) const {
+    const auto keep_if_within = [&](uint32_t index) {
+      const PointEntity& entity = dataset_.entities[index];
+      if (window.round || window.WithinSquare(entity)) on_match(entity.id);
+    };
+    ResultSet<decltype(keep_if_within)> results{squared_limit_, keep_if_within};
+    const std::array<double, 2> point = {window.center.x, window.center.y};
+    tree_.findNeighbors(results, point.data(), nanoflann::SearchParams());
   }
 
  private:
@@ -99,25 +91,14 @@ class Nanoflann final : public System {
     std::iota(tree_.vAcc.begin(), tree_.vAcc.end(), 0);
   }
 
-  template <typename OnMatch>
-  void Search(const Entity& center, double squared_limit, OnMatch on_match) const {
-    ResultSet<OnMatch> results{squared_limit, on_match};
-    const std::array<double, 2> point = {center.x, center.y};
-    tree_.findNeighbors(results, point.data(), nanoflann::SearchParams());
-  }
-
-  EntityTable table_;
+  EntityTable<PointEntity> table_;
   Dataset dataset_;
-  Tree tree_{2, dataset_, nanoflann::KDTreeSingleIndexAdaptorParams{LeafSize}};
-  Answers neighbors_;
-  Answers matches_;
+  Tree tree_{2, dataset_, nanoflann::KDTreeSingleIndexAdaptorParams{kLeafSize}};
+  double squared_limit_ = 0;
 };
 
 }  // namespace
 
-std::vector<Contender> NanoflannContenders() {
-  // The fastest of the sizes from 10 to 256.
-  return {{"nanoflann", "leaves of 32", Make<Nanoflann<32>>}};
-}
+std::unique_ptr<System> MakeNanoflann() { return std::make_unique<Nanoflann>(); }
 
 }  // namespace nearfield::bench

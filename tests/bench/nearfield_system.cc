@@ -1,17 +1,19 @@
-// A world with default settings, driven as the server drives it: checked batches, locks on, work in
-// slices, and the upkeep that a shard thread would do counted in.
+// A world, driven as the server drives it: checked batches, locks on, work in slices, and the
+// upkeep that a shard thread would do counted in.
 
 #include <limits>
 #include <memory>
 #include <optional>
-#include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "server/host/allocator.h"
 #include "server/host/clock.h"
 #include "server/world/neighbors.h"
+#include "server/world/query_run.h"
 #include "server/world/writer_link.h"
-#include "tests/bench/contenders.h"
+#include "tests/bench/check.h"
+#include "tests/bench/systems.h"
 
 namespace nearfield::bench {
 namespace {
@@ -19,36 +21,53 @@ namespace {
 using server::Budget;
 
 constexpr size_t kNoLimit = std::numeric_limits<size_t>::max();
+constexpr size_t kChunkBytes = size_t{512} << 10;
 
-void Check(const absl::Status& status) {
-  if (!status.ok()) throw std::runtime_error(status.ToString());
+server::Shape ShapeOf(Reach reach) {
+  return reach.shape == Shape::kCircle ? server::Shape::kCircle : server::Shape::kBox;
+}
+
+server::Put PutOf(Columns entities, bool update_only) {
+  return {.ids = {entities.ids},
+          .x = entities.x,
+          .y = entities.y,
+          .max_x = entities.max_x,
+          .max_y = entities.max_y,
+          .update_only = update_only};
+}
+
+void ReadRows(std::span<const uint64_t> subjects, std::span<const uint32_t> counts,
+              const uint64_t* ids, Digest& digest) {
+  for (size_t row = 0; row < subjects.size(); ++row) {
+    for (size_t i = 0; i < counts[row]; ++i) digest.Add(subjects[row], *ids++);
+  }
 }
 
 class NearfieldSystem : public LiveSystem {
  public:
+  explicit NearfieldSystem(std::shared_ptr<server::World> world) : world_(std::move(world)) {}
+
   void Insert(Columns entities) override {
-    Apply(server::Put{.ids = {entities.ids}, .x = entities.x, .y = entities.y});
+    Apply(PutOf(entities, /*update_only=*/false));
     // What the shard thread does a moment after the world has grown.
-    Budget budget = Budget::Unlimited();
-    world_->Maintain(server::Now() + absl::Milliseconds(100), budget);
+    Pass(absl::Milliseconds(100));
   }
 
-  void Move(Columns entities) override {
-    Apply(
-        server::Put{.ids = {entities.ids}, .x = entities.x, .y = entities.y, .update_only = true});
-  }
-
+  void Move(Columns entities) override { Apply(PutOf(entities, /*update_only=*/true)); }
   void Remove(std::span<const uint64_t> ids) override { Apply(server::Remove{.ids = {ids}}); }
+  void Settle() override { Pass(absl::Seconds(2)); }
 
-  void FindNeighbors(double radius) override {
-    const server::NeighborsRequest request = {.radius = radius};
+  void FindNeighbors(const Survey& survey) override {
     neighbors_.reset();
-    Budget budget = Budget::Slice();
-    neighbors_.emplace(world_->Read().Freeze(request.Needs(), budget), request, kNoLimit);
-    for (; !neighbors_->done(); budget = Budget::Slice()) Check(neighbors_->Advance(budget));
+    if (survey.reach.shape == Shape::kCircle && survey.skipped_bits == 0) {
+      RunNeighbors({.radius = survey.reach.radius});
+    } else {
+      RunQueriesAround(survey.subjects, survey.reach);
+    }
   }
 
   void ReadNeighbors(Digest& digest) const override {
+    if (!neighbors_) return ReadRows(subjects_, around_counts_, around_ids_.data(), digest);
     const auto& ids = neighbors_->snapshot().table().ids.integers;
     for (const server::Row subject : neighbors_->subjects()) {
       for (const server::Row row : neighbors_->NeighborsOf(subject))
@@ -56,12 +75,14 @@ class NearfieldSystem : public LiveSystem {
     }
   }
 
-  void Query(Columns centers, double radius) override {
+  void Query(Columns centers, Reach reach) override {
     matches_.Truncate(0);
     counts_.clear();
     const server::Reading reading = world_->Read();
+    server::Query query = {.shape = ShapeOf(reach), .radius = reach.radius};
     for (size_t row = 0; row < centers.size(); ++row) {
-      const server::Query query = {.center = {centers.x[row], centers.y[row]}, .radius = radius};
+      query.center = {centers.x[row], centers.y[row]};
+      query.box = server::Box::At(query.center).GrownBy({reach.radius, reach.radius});
       Budget budget = Budget::Slice();
       const auto entered = reading.Enter();
       counts_.push_back(reading.Search(query, {}, kNoLimit, budget, matches_).count);
@@ -69,42 +90,94 @@ class NearfieldSystem : public LiveSystem {
   }
 
   void ReadMatches(Columns centers, Digest& digest) const override {
-    auto id = matches_.ids.integers.begin();
-    for (size_t row = 0; row < centers.size(); ++row) {
-      for (size_t i = 0; i < counts_[row]; ++i) digest.Add(centers.ids[row], *id++);
-    }
+    ReadRows(centers.ids, counts_, matches_.ids.integers.data(), digest);
   }
 
  private:
+  absl::Time Now() const { return server::Now() + passed_; }
+
+  // Lets time go by without waiting for it, and does the upkeep that is then due.
+  void Pass(absl::Duration time) {
+    passed_ += time;
+    while (world_->MaintenanceDue() <= Now()) {
+      Budget budget = Budget::Slice();
+      world_->Maintain(Now(), budget);
+    }
+  }
+
   void Apply(const server::Group& group) {
     const server::Batch batch = {{group}};
     Check(CheckBatch(batch, world_->name(), world_->settings()));
     link_.Offer({.sequence = ++sequence_, .batch = batch});
     while (!link_.settled()) {
       Budget budget = Budget::Slice();
-      link_.Advance(server::Now(), budget);
+      link_.Advance(Now(), budget);
     }
     link_.TakeAcks();
-    while (world_->MaintenanceDue() <= server::Now()) {
+    Pass(absl::ZeroDuration());
+  }
+
+  void RunNeighbors(const server::NeighborsRequest& request) {
+    Budget budget = Budget::Slice();
+    neighbors_.emplace(world_->Read().Freeze(request.Needs(), budget), request, kNoLimit);
+    for (; !neighbors_->done(); budget = Budget::Slice()) Check(neighbors_->Advance(budget));
+  }
+
+  // Neighbors knows only circles, so other surveys are a batch of queries, copied out in chunks.
+  void RunQueriesAround(std::span<const uint64_t> subjects, Reach reach) {
+    subjects_ = subjects;
+    around_counts_.clear();
+    around_ids_.clear();
+    const server::Shared<double> radius = {{&reach.radius, 1}};
+    server::QueryRun run({.shape = ShapeOf(reach),
+                          .around = server::IdColumn{subjects},
+                          .half_width = radius,
+                          .half_height = radius,
+                          .radius = radius},
+                         kNoLimit);
+    const server::Reading reading = world_->Read();
+    while (!run.done()) {
       Budget budget = Budget::Slice();
-      world_->Maintain(server::Now(), budget);
+      Check(run.Advance(reading, budget, kChunkBytes));
+      const auto& counts = run.answers().counts;
+      const auto& ids = run.answers().rows.ids.integers;
+      around_counts_.insert(around_counts_.end(), counts.begin(), counts.end());
+      around_ids_.insert(around_ids_.end(), ids.begin(), ids.end());
+      run.ClearAnswers();
     }
   }
 
-  const std::shared_ptr<server::World> world_ =
-      std::make_shared<server::World>("bench", server::WorldSettings(), 1);
+  const std::shared_ptr<server::World> world_;
   server::WriterLink link_{world_, {}, kNoLimit};
   uint64_t sequence_ = 0;
+  absl::Duration passed_;
+
+  // The answer to the last survey is in `neighbors_`, or else in the next three.
   std::optional<server::NeighborsRun> neighbors_;
+  std::span<const uint64_t> subjects_;
+  std::vector<uint32_t> around_counts_;
+  std::vector<uint64_t> around_ids_;
+
   server::EntityTable matches_;
-  std::vector<size_t> counts_;
+  std::vector<uint32_t> counts_;
 };
+
+std::shared_ptr<server::World> MakeWorld(double cell_size) {
+  server::KeepFreedMemory();
+  return std::make_shared<server::World>("bench", server::WorldSettings{.cell_size = cell_size}, 1);
+}
 
 }  // namespace
 
-std::vector<Contender> NearfieldContenders() {
-  server::KeepFreedMemory();
-  return {{"nearfield", "defaults", Make<NearfieldSystem>}};
+std::unique_ptr<LiveSystem> MakeNearfield(double cell_size) {
+  return std::make_unique<NearfieldSystem>(MakeWorld(cell_size));
+}
+
+std::vector<std::unique_ptr<LiveSystem>> MakeSharedNearfield(size_t threads) {
+  const std::shared_ptr<server::World> world = MakeWorld(0);
+  std::vector<std::unique_ptr<LiveSystem>> systems(threads);
+  for (auto& system : systems) system = std::make_unique<NearfieldSystem>(world);
+  return systems;
 }
 
 }  // namespace nearfield::bench

@@ -11,21 +11,16 @@
 #include "absl/hash/hash.h"
 #include "absl/strings/str_format.h"
 #include "nearfield/client.h"
-#include "tests/bench/contenders.h"
+#include "tests/bench/systems.h"
 #include "tests/bench/timing.h"
 #include "tests/support/server_process.h"
 
 namespace nearfield::bench {
 namespace {
 
-constexpr int kRounds = 9;
+constexpr int kTicks = 9;
 // A simulation's ticks reuse the memory of those before, so the first are not typical.
 constexpr int kWarmUpRounds = 2;
-
-// The entities go back and forth between two frames, which are one step apart.
-const Frame& FrameOf(const Workload& workload, int round) {
-  return round % 2 == 0 ? workload.warm_up : workload.tick;
-}
 
 // Differs from one round to the next, so that stale data is caught.
 std::string DataOf(uint64_t id, int round, size_t bytes) {
@@ -136,10 +131,10 @@ absl::Status CheckAnswers(const Workers& workers, const Digest& expected) {
   for (const auto& worker : workers) {
     if (!worker->Read(found)) return absl::InternalError("nearfield returned the wrong data");
   }
-  if (found == expected) return absl::OkStatus();
+  if (found.all == expected.all) return absl::OkStatus();
   return absl::InternalError(
       absl::StrFormat("nearfield's neighbors differ from its peer's (%d found, against %d)",
-                      found.pairs, expected.pairs));
+                      found.all.pairs, expected.all.pairs));
 }
 
 }  // namespace
@@ -157,27 +152,26 @@ absl::StatusOr<Report> RunNetworkSuite(const Workload& workload, const NetworkOp
   if (!status.ok()) return status;
   const Owners owners = DivideIntoStrips(workload.start, options.workers);
 
-  const Contender contender = BoostRepackedContenders().front();
-  const std::unique_ptr<System> peer = contender.make();
+  const std::unique_ptr<System> peer = MakeBoostRepacked(Kind::kPoints);
   peer->Insert(workload.start.columns());
 
   Report report{.workload = workload.name, .entities = owners.size(), .suite = "network"};
   std::vector<double> ours;
   std::vector<double> theirs;
-  for (int round = 0; round < kWarmUpRounds + kRounds; ++round) {
-    const Frame& frame = FrameOf(workload, round);
+  for (int round = 0; round < kWarmUpRounds + kTicks; ++round) {
+    const Frame& frame = workload.FrameOf(round);
     for (const auto& worker : workers) worker->Prepare(frame, owners, round);
     const double our_ns = Nanoseconds([&] { status = TickTogether(workers); });
     if (!status.ok()) return status;
     const double their_ns = Nanoseconds([&] {
       peer->Move(frame.columns());
-      peer->FindNeighbors(workload.radius);
+      peer->FindNeighbors({workload.reach()});
     });
 
     Digest expected;
     peer->ReadNeighbors(expected);
     if (status = CheckAnswers(workers, expected); !status.ok()) return status;
-    report.mean_neighbors = static_cast<double>(expected.pairs) / report.entities;
+    report.mean_matches = 1 + static_cast<double>(expected.all.pairs) / report.entities;
     if (round < kWarmUpRounds) continue;
     ours.push_back(our_ns / report.entities);
     theirs.push_back(their_ns / report.entities);
@@ -187,7 +181,7 @@ absl::StatusOr<Report> RunNetworkSuite(const Workload& workload, const NetworkOp
                                                options.workers, options.data_bytes);
   report.measurements = {
       {"nearfield", settings, "tick", Median(ours)},
-      {contender.system, contender.settings + ", in process, one thread", "tick", Median(theirs)}};
+      {"boost-repacked", "nodes of 32, in process, one thread", "tick", Median(theirs)}};
   return report;
 }
 

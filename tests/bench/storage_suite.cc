@@ -14,7 +14,6 @@
 namespace nearfield::bench {
 namespace {
 
-constexpr int kRounds = 5;
 constexpr size_t kRowsInCall = 10'000;
 // So many that a turn spans several saves.
 constexpr size_t kFramesInTurn = 100;

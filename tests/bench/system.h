@@ -2,7 +2,7 @@
 //
 //   system.Insert(start);
 //   system.Move(moved);
-//   system.FindNeighbors(100);
+//   system.FindNeighbors({.reach = {Shape::kCircle, 100}});
 //   system.ReadNeighbors(digest);
 //
 // A system writes answers in whatever form suits it and keeps them, so that reading them back for
@@ -14,37 +14,48 @@
 #include <cstdint>
 #include <span>
 
-#include "absl/hash/hash.h"
+#include "tests/bench/digest.h"
 
 namespace nearfield::bench {
 
-// Points with ids, as columns of equal length.
+// Entities as columns of equal length.
 struct Columns {
   size_t size() const { return ids.size(); }
 
   Columns Slice(size_t first, size_t count) const {
-    return {ids.subspan(first, count), x.subspan(first, count), y.subspan(first, count)};
+    const auto part = [&](auto column) {
+      return column.empty() ? column : column.subspan(first, count);
+    };
+    return {part(ids), part(x), part(y), part(max_x), part(max_y)};
   }
 
   std::span<const uint64_t> ids;
-  std::span<const double> x;
-  std::span<const double> y;
+  // A point, or the low corner of a box.
+  std::span<const double> x, y;
+  // The high corner. Empty in a workload of points.
+  std::span<const double> max_x, max_y;
 };
 
-// A fingerprint of who found whom. Order does not matter, but a repeated pair does.
-struct Digest {
-  void Add(uint64_t subject, uint64_t found) {
-    ++pairs;
-    sum += absl::HashOf(subject, found);
-  }
+enum class Shape { kCircle, kSquare };
 
-  bool operator==(const Digest&) const = default;
-
-  uint64_t pairs = 0;
-  uint64_t sum = 0;
+// The range around a center, edge included. A circle holds dx*dx + dy*dy <= radius*radius, and a
+// square's radius is half its side. A box is within reach when it touches the range.
+struct Reach {
+  Shape shape;
+  double radius;
 };
 
-// An entity is within a radius when dx*dx + dy*dy <= radius*radius.
+// The question of a tick: who is within reach of each subject's middle?
+struct Survey {
+  bool Includes(uint64_t id) const { return (id & skipped_bits) == 0; }
+
+  Reach reach;
+  // Entities with any of these bits in their ids are not subjects.
+  uint64_t skipped_bits = 0;
+  // The same choice as a list in random order, for a system with no order of its own.
+  std::span<const uint64_t> subjects;
+};
+
 class System {
  public:
   virtual ~System() = default;
@@ -55,15 +66,18 @@ class System {
   // Gives entities that are present a new position.
   virtual void Move(Columns entities) = 0;
 
-  // Finds, for every entity, all the others within `radius`, in any order. A system that is built
-  // afresh for each tick does so here, and need not answer Query until then.
-  virtual void FindNeighbors(double radius) = 0;
+  // Finishes whatever tuning the calls so far have called for. It is not timed.
+  virtual void Settle() {}
 
-  // Adds (entity, neighbor) for each pair that the last FindNeighbors found.
+  // Finds each subject's neighbors, in any order. A system that is built afresh for each tick does
+  // so here, and need not answer Query until then.
+  virtual void FindNeighbors(const Survey& survey) = 0;
+
+  // Adds (subject, neighbor) for each pair that the last FindNeighbors found.
   virtual void ReadNeighbors(Digest& digest) const = 0;
 
-  // Finds the ids within `radius` of each center: one query at a time, in the order given.
-  virtual void Query(Columns centers, double radius) = 0;
+  // Finds the ids within reach of each center: one query at a time, in the order given.
+  virtual void Query(Columns centers, Reach reach) = 0;
 
   // Adds (centers.ids[row], match) for each match of the last Query, which was given `centers`.
   virtual void ReadMatches(Columns centers, Digest& digest) const = 0;

@@ -11,15 +11,21 @@
 
 namespace nearfield::bench {
 
+// Each figure is the median of this many, and the systems take turns.
+inline constexpr int kRounds = 5;
+
 double Nanoseconds(const auto& work) {
   const auto start = std::chrono::steady_clock::now();
   work();
   return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
 }
 
-inline double Median(std::vector<double> values) {
+// `values` is not empty.
+inline double Percentile(std::vector<double> values, size_t percent) {
   std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
+  return values[std::min(values.size() * percent / 100, values.size() - 1)];
 }
+
+inline double Median(const std::vector<double>& values) { return Percentile(values, 50); }
 
 }  // namespace nearfield::bench

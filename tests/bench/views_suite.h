@@ -1,7 +1,7 @@
 // Measures views on a real server: under a moving swarm beside polling for the same, while the
 // world is idle, and with a connection each. The numbers of views follow that of the entities.
 //
-//   absl::StatusOr<ViewsReport> report = RunViewsSuite(MakeSwarm(100'000));
+//   absl::StatusOr<ViewsReport> report = RunViewsSuite(MakeWorkload("swarm"));
 //   std::cout << FormatTable(*report);
 //
 // Run one suite at a time, on an idle machine.

@@ -13,7 +13,7 @@ using ::testing::HasSubstr;
 // The suite fails if a view differs from its query.
 TEST(ViewsSuite, RunsEveryScene) {
   const absl::StatusOr<ViewsReport> report =
-      RunViewsSuite(MakeSwarm(4000), absl::Milliseconds(100));
+      RunViewsSuite(MakeWorkload("swarm", 4000), absl::Milliseconds(100));
   ASSERT_TRUE(report.ok()) << report.status();
   const std::string table = FormatTable(*report);
   EXPECT_THAT(table, HasSubstr("4000 moving, 200 players over 2 connections"));

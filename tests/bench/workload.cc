@@ -1,12 +1,14 @@
 #include "tests/bench/workload.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
+#include <numbers>
 #include <numeric>
 #include <random>
+#include <stdexcept>
 #include <string>
-#include <utility>
 #include <vector>
 
 namespace nearfield::bench {
@@ -20,65 +22,250 @@ constexpr double kHotspotSigma = 150;
 
 using Random = std::mt19937_64;
 
-Frame Uniform(size_t entities, Random& random) {
-  std::uniform_real_distribution<double> coordinate(0, std::sqrt(kAreaPerEntity * entities));
+double Between(double low, double high, Random& random) {
+  return std::uniform_real_distribution<double>(low, high)(random);
+}
+
+double LogUniform(double low, double high, Random& random) {
+  return std::exp(Between(std::log(low), std::log(high), random));
+}
+
+double SideFor(size_t entities) { return std::sqrt(kAreaPerEntity * entities); }
+
+Frame Uniform(size_t entities, double side, Random& random) {
   Frame frame;
   for (size_t i = 0; i < entities; ++i) {
     frame.ids.push_back(random());
-    frame.x.push_back(coordinate(random));
-    frame.y.push_back(coordinate(random));
+    frame.x.push_back(Between(0, side, random));
+    frame.y.push_back(Between(0, side, random));
   }
   return frame;
 }
 
+// Gathers the rows from `first` on around the places where the first few were.
+void Gather(Frame& frame, size_t first, size_t hotspots, double sigma, Random& random) {
+  const Frame places = frame.Where([&](size_t row) { return row < hotspots; });
+  std::normal_distribution<double> offset(0, sigma);
+  for (size_t i = first; i < frame.size(); ++i) {
+    frame.x[i] = places.x[i % places.size()] + offset(random);
+    frame.y[i] = places.y[i % places.size()] + offset(random);
+  }
+}
+
+// Makes each point the middle of a box, whose width and height `side_of(row)` draws.
+void Inflate(Frame& frame, const auto& side_of) {
+  for (size_t row = 0; row < frame.size(); ++row) {
+    const double width = side_of(row);
+    const double height = side_of(row);
+    frame.x[row] -= width / 2;
+    frame.y[row] -= height / 2;
+    frame.max_x.push_back(frame.x[row] + width);
+    frame.max_y.push_back(frame.y[row] + height);
+  }
+}
+
+void Shift(Frame& frame, size_t row, double dx, double dy) {
+  frame.x[row] += dx;
+  frame.y[row] += dy;
+  if (frame.max_x.empty()) return;
+  frame.max_x[row] += dx;
+  frame.max_y[row] += dy;
+}
+
 Frame Shuffled(const Frame& frame, Random& random) {
-  std::vector<size_t> rows(frame.ids.size());
+  std::vector<size_t> rows(frame.size());
   std::iota(rows.begin(), rows.end(), 0);
   std::shuffle(rows.begin(), rows.end(), random);
   Frame shuffled;
-  for (const size_t row : rows) {
-    shuffled.ids.push_back(frame.ids[row]);
-    shuffled.x.push_back(frame.x[row]);
-    shuffled.y.push_back(frame.y[row]);
-  }
+  for (const size_t row : rows) shuffled.Append(frame, row);
   return shuffled;
 }
 
-Frame Stepped(const Frame& frame, Random& random) {
-  std::uniform_real_distribution<double> step(-kLongestStep, kLongestStep);
-  Frame next = Shuffled(frame, random);
-  for (double& x : next.x) x += step(random);
-  for (double& y : next.y) y += step(random);
-  return next;
+Frame Middles(Frame frame) {
+  for (size_t row = 0; row < frame.max_x.size(); ++row) {
+    frame.x[row] = (frame.x[row] + frame.max_x[row]) / 2;
+    frame.y[row] = (frame.y[row] + frame.max_y[row]) / 2;
+  }
+  frame.max_x = frame.max_y = {};
+  return frame;
 }
 
-Workload SetInMotion(std::string name, const Frame& points, Random& random) {
-  Workload workload{.name = std::move(name), .radius = kRadius};
-  workload.start = Shuffled(points, random);
-  workload.warm_up = Stepped(workload.start, random);
-  workload.tick = Stepped(workload.warm_up, random);
-  workload.centers = Shuffled(workload.tick, random);
+// `step(frame, row)` takes one entity one step.
+Workload SetInMotion(Frame frame, Random& random, const auto& step) {
+  Workload workload{.radius = kRadius, .start = Shuffled(frame, random)};
+  for (Frame* next : {&workload.warm_up, &workload.tick}) {
+    for (size_t row = 0; row < frame.size(); ++row) step(frame, row);
+    *next = Shuffled(frame, random);
+  }
+  workload.centers = Middles(Shuffled(frame, random));
   return workload;
 }
 
-}  // namespace
-
-Workload MakeSwarm(size_t entities) {
-  Random random;
-  return SetInMotion("swarm", Uniform(entities, random), random);
+Workload SetWandering(const Frame& start, Random& random) {
+  return SetInMotion(start, random, [&](Frame& frame, size_t row) {
+    const double dx = Between(-kLongestStep, kLongestStep, random);
+    Shift(frame, row, dx, Between(-kLongestStep, kLongestStep, random));
+  });
 }
 
-Workload MakeCrowds(size_t entities) {
-  Random random;
-  const Frame uniform = Uniform(entities, random);
-  const size_t hotspots = std::max<size_t>(1, entities / kEntitiesPerHotspot);
-  std::normal_distribution<double> offset(0, kHotspotSigma);
-  Frame points = uniform;
-  for (size_t i = entities / 10; i < entities; ++i) {
-    points.x[i] = uniform.x[i % hotspots] + offset(random);
-    points.y[i] = uniform.y[i % hotspots] + offset(random);
+Workload Swarm(size_t entities, Random& random) {
+  Workload swarm = SetWandering(Uniform(entities, SideFor(entities), random), random);
+  swarm.queries = 100'000;
+  return swarm;
+}
+
+Workload CrowdsIn(double side, size_t entities, Random& random) {
+  Frame points = Uniform(entities, side, random);
+  Gather(points, entities / 10, std::max<size_t>(1, entities / kEntitiesPerHotspot), kHotspotSigma,
+         random);
+  return SetWandering(points, random);
+}
+
+Workload Crowds(size_t entities, Random& random) {
+  return CrowdsIn(SideFor(entities), entities, random);
+}
+
+Workload Boxes(size_t entities, Random& random) {
+  const double side = SideFor(entities);
+  Frame boxes = Uniform(entities, side, random);
+  Inflate(boxes,
+          [&](size_t row) { return row % 10'000 == 0 ? side / 10 : LogUniform(1, 100, random); });
+  return SetWandering(boxes, random);
+}
+
+Workload Register(size_t entities, Random& random) {
+  const Frame points = Uniform(entities, SideFor(entities), random);
+  return {.radius = kRadius,
+          .start = points,
+          .centers = Shuffled(points, random),
+          .shape = Shape::kSquare,
+          .queries = 100'000};
+}
+
+// After Sowell et al., "An Experimental Analysis of Iterated Spatial Joins in Main Memory" (VLDB
+// 2013). The hotspots' width is our own choice.
+template <size_t Hotspots>
+Workload Sowell(size_t entities, Random& random) {
+  constexpr double kTopSpeed = 200;
+  const double side = 22'361 * std::sqrt(entities / 50'000.0);
+  Frame points = Uniform(entities, side, random);
+  if (Hotspots > 0) Gather(points, 0, Hotspots, side / 20, random);
+
+  const auto draw_velocity = [&] {
+    const double speed = Between(0, kTopSpeed, random);
+    const double angle = Between(0, 2 * std::numbers::pi, random);
+    return std::pair(speed * std::cos(angle), speed * std::sin(angle));
+  };
+  std::vector<std::pair<double, double>> velocities(entities);
+  std::ranges::generate(velocities, draw_velocity);
+  Workload workload = SetInMotion(points, random, [&](Frame& frame, size_t row) {
+    if (random() % 2 == 0) velocities[row] = draw_velocity();
+    Shift(frame, row, velocities[row].first, velocities[row].second);
+  });
+  workload.shape = Shape::kSquare;
+  workload.radius = 200;
+  workload.skipped_bits = 1;
+  workload.queries = 10'000;
+  return workload;
+}
+
+Workload Islands(size_t entities, Random& random) {
+  return CrowdsIn(1000 * SideFor(entities), entities, random);
+}
+
+Workload OneSpot(size_t entities, Random& random) {
+  Frame points = Uniform(entities, 1, random);
+  points.x = points.y = std::vector<double>(entities, 0);
+  Workload workload = SetInMotion(
+      points, random, [](Frame& frame, size_t row) { Shift(frame, row, kLongestStep, 0); });
+  // Every answer is the whole world, so only a few hundred can ask.
+  workload.queries = 256;
+  workload.skipped_bits = std::bit_floor(std::max<size_t>(entities / workload.queries, 1)) - 1;
+  return workload;
+}
+
+// The line slants, since along an axis every box of an R-tree would have no area to go by.
+Workload OneLine(size_t entities, Random& random) {
+  constexpr double kSpacing = 4.5;  // For as many neighbors as in the swarm.
+  Frame points = Uniform(entities, kSpacing * entities, random);
+  points.y = points.x;
+  return SetInMotion(points, random, [&](Frame& frame, size_t row) {
+    const double step = Between(-kLongestStep, kLongestStep, random);
+    Shift(frame, row, step, step);
+  });
+}
+
+Workload HugeBoxes(size_t entities, Random& random) {
+  const double side = SideFor(entities);
+  Frame boxes = Uniform(entities, side, random);
+  Inflate(boxes,
+          [&](size_t row) { return row % 1000 == 0 ? LogUniform(side / 10, side, random) : 0; });
+  return SetWandering(boxes, random);
+}
+
+Workload Outliers(size_t entities, Random& random) {
+  const double side = SideFor(entities);
+  Frame points = Uniform(entities, side, random);
+  const auto far = [&] {
+    const double distance = LogUniform(10 * side, 9e14, random);
+    return random() % 2 == 0 ? distance : -distance;
+  };
+  for (size_t row = 0; row < entities; row += 1000) {
+    points.x[row] = far();
+    points.y[row] = far();
   }
-  return SetInMotion("crowds", points, random);
+  return SetWandering(points, random);
+}
+
+struct Recipe {
+  const char* name;
+  Workload (*make)(size_t entities, Random& random);
+  size_t usual_size = 100'000;
+};
+
+constexpr Recipe kRecipes[] = {
+    {"swarm", Swarm},
+    {"crowds", Crowds},
+    {"boxes", Boxes},
+    {"register", Register},
+    {"sowell", Sowell<0>, 50'000},
+    {"sowell-1", Sowell<1>, 50'000},
+    {"sowell-10", Sowell<10>, 50'000},
+    {"sowell-100", Sowell<100>, 50'000},
+    {"sowell-1000", Sowell<1000>, 50'000},
+    {"islands", Islands},
+    {"one-spot", OneSpot, 10'000},
+    {"one-line", OneLine},
+    {"huge-boxes", HugeBoxes},
+    {"outliers", Outliers},
+};
+
+}  // namespace
+
+void Frame::Append(const Frame& other, size_t row) {
+  ids.push_back(other.ids[row]);
+  x.push_back(other.x[row]);
+  y.push_back(other.y[row]);
+  if (other.max_x.empty()) return;
+  max_x.push_back(other.max_x[row]);
+  max_y.push_back(other.max_y[row]);
+}
+
+std::vector<std::string> WorkloadNames() {
+  std::vector<std::string> names;
+  for (const Recipe& recipe : kRecipes) names.emplace_back(recipe.name);
+  return names;
+}
+
+Workload MakeWorkload(const std::string& name, size_t entities) {
+  for (const Recipe& recipe : kRecipes) {
+    if (name != recipe.name) continue;
+    Random random;
+    Workload workload = recipe.make(entities == 0 ? recipe.usual_size : entities, random);
+    workload.name = name;
+    return workload;
+  }
+  throw std::invalid_argument("there is no workload \"" + name + "\"");
 }
 
 }  // namespace nearfield::bench

@@ -1,9 +1,9 @@
-// The points that every system is given, and how they move.
+// The entities that every system is given, how they move, and what is asked about them.
 //
-//   Workload swarm = MakeSwarm(100'000);
+//   Workload swarm = MakeWorkload("swarm", 100'000);
 //   system.Insert(swarm.start.columns());
 //
-// Workloads are seeded, so every run of one build sees the same points. Thread-safe.
+// Workloads are seeded, so every run of one build sees the same entities. Thread-safe.
 
 #pragma once
 
@@ -18,29 +18,55 @@ namespace nearfield::bench {
 
 // Every entity's position at one moment, in a random order of its own.
 struct Frame {
-  Columns columns() const { return {ids, x, y}; }
+  size_t size() const { return ids.size(); }
+  Columns columns() const { return {ids, x, y, max_x, max_y}; }
+
+  void Append(const Frame& other, size_t row);
+
+  // The rows for which `keep(row)` holds.
+  Frame Where(const auto& keep) const {
+    Frame kept;
+    for (size_t row = 0; row < size(); ++row) {
+      if (keep(row)) kept.Append(*this, row);
+    }
+    return kept;
+  }
 
   std::vector<uint64_t> ids;
-  std::vector<double> x;
-  std::vector<double> y;
+  std::vector<double> x, y;
+  std::vector<double> max_x, max_y;
 };
 
 struct Workload {
+  size_t size() const { return start.size(); }
+  bool has_boxes() const { return !start.max_x.empty(); }
+  bool has_ticks() const { return tick.size() > 0; }
+  Reach reach() const { return {shape, radius}; }
+
+  // For going back and forth between the two moving frames.
+  const Frame& FrameOf(size_t step) const { return step % 2 == 0 ? warm_up : tick; }
+
   std::string name;
   double radius;
 
   Frame start;
-  // Each is one step of up to 5 along each axis from the frame before.
+  // Each is one step from the frame before. Both are empty if nothing moves.
   Frame warm_up;
   Frame tick;
-  // The positions of `tick` in another order, as the centers of single queries.
+  // The middles of the last frame in another order, as the centers of single queries.
   Frame centers;
+
+  Shape shape = Shape::kCircle;
+  // Entities with any of these bits in their ids ask nothing in a tick.
+  uint64_t skipped_bits = 0;
+  // How many single queries are timed, at most.
+  size_t queries = 20'000;
 };
 
-// Points with random 64-bit ids, uniform in a square with 1,000 square units for each.
-Workload MakeSwarm(size_t entities);
+// docs/development.md describes each.
+std::vector<std::string> WorkloadNames();
 
-// The same, but with nine points in ten in Gaussian hotspots, one hotspot for 2,000 entities.
-Workload MakeCrowds(size_t entities);
+// With no `entities`, at the workload's usual size.
+Workload MakeWorkload(const std::string& name, size_t entities = 0);
 
 }  // namespace nearfield::bench

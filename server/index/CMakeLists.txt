@@ -1,6 +1,7 @@
 find_package(hwy CONFIG REQUIRED)
 
 add_library(nearfield_index
+  block.cc
   cell.cc
   cover.cc
   gate.cc

@@ -1,11 +1,10 @@
 #include "server/index/cell.h"
 
+#include <cstring>
 #include <new>
 
 namespace nearfield::server {
 namespace {
-
-constexpr std::align_val_t kCacheLine{64};
 
 // Calls `visit` with each column whose bit is set, from `first` on.
 template <typename Visit>
@@ -14,66 +13,92 @@ void ForEachColumn(unsigned bits, Column first, Visit visit) {
   for (; bits != 0; bits &= bits - 1) visit(static_cast<Column>(std::countr_zero(bits)));
 }
 
+uint32_t WholePacks(uint32_t size) { return (size + kLanes - 1) / kLanes * kLanes; }
+
 // Room for `size` entities and a few more. Growing by a quarter keeps most of the memory in use.
-uint32_t CapacityFor(uint32_t size) {
-  return (size + size / 4 + Cell::kLanes) / Cell::kLanes * Cell::kLanes;
+uint32_t CapacityFor(uint32_t size) { return WholePacks(size + size / 4 + 1); }
+
+// `row` points at an entity's x.
+void Vacate(Word* row, size_t stride) {
+  row[0] = kVacant;
+  for (size_t word = kLanes; word < stride; word += kLanes) row[word] = 0;
 }
 
 }  // namespace
 
-Cell::~Cell() { ::operator delete(block(), kCacheLine); }
+Cell::~Cell() { ::operator delete(memory_.load(std::memory_order_relaxed)); }
+
+void Cell::Reserve(uint32_t count) {
+  if (size() + count > capacity_) Reshape(WholePacks(size() + count), columns_);
+}
 
 void Cell::CopyAttributes(Slot slot, const Cell& source, Slot source_slot) {
-  ForEachColumn(source.columns_, Column::kTags, [&](Column column) {
-    Set(column, slot, source.Load<uint64_t>(column, source_slot));
-  });
+  ForEachColumn(source.columns_, Column::kTags,
+                [&](Column column) { Set(column, slot, source.Load<Word>(column, source_slot)); });
 }
 
 void Cell::Remove(Slot slot) {
   const Slot last = size() - 1;
-  set_size(last);
   if (IsMarked(last)) Mark(slot);
-  ForEachColumn(columns_, Column::kX,
-                [&](Column column) { Store(column, slot, Load<uint64_t>(column, last)); });
-  if (size() == 0) {
+  Word* const hole = Address(Column::kX, slot);
+  const Word* const filler = Address(Column::kX, last);
+  for (size_t word = 0, end = stride(); word < end; word += kLanes) hole[word] = filler[word];
+  Truncate(last);
+}
+
+void Cell::Truncate(uint32_t new_size) {
+  for (Slot slot = size(); new_size > 0 && slot-- > new_size;) {
+    Vacate(Address(Column::kX, slot), stride());
+  }
+  set_size(new_size);
+  if (new_size == 0) {
     Reshape(0, columns_ & (Bit(Column::kTags) - 1));
-  } else if (CapacityFor(size()) * 2 < capacity()) {
-    Reshape(CapacityFor(size()), columns_);
+  } else if (CapacityFor(new_size) * 2 < capacity_) {
+    Reshape(CapacityFor(new_size), columns_);
   }
 }
 
 Slot Cell::Search(Key wanted, uint16_t hint) const {
-  const Key* keys = Values<Key>(Column::kKey);
   for (size_t slot = hint; slot < size(); slot += size_t{1} << 16) {
-    if (keys[slot] == wanted) return static_cast<Slot>(slot);
+    if (key(slot) == wanted) return static_cast<Slot>(slot);
   }
-  return static_cast<Slot>(std::find(keys, keys + size(), wanted) - keys);
-}
-
-void Cell::ZeroAttributes(Slot slot) {
-  ForEachColumn(columns_, Column::kTags, [&](Column column) { Store(column, slot, uint64_t{0}); });
+  // A vacant lane's key is 0 too, but those come last.
+  const Word* keys = Line(Column::kKey);
+  for (Slot first = 0;; first += kLanes, keys += stride()) {
+    for (Slot lane = 0; lane < kLanes; ++lane) {
+      if (keys[lane] == wanted) return first + lane;
+    }
+  }
 }
 
 void Cell::Grow() { Reshape(CapacityFor(size()), columns_); }
 
 void Cell::Reshape(uint32_t new_capacity, ColumnBits new_columns) {
-  std::byte* new_block = nullptr;
+  const bool same_columns = new_columns == columns_ && capacity_ > 0;
+  const size_t new_stride = same_columns ? stride() : std::popcount(new_columns) * size_t{kLanes};
+  void* new_memory = nullptr;
   if (new_capacity > 0) {
-    const size_t stride = new_capacity * kWidth;
-    new_block =
-        static_cast<std::byte*>(::operator new(stride* std::popcount(new_columns), kCacheLine));
-    std::byte* out = new_block;
-    ForEachColumn(new_columns, Column::kX, [&](Column column) {
-      // Zeros after the values too: scans load those lanes, and stray denormals would slow them.
-      const size_t used = Has(column) ? size() * kWidth : 0;
-      if (used > 0) std::memcpy(out, Address(column, 0), used);
-      std::memset(out + used, 0, stride - used);
-      out += stride;
-    });
+    const size_t words = new_capacity / kLanes * new_stride;
+    new_memory = ::operator new(words * sizeof(Word) + kLineBytes - alignof(std::max_align_t));
+    Word* const start = Aligned(new_memory);
+    Word* out = start;
+    if (same_columns) {
+      out = std::copy_n(packs(), WholePacks(size()) / kLanes * new_stride, out);
+    } else {
+      for (Slot first = 0; first < size(); first += kLanes) {
+        ForEachColumn(new_columns, Column::kX, [&](Column column) {
+          out = Has(column) ? std::copy_n(Address(column, first), kLanes, out)
+                            : std::fill_n(out, kLanes, Word{0});
+        });
+      }
+    }
+    std::fill(out, start + words, Word{0});
+    for (; out < start + words; out += new_stride) std::fill_n(out, kLanes, kVacant);
   }
-  ::operator delete(block(), kCacheLine);
-  block_.store(new_block, std::memory_order_relaxed);
-  capacity_.store(new_capacity, std::memory_order_relaxed);
+  ::operator delete(memory_.load(std::memory_order_relaxed));
+  memory_.store(new_memory, std::memory_order_relaxed);
+  stride_.store(new_stride, std::memory_order_relaxed);
+  capacity_ = new_capacity;
   columns_ = new_columns;
 }
 

@@ -3,28 +3,26 @@
 #include <algorithm>
 #include <bit>
 #include <functional>
-#include <tuple>
-#include <utility>
 
 namespace nearfield::server {
 namespace {
 
+// A query this small is over so soon that it may as well have its cells to itself.
+constexpr size_t kMostCellsAlone = 32;
+constexpr size_t kMostEntitiesAlone = 1024;
+
 // Beyond this many cells, what is prefetched for the last would push out that for the first.
 constexpr size_t kMostCellsToPrefetch = 16;
 
-// Lists each tile once, in the order in which cells are locked: by address.
-void FindInLockOrder(const Grid& grid, const Region& region, size_t limit, Buffer<Patch>& patches) {
+void FindPatches(const Grid& grid, const Region& region, size_t limit, Buffer<Patch>& patches) {
   patches.clear();
   grid.FindPatches(region, limit, patches);
-  if (patches.size() < 2 || patches.size() > limit) return;
-  const auto lower = [](const Patch& a, const Patch& b) { return std::less<>()(a.tile, b.tile); };
-  if (patches.size() == 2) {
-    // The usual case, with no branch to mispredict.
-    const size_t first = lower(patches[1], patches[0]) ? 1 : 0;
-    std::tie(patches[0], patches[1]) = std::pair(patches[first], patches[1 - first]);
-  } else {
-    std::sort(patches.begin(), patches.end(), lower);
-  }
+}
+
+// Lists each tile once, in the order in which cells are waited for: by address.
+void PutInLockOrder(Buffer<Patch>& patches) {
+  if (patches.size() < 2) return;
+  std::ranges::sort(patches, std::less<>(), &Patch::tile);
   auto last = patches.begin();
   for (auto patch = last + 1; patch != patches.end(); ++patch) {
     if (patch->tile == last->tile) {
@@ -40,35 +38,68 @@ void FindInLockOrder(const Grid& grid, const Region& region, size_t limit, Buffe
 
 Cover::Result Cover::Lock(const Grid& grid, const Region& region, size_t tile_limit) {
   const uint64_t additions = grid.additions_finished();
-  FindInLockOrder(grid, region, tile_limit, patches_);
-  if (patches_.size() > tile_limit) return Result::kTooLarge;
-  Collect</*kLock=*/true>();
+  FindPatches(grid, region, tile_limit, patches_);
+  const size_t found = patches_.size();
+  if (found > tile_limit) return Result::kTooLarge;
+  if (!TryLockAlone()) {
+    PutInLockOrder(patches_);
+    ListCells();
+    for (const Cell* cell : Cells(all_.data(), all_count_)) cell->lock().lock_shared();
+    hold_ = Hold::kShared;
+    Survey();
+  }
 
   // A tile that did not exist had no lock to take, so an entity may have moved there from a cell
   // that was not locked yet. Tiles are only ever added here, so the same number means the same
   // tiles.
   if (grid.additions_started() == additions) return Result::kLocked;
-  FindInLockOrder(grid, region, kNoLimit, second_look_);
-  if (second_look_.size() == patches_.size()) return Result::kLocked;
+  FindPatches(grid, region, kNoLimit, second_look_);
+  if (second_look_.size() == found) return Result::kLocked;
   Unlock();
   return Result::kRaced;
 }
 
+// Letting go of an exclusive hold is a plain store, where a shared one takes an atomic instruction.
+// It waits for nobody, so any order will do, and a cell that is listed twice only makes it fail.
+[[gnu::always_inline]] inline bool Cover::TryLockAlone() {
+  if (patches_.size() > kMostCellsAlone) return false;
+  ListCells();
+  const size_t wanted = all_count_;
+  if (wanted > kMostCellsAlone) return false;
+  size_t held = 0;
+  for (const Cell* const* cells = all_.data(); held < wanted && cells[held]->lock().try_lock();)
+    ++held;
+  all_count_ = held;
+  hold_ = Hold::kAlone;
+  Survey();
+  if (held == wanted && entity_count_ <= kMostEntitiesAlone) return true;
+  Unlock();
+  return false;
+}
+
 void Cover::Unlock() {
-  for (const Cell* cell : held_) cell->lock().unlock_shared();
-  held_ = {};
+  const Cells held(all_.data(), all_count_);
+  if (hold_ == Hold::kAlone) {
+    for (const Cell* cell : held) cell->lock().unlock();
+  } else if (hold_ == Hold::kShared) {
+    for (const Cell* cell : held) cell->lock().unlock_shared();
+  }
+  hold_ = Hold::kNone;
 }
 
 void Cover::Find(const Grid& grid, const Region& region) {
-  FindInLockOrder(grid, region, kNoLimit, patches_);
-  Collect</*kLock=*/false>();
+  FindPatches(grid, region, kNoLimit, patches_);
+  if (region.size() > 1) PutInLockOrder(patches_);
+  ListCells();
+  Survey();
 }
 
-template <bool kLock>
-void Cover::Collect() {
-  const size_t most = patches_.size() * Tile::kSide * Tile::kSide;
-  if (cells_.size() < 2 * most) cells_.resize(2 * most);
-  const Cell** const all = cells_.data();
+[[gnu::always_inline]] inline void Cover::ListCells() {
+  if (const size_t most = patches_.size() * Tile::kSide * Tile::kSide; all_.size() < most) {
+    all_.resize(most);
+    occupied_.resize(most);
+  }
+  const Cell** const all = all_.data();
   size_t count = 0;
   for (const Patch& patch : patches_) {
     for (uint32_t bits = patch.cells; bits != 0; bits &= bits - 1) {
@@ -77,21 +108,22 @@ void Cover::Collect() {
       all[count++] = &cell;
     }
   }
-  const Cell** const occupied = all + count;
-  size_t occupied_count = 0;
+  all_count_ = count;
+}
+
+[[gnu::always_inline]] inline void Cover::Survey() {
+  const Cell** const occupied = occupied_.data();
+  size_t count = 0;
   size_t entities = 0;
-  for (const Cell* cell : Cells(all, count)) {
-    if constexpr (kLock) cell->lock().lock_shared();
-    occupied[occupied_count] = cell;
-    occupied_count += cell->size() > 0 ? 1 : 0;
+  for (const Cell* cell : Cells(all_.data(), all_count_)) {
+    occupied[count] = cell;
+    count += cell->size() > 0 ? 1 : 0;
     entities += cell->size();
   }
   // After the locks, since taking one waits for every load before it.
-  for (const Cell* cell : Cells(occupied, std::min(occupied_count, kMostCellsToPrefetch))) {
-    cell->PrefetchColumns();
-  }
-  held_ = {all, kLock ? count : 0};
-  occupied_ = {occupied, occupied_count};
+  for (const Cell* cell : Cells(occupied, std::min(count, kMostCellsToPrefetch)))
+    cell->PrefetchPacks();
+  occupied_count_ = count;
   entity_count_ = entities;
 }
 

@@ -1,7 +1,7 @@
 // The cells that can hold a query's matches, locked together so that the query sees one moment.
 //
 //   if (cover.Lock(grid, region) == Cover::Result::kLocked) {
-//     ScanRegion(cover.cells(), ...);
+//     ScanRegion(cover, ...);
 //     cover.Unlock();
 //   }
 //
@@ -27,7 +27,7 @@ class Cover {
  public:
   enum class Result {
     kLocked,
-    kRaced,     // A tile appeared in the region meanwhile. Nothing is held; try again.
+    kRaced,     // The region changed meanwhile. Nothing is held; try again.
     kTooLarge,  // The region has more than `tile_limit` tiles. Nothing is held.
   };
 
@@ -46,20 +46,26 @@ class Cover {
   // Finds the cells without locking them, in a grid that nobody is changing.
   void Find(const Grid& grid, const Region& region);
 
-  Cells cells() const { return occupied_; }
+  Cells cells() const { return {occupied_.data(), occupied_count_}; }
   size_t entity_count() const { return entity_count_; }
   size_t tile_count() const { return patches_.size(); }
 
  private:
-  template <bool kLock>
-  void Collect();
+  enum class Hold { kNone, kShared, kAlone };
+
+  void ListCells();
+  bool TryLockAlone();
+  void Survey();
 
   Buffer<Patch> patches_;
   Buffer<Patch> second_look_;
-  Buffer<const Cell*> cells_;  // What the next two point into.
-  Cells held_;
-  Cells occupied_;
+  // These two only grow, and have counts of their own.
+  Buffer<const Cell*> all_;
+  Buffer<const Cell*> occupied_;
+  size_t all_count_ = 0;
+  size_t occupied_count_ = 0;
   size_t entity_count_ = 0;
+  Hold hold_ = Hold::kNone;
 };
 
 }  // namespace nearfield::server

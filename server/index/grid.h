@@ -4,8 +4,8 @@
 //   grid.HomeOf(position).Add(key, position);
 //
 // To change size, it starts a second lattice. From then on HomeOf names cells of the new one, while
-// queries look in both. The caller moves the entities of the old one at leisure, as ordinary moves,
-// so nobody waits for a rebuild.
+// queries look in both. The caller moves the entities of the old one a few at a time, so nobody
+// waits for a whole rebuild.
 //
 // Thread-safe, except the methods marked exclusive, during which no other thread may use the grid
 // or its cells. The grid takes no cell lock itself: see Cover for reading.

@@ -11,6 +11,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 
 #include "server/index/buffer.h"
@@ -47,10 +48,11 @@ class Lattice {
 
   // The row or column of level 0 that holds `coordinate`, which may be infinite.
   int64_t Index(double coordinate) const {
-    constexpr double kFar = 0x1p61;
+    constexpr double kFar = 0x1p51;
+    // Doubles this large are whole numbers, so adding it rounds, and their bits count up in ones.
+    constexpr double kRounder = 3 * kFar;
     const double scaled = std::min(std::max(coordinate * cells_per_unit_, -kFar), kFar);
-    const auto truncated = static_cast<int64_t>(scaled);
-    return truncated - static_cast<int64_t>(scaled < static_cast<double>(truncated));
+    return std::bit_cast<int64_t>(scaled + kRounder) - std::bit_cast<int64_t>(kRounder);
   }
 
   Cell& CellAt(int level, int64_t row, int64_t column) {

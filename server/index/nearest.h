@@ -2,29 +2,31 @@
 // among what it holds. What lies outside a circle is further than all inside, so the choice is
 // exact.
 //
-//   NearestRadius radius(k, max_distance, grid.cell_size());
+//   NearestRadius radius(k, max_distance, spacing);
 //   while (Scan(radius.value(), hits) < k && !radius.at_limit()) radius.Widen(...);
-//   chooser.KeepNearest(cells, space, center, k, IdLess, hits);
+//   hits.resize(chooser.KeepNearest(hits, k, SquaredDistance, IdLess));
 
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
+#include <numbers>
+#include <span>
 
 #include "server/index/buffer.h"
 #include "server/index/geometry.h"
-#include "server/index/scan.h"
-#include "server/index/space.h"
 
 namespace nearfield::server {
 
 class NearestRadius {
  public:
-  // Starts where a cell of 45 entities would give about twice k.
-  NearestRadius(size_t k, double max_distance, double cell_size)
+  // Starts where entities that are `spacing` apart would give about twice k.
+  NearestRadius(size_t k, double max_distance, double spacing)
       : limit_(std::min(max_distance, kMaxDistance)),
-        value_(std::min(limit_, cell_size * std::sqrt(static_cast<double>(k + 2) / 72))) {}
+        value_(std::min(limit_,
+                        spacing * std::sqrt(2 * static_cast<double>(k + 2) / std::numbers::pi))) {}
 
   double value() const { return value_; }
   bool at_limit() const { return value_ == limit_; }
@@ -47,31 +49,29 @@ class NearestRadius {
 // Not thread-safe: each thread has its own, and reuses it to keep its buffer.
 class NearestChooser {
  public:
-  // Keeps the `k` nearest of `hits`, nearest first. `key_less` settles equal distances.
-  template <typename KeyLess>
-  void KeepNearest(Cells cells, const Space& space, Point center, size_t k, KeyLess key_less,
-                   Buffer<Hit>& hits) {
+  // Leaves the `k` nearest of `hits` at their front, nearest first, and returns how many that is.
+  // `less` settles equal distances.
+  template <typename T, typename SquaredDistance, typename Less>
+  size_t KeepNearest(std::span<T> hits, size_t k, SquaredDistance squared_distance, Less less) {
     ranked_.resize(hits.size());
-    for (size_t i = 0; i < hits.size(); ++i) {
-      ranked_[i] = {space.Offset(center, PositionOf(hits[i], cells)).SquaredLength(), hits[i]};
-    }
+    for (size_t i = 0; i < hits.size(); ++i) ranked_[i] = {squared_distance(hits[i]), hits[i]};
     const auto nearer = [&](const Ranked& a, const Ranked& b) {
       if (a.squared_distance != b.squared_distance) return a.squared_distance < b.squared_distance;
-      return key_less(KeyOf(a.hit, cells), KeyOf(b.hit, cells));
+      return less(a.hit, b.hit);
     };
     if (k < ranked_.size()) {
       std::nth_element(ranked_.data(), &ranked_[k], ranked_.data() + ranked_.size(), nearer);
       ranked_.resize(k);
     }
     std::sort(ranked_.begin(), ranked_.end(), nearer);
-    hits.resize(ranked_.size());
-    for (size_t i = 0; i < hits.size(); ++i) hits[i] = ranked_[i].hit;
+    for (size_t i = 0; i < ranked_.size(); ++i) hits[i] = static_cast<T>(ranked_[i].hit);
+    return ranked_.size();
   }
 
  private:
   struct Ranked {
     double squared_distance;
-    Hit hit;
+    uint64_t hit;
   };
 
   Buffer<Ranked> ranked_;

@@ -1,6 +1,6 @@
 // The hot loops: compare a vector of entities at a time with a range, and keep those that match.
 //
-//   ScanCircle(cover.cells(), space, circle, filter, Emit::kKeys, keys);
+//   ScanCircle(cover, space, circle, filter, Emit::kKeys, keys);
 //
 // They are compiled for every instruction set that Highway knows, and the best that the CPU has is
 // chosen at run time. All of them give the same answers.
@@ -30,23 +30,16 @@ inline Slot SlotOf(Hit hit) { return static_cast<Slot>(hit); }
 inline Key KeyOf(Hit hit, Cells cells) { return CellOf(hit, cells).key(SlotOf(hit)); }
 inline Box PositionOf(Hit hit, Cells cells) { return CellOf(hit, cells).position(SlotOf(hit)); }
 
+// For all of `entities` to match, and for the whole vector that the last store writes.
+constexpr size_t RoomToScan(size_t entities) { return entities + kLanes; }
+
 // Appends the entities that touch `region` and pass `filter`.
-void ScanRegion(Cells cells, const Region& region, const TagFilter& filter, Emit emit,
+void ScanRegion(const Cover& cover, const Region& region, const TagFilter& filter, Emit emit,
                 Buffer<uint64_t>& out);
 
 // Appends the entities that touch `circle`, whose center is already wrapped, and pass `filter`.
-void ScanCircle(Cells cells, const Space& space, const Circle& circle, const TagFilter& filter,
-                Emit emit, Buffer<uint64_t>& out);
-
-// Replaces the entities of `block` with those of `cells` that touch `region`, in the order that
-// they have there. All of them hold points, and only positions and keys are copied.
-void GatherPoints(Cells cells, const Region& region, Cell& block);
-
-// Writes the keys of the entities of `block` that touch `circle`, except `self`, in the order that
-// they have there, and returns how many. Keys must fit in 32 bits, and `out` have room for
-// block.size() + Cell::kLanes values.
-size_t ScanNeighbors(const Cell& block, const Space& space, const Circle& circle, Key self,
-                     uint32_t* out);
+void ScanCircle(const Cover& cover, const Space& space, const Circle& circle,
+                const TagFilter& filter, Emit emit, Buffer<uint64_t>& out);
 
 // The instruction set in use, such as "AVX2".
 std::string_view ScanInstructionSet();

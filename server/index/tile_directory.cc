@@ -79,7 +79,7 @@ void TileDirectory::Rehash() {
 }
 
 void TileDirectory::Table::Insert(Tile* tile) {
-  size_t i = Hash(tile->key);
+  size_t i = Home(tile->key, *this);
   while (slots[i & mask].load(std::memory_order_relaxed) != nullptr) ++i;
   slots[i & mask].store(tile, std::memory_order_release);
 }

@@ -17,7 +17,6 @@
 
 #include "absl/container/btree_map.h"
 #include "absl/functional/function_ref.h"
-#include "absl/hash/hash.h"
 #include "server/index/cell.h"
 #include "server/index/word_lock.h"
 
@@ -46,7 +45,7 @@ class TileDirectory {
 
   Tile* Find(const TileKey& key) const {
     const Table& table = *table_.load(std::memory_order_acquire);
-    for (size_t i = Hash(key);; ++i) {
+    for (size_t i = Home(key, table);; ++i) {
       Tile* tile = table.slots[i & table.mask].load(std::memory_order_acquire);
       if (tile == nullptr || tile->key == key) return tile;
     }
@@ -86,9 +85,13 @@ class TileDirectory {
     void Insert(Tile* tile);
   };
 
-  static size_t Hash(const TileKey& key) {
-    constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;
-    return absl::Hash<uint64_t>()((key.level * kOdd + key.row) * kOdd + key.column);
+  // The multipliers are powers of the plastic number, which spread the tiles of a rectangle so
+  // evenly that hardly any two collide. The top half is the well-mixed one, so it is scaled, not
+  // masked.
+  static size_t Home(const TileKey& key, const Table& table) {
+    const uint64_t hash = key.row * 0xc13fa9a902a6328f + key.column * 0x91e10da5c79e7b1d +
+                          key.level * 0x9e3779b97f4a7c15;
+    return (hash >> 32) * table.mask >> 32;
   }
 
   Tile& Add(const TileKey& key);

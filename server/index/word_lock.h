@@ -15,9 +15,13 @@ namespace nearfield::server {
 
 class WordLock {
  public:
-  void lock() {
+  bool try_lock() {
     uint32_t idle = 0;
-    if (!word_.compare_exchange_weak(idle, kWriter, std::memory_order_acquire)) WaitToWrite();
+    return word_.compare_exchange_weak(idle, kWriter, std::memory_order_acquire);
+  }
+
+  void lock() {
+    if (!try_lock()) WaitToWrite();
   }
 
   void unlock() {

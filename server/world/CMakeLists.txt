@@ -20,6 +20,7 @@ add_library(nearfield_world
   query_run.cc
   roster.cc
   row_order.cc
+  scales.cc
   searcher.cc
   settings.cc
   snapshot.cc

@@ -1,7 +1,9 @@
 #include "server/world/cell_sizing.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <numbers>
 #include <shared_mutex>
 #include <vector>
 
@@ -10,16 +12,21 @@
 namespace nearfield::server {
 namespace {
 
-// A square three times as wide as the distance to the 16th neighbor holds 144 / pi entities. Scans
-// are so cheap beside locks and cache misses that smaller cells measure slower.
 constexpr uint32_t kNeighbor = 16;
-constexpr double kWidthInDistances = 3;
-
-// The present size stays if it is within this factor of the middle samples. Sampling noise alone
-// then causes no resize, and nor does a world with crowds of two densities.
-constexpr double kTolerance = 1.2;
-
 constexpr size_t kFewestSamples = 5;
+
+// A query costs about as much for each cell that it touches as for this many entities that it
+// scans.
+constexpr double kCellCostInEntities = 40;
+constexpr double kUsualEntitiesInQuery = 40;
+
+// Emptier cells waste memory, and in fuller ones writers would wait for each other.
+constexpr double kFewestInCell = 14;
+constexpr double kMostInCell = 500;
+
+// The present size stays if it is within this factor of what the middle samples want. Sampling
+// noise alone then causes no resize, and nor does a world with crowds of two densities.
+constexpr double kTolerance = 1.2;
 
 std::optional<Point> SamplePlace(const Population& population, size_t stripe, uint64_t seed) {
   const std::optional<IdTable::Ticket> ticket = population.ids().Sample(stripe, seed + stripe);
@@ -29,20 +36,27 @@ std::optional<Point> SamplePlace(const Population& population, size_t stripe, ui
   return Population::PositionOf(hold).Center();
 }
 
+// In spacings, a query of width w touches (1 + w/c)² cells of size c, which hold (c + w)² entities.
+// The sum of the two costs is least where c³ = kCellCostInEntities × w.
+double BestCellSize(double spacing, double query_width) {
+  const double width = query_width > 0 ? query_width / spacing : std::sqrt(kUsualEntitiesInQuery);
+  const double size = std::clamp(std::cbrt(kCellCostInEntities * width), std::sqrt(kFewestInCell),
+                                 std::sqrt(kMostInCell));
+  return std::clamp(size * spacing, Grid::kMinCellSize, Grid::kMaxCellSize);
+}
+
 }  // namespace
 
-std::optional<double> BetterCellSize(const Population& population, uint64_t seed, Budget& budget) {
+std::optional<Spacing> MeasureSpacing(const Population& population, uint64_t seed, Budget& budget) {
   // With cells far too large, each sample scans the whole world. A few will then do.
-  Budget allowance(2'000'000 + 50 * population.size());
+  Budget allowance(20'000 + 20 * population.size());
   const AnswerForm form = {.columns = {.distance = true}, .order = Order::kDistance};
   EntityTable nearest;
-  std::vector<double> sizes;
+  std::vector<double> spacings;
   size_t samples = 0;
-  double present = 0;
   for (size_t stripe = 0; stripe < IdTable::kStripes; ++stripe) {
     if (allowance.spent() && samples >= kFewestSamples) break;
     const std::shared_lock passing(population.gate());
-    present = population.grid().cell_size();
     const std::optional<Point> place = SamplePlace(population, stripe, seed * IdTable::kStripes);
     if (!place) continue;
     ++samples;
@@ -52,19 +66,23 @@ std::optional<double> BetterCellSize(const Population& population, uint64_t seed
                                      allowance, nearest);
     // No cell size can part entities that are on one spot.
     if (nearest.size() > kNeighbor && nearest.distance.back() > 0) {
-      sizes.push_back(std::clamp(kWidthInDistances * nearest.distance.back(), Grid::kMinCellSize,
-                                 Grid::kMaxCellSize));
+      spacings.push_back(nearest.distance.back() * std::sqrt(std::numbers::pi / kNeighbor));
     }
   }
   budget.Spend(samples * 2000);
-  if (sizes.size() < kFewestSamples) return std::nullopt;
+  if (spacings.size() < kFewestSamples) return std::nullopt;
 
-  std::sort(sizes.begin(), sizes.end());
-  const auto percentile = [&](size_t percent) { return sizes[sizes.size() * percent / 100]; };
-  if (present >= percentile(30) / kTolerance && present <= percentile(70) * kTolerance) {
+  std::sort(spacings.begin(), spacings.end());
+  const auto percentile = [&](size_t percent) { return spacings[spacings.size() * percent / 100]; };
+  return Spacing{percentile(30), percentile(50), percentile(70)};
+}
+
+std::optional<double> BetterCellSize(double present, const Spacing& spacing, double query_width) {
+  if (present >= BestCellSize(spacing.close, query_width) / kTolerance &&
+      present <= BestCellSize(spacing.wide, query_width) * kTolerance) {
     return std::nullopt;
   }
-  return percentile(50);
+  return BestCellSize(spacing.typical, query_width);
 }
 
 }  // namespace nearfield::server

@@ -24,13 +24,6 @@ Columns ColumnsOf(std::span<Cell* const> cells) {
   return columns;
 }
 
-template <typename Apply>
-void InSlices(size_t size, Apply apply) {
-  for (size_t first = 0; first < size; first += Population::kMostRows) {
-    apply(RowRange{first, std::min(size, first + Population::kMostRows)});
-  }
-}
-
 }  // namespace
 
 void ChangeTracker::Capture(Population& population, ChangeSet& save) {

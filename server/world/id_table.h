@@ -4,12 +4,12 @@
 //   if (hold.found()) Use(hold.key(), hold.location());
 //
 // It is split into stripes, each an open-addressing table with a lock. While a thread holds an id,
-// nobody else can add, move or remove that entity.
+// nobody else can add or remove that entity, or move it to another cell.
 //
 // An integer id is its own key in the grid. The key of a string id points to a copy of the string,
 // which lasts as long as the entity, so it may be read under the lock of the entity's cell.
 //
-// Thread-safe, except FreeRetired.
+// Thread-safe, except Relocate and FreeRetired.
 
 #pragma once
 
@@ -91,13 +91,22 @@ class IdTable {
     __builtin_prefetch(&slots[hash + kPeekProbes - 1], 1);
   }
 
-  // Where an integer id probably is, found with no lock. Good only for prefetching.
+  // Where an integer id probably is, or nothing, found with no lock. Check it under the cell's.
   Location Peek(uint64_t id, uint64_t hash) const {
     const Slots slots = StripeOf(hash).slots();
     // With no branch to mispredict, the look-ups of a burst overlap.
     size_t step = 0;
-    for (size_t i = 1; i < kPeekProbes; ++i) step |= slots[hash + i].key() == id ? i : 0;
-    return slots[hash + step].location();
+    for (size_t i = kPeekProbes - 1; i > 0; --i) step = slots[hash + i].key() == id ? i : step;
+    const Entry& entry = slots[hash + (slots[hash].key() == id ? 0 : step)];
+    return entry.key() == id ? entry.location() : Location();
+  }
+
+  // Sets the location of an entity that exists. No other thread may be using the table.
+  void Relocate(Ticket ticket, Location location) {
+    const Slots slots = StripeOf(ticket.hash).slots();
+    size_t i = ticket.hash;
+    while (slots[i].key() != ticket.key) ++i;
+    slots[i].Set(location);
   }
 
   // A stripe that changes size keeps its old memory, which Peek may be reading, until this is
@@ -196,6 +205,8 @@ class IdTable::Hold {
   // These need an id that was found.
   Key key() const { return entry_->key(); }
   Location location() const { return entry_->location(); }
+  // With the lock of its cell.
+  Slot FindSlot() const { return location().cell().Find(key(), location().hint()); }
   void Set(Location location) { entry_->Set(location); }
   // The entity must have left its cell. This is the last use of the hold.
   void Erase();

@@ -1,9 +1,7 @@
 #include "server/world/neighbor_finder.h"
 
 #include <algorithm>
-#include <functional>
 
-#include "server/index/scan.h"
 #include "server/world/row_order.h"
 
 namespace nearfield::server {
@@ -19,116 +17,98 @@ Box CentersOf(std::span<const Subject> subjects) {
 
 }  // namespace
 
-NeighborFinder::NeighborFinder(const Grid& grid, size_t candidates, const Space& space,
-                               const Rule& rule)
-    : grid_(grid), candidates_(candidates), space_(space), rule_(rule) {
-  box_block_.HoldBoxes();
+void NeighborFinder::Find(std::span<Subject> subjects, Budget& budget) {
+  if (subjects.empty()) return;
+  return rule_.k > 0 ? FindNearest(subjects, budget) : FindWithin(subjects, budget);
 }
 
-void NeighborFinder::Find(Buffer<Subject>& subjects, Budget& budget, Report report) {
-  if (rule_.k == 0) {
-    Gather(subjects, rule_.radius, budget);
-    FindWithin(subjects, report);
-    subjects.clear();
-    return;
-  }
-  for (NearestRadius radius(rule_.k, rule_.radius, grid_.cell_size()); !subjects.empty();
-       radius.Widen(block_->size())) {
-    Gather(subjects, radius.value(), budget);
-    std::erase_if(subjects, [&](const Subject& subject) {
-      const std::span<const Row> nearest = Nearest(subject, radius.value());
-      const size_t others = candidates_ - (subject.is_candidate ? 1 : 0);
-      if (nearest.size() < std::min<size_t>(rule_.k, others) && !radius.at_limit()) return false;
-      report(subject.row, nearest);
-      return true;
-    });
-  }
-}
-
-void NeighborFinder::FindWithin(std::span<const Subject> subjects, Report report) {
-  const auto report_each = [&](std::span<const Subject> some) {
-    for (const Subject& subject : some) {
-      report(subject.row, rule_.order == Order::kDistance ? Nearest(subject, rule_.radius)
-                                                          : Within(subject, rule_.radius));
+void NeighborFinder::FindNearest(std::span<Subject> subjects, Budget& budget) {
+  for (NearestRadius radius(rule_.k, rule_.radius, candidates_.spacing); !subjects.empty();) {
+    const Block& block = Gather(CentersOf(subjects), subjects.size(), radius.value(), budget);
+    size_t unfinished = 0;
+    for (const Subject& subject : subjects) {
+      const size_t found = WriteNearest(block, subject, radius.value());
+      const size_t others = candidates_.count - (subject.is_candidate ? 1 : 0);
+      if (found >= std::min<size_t>(rule_.k, others) || radius.at_limit()) {
+        lists_.Keep(subject.row, found);
+      } else {
+        subjects[unfinished++] = subject;
+      }
     }
-  };
+    subjects = subjects.first(unfinished);
+    radius.Widen(block.size());
+  }
+}
+
+void NeighborFinder::FindWithin(std::span<const Subject> subjects, Budget& budget) {
   const Box centers = CentersOf(subjects);
-  if (block_->holds_boxes() || subjects.size() < kFewestToSplit ||
-      centers.Size().x < rule_.radius) {
-    return report_each(subjects);
+  const Block& block = Gather(centers, subjects.size(), rule_.radius, budget);
+  const Point size = centers.Size();
+  if (subjects.size() < kFewestToSplit || std::max(size.x, size.y) < rule_.radius) {
+    return ListEach(block, subjects);
   }
   // Each quarter of a group that is wide beside the radius can reach only about half of its block.
   const Point middle = centers.Center();
-  std::array<size_t, 4> sizes = {};
-  for (Buffer<Subject>& quarter : quarters_) quarter.resize(subjects.size());
-  for (const Subject& subject : subjects) {
-    const size_t quarter =
-        (subject.center.x > middle.x ? 1 : 0) + (subject.center.y > middle.y ? 2 : 0);
-    quarters_[quarter][sizes[quarter]++] = subject;
+  std::array<Subject*, 4> ends;
+  for (size_t quarter = 0; quarter < ends.size(); ++quarter) {
+    if (quarters_[quarter].size() < subjects.size()) quarters_[quarter].resize(subjects.size());
+    ends[quarter] = quarters_[quarter].data();
   }
-  const Cell* const whole = block_;
-  for (size_t quarter = 0; quarter < quarters_.size(); ++quarter) {
-    const std::span<const Subject> some(quarters_[quarter].data(), sizes[quarter]);
+  for (const Subject& subject : subjects) {
+    *ends[size_t{subject.center.x > middle.x} + 2 * size_t{subject.center.y > middle.y}]++ =
+        subject;
+  }
+  for (size_t quarter = 0; quarter < ends.size(); ++quarter) {
+    const std::span<const Subject> some(quarters_[quarter].data(), ends[quarter]);
     if (some.empty()) continue;
     const Region reach = space_.Reach(CentersOf(some), rule_.radius);
     // Several pieces would be gathered one after the other, which loses the block's order.
-    block_ = reach.size() == 1 ? &part_ : whole;
-    if (block_ == &part_) GatherPoints({&whole, 1}, reach, part_);
-    report_each(some);
+    if (reach.size() == 1) part_.Gather(block, *reach.begin());
+    ListEach(reach.size() == 1 ? part_ : block, some);
   }
 }
 
-void NeighborFinder::Gather(std::span<const Subject> subjects, double radius, Budget& budget) {
-  const Region reach = space_.Reach(CentersOf(subjects), radius);
-  cover_.Find(grid_, reach);
-  const Cells cells = cover_.cells();
-  // With the block in order, so is every list that is picked from it.
-  const bool sorts = rule_.order == Order::kId && rule_.k == 0;
-  const bool boxes = std::ranges::any_of(cells, &Cell::holds_boxes);
-  Cell& block = boxes ? box_block_ : point_block_;
-  block_ = &block;
-  if (!boxes && !sorts) {
-    GatherPoints(cells, reach, block);
-  } else {
-    hits_.clear();
-    ScanRegion(cells, reach, {}, Emit::kHits, hits_);
-    if (sorts) SortHits(cells);
-    block.Refill(hits_.size(), [&](Cell::Rows rows) {
-      for (size_t i = 0; i < hits_.size(); ++i)
-        rows.Set(i, KeyOf(hits_[i], cells), PositionOf(hits_[i], cells));
-      return hits_.size();
-    });
+void NeighborFinder::ListEach(const Block& block, std::span<const Subject> subjects) {
+  for (const Subject& subject : subjects) {
+    const size_t found = rule_.order == Order::kDistance
+                             ? WriteNearest(block, subject, rule_.radius)
+                             : block.Within(space_, {subject.center, rule_.radius}, subject.row,
+                                            Emit::kKeys, lists_.Room(RoomToScan(block.size())));
+    lists_.Keep(subject.row, found);
   }
-  neighbors_.resize(block.size() + Cell::kLanes);
+}
+
+const Block& NeighborFinder::Gather(const Box& centers, size_t subjects, double radius,
+                                    Budget& budget) {
+  const Region reach = space_.Reach(centers, radius);
+  cover_.Find(candidates_.grid, reach);
+  gathered_.Gather(cover_, reach);
   const size_t test_cost = rule_.k > 0 || rule_.order == Order::kDistance ? 16 : 1;
-  budget.Spend(200 + cover_.entity_count() + block.size() * (12 + subjects.size() * test_cost) / 4);
+  budget.Spend(200 + cover_.entity_count() + gathered_.size() * (12 + subjects * test_cost) / 4);
+  if (rule_.order != Order::kId || rule_.k > 0) return gathered_;
+
+  // With the block in order, so is every list that is picked from it.
+  order_.resize(gathered_.size());
+  for (Slot slot = 0; slot < order_.size(); ++slot) order_[slot] = gathered_.key(slot) << 32 | slot;
+  SortWords(order_);
+  sorted_.Rearrange(gathered_, order_);
+  return sorted_;
 }
 
-void NeighborFinder::SortHits(Cells cells) {
-  scratch_.resize(hits_.size());
-  for (size_t i = 0; i < hits_.size(); ++i) scratch_[i] = KeyOf(hits_[i], cells) << 32 | i;
-  SortWords(scratch_);
-  for (uint64_t& word : scratch_) word = hits_[static_cast<uint32_t>(word)];
-  hits_.swap(scratch_);
-}
-
-std::span<const Row> NeighborFinder::Within(const Subject& subject, double radius) {
-  return {neighbors_.data(),
-          ScanNeighbors(*block_, space_, {subject.center, radius}, subject.row, neighbors_.data())};
-}
-
-std::span<const Row> NeighborFinder::Nearest(const Subject& subject, double radius) {
-  if (block_->size() == 0) return {};
-  const Cells block = {&block_, 1};
-  hits_.clear();
-  ScanCircle(block, space_, {subject.center, radius}, {}, Emit::kHits, hits_);
-  std::erase_if(hits_, [&](Hit hit) { return KeyOf(hit, block) == subject.row; });
-  chooser_.KeepNearest(block, space_, subject.center, rule_.k == 0 ? hits_.size() : rule_.k,
-                       std::less<>(), hits_);
-  const std::span<Row> nearest(neighbors_.data(), hits_.size());
-  for (size_t i = 0; i < hits_.size(); ++i) nearest[i] = static_cast<Row>(KeyOf(hits_[i], block));
-  if (rule_.order == Order::kId) std::sort(nearest.begin(), nearest.end());
-  return nearest;
+// Into the lists' room. Returns how many it wrote.
+size_t NeighborFinder::WriteNearest(const Block& block, const Subject& subject, double radius) {
+  Row* const out = lists_.Room(RoomToScan(block.size()));
+  const size_t within =
+      block.Within(space_, {subject.center, radius}, subject.row, Emit::kHits, out);
+  const size_t kept = chooser_.KeepNearest(
+      std::span(out, within), rule_.k == 0 ? within : rule_.k,
+      [&](Slot slot) {
+        return space_.Offset(subject.center, block.position(slot)).SquaredLength();
+      },
+      [&](Slot a, Slot b) { return block.key(a) < block.key(b); });
+  for (Row& slot : std::span(out, kept)) slot = static_cast<Row>(block.key(slot));
+  if (rule_.order == Order::kId) std::sort(out, out + kept);
+  return kept;
 }
 
 }  // namespace nearfield::server

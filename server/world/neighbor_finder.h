@@ -1,6 +1,5 @@
 // Finds the neighbors of a few subjects that lie close together. What they can reach is gathered
-// into one block, and each is tested against that: a single run of SIMD compares, with no cells to
-// look up.
+// into one block, and each is tested against that.
 //
 // Not thread-safe.
 
@@ -11,20 +10,21 @@
 #include <cstdint>
 #include <span>
 
-#include "absl/functional/function_ref.h"
+#include "server/index/block.h"
 #include "server/index/cover.h"
 #include "server/index/grid.h"
 #include "server/index/nearest.h"
 #include "server/index/space.h"
 #include "server/world/budget.h"
 #include "server/world/entity_table.h"
+#include "server/world/neighbor_lists.h"
 #include "server/world/queries.h"
 
 namespace nearfield::server {
 
 struct Subject {
-  Row row;
   Point center;
+  Row row;
   bool is_candidate;  // It is in the grid, and must not find itself.
 };
 
@@ -36,37 +36,39 @@ class NeighborFinder {
     Order order = Order::kNone;
   };
 
-  // `neighbors` is valid only during the call.
-  using Report = absl::FunctionRef<void(Row subject, std::span<const Row> neighbors)>;
+  // Those who may be neighbors. With a `k` or an order, their rows are in id order.
+  struct Candidates {
+    const Grid& grid;  // Keyed by row.
+    size_t count;
+    double spacing;
+  };
 
-  // `grid` holds `candidates` entities, keyed by row. With a `k` or an order, rows are in id order.
-  NeighborFinder(const Grid& grid, size_t candidates, const Space& space, const Rule& rule);
+  NeighborFinder(const Candidates& candidates, const Space& space, const Rule& rule,
+                 NeighborLists& lists)
+      : candidates_(candidates), space_(space), rule_(rule), lists_(lists) {}
 
-  // Reports each of `subjects`, and leaves that empty.
-  void Find(Buffer<Subject>& subjects, Budget& budget, Report report);
+  // Adds a list for each of `subjects`, which it may reorder.
+  void Find(std::span<Subject> subjects, Budget& budget);
 
  private:
-  void FindWithin(std::span<const Subject> subjects, Report report);
-  void SortHits(Cells cells);
-  void Gather(std::span<const Subject> subjects, double radius, Budget& budget);
-  std::span<const Row> Within(const Subject& subject, double radius);
-  std::span<const Row> Nearest(const Subject& subject, double radius);
+  void FindNearest(std::span<Subject> subjects, Budget& budget);
+  void FindWithin(std::span<const Subject> subjects, Budget& budget);
+  void ListEach(const Block& block, std::span<const Subject> subjects);
+  const Block& Gather(const Box& centers, size_t subjects, double radius, Budget& budget);
+  size_t WriteNearest(const Block& block, const Subject& subject, double radius);
 
-  const Grid& grid_;
-  const size_t candidates_;
+  const Candidates candidates_;
   const Space& space_;
   const Rule rule_;
+  NeighborLists& lists_;
 
   Cover cover_;
-  Cell point_block_;
-  Cell box_block_;
-  Cell part_;
-  const Cell* block_ = nullptr;  // One of the three above.
+  Block gathered_;
+  Block sorted_;
+  Block part_;
   std::array<Buffer<Subject>, 4> quarters_;
   NearestChooser chooser_;
-  Buffer<Hit> hits_;
-  Buffer<uint64_t> scratch_;
-  Buffer<Row> neighbors_;
+  Buffer<uint64_t> order_;
 };
 
 }  // namespace nearfield::server

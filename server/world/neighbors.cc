@@ -8,12 +8,6 @@
 #include "server/world/checks.h"
 
 namespace nearfield::server {
-namespace {
-
-constexpr size_t kMostInGroup = 128;
-constexpr size_t kMostInPage = 1 << 18;
-
-}  // namespace
 
 absl::Status NeighborsRequest::Check() const {
   if (radius) return CheckValue("radius", *radius, kDistanceRange);
@@ -32,9 +26,13 @@ NeighborsRun::NeighborsRun(std::shared_ptr<const Snapshot> snapshot,
     : snapshot_(std::move(snapshot)),
       request_(request),
       max_bytes_(max_bytes),
-      lists_(snapshot_->size()) {
+      lists_(snapshot_->size(), max_bytes / sizeof(Row)) {
   ChooseSubjects();
   ChooseCandidates();
+  const Query each = {.shape = request.k > 0 ? Shape::kNearest : Shape::kCircle,
+                      .radius = request.radius.value_or(kInfinity),
+                      .k = request.k};
+  snapshot_->scales().Note(each, subjects_.size(), snapshot_->size());
   cover_.Find(snapshot_->grid(), Region(Box::Everything()));
 }
 
@@ -61,74 +59,63 @@ bool NeighborsRun::IsCandidate(Row row) const {
 void NeighborsRun::ChooseCandidates() {
   const EntityTable& table = snapshot_->table();
   size_t count = table.size();
+  double sparseness = 1;
   if (!request_.neighbor_filter.PassesEverything()) {
     // A grid of their own, coarser as they are rarer, so that nobody wades through the rest.
     count = 0;
     for (Row row = 0; row < table.size(); ++row) count += IsCandidate(row) ? 1 : 0;
-    const double rarity = static_cast<double>(table.size() + 1) / static_cast<double>(count + 1);
-    candidates_.emplace(
-        std::min(snapshot_->grid().cell_size() * std::sqrt(rarity), Grid::kMaxCellSize));
+    sparseness = std::sqrt(static_cast<double>(table.size() + 1) / static_cast<double>(count + 1));
+    candidates_.emplace(std::min(snapshot_->grid().cell_size() * sparseness, Grid::kMaxCellSize));
     for (Row row = 0; row < table.size(); ++row) {
       if (IsCandidate(row)) candidates_->HomeOf(table.position(row)).Add(row, table.position(row));
     }
   }
-  finder_.emplace(
-      candidates_ ? *candidates_ : snapshot_->grid(), count, snapshot_->space(),
-      NeighborFinder::Rule{request_.radius.value_or(kInfinity), request_.k, request_.order});
+  const NeighborFinder::Candidates candidates = {candidates_ ? *candidates_ : snapshot_->grid(),
+                                                 count, snapshot_->scales().spacing() * sparseness};
+  const NeighborFinder::Rule rule = {request_.radius.value_or(kInfinity), request_.k,
+                                     request_.order};
+  finder_.emplace(candidates, snapshot_->space(), rule, lists_);
 }
 
 absl::Status NeighborsRun::Advance(Budget& budget) {
   while (!done() && !budget.spent()) {
-    TakeGroup();
-    if (group_.empty()) continue;
-    finder_->Find(group_, budget,
-                  [&](Row subject, std::span<const Row> neighbors) { Keep(subject, neighbors); });
-    if (pair_count_ * sizeof(Row) > max_bytes_) {
-      return AnswerTooLarge("at least " + Size(pair_count_ * sizeof(Row)), max_bytes_,
+    finder_->Find(TakeGroup(), budget);
+    if (lists_.overflowed()) {
+      return AnswerTooLarge("at least " + Size(pair_count() * sizeof(Row)), max_bytes_,
                             "ask for a smaller radius, the nearest k or fewer subjects");
     }
   }
   return absl::OkStatus();
 }
 
-void NeighborsRun::TakeGroup() {
+std::span<Subject> NeighborsRun::TakeGroup() {
   const Cell& cell = *cover_.cells()[next_cell_];
   // The boxes of one coarse cell can lie far apart, and would make each other's block large.
   const double widest = 2 * snapshot_->grid().cell_size();
-  for (; next_slot_ < cell.size(); ++next_slot_) {
-    const auto row = static_cast<Row>(cell.key(next_slot_));
+  const auto is_far = [&](Point center) {
+    const Point first = group_[0].center;
+    return std::max(std::abs(center.x - first.x), std::abs(center.y - first.y)) > widest;
+  };
+  size_t count = 0;
+  Slot slot = next_slot_;
+  for (const Slot size = cell.size(); slot < size && count < kMostInGroup; ++slot) {
+    const auto row = static_cast<Row>(cell.key(slot));
     if (!IsSubject(row)) continue;
-    const Point center = cell.position(next_slot_).Center();
-    if (group_.size() == kMostInGroup) return;
-    if (cell.holds_boxes() && !group_.empty() &&
-        std::max(std::abs(center.x - group_[0].center.x), std::abs(center.y - group_[0].center.y)) >
-            widest) {
-      return;
-    }
-    group_.push_back({row, center, IsCandidate(row)});
+    const Point center = cell.position(slot).Center();
+    if (cell.holds_boxes() && count > 0 && is_far(center)) break;
+    group_[count++] = {center, row, IsCandidate(row)};
   }
-  ++next_cell_;
-  next_slot_ = 0;
-}
-
-void NeighborsRun::Keep(Row subject, std::span<const Row> neighbors) {
-  pair_count_ += neighbors.size();
-  if (pair_count_ * sizeof(Row) > max_bytes_) return;
-  if (pages_.empty() || pages_.back().size() + neighbors.size() > pages_.back().capacity()) {
-    const size_t usual = std::min(subjects_.size() * 32, kMostInPage);
-    pages_.emplace_back().reserve(std::max(usual, neighbors.size()));
-  }
-  Buffer<Row>& page = pages_.back();
-  lists_[subject] = {page.data() + page.size(), static_cast<uint32_t>(neighbors.size())};
-  Append(page, neighbors.data(), neighbors.size());
+  next_slot_ = slot == cell.size() ? 0 : slot;
+  if (slot == cell.size()) ++next_cell_;
+  return {group_.data(), count};
 }
 
 Buffer<Row> NeighborsRun::InvolvedRows() const {
   if (subjects_.size() == snapshot_->size()) return subjects_;
   std::vector<uint8_t> involved = is_subject_;
   uint8_t* const marks = involved.data();
-  for (const Buffer<Row>& page : pages_) {
-    for (const Row row : page) marks[row] = 1;
+  for (const Row subject : subjects_) {
+    for (const Row row : lists_.Of(subject)) marks[row] = 1;
   }
   Buffer<Row> rows;
   for (Row row = 0; row < involved.size(); ++row) {

@@ -8,6 +8,7 @@
 
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -19,6 +20,7 @@
 #include "server/index/tag_filter.h"
 #include "server/world/budget.h"
 #include "server/world/neighbor_finder.h"
+#include "server/world/neighbor_lists.h"
 #include "server/world/snapshot.h"
 
 namespace nearfield::server {
@@ -49,27 +51,21 @@ class NeighborsRun {
 
   const Snapshot& snapshot() const { return *snapshot_; }
   std::span<const Row> subjects() const { return subjects_; }
-  size_t pair_count() const { return pair_count_; }
+  size_t pair_count() const { return lists_.pair_count(); }
 
-  std::span<const Row> NeighborsOf(Row subject) const {
-    return {lists_[subject].first, lists_[subject].size};
-  }
+  std::span<const Row> NeighborsOf(Row subject) const { return lists_.Of(subject); }
 
   // The rows that are a subject or a neighbor, in order.
   Buffer<Row> InvolvedRows() const;
 
  private:
-  struct List {
-    const Row* first;
-    uint32_t size;
-  };
+  static constexpr size_t kMostInGroup = 128;
 
   bool IsSubject(Row row) const { return is_subject_.empty() || is_subject_[row] != 0; }
   bool IsCandidate(Row row) const;
   void ChooseSubjects();
   void ChooseCandidates();
-  void TakeGroup();
-  void Keep(Row subject, std::span<const Row> neighbors);
+  std::span<Subject> TakeGroup();
 
   const std::shared_ptr<const Snapshot> snapshot_;
   const NeighborsRequest request_;
@@ -78,18 +74,14 @@ class NeighborsRun {
   Buffer<Row> subjects_;
   std::vector<uint8_t> is_subject_;  // Empty when all are.
   std::optional<Grid> candidates_;   // Unless all are.
+  NeighborLists lists_;
   std::optional<NeighborFinder> finder_;
 
   // Subjects are taken cell by cell.
   Cover cover_;
   size_t next_cell_ = 0;
   Slot next_slot_ = 0;
-  Buffer<Subject> group_;
-
-  Buffer<List> lists_;  // By row.
-  // No page grows past its first capacity, so lists stay where they are.
-  std::vector<Buffer<Row>> pages_;
-  size_t pair_count_ = 0;
+  std::array<Subject, kMostInGroup> group_;
 };
 
 }  // namespace nearfield::server

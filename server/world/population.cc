@@ -17,6 +17,9 @@ constexpr size_t kBurst = 64;
 // In a cell up to this size, searching for an entity costs less than keeping its hint right.
 constexpr uint32_t kMostToSearch = 128;
 
+// Until the spacing has been measured.
+constexpr double kUsualSpacingsInCell = 6;
+
 // Bounds suggest a scale. Either way the size follows the density once there are a few entities.
 double FirstCellSize(const WorldSettings& settings) {
   if (settings.cell_size != 0) return settings.cell_size;
@@ -33,6 +36,14 @@ struct Population::Filler {
   IdTable::Ticket ticket;
 };
 
+// What is learned of a row a little before its turn, with no lock.
+struct Population::Lead {
+  size_t row;
+  uint64_t hash;
+  Location likely;
+  Cell* home;  // Of its new position, if that has been looked up.
+};
+
 // What some rows did, kept aside so that threads do not contend for the totals.
 struct Population::Tally {
   Edit& edit;
@@ -41,6 +52,14 @@ struct Population::Tally {
   int64_t claimed = 0;
   int64_t data_bytes = 0;
   double earliest_deadline = kInfinity;
+
+  // If so, the row is listed as refused.
+  bool Refuses(const Put& put, size_t row, const Cell& cell, Slot slot) {
+    const Owner owner = cell.Get(kOwnerColumn, slot);
+    if (owner == kNobody || owner == edit.author) return false;
+    edit.outcome.refused.Add(put.ids[row]);
+    return true;
+  }
 
   void Claim(Id id, Cell& cell, Slot slot) {
     if (edit.claims != nullptr) return edit.claims->Add(id);
@@ -66,6 +85,7 @@ Population::Population(const WorldSettings& settings, bool logs_removals)
     : space_(settings.space()),
       grid_(FirstCellSize(settings)),
       ids_(settings.id_type),
+      scales_(std::make_shared<Scales>(grid_.cell_size() / kUsualSpacingsInCell)),
       logs_removals_(logs_removals) {}
 
 Population::~Population() {
@@ -77,58 +97,82 @@ Population::~Population() {
   }
 }
 
-// Calls visit(row, hash) for each row, with the memory that it will touch already on its way.
-template <typename Visit>
-void Population::ForEachRow(const IdColumn& ids, RowRange rows, Visit visit) {
-  const size_t count = rows.size();
-  std::array<uint64_t, kMostRows> hashes;
-  for (size_t i = 0; i < count; ++i) hashes[i] = IdTable::Hash(ids[rows.first + i]);
+// Calls prepare(lead) and later visit(lead) for each row, by when the memory that it will touch is
+// on its way.
+template <typename Prepare, typename Visit>
+void Population::ForEachRow(const IdColumn& ids, RowRange rows, Prepare prepare, Visit visit) {
+  std::array<Lead, kBurst> leads;
   // In bursts, since taking a lock waits for every load before it, prefetches included.
-  for (size_t first = 0; first < count; first += kBurst) {
-    const size_t last = std::min(first + kBurst, count);
-    for (size_t i = first; i < last; ++i) ids_.Prefetch(hashes[i]);
-    for (size_t i = first; i < last && !ids.integers.empty(); ++i) {
-      const Location location = ids_.Peek(ids.integers[rows.first + i], hashes[i]);
-      if (!location.empty()) location.cell().PrefetchRow(location.hint());
+  for (size_t row = rows.first; row < rows.last;) {
+    const std::span<Lead> burst(leads.data(), std::min(kBurst, rows.last - row));
+    for (Lead& lead : burst) {
+      lead = {row, IdTable::Hash(ids[row])};
+      ids_.Prefetch(lead.hash);
+      ++row;
     }
-    for (size_t i = first; i < last; ++i) visit(rows.first + i, hashes[i]);
+    for (Lead& lead : burst) {
+      if (!ids.integers.empty()) lead.likely = ids_.Peek(ids.integers[lead.row], lead.hash);
+      if (!lead.likely.empty()) lead.likely.cell().PrefetchRow(lead.likely.hint());
+      prepare(lead);
+    }
+    for (const Lead& lead : burst) visit(lead);
   }
 }
 
-[[gnu::always_inline]] inline void Population::PutRow(const Put& put, size_t row, uint64_t hash,
-                                                      Tally& tally) {
+template <typename Visit>
+void Population::ForEachRow(const IdColumn& ids, RowRange rows, Visit visit) {
+  ForEachRow(
+      ids, rows, [](Lead&) {}, [&](const Lead& lead) { visit(lead.row, lead.hash); });
+}
+
+[[gnu::always_inline]] inline Box Population::PositionOf(const Put& put, size_t row) const {
+  return space_.wraps() ? Box::At(space_.Wrap(put.position(row).min)) : put.position(row);
+}
+
+// Most moves stay in their cell. An entity that is found there cannot leave while the cell is
+// locked, so its stripe is not needed. Returns false if it is not where it seemed to be.
+[[gnu::always_inline]] inline bool Population::MoveInPlace(const Put& put, const Lead& lead,
+                                                           Tally& tally) {
+  if (lead.likely.empty() || &lead.likely.cell() != lead.home) return false;
+  Cell& cell = *lead.home;
+  const Slot slot = lead.likely.hint();
+  const std::lock_guard writing(cell.lock());
+  if (!cell.IsAt(put.ids.integers[lead.row], slot)) return false;
+  if (tally.Refuses(put, lead.row, cell, slot)) return true;
+  cell.SetPosition(slot, PositionOf(put, lead.row));
+  tally.WriteAttributes(put, lead.row, cell, slot);
+  return true;
+}
+
+void Population::PutRow(const Put& put, const Lead& lead, Tally& tally) {
+  const size_t row = lead.row;
   const Id id = put.ids[row];
   Filler filler;
   {
-    IdTable::Hold hold(ids_, id, hash);
+    IdTable::Hold hold(ids_, id, lead.hash);
     if (!hold.found() && !put.may_add()) return tally.edit.outcome.absent.Add(id);
 
-    Box position;
-    if (put.has_position()) {
-      position = space_.wraps() ? Box::At(space_.Wrap(put.position(row).min)) : put.position(row);
-    }
+    const Box position = put.has_position() ? PositionOf(put, row) : Box();
+    Cell& to = lead.home != nullptr ? *lead.home
+               : put.has_position() ? grid_.HomeOf(position)
+                                    : hold.location().cell();
     if (!hold.found()) {
       const Key key = hold.Insert(id);
-      Cell& cell = grid_.HomeOf(position);
-      const std::lock_guard writing(cell.lock());
-      const Slot slot = cell.Add(key, position);
-      tally.WriteAttributes(put, row, cell, slot);
-      hold.Set({cell, slot});
+      const std::lock_guard writing(to.lock());
+      const Slot slot = to.Add(key, position);
+      tally.WriteAttributes(put, row, to, slot);
+      hold.Set({to, slot});
       ++tally.added;
       return;
     }
 
     Cell& from = hold.location().cell();
-    Cell& to = put.has_position() ? grid_.HomeOf(position) : from;
     // Lock both cells before touching either, or a query could see the entity in neither.
     const CellPairLock writing(from, to);
-    Slot slot = from.Find(hold.key(), hold.location().hint());
-    if (const Owner owner = from.Get(kOwnerColumn, slot);
-        owner != kNobody && owner != tally.edit.author) {
-      return tally.edit.outcome.refused.Add(id);
-    }
+    Slot slot = hold.FindSlot();
+    if (tally.Refuses(put, row, from, slot)) return;
     if (&to != &from) {
-      slot = Transfer(from, slot, to, position, filler);
+      Vacate(from, std::exchange(slot, to.AddFrom(from, slot, position)), filler);
     } else if (put.has_position()) {
       to.SetPosition(slot, position);
     }
@@ -140,7 +184,16 @@ void Population::ForEachRow(const IdColumn& ids, RowRange rows, Visit visit) {
 
 void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
   Tally tally = {edit};
-  ForEachRow(put.ids, rows, [&](size_t row, uint64_t hash) { PutRow(put, row, hash, tally); });
+  const auto find_home = [&](Lead& lead) {
+    // A row that will be skipped should leave no empty tile behind.
+    if (lead.likely.empty() ? !put.may_add() : !put.has_position()) return;
+    lead.home = &grid_.HomeOf(PositionOf(put, lead.row));
+    if (lead.likely.empty() || &lead.likely.cell() != lead.home)
+      lead.home->PrefetchRow(lead.home->size());
+  };
+  ForEachRow(put.ids, rows, find_home, [&](const Lead& lead) {
+    if (!MoveInPlace(put, lead, tally)) PutRow(put, lead, tally);
+  });
   if (tally.added != 0) size_ += tally.added;
   if (tally.data_bytes != 0) data_bytes_ += tally.data_bytes;
   owned_.Add(edit.author, tally.claimed);
@@ -155,7 +208,7 @@ bool Population::RemoveIf(IdTable::Hold& hold, Filler& filler, Condition conditi
   {
     Cell& cell = hold.location().cell();
     const std::lock_guard writing(cell.lock());
-    const Slot slot = cell.Find(hold.key(), hold.location().hint());
+    const Slot slot = hold.FindSlot();
     if (!condition(cell, slot)) return false;
     if (StoredData::MayBeIn(cell)) data_bytes_ += StoredData::Set(cell, slot, {});
     Vacate(cell, slot, filler);
@@ -203,7 +256,7 @@ void Population::HandOver(const IdColumn& ids, RowRange rows, std::optional<Owne
     if (!hold.found()) return edit.outcome.absent.Add(ids[row]);
     Cell& cell = hold.location().cell();
     const std::lock_guard writing(cell.lock());
-    const Slot slot = cell.Find(hold.key(), hold.location().hint());
+    const Slot slot = hold.FindSlot();
     if (!to || cell.Get(kOwnerColumn, slot) != edit.author)
       return edit.outcome.refused.Add(ids[row]);
     cell.Set(kOwnerColumn, slot, *to);
@@ -220,7 +273,7 @@ std::optional<Owner> Population::OwnerOf(Id id) const {
   if (!hold.found()) return std::nullopt;
   const Cell& cell = hold.location().cell();
   const std::shared_lock reading(cell.lock());
-  return cell.Get(kOwnerColumn, cell.Find(hold.key(), hold.location().hint()));
+  return cell.Get(kOwnerColumn, hold.FindSlot());
 }
 
 void Population::Expire(IdTable::Ticket ticket, absl::Time now) {
@@ -287,18 +340,18 @@ std::optional<IdList> Population::TakeRemoved() {
   return std::exchange(removed_, IdList());
 }
 
-void Population::Rehome(IdTable::Ticket ticket) {
-  Filler filler;
-  if (IdTable::Hold hold(ids_, ticket); hold.found()) {
-    const Box position = PositionOf(hold);
-    Cell& from = hold.location().cell();
+size_t Population::Rehome(Cell& from) {
+  // From the end, which leaves no holes to fill.
+  const Slot size = from.size();
+  const Slot first = size - std::min<Slot>(size, kMostRows);
+  for (Slot slot = first; slot < size; ++slot) ids_.Prefetch(ids_.TicketOf(from.key(slot)).hash);
+  for (Slot slot = first; slot < size; ++slot) {
+    const Box position = from.position(slot);
     Cell& to = grid_.HomeOf(position);
-    if (&to == &from) return;
-    const CellPairLock writing(from, to);
-    const Slot slot = from.Find(hold.key(), hold.location().hint());
-    hold.Set({to, Transfer(from, slot, to, position, filler)});
+    ids_.Relocate(ids_.TicketOf(from.key(slot)), {to, to.AddFrom(from, slot, position)});
   }
-  RepairHint(filler);
+  from.Truncate(first);
+  return size - first;
 }
 
 bool Population::Get(Id id, const Columns& columns, EntityTable& table) const {
@@ -306,7 +359,7 @@ bool Population::Get(Id id, const Columns& columns, EntityTable& table) const {
   if (!hold.found()) return false;
   const Cell* cell = &hold.location().cell();
   const std::shared_lock reading(cell->lock());
-  const Hit hit = cell->Find(hold.key(), hold.location().hint());
+  const Hit hit = hold.FindSlot();
   AppendEntities({&cell, 1}, {&hit, 1}, ids_, columns, table);
   return true;
 }
@@ -314,7 +367,7 @@ bool Population::Get(Id id, const Columns& columns, EntityTable& table) const {
 Box Population::PositionOf(const IdTable::Hold& hold) {
   const Cell& cell = hold.location().cell();
   const std::shared_lock reading(cell.lock());
-  return cell.position(cell.Find(hold.key(), hold.location().hint()));
+  return cell.position(hold.FindSlot());
 }
 
 absl::Time Population::earliest_deadline() const {
@@ -325,14 +378,6 @@ void Population::NoteDeadline(double deadline) {
   double known = earliest_deadline_.load();
   while (deadline < known && !earliest_deadline_.compare_exchange_weak(known, deadline)) {
   }
-}
-
-Slot Population::Transfer(Cell& from, Slot slot, Cell& to, const Box& position, Filler& filler) {
-  const Slot new_slot = to.Add(from.key(slot), position);
-  to.CopyAttributes(new_slot, from, slot);
-  if (from.IsMarked(slot)) to.Mark(new_slot);
-  Vacate(from, slot, filler);
-  return new_slot;
 }
 
 void Population::Vacate(Cell& cell, Slot slot, Filler& filler) {

@@ -6,7 +6,7 @@
 //
 // Thread-safe while the gate is held, shared or not. Locks are taken in this order:
 //   1. the gate;
-//   2. one stripe of the id table;
+//   2. one stripe of the id table, which a move within one cell does without;
 //   3. cells, by address. A move holds its two together, and a query all of its own.
 
 #pragma once
@@ -16,6 +16,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 
@@ -27,6 +28,7 @@
 #include "server/world/entity_table.h"
 #include "server/world/id_table.h"
 #include "server/world/owner_counts.h"
+#include "server/world/scales.h"
 #include "server/world/settings.h"
 
 namespace nearfield::server {
@@ -65,6 +67,8 @@ class Population {
   Grid& grid() { return grid_; }
   const Grid& grid() const { return grid_; }
   IdTable& ids() const { return ids_; }
+  Scales& scales() const { return *scales_; }
+  const std::shared_ptr<Scales>& shared_scales() const { return scales_; }
 
   // These need no gate, and lag while changes are under way.
   size_t size() const { return std::max<int64_t>(size_.load(std::memory_order_relaxed), 0); }
@@ -96,8 +100,9 @@ class Population {
   // The position of an entity that is held.
   static Box PositionOf(const IdTable::Hold& hold);
 
-  // Moves the entity, if it is still there, to the cell that the grid now wants it in.
-  void Rehome(IdTable::Ticket ticket);
+  // Moves some of the entities of a cell that the grid no longer wants to the cells that it does,
+  // and returns how many. The gate must be held exclusively.
+  size_t Rehome(Cell& from);
 
   // Removes the entity if it is still there and its deadline is not after `now`.
   void Expire(IdTable::Ticket ticket, absl::Time now);
@@ -117,12 +122,16 @@ class Population {
 
  private:
   struct Filler;
+  struct Lead;
   struct Tally;
 
+  template <typename Prepare, typename Visit>
+  void ForEachRow(const IdColumn& ids, RowRange rows, Prepare prepare, Visit visit);
   template <typename Visit>
   void ForEachRow(const IdColumn& ids, RowRange rows, Visit visit);
-  void PutRow(const Put& put, size_t row, uint64_t hash, Tally& tally);
-  Slot Transfer(Cell& from, Slot slot, Cell& to, const Box& position, Filler& filler);
+  Box PositionOf(const Put& put, size_t row) const;
+  bool MoveInPlace(const Put& put, const Lead& lead, Tally& tally);
+  void PutRow(const Put& put, const Lead& lead, Tally& tally);
   void Vacate(Cell& cell, Slot slot, Filler& filler);
   void LogRemoved(const IdList& ids);
   void RepairHint(const Filler& filler);
@@ -134,6 +143,7 @@ class Population {
   const Space space_;
   Grid grid_;
   mutable IdTable ids_;
+  const std::shared_ptr<Scales> scales_;
   OwnerCounts owned_;
   const bool logs_removals_;
   std::mutex removed_mutex_;  // No other lock is taken under it.
@@ -144,5 +154,13 @@ class Population {
   std::atomic<uint64_t> changes_ = 0;
   std::atomic<double> earliest_deadline_ = kInfinity;
 };
+
+// Calls `apply` with each run of up to Population::kMostRows of `size` rows.
+template <typename Apply>
+void InSlices(size_t size, Apply apply) {
+  for (size_t first = 0; first < size; first += Population::kMostRows) {
+    apply(RowRange{first, std::min(size, first + Population::kMostRows)});
+  }
+}
 
 }  // namespace nearfield::server

@@ -56,8 +56,8 @@ class Publication {
   // Calls `apply` with each run of the rows of `ids` that `keep` passes.
   template <typename Keep, typename ApplyRows>
   void ForRuns(const IdColumn& ids, Keep keep, ApplyRows apply) {
-    for (size_t first = 0; first < ids.size(); first += Population::kMostRows) {
-      const size_t last = std::min(ids.size(), first + Population::kMostRows);
+    InSlices(ids.size(), [&](RowRange slice) {
+      const auto [first, last] = slice;
       {
         const std::shared_lock passing(population_.gate());
         size_t start = first;
@@ -70,7 +70,7 @@ class Publication {
       }
       Budget budget = Budget::Unlimited();
       upkeep_.Help(now_, budget);
-    }
+    });
   }
 
   void Enter(size_t part, const Remove& remove) {

@@ -35,6 +35,7 @@ class Reading {
 
   Found Search(const Query& query, const AnswerForm& form, size_t max_bytes, Budget& budget,
                EntityTable& table) const {
+    (live_ ? live_->scales() : snapshot_->scales()).Sample(query, size());
     Searcher& searcher = Searcher::ForThisThread();
     return live_ ? searcher.Search(*live_, query, form, max_bytes, budget, table)
                  : searcher.Search(*snapshot_, query, form, max_bytes, budget, table);

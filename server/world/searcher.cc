@@ -22,7 +22,8 @@ namespace {
 
 using Result = Found::Result;
 
-// After losing this many races with new tiles, a query takes the gate exclusively.
+// After losing this many races with new tiles or a moving center, a query takes the gate
+// exclusively.
 constexpr int kMostRaces = 4;
 
 // What a strict budget allows one query.
@@ -70,6 +71,10 @@ class Attempt {
  private:
   Cells cells() const { return scratch_.cover.cells(); }
 
+  Point OffsetOf(Hit hit) const {
+    return source_.space().Offset(center_, PositionOf(hit, cells()));
+  }
+
   bool Stop(std::optional<Found> cause) {
     stopped_ = cause;
     return false;
@@ -108,9 +113,9 @@ class Attempt {
 
   void Scan(double radius, Emit emit, Buffer<uint64_t>& out) const {
     if (query_.shape == Shape::kBox) {
-      ScanRegion(cells(), region_, query_.filter, emit, out);
+      ScanRegion(scratch_.cover, region_, query_.filter, emit, out);
     } else {
-      ScanCircle(cells(), source_.space(), {center_, radius}, query_.filter, emit, out);
+      ScanCircle(scratch_.cover, source_.space(), {center_, radius}, query_.filter, emit, out);
     }
   }
 
@@ -132,7 +137,7 @@ class Attempt {
 
   // Each wider circle is a moment of its own, and only the last one counts.
   bool FindNearest() {
-    NearestRadius radius(query_.k, query_.radius, source_.grid().cell_size());
+    NearestRadius radius(query_.k, query_.radius, source_.spacing());
     while (true) {
       if (!Hold(radius.value())) return false;
       FindHits(radius.value());
@@ -141,9 +146,9 @@ class Attempt {
       radius.Widen(scratch_.hits.size());
     }
     budget_.Spend(scratch_.hits.size() * 2 * kRowCost);
-    scratch_.chooser.KeepNearest(
-        cells(), source_.space(), center_, query_.k,
-        [&](Key a, Key b) { return source_.Less(a, b); }, scratch_.hits);
+    scratch_.hits.resize(scratch_.chooser.KeepNearest(
+        std::span(scratch_.hits), query_.k, [&](Hit hit) { return OffsetOf(hit).SquaredLength(); },
+        [&](Hit a, Hit b) { return source_.Less(KeyOf(a, cells()), KeyOf(b, cells())); }));
     return true;
   }
 
@@ -203,7 +208,7 @@ class Attempt {
     if (!form_.needs_center()) return;
     scratch_.squared_distances.clear();
     for (const Hit hit : scratch_.hits) {
-      const Point offset = source_.space().Offset(center_, PositionOf(hit, cells()));
+      const Point offset = OffsetOf(hit);
       scratch_.squared_distances.push_back(offset.SquaredLength());
       table.AddMeasures(offset, form_.columns);
     }

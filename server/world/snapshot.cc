@@ -47,14 +47,8 @@ void Index(const Copy& copy, const Buffer<Row>& keys, Grid& grid) {
     Cell& cell = grid.HomeOf(position_of(0));
     const Slot start = cell.size();
     const Row count = end - first;
-    if (start == 0) {
-      cell.Refill(count, [&](Cell::Rows rows) {
-        for (Row i = 0; i < count; ++i) rows.Set(i, key_of(i), position_of(i));
-        return count;
-      });
-    } else {
-      for (Row i = 0; i < count; ++i) cell.Add(key_of(i), position_of(i));
-    }
+    if (start == 0) cell.Reserve(count);
+    for (Row i = 0; i < count; ++i) cell.Add(key_of(i), position_of(i));
     for (Row i = 0; !table.tags.empty() && i < count; ++i) {
       cell.Set(Column::kTags, start + i, table.tags[first + i]);
     }
@@ -65,7 +59,9 @@ void Index(const Copy& copy, const Buffer<Row>& keys, Grid& grid) {
 }  // namespace
 
 Snapshot::Snapshot(const Population& population, const Contents& contents)
-    : space_(population.space()), version_(population.changes()) {
+    : space_(population.space()),
+      version_(population.changes()),
+      scales_(population.shared_scales()) {
   Columns columns = contents.columns;
   columns.position |= contents.indexed;
   Copy copy = CopyOut(population, columns);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 
 #include "server/index/grid.h"
@@ -35,6 +36,7 @@ class Snapshot {
   uint64_t version() const { return version_; }
   const Space& space() const { return space_; }
   const Grid& grid() const { return *grid_; }
+  Scales& scales() const { return *scales_; }  // The population's.
 
   // With the owner column.
   IdList OwnedBy(Owner owner) const;
@@ -45,6 +47,7 @@ class Snapshot {
  private:
   const Space space_;
   const uint64_t version_;
+  const std::shared_ptr<Scales> scales_;
   EntityTable table_;
   std::optional<Grid> grid_;
 };

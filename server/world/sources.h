@@ -27,19 +27,29 @@ class LiveSource {
   explicit LiveSource(const Population& population) : population_(population) {}
 
   const Space& space() const { return population_.space(); }
-  const Grid& grid() const { return population_.grid(); }
+  double spacing() const { return population_.scales().spacing(); }
   bool keys_are_ids() const { return population_.ids().type() == IdType::kInt; }
 
-  // Keeps the entity where it is until Hold has locked the cells around it, its own among them.
+  // Keeps the entity in its cell until Hold has locked the cells around it, that one among them.
   std::optional<Center> Pin(Id id) {
     pin_.emplace(population_.ids(), id, IdTable::Hash(id));
-    if (pin_->found()) return Center{pin_->key(), Population::PositionOf(*pin_).Center()};
+    if (pin_->found()) {
+      pinned_at_ = Population::PositionOf(*pin_);
+      return Center{pin_->key(), pinned_at_.Center()};
+    }
     pin_.reset();
     return std::nullopt;
   }
 
   Cover::Result Hold(Cover& cover, const Region& region, size_t tile_limit) {
-    const Cover::Result result = cover.Lock(grid(), region, tile_limit);
+    Cover::Result result = cover.Lock(population_.grid(), region, tile_limit);
+    if (!pin_) return result;
+    // A move within a cell needs no stripe, so the pin did not stop one.
+    if (result == Cover::Result::kLocked &&
+        pin_->location().cell().position(pin_->FindSlot()) != pinned_at_) {
+      cover.Unlock();
+      result = Cover::Result::kRaced;
+    }
     pin_.reset();
     return result;
   }
@@ -59,6 +69,7 @@ class LiveSource {
  private:
   const Population& population_;
   std::optional<IdTable::Hold> pin_;
+  Box pinned_at_;
 };
 
 class SnapshotSource {
@@ -67,7 +78,7 @@ class SnapshotSource {
   SnapshotSource(const Snapshot& snapshot, Buffer<Row>& rows) : snapshot_(snapshot), rows_(rows) {}
 
   const Space& space() const { return snapshot_.space(); }
-  const Grid& grid() const { return snapshot_.grid(); }
+  double spacing() const { return snapshot_.scales().spacing(); }
   bool keys_are_ids() const { return false; }
 
   std::optional<Center> Pin(Id id) const {
@@ -77,7 +88,7 @@ class SnapshotSource {
   }
 
   Cover::Result Hold(Cover& cover, const Region& region, size_t /*tile_limit*/) const {
-    cover.Find(grid(), region);
+    cover.Find(snapshot_.grid(), region);
     return Cover::Result::kLocked;
   }
 

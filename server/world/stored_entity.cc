@@ -41,8 +41,14 @@ struct WholeCell {
 
   template <typename T>
   void Copy(Column column, Buffer<T>& to) const {
-    if (whole.Has(column)) return Append(to, whole.Values<T>(column), size());
-    std::fill_n(Extend(to, size()), size(), T{});
+    const size_t count = size();
+    T* out = Extend(to, count);
+    if (!whole.Has(column)) return void(std::fill_n(out, count, T{}));
+    const Word* line = whole.Line(column);
+    for (size_t packs = count / kLanes; packs-- > 0; line += whole.stride(), out += kLanes) {
+      std::memcpy(out, line, kLanes * sizeof(Word));
+    }
+    std::memcpy(out, line, count % kLanes * sizeof(Word));
   }
 };
 

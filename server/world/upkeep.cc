@@ -18,7 +18,11 @@ constexpr size_t kFewestToSize = 32;
 
 // In the units of Budget.
 constexpr size_t kCellCost = 10;
-constexpr size_t kEntityCost = 80;
+constexpr size_t kRehomeCost = 30;
+constexpr size_t kExpireCost = 80;
+
+// Queries that have become this many times wider or narrower may want another cell size.
+constexpr double kQueryDrift = 1.4;
 
 }  // namespace
 
@@ -53,7 +57,11 @@ absl::Time Upkeep::ReviewDue(const Reviewed& reviewed) const {
   if (larger >= kFewestToSize && 4 * larger >= 5 * smaller) {
     return reviewed.time + absl::Milliseconds(100);
   }
-  if (changes >= std::max(size / 8, kFewestToSize)) return reviewed.time + absl::Seconds(1);
+  const double width = population_.scales().query_width();
+  const bool drifted =
+      std::max(width, reviewed.query_width) > kQueryDrift * std::min(width, reviewed.query_width);
+  if (drifted || changes >= std::max(size / 8, kFewestToSize))
+    return reviewed.time + absl::Seconds(1);
   return absl::InfiniteFuture();
 }
 
@@ -61,8 +69,10 @@ void Upkeep::Run(absl::Time now, Budget& budget) {
   const std::unique_lock working(working_, std::try_to_lock);
   while (working && !budget.spent()) {
     const Plan present = plan();
-    if (present.chore != Chore::kNone) {
-      Continue(now, budget);
+    if (present.chore == Chore::kResize) {
+      ContinueResize(budget);
+    } else if (present.chore == Chore::kExpire) {
+      ContinueExpiry(now, budget);
     } else if (ReviewDue(present.reviewed) <= now) {
       Review(now, budget);
     } else if (std::max(population_.earliest_deadline(), present.next_expiry) <= now) {
@@ -83,10 +93,18 @@ void Upkeep::Help(absl::Time now, Budget& budget) {
 }
 
 void Upkeep::Review(absl::Time now, Budget& budget) {
-  Reviewed reviewed = {now, population_.size(), population_.changes()};
+  Scales& scales = population_.scales();
+  Reviewed reviewed = {.time = now,
+                       .size = population_.size(),
+                       .changes = population_.changes(),
+                       .query_width = scales.query_width()};
+  std::optional<Spacing> spacing;
+  if (reviewed.size >= kFewestToSize)
+    spacing = MeasureSpacing(population_, reviewed.changes, budget);
+  if (spacing) scales.set_spacing(spacing->typical);
   std::optional<double> cell_size;
-  if (follows_density_ && reviewed.size >= kFewestToSize) {
-    cell_size = BetterCellSize(population_, reviewed.changes, budget);
+  if (spacing && sizes_cells_) {
+    cell_size = BetterCellSize(population_.grid().cell_size(), *spacing, reviewed.query_width);
   }
   const std::lock_guard alone(population_.gate());
   Grid& grid = population_.grid();
@@ -107,50 +125,45 @@ void Upkeep::Begin(Chore chore, std::vector<Tile*> tiles) {
   ChangePlan([&](Plan& plan) { plan.chore = chore; });
 }
 
-// Only upkeep frees tiles, and only between chores, so `tiles_` stays good from slice to slice.
-void Upkeep::Continue(absl::Time now, Budget& budget) {
-  const bool resizing = plan().chore == Chore::kResize;
-  const size_t cells = tiles_.size() * kCellsInTile;
-  {
-    const std::shared_lock passing(population_.gate());
-    while (next_cell_ < cells && !budget.spent()) {
-      const Cell& cell = tiles_[next_cell_ / kCellsInTile]->cells[next_cell_ % kCellsInTile];
-      budget.Spend(kCellCost);
-      if (!resizing) RemoveExpired(cell, now, budget);
-      if (!resizing || MoveOut(cell, budget)) ++next_cell_;
-    }
-  }
-  if (next_cell_ < cells) return;
+// Null after the last. Only upkeep frees tiles, and only between chores, so `tiles_` stays good
+// from slice to slice.
+Cell* Upkeep::NextCell() const {
+  if (next_cell_ == tiles_.size() * kCellsInTile) return nullptr;
+  return &tiles_[next_cell_ / kCellsInTile]->cells[next_cell_ % kCellsInTile];
+}
 
+void Upkeep::End() {
   tiles_ = {};
   tickets_ = {};
-  if (resizing) {
-    std::unique_ptr<Lattice> emptied;
-    const std::lock_guard alone(population_.gate());
-    emptied = population_.grid().EndResize();
-    ChangePlan([&](Plan& plan) { plan.reviewed.tiles = population_.CountTiles(); });
-  } else {
-    // However deadlines are spread, looking for them takes a small share of one thread.
-    const absl::Duration rest = absl::Milliseconds(5) + absl::Nanoseconds(50 * population_.size());
-    ChangePlan([&](Plan& plan) { plan.next_expiry = now + rest; });
-  }
   ChangePlan([](Plan& plan) { plan.chore = Chore::kNone; });
 }
 
-// Returns whether the cell is now empty.
-bool Upkeep::MoveOut(const Cell& cell, Budget& budget) {
-  tickets_.clear();
-  {
-    const std::shared_lock reading(cell.lock());
-    // From the end, which leaves no holes to fill.
-    for (Slot slot = cell.size(); slot > 0 && tickets_.size() < Population::kMostRows; --slot) {
-      tickets_.push_back(population_.ids().TicketOf(cell.key(slot - 1)));
-      population_.ids().Prefetch(tickets_.back().hash);
-    }
+// With the world to itself for the slice, it needs none of the five locks that each move would
+// take.
+void Upkeep::ContinueResize(Budget& budget) {
+  std::unique_ptr<Lattice> emptied;
+  const std::lock_guard alone(population_.gate());
+  while (Cell* cell = NextCell()) {
+    if (budget.spent()) return;
+    budget.Spend(kCellCost + population_.Rehome(*cell) * kRehomeCost);
+    if (cell->size() == 0) ++next_cell_;
   }
-  for (const IdTable::Ticket ticket : tickets_) population_.Rehome(ticket);
-  budget.Spend(tickets_.size() * kEntityCost);
-  return tickets_.size() < Population::kMostRows;
+  emptied = population_.grid().EndResize();
+  ChangePlan([&](Plan& plan) { plan.reviewed.tiles = population_.CountTiles(); });
+  End();
+}
+
+void Upkeep::ContinueExpiry(absl::Time now, Budget& budget) {
+  const std::shared_lock passing(population_.gate());
+  for (; const Cell* cell = NextCell(); ++next_cell_) {
+    if (budget.spent()) return;
+    budget.Spend(kCellCost);
+    RemoveExpired(*cell, now, budget);
+  }
+  // However deadlines are spread, looking for them takes a small share of one thread.
+  const absl::Duration rest = absl::Milliseconds(5) + absl::Nanoseconds(50 * population_.size());
+  ChangePlan([&](Plan& plan) { plan.next_expiry = now + rest; });
+  End();
 }
 
 // An entity that moves behind the search is not missed: the put that moved it noted its deadline.
@@ -169,7 +182,7 @@ void Upkeep::RemoveExpired(const Cell& cell, absl::Time now, Budget& budget) {
         tickets_.push_back(population_.ids().TicketOf(cell.key(slot)));
       }
     }
-    budget.Spend(cell.size() + tickets_.size() * kEntityCost);
+    budget.Spend(cell.size() + tickets_.size() * kExpireCost);
   }
   population_.NoteDeadline(earliest);
   for (const IdTable::Ticket ticket : tickets_) population_.Expire(ticket, now);

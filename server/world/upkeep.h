@@ -1,9 +1,9 @@
-// The chores that keep a population quick and small: following its density with the cell size,
-// removing the expired, and freeing what is empty.
+// The chores that keep a population quick and small: following its density and its queries with the
+// cell size, removing the expired, and freeing what is empty.
 //
 //   if (upkeep.NextDue() <= now) upkeep.Run(now, budget);
 //
-// Long chores go a slice at a time, as ordinary moves and removes, so nobody waits for them.
+// Long chores go a slice at a time, so nobody waits long for them.
 //
 // Thread-safe; one thread works at a time, and the others return at once. The gate must not be
 // held.
@@ -24,8 +24,8 @@ namespace nearfield::server {
 
 class Upkeep {
  public:
-  Upkeep(Population& population, bool follows_density)
-      : population_(population), follows_density_(follows_density) {}
+  Upkeep(Population& population, bool sizes_cells)
+      : population_(population), sizes_cells_(sizes_cells) {}
 
   // When Run next has something to do, unless the population changes first.
   absl::Time NextDue() const;
@@ -47,6 +47,7 @@ class Upkeep {
     size_t size = 0;
     uint64_t changes = 0;
     size_t tiles = 0;
+    double query_width = 0;
   };
 
   struct Plan {
@@ -62,12 +63,14 @@ class Upkeep {
   absl::Time ReviewDue(const Reviewed& reviewed) const;
   void Review(absl::Time now, Budget& budget);
   void Begin(Chore chore, std::vector<Tile*> tiles);
-  void Continue(absl::Time now, Budget& budget);
-  bool MoveOut(const Cell& cell, Budget& budget);
+  Cell* NextCell() const;
+  void ContinueResize(Budget& budget);
+  void ContinueExpiry(absl::Time now, Budget& budget);
+  void End();
   void RemoveExpired(const Cell& cell, absl::Time now, Budget& budget);
 
   Population& population_;
-  const bool follows_density_;
+  const bool sizes_cells_;
 
   mutable std::mutex plan_mutex_;
   Plan plan_;

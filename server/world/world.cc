@@ -31,7 +31,7 @@ World::World(std::string name, const WorldSettings& settings, uint64_t incarnati
       settings_(settings),
       incarnation_(incarnation),
       population_(settings, save_interval && !settings.ephemeral),
-      upkeep_(population_, /*follows_density=*/settings.cell_size == 0),
+      upkeep_(population_, /*sizes_cells=*/settings.cell_size == 0),
       roster_(settings, population_, incarnation,
               settings.ephemeral ? std::nullopt : save_interval) {
   if (settings.stepped()) timeline_.emplace(SnapshotOfTick(population_));
@@ -254,15 +254,14 @@ void World::ApplyLapses(absl::Time now) {
     const IdList owned = OwnedBy(owner);
     const Remove remove = {owned.AsColumn()};
     Edit edit = {.author = owner, .now = now};
-    for (size_t first = 0; first < owned.size(); first += Population::kMostRows) {
-      const RowRange rows = {first, std::min(owned.size(), first + Population::kMostRows)};
+    InSlices(owned.size(), [&](RowRange rows) {
       const std::shared_lock passing(population_.gate());
       if (lease.removes) {
         population_.Apply(remove, rows, edit);
       } else {
         population_.HandOver(remove.ids, rows, kNobody, edit);
       }
-    }
+    });
   }
 }
 

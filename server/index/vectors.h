@@ -1,0 +1,190 @@
+// What the hot loops are made of: ranges that test a vector of entities at a time, and stores that
+// keep the lanes that match.
+//
+// Highway compiles it once for each instruction set, so its guard toggles where others' are set.
+
+#if defined(NEARFIELD_SERVER_INDEX_VECTORS_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef NEARFIELD_SERVER_INDEX_VECTORS_H
+#undef NEARFIELD_SERVER_INDEX_VECTORS_H
+#else
+#define NEARFIELD_SERVER_INDEX_VECTORS_H
+#endif
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "hwy/highway.h"
+#include "server/index/cell.h"
+#include "server/index/geometry.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace nearfield::server::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Doubles = hn::CappedTag<double, kLanes>;
+using Words = hn::RebindToUnsigned<Doubles>;
+using Vector = hn::Vec<Doubles>;
+using Mask = hn::Mask<Doubles>;
+
+// Kept moves the lanes that match to the front. With g++ 12, Highway 1.0.3's own Compress copies a
+// table on every call, and its CompressStore is an instruction that AMD's CPUs run slowly.
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL
+
+HWY_INLINE hn::Vec<Words> Kept(hn::Vec<Words> values, Mask matches) {
+  return {_mm512_mask_compress_epi64(values.raw, matches.raw, values.raw)};
+}
+
+#elif HWY_TARGET == HWY_AVX2
+
+// For each mask of four lanes, the 32-bit halves of the kept lanes in order.
+alignas(32) constexpr std::array<std::array<int32_t, 8>, 16> kKeptHalves = [] {
+  std::array<std::array<int32_t, 8>, 16> table{};
+  for (int mask = 0; mask < 16; ++mask) {
+    int kept = 0;
+    for (int half = 0; half < 8; ++half) {
+      if ((mask >> half / 2 & 1) != 0) table[mask][kept++] = half;
+    }
+  }
+  return table;
+}();
+
+HWY_INLINE hn::Vec<Words> Kept(hn::Vec<Words> values, Mask matches) {
+  const hn::Repartition<int32_t, Words> halves;
+  std::array<uint8_t, 8> bits;
+  hn::StoreMaskBits(Doubles(), matches, bits.data());
+  const auto order = hn::IndicesFromVec(halves, hn::Load(halves, kKeptHalves[bits[0]].data()));
+  return hn::BitCast(Words(), hn::TableLookupLanes(hn::BitCast(halves, values), order));
+}
+
+#else
+
+HWY_INLINE hn::Vec<Words> Kept(hn::Vec<Words> values, Mask matches) {
+  return hn::Compress(values, hn::RebindMask(Words(), matches));
+}
+
+#endif
+
+// These write a whole vector, and return how much of it counts.
+
+HWY_INLINE size_t StoreMatches(hn::Vec<Words> values, Mask matches, uint64_t* out) {
+  hn::StoreU(Kept(values, matches), Words(), out);
+  return hn::CountTrue(Doubles(), matches);
+}
+
+HWY_INLINE size_t StoreMatches(hn::Vec<Words> values, Mask matches, uint32_t* out) {
+  const hn::Rebind<uint32_t, Words> narrow;
+  hn::StoreU(hn::TruncateTo(narrow, Kept(values, matches)), narrow, out);
+  return hn::CountTrue(Doubles(), matches);
+}
+
+HWY_INLINE Vector Splat(double value) { return hn::Set(Doubles(), value); }
+HWY_INLINE hn::Vec<Words> LoadWords(const Word* words) { return hn::Load(Words(), words); }
+HWY_INLINE Vector LoadDoubles(const Word* words) {
+  return hn::BitCast(Doubles(), LoadWords(words));
+}
+
+// Each range below tests a vector of points and a vector of boxes. It stops short of infinity,
+// where the vacant lanes are.
+constexpr double kLargest = std::numeric_limits<double>::max();
+
+class BoxRange {
+ public:
+  explicit BoxRange(const Box& box) : box_{box.min, {std::min(box.max.x, kLargest), box.max.y}} {}
+
+  HWY_INLINE Mask Test(Vector x, Vector y) const { return Test(x, y, x, y); }
+
+  HWY_INLINE Mask Test(Vector min_x, Vector min_y, Vector max_x, Vector max_y) const {
+    return hn::And(hn::And(hn::Ge(max_x, Splat(box_.min.x)), hn::Le(min_x, Splat(box_.max.x))),
+                   hn::And(hn::Ge(max_y, Splat(box_.min.y)), hn::Le(min_y, Splat(box_.max.y))));
+  }
+
+ private:
+  Box box_;
+};
+
+template <bool kWraps>
+class CircleRange {
+ public:
+  explicit CircleRange(const Circle& circle, Point period = {})
+      : center_(circle.center),
+        squared_radius_(std::min(circle.radius * circle.radius, kLargest)),
+        period_(period) {}
+
+  HWY_INLINE Mask Test(Vector x, Vector y) const {
+    Vector dx = hn::Sub(x, Splat(center_.x));
+    Vector dy = hn::Sub(y, Splat(center_.y));
+    if constexpr (kWraps) {
+      dx = hn::Min(hn::Abs(dx), hn::Sub(Splat(period_.x), hn::Abs(dx)));
+      dy = hn::Min(hn::Abs(dy), hn::Sub(Splat(period_.y), hn::Abs(dy)));
+    }
+    // Not MulAdd: it rounds once on some CPUs and twice on others.
+    return hn::Le(hn::Add(hn::Mul(dx, dx), hn::Mul(dy, dy)), Splat(squared_radius_));
+  }
+
+  HWY_INLINE Mask Test(Vector min_x, Vector min_y, Vector max_x, Vector max_y) const {
+    return Test(hn::Max(hn::Min(Splat(center_.x), max_x), min_x),
+                hn::Max(hn::Min(Splat(center_.y), max_y), min_y));
+  }
+
+ private:
+  Point center_;
+  double squared_radius_;
+  Point period_;
+};
+
+// The positions and keys of a cell or a block, to be read a vector at a time.
+template <bool kBoxes>
+class Packs {
+ public:
+  template <typename Holder>
+  HWY_INLINE explicit Packs(const Holder& holder)
+      : x(holder.Line(Column::kX)),
+        y(holder.Line(Column::kY)),
+        max_x(kBoxes ? holder.Line(Column::kMaxX) : x),
+        max_y(kBoxes ? holder.Line(Column::kMaxY) : y),
+        keys(holder.Line(Column::kKey)),
+        size_(holder.size()),
+        stride_(holder.stride()) {}
+
+  // Calls visit(offset, slot) for each vector: where it is in the columns, and its first slot.
+  template <typename Visit>
+  HWY_INLINE void ForEach(Visit visit) const {
+    for (size_t pack = 0, first = 0; first < size_; pack += stride_, first += kLanes) {
+      for (size_t lane = 0; lane < kLanes; lane += hn::Lanes(Doubles())) {
+        visit(pack + lane, first + lane);
+      }
+    }
+  }
+
+  template <typename Range>
+  HWY_INLINE Mask Test(const Range& range, size_t offset) const {
+    if constexpr (kBoxes) {
+      return range.Test(LoadDoubles(x + offset), LoadDoubles(y + offset),
+                        LoadDoubles(max_x + offset), LoadDoubles(max_y + offset));
+    }
+    return range.Test(LoadDoubles(x + offset), LoadDoubles(y + offset));
+  }
+
+  const Word* const x;
+  const Word* const y;
+  const Word* const max_x;
+  const Word* const max_y;
+  const Word* const keys;
+
+ private:
+  const size_t size_;
+  const size_t stride_;
+};
+
+// `first` and the numbers after it.
+HWY_INLINE hn::Vec<Words> CountingFrom(Word first) {
+  alignas(64) static constexpr std::array<Word, kLanes> kSteps = {0, 1, 2, 3, 4, 5, 6, 7};
+  return hn::Add(LoadWords(kSteps.data()), hn::Set(Words(), first));
+}
+
+}  // namespace nearfield::server::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -127,8 +127,8 @@ MessageOr GetWorld(const Context& context, Parse parse);
 MessageOr ListWorlds(const Context& context, Parse parse);
 MessageOr ClearWorld(const Context& context, Parse parse);
 MessageOr DropWorld(const Context& context, Parse parse);
-MessageOr SetWorkers(const Context& context, Parse parse);
 
+ReplyOr OpenSetWorkers(const Context& context, Parse parse);
 ReplyOr OpenUpdate(const Context& context, Parse parse);
 ReplyOr OpenQuery(const Context& context, Parse parse);
 ReplyOr OpenStreamQuery(const Context& context, Parse parse);

@@ -78,7 +78,7 @@ class Service final : public RawService {
                  /*once_stored=*/true);
   }
   Unary* SetWorkers(Call* call, const Bytes* in, Bytes* out) override {
-    return React(Admit(call, __func__, Scope::kAdmin), server::SetWorkers, call, in, out);
+    return React(Admit(call, __func__, Scope::kAdmin), OpenSetWorkers, in, out);
   }
   Unary* Update(Call* call, const Bytes* in, Bytes* out) override {
     return React(Admit(call, __func__, Scope::kWrite), OpenUpdate, in, out);

@@ -32,7 +32,11 @@ class UpdateReply : public Reply {
       : Reply(std::move(use)),
         link_(world(), {}, limits.max_tick_size),
         waits_for_store_(waits_for_store) {
-    link_.Offer({.sequence = 1, .batch = std::move(batch), .store_now = waits_for_store});
+    // The whole reply waits for the store, unless the caller has said that it should not.
+    link_.Offer({.sequence = 1,
+                 .batch = std::move(batch),
+                 .store_now = waits_for_store,
+                 .tell_at_once = true});
     response_.set_incarnation(world()->incarnation());
   }
   ~UpdateReply() override { link_.Disconnect(Now()); }

@@ -1,11 +1,14 @@
 // The calls that create, describe, change and drop worlds.
 
 #include <algorithm>
+#include <utility>
 
 #include "nearfield/v1/worlds.pb.h"
+#include "server/host/clock.h"
 #include "server/rpc/calls.h"
 #include "server/rpc/encode.h"
 #include "server/world/checks.h"
+#include "server/world/writer_link.h"
 
 namespace nearfield::server {
 namespace {
@@ -90,6 +93,31 @@ MessageOr Describing(const absl::StatusOr<std::shared_ptr<World>>& world) {
   return response;
 }
 
+// Waits until the new number is stored.
+class SetWorkersReply : public Reply {
+ public:
+  explicit SetWorkersReply(WorldUse use) : Reply(std::move(use)), link_(world(), {}, 0) {
+    link_.EndOnceStored();
+    Encode(*world(), *response_.mutable_info());
+    hosted()->OnChanged();
+  }
+
+  absl::StatusOr<Progress> Advance(Budget& budget) override {
+    const WriterLink::State state = link_.Advance(Now(), budget);
+    if (state == WriterLink::State::kWorking) return Progress::kWorking;
+    if (state == WriterLink::State::kWaiting) return Progress::kWaiting;
+    NEARFIELD_TRY(link_.status());
+    return Progress::kLastMessage;
+  }
+
+  const Message& message() const override { return response_; }
+  LinkId link() const override { return link_.id(); }
+
+ private:
+  WriterLink link_;
+  v1::SetWorkersResponse response_;
+};
+
 }  // namespace
 
 MessageOr CreateWorld(const Context& context, Parse parse) {
@@ -137,14 +165,13 @@ MessageOr ClearWorld(const Context& context, Parse parse) {
   return Describing<v1::ClearWorldResponse>(context.host.Clear(request.world()));
 }
 
-MessageOr SetWorkers(const Context& context, Parse parse) {
+ReplyOr OpenSetWorkers(const Context& context, Parse parse) {
   v1::SetWorkersRequest request;
   NEARFIELD_TRY(parse(request));
-  const absl::StatusOr<WorldUse> use = context.host.Use(request.world());
+  absl::StatusOr<WorldUse> use = context.host.Use(request.world());
   NEARFIELD_TRY(use.status());
   NEARFIELD_TRY(use->world()->SetWorkers(request.workers()));
-  use->hosted()->OnChanged();
-  return Describing<v1::SetWorkersResponse>(use->world());
+  return std::make_unique<SetWorkersReply>(*std::move(use));
 }
 
 MessageOr DropWorld(const Context& context, Parse parse) {

@@ -32,4 +32,4 @@ add_library(nearfield_world
 nearfield_defaults(nearfield_world)
 target_link_libraries(nearfield_world
   PUBLIC nearfield_index absl::status absl::statusor absl::str_format absl::strings absl::time
-  PRIVATE absl::flat_hash_map ${HWY_CONTRIB})
+  PRIVATE absl::flat_hash_map absl::flat_hash_set ${HWY_CONTRIB})

@@ -31,7 +31,8 @@ bool Mailbox::Resume(uint64_t heard) {
   Forget(*saved);
   for (Letter& letter : letters_) letter.number += shift;
   posted_ += shift;
-  if (held_after_) *held_after_ += shift;
+  if (saving_after_) *saving_after_ += shift;
+  if (unsaved_after_) *unsaved_after_ += shift;
   return true;
 }
 
@@ -64,7 +65,7 @@ void Mailbox::Forget(uint64_t heard) {
 const Mailbox::Letter* Mailbox::After(uint64_t sent) {
   if (letters_.empty() || sent >= posted_) return nullptr;
   const uint64_t next = std::max(sent + 1, letters_.front().number);
-  if (next > held_after_.value_or(posted_)) return nullptr;
+  if (next > saving_after_.value_or(unsaved_after_.value_or(posted_))) return nullptr;
   sent_ = std::max(sent_, next);
   return &letters_[next - letters_.front().number];
 }

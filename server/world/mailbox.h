@@ -10,6 +10,7 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "server/world/batch.h"
 #include "server/world/ids.h"
@@ -63,10 +64,14 @@ class Mailbox {
   size_t bytes() const { return bytes_; }
   const std::deque<Letter>& letters() const { return letters_; }
 
-  // Holds back what is posted from now on, until Release: it must not be told before it is stored.
-  void Hold() { held_after_ = held_after_.value_or(posted_); }
-  void Release() { held_after_.reset(); }
-  bool holding() const { return held_after_.has_value(); }
+  // Holds back what is posted from now on, which must not be told before it is stored.
+  void Hold() { unsaved_after_ = unsaved_after_.value_or(posted_); }
+  // A save has taken what is held so far. Release lets that go, once the save is stored.
+  void BeginSave() {
+    if (unsaved_after_) saving_after_ = std::exchange(unsaved_after_, std::nullopt);
+  }
+  void Release() { saving_after_.reset(); }
+  bool holding() const { return saving_after_ || unsaved_after_; }
 
   // Whether a writer can have heard that much. It may have heard notices that a crash took with it,
   // whose numbers are then passed over.
@@ -86,7 +91,9 @@ class Mailbox {
   uint64_t posted_ = 0;
   uint64_t sent_ = 0;
   size_t bytes_ = 0;
-  std::optional<uint64_t> held_after_;
+  // Later notices are held: for the save under way, and for the next.
+  std::optional<uint64_t> saving_after_;
+  std::optional<uint64_t> unsaved_after_;
   std::optional<uint64_t> posted_when_saved_;  // Until the first resume.
 };
 

@@ -2,13 +2,19 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_set.h"
 #include "server/world/checks.h"
 
 namespace nearfield::server {
 
-Roster::Roster(const WorldSettings& settings, const Population& population, uint64_t seed,
+absl::Status OpenedAgain(std::string_view name) {
+  return absl::AbortedError(
+      Text("writer ", Quoted(name), " was opened again elsewhere; stop writing under that name"));
+}
+
+Roster::Roster(const WorldSettings& settings, const Population& population, uint64_t incarnation,
                std::optional<absl::Duration> save_interval)
-    : population_(population), journal_(save_interval), generations_(seed >> 2) {
+    : population_(population), journal_(save_interval), generations_(GenerationBase(incarnation)) {
   if (settings.stepped()) barrier_.emplace(settings);
 }
 
@@ -20,7 +26,7 @@ void Roster::Restore(const RosterState& state, uint64_t published_tick, absl::Ti
   for (const Writer& saved : state.writers) {
     const auto writer = std::make_shared<Writer>(saved);
     by_name_.emplace(writer->name, writer);
-    by_owner_.emplace(writer->owner, writer.get());
+    by_owner_.emplace(writer->owner, writer);
     writer->last_commit = std::min(writer->last_commit, published_tick);
     if (std::exchange(writer->worker, false)) barrier_->Join(writer);
     Release(*writer, /*closed=*/false, now);
@@ -29,7 +35,9 @@ void Roster::Restore(const RosterState& state, uint64_t published_tick, absl::Ti
 }
 
 RosterState Roster::BeginSave() {
+  saving_transfers_ = waiting_transfers_;
   PostWaitingTransfers();
+  for (const auto& writer : std::exchange(holding_, {})) writer->mailbox.BeginSave();
   journal_.Begin();
   RosterState state = {{}, {lapses_.begin(), lapses_.end()}, owners_, generations_};
   if (barrier_) state.barrier = barrier_->state();
@@ -50,10 +58,14 @@ RosterState Roster::BeginSave() {
 }
 
 void Roster::EndSave() {
+  saving_transfers_.clear();
   for (const LinkId link : journal_.End()) Wake(link);
 }
 
 void Roster::FailSave(const absl::Status& why) {
+  // However long this lasts, streams that have come and gone must not pile up.
+  std::erase_if(holding_,
+                [](const auto& writer) { return writer->name.empty() && writer->link == 0; });
   for (const LinkId link : journal_.Fail(why)) Wake(link);
 }
 
@@ -69,7 +81,9 @@ std::optional<Owner> Roster::Recipient(std::string_view name) const {
   return writer->owner;
 }
 
-absl::Status Roster::CheckFresh(const Opening& opening, const Writer* known) const {
+absl::Status Roster::CheckFresh(const Opening& opening, const Writer* known, LinkId link) const {
+  // This may be the stream that a writer gave up on, before the one that it has now.
+  if (known != nullptr && known->opener > link) return OpenedAgain(opening.name);
   NEARFIELD_TRY(CheckValue("lease_seconds", opening.lease.seconds, kSecondsRange));
   if (!opening.worker) return absl::OkStatus();
   if (barrier_) return barrier_->CheckRoom(known);
@@ -80,7 +94,7 @@ absl::StatusOr<std::shared_ptr<Writer>> Roster::Claim(const Opening& opening, Li
   if (opening.name.empty()) return std::make_shared<Writer>(Writer{.link = link});
   Writer* known = Find(opening.name);
   if (opening.generation == 0) {
-    NEARFIELD_TRY(CheckFresh(opening, known));
+    NEARFIELD_TRY(CheckFresh(opening, known, link));
   } else if (known == nullptr || known->generation != opening.generation) {
     const char* cause = known == nullptr ? "it closed, or was away too long"
                         : known->lapsed  ? "its lease lapsed"
@@ -94,13 +108,14 @@ absl::StatusOr<std::shared_ptr<Writer>> Roster::Claim(const Opening& opening, Li
   if (known == nullptr) {
     const auto added = std::make_shared<Writer>(Writer{opening.name, ++owners_});
     by_name_.emplace(added->name, added);
-    by_owner_.emplace(added->owner, added.get());
+    by_owner_.emplace(added->owner, added);
   }
   const std::shared_ptr<Writer> writer = by_name_.at(opening.name);
   Wake(std::exchange(writer->link, link));
   Schedule(*writer, absl::InfiniteFuture());
   if (opening.generation != 0) return writer;
 
+  writer->opener = link;
   writer->generation = 0;
   writer->lease = opening.lease;
   writer->lapsed = false;
@@ -133,7 +148,6 @@ void Roster::Release(Writer& writer, bool closed, absl::Time now) {
   if (closed) {
     writer.generation = 0;
     writer.mailbox = {};
-    if (writer.worker) journal_.SaveSoon();
     if (barrier_) barrier_->Leave(writer);
   }
   const double lease = writer.lease.seconds;
@@ -154,6 +168,7 @@ void Roster::PostOnceStored(const std::shared_ptr<Writer>& writer,
   if (journal_.enabled()) {
     journal_.Include(writer);
     writer->mailbox.Hold();
+    holding_.insert(writer);
   }
   Post(*writer, std::move(notice));
 }
@@ -175,9 +190,25 @@ void Roster::PostTransfers(Edit& edit) {
 void Roster::PostWaitingTransfers() {
   for (auto& [owner, notice] : std::exchange(waiting_transfers_, {})) {
     const auto found = by_owner_.find(owner);
-    if (found != by_owner_.end())
-      PostOnceStored(by_name_.at(found->second->name), std::move(notice));
+    if (found != by_owner_.end()) PostOnceStored(found->second, std::move(notice));
   }
+}
+
+bool Roster::AwaitsHandover(const Writer& writer, const Batch& batch) const {
+  absl::flat_hash_set<Id> gained;
+  for (const Transfers* transfers : {&waiting_transfers_, &saving_transfers_}) {
+    for (const auto& [owner, notice] : *transfers) {
+      if (owner != writer.owner) continue;
+      for (size_t row = 0; row < notice->gained.size(); ++row) gained.insert(notice->gained[row]);
+    }
+  }
+  return !gained.empty() && std::ranges::any_of(batch.groups, [&](const Group& group) {
+    const IdColumn& ids = IdsOf(group);
+    for (size_t row = 0; row < ids.size(); ++row) {
+      if (gained.contains(ids[row])) return true;
+    }
+    return false;
+  });
 }
 
 void Roster::Wake(LinkId link) {

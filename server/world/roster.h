@@ -34,6 +34,9 @@ struct Opening {
   uint64_t heard = 0;  // The last notice that a resuming writer has had.
 };
 
+// Why a stream ends when a later one has opened its name afresh.
+absl::Status OpenedAgain(std::string_view name);
+
 // What is saved of a roster.
 struct RosterState {
   std::vector<Writer> writers;  // With nothing that waits for a tick.
@@ -48,8 +51,10 @@ class Roster {
   // A name that owns nothing is forgotten after this long away, unless it has a worker's place.
   static constexpr absl::Duration kLongAway = absl::Minutes(10);
 
-  // Generations start from `seed`, so that one from another incarnation is not taken for its own.
-  Roster(const WorldSettings& settings, const Population& population, uint64_t seed,
+  // What generations count from, so that one from another incarnation is not taken for its own.
+  static uint64_t GenerationBase(uint64_t incarnation) { return incarnation >> 2; }
+
+  Roster(const WorldSettings& settings, const Population& population, uint64_t incarnation,
          std::optional<absl::Duration> save_interval);
 
   // For a new roster. Every writer is away, and its lease starts now.
@@ -87,7 +92,7 @@ class Roster {
 
   void Post(Writer& writer, std::shared_ptr<const Notice> notice);
 
-  // The same for what must be stored first. The save that holds it must be the next to begin.
+  // The same for what must be stored first, by the next save to begin.
   void PostOnceStored(const std::shared_ptr<Writer>& writer, std::shared_ptr<const Notice> notice);
 
   // Tells those who gained or lost entities in `edit`, once that is stored, and clears that part of
@@ -95,6 +100,9 @@ class Roster {
   void PostTransfers(Edit& edit);
 
   void PostWaitingTransfers();
+
+  // Whether `batch` names an entity whose handover to `writer` is not yet stored.
+  bool AwaitsHandover(const Writer& writer, const Batch& batch) const;
 
   void Wake(LinkId link);
   std::vector<LinkId> TakeAwake() { return std::exchange(awake_, {}); }
@@ -113,7 +121,9 @@ class Roster {
   std::vector<std::pair<Owner, Lease>> TakeLapses();
 
  private:
-  absl::Status CheckFresh(const Opening& opening, const Writer* known) const;
+  using Transfers = std::vector<std::pair<Owner, std::shared_ptr<const Notice>>>;
+
+  absl::Status CheckFresh(const Opening& opening, const Writer* known, LinkId link) const;
   void Schedule(Writer& writer, absl::Time time);
   void Review(Writer& writer, absl::Time now);
 
@@ -121,9 +131,12 @@ class Roster {
   const Population& population_;
   std::optional<Barrier> barrier_;
   Journal journal_;
-  std::vector<std::pair<Owner, std::shared_ptr<const Notice>>> waiting_transfers_;
+  // For the next save, and in the one under way.
+  Transfers waiting_transfers_;
+  Transfers saving_transfers_;
+  std::set<std::shared_ptr<Writer>> holding_;  // Their mailboxes wait for the next save.
   std::map<std::string_view, std::shared_ptr<Writer>> by_name_;
-  std::map<Owner, Writer*> by_owner_;
+  std::map<Owner, std::shared_ptr<Writer>> by_owner_;
   std::set<std::pair<absl::Time, Writer*>> reviews_;
   std::set<Owner> lapses_;
   std::vector<LinkId> awake_;

@@ -34,6 +34,7 @@ struct Writer {
   Mailbox mailbox;
 
   LinkId link = 0;       // 0 while it is away.
+  LinkId opener = 0;     // The latest to open it afresh.
   bool running = false;  // A batch of its own is being applied, perhaps by a fenced stream.
   bool lapsed = false;
   absl::Time away_since;

@@ -40,11 +40,18 @@ WriterLink::State WriterLink::Advance(absl::Time now, Budget& budget) {
     budget.Spend(kMessageCost);
     if (running()) {
       Run(now, budget);
+    } else if (last_save_) {
+      if (!FinishEnd()) break;
     } else if (!(generation_ == 0 ? Open(budget) : opened_ ? FinishOpen() : Admit(now))) {
       break;
     }
   }
   return end_ ? State::kEnded : State::kWaiting;
+}
+
+void WriterLink::EndOnceStored() {
+  const std::lock_guard lock(roster_.mutex());
+  last_save_ = roster_.journal().SaveSoon();
 }
 
 void WriterLink::Disconnect(absl::Time now) {
@@ -127,8 +134,7 @@ absl::Status WriterLink::CheckNotFenced() const {
     return absl::UnavailableError(
         Text("writer ", Quoted(opening_.name), " resumed on another stream"));
   }
-  return absl::AbortedError(Text("writer ", Quoted(opening_.name),
-                                 " was opened again elsewhere; stop writing under that name"));
+  return OpenedAgain(opening_.name);
 }
 
 bool WriterLink::Admit(absl::Time now) {
@@ -143,7 +149,7 @@ bool WriterLink::Admit(absl::Time now) {
     Submission& next = queue_.front();
     writer_->mailbox.Forget(std::min(next.heard, last_notice_));
     if (!next.has_batch() && next.close) return Close(now);
-    if (next.sequence > writer_->marks.received && MustHoldBack()) return false;
+    if (next.sequence > writer_->marks.received && MustHoldBack(next.batch)) return false;
     status = Take(next, now);
   }
   if (!status.ok()) {
@@ -158,10 +164,14 @@ bool WriterLink::Admit(absl::Time now) {
   return true;
 }
 
-// A new batch waits while its writer's commit does, and while a save takes its copy.
-bool WriterLink::MustHoldBack() {
+// A new batch waits while its writer's commit does, while a save takes its copy, and until the
+// handovers that it builds on are stored.
+bool WriterLink::MustHoldBack(const Batch& batch) {
   if (const Barrier* barrier = roster_.barrier()) return barrier->HasCommitted(*writer_);
-  return roster_.journal().HoldsBack(id_);
+  if (roster_.journal().HoldsBack(id_)) return true;
+  if (!roster_.AwaitsHandover(*writer_, batch)) return false;
+  roster_.journal().WakeAfterSave(id_);
+  return true;
 }
 
 void WriterLink::AskToStore(const Submission& submission) {
@@ -175,7 +185,15 @@ bool WriterLink::Close(absl::Time now) {
     return AwaitSave();
   }
   Collect(/*always=*/true);
+  // After a crash, ticks would wait for a worker that had been told that it had left.
+  last_save_ = writer_->worker ? roster_.journal().SaveSoon() : 0;
   roster_.Release(*writer_, /*closed=*/true, now);
+  return true;
+}
+
+bool WriterLink::FinishEnd() {
+  const std::lock_guard lock(roster_.mutex());
+  if (!roster_.journal().HasStored(*last_save_)) return AwaitSave();
   queue_.clear();
   end_ = absl::OkStatus();
   return false;
@@ -301,15 +319,11 @@ size_t WriterLink::ApplySome(const Group& group) {
 void WriterLink::FinishBatch() {
   {
     const std::lock_guard lock(roster_.mutex());
-    const uint64_t sequence = queue_.front().sequence;
     writer_->running = false;
-    writer_->marks.applied = sequence;
+    writer_->marks.applied = queue_.front().sequence;
     roster_.journal().EndBatch(writer_, edit_->now);
+    if (!edit_->outcome.empty()) PostOutcome(queue_.front());
     AskToStore(queue_.front());
-    if (!edit_->outcome.empty()) {
-      writer_->mailbox.Post(std::make_shared<Notice>(Notice{sequence, std::move(edit_->outcome)}),
-                            writer_->marks);
-    }
     // A stream that has taken the name meanwhile is waiting for this.
     if (writer_->link != id_) roster_.Wake(writer_->link);
     Collect(/*always=*/true);
@@ -317,6 +331,16 @@ void WriterLink::FinishBatch() {
   edit_.reset();
   group_ = 0;
   FinishSubmission();
+}
+
+// Needs the roster's mutex. Were a removal told and then lost in a crash, another writer could be
+// told that it had removed the same entity.
+void WriterLink::PostOutcome(Submission& submission) {
+  const bool held = !edit_->outcome.removed.empty() && !submission.tell_at_once;
+  auto notice = std::make_shared<Notice>(Notice{submission.sequence, std::move(edit_->outcome)});
+  if (!held) return writer_->mailbox.Post(std::move(notice), writer_->marks);
+  submission.store_now = true;
+  roster_.PostOnceStored(writer_, std::move(notice));
 }
 
 // A close that came with a batch is dealt with like one that came after it.

@@ -34,6 +34,8 @@ struct Submission {
   uint64_t heard = 0;
   bool close = false;
   bool store_now = false;
+  // Who removed an entity is told without waiting until that is stored.
+  bool tell_at_once = false;
 
   bool has_batch() const { return sequence != 0 || !batch.groups.empty() || commit_tick != 0; }
 };
@@ -63,6 +65,9 @@ class WriterLink {
   void Offer(Submission submission) { queue_.push_back(std::move(submission)); }
   size_t queued() const { return queue_.size(); }
 
+  // From now on it only waits until all that the world holds is stored, and then ends.
+  void EndOnceStored();
+
   State Advance(absl::Time now, Budget& budget);
   std::vector<Ack> TakeAcks() { return std::exchange(acks_, {}); }
 
@@ -88,6 +93,7 @@ class WriterLink {
   bool FinishOpen();
   bool Admit(absl::Time now);
   bool Close(absl::Time now);
+  bool FinishEnd();
 
   // These need the roster's mutex.
   absl::Status CheckNotFenced() const;
@@ -96,12 +102,13 @@ class WriterLink {
   void Collect(bool always);
   Marks WithStored(Marks marks) const;
   bool AwaitSave();
-  bool MustHoldBack();
+  bool MustHoldBack(const Batch& batch);
   void AskToStore(const Submission& submission);
 
   void Run(absl::Time now, Budget& budget);
   size_t ApplySome(const Group& group);
   void FinishBatch();
+  void PostOutcome(Submission& submission);
   void FinishSubmission();
 
   const std::shared_ptr<World> world_;
@@ -114,6 +121,7 @@ class WriterLink {
   // The reply to its opening, until the save with this number has stored the generation.
   std::optional<Opened> opened_;
   uint64_t opening_save_ = 0;
+  std::optional<uint64_t> last_save_;  // The one that it waits for, and then ends.
   std::optional<absl::Status> end_;
 
   std::deque<Submission> queue_;

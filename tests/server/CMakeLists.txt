@@ -14,6 +14,7 @@ nearfield_test(core_test
     world/brute_force_test.cc
     world/cases_test.cc
     world/concurrency_test.cc
+    world/roster_test.cc
     world/scenes.cc
     world/stepped_test.cc
     world/test_world.cc

@@ -19,7 +19,8 @@ from harness import Code, points, put, remove
 from nearfield.v1.reads_pb2 import ScanRequest
 from nearfield.v1.updates_pb2 import StreamUpdatesRequest, UpdateRequest
 from nearfield.v1.worlds_pb2 import (ClearWorldRequest, CreateWorldRequest, DropWorldRequest,
-                                     GetWorldRequest, ListWorldsRequest, WorldSettings)
+                                     GetWorldRequest, ListWorldsRequest, SetWorkersRequest,
+                                     WorldSettings)
 from nearfield.v1.writers_pb2 import OpenWriter
 
 ROWS = 1500  # Several slices of work, so that a save can fall within a batch.
@@ -113,6 +114,20 @@ class Storage(unittest.TestCase):
                               capture_output=True, env=harness.environment(),
                               timeout=harness.PATIENCE)
 
+    def fill_the_disk(self):
+        """Returns what makes room again."""
+        pid = self.server.process.pid
+        before = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (1 << 12, before[1]))
+        return lambda: resource.prlimit(pid, resource.RLIMIT_FSIZE, before)
+
+    def writer(self, world, **opening):
+        stream = harness.Stream(self.stub.StreamUpdates, StreamUpdatesRequest)
+        self.addCleanup(stream.cancel)
+        stream.send(world=world, writer=opening)
+        stream.generation = stream.until(lambda ack: ack.HasField("opened")).opened.generation
+        return stream
+
     def test_kills_under_load_lose_nothing_stored_and_show_no_half_batch_or_tick(self):
         chance = random.Random(1)
         self.create("live")
@@ -181,9 +196,7 @@ class Storage(unittest.TestCase):
 
     def test_a_disk_that_takes_no_more_gives_errors_and_then_recovers(self):
         self.create("a")
-        pid = self.server.process.pid
-        before = resource.prlimit(pid, resource.RLIMIT_FSIZE)
-        resource.prlimit(pid, resource.RLIMIT_FSIZE, (1 << 16, before[1]))
+        make_room = self.fill_the_disk()
         for call in (lambda: self.update("a", [1]), lambda: self.create("b")):
             with self.assertRaises(grpc.RpcError) as refusal:
                 call()
@@ -191,10 +204,44 @@ class Storage(unittest.TestCase):
         self.assertEqual(self.contents("a"), {1: 0})
         self.assertIn("not stored", self.info("a").store_error)
 
-        resource.prlimit(pid, resource.RLIMIT_FSIZE, before)
+        make_room()
         harness.wait_until(lambda: not self.info("a").store_error, "saving resumes")
         self.restart()
         self.assertEqual((self.contents("a"), self.contents("b")), ({1: 0}, {}))
+
+    def test_one_writer_is_told_of_a_pickup_across_a_kill(self):
+        self.restart("--save-interval", "1000")
+        self.create("a")
+        self.update("a", [1])
+        grab = {"sequence": 1, "groups": [remove(ids=[1], report_removed=True)]}
+        first = self.writer("a", name="first")
+        self.fill_the_disk()
+        first.send(**grab)
+        told = list(next(first).outcome.removed)
+        self.assertEqual(self.contents("a"), {})
+        self.restart("--save-interval", "1000")
+
+        for stream in (self.writer("a", name="second"),
+                       self.writer("a", name="first", generation=first.generation)):
+            stream.send(**grab)
+            told += stream.until(lambda ack: ack.applied == 1).outcome.removed
+        self.assertEqual(told, [1])
+
+    def test_changes_of_workers_return_once_stored(self):
+        self.create("a", workers=1)
+        worker = self.writer("a", name="w", worker=True)
+        make_room = self.fill_the_disk()
+        worker.send(close=True)
+        request = SetWorkersRequest(world="a", workers=3)
+        for call in (lambda: list(worker), lambda: self.stub.SetWorkers(request)):
+            with self.assertRaises(grpc.RpcError) as refusal:
+                call()
+            self.assertIn("applied but not stored", refusal.exception.details())
+        make_room()
+        harness.wait_until(lambda: not self.info("a").store_error, "saving resumes")
+        self.stub.SetWorkers(SetWorkersRequest(world="a", workers=5))
+        self.restart()
+        self.assertEqual(self.info("a").stepping.vacancies, 5)
 
     def test_a_backup_of_a_running_server_restores(self):
         self.create("a")

@@ -138,7 +138,7 @@ std::map<Name, Names> NeighborsIn(const Reading& reading, const NeighborsRequest
 Outcome TestWorld::Apply(const Batch& batch) const {
   Check(CheckBatch(batch, world_->name(), world_->settings()));
   WriterLink link(world_, {}, kNoLimit);
-  link.Offer({.sequence = 1, .batch = batch});
+  link.Offer({.sequence = 1, .batch = batch, .tell_at_once = true});
   Budget budget = Budget::Glance();
   while (link.Advance(now, budget) == WriterLink::State::kWorking) budget = Budget::Slice();
   if (!link.settled() && world_->Settle(now).published) link.Advance(now, budget = Budget::Slice());

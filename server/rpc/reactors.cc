@@ -164,6 +164,9 @@ class SessionReactor : public Reactor, public Peer {
     Bytes bytes = Serialize(message);
     const std::lock_guard lock(mutex_);
     if (end_) return;
+    if (absl::Status allowed = ticket_.CheckNotRevoked(); !allowed.ok()) {
+      return EndLocked(std::move(allowed));
+    }
     ticket_.OnSent(bytes.Length());
     backlog_ += bytes.Length() + kMessageOverhead;
     outbox_.emplace_back().Swap(&bytes);
@@ -178,10 +181,7 @@ class SessionReactor : public Reactor, public Peer {
 
   void End(absl::Status status) override {
     const std::lock_guard lock(mutex_);
-    if (end_) return;
-    end_ = std::move(status);
-    // A status that is sent too early can overtake the messages before it.
-    if (outbox_.empty()) this->Finish(ticket_.End(*end_));
+    if (!end_) EndLocked(std::move(status));
   }
 
  protected:
@@ -226,6 +226,12 @@ class SessionReactor : public Reactor, public Peer {
  private:
   static constexpr bool kReads = !std::is_same_v<Reactor, grpc::ServerWriteReactor<Bytes>>;
   static constexpr size_t kMessageOverhead = 256;
+
+  void EndLocked(absl::Status status) {
+    end_ = std::move(status);
+    // A status that is sent too early can overtake the messages before it.
+    if (outbox_.empty()) this->Finish(ticket_.End(*end_));
+  }
 
   void WriteFirst() {
     writing_bytes_ = outbox_.front().Length();

@@ -44,11 +44,15 @@ Ticket::Ticket(Door& door, const grpc::CallbackServerContext& call, Method metho
       method_(method),
       metrics_(door.metrics.Of(method.name)),
       start_(Now()),
-      grant_(door.tokens ? &kNothing : &Grant::Everything()),
+      tokens_version_(door.tokens ? door.tokens->version() : 0),
       request_charge_(door.memory.in_flight()),
       answer_charge_(door.memory.in_flight()) {
   metrics_.OnBegin();
-  if (door.tokens) refusal_ = Authenticate();
+  if (door.tokens) {
+    absl::StatusOr<std::shared_ptr<const Grant>> found = Authenticate();
+    refusal_ = found.status();
+    grant_ = std::move(found).value_or(nullptr);
+  }
   if (!door.open) refusal_.Update(absl::UnavailableError("the server is loading its worlds"));
 }
 
@@ -69,7 +73,7 @@ Context Ticket::context() {
   return {door_.host,
           door_.memory,
           door_.limits,
-          *grant_,
+          grant(),
           door_.metrics,
           request_charge_,
           is_stream_ ? &metrics_ : nullptr};
@@ -86,7 +90,13 @@ absl::Status Ticket::Read(Bytes& bytes, Message& request) {
   // A stream stays with the world of its first message.
   if (!authorized_) NEARFIELD_TRY(Authorize(request));
   authorized_ = true;
-  return absl::OkStatus();
+  return is_stream_ ? CheckNotRevoked() : absl::OkStatus();
+}
+
+absl::Status Ticket::CheckNotRevoked() const {
+  if (!door_.tokens || door_.tokens->version() == tokens_version_) return absl::OkStatus();
+  const absl::StatusOr<std::shared_ptr<const Grant>> latest = Authenticate();
+  return latest.ok() ? CheckScope(**latest) : latest.status();
 }
 
 absl::Status Ticket::HoldAnswer(size_t bytes) {
@@ -109,14 +119,16 @@ grpc::Status Ticket::End(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), message};
 }
 
-absl::Status Ticket::Authenticate() {
+absl::StatusOr<std::shared_ptr<const Grant>> Ticket::Authenticate() const {
   const auto& headers = call_.client_metadata();
   const auto found = headers.find("authorization");
   const grpc::string_ref value = found == headers.end() ? "" : found->second;
-  const absl::StatusOr<const Grant*> grant =
-      door_.tokens->Authenticate({value.data(), value.size()});
-  if (grant.ok()) grant_ = *grant;
-  return grant.status();
+  return door_.tokens->Authenticate({value.data(), value.size()});
+}
+
+const Grant& Ticket::grant() const {
+  if (!door_.tokens) return Grant::Everything();
+  return grant_ ? *grant_ : kNothing;
 }
 
 absl::Status Ticket::Authorize(const Message& request) {
@@ -126,7 +138,11 @@ absl::Status Ticket::Authorize(const Message& request) {
     return absl::OkStatus();  // ListWorlds, which checks each world itself.
   }
   // Any other call about no one world needs its scope on all: only * matches the empty name.
-  if (grant_->Allows(method_.scope, world_)) return absl::OkStatus();
+  return CheckScope(grant());
+}
+
+absl::Status Ticket::CheckScope(const Grant& granted) const {
+  if (granted.Allows(method_.scope, world_)) return absl::OkStatus();
   return absl::PermissionDeniedError(Text(method_.name, " needs a token with ",
                                           kScopeNames[static_cast<size_t>(method_.scope)],
                                           " scope on world ", Quoted(world_)));

@@ -9,6 +9,8 @@
 
 #pragma once
 
+#include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -44,6 +46,9 @@ class Ticket {
   // have a right to.
   absl::Status Read(Bytes& bytes, Message& request);
 
+  // Fails if the tokens have changed, and the caller may no longer use the call's world.
+  absl::Status CheckNotRevoked() const;
+
   // Gives back the memory charged for the last request, unless something has taken it over.
   void ReleaseRequest() { request_charge_.Release(); }
 
@@ -56,7 +61,9 @@ class Ticket {
   grpc::Status End(const absl::Status& status);
 
  private:
-  absl::Status Authenticate();
+  absl::StatusOr<std::shared_ptr<const Grant>> Authenticate() const;
+  absl::Status CheckScope(const Grant& granted) const;
+  const Grant& grant() const;
   absl::Status Authorize(const Message& request);
   absl::Status ChargeFor(Bytes& bytes, const Message& request);
   void LogSlow(absl::Duration duration, const absl::Status& status) const;
@@ -66,8 +73,9 @@ class Ticket {
   const Method method_;
   const CallMetrics& metrics_;
   const absl::Time start_;
-  const Grant* grant_;
-  absl::Status refusal_;  // On the headers alone.
+  const uint64_t tokens_version_;
+  std::shared_ptr<const Grant> grant_;  // Null unless the caller has a token.
+  absl::Status refusal_;                // On the headers alone.
   bool authorized_ = false;
   std::string world_;
   bool is_stream_ = false;

@@ -4,14 +4,24 @@
 #include <openssl/sha.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cerrno>
+#include <chrono>
+#include <condition_variable>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
+#include <mutex>
 #include <sstream>
+#include <system_error>
+#include <thread>
+#include <unordered_map>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "server/world/checks.h"
+#include "spdlog/spdlog.h"
 
 namespace nearfield::server {
 namespace {
@@ -20,6 +30,31 @@ namespace {
 constexpr size_t kShortestToken = 16;
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr std::chrono::milliseconds kReadEvery(500);
+
+// A SHA-256. How long a look-up takes depends on it alone, which tells nothing of any token.
+struct Digest {
+  explicit Digest(std::string_view text) {
+    SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), bytes.data());
+  }
+
+  // In constant time.
+  bool operator==(const Digest& other) const {
+    return CRYPTO_memcmp(bytes.data(), other.bytes.data(), bytes.size()) == 0;
+  }
+
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes;
+};
+
+struct DigestHash {
+  size_t operator()(const Digest& digest) const {
+    size_t hash = 0;
+    std::memcpy(&hash, digest.bytes.data(), sizeof(hash));
+    return hash;
+  }
+};
+
+using Grants = std::unordered_map<Digest, Grant, DigestHash>;
 
 bool IsMadeOf(std::string_view text, std::string_view punctuation) {
   return std::all_of(text.begin(), text.end(), [&](char character) {
@@ -27,40 +62,7 @@ bool IsMadeOf(std::string_view text, std::string_view punctuation) {
   });
 }
 
-}  // namespace
-
-Tokens::Digest::Digest(std::string_view token) {
-  SHA256(reinterpret_cast<const unsigned char*>(token.data()), token.size(), bytes.data());
-}
-
-bool Tokens::Digest::operator==(const Digest& other) const {
-  return CRYPTO_memcmp(bytes.data(), other.bytes.data(), bytes.size()) == 0;
-}
-
-size_t Tokens::DigestHash::operator()(const Digest& digest) const {
-  size_t hash = 0;
-  std::memcpy(&hash, digest.bytes.data(), sizeof(hash));
-  return hash;
-}
-
-absl::StatusOr<Tokens> Tokens::Load(const std::string& path) {
-  std::ifstream file(path);
-  Tokens tokens;
-  size_t number = 0;
-  for (std::string line; std::getline(file, line);) {
-    if (++number == 1 && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
-    if (const absl::Status added = tokens.AddLine(line); !added.ok()) {
-      return Invalid("--tokens ", path, ", line ", number, ": ", added.message());
-    }
-  }
-  if (!file.eof()) return Invalid("cannot read --tokens ", path, ": ", std::strerror(errno));
-  if (tokens.grants_.empty()) {
-    return Invalid("--tokens ", path, " has no token; add a line of TOKEN SCOPE PATTERN...");
-  }
-  return tokens;
-}
-
-absl::Status Tokens::AddLine(const std::string& line) {
+absl::Status AddLine(const std::string& line, Grants& grants) {
   std::istringstream words(line);
   const auto next = [&](std::string& word) { return words >> word && !word.starts_with('#'); };
   std::string token, scope, pattern;
@@ -72,7 +74,7 @@ absl::Status Tokens::AddLine(const std::string& line) {
   }
   const auto* name = std::find(kScopeNames.begin(), kScopeNames.end(), scope);
   if (name == kScopeNames.end()) return Invalid("the second word must be read, write or admin");
-  Grant& grant = grants_[Digest(token)];
+  Grant& grant = grants[Digest(token)];
   do {
     if (!IsMadeOf(pattern, "._-*")) {
       return Invalid("a pattern is made of A-Za-z0-9._- and *, with spaces between patterns");
@@ -82,17 +84,108 @@ absl::Status Tokens::AddLine(const std::string& line) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<const Grant*> Tokens::Authenticate(std::string_view authorization) const {
+absl::StatusOr<std::string> ReadText(const std::string& path) {
+  std::ifstream file(path);
+  std::string text;
+  for (std::string line; std::getline(file, line);) text.append(line).push_back('\n');
+  if (!file.eof()) return Invalid("cannot read --tokens ", path, ": ", std::strerror(errno));
+  return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
+}
+
+absl::StatusOr<std::shared_ptr<const Grants>> Parse(const std::string& path,
+                                                    const std::string& text) {
+  auto grants = std::make_shared<Grants>();
+  std::istringstream lines(text);
+  size_t number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    if (const absl::Status added = AddLine(line, *grants); !added.ok()) {
+      return Invalid("--tokens ", path, ", line ", number, ": ", added.message());
+    }
+  }
+  if (grants->empty()) {
+    return Invalid("--tokens ", path, " has no token; add a line of TOKEN SCOPE PATTERN...");
+  }
+  return grants;
+}
+
+}  // namespace
+
+class Tokens::Watcher {
+ public:
+  Watcher(std::string path, const Digest& text, std::shared_ptr<const Grants> grants)
+      : path_(std::move(path)), grants_(std::move(grants)) {
+    // A pipe can be read only once.
+    if (std::error_code ignored; std::filesystem::is_regular_file(path_, ignored)) {
+      thread_ = std::jthread([this, text](const std::stop_token& stop) { Watch(stop, text); });
+    }
+  }
+
+  uint64_t version() const { return version_; }
+
+  std::shared_ptr<const Grants> grants() const {
+    const std::lock_guard lock(mutex_);
+    return grants_;
+  }
+
+ private:
+  void Watch(const std::stop_token& stop, Digest handled) {
+    std::mutex unshared;
+    std::unique_lock asleep(unshared);
+    std::condition_variable_any never;
+    Digest previous = handled;
+    while (!never.wait_for(asleep, stop, kReadEvery, [&] { return stop.stop_requested(); })) {
+      const absl::StatusOr<std::string> text = ReadText(path_);
+      const Digest seen(text.ok() ? *text : text.status().ToString());
+      // It must read the same twice, or a file that is half written would end streams.
+      if (std::exchange(previous, seen) != seen || std::exchange(handled, seen) == seen) continue;
+      const absl::Status adopted = text.ok() ? Adopt(*text) : text.status();
+      if (!adopted.ok()) spdlog::error("{}; the earlier tokens stay", Text(adopted.message()));
+    }
+  }
+
+  absl::Status Adopt(const std::string& text) {
+    absl::StatusOr<std::shared_ptr<const Grants>> parsed = Parse(path_, text);
+    NEARFIELD_TRY(parsed.status());
+    const size_t count = (*parsed)->size();
+    {
+      const std::lock_guard lock(mutex_);
+      grants_.swap(*parsed);
+    }
+    ++version_;
+    spdlog::info("read --tokens {} again, and it has {}", path_, count);
+    return absl::OkStatus();
+  }
+
+  const std::string path_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Grants> grants_;
+  std::atomic<uint64_t> version_ = 0;
+  std::jthread thread_;
+};
+
+absl::StatusOr<Tokens> Tokens::Load(const std::string& path) {
+  const absl::StatusOr<std::string> text = ReadText(path);
+  NEARFIELD_TRY(text.status());
+  absl::StatusOr<std::shared_ptr<const Grants>> grants = Parse(path, *text);
+  NEARFIELD_TRY(grants.status());
+  return Tokens(std::make_shared<Watcher>(path, Digest(*text), *std::move(grants)));
+}
+
+absl::StatusOr<std::shared_ptr<const Grant>> Tokens::Authenticate(
+    std::string_view authorization) const {
   constexpr absl::string_view kScheme = "Bearer ";
   if (!absl::StartsWithIgnoreCase({authorization.data(), authorization.size()}, kScheme)) {
     return absl::UnauthenticatedError(
         "this server needs a token, sent as \"authorization: Bearer TOKEN\"");
   }
-  const auto found = grants_.find(Digest(authorization.substr(kScheme.size())));
-  if (found == grants_.end()) {
+  const std::shared_ptr<const Grants> grants = watcher_->grants();
+  const auto found = grants->find(Digest(authorization.substr(kScheme.size())));
+  if (found == grants->end()) {
     return absl::UnauthenticatedError("the token is not one of this server's");
   }
-  return &found->second;
+  return std::shared_ptr<const Grant>(grants, &found->second);
 }
+
+uint64_t Tokens::version() const { return watcher_->version(); }
 
 }  // namespace nearfield::server

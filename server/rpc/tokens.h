@@ -1,19 +1,19 @@
-// The tokens of a --tokens file, each line of which is `TOKEN SCOPE PATTERN...`.
+// The tokens of a --tokens file, each line of which is `TOKEN SCOPE PATTERN...`. The file is read
+// again as the server runs.
 //
 //   absl::StatusOr<Tokens> tokens = Tokens::Load("/etc/nearfield/tokens");
-//   absl::StatusOr<const Grant*> grant = tokens->Authenticate("Bearer 5f1c...");
+//   absl::StatusOr<std::shared_ptr<const Grant>> grant = tokens->Authenticate("Bearer 5f1c...");
 //
 // Only digests are kept, and no error quotes the file or the caller. Thread-safe.
 
 #pragma once
 
-#include <array>
-#include <cstddef>
+#include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
-#include <unordered_map>
+#include <utility>
 
-#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "server/rpc/grant.h"
 
@@ -21,27 +21,21 @@ namespace nearfield::server {
 
 class Tokens {
  public:
+  // Fails unless the file is usable now. A later fault is logged, and changes nothing.
   static absl::StatusOr<Tokens> Load(const std::string& path);
 
-  // `authorization` is the header's value, or empty. The grant lives as long as this object.
-  absl::StatusOr<const Grant*> Authenticate(std::string_view authorization) const;
+  // `authorization` is the header's value, or empty.
+  absl::StatusOr<std::shared_ptr<const Grant>> Authenticate(std::string_view authorization) const;
+
+  // Changes whenever the tokens do.
+  uint64_t version() const;
 
  private:
-  // A SHA-256. How long a look-up takes depends on it alone, which tells nothing of any token.
-  struct Digest {
-    explicit Digest(std::string_view token);
-    bool operator==(const Digest& other) const;  // In constant time.
+  class Watcher;
 
-    std::array<unsigned char, 32> bytes;
-  };
+  explicit Tokens(std::shared_ptr<const Watcher> watcher) : watcher_(std::move(watcher)) {}
 
-  struct DigestHash {
-    size_t operator()(const Digest& digest) const;
-  };
-
-  absl::Status AddLine(const std::string& line);
-
-  std::unordered_map<Digest, Grant, DigestHash> grants_;
+  std::shared_ptr<const Watcher> watcher_;
 };
 
 }  // namespace nearfield::server

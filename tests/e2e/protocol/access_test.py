@@ -11,6 +11,7 @@ import harness
 from harness import PATIENCE, Code, points
 from nearfield.v1 import service_pb2
 from nearfield.v1.updates_pb2 import StreamUpdatesRequest
+from nearfield.v1.views_pb2 import WatchRequest
 from nearfield.v1.worlds_pb2 import CreateWorldRequest, GetWorldRequest, ListWorldsRequest
 
 SERVICE = service_pb2.DESCRIPTOR.services_by_name["NearfieldService"]
@@ -166,6 +167,63 @@ class Tokens(harness.ServerTest):
     def test_health_needs_no_token(self):
         check = self.server.channel.unary_unary("/grpc.health.v1.Health/Check")
         self.assertEqual(check(b"", PATIENCE), b"\x08\x01")  # SERVING
+
+
+class Reloading(harness.OwnServerTest):
+    def setUp(self):
+        self.path = tokens_file(self.addCleanup, f"{secret('old')} admin *\n")
+        self.start("--tokens", self.path)
+        self.stub.CreateWorld(CreateWorldRequest(world="w"), PATIENCE, bearer("old"))
+
+    def tearDown(self):
+        super().tearDown()
+        self.assertNotIn("s3cret", self.server.log())
+
+    def rewrite(self, text, logged="again, and it has"):
+        before = self.server.log().count(logged)
+        if text is None:
+            self.path.unlink()
+        else:
+            self.path.write_text(text)
+        harness.wait_until(lambda: self.server.log().count(logged) > before, "the file is read")
+
+    def show(self, name):
+        self.stub.GetWorld(GetWorldRequest(world="w"), PATIENCE, bearer(name))
+
+    def test_a_revoked_token_loses_its_open_streams_too(self):
+        self.rewrite("".join(f"{secret(name)} write *\n" for name in ("old", "kept", "lowered")))
+        writers = {}
+        for name in ("kept", "lowered"):
+            method = functools.partial(self.stub.StreamUpdates, metadata=bearer(name))
+            writers[name] = self.stream(method, StreamUpdatesRequest)
+            writers[name].send(world="w")
+            next(writers[name])
+        watch = self.stub.Watch(WatchRequest(world="w", views=[{"circle": {"radius": 1}}]),
+                                PATIENCE, bearer("old"))
+        next(watch)
+
+        self.rewrite(f"{secret('kept')} write *\n{secret('lowered')} read *\n")
+        with self.assertFails(Code.UNAUTHENTICATED):
+            self.show("old")
+        writers["lowered"].send(sequence=1, groups=[points([1])])
+        with self.assertFails(Code.PERMISSION_DENIED, "write scope"):
+            next(writers["lowered"])
+        writers["kept"].send(sequence=1, groups=[points([2])])
+        self.assertEqual(next(writers["kept"]).applied, 1)
+        with self.assertFails(Code.UNAUTHENTICATED):
+            next(watch)
+        world = self.stub.GetWorld(GetWorldRequest(world="w"), PATIENCE, bearer("lowered")).info
+        self.assertEqual(world.entity_count, 1)
+
+    def test_a_bad_file_changes_nothing(self):
+        for text, logged in [(f"{secret('new')} read *\noops\n", "line 2"), ("", "has no token"),
+                             (None, "cannot read --tokens")]:
+            self.rewrite(text, logged)
+            self.show("old")
+            with self.assertFails(Code.UNAUTHENTICATED):
+                self.show("new")
+        self.rewrite(f"{secret('new')} read *\n")
+        self.show("new")
 
 
 class Starting(unittest.TestCase):

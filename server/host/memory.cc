@@ -13,12 +13,18 @@
 #include <string>
 #include <utility>
 
+#include "server/world/checks.h"
+#include "spdlog/spdlog.h"
+
 namespace nearfield::server {
 namespace {
 
 using std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds kMeasureEvery(20);
+// Near the limit. A flood over loopback brings a megabyte or two each millisecond.
+constexpr std::chrono::milliseconds kMeasureCloselyEvery(2);
+constexpr std::chrono::minutes kWarnEvery(1);
 constexpr std::chrono::milliseconds kTrimEvery(500);
 constexpr size_t kLeastRise = size_t{1} << 20;
 
@@ -52,6 +58,9 @@ size_t ResidentBytes() {
 }
 
 size_t Minus(size_t from, size_t bytes) { return from - std::min(from, bytes); }
+
+// Moves, queries and views go on in a server that is full, so they may take it a little further.
+size_t Ceiling(const MemoryLimits& limits) { return limits.total + limits.total / 8; }
 
 }  // namespace
 
@@ -94,7 +103,28 @@ void Memory::Watch(const std::stop_token& stop) {
   std::condition_variable_any never;
   Chore trim(kTrimEvery);
   Chore foresee(kMeasureEvery);
-  while (!never.wait_for(lock, stop, kMeasureEvery, [&] { return stop.stop_requested(); })) {
+  Chore rebase(kMeasureEvery);
+  steady_clock::time_point warned = steady_clock::now() - kWarnEvery;
+  size_t base = resident_;
+  const auto period = [&] {
+    return resident_ > limits_.total - limits_.total / 8 ? kMeasureCloselyEvery : kMeasureEvery;
+  };
+  while (!never.wait_for(lock, stop, period(), [&] { return stop.stop_requested(); })) {
+    Measure();
+    if (resident_ > limits_.total && steady_clock::now() >= warned + kWarnEvery) {
+      warned = steady_clock::now();
+      spdlog::warn(
+          "the server takes {}, past its limit of {} (--max-memory), so no world can grow; remove "
+          "entities, drop a world or raise the limit",
+          Size(resident_), Size(limits_.total));
+    }
+    const bool rising = resident_ > base + kLeastRise;
+    if (rising) base = resident_;
+    rebase.RunIfDue([&] { base = resident_; });
+    if (rising && resident_ > limits_.total) {
+      if (hooks_.on_rising) hooks_.on_rising(resident_ > Ceiling(limits_));
+      continue;  // A flood would go unwatched during the chores.
+    }
     // malloc keeps what is freed, which is fast, but near the limit would pass for memory in use.
     if (resident_ > limits_.total / 2) trim.RunIfDue([] { malloc_trim(0); });
     if (resident_ < limits_.total / 8) {
@@ -102,19 +132,15 @@ void Memory::Watch(const std::stop_token& stop) {
     } else if (hooks_.foresee) {
       foresee.RunIfDue([&] { foreseen_ = hooks_.foresee(); });
     }
-    Measure();
   }
 }
 
 void Memory::Measure() {
   const size_t resident = ResidentBytes();
-  const bool rising = resident > resident_.exchange(resident) + kLeastRise;
+  resident_ = resident;
   growth_.Squeeze(Minus(limits_.total, std::max(resident, foreseen_)));
-  // Moves, queries and views go on in a server that is full, so they may take it a little further.
-  const size_t most = limits_.total + limits_.total / 8;
-  in_flight_.Squeeze(Minus(most + in_flight_.used(), resident));
-  views_.Squeeze(Minus(most + views_.used(), resident));
-  if (rising && resident > limits_.total && hooks_.on_rising) hooks_.on_rising(resident > most);
+  in_flight_.Squeeze(Minus(Ceiling(limits_) + in_flight_.used(), resident));
+  views_.Squeeze(Minus(Ceiling(limits_) + views_.used(), resident));
 }
 
 }  // namespace nearfield::server

@@ -5,6 +5,7 @@ option(NEARFIELD_TESTS "Build the tests and the benchmark" ${PROJECT_IS_TOP_LEVE
 option(NEARFIELD_WERROR "Treat compiler warnings as errors" OFF)
 set(NEARFIELD_SANITIZE "" CACHE STRING
     "Build only the core and its tests, under these sanitizers: thread, or address,undefined")
+option(NEARFIELD_FUZZ "With clang and NEARFIELD_SANITIZE, build the fuzz targets too" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -31,22 +32,27 @@ function(nearfield_defaults target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${NEARFIELD_WERROR}>:-Werror>
     # A fused multiply-add would move entities on a circle's edge in or out, depending on the CPU.
-    -ffp-contract=off)
+    -ffp-contract=off
+    $<$<BOOL:${NEARFIELD_FUZZ}>:-fsanitize=fuzzer-no-link>)
 endfunction()
 
 find_package(Threads REQUIRED)
 find_package(absl CONFIG REQUIRED)
 
-# Packaged gRPC is not built for sanitizers and gives false reports under them.
-if(NOT NEARFIELD_SANITIZE)
+# Packaged gRPC is not built for sanitizers and gives false reports under them. The fuzz targets
+# take only the parts that do not call it.
+if(NOT NEARFIELD_SANITIZE OR NEARFIELD_FUZZ)
   # Current Protobuf ships a config file, which alone knows its dependencies. Debian 12's has none.
   find_package(Protobuf CONFIG QUIET)
   if(NOT Protobuf_FOUND)
     find_package(Protobuf MODULE REQUIRED)
   endif()
   find_package(gRPC CONFIG REQUIRED)
-  add_subdirectory(proto)
-  add_subdirectory(client)
+  if(NEARFIELD_FUZZ)
+    set(only_if_needed EXCLUDE_FROM_ALL)
+  endif()
+  add_subdirectory(proto ${only_if_needed})
+  add_subdirectory(client ${only_if_needed})
 endif()
 
 add_subdirectory(server)

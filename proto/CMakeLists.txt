@@ -3,14 +3,14 @@
 file(GLOB protos CONFIGURE_DEPENDS nearfield/v1/*.proto)
 set(out ${CMAKE_CURRENT_BINARY_DIR})
 
-set(generated ${out}/nearfield/v1/service.grpc.pb.cc ${out}/nearfield/v1/service.grpc.pb.h)
+set(stubs ${out}/nearfield/v1/service.grpc.pb.cc ${out}/nearfield/v1/service.grpc.pb.h)
 foreach(proto IN LISTS protos)
   get_filename_component(topic ${proto} NAME_WE)
-  list(APPEND generated ${out}/nearfield/v1/${topic}.pb.cc ${out}/nearfield/v1/${topic}.pb.h)
+  list(APPEND messages ${out}/nearfield/v1/${topic}.pb.cc ${out}/nearfield/v1/${topic}.pb.h)
 endforeach()
 
 add_custom_command(
-  OUTPUT ${generated}
+  OUTPUT ${messages} ${stubs}
   COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=${out} ${protos}
   COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --grpc_out=${out}
           --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>
@@ -19,6 +19,9 @@ add_custom_command(
   COMMENT "Generating C++ from proto/"
   VERBATIM)
 
-add_library(nearfield_proto ${generated})
+add_library(nearfield_proto ${messages})
+if(NOT NEARFIELD_FUZZ)
+  target_sources(nearfield_proto PRIVATE ${stubs})
+endif()
 target_include_directories(nearfield_proto SYSTEM PUBLIC ${out})
 target_link_libraries(nearfield_proto PUBLIC gRPC::grpc++ protobuf::libprotobuf)

@@ -7,12 +7,17 @@ function(nearfield_test name)
   cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${name} ${arg_SOURCES})
   nearfield_defaults(${name})
+  target_compile_options(${name} PRIVATE $<$<BOOL:${NEARFIELD_FUZZ}>:-fno-sanitize=fuzzer-no-link>)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
 endfunction()
 
 add_subdirectory(server)
+
+if(NEARFIELD_FUZZ OR NOT NEARFIELD_SANITIZE)
+  add_subdirectory(fuzz)
+endif()
 
 if(NOT NEARFIELD_SANITIZE)
   add_subdirectory(support)

@@ -1,33 +1,41 @@
 find_package(OpenSSL REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 
-add_library(nearfield_rpc
+# What each call does.
+add_library(nearfield_calls
   ack_encoder.cc
   admit_batch.cc
-  connections.cc
   decode.cc
   encode.cc
   entity_replies.cc
   grant.cc
-  listener.cc
   metrics.cc
   neighbors_reply.cc
   parsed_size.cc
   query_reply.cc
-  reactors.cc
-  server.cc
   read_reply.cc
-  ticket.cc
-  tls.cc
-  tokens.cc
   update_reply.cc
   update_stream.cc
   view_chunk.cc
   view_stream.cc
   world_calls.cc)
+nearfield_defaults(nearfield_calls)
+target_link_libraries(nearfield_calls
+  PUBLIC nearfield_host
+  PRIVATE nearfield_proto nearfield_views prometheus-cpp::pull spdlog::spdlog)
+
+# How gRPC carries them.
+add_library(nearfield_rpc
+  connections.cc
+  listener.cc
+  reactors.cc
+  server.cc
+  ticket.cc
+  tls.cc
+  tokens.cc)
 nearfield_defaults(nearfield_rpc)
 target_link_libraries(nearfield_rpc
-  PUBLIC nearfield_host
+  PUBLIC nearfield_calls
   PRIVATE nearfield_proto nearfield_views gRPC::grpc++_reflection OpenSSL::SSL
           prometheus-cpp::pull spdlog::spdlog)
 

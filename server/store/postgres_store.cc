@@ -1,5 +1,7 @@
 #include "server/store/postgres_store.h"
 
+#include <set>
+
 #include "server/store/postgres_tables.h"
 #include "server/world/checks.h"
 
@@ -46,17 +48,29 @@ absl::Status PostgresStore::Named(const absl::Status& status) const {
 }
 
 absl::Status PostgresStore::Claim(std::string_view world, uint64_t epoch) {
-  Claims claim;
-  claim.Add(world, epoch);
-  bool granted = false;
+  const std::string name(world);
+  return ClaimAll({&name, 1}, epoch).front();
+}
+
+std::vector<absl::Status> PostgresStore::ClaimAll(std::span<const std::string> worlds,
+                                                  uint64_t epoch) {
+  Claims claims;
+  for (const std::string& world : worlds) claims.Add(world, epoch);
+  std::set<std::string> granted;
   const std::lock_guard lock(reading_mutex_);
-  NEARFIELD_TRY(Named(PastStaleLocks(reading_, claim.worlds, claim.epochs, [&] {
+  const absl::Status together = Named(PastStaleLocks(reading_, claims.worlds, claims.epochs, [&] {
+    granted.clear();
     return reading_.Run(
-        R"(INSERT INTO nearfield_worlds AS w (name, epoch) VALUES ($1, $2)
-           ON CONFLICT (name) DO UPDATE SET epoch = $2 WHERE w.epoch <= $2 RETURNING 1)",
-        {Parameter::Text(world), Epoch(epoch)}, [&](const Row&) { granted = true; });
-  })));
-  return granted ? absl::OkStatus() : Fenced(world);
+        R"(INSERT INTO nearfield_worlds AS w (name, epoch)
+           SELECT name, $2 FROM unnest($1) AS name ORDER BY name COLLATE "C"
+           ON CONFLICT (name) DO UPDATE SET epoch = $2 WHERE w.epoch <= $2 RETURNING name)",
+        {claims.worlds, Epoch(epoch)}, [&](const Row& row) { granted.emplace(row.Bytes(0)); });
+  }));
+  std::vector<absl::Status> outcomes(worlds.size(), together);
+  for (size_t i = 0; i < worlds.size(); ++i) {
+    if (!granted.contains(worlds[i])) outcomes[i].Update(Fenced(worlds[i]));
+  }
+  return outcomes;
 }
 
 absl::Status PostgresStore::Release(std::string_view world, uint64_t epoch) {
@@ -106,12 +120,14 @@ absl::Status PostgresStore::ImportOne(const WorldWrite& write) {
   });
 }
 
-absl::StatusOr<std::vector<std::string>> PostgresStore::Worlds() {
+absl::StatusOr<std::vector<std::string>> PostgresStore::Worlds(std::string_view from,
+                                                               int64_t limit) {
   std::vector<std::string> names;
   const std::lock_guard lock(reading_mutex_);
-  NEARFIELD_TRY(
-      Named(reading_.Run("SELECT name FROM nearfield_worlds WHERE pieces <> 0 ORDER BY name", {},
-                         [&](const Row& row) { names.emplace_back(row.Bytes(0)); })));
+  NEARFIELD_TRY(Named(reading_.Run(
+      "SELECT name FROM nearfield_worlds WHERE name >= $1 AND pieces <> 0 ORDER BY name LIMIT $2",
+      {Parameter::Text(from), Parameter::Bigint(limit)},
+      [&](const Row& row) { names.emplace_back(row.Bytes(0)); })));
   return names;
 }
 

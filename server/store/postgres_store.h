@@ -41,6 +41,8 @@ class PostgresStore final : public Store {
   // Fences every earlier epoch, whether or not the world is stored, and ends any transaction that
   // a former holder keeps open on it. ABORTED if it has a later claim. It may be repeated.
   absl::Status Claim(std::string_view world, uint64_t epoch);
+  // Different worlds in one transaction, with an outcome for each.
+  std::vector<absl::Status> ClaimAll(std::span<const std::string> worlds, uint64_t epoch);
 
   // Forgets the claim to a world that is not stored. Otherwise it does nothing.
   absl::Status Release(std::string_view world, uint64_t epoch);
@@ -52,7 +54,10 @@ class PostgresStore final : public Store {
   // left out, because the name is in use or the world is damaged.
   absl::Status Import(Store& from);
 
-  absl::StatusOr<std::vector<std::string>> Worlds() override;
+  // The first `limit` worlds whose names are not before `from`.
+  absl::StatusOr<std::vector<std::string>> Worlds(std::string_view from, int64_t limit);
+
+  absl::StatusOr<std::vector<std::string>> Worlds() override { return Worlds("", INT64_MAX); }
   absl::StatusOr<std::vector<std::string>> Read(std::string_view world) override;
   std::vector<absl::Status> Write(std::span<const WorldWrite> writes) override;
 

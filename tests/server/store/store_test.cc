@@ -182,6 +182,15 @@ TEST_F(ClusterStore, AFormerHolderStoresNothingAndItsOtherWorldsAreSaved) {
   EXPECT_EQ(ReadAll(*next), (Contents{{"a", {"base"}}, {"b", {"base", "more"}}}));
 }
 
+TEST_F(ClusterStore, OfManyClaimsOnlyTheLateOnesFailAndOnlyStoredWorldsAreListed) {
+  const auto store = Holder();
+  ASSERT_EQ(store->Claim("b", 3), kOk);
+  EXPECT_THAT(store->ClaimAll(std::vector<std::string>{"b", "aa", "a"}, 2),
+              ElementsAre(Not(kOk), kOk, kOk));
+  EXPECT_THAT(store->Worlds("B", 1).value(), ElementsAre("a"));
+  EXPECT_THAT(store->Worlds("aa", 9).value(), ElementsAre("b"));
+}
+
 TEST_F(ClusterStore, WhatAClaimReadsIsExactlyWhatTheFormerHolderWasToldIsStored) {
   const auto former = Holder();
   const auto next = OpenPostgres();

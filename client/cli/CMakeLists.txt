@@ -8,6 +8,7 @@ add_executable(nearfield
   ids.cc
   main.cc
   syntax.cc
+  commands/cluster_commands.cc
   commands/demo_command.cc
   commands/entity_commands.cc
   commands/entity_printer.cc

@@ -100,6 +100,13 @@ std::optional<std::string> ParseAddress(absl::string_view text) {
   return std::string{text};
 }
 
+std::optional<std::string> ParseAddresses(absl::string_view text) {
+  for (const absl::string_view address : absl::StrSplit(text, ',')) {
+    if (!ParseAddress(address)) return std::nullopt;
+  }
+  return std::string{text};
+}
+
 std::optional<std::vector<std::string>> ParseNames(absl::string_view text) {
   std::vector<std::string> names = absl::StrSplit(text, ',');
   for (std::string& name : names) absl::StripAsciiWhitespace(&name);
@@ -120,6 +127,8 @@ const Form<uint64_t> kMask{"MASK", "up to 64 bits, such as 5, 0x5 or 0b101", Par
 const Form<IdType> kIdType{"int|string", "int or string", ParseIdType};
 const Form<Format> kFormat{"table|json|csv|ids", "table, json, csv or ids", ParseFormat};
 const Form<std::string> kAddress{"HOST:PORT", "HOST:PORT", ParseAddress};
+const Form<std::string> kAddresses{
+    "HOST:PORT,...", "HOST:PORT, or several with commas between them", ParseAddresses};
 const Form<std::vector<std::string>> kNames{"NAME,...", "names", ParseNames};
 
 Form<std::string> Text(const char* placeholder) { return {placeholder, "text", ParseText}; }

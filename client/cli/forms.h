@@ -29,6 +29,7 @@ extern const Form<uint64_t> kMask;
 extern const Form<IdType> kIdType;
 extern const Form<Format> kFormat;
 extern const Form<std::string> kAddress;
+extern const Form<std::string> kAddresses;
 extern const Form<std::vector<std::string>> kNames;
 
 Form<std::string> Text(const char* placeholder);

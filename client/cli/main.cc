@@ -54,7 +54,8 @@ int Main(const std::vector<std::string>& words) {
   double timeout_seconds = 60;
   Syntax program("nearfield", "Puts entities into a Nearfield server's worlds, and finds them.",
                  "nearfield " NEARFIELD_VERSION);
-  program.Option("--server", kAddress, address, "The server (default: " + default_address + ")",
+  program.Option("--server", kAddresses, address,
+                 "The server, or some of a cluster's nodes (default: " + default_address + ")",
                  "NEARFIELD_SERVER");
   program.Option("--timeout", PositiveNumber("SECONDS"), timeout_seconds,
                  "How long to wait for an answer (default: 60)", "NEARFIELD_TIMEOUT");
@@ -65,6 +66,7 @@ int Main(const std::vector<std::string>& words) {
   AddQueryCommands(program);
   AddWatchCommand(program);
   AddFileCommands(program);
+  AddClusterCommands(program);
   AddDemoCommand(program, address);
 
   Output out(STDOUT_FILENO);

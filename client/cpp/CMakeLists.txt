@@ -15,6 +15,7 @@ add_library(nearfield_client
   src/inbox.cc
   src/outbox.cc
   src/requests.cc
+  src/router.cc
   src/scan_chunks.cc
   src/update_stream.cc
   src/view_copies.cc

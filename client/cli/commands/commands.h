@@ -19,6 +19,7 @@ void AddEntityCommands(Syntax& program);  // put, get, remove
 void AddQueryCommands(Syntax& program);   // query, neighbors
 void AddWatchCommand(Syntax& program);
 void AddFileCommands(Syntax& program);  // import, replay, export
+void AddClusterCommands(Syntax& program);
 // `server` is the one that the user named, once the command line has been read.
 void AddDemoCommand(Syntax& program, const std::optional<std::string>& server);
 

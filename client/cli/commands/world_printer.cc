@@ -13,7 +13,8 @@ std::vector<std::string> WorldColumns() {
   return {"name",         "entities",    "ids",          "min_x",         "min_y",
           "max_x",        "max_y",       "wrap",         "cell_size",     "auto_cell_size",
           "idle_timeout", "incarnation", "workers",      "tick_deadline", "tick",
-          "checksum",     "vacancies",   "writer_count", "ephemeral",     "store_error"};
+          "checksum",     "vacancies",   "writer_count", "ephemeral",     "store_error",
+          "node"};
 }
 
 // In the order of WorldColumns.
@@ -42,7 +43,8 @@ Record RecordOf(const WorldInfo& world) {
           if_stepped(Value::Count(stepping.vacancies)),
           world.writer_count > 0 ? Value::Count(world.writer_count) : Value(),
           settings.ephemeral ? Value::Boolean(true) : Value(),
-          world.store_error.empty() ? Value() : Value::Text(world.store_error)};
+          world.store_error.empty() ? Value() : Value::Text(world.store_error),
+          world.node.empty() ? Value() : Value::Text(world.node)};
 }
 
 std::vector<std::string> WriterColumns() {

@@ -17,16 +17,30 @@ bool IsInterruption(const absl::Status& status) {
          absl::IsCancelled(status);
 }
 
-void Backoff::Retry(std::function<void()> attempt) {
-  std::random_device random;
-  const absl::Duration wait = longest_ * std::uniform_real_distribution(0.5, 1.0)(random);
-  longest_ = std::min(2 * longest_, kLast);
-
+void RunAt(absl::Time time, std::function<void()> attempt) {
   auto* alarm = new grpc::Alarm;
-  alarm->Set(absl::ToChronoTime(absl::Now() + wait), [alarm, attempt = std::move(attempt)](bool) {
+  alarm->Set(absl::ToChronoTime(time), [alarm, attempt = std::move(attempt)](bool) {
     attempt();
     delete alarm;  // gRPC keeps this function until it has returned.
   });
+}
+
+absl::Duration Backoff::NextWait() {
+  std::random_device random;
+  const absl::Duration longest = std::exchange(longest_, std::min(2 * longest_, kLast));
+  return longest * std::uniform_real_distribution(0.5, 1.0)(random);
+}
+
+void Backoff::Retry(std::function<void()> attempt) {
+  RunAt(absl::Now() + NextWait(), std::move(attempt));
+}
+
+std::optional<absl::Duration> Pursuit::WaitAfter(Miss miss, const Connection& connection) {
+  unreachable_ = miss == Miss::kUnreachable ? unreachable_ + 1 : 0;
+  if (miss == Miss::kNone || unreachable_ > connection.alternatives()) return std::nullopt;
+  // A holder that has died is named until its lease ends, so there is no hurry to ask again.
+  const bool was_redirected = std::exchange(redirected_, miss == Miss::kRedirected);
+  return backoff_.Follows(miss) || !was_redirected ? absl::ZeroDuration() : backoff_.NextWait();
 }
 
 }  // namespace nearfield::internal

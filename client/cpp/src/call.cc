@@ -1,5 +1,7 @@
 #include "client/cpp/src/call.h"
 
+#include <algorithm>
+
 #include "absl/time/clock.h"
 #include "client/cpp/src/steady_deadline.h"
 
@@ -40,15 +42,18 @@ void Call::Settle(absl::Status status) {
 }
 
 void Call::SendNextRequest() {
-  const Message* request = NextRequest();
-  if (request == nullptr) return Settle(absl::OkStatus());
+  request_ = NextRequest();
+  request_ == nullptr ? Settle(absl::OkStatus()) : Send();
+}
+
+void Call::Send() {
   std::shared_ptr<Stream> stream;
   {
     const std::lock_guard lock(mutex_);
     if (status_.has_value()) return;
     stream = stream_ = connection_->Open(method_, deadline_, shared_from_this());
   }
-  stream->WriteLast(*request);
+  stream->WriteLast(*request_);
   stream->Read(response());
 }
 
@@ -59,7 +64,11 @@ void Call::OnRead() {
 }
 
 void Call::OnDone(absl::Status status) {
-  status.ok() ? SendNextRequest() : Settle(Explain(std::move(status)));
+  if (status.ok()) return SendNextRequest();
+  const std::optional<absl::Duration> wait = pursuit_.WaitAfter(stream_->miss(), *connection_);
+  if (!wait.has_value()) return Settle(Explain(std::move(status)));
+  if (*wait == absl::ZeroDuration()) return Send();
+  RunAt(std::min(absl::Now() + *wait, deadline_), [self = shared_from_this()] { self->Send(); });
 }
 
 }  // namespace nearfield::internal

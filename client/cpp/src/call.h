@@ -1,5 +1,6 @@
 // Runs a call to its end in the background: sends its requests one after another, under one
-// deadline, and feeds their responses to an assembler, which makes the result.
+// deadline, and feeds their responses to an assembler, which makes the result. A request that
+// missed its world's holder is sent again, for as long as any node answers.
 //
 //   Pending<Snapshot> pending = StartCall(connection, Method("Scan"), options, assembler);
 //
@@ -25,6 +26,7 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "client/cpp/src/backoff.h"
 #include "client/cpp/src/connection.h"
 #include "nearfield/call.h"
 
@@ -52,12 +54,15 @@ class Call : public Stream::Listener, public std::enable_shared_from_this<Call> 
   virtual absl::Status Explain(absl::Status error) = 0;
 
   void SendNextRequest();
+  void Send();
   void OnRead() override;
   void OnDone(absl::Status status) override;
 
   std::shared_ptr<const Connection> connection_;
   std::string method_;
   absl::Time deadline_;
+  const Message* request_ = nullptr;
+  Pursuit pursuit_;
 
   // Not held while the assembler works, so that asking whether the call is done never waits on it.
   std::mutex mutex_;

@@ -11,6 +11,7 @@
 #include "client/cpp/src/unary.h"
 #include "google/protobuf/empty.pb.h"
 #include "google/protobuf/wrappers.pb.h"
+#include "nearfield/v1/cluster.pb.h"
 
 namespace nearfield {
 namespace {
@@ -42,6 +43,18 @@ void Encode(const WorldSettings& settings, v1::WorldSettings& out) {
   out.set_tick_deadline_seconds(settings.tick_deadline_seconds);
 }
 
+std::string ClusterMethod(const char* name) {
+  return absl::StrCat("/nearfield.v1.ClusterService/", name);
+}
+
+ClusterInfo DecodeCluster(const v1::GetClusterResponse& response) {
+  ClusterInfo cluster = {.unplaced_world_count = response.unplaced_world_count()};
+  for (const v1::NodeInfo& node : response.nodes()) {
+    cluster.nodes.push_back({node.address(), node.world_count(), node.draining()});
+  }
+  return cluster;
+}
+
 }  // namespace
 
 Client::Client(std::string_view address, const ClientOptions& options)
@@ -71,7 +84,7 @@ Pending<World> Client::CreateWorldAsync(std::string_view name, const WorldSettin
     return World(connection, response.info().name(), internal::DecodeInfo(response.info()),
                  response.existed());
   };
-  return StartCall(connection_, Method("CreateWorld"), call,
+  return StartCall(connection_->To(SendableName(name)), Method("CreateWorld"), call,
                    Unary<v1::CreateWorldResponse, World>(std::move(request), open));
 }
 
@@ -82,12 +95,36 @@ Pending<World> Client::OpenWorldAsync(std::string_view name, const CallOptions& 
     return World(connection, response.info().name(), internal::DecodeInfo(response.info()),
                  /*existed=*/true);
   };
-  return StartCall(connection_, Method("GetWorld"), call,
+  return StartCall(connection_->To(SendableName(name)), Method("GetWorld"), call,
                    Unary<v1::GetWorldResponse, World>(std::move(request), open));
 }
 
 Pending<std::vector<WorldInfo>> Client::ListWorldsAsync(const CallOptions& call) const {
   return StartCall(connection_, Method("ListWorlds"), call, internal::WorldListAssembler());
+}
+
+Pending<ClusterInfo> Client::GetClusterAsync(const CallOptions& call) const {
+  return StartCall(
+      connection_, ClusterMethod("GetCluster"), call,
+      Unary<v1::GetClusterResponse, ClusterInfo>(v1::GetClusterRequest(), DecodeCluster));
+}
+
+Pending<std::string> Client::MoveWorldAsync(std::string_view name, std::string_view node,
+                                            const CallOptions& call) const {
+  v1::MoveWorldRequest request;
+  request.set_world(SendableName(name));
+  request.set_node(SendableName(node));
+  const auto holder = [](const v1::MoveWorldResponse& response) { return response.node(); };
+  return StartCall(connection_->To(SendableName(name)), ClusterMethod("MoveWorld"), call,
+                   Unary<v1::MoveWorldResponse, std::string>(std::move(request), holder));
+}
+
+Pending<uint64_t> Client::RebalanceAsync(const CallOptions& call) const {
+  const auto moved = [](const v1::RebalanceResponse& response) {
+    return response.moved_world_count();
+  };
+  return StartCall(connection_, ClusterMethod("Rebalance"), call,
+                   Unary<v1::RebalanceResponse, uint64_t>(v1::RebalanceRequest(), moved));
 }
 
 absl::Status Client::Health(const CallOptions& call) const { return HealthAsync(call).Take(); }
@@ -103,6 +140,19 @@ absl::StatusOr<World> Client::OpenWorld(std::string_view name, const CallOptions
 
 absl::StatusOr<std::vector<WorldInfo>> Client::ListWorlds(const CallOptions& call) const {
   return ListWorldsAsync(call).Take();
+}
+
+absl::StatusOr<ClusterInfo> Client::GetCluster(const CallOptions& call) const {
+  return GetClusterAsync(call).Take();
+}
+
+absl::StatusOr<std::string> Client::MoveWorld(std::string_view name, std::string_view node,
+                                              const CallOptions& call) const {
+  return MoveWorldAsync(name, node, call).Take();
+}
+
+absl::StatusOr<uint64_t> Client::Rebalance(const CallOptions& call) const {
+  return RebalanceAsync(call).Take();
 }
 
 }  // namespace nearfield

@@ -8,10 +8,21 @@
 #include <mutex>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "client/cpp/src/credentials.h"
+#include "client/cpp/src/router.h"
 
 namespace nearfield::internal {
+
+struct Connection::Shared {
+  std::string addresses;
+  ClientOptions options;
+  bool direct;
+  absl::Status unusable;  // What is wrong with the options, if anything.
+  Router router;
+};
+
 namespace {
 
 using Codec = grpc::SerializationTraits<Message>;
@@ -29,24 +40,35 @@ absl::Status Explain(const grpc::Status& status, const std::string& address) {
   }
 }
 
+// gRPC says so only in words. With other words a call fails, where it could have been made again.
+bool NeverLeft(const grpc::Status& status) {
+  return absl::StartsWith(status.error_message(), "failed to connect to all addresses") ||
+         absl::StartsWith(status.error_message(), "DNS resolution failed");
+}
+
 // Reads and writes start from outside gRPC's reactions too, which is only legal under a hold. The
 // hold lasts until `ended_` is set, and operations start with the mutex held and `ended_` unset.
 class GrpcStream final : public Stream,
                          private grpc::ClientBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer> {
  public:
-  GrpcStream(std::string method, std::string address, std::shared_ptr<Listener> listener)
-      : method_(std::move(method)), address_(std::move(address)), listener_(std::move(listener)) {}
+  GrpcStream(std::string method, std::shared_ptr<Connection::Shared> shared, std::string world,
+             std::shared_ptr<Listener> listener)
+      : method_(std::move(method)),
+        shared_(std::move(shared)),
+        world_(std::move(world)),
+        node_(shared_->router.Choose(world_)),
+        listener_(std::move(listener)) {}
 
-  // Unless it is OK, `unusable` says why the channel will fail the call.
-  void Start(std::shared_ptr<Stream> self, const std::shared_ptr<grpc::Channel>& channel,
-             absl::Time deadline, const std::string& token, const absl::Status& unusable) {
+  void Start(std::shared_ptr<Stream> self, absl::Time deadline) {
     self_ = std::move(self);
-    reason_ = unusable;
-    if (unusable.ok() && !token.empty()) context_.AddMetadata("authorization", "Bearer " + token);
+    reason_ = shared_->unusable;
+    const std::string& token = shared_->options.token;
+    if (reason_.ok() && !token.empty()) context_.AddMetadata("authorization", "Bearer " + token);
+    if (shared_->direct && !world_.empty()) context_.AddMetadata("nearfield-direct", "1");
     if (deadline != absl::InfiniteFuture()) context_.set_deadline(absl::ToChronoTime(deadline));
     // The headers then share a packet with the first message.
     context_.set_initial_metadata_corked(true);
-    grpc::GenericStub(channel).PrepareBidiStreamingCall(&context_, method_, {}, this);
+    grpc::GenericStub(node_->channel).PrepareBidiStreamingCall(&context_, method_, {}, this);
     AddHold();
     StartCall();
   }
@@ -70,6 +92,8 @@ class GrpcStream final : public Stream,
   }
 
   void Cancel(absl::Status reason) override { End(std::move(reason)); }
+
+  Miss miss() const override { return miss_; }
 
  private:
   void Send(const Message& message, grpc::WriteOptions options) {
@@ -100,8 +124,9 @@ class GrpcStream final : public Stream,
     // Parsed here because gRPC would pass off a malformed message as the end of the stream.
     if (!Codec::Deserialize(&incoming_, destination_).ok()) {
       return End(absl::InternalError(
-          absl::StrCat("the server at ", address_, " sent a message that cannot be parsed")));
+          absl::StrCat("the server at ", node_->address, " sent a message that cannot be parsed")));
     }
+    answered_ = true;
     listener_->OnRead();
   }
 
@@ -112,17 +137,40 @@ class GrpcStream final : public Stream,
   void OnDone(const grpc::Status& status) override {
     const std::shared_ptr<Stream> self = std::move(self_);
     const std::shared_ptr<Listener> listener = std::move(listener_);
-    listener->OnDone(reason_.ok() ? Explain(status, address_) : reason_);
+    if (reason_.ok()) miss_ = Reroute(status);
+    listener->OnDone(reason_.ok() ? Explain(status, node_->address) : reason_);
+  }
+
+  // Tells the router what the end of the call shows.
+  Miss Reroute(const grpc::Status& status) {
+    Router& router = shared_->router;
+    const grpc::StatusCode code = status.error_code();
+    if (code == grpc::NOT_FOUND) router.Forget(world_);
+    // A node that is frozen shows only as calls that run out of time.
+    if (code == grpc::DEADLINE_EXCEEDED) router.Avoid(world_, *node_);
+    if (code != grpc::UNAVAILABLE) return Miss::kNone;
+    const auto& trailers = context_.GetServerTrailingMetadata();
+    if (const auto holder = trailers.find("nearfield-holder");
+        shared_->direct && !answered_ && holder != trailers.end()) {
+      router.Learn(world_, {holder->second.data(), holder->second.size()});
+      return Miss::kRedirected;
+    }
+    router.Avoid(world_, *node_);
+    return !answered_ && NeverLeft(status) ? Miss::kUnreachable : Miss::kNone;
   }
 
   const std::string method_;
-  const std::string address_;
+  const std::shared_ptr<Connection::Shared> shared_;
+  const std::string world_;
+  const std::shared_ptr<const Node> node_;
   std::shared_ptr<Listener> listener_;
   std::shared_ptr<Stream> self_;
   grpc::ClientContext context_;
   grpc::ByteBuffer incoming_;
   grpc::ByteBuffer outgoing_;
   Message* destination_ = nullptr;
+  bool answered_ = false;
+  Miss miss_ = Miss::kNone;
 
   std::mutex mutex_;
   bool ended_ = false;
@@ -149,7 +197,7 @@ void PinCallbackThreads() {
   [[maybe_unused]] static const Pin* const volatile pin = new Pin;
 }
 
-grpc::ChannelArguments ArgumentsFor(const ClientOptions& options) {
+grpc::ChannelArguments ArgumentsFor(const ClientOptions& options, bool direct) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, options.own_connection ? 1 : 0);
@@ -158,9 +206,13 @@ grpc::ChannelArguments ArgumentsFor(const ClientOptions& options) {
   // The default wait grows to two minutes, long after a restarted server is back.
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2'000);
-  // Finds a server that vanished without closing. The server permits a ping every 10 seconds.
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 20'000);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
+  // Finds a server that vanished without closing. It permits a ping every 5 seconds. A single
+  // server is worth waiting for, whereas a node's worlds soon open elsewhere.
+  const int patience_ms = direct ? 4'000 : 20'000;
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, direct ? 6'000 : 20'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, patience_ms);
+  // Despite its name, this is how long an attempt to connect may take.
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, patience_ms);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   if (options.tls && !options.tls->server_name.empty()) {
@@ -171,20 +223,43 @@ grpc::ChannelArguments ArgumentsFor(const ClientOptions& options) {
 
 }  // namespace
 
-Connection::Connection(std::string_view address, const ClientOptions& options)
-    : address_(address), options_(options) {
+Connection::Connection(std::string_view addresses, const ClientOptions& options) {
+  const std::vector<std::string> listed = SplitAddresses(addresses);
+  const bool direct = options.direct.value_or(listed.size() > 1);
   const auto credentials = CredentialsFor(options);
-  unusable_ = credentials.status();
-  // With no credentials, a channel never connects, and fails every call.
-  channel_ =
-      grpc::CreateCustomChannel(address_, credentials.value_or(nullptr), ArgumentsFor(options));
+  const auto dial = [credentials,
+                     arguments = ArgumentsFor(options, direct)](const std::string& address) {
+    // With no credentials, a channel never connects, and fails every call.
+    return grpc::CreateCustomChannel(address, credentials.value_or(nullptr), arguments);
+  };
+  shared_ = std::shared_ptr<Shared>(new Shared{std::string(addresses), options, direct,
+                                               credentials.status(), Router(listed, dial)});
   PinCallbackThreads();
+}
+
+std::shared_ptr<Connection> Connection::To(std::string world) const {
+  auto connection = std::make_shared<Connection>(*this);
+  connection->world_ = std::move(world);
+  return connection;
+}
+
+const std::string& Connection::address() const { return shared_->addresses; }
+
+const ServerLimits& Connection::limits() const { return shared_->options.limits; }
+
+absl::Duration Connection::TimeoutOf(const CallOptions& call) const {
+  return call.timeout.value_or(shared_->options.timeout);
+}
+
+size_t Connection::alternatives() const {
+  // A holder need not be one of those listed.
+  return shared_->router.listed() - (shared_->direct ? 0 : 1);
 }
 
 std::shared_ptr<Stream> Connection::Open(const std::string& method, absl::Time deadline,
                                          std::shared_ptr<Stream::Listener> listener) const {
-  auto stream = std::make_shared<GrpcStream>(method, address_, std::move(listener));
-  stream->Start(stream, channel_, deadline, options_.token, unusable_);
+  auto stream = std::make_shared<GrpcStream>(method, shared_, world_, std::move(listener));
+  stream->Start(stream, deadline);
   return stream;
 }
 

@@ -1,5 +1,5 @@
-// The way to one server, and the library's only contact with gRPC. On the wire every kind of call
-// is a stream of messages each way, so this one shape serves them all.
+// The way to a server or a cluster, and the library's only contact with gRPC. On the wire every
+// kind of call is a stream of messages each way, so this one shape serves them all.
 //
 //   std::shared_ptr<Stream> stream = connection.Open(Method("Scan"), deadline, listener);
 //   stream->WriteLast(request);
@@ -19,10 +19,6 @@
 #include "nearfield/call.h"
 #include "nearfield/client.h"
 
-namespace grpc {
-class Channel;
-}  // namespace grpc
-
 namespace nearfield::internal {
 
 using Message = google::protobuf::MessageLite;
@@ -31,6 +27,13 @@ using Message = google::protobuf::MessageLite;
 inline std::string Method(const char* name) {
   return std::string("/nearfield.v1.NearfieldService/") + name;
 }
+
+// Why a call that failed is known to have done nothing, so that it is safe to make again.
+enum class Miss {
+  kNone,
+  kRedirected,   // Another node holds its world, and the connection now knows which.
+  kUnreachable,  // There was no connection to send it on.
+};
 
 // One call. At most one read and one write may be under way. No method blocks or calls the listener
 // itself, and all do nothing once the call has ended.
@@ -59,27 +62,36 @@ class Stream {
 
   // Ends the call with the error `reason`, unless it has ended already.
   virtual void Cancel(absl::Status reason) = 0;
+
+  // From OnDone on.
+  virtual Miss miss() const = 0;
 };
 
 class Connection {
  public:
-  Connection(std::string_view address, const ClientOptions& options);
+  // What a client's connections have in common.
+  struct Shared;
 
-  const std::string& address() const { return address_; }
-  const ServerLimits& limits() const { return options_.limits; }
-  absl::Duration TimeoutOf(const CallOptions& call) const {
-    return call.timeout.value_or(options_.timeout);
-  }
+  Connection(std::string_view addresses, const ClientOptions& options);
+
+  // The way to whichever node holds `world`.
+  std::shared_ptr<Connection> To(std::string world) const;
+
+  // As the caller gave them.
+  const std::string& address() const;
+  const ServerLimits& limits() const;
+  absl::Duration TimeoutOf(const CallOptions& call) const;
+
+  // How many more nodes are worth trying when one cannot be reached.
+  size_t alternatives() const;
 
   // The stream keeps itself and `listener` alive until OnDone, and may outlive the connection.
   std::shared_ptr<Stream> Open(const std::string& method, absl::Time deadline,
                                std::shared_ptr<Stream::Listener> listener) const;
 
  private:
-  std::string address_;
-  ClientOptions options_;
-  absl::Status unusable_;  // What is wrong with the options, if anything.
-  std::shared_ptr<grpc::Channel> channel_;
+  std::shared_ptr<Shared> shared_;
+  std::string world_;
 };
 
 }  // namespace nearfield::internal

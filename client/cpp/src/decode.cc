@@ -83,7 +83,8 @@ WorldInfo DecodeInfo(const v1::WorldInfo& info) {
                     .entity_count = info.entity_count(),
                     .cell_size = info.cell_size(),
                     .writer_count = info.writer_count(),
-                    .store_error = info.store_error()};
+                    .store_error = info.store_error(),
+                    .node = info.node()};
   if (info.has_stepping()) {
     const v1::Stepping& stepping = info.stepping();
     decoded.stepping = {

@@ -1,6 +1,7 @@
 // World::ScanChunks, the one call whose pace is the caller's: the next chunk is read only when the
 // last has been taken, so gRPC's flow control holds the rest back at the server.
 
+#include <algorithm>
 #include <condition_variable>
 #include <mutex>
 #include <optional>
@@ -8,6 +9,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
+#include "client/cpp/src/backoff.h"
 #include "client/cpp/src/call.h"
 #include "client/cpp/src/connection.h"
 #include "client/cpp/src/decode.h"
@@ -53,19 +55,17 @@ class Mailbox final : public internal::Stream::Listener {
   absl::Status status_;
 };
 
-}  // namespace
-
-absl::Status World::ScanChunks(const ScanOptions& options,
-                               const std::function<absl::Status(const Snapshot&)>& visit,
-                               const CallOptions& call) const {
+// One attempt. It sets `miss` if the stream fails.
+absl::Status ScanOnce(const internal::Connection& connection, const v1::ScanRequest& request,
+                      const std::function<absl::Status(const Snapshot&)>& visit,
+                      absl::Time deadline, const std::stop_token& stop, internal::Miss& miss) {
   const auto mailbox = std::make_shared<Mailbox>();
-  const absl::Time deadline = absl::Now() + call.timeout.value_or(absl::InfiniteDuration());
-  const auto stream = connection_->Open(internal::Method("Scan"), deadline, mailbox);
+  const auto stream = connection.Open(internal::Method("Scan"), deadline, mailbox);
   const auto cancel = [&stream] { stream->Cancel(internal::Canceled()); };
   const absl::Cleanup on_return = cancel;
-  const std::stop_callback on_stop(call.stop, cancel);
+  const std::stop_callback on_stop(stop, cancel);
 
-  stream->WriteLast(internal::ScanRequest(name_, options));
+  stream->WriteLast(request);
   stream->Read(mailbox->chunk());
   size_t rows = 0;
   std::optional<size_t> total;
@@ -80,8 +80,26 @@ absl::Status World::ScanChunks(const ScanOptions& options,
     stream->Read(mailbox->chunk());
     if (absl::Status status = visit(part); !status.ok()) return status;
   }
+  miss = stream->miss();
   if (!mailbox->status().ok()) return mailbox->status();
   return total == rows ? absl::OkStatus() : internal::Malformed("it is cut short");
+}
+
+}  // namespace
+
+absl::Status World::ScanChunks(const ScanOptions& options,
+                               const std::function<absl::Status(const Snapshot&)>& visit,
+                               const CallOptions& call) const {
+  const absl::Time deadline = absl::Now() + call.timeout.value_or(absl::InfiniteDuration());
+  const v1::ScanRequest request = internal::ScanRequest(name_, options);
+  internal::Pursuit pursuit;
+  while (true) {
+    internal::Miss miss = internal::Miss::kNone;
+    absl::Status status = ScanOnce(*connection_, request, visit, deadline, call.stop, miss);
+    const std::optional<absl::Duration> wait = pursuit.WaitAfter(miss, *connection_);
+    if (!wait.has_value()) return status;
+    absl::SleepFor(std::min(*wait, deadline - absl::Now()));
+  }
 }
 
 }  // namespace nearfield

@@ -108,11 +108,15 @@ void ViewFeed::OnWritten() {
 
 void ViewFeed::OnDone(absl::Status status) {
   const Lock lock(mutex_);
-  stream_ = nullptr;
+  const Miss miss = std::exchange(stream_, nullptr)->miss();
   partial_.Clear();
   if (!IsInterruption(status)) {
     ending_ = ExplainUpdateError(std::move(status));
     changed_.notify_all();
+  } else if (failure_.ok() && backoff_.Follows(miss)) {
+    // Nothing came on that stream, so the reader has nothing to be told.
+    ledger_.Restart();
+    Connect();
   } else if (failure_.ok()) {
     outage_ = status.ok() ? absl::UnavailableError("the server ended the stream") : status;
     backoff_.Retry([self = shared_from_this()] { self->OnRetryDue(); });

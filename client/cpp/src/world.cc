@@ -50,9 +50,9 @@ Pending<typename Assembler::Value> StartSplitCall(std::shared_ptr<internal::Conn
 
 }  // namespace
 
-World::World(std::shared_ptr<internal::Connection> connection, std::string name,
+World::World(const std::shared_ptr<internal::Connection>& connection, std::string name,
              std::optional<WorldInfo> info, bool existed)
-    : connection_(std::move(connection)),
+    : connection_(connection->To(name)),
       name_(std::move(name)),
       info_(std::move(info)),
       existed_(existed) {}

@@ -152,6 +152,7 @@ void WriterLink::OnDone(absl::Status status) {
       std::exchange(close_sent_, false) ? status.ok() : close_ever_sent_ && absl::IsAborted(status);
   CloseIfAway();
   if (closed_) return;
+  if (backoff_.Follows(stream_->miss())) return Connect();
   if (!IsInterruption(status)) return Fail(ExplainUpdateError(std::move(status)));
   if (!absl::IsUnavailable(status)) {
     status = absl::UnavailableError(

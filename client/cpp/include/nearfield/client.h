@@ -1,4 +1,4 @@
-// The way in to a Nearfield server, and the only header that a program needs.
+// The way in to a Nearfield server or cluster, and the only header that a program needs.
 //
 //   nearfield::Client client("127.0.0.1:7420");
 //   absl::StatusOr<nearfield::World> world = client.CreateWorld("arena");
@@ -11,6 +11,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -21,6 +22,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "nearfield/call.h"
+#include "nearfield/cluster.h"
 #include "nearfield/world.h"
 
 namespace nearfield {
@@ -57,12 +59,16 @@ struct ClientOptions {
   std::string token;
   // Without it nothing is encrypted, the token included.
   std::optional<TlsOptions> tls;
+  // In a cluster, calls go straight to the node that holds their world, rather than being
+  // forwarded. Every node must then be in reach, listed or not. By default it is on if several are
+  // listed, since a single address may be a load balancer's.
+  std::optional<bool> direct;
 };
 
 class Client {
  public:
-  // `address` is HOST:PORT. Never waits for the network. If the token or a TLS file cannot be used,
-  // every call fails with INVALID_ARGUMENT.
+  // `address` is HOST:PORT, or some of a cluster's nodes with commas between them. Never waits for
+  // the network. If the token or a TLS file cannot be used, every call fails with INVALID_ARGUMENT.
   explicit Client(std::string_view address = kDefaultAddress, const ClientOptions& options = {});
 
   const std::string& address() const;
@@ -88,6 +94,21 @@ class Client {
   // All worlds, in name order.
   absl::StatusOr<std::vector<WorldInfo>> ListWorlds(const CallOptions& call = {}) const;
   Pending<std::vector<WorldInfo>> ListWorldsAsync(const CallOptions& call = {}) const;
+
+  // These three give UNIMPLEMENTED on a server that is not in a cluster.
+  absl::StatusOr<ClusterInfo> GetCluster(const CallOptions& call = {}) const;
+  Pending<ClusterInfo> GetClusterAsync(const CallOptions& call = {}) const;
+
+  // Passes a world to the node at `node`, or else to the least loaded of the others, and returns
+  // that one's address. Its writers and views follow it.
+  absl::StatusOr<std::string> MoveWorld(std::string_view name, std::string_view node = {},
+                                        const CallOptions& call = {}) const;
+  Pending<std::string> MoveWorldAsync(std::string_view name, std::string_view node = {},
+                                      const CallOptions& call = {}) const;
+
+  // Spreads the worlds evenly over the nodes, and returns how many it moved.
+  absl::StatusOr<uint64_t> Rebalance(const CallOptions& call = {}) const;
+  Pending<uint64_t> RebalanceAsync(const CallOptions& call = {}) const;
 
  private:
   std::shared_ptr<internal::Connection> connection_;

@@ -87,6 +87,8 @@ struct WorldInfo {
   std::vector<WriterInfo> writers;
   // Why its changes are not being stored at present, if they are not.
   std::string store_error;
+  // In a cluster, the address of the node that holds it.
+  std::string node;
 };
 
 struct UpdateOptions {
@@ -174,7 +176,7 @@ class World {
 
  private:
   friend class Client;
-  World(std::shared_ptr<internal::Connection> connection, std::string name,
+  World(const std::shared_ptr<internal::Connection>& connection, std::string name,
         std::optional<WorldInfo> info, bool existed);
 
   std::shared_ptr<internal::Connection> connection_;

@@ -1,5 +1,8 @@
 #include "client/cli/commands/write_errors.h"
 
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -8,8 +11,35 @@
 #include "client/cli/text/escaping.h"
 
 namespace nearfield::cli {
+namespace {
+
+constexpr std::chrono::seconds kAskEvery(1);
+
+// Empty if the server can store, or does not say.
+std::string StoreError(const World& world, const std::stop_token& stop = {}) {
+  const absl::StatusOr<WorldInfo> info = world.Show({.timeout = absl::Seconds(2), .stop = stop});
+  return info.ok() ? info->store_error : "";
+}
+
+}  // namespace
+
+std::jthread CancelIfStoreFails(const World& world, Writer& writer) {
+  return std::jthread([world, &writer](const std::stop_token& stop) {
+    std::mutex unshared;
+    std::unique_lock asleep(unshared);
+    std::condition_variable_any never;
+    while (!never.wait_for(asleep, stop, kAskEvery, [&] { return stop.stop_requested(); })) {
+      if (!StoreError(world, stop).empty()) return writer.Cancel();
+    }
+  });
+}
 
 absl::Status ExplainWriteError(const absl::Status& status, const World& world) {
+  if (absl::IsDeadlineExceeded(status) || absl::IsCancelled(status)) {
+    if (const std::string cause = StoreError(world); !cause.empty()) {
+      return absl::InternalError(cause);
+    }
+  }
   if (!absl::IsDeadlineExceeded(status) || !InfoOf(world).stepping) return status;
   return absl::AbortedError(absl::StrCat(
       "world ", Quoted(world.name()), " published no tick within the timeout, and the change may ",

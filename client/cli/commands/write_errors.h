@@ -1,4 +1,4 @@
-// What the commands that write say when ticks or owners get in the way.
+// What the commands that write say when ticks, owners or a failing disk get in the way.
 //
 //   if (!outcome.ok()) return ExplainWriteError(outcome.status(), world);
 //   return CheckOwners(*outcome, kLeaveToOwner);
@@ -7,17 +7,24 @@
 
 #pragma once
 
+#include <thread>
+
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "nearfield/updates.h"
 #include "nearfield/world.h"
+#include "nearfield/writer.h"
 
 namespace nearfield::cli {
 
 inline constexpr absl::string_view kLeaveToOwner =
     "only the owner can change them, but `nearfield remove --force` removes them";
 
-// In a stepped world, a write that times out is most likely waiting for a worker.
+// A writer waits as long as it takes for a server that cannot store. While the thread returned is
+// kept, `writer` is canceled instead, and ExplainWriteError then gives the cause.
+[[nodiscard]] std::jthread CancelIfStoreFails(const World& world, Writer& writer);
+
+// A write that times out is most likely waiting for the disk, or in a stepped world, for a worker.
 absl::Status ExplainWriteError(const absl::Status& status, const World& world);
 
 // Fails, with `advice`, if rows were skipped because a writer owns their entities.

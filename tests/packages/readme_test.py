@@ -1,0 +1,71 @@
+"""The README, followed from the top of a checkout."""
+
+import ast
+import os
+import pathlib
+import re
+import signal
+import subprocess
+import tempfile
+import unittest
+
+import harness
+import snippets
+from snippets import BUILD, SOURCE, run, snippet
+
+
+def snippets_asked_for():
+    """What each call of `snippet` on the README gives, of all the calls in this folder."""
+    for path in pathlib.Path(__file__).parent.glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if (isinstance(node, ast.Call) and ast.unparse(node.func).split(".")[-1] == "snippet"
+                    and ast.unparse(node.args[0]) == "'README.md'"):
+                yield snippet(*map(ast.literal_eval, node.args),
+                              **{each.arg: ast.literal_eval(each.value) for each in node.keywords})
+
+
+class Readme(unittest.TestCase):
+    def test_every_snippet_has_a_test(self):
+        self.assertEqual({text for _, text in snippets.snippets("README.md")},
+                         set(snippets_asked_for()))
+
+    def test_every_link_leads_to_a_file(self):
+        links = re.findall(r"\]\((?!https?:)([^)#]+)", (SOURCE / "README.md").read_text("utf-8"))
+        self.assertIn("docs/cli.md", links)
+        self.assertEqual([link for link in links if not (SOURCE / link).exists()], [])
+
+
+@unittest.skipUnless(BUILD.resolve() == SOURCE / "build", "./run uses another build than this")
+class QuickStart(unittest.TestCase):
+    def setUp(self):
+        self.folder = pathlib.Path(self.enterContext(tempfile.TemporaryDirectory()))
+        lines = snippet("README.md", "sh", holding="./run demo").splitlines()
+        self.commands = [line.split("#")[0].split() for line in lines]
+
+    def start(self, name, **variables):
+        """Starts the README's `./run NAME` in an empty folder, and ends it with the test."""
+        self.assertIn(["./run", name], self.commands)
+        process = self.enterContext(subprocess.Popen(
+            [SOURCE / "run", name], cwd=self.folder, env=snippets.environment(variables), text=True,
+            stdout=subprocess.PIPE, start_new_session=True))
+        self.addCleanup(os.killpg, process.pid, signal.SIGTERM)
+        return process
+
+    def test_the_only_other_command_is_the_one_that_runs_this_test(self):
+        self.assertEqual(self.commands, [["./run", "demo"], ["./run", "serve"], ["./run", "test"]])
+
+    def test_the_demo_runs(self):
+        self.assertTrue(any(line.startswith("tick") for line in self.start("demo").stdout))
+
+    def test_the_server_serves_and_saves(self):
+        address = self.folder / "address"
+        server = self.start("serve", NEARFIELD_LISTEN="127.0.0.1:0",
+                            NEARFIELD_ADDRESS_FILE=str(address))
+        harness.wait_until(lambda: server.poll() is not None or (
+            address.exists() and address.read_text().endswith("\n")), "the server listens")
+        self.assertEqual(
+            run(BUILD / "bin/nearfield", "--server", address.read_text().strip(), "health"), "ok\n")
+        self.assertTrue(any((self.folder / "nearfield-data").iterdir()))
+
+    def test_the_console_example(self):
+        snippets.check_console_example(self, BUILD / "bin", self.folder)

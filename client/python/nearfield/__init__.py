@@ -1,0 +1,49 @@
+"""The client of Nearfield, which answers "what is near this?" for things that move.
+
+    world = nearfield.Client("127.0.0.1:7420").create_world("first")
+    world.update(nearfield.Batch().put([1, 2, 3], x=[3, -6, 50], y=[4, 8, 50]))
+    near = world.query(nearfield.Circle(0, 0, radius=10))
+
+Entities go in and come out as NumPy arrays, one for each column.
+"""
+
+import pkgutil
+
+from ._answers import Answer, Answers, Found, Neighborhoods, Snapshot
+from ._client import DEFAULT_ADDRESS, Client
+from ._data import Data
+from ._entities import Column, Entities, Row
+from ._errors import (
+    AbortedError, AlreadyExistsError, CanceledError, DataLossError, DeadlineExceededError,
+    FailedPreconditionError, InternalError, InvalidArgumentError, MustPutAgainError,
+    NearfieldError, NotFoundError, OutOfRangeError, PermissionDeniedError, ResourceExhaustedError,
+    UnauthenticatedError, UnavailableError, UnimplementedError)
+from ._ids import Id, IdType
+from ._info import Stepping, Tick, WorldInfo, WorldSettings, WriterInfo
+from ._options import ServerLimits, TlsOptions
+from ._queries import (
+    AtLeast, Box, BoxAround, Circle, CircleAround, Exactly, Nearest, NearestAround, Order, Range,
+    TagFilter, TickChoice)
+from ._rounds import Events, Leaves, Moves, Round, ViewRefusal
+from ._updates import Batch, Outcome
+from ._view_stream import ViewRange, ViewStream
+from ._world import World
+from ._writer import TickReport, Writer, WriterProgress
+
+__version__ = "0.1.0"
+
+# Stubs generated from proto/ are the package nearfield.v1, which this one must not hide.
+__path__ = pkgutil.extend_path(__path__, __name__)
+
+__all__ = [
+    "DEFAULT_ADDRESS", "AbortedError", "AlreadyExistsError", "Answer", "Answers", "AtLeast",
+    "Batch", "Box", "BoxAround", "CanceledError", "Circle", "CircleAround", "Client", "Column",
+    "Data", "DataLossError", "DeadlineExceededError", "Entities", "Events", "Exactly",
+    "FailedPreconditionError", "Found", "Id", "IdType", "InternalError", "InvalidArgumentError",
+    "Leaves", "Moves", "MustPutAgainError", "Nearest", "NearestAround", "NearfieldError",
+    "Neighborhoods", "NotFoundError", "Order", "OutOfRangeError", "Outcome",
+    "PermissionDeniedError", "Range", "ResourceExhaustedError", "Round", "Row", "ServerLimits",
+    "Snapshot", "Stepping", "TagFilter", "Tick", "TickChoice", "TickReport", "TlsOptions",
+    "UnauthenticatedError", "UnavailableError", "UnimplementedError", "ViewRange", "ViewRefusal",
+    "ViewStream", "World", "WorldInfo", "WorldSettings", "Writer", "WriterInfo", "WriterProgress",
+]

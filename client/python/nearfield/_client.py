@@ -1,0 +1,121 @@
+"""The way in to a Nearfield server."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from ._connection import Connection
+from ._errors import InvalidArgumentError, UnavailableError
+from ._ids import IdType
+from ._info import WorldInfo, info_of
+from ._link import finish_links
+from ._options import ServerLimits, TlsOptions
+from ._queries import Box
+from ._wire import decode
+from ._world import World
+
+DEFAULT_ADDRESS = "127.0.0.1:7420"
+
+_SERVING = 1
+
+
+class Client:
+    """Connects on first use, and again after a failure. Thread-safe.
+
+    address: HOST:PORT, or for a cluster, several nodes in a list or joined by commas.
+    timeout: in seconds, for calls that give none of their own. math.inf means for ever.
+    token: for a server that has --tokens.
+    tls: without it nothing is encrypted, the token included. True trusts the system's authorities.
+    direct: goes straight to the node that holds a world, so every node must be within reach. Left
+        out, it does so when given more than one address.
+    limits: what batches are split to stay under.
+    """
+
+    def __init__(self, address: str | Iterable[str] = DEFAULT_ADDRESS, *, timeout: float = 60,
+                 token: str | None = None, tls: TlsOptions | bool | None = None,
+                 direct: bool | None = None, limits: ServerLimits = ServerLimits()) -> None:
+        listed = address if isinstance(address, str) else ",".join(address)
+        addresses = [node.strip() for node in listed.split(",")]
+        if not all(addresses):
+            raise InvalidArgumentError(f"each address must be HOST:PORT, but got {listed!r}")
+        self._connection = Connection(
+            addresses, timeout, token, TlsOptions() if tls is True else tls or None,
+            len(addresses) > 1 if direct is None else direct, limits)
+
+    @property
+    def address(self) -> str:
+        return self._connection.address
+
+    def health(self, *, timeout: float | None = None) -> None:
+        """Returns if the server is serving, and otherwise raises."""
+        connection = self._connection
+        response = connection.only(connection.read(
+            "/grpc.health.v1.Health/Check", None, b"", connection.deadline(timeout)))
+        if decode("HealthCheckResponse", response)["status"] != _SERVING:
+            raise UnavailableError(f"the server at {self.address} is not serving")
+
+    def create_world(self, name: str, *, bounds: Box | Sequence[float] | None = None,
+                     wrap: bool = False, cell_size: float = 0, id_type: IdType = "int",
+                     idle_timeout_seconds: float = 0, workers: int = 0,
+                     tick_deadline_seconds: float = 0, ephemeral: bool = False,
+                     timeout: float | None = None) -> World:
+        """Creates a world, or opens it if it exists with the same settings, which never change.
+
+        name: 1 to 64 of `A-Za-z0-9._-`, not starting with a dot.
+        bounds: min_x, min_y, max_x and max_y. Only a hint, unless the world wraps.
+        wrap: joins opposite edges of `bounds`, as on a torus. Entities must then be points.
+        cell_size: 0 lets it follow the density. It changes speed, never an answer.
+        id_type: "int" or "string".
+        idle_timeout_seconds: unless 0, drops the world after this long with no stream or request.
+        workers: unless 0, the world is stepped, with this many workers at first.
+        tick_deadline_seconds: unless 0, publishes a tick this long after its first commit.
+        ephemeral: only its settings are saved, so a restart empties it.
+        """
+        if id_type not in ("int", "string"):
+            raise InvalidArgumentError(f'id_type is {id_type!r}, but must be "int" or "string"')
+        if bounds is not None and not isinstance(bounds, Box):
+            if len(bounds) != 4:
+                raise InvalidArgumentError(
+                    f"bounds is {bounds!r:.140}, but must be min_x, min_y, max_x and max_y")
+            bounds = Box(*bounds)
+        settings = {
+            "bounds": vars(bounds) if bounds else None, "wrap": wrap, "cell_size": cell_size,
+            "id_type": 2 if id_type == "string" else 1, "workers": workers, "ephemeral": ephemeral,
+            "idle_timeout_seconds": idle_timeout_seconds,
+            "tick_deadline_seconds": tick_deadline_seconds}
+        response = self._connection.ask("CreateWorld", {"world": name, "settings": settings},
+                                        self._connection.deadline(timeout))
+        return World(self._connection, name, info_of(response["info"]), response["existed"])
+
+    def open_world(self, name: str, *, timeout: float | None = None) -> World:
+        """A world that exists. Otherwise raises NotFoundError."""
+        return World(self._connection, name, self.world(name).show(timeout=timeout))
+
+    def world(self, name: str) -> World:
+        """A world by name, without asking the server about it."""
+        return World(self._connection, name)
+
+    def list_worlds(self, *, timeout: float | None = None) -> list[WorldInfo]:
+        """All worlds, in name order."""
+        deadline = self._connection.deadline(timeout)
+        worlds: list[WorldInfo] = []
+        token = ""
+        while True:
+            page = self._connection.ask("ListWorlds", {"page_token": token}, deadline)
+            worlds += map(info_of, page["worlds"])
+            if not (token := page["next_page_token"]):
+                return worlds
+
+    def close(self) -> None:
+        """Ends its writers and views as the end of the program would, and then its connections."""
+        finish_links(self._connection)
+        self._connection.close()
+
+    def __enter__(self) -> Client:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Client of {self.address}>"

@@ -1,0 +1,109 @@
+"""Gathers changes into the groups of one batch, copying their rows.
+
+A new group starts when the action or the columns change, so that rows apply in order.
+"""
+
+import math
+import struct
+from collections import defaultdict
+
+import numpy as np
+
+from ._arrays import starts_of
+from ._changes import Action, Change
+from ._data import Data
+from ._wire import Message
+
+# Upper bounds on the keys and lengths of a group and its columns, and of one string or datum.
+_GROUP_OVERHEAD = 96 + 64
+_LENGTH_BYTES = 3
+
+_POINT_COLUMNS = ("ids", "x", "y")
+_POINT_BYTES = 24
+_pack_id = struct.Struct("<Q").pack
+_pack_double = struct.Struct("<d").pack
+
+
+class _Group:
+    def __init__(self, action: Action, names: tuple[str, ...]) -> None:
+        self.shape = (action, names)
+        self.columns = {name: bytearray() for name in names}
+        # Of each row, in the columns where they can differ.
+        self._lengths: dict[str, bytearray] = defaultdict(bytearray)
+
+    def extend(self, change: Change) -> None:
+        for name, column in change.columns.items():
+            if isinstance(column, Data):
+                self._lengths[name].extend(column.lengths.data)
+                column = column.buffer
+            self.columns[name].extend(np.ascontiguousarray(column).data)
+
+    def message(self) -> Message:
+        action = self.shape[0]
+        rows: Message = dict(self.columns)
+        lengths = {name: np.array(np.frombuffer(packed, np.int64))
+                   for name, packed in self._lengths.items()}
+        if "string_ids" in rows:
+            text = np.frombuffer(bytes(rows["string_ids"]), np.uint8)
+            rows["string_ids"] = Data(text, starts_of(lengths["string_ids"]))
+        if "data" in rows and lengths["data"].min() != lengths["data"].max():
+            rows["data_lengths"] = lengths["data"]
+        fields = {"entities": rows} if action.kind == "put" else rows
+        return {action.kind: action._asdict() | fields}
+
+
+class Groups:
+    def __init__(self, max_bytes: float = math.inf, max_groups: float = math.inf) -> None:
+        # At least what the groups take on the wire.
+        self.bytes = 0
+        self._max_bytes = max_bytes
+        self._max_groups = max_groups
+        self._groups: list[_Group] = []
+
+    def append(self, change: Change) -> int:
+        """Takes the rows that fit from the front, at least one if empty, and says how many."""
+        shape = (change.action, tuple(change.columns))
+        is_new = not self._groups or self._groups[-1].shape != shape
+        if is_new and self._groups and len(self._groups) >= self._max_groups:
+            return 0
+        used = self.bytes + _GROUP_OVERHEAD * is_new
+        rows, size = _fit(change, self._max_bytes - used, least=0 if self._groups else 1)
+        if rows == 0:
+            return 0
+        if is_new:
+            self._groups.append(_Group(*shape))
+        self._groups[-1].extend(change if rows == change.size else change.rows(slice(rows)))
+        self.bytes = used + size
+        return rows
+
+    def append_point(self, action: Action, id: int, x: float, y: float) -> bool:
+        """Takes one good row without making arrays of it, if it can join the last group."""
+        if not self._groups or self._groups[-1].shape != (action, _POINT_COLUMNS) or (
+                self.bytes + _POINT_BYTES > self._max_bytes):
+            return False
+        columns = self._groups[-1].columns
+        columns["ids"] += _pack_id(id)
+        columns["x"] += _pack_double(x)
+        columns["y"] += _pack_double(y)
+        self.bytes += _POINT_BYTES
+        return True
+
+    def messages(self) -> list[Message]:
+        return [group.message() for group in self._groups]
+
+    def clear(self) -> None:
+        self.bytes = 0
+        self._groups = []
+
+
+def _fit(change: Change, room: float, least: int) -> tuple[int, int]:
+    """How many rows fit in `room`, and how many bytes they take."""
+    varying = [column for column in change.columns.values() if isinstance(column, Data)]
+    fixed = 8 * (len(change.columns) - len(varying)) + _LENGTH_BYTES * len(varying)
+    rows = max(int(min(change.size, room / fixed)), least)
+    size = rows * fixed + sum(int(column.starts[rows]) for column in varying)
+    if size <= room or not varying:
+        return rows, size
+    sizes = np.arange(rows + 1) * fixed + sum(column.starts[:rows + 1] for column in varying)
+    rows = max(int(np.searchsorted(sizes, room, "right")) - 1, least)
+    return rows, int(sizes[rows])

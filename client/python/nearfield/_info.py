@@ -1,0 +1,98 @@
+"""How a world is set up, and how it stands."""
+
+from dataclasses import dataclass
+
+from ._ids import IdType
+from ._wire import Message, decode
+
+
+@dataclass(frozen=True)
+class WorldSettings:
+    """What a world was created with. Client.create_world describes the fields."""
+
+    bounds: tuple[float, float, float, float] | None = None
+    wrap: bool = False
+    cell_size: float = 0
+    id_type: IdType = "int"
+    idle_timeout_seconds: float = 0
+    workers: int = 0
+    tick_deadline_seconds: float = 0
+    ephemeral: bool = False
+
+
+@dataclass(frozen=True)
+class Tick:
+    """A published tick."""
+
+    number: int = 0
+    checksum: int = 0
+    """The sum, modulo 2**64, of a fixed hash of each entity's id, position, tags and data."""
+    stragglers: tuple[str, ...] = ()
+    """The workers that it was published without, because of the tick deadline, in name order."""
+
+
+@dataclass(frozen=True)
+class Stepping:
+    """How far a stepped world has come."""
+
+    published: Tick
+    """The latest tick. The open one is the next."""
+    workers: int
+    """How many workers it has places for at present."""
+    waiting_for: tuple[str, ...]
+    """The workers that have not committed the open tick, in name order."""
+    vacancies: int
+    """How many more workers must join before the open tick can be published."""
+
+
+@dataclass(frozen=True)
+class WriterInfo:
+    """A writer as its world knows it."""
+
+    name: str
+    connected: bool
+    worker: bool
+    owned: int
+    """How many entities it owns."""
+    applied: int
+    """Its last batch that is visible to queries."""
+    lease_seconds: float
+
+
+@dataclass(frozen=True)
+class WorldInfo:
+    """A world's settings and present state."""
+
+    name: str
+    settings: WorldSettings
+    incarnation: int
+    """Never 0, and different after every create and clear."""
+    entity_count: int
+    cell_size: float
+    """The side of a grid cell at present."""
+    stepping: Stepping | None
+    writer_count: int
+    writers: tuple[WriterInfo, ...]
+    """The first 1,000, in name order. Client.list_worlds leaves them out."""
+    store_error: str
+    """Why its changes are not being stored at present, if they are not."""
+    node: str
+    """In a cluster, the address of the node that holds it."""
+
+
+def tick_of(tick: Message | None) -> Tick:
+    return Tick(tick["number"], tick["checksum"], tuple(tick["stragglers"])) if tick else Tick()
+
+
+def info_of(info: Message | None) -> WorldInfo:
+    info = info or decode("WorldInfo", b"")
+    settings = info["settings"] or decode("WorldSettings", b"")
+    bounds, stepping = settings["bounds"], info["stepping"]
+    return WorldInfo(**info | {
+        "settings": WorldSettings(**settings | {
+            "bounds": bounds and tuple(bounds.values()),
+            "id_type": "string" if settings["id_type"] == 2 else "int"}),
+        "stepping": stepping and Stepping(**stepping | {
+            "published": tick_of(stepping["published"]),
+            "waiting_for": tuple(stepping["waiting_for"])}),
+        "writers": tuple(WriterInfo(**writer) for writer in info["writers"])})

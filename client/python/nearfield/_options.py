@@ -1,0 +1,68 @@
+"""How a client reaches its server, and what it takes that server's limits to be."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import grpc
+
+from ._errors import InvalidArgumentError
+
+# The world's name, the options, and the keys and lengths of a request's columns.
+_REQUEST_OVERHEAD = 256
+
+
+@dataclass(frozen=True)
+class ServerLimits:
+    """What batches are split to stay under. Lower these if the server's flags of the name are."""
+
+    max_request_size: int = 16 << 20
+    max_queries: int = 100_000
+    max_groups: int = 10_000
+
+
+@dataclass(frozen=True)
+class TlsOptions:
+    """The files are in PEM, and are read when the Client is made."""
+
+    ca_file: str | os.PathLike[str] | None = None
+    """The authorities to trust, in place of the system's."""
+    server_name: str | None = None
+    """The name on the server's certificate, if it is not the host in the address."""
+    client_cert_file: str | os.PathLike[str] | None = None
+    """With `client_key_file`, for a server that has --tls-client-ca."""
+    client_key_file: str | os.PathLike[str] | None = None
+
+
+def room_for_rows(limits: ServerLimits) -> int:
+    return max(limits.max_request_size - _REQUEST_OVERHEAD, 0)
+
+
+def token_headers(token: str | None) -> list[tuple[str, str]]:
+    if not token:
+        return []
+    if not all("!" <= character <= "~" for character in token):
+        raise InvalidArgumentError(
+            "the token holds a space, a line break or a character outside ASCII")
+    return [("authorization", f"Bearer {token}")]
+
+
+def credentials_for(tls: TlsOptions) -> grpc.ChannelCredentials:
+    if bool(tls.client_cert_file) != bool(tls.client_key_file):
+        raise InvalidArgumentError("give both a client certificate and its key, or neither")
+    return grpc.ssl_channel_credentials(
+        root_certificates=_read_pem(tls.ca_file, "CERTIFICATE"),
+        certificate_chain=_read_pem(tls.client_cert_file, "CERTIFICATE"),
+        private_key=_read_pem(tls.client_key_file, "PRIVATE KEY"))
+
+
+def _read_pem(path: str | os.PathLike[str] | None, kind: str) -> bytes | None:
+    if not path:
+        return None
+    try:
+        pem = Path(path).read_bytes()
+    except OSError as error:
+        raise InvalidArgumentError(f"cannot read {path}: {error.strerror}") from None
+    if f"{kind}-----".encode() not in pem:
+        raise InvalidArgumentError(f"{path} holds no {kind} in PEM")
+    return pem

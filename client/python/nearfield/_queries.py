@@ -1,0 +1,123 @@
+"""What can be asked of a world.
+
+    world.query(Circle(0, 0, 50))
+    world.query_batch(Circle(xs, ys, 50), filter=TagFilter(any_tags=ENEMY))
+
+In a batch, each field is an array with a value for each query, or one value for them all.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from numpy.typing import ArrayLike
+
+from ._arrays import Integers
+from ._errors import InvalidArgumentError
+from ._ids import IdsLike
+from ._wire import Message
+
+
+@dataclass(frozen=True)
+class Box:
+    """Axis-aligned, edges included. In a query, they may be infinite."""
+
+    min_x: ArrayLike
+    min_y: ArrayLike
+    max_x: ArrayLike
+    max_y: ArrayLike
+
+
+@dataclass(frozen=True)
+class Circle:
+    """Edge included."""
+
+    x: ArrayLike
+    y: ArrayLike
+    radius: ArrayLike
+
+
+@dataclass(frozen=True)
+class Nearest:
+    """The k entities nearest to a point. Equal distances go to the lower id."""
+
+    x: ArrayLike
+    y: ArrayLike
+    k: Integers = 1
+    max_distance: ArrayLike = math.inf
+
+
+@dataclass(frozen=True)
+class BoxAround:
+    """A box around the middle of an entity, which is itself left out."""
+
+    id: IdsLike
+    half_width: ArrayLike
+    half_height: ArrayLike
+
+
+@dataclass(frozen=True)
+class CircleAround:
+    """A circle around the middle of an entity, which is itself left out."""
+
+    id: IdsLike
+    radius: ArrayLike
+
+
+@dataclass(frozen=True)
+class NearestAround:
+    """The k entities nearest to the middle of an entity, which is itself left out."""
+
+    id: IdsLike
+    k: Integers = 1
+    max_distance: ArrayLike = math.inf
+
+
+@dataclass(frozen=True)
+class TagFilter:
+    """Passes an entity with any of, all of and none of these tag bits. A part that is 0 passes."""
+
+    any_tags: Integers = 0
+    all_tags: Integers = 0
+    no_tags: Integers = 0
+
+
+@dataclass(frozen=True)
+class AtLeast:
+    """In a stepped world, answers from this tick or a later one, waiting if need be."""
+
+    tick: int
+
+
+@dataclass(frozen=True)
+class Exactly:
+    """Answers from this tick, waiting if need be. If it has passed, raises OutOfRangeError."""
+
+    tick: int
+
+
+Range: TypeAlias = Box | Circle | Nearest | BoxAround | CircleAround | NearestAround
+TickChoice: TypeAlias = AtLeast | Exactly
+Order: TypeAlias = Literal["none", "id", "distance"]
+
+_ORDERS = {None: None, "none": 1, "id": 2, "distance": 3}
+
+
+def order_number(order: Order | None) -> int | None:
+    if order not in _ORDERS:
+        raise InvalidArgumentError(f'order is {order!r}, but must be "none", "id" or "distance"')
+    return _ORDERS[order]
+
+
+def tick_message(tick: TickChoice | None) -> Message | None:
+    if tick is None:
+        return None
+    if not isinstance(tick, (AtLeast, Exactly)):
+        raise InvalidArgumentError(f"tick is {tick!r}, but must be Exactly(n) or AtLeast(n)")
+    return {"exactly" if isinstance(tick, Exactly) else "at_least": tick.tick}
+
+
+def filter_message(filter: TagFilter | None) -> Message | None:
+    if filter is not None and not isinstance(filter, TagFilter):
+        raise InvalidArgumentError(f"a filter must be a TagFilter, but got {filter!r:.140}")
+    return None if filter is None else vars(filter)

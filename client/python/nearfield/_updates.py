@@ -1,0 +1,168 @@
+"""The changes that a Batch and a Writer both take, and what becomes of them."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._arrays import Array, Integers, Uint64s, doubles, spread, uint64s
+from ._changes import MAX_COORDINATE, Action, Change, DataLike, data_column, find_bad_rows
+from ._entities import Table
+from ._errors import InvalidArgumentError
+from ._groups import Groups
+from ._ids import IdsLike, id_column, id_field
+
+_Self = TypeVar("_Self", bound="Updates")
+_PUT = Action("put")
+_MOVE = Action("put", update_only=True)
+
+
+def _no_ids() -> Uint64s:
+    return np.empty(0, np.uint64)
+
+
+@dataclass(eq=False)
+class Outcome:
+    """What became of the rows that did not simply apply, in the order of the rows."""
+
+    absent: Array = field(default_factory=_no_ids)
+    """Moves, sets and handovers of no such entity, and puts that lost to a remove in their tick."""
+    removed: Array = field(default_factory=_no_ids)
+    """What was removed with `report_removed`."""
+    priorities: Uint64s = field(default_factory=_no_ids)
+    """In a stepped world, the priority that won each of `removed`."""
+    refused: Array = field(default_factory=_no_ids)
+    """Changes to what another writer owns, and handovers of it or to a writer that has lapsed."""
+    gained: Array = field(default_factory=_no_ids)
+    """What was handed over to the writer."""
+    lost: Array = field(default_factory=_no_ids)
+    """The writer's entities that another removed by force."""
+    absent_not_listed: int = 0
+    """This and the next four count the ids past `max_outcome_ids`."""
+    removed_not_listed: int = 0
+    refused_not_listed: int = 0
+    gained_not_listed: int = 0
+    lost_not_listed: int = 0
+    notices_dropped: int = 0
+    """Unless 0, the server kept too much for a writer that was away, and a list may be short."""
+    incarnation: int = 0
+    tick: int | None = None
+    """For World.update in a stepped world, the tick that the batch was published in."""
+
+
+class Updates(ABC):
+    """Changes apply in the order of the calls, which copy their arguments and can be chained.
+
+    `ids` is one id or many. Each other column has a value for each id, or one value for them all.
+    """
+
+    def put(self: _Self, ids: IdsLike, x: ArrayLike, y: ArrayLike, *,
+            max_x: ArrayLike | None = None, max_y: ArrayLike | None = None,
+            tags: Integers | None = None, data: DataLike | None = None,
+            ttl_seconds: ArrayLike | None = None, own: bool = False) -> _Self:
+        """Adds or changes entities, and restarts their time to live.
+
+        They are points, or with `max_x` and `max_y`, boxes. An attribute that is left out keeps its
+        value. `data` is up to 4 KiB an entity: bytes for all, a list of bytes, or any array whose
+        rows are the entities'. `own` makes a Writer the owner of those that have none.
+        """
+        action = Action("put", own=True) if own else _PUT
+        self._place(action, ids, x, y, max_x, max_y, tags, data, ttl_seconds)
+        return self
+
+    def move(self: _Self, ids: IdsLike, x: ArrayLike, y: ArrayLike, *,
+             max_x: ArrayLike | None = None, max_y: ArrayLike | None = None,
+             tags: Integers | None = None, data: DataLike | None = None,
+             ttl_seconds: ArrayLike | None = None, own: bool = False) -> _Self:
+        """Like put, but skips an absent id, so a late move cannot bring back a removed entity."""
+        action = Action("put", update_only=True, own=True) if own else _MOVE
+        self._place(action, ids, x, y, max_x, max_y, tags, data, ttl_seconds)
+        return self
+
+    def set(self: _Self, ids: IdsLike, *, tags: Integers | None = None,
+            data: DataLike | None = None, ttl_seconds: ArrayLike | None = None,
+            own: bool = False) -> _Self:
+        """Like move, but leaves the entities where they are."""
+        columns = _columns(ids, {}, tags, data, ttl_seconds)
+        self._add(Change(Action("put", update_only=True, own=bool(own)), columns))
+        return self
+
+    def remove(self: _Self, ids: IdsLike, *, report_removed: bool = False, force: bool = False,
+               priorities: Integers | None = None) -> _Self:
+        """Removes entities. An absent id is no error.
+
+        With `report_removed`, exactly one of the callers who remove an entity finds it in their
+        outcome: in a stepped world, the one with the lowest of the `priorities`. `force` removes
+        what another writer owns too, and that writer is told.
+        """
+        rows = id_column(ids)
+        columns: Table = {id_field(rows): rows}
+        if priorities is not None:
+            columns["priorities"] = spread("priorities", uint64s("priorities", priorities),
+                                           len(rows))
+        action = Action("remove", report_removed=bool(report_removed), force=bool(force))
+        self._add(Change(action, columns))
+        return self
+
+    def _place(self, action: Action, ids: IdsLike, x: ArrayLike, y: ArrayLike,
+               max_x: ArrayLike | None, max_y: ArrayLike | None, tags: Integers | None,
+               data: DataLike | None, ttl_seconds: ArrayLike | None) -> None:
+        if (max_x is max_y is tags is data is ttl_seconds is None
+                and isinstance(ids, (int, np.integer)) and 0 <= int(ids) < 2**64
+                and isinstance(x, (float, int)) and abs(x) <= MAX_COORDINATE
+                and isinstance(y, (float, int)) and abs(y) <= MAX_COORDINATE
+                and self._add_point(action, int(ids), x, y)):
+            return
+        position = {"x": x, "y": y}
+        if max_x is not None and max_y is not None:
+            position |= {"max_x": max_x, "max_y": max_y}
+        elif max_x is not max_y:
+            raise InvalidArgumentError("give both max_x and max_y, or neither")
+        self._add(Change(action, _columns(ids, position, tags, data, ttl_seconds)))
+
+    @abstractmethod
+    def _add(self, change: Change) -> None:
+        """Checks the rows, and takes them."""
+
+    @abstractmethod
+    def _add_point(self, action: Action, id: int, x: float, y: float) -> bool:
+        """A short cut for loops that move one entity at a time. It may decline."""
+
+
+def _columns(ids: IdsLike, numbers: dict[str, ArrayLike], tags: Integers | None,
+             data: DataLike | None, ttl_seconds: ArrayLike | None) -> Table:
+    rows = id_column(ids)
+    columns: Table = {id_field(rows): rows}
+    if ttl_seconds is not None:
+        numbers = numbers | {"ttl_seconds": ttl_seconds}
+    for name, values in numbers.items():
+        columns[name] = spread(name, doubles(name, values), len(rows))
+    if tags is not None:
+        columns["tags"] = spread("tags", uint64s("tags", tags), len(rows))
+    if data is not None:
+        columns["data"] = data_column(data, len(rows))
+    return columns
+
+
+class Batch(Updates):
+    """Changes for World.update, which applies all of them or none. Not thread-safe.
+
+        world.update(Batch().put(ids, x, y, tags=PLAYER).remove(9))
+
+    A call with a bad row raises InvalidArgumentError, and adds nothing.
+    """
+
+    def __init__(self) -> None:
+        self._groups = Groups()
+
+    def _add(self, change: Change) -> None:
+        if change.size == 0:
+            return
+        if found := find_bad_rows(change, wraps=False):
+            raise found[1]
+        self._groups.append(change)
+
+    def _add_point(self, action: Action, id: int, x: float, y: float) -> bool:
+        return self._groups.append_point(action, id, x, y)

@@ -1,0 +1,144 @@
+"""The views that the caller wants, and how much of that the server has been told and has accepted.
+
+From it a new connection can be told everything again. It has no lock and touches no network.
+"""
+
+import itertools
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ._options import ServerLimits, room_for_rows
+from ._wire import Message
+from ._wire_round import WireRound
+
+# The server holds back, and so merges, what a caller this many rounds behind has not been sent.
+MAX_UNREAD_ROUNDS = 8
+# Bounds the memory of a caller who changes a view again and again and takes no round.
+_MAX_VERSIONS = 16
+# The most that a view takes on the wire, with the longest id to follow.
+_VIEW_BYTES = 256
+_UNSENT = math.inf
+
+
+class View(NamedTuple):
+    encoded: bytes
+    no_moves: bool
+
+
+@dataclass
+class _Version:
+    view: View
+    # The number of the request that carried it.
+    request: float = _UNSENT
+
+
+@dataclass
+class _Entry:
+    # What stands if the later versions are refused.
+    accepted: View | None = None
+    later: list[_Version] = field(default_factory=list)
+
+
+class ViewLedger:
+    def __init__(self, limits: ServerLimits) -> None:
+        self._views_per_request = max(room_for_rows(limits) // _VIEW_BYTES, 1)
+        self._entries: dict[int, _Entry] = {}
+        self._round_wanted = self._round_answered = 0
+        self.restart()
+
+    def restart(self) -> None:
+        """Makes everything due again, for a new stream."""
+        for entry in self._entries.values():
+            views = [entry.accepted, *(version.view for version in entry.later)]
+            entry.accepted, entry.later = None, [_Version(view) for view in views if view]
+        self._puts_due = dict.fromkeys(id for id, entry in self._entries.items() if entry.later)
+        self._drops_due: list[int] = []
+        # The views that the server has been told of, and has not been asked to drop.
+        self._told: set[int] = set()
+        # For a dropped view, the request that told the server. Earlier rounds speak of the old one.
+        self._dropped: dict[int, float] = {}
+        self._requests_sent = self._requests_settled = 0
+        self._rounds_read = self._rounds_reported = 0
+        self._round_sent = self._round_answered
+
+    def put(self, id: int, view: View) -> None:
+        later = self._entries.setdefault(id, _Entry()).later
+        later[:] = [*later[1 - _MAX_VERSIONS:], _Version(view)]
+        self._puts_due[id] = None
+
+    def drop(self, id: int) -> None:
+        self._entries.pop(id, None)
+        self._puts_due.pop(id, None)
+        if id in self._told:
+            self._told.remove(id)
+            self._drops_due.append(id)
+            self._dropped[id] = _UNSENT
+
+    def request_round(self) -> int:
+        self._round_wanted += 1
+        return self._round_wanted
+
+    def has_moves(self, id: int) -> bool:
+        entry = self._entries.get(id)
+        return not (entry and entry.accepted and entry.accepted.no_moves)
+
+    def next_request(self) -> Message | None:
+        """What is due, which then counts as sent. A stream's first is never None."""
+        if self._requests_sent and not (
+                self._drops_due or self._puts_due or self._round_sent != self._round_wanted
+                or self._rounds_read - self._rounds_reported >= MAX_UNREAD_ROUNDS // 2):
+            return None
+        self._requests_sent += 1
+        self._rounds_reported = self._rounds_read
+
+        # An id that was dropped and put again needs its drop to go first.
+        drops = self._drops_due[:self._views_per_request]
+        del self._drops_due[:len(drops)]
+        self._dropped.update(dict.fromkeys(drops, self._requests_sent))
+        room = self._views_per_request - len(drops)
+        puts: list[bytes] = []
+        for id in list(itertools.islice(self._puts_due, room)):
+            unsent = [version for version in self._entries[id].later if version.request == _UNSENT]
+            for version in unsent[:room - len(puts)]:
+                version.request = self._requests_sent
+                puts.append(version.view.encoded)
+                self._told.add(id)
+            if unsent[-1].request != _UNSENT:
+                del self._puts_due[id]
+
+        request = {"drop": drops, "put": puts, "rounds_read": self._rounds_read}
+        if not self._drops_due and not self._puts_due and self._round_sent != self._round_wanted:
+            request["round_request"] = self._round_sent = self._round_wanted
+        return request
+
+    def settle(self, round: WireRound) -> None:
+        """Counts the round as read, notes its verdicts, and strikes dropped views from it."""
+        self._dropped = {id: request for id, request in self._dropped.items()
+                         if request > round.requests}
+        round.strike(set(self._dropped))
+        self._settle_verdicts(round)
+        self._rounds_read += 1
+        self._requests_settled = round.requests
+        # A new stream knows nothing of the rounds that were asked of the one before.
+        round.round_request = self._round_answered = max(self._round_answered, round.round_request)
+
+    def _settle_verdicts(self, round: WireRound) -> None:
+        # When a view is both refused and synced, the round does not say which versions were the bad
+        # ones. They are all kept then, and a new stream that is told them in order ends the same.
+        refusals = {refusal.view: refusal for refusal in reversed(round.refused)}
+        for id, refusal in refusals.items():
+            entry = self._entries.get(id, _Entry())
+            if refusal.ended:
+                entry.accepted = None
+            if id in round.synced:
+                continue
+            entry.later = [
+                version for version in entry.later if version.request > round.requests
+                or (not refusal.ended and version.request <= self._requests_settled)]
+            if refusal.ended and not entry.later:
+                self._entries.pop(id, None)
+        for id in round.synced - refusals.keys():
+            entry = self._entries.get(id, _Entry())
+            while entry.later and entry.later[0].request <= round.requests:
+                entry.accepted = entry.later.pop(0).view

@@ -1,0 +1,228 @@
+"""Views: standing queries, whose changes are pushed in rounds."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections import deque
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from ._arrays import uint64s
+from ._connection import Connection, checked_seconds, seconds_until
+from ._data import Data
+from ._entities import Entities
+from ._errors import CanceledError, InvalidArgumentError, NearfieldError, anew
+from ._ids import sendable_ids
+from ._link import Link, is_interruption
+from ._queries import Box, BoxAround, Circle, CircleAround, TagFilter, filter_message
+from ._rounds import Round
+from ._view_copies import ViewCopies
+from ._view_ledger import MAX_UNREAD_ROUNDS, View, ViewLedger
+from ._wire import Message, decode, encode
+from ._wire_round import WireRound
+
+ViewRange: TypeAlias = Box | Circle | BoxAround | CircleAround
+
+_KINDS = {Box: "box", Circle: "circle", BoxAround: "box_around", CircleAround: "circle_around"}
+
+
+class ViewFeed(Link):
+    """Sends what the ledger has, and keeps the rounds that come until they are taken."""
+
+    def __init__(self, connection: Connection, world: str, options: Message,
+                 incarnation: int) -> None:
+        super().__init__(connection, "StreamViews", world)
+        self.columns = options["columns"]
+        self.ledger = ViewLedger(connection.limits)
+        # The chunks of each round, and whether it is the first of its stream.
+        self.waiting: deque[tuple[list[Message], bool]] = deque()
+        self.closed = False
+        self._options = options | {"max_unread_rounds": MAX_UNREAD_ROUNDS}
+        self._incarnation = incarnation
+        self._chunks: list[Message] = []
+        self._is_first = True
+
+    def finish(self) -> None:
+        with self.changed:
+            self.closed = True
+            self.waiting.clear()
+            self.end(CanceledError("the stream of views was closed"))
+
+    def _opening(self) -> bytes:
+        self.ledger.restart()
+        self._chunks, self._is_first = [], True
+        return encode("StreamViewsRequest", {
+            "world": self.world, "incarnation": self._incarnation, "options": self._options,
+            **(self.ledger.next_request() or {})})
+
+    def _next_request(self) -> bytes | None:
+        request = self.ledger.next_request()
+        return None if request is None else encode("StreamViewsRequest", request)
+
+    def _receive(self, response: bytes) -> None:
+        chunk = decode("ViewsResponse", response)
+        self._incarnation = chunk["incarnation"]
+        self._chunks.append(chunk)
+        if chunk["ends_round"]:
+            self.waiting.append((self._chunks, self._is_first))
+            self._chunks, self._is_first = [], False
+            self.changed.notify_all()
+
+    def _disconnected(self, error: NearfieldError | None) -> None:
+        # The ledger must have the old stream's verdicts before it tells a new one everything.
+        if error is None or is_interruption(error):
+            self.changed.wait_for(lambda: not self.waiting)
+
+
+class ViewStream:
+    """Any number of views of one world, and their contents. World.open_views makes one.
+
+        with world.open_views() as views:
+            views.put(player, CircleAround(player, 100), leave_radius=110)
+            for round in views:
+                show(round.entered.views, round.entered.ids)
+
+    One who stops taking rounds holds bounded memory, and gets what it missed merged. A lost
+    connection is made again, and the next round has the difference. Thread-safe.
+    """
+
+    def __init__(self, feed: ViewFeed) -> None:
+        self._feed = feed
+        self._copies = ViewCopies(feed.columns)
+        feed.start(self)
+
+    def put(self, id: int, range: ViewRange, *, filter: TagFilter | None = None,
+            leave_radius: float = 0, leave_margin: float = 0, k: int = 0,
+            no_moves: bool = False) -> None:
+        """Adds a view under a 64-bit id of your choosing, or changes one, which keeps its contents.
+
+        A member stays until it is beyond a circle's `leave_radius`, or `leave_margin` outside a
+        box. With `k`, the view holds only the nearest. `no_moves` makes it a trigger zone, which
+        gets only enters and leaves. Never blocks: the verdict comes in Round.synced or refused.
+        """
+        id = _view_id(id)
+        try:
+            encoded = encode("View", {
+                "id": id, "filter": filter_message(filter), "k": k, "no_moves": no_moves,
+                **_range_fields(range, leave_radius, leave_margin)})
+        except InvalidArgumentError as error:
+            raise InvalidArgumentError(f"view {id}: {str(error).removeprefix('row 0: ')}") from None
+        with self._feed.changed:
+            if error_now := self.error:
+                raise error_now
+            self._feed.ledger.put(id, View(encoded, bool(no_moves)))
+            self._feed.send()
+
+    def drop(self, id: int) -> None:
+        """Forgets a view at once: no later round mentions it. An unknown id is no error."""
+        id = _view_id(id)
+        with self._feed.changed:
+            self._feed.ledger.drop(id)
+            self._copies.drop(id)
+            self._feed.send()
+
+    def request_round(self) -> int:
+        """Asks for a round, even an empty one, with every update acked so far and every put.
+
+        Returns the number that Round.request reaches with it. Never blocks.
+        """
+        with self._feed.changed:
+            self._feed.send()
+            return self._feed.ledger.request_round()
+
+    def poll(self) -> Round | None:
+        """The next round, if one has come. Call it until it returns None."""
+        return self.wait(0)
+
+    def wait(self, timeout: float = math.inf) -> Round | None:
+        """The next round, or None after the timeout.
+
+        After the last round of a stream that has ended, it raises the reason: NotFoundError if the
+        world was dropped, or MustPutAgainError if it was cleared.
+        """
+        feed = self._feed
+        deadline = time.monotonic() + checked_seconds("timeout", timeout)
+        with feed.changed:
+            feed.changed.wait_for(lambda: feed.waiting or feed.ending, seconds_until(deadline))
+            if error := self.error:
+                raise error
+            if not feed.waiting:
+                return None
+            chunks, is_first = feed.waiting.popleft()
+            feed.changed.notify_all()
+            feed.send()
+            try:
+                wire = WireRound(chunks, feed.columns)
+                feed.ledger.settle(wire)
+                if is_first:
+                    self._copies.restart()
+                return self._copies.apply(wire, feed.ledger.has_moves)
+            except BaseException as fault:
+                # Without this round, the contents would be wrong from now on.
+                feed.waiting.clear()
+                feed.end(anew(fault) if isinstance(fault, NearfieldError)
+                         else CanceledError(f"a round was lost to {fault!r}; open a new stream"))
+                raise
+
+    def contents(self, id: int) -> Entities:
+        """What a view holds after the last round taken, in id order. Nothing, if it is unknown."""
+        with self._feed.changed:
+            return self._copies.contents(_view_id(id))
+
+    @property
+    def error(self) -> NearfieldError | None:
+        """Why the stream has ended for good, once its last round has been taken."""
+        feed = self._feed
+        with feed.changed:
+            return anew(feed.ending) if feed.ending and not feed.waiting else None
+
+    @property
+    def outage(self) -> NearfieldError | None:
+        """Why the server is out of reach, from then until it is next heard from."""
+        with self._feed.changed:
+            return None if self._feed.ending else self._feed.outage
+
+    def close(self) -> None:
+        """Ends the stream without waiting. A loop over it, on any thread, then ends."""
+        self._feed.finish()
+
+    def __iter__(self) -> Iterator[Round]:
+        try:
+            while round := self.wait():
+                yield round
+        except CanceledError:
+            if not self._feed.closed:
+                raise
+
+    def __enter__(self) -> ViewStream:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.close()
+
+
+def _view_id(id: int) -> int:
+    column = uint64s("a view's id", id)
+    if column.ndim:
+        raise InvalidArgumentError("a view has one id")
+    return int(column)
+
+
+def _range_fields(range: ViewRange, leave_radius: float, leave_margin: float) -> Message:
+    if type(range) not in _KINDS:
+        raise InvalidArgumentError(
+            f"its range must be a Box, Circle, BoxAround or CircleAround, but got {range!r:.140}")
+    is_box = isinstance(range, (Box, BoxAround))
+    if is_box and leave_radius:
+        raise InvalidArgumentError("a box has no leave_radius; give leave_margin")
+    if not is_box and leave_margin:
+        raise InvalidArgumentError("a circle has no leave_margin; give leave_radius")
+    fields = vars(range) | {"leave_radius": leave_radius, "leave_margin": leave_margin}
+    if "id" in fields:
+        center = sendable_ids(fields.pop("id"))
+        if len(center) != 1:
+            raise InvalidArgumentError(f"it follows one entity, but got {len(center)} ids")
+        fields |= ({"string_id": center[0].decode()} if isinstance(center, Data)
+                   else {"id": int(center[0])})
+    return {_KINDS[type(range)]: fields}

@@ -1,0 +1,201 @@
+"""Messages as dicts, to and from the bytes of Protocol Buffers.
+
+    request = encode("GetRequest", {"world": "arena", "ids": ids})
+    missing = decode("GetResponse", response)["missing"]
+
+The protobuf package would make a Python object of every value in a column, and ties generated code
+to its own version. Here a repeated number is an array, which shares a decoded message's memory and
+so is neither aligned nor writable. A repeated string is a Data going out, and a list coming in.
+"""
+
+import operator
+import struct
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ._data import joined_rows, listed_rows
+from ._errors import InvalidArgumentError, malformed
+from ._ids import decode_strings
+from ._packed import pack_strings, pack_varints, unpack_strings, unpack_varints
+from ._schema import SCHEMA, Field
+
+Message: TypeAlias = dict[str, Any]
+
+_VARINT, _EIGHT_BYTES, _SIZED, _FOUR_BYTES = 0, 1, 2, 5
+_FIXED = {"double": "<d", "fixed64": "<Q", "fixed32": "<I"}
+_DTYPES = {"double": "<f8", "fixed64": "<u8", "fixed32": "<u4",
+           "uint64": "u8", "uint32": "u4", "int32": "i4", "bool": "?"}
+_BITS = {"fixed64": 64, "uint64": 64, "uint32": 32}
+# In fewer bytes than this, strings are read faster one by one.
+_WORTH_UNPACKING = 2048
+
+
+def encode(message: str, values: Mapping[str, Any]) -> bytes:
+    """Leaves out what is None. A message within may be given as its bytes."""
+    return b"".join(_encode_fields(message, values))
+
+
+def _encode_fields(message: str, values: Mapping[str, Any]) -> list[Any]:
+    parts: list[Any] = []
+    for field in SCHEMA[message].values():
+        value = values.get(field.name)
+        if value is None:
+            continue
+        if field.type in SCHEMA:
+            for item in value if field.repeated else (value,):
+                inner = [item] if isinstance(item, bytes) else _encode_fields(field.type, item)
+                parts += _header(field, sum(map(len, inner))), *inner
+        elif not field.repeated:
+            parts += _encode_scalar(field, value)
+        elif len(value) and field.type == "string":
+            parts.append(pack_strings(field.number << 3 | _SIZED, value))
+        elif len(value):
+            packed = _pack_numbers(field, value)
+            parts += _header(field, len(packed)), packed
+    return parts
+
+
+def _pack_numbers(field: Field, values: Any) -> Any:
+    if isinstance(values, bytearray):
+        return values
+    column = np.ascontiguousarray(values, _DTYPES[field.type])
+    return column.view(np.uint8).data if field.type in _FIXED else pack_varints(column)
+
+
+def _encode_scalar(field: Field, value: Any) -> tuple[bytes, Any]:
+    try:
+        if field.type in ("string", "bytes"):
+            payload = value.encode() if field.type == "string" else value
+            return _header(field, len(payload)), payload
+        if field.type in _FIXED:
+            return _varint(field.number << 3 | _EIGHT_BYTES), struct.pack(_FIXED[field.type], value)
+        number = bool(value) if field.type == "bool" else operator.index(value)
+        if number >> _BITS.get(field.type, 1) == 0:
+            return _varint(field.number << 3 | _VARINT), _varint(number)
+    except (AttributeError, TypeError, ValueError, OverflowError, struct.error):
+        pass
+    wanted = (f"an integer from 0 to 2**{_BITS[field.type]} - 1" if field.type in _BITS
+              else "a number" if field.type == "double" else f"a {field.type}")
+    raise InvalidArgumentError(f"{field.name} is {value!r:.140}, but must be {wanted}")
+
+
+def _header(field: Field, size: int) -> bytes:
+    return _varint(field.number << 3 | _SIZED) + _varint(size)
+
+
+def _varint(number: int) -> bytes:
+    digits = bytearray()
+    while number >= 0x80:
+        digits.append(number & 0x7F | 0x80)
+        number >>= 7
+    digits.append(number)
+    return bytes(digits)
+
+
+def decode(message: str, wire: bytes | memoryview) -> Message:
+    """Gives every field a value, and passes over those that it does not know."""
+    try:
+        return _decode(message, memoryview(wire))
+    except (IndexError, ValueError, struct.error) as error:
+        raise malformed(f"a {message} cannot be parsed: {error}") from None
+
+
+def _decode(message: str, wire: memoryview) -> Message:
+    fields = SCHEMA[message]
+    payloads: dict[int, list[Any]] = {}
+    end = 0
+    while end < len(wire):
+        head = end
+        key, key_end = _read_varint(wire, head)
+        start, end = _find_payload(wire, key & 7, key_end)
+        field = fields.get(key >> 3)
+        if field is None:
+            continue
+        found = payloads.setdefault(field.number, [])
+        if field.repeated and field.type in ("string", "bytes") and (
+                key & 7 == _SIZED and start - key_end <= 2 and len(wire) - head > _WORTH_UNPACKING):
+            rows, size = unpack_strings(wire[head:key_end], wire[head:])
+            found.append(rows)
+            end = head + size
+        else:
+            found.append(wire[start:end])
+    values = _DEFAULTS[message].copy()
+    for number, found in payloads.items():
+        values[fields[number].name] = _value_of(fields[number], found)
+    return values
+
+
+def _find_payload(wire: memoryview, form: int, start: int) -> tuple[int, int]:
+    if form == _SIZED:
+        size, start = _read_varint(wire, start)
+    elif form == _VARINT:
+        size = _read_varint(wire, start)[1] - start
+    elif form in (_EIGHT_BYTES, _FOUR_BYTES):
+        size = 8 if form == _EIGHT_BYTES else 4
+    else:
+        raise ValueError(f"it has a field of wire type {form}")
+    if start + size > len(wire):
+        raise ValueError("it is cut short")
+    return start, start + size
+
+
+def _read_varint(wire: memoryview, at: int) -> tuple[int, int]:
+    number = shift = 0
+    while (digit := wire[at]) >= 0x80:
+        if shift == 63:
+            raise ValueError("a number in it has no end")
+        number |= (digit & 0x7F) << shift
+        shift += 7
+        at += 1
+    return number | digit << shift, at + 1
+
+
+def _value_of(field: Field, payloads: list[Any]) -> Any:
+    if field.repeated:
+        return _column_of(field, payloads)
+    if field.type in SCHEMA:
+        return _decode(field.type, _end_to_end(payloads))
+    last = payloads[-1]
+    if field.type in _FIXED:
+        return struct.unpack(_FIXED[field.type], last)[0]
+    if field.type in ("string", "bytes"):
+        return str(last, "utf-8") if field.type == "string" else last
+    number = _read_varint(last, 0)[0]
+    return bool(number) if field.type == "bool" else number
+
+
+def _column_of(field: Field, payloads: list[Any]) -> Any:
+    if field.type in SCHEMA:
+        return [_decode(field.type, payload) for payload in payloads]
+    if field.type == "string":
+        strings: list[str] = []
+        for part in payloads:
+            strings += [str(part, "utf-8")] if type(part) is memoryview else decode_strings(part)
+        return strings
+    if field.type == "bytes":
+        if all(type(part) is memoryview for part in payloads):
+            return listed_rows(payloads)
+        return joined_rows(listed_rows([part]) if type(part) is memoryview else part
+                           for part in payloads)
+    if field.type in _FIXED:
+        return np.frombuffer(_end_to_end(payloads), _DTYPES[field.type])
+    return unpack_varints(_end_to_end(payloads)).astype(_DTYPES[field.type], copy=False)
+
+
+def _end_to_end(payloads: list[memoryview]) -> memoryview:
+    """In Protocol Buffers, this merges messages, and packs numbers that came in pieces."""
+    return payloads[0] if len(payloads) == 1 else memoryview(b"".join(payloads))
+
+
+def _default_of(field: Field) -> Any:
+    if field.repeated:
+        return _column_of(field, [])
+    if field.optional or field.type in SCHEMA:
+        return None
+    return {"string": "", "bool": False, "double": 0.0}.get(field.type, 0)
+
+
+_DEFAULTS = {message: {field.name: _default_of(field) for field in fields.values()}
+             for message, fields in SCHEMA.items()}

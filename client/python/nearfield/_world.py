@@ -1,0 +1,205 @@
+"""One world on a server: everything that reads or changes it."""
+
+import math
+import secrets
+import sys
+from collections.abc import Iterator
+from typing import Literal
+
+from . import _reads
+from ._answers import Answer, Answers, Found, Neighborhoods, Snapshot
+from ._connection import Connection, checked_seconds
+from ._entities import STORED_COLUMNS, Columns, wanted
+from ._errors import (
+    FailedPreconditionError, InvalidArgumentError, ResourceExhaustedError, explain_for_writes)
+from ._ids import IdsLike, sendable_ids
+from ._inbox import Inbox, Outcomes
+from ._info import WorldInfo, info_of
+from ._outbox import Outbox
+from ._queries import (
+    Order, Range, TagFilter, TickChoice, filter_message, order_number, tick_message)
+from ._updates import Batch, Outcome
+from ._view_stream import ViewFeed, ViewStream
+from ._wire import Message, decode, encode
+from ._writer import Writer
+from ._writer_link import WriterLink
+
+
+class World:
+    """A handle on a world, from a Client. Thread-safe.
+
+    Reads share these arguments. `columns` are wanted besides the ids: any of "position", "tags",
+    "data", "ttl", "distance" and "offset". `order` is "id", "distance" or "none"; left out, it is
+    by distance when the nearest k are asked for, and otherwise by id in a stepped world. `tick`
+    chooses a stepped world's tick. `timeout` is in seconds, and left out is the client's.
+    """
+
+    def __init__(self, connection: Connection, name: str, info: WorldInfo | None = None,
+                 existed: bool = True) -> None:
+        self.name = name
+        self.info = info
+        """The world as create_world or open_world found it; None after Client.world."""
+        self.existed = existed
+        """False only if the create_world that returned this handle made the world."""
+        self._connection = connection
+
+    def show(self, *, timeout: float | None = None) -> WorldInfo:
+        """Describes the world as it is now."""
+        return info_of(self._ask("GetWorld", {}, timeout, repeatable=True)["info"])
+
+    def clear(self, *, timeout: float | None = None) -> WorldInfo:
+        """Empties the world under a new incarnation, which breaks its writers."""
+        return info_of(self._ask("ClearWorld", {}, timeout, repeatable=False)["info"])
+
+    def set_workers(self, workers: int, *, timeout: float | None = None) -> WorldInfo:
+        """Changes how many workers a stepped world has, from the open tick on."""
+        response = self._ask("SetWorkers", {"workers": workers}, timeout, repeatable=True)
+        return info_of(response["info"])
+
+    def drop(self, *, timeout: float | None = None) -> None:
+        """Removes the world."""
+        self._ask("DropWorld", {}, timeout, repeatable=False)
+
+    def update(self, batch: Batch, *, incarnation: int = 0, skip_store_wait: bool = False,
+               timeout: float | None = None) -> Outcome:
+        """Applies one batch, which must fit in one request, and waits until it is stored.
+
+        Unless `incarnation` is 0, a world that has another raises MustPutAgainError.
+        """
+        connection = self._connection
+        request = encode("UpdateRequest", {
+            "world": self.name, "incarnation": incarnation, "groups": batch._groups.messages(),
+            "skip_store_wait": skip_store_wait})
+        if len(request) > (limit := connection.limits.max_request_size):
+            raise ResourceExhaustedError(
+                f"the batch takes {len(request)} bytes, over the limit of {limit} "
+                "(--max-request-size); use a Writer, which splits it")
+        try:
+            response = decode("UpdateResponse", connection.only(connection.read(
+                "Update", self.name, request, connection.deadline(timeout), repeatable=False)))
+        except FailedPreconditionError as error:
+            raise (error if connection.inherited else explain_for_writes(error)) from None
+        outcomes = Outcomes()
+        outcomes.add(response)
+        return outcomes.outcome(response["incarnation"], response["tick"])
+
+    def open_writer(self, name: str | None = None, *, worker: bool = False,
+                    lease_seconds: float = 0, on_lapse: Literal["release", "remove"] = "release",
+                    max_buffered_bytes: int = 32 << 20,
+                    when_full: Literal["wait", "refuse"] = "wait", max_tick_bytes: int = 256 << 20,
+                    max_outcome_ids: int = 100_000, incarnation: int = 0,
+                    reconnect_timeout: float = math.inf, linger: float = 5) -> Writer:
+        """A stream of changes. Never blocks: a failure to open is raised by a later call.
+
+        name: the writer owns what the name owns, and an older one of that name breaks.
+        worker: takes one of a stepped world's places for workers.
+        lease_seconds: unless 0, how long it may be away before `on_lapse` befalls its entities.
+        max_buffered_bytes: bounds the changes that are not yet stored. Past it, calls wait, or
+            with `when_full="refuse"` raise ResourceExhaustedError and take nothing.
+        max_tick_bytes: for a worker, in place of those two, bounds the changes of one tick.
+        max_outcome_ids: bounds each list that waits for take_outcome, except a worker's.
+        incarnation: unless 0, it breaks with MustPutAgainError if the world has another.
+        reconnect_timeout: after this long with no connection, it breaks with UnavailableError.
+        linger: how long a writer that was not closed waits to be stored as the program ends.
+        """
+        if on_lapse not in ("release", "remove"):
+            raise InvalidArgumentError(f'on_lapse is {on_lapse!r}, not "release" or "remove"')
+        if when_full not in ("wait", "refuse"):
+            raise InvalidArgumentError(f'when_full is {when_full!r}, not "wait" or "refuse"')
+        name = name or f"writer-{secrets.token_hex(8)}"
+        opening = {"name": name, "worker": worker, "lease_seconds": lease_seconds,
+                   "on_lapse": 2 if on_lapse == "remove" else 1}
+        capacity = max_tick_bytes if worker else max_buffered_bytes
+        link = WriterLink(self._connection, self.name, opening, incarnation,
+                          Outbox(self._connection.limits, capacity, worker),
+                          Inbox(sys.maxsize if worker else max_outcome_ids),
+                          checked_seconds("reconnect_timeout", reconnect_timeout),
+                          checked_seconds("linger", linger))
+        return Writer(link, name, self.info.settings if self.info else None, when_full == "wait")
+
+    def query(self, range: Range, *, filter: TagFilter | None = None, columns: Columns = (),
+              order: Order | None = None, count_only: bool = False,
+              tick: TickChoice | None = None, timeout: float | None = None) -> Answer:
+        """The entities that match one range. The filter applies before the nearest are chosen."""
+        queries = _reads.Queries(range, filter_message(filter))
+        if queries.count != 1:
+            raise InvalidArgumentError(f"that is {queries.count} queries; use query_batch")
+        answers = self._query(queries, columns, order, count_only, tick, timeout)
+        return Answer(answers.entities._table, int(answers.counts[0]),
+                      len(answers.unknown_centers) > 0, answers.incarnation, answers.tick)
+
+    def query_batch(self, ranges: Range, *, filter: TagFilter | None = None, columns: Columns = (),
+                    order: Order | None = None, count_only: bool = False,
+                    tick: TickChoice | None = None, timeout: float | None = None) -> Answers:
+        """Any number of queries, far faster than one by one: a range and a filter of arrays.
+
+        A batch that takes several requests raises AbortedError if the world is cleared, or
+        publishes a tick, between them.
+        """
+        queries = _reads.Queries(ranges, filter_message(filter))
+        return self._query(queries, columns, order, count_only, tick, timeout)
+
+    def neighbors(self, radius: float | None = None, *, k: int = 0,
+                  subject_filter: TagFilter | None = None,
+                  neighbor_filter: TagFilter | None = None, owner: str | None = None,
+                  columns: Columns = (), order: Order | None = None,
+                  tick: TickChoice | None = None, timeout: float | None = None) -> Neighborhoods:
+        """For every subject, the others within `radius`, the nearest `k` or both, at one moment.
+
+        The subjects are the entities that pass `subject_filter`, and that the writer named `owner`
+        owns if one is named. When the neighbors are ordered, the subjects are in id order.
+        """
+        request = self._read(columns, order, tick) | {
+            "radius": radius, "k": k, "subject_filter": filter_message(subject_filter),
+            "neighbor_filter": filter_message(neighbor_filter), "owner": owner}
+        return _reads.neighbors(self._connection, request, self._connection.deadline(timeout))
+
+    def get(self, ids: IdsLike, *, columns: Columns = STORED_COLUMNS,
+            tick: TickChoice | None = None, timeout: float | None = None) -> Found:
+        """Reads any number of entities by id."""
+        return _reads.get(self._connection, self._read(columns, None, tick), sendable_ids(ids),
+                          self._connection.deadline(timeout))
+
+    def scan(self, *, filter: TagFilter | None = None, columns: Columns = STORED_COLUMNS,
+             order: Order | None = None, tick: TickChoice | None = None,
+             timeout: float | None = None) -> Snapshot:
+        """Reads the whole world as it is at one moment."""
+        request = self._read(columns, order, tick) | {"filter": filter_message(filter)}
+        return _reads.scan(self._connection, request, self._connection.deadline(timeout))
+
+    def scan_chunks(self, *, filter: TagFilter | None = None, columns: Columns = STORED_COLUMNS,
+                    order: Order | None = None, tick: TickChoice | None = None,
+                    timeout: float = math.inf) -> Iterator[Snapshot]:
+        """Scan in bounded memory: at least one chunk, at the caller's pace."""
+        request = self._read(columns, order, tick) | {"filter": filter_message(filter)}
+        return _reads.scan_chunks(self._connection, request, self._connection.deadline(timeout))
+
+    def open_views(self, *, columns: Columns = "position", interval_seconds: float = 0,
+                   on_request: bool = False, incarnation: int = 0) -> ViewStream:
+        """Standing queries, whose changes are pushed. Never blocks.
+
+        columns: any of "position", "tags" and "data". A change to one of them is a move.
+        interval_seconds: between rounds. 0 means 0.05, or in a stepped world, every tick.
+        on_request: rounds come only after ViewStream.request_round.
+        incarnation: unless 0, it ends with MustPutAgainError if the world has another.
+        """
+        options = {"columns": wanted(columns), "interval_seconds": interval_seconds,
+                   "on_request": on_request}
+        return ViewStream(ViewFeed(self._connection, self.name, options, incarnation))
+
+    def __repr__(self) -> str:
+        return f"<World {self.name!r} on {self._connection.address}>"
+
+    def _ask(self, method: str, fields: Message, timeout: float | None,
+             repeatable: bool) -> Message:
+        return self._connection.ask(method, {"world": self.name} | fields,
+                                    self._connection.deadline(timeout), repeatable=repeatable)
+
+    def _read(self, columns: Columns, order: Order | None, tick: TickChoice | None) -> Message:
+        return {"world": self.name, "columns": wanted(columns), "order": order_number(order),
+                "tick": tick_message(tick)}
+
+    def _query(self, queries: _reads.Queries, columns: Columns, order: Order | None,
+               count_only: bool, tick: TickChoice | None, timeout: float | None) -> Answers:
+        request = self._read(columns, order, tick) | {"count_only": count_only}
+        return _reads.query(self._connection, request, queries, self._connection.deadline(timeout))

@@ -1,0 +1,249 @@
+"""A stream of changes to one world."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ._arrays import Array
+from ._changes import Action, Change, check_suits, check_writer_name, find_bad_rows
+from ._errors import FailedPreconditionError, NearfieldError, ResourceExhaustedError
+from ._ids import IdsLike, id_column, id_field
+from ._info import Tick, WorldSettings
+from ._updates import Outcome, Updates
+from ._writer_link import WriterLink
+
+
+@dataclass(frozen=True)
+class WriterProgress:
+    """How far a writer has come. Batches are numbered from 1."""
+
+    received: int
+    """Every batch up to this one has reached the server, though it may be held back for a tick."""
+    applied: int
+    """Every batch up to this one is visible to queries."""
+    stored: int
+    """Every batch up to this one is as safe as the world can make it."""
+    buffered_bytes: int
+    incarnation: int
+    """The world's, or 0 while it is not known."""
+    connected: bool
+
+
+@dataclass(frozen=True, eq=False)
+class TickReport:
+    """What a worker learns when a tick is published."""
+
+    tick: Tick
+    """The latest, which is the one to read next. A worker that has just joined gets its number."""
+    missed: bool
+    """The worker's commit came after the tick deadline, and its changes were dropped."""
+    outcome: Outcome
+    """As from take_outcome. A worker that returns after a crash gets that of `tick` again."""
+
+
+class Writer(Updates):
+    """Gathers changes into batches and sends those by itself. World.open_writer makes one.
+
+        with world.open_writer() as writer:
+            writer.put(ids, x, y, tags=PLAYER)
+            writer.flush()  # Only if the next query must see them.
+
+    When the connection is lost it reconnects and carries on, and no change is lost or applied
+    twice. A bad row raises InvalidArgumentError and is left out, while the call's other rows are
+    taken. Once the writer has broken, every call raises the reason. Thread-safe.
+    """
+
+    def __init__(self, link: WriterLink, name: str, settings: WorldSettings | None,
+                 waits_when_full: bool) -> None:
+        self.name = name
+        """The name that it was given, or that was made up."""
+        self._link = link
+        self._settings = settings
+        # A worker would wait for ever, since only its own commit makes room.
+        self._may_wait = waits_when_full and not link.worker
+        # The tick that the worker was last told to read, until it commits the next.
+        self._reading: int | None = None
+        self._commit_tick = self._commit_batch = 0
+        link.start(self)
+
+    def await_open(self, *, timeout: float | None = None) -> Array:
+        """Waits until the server has opened the writer, and returns the ids that its name owned.
+
+        Changes need not wait for this.
+        """
+        link = self._link
+        with link.changed:
+            link.check_accepting()
+            link.wait(lambda: link.opened, "opened the writer", timeout)
+            return link.inbox.owned.copy()
+
+    def hand_over(self, ids: IdsLike, to: str) -> Writer:
+        """Gives entities that this writer owns to another, in one step.
+
+        A name that the world does not know breaks this writer with InvalidArgumentError.
+        """
+        check_writer_name(to)
+        return self._hand_over(ids, to)
+
+    def release(self, ids: IdsLike) -> Writer:
+        """Leaves entities that this writer owns with no owner."""
+        return self._hand_over(ids, "")
+
+    def flush(self, *, timeout: float | None = None) -> None:
+        """Waits until all changes so far are visible to queries. A worker calls commit instead.
+
+        After a timeout they are still on their way.
+        """
+        link = self._link
+        with link.changed:
+            if link.ending and not link.closed:
+                link.check_accepting()
+            last = self.end_batch()
+            if link.worker and last > self._commit_batch:
+                raise FailedPreconditionError(
+                    "a worker's changes become visible with their tick; call commit, not flush")
+            link.wait(lambda: link.opened and link.outbox.applied >= last, "applied the changes",
+                      timeout)
+
+    def end_batch(self) -> int:
+        """Flush without the wait. Returns what `progress.applied` reaches once all is visible."""
+        with self._link.changed:
+            self._link.send()
+            return self._link.outbox.end_batch()
+
+    @property
+    def progress(self) -> WriterProgress:
+        link = self._link
+        with link.changed:
+            return WriterProgress(link.outbox.received, link.outbox.applied, link.outbox.stored,
+                                  link.outbox.size, link.inbox.incarnation, link.connected)
+
+    def await_tick(self, *, timeout: float | None = None) -> TickReport:
+        """Waits until the worker has its place and its last commit is published.
+
+        That may be one that an earlier process made under its name. Call it first, to learn which
+        tick to read.
+        """
+        link = self._link
+
+        def published() -> bool:
+            return link.opened and link.outbox.applied >= self._commit_batch and (
+                link.inbox.latest_tick.number
+                >= max(self._commit_tick, link.inbox.inherited_commit))
+
+        with link.changed:
+            self._check_working()
+            link.wait(published, "published the tick", timeout)
+            self._reading = link.inbox.latest_tick.number
+            missed = 0 != self._commit_tick == link.inbox.missed_tick
+            return TickReport(link.inbox.latest_tick, missed, link.inbox.take_outcome())
+
+    def end_tick(self) -> None:
+        """Commits the changes so far as the tick after the one last reported. Never blocks."""
+        with self._link.changed:
+            self._check_working()
+            if self._reading is None:
+                raise FailedPreconditionError("the worker has not been told which tick to read; "
+                                              "call await_tick before it commits")
+            self._commit_tick, self._reading = self._reading + 1, None
+            self._commit_batch = self._link.outbox.end_batch(self._commit_tick)
+            self._link.send()
+
+    def commit(self, *, timeout: float | None = None) -> TickReport:
+        """end_tick, then await_tick. After a timeout the commit stands, and await_tick goes on."""
+        self.end_tick()
+        return self.await_tick(timeout=timeout)
+
+    def take_outcome(self) -> Outcome:
+        """The outcomes that have come since the last call. Never blocks."""
+        with self._link.changed:
+            return self._link.inbox.take_outcome()
+
+    @property
+    def error(self) -> NearfieldError | None:
+        """None until the writer breaks or is closed, and from then on the reason."""
+        with self._link.changed:
+            return self._link.refusal
+
+    def close(self, *, timeout: float | None = None) -> None:
+        """Takes no more changes, waits until all are stored, and ends the stream even if not.
+
+        A worker gives up its place, and the changes that it has not committed.
+        """
+        link = self._link
+        with link.changed:
+            link.close(self._commit_batch if link.worker else link.outbox.end_batch(), timeout)
+
+    def cancel(self) -> None:
+        """Ends the stream at once. To the server it is as if the process had died."""
+        with self._link.changed:
+            self._link.cancel()
+
+    def __enter__(self) -> Writer:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        """Closes it. After an exception it waits only for `linger`, and a worker is canceled."""
+        if kind is None:
+            self.close()
+        else:
+            self._link.finish()
+
+    def __repr__(self) -> str:
+        return f"<Writer {self.name!r} of world {self._link.world!r}>"
+
+    def _hand_over(self, ids: IdsLike, to: str) -> Writer:
+        rows = id_column(ids)
+        self._add(Change(Action("handover", to=to), {id_field(rows): rows}))
+        return self
+
+    def _check_working(self) -> None:
+        if not self._link.worker:
+            raise FailedPreconditionError("only a worker has ticks; open it with worker=True")
+        self._link.check_accepting()
+
+    def _add(self, change: Change) -> None:
+        found = None
+        if change.size:
+            if self._settings:
+                check_suits(change, self._link.world, self._settings)
+            found = find_bad_rows(change, wraps=bool(self._settings and self._settings.wrap))
+        self._add_checked(change.rows(~found[0]) if found else change)
+        if found:
+            raise found[1]
+
+    def _add_checked(self, rest: Change) -> None:
+        link, outbox = self._link, self._link.outbox
+        with link.changed:
+            link.check_accepting()
+            if outbox.full and not self._may_wait:
+                raise self._full_error()
+        while rest.size:
+            # Between batches the lock is free, so that one is sent while the next is copied.
+            with link.changed:
+                while self._may_wait and outbox.full and not link.refusal:
+                    link.changed.wait()
+                link.check_accepting()
+                taken = outbox.add(rest)
+                link.send_if_due()
+            if taken == rest.size:
+                break
+            rest = rest.rows(slice(taken, None))
+
+    def _add_point(self, action: Action, id: int, x: float, y: float) -> bool:
+        link = self._link
+        with link.changed:
+            if link.refusal or link.outbox.full:
+                return False
+            # The rows that it joins were checked against the world's settings.
+            taken = link.outbox.gathering.append_point(action, id, x, y)
+            link.send_if_due()
+            return taken
+
+    def _full_error(self) -> ResourceExhaustedError:
+        outbox = self._link.outbox
+        return ResourceExhaustedError(
+            f"the worker holds {outbox.size} bytes for its tick, and its limit is "
+            f"{outbox.capacity} (max_tick_bytes)" if self._link.worker else
+            f"the writer holds {outbox.size} bytes that the server has not stored, and its limit "
+            f"is {outbox.capacity} (max_buffered_bytes); try again later")

@@ -1,0 +1,163 @@
+"""Keeps a writer's stream going.
+
+It sends what the outbox has, gives the acks to the inbox, and after an interruption resumes where
+the server left off.
+"""
+
+import contextlib
+import time
+from collections.abc import Callable
+
+from ._connection import Connection, seconds_until
+from ._errors import (
+    AbortedError, CanceledError, DeadlineExceededError, FailedPreconditionError, NearfieldError,
+    anew)
+from ._inbox import Inbox
+from ._link import Link, is_interruption
+from ._outbox import Outbox
+from ._wire import Message, encode
+
+_CLOSED = "the writer is closed"
+
+
+class WriterLink(Link):
+    def __init__(self, connection: Connection, world: str, writer: Message, incarnation: int,
+                 outbox: Outbox, inbox: Inbox, reconnect_timeout: float, linger: float) -> None:
+        super().__init__(connection, "StreamUpdates", world)
+        self.outbox = outbox
+        self.inbox = inbox
+        self.worker: bool = writer["worker"]
+        self.connected = False
+        # The stream ended well, with everything stored.
+        self.closed = False
+        self._writer = writer
+        self._incarnation = incarnation
+        self._reconnect_timeout = reconnect_timeout
+        self._linger = linger
+        self._interrupted_at: float | None = None
+        # The last batch that must be stored before the close is sent.
+        self._close_after: int | None = None
+        # On the present stream, and on any.
+        self._close_sent = self._close_ever_sent = False
+
+    @property
+    def opened(self) -> bool:
+        return self.inbox.generation != 0
+
+    @property
+    def refusal(self) -> NearfieldError | None:
+        """Why it takes no more changes, if it does not."""
+        if self.ending is not None:
+            return anew(self.ending)
+        return None if self._close_after is None else FailedPreconditionError(_CLOSED)
+
+    def check_accepting(self) -> None:
+        if refusal := self.refusal:
+            raise refusal
+
+    def send_if_due(self) -> None:
+        """Spares the sending thread a wake for every row."""
+        if self.connected and (self.outbox.has_next or self.outbox.store_due(None)):
+            self.send()
+
+    def wait(self, reached: Callable[[], bool], what: str, timeout: float | None) -> None:
+        """`what` is what the server has done once `reached` holds."""
+        deadline = self.connection.deadline(timeout)
+        self.changed.wait_for(lambda: reached() or self.ending is not None, seconds_until(deadline))
+        if reached():
+            return
+        if self.ending is not None:
+            raise anew(self.ending)
+        raise DeadlineExceededError(
+            f"the timeout passed before the server at {self.connection.address} {what}"
+            + (f"; {self.outage}" if self.outage else ""))
+
+    def close(self, last: int, timeout: float | None) -> None:
+        """Tells the server that the writer is done, once it has stored every batch up to `last`."""
+        self._close_after = last
+        self._close_if_away()
+        self.changed.notify_all()
+        self.send()
+        try:
+            self.wait(lambda: self.closed, "closed the writer", timeout)
+        except NearfieldError as error:
+            self.end(anew(error))
+            raise
+
+    def cancel(self) -> None:
+        self.end(CanceledError("the writer was canceled"))
+
+    def finish(self) -> None:
+        with self.changed, contextlib.suppress(NearfieldError):
+            # Closing would give up a worker's place, and with it what its successor must be told.
+            if self.worker:
+                self.cancel()
+            elif self.ending is None:
+                self.close(self.outbox.end_batch(), self._linger)
+
+    def end(self, why: NearfieldError) -> None:
+        self.connected = False
+        self.outbox.abandon()
+        super().end(why)
+
+    def _opening(self) -> bytes:
+        if not self.opened:
+            # A fresh open numbers its notices from 1 again.
+            self.inbox = Inbox(self.inbox.max_outcome_ids)
+        return encode("StreamUpdatesRequest", {
+            "world": self.world, "incarnation": self.inbox.incarnation or self._incarnation,
+            "writer": self._writer | {"generation": self.inbox.generation},
+            "heard": self.inbox.confirm()})
+
+    def _next_request(self) -> bytes | None:
+        if not self.connected or self._close_sent:
+            return None
+        close = self._ready_to_close
+        store = not close and self.outbox.store_due(self._close_after)
+        if not (close or store or self.inbox.confirmation_due):
+            return self.outbox.next_to_send()
+        if store:
+            self.outbox.note_asked_to_store()
+        if close:
+            self._close_sent = self._close_ever_sent = True
+        return encode("StreamUpdatesRequest",
+                      {"heard": self.inbox.confirm(), "close": close, "store_now": store})
+
+    def _receive(self, response: bytes) -> None:
+        if ack := self.inbox.receive(response):
+            self.outbox.acknowledge(ack)
+            if ack["opened"]:
+                self.connected = True
+                self._interrupted_at = None
+            self.changed.notify_all()
+            self.send()
+
+    def _disconnected(self, error: NearfieldError | None) -> None:
+        self.connected = False
+        self.inbox.interrupt()
+        close_sent, self._close_sent = self._close_sent, False
+        # A close whose answer was lost shows as a generation that can no longer be resumed.
+        if error is None if close_sent else (
+                self._close_ever_sent and isinstance(error, AbortedError)):
+            self._note_closed()
+        self._close_if_away()
+        if self.outage and (error is None or is_interruption(error)) and not self._call.redirected:
+            self._interrupted_at = self._interrupted_at or time.monotonic()
+            if time.monotonic() - self._interrupted_at >= self._reconnect_timeout:
+                self.end(self.outage)
+
+    @property
+    def _ready_to_close(self) -> bool:
+        return self._close_after is not None and self.opened and (
+            self.outbox.stored >= self._close_after)
+
+    def _close_if_away(self) -> None:
+        # Only a worker has a place to give up. Any other writer gains nothing by waiting for a
+        # server that it cannot reach, which forgets the name in time.
+        if not self.connected and self._ready_to_close and not self.worker:
+            self._note_closed()
+
+    def _note_closed(self) -> None:
+        if self.ending is None:
+            self.closed = True
+            self.end(FailedPreconditionError(_CLOSED))

@@ -1,0 +1,287 @@
+// The C++ client behind the driver protocol of README.md.
+
+#include <iostream>
+#include <map>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "nearfield/client.h"
+#include "tests/client/scenarios/cpp_driver_json.h"
+
+namespace nearfield::test {
+namespace {
+
+// Replies with nothing, or throws the failure as StatusOr::value does.
+Json Done(const absl::Status& status) {
+  if (!status.ok()) throw absl::BadStatusOrAccess(status);
+  return Json::object();
+}
+
+absl::Duration SecondsAt(const Json& request, const char* key, absl::Duration otherwise) {
+  return request.contains(key) ? absl::Seconds(DoubleOf(request[key])) : otherwise;
+}
+
+CallOptions CallOf(const Json& request) {
+  return {.timeout = SecondsAt(request, "timeout", ClientOptions().timeout)};
+}
+
+QueryOptions QueryOptionsOf(const Json& request) {
+  return {.filter = FilterAt(request, "filter"),
+          .filters = ListOf(request, "filters", FilterOf),
+          .columns = ColumnsOf(request),
+          .order = OrderOf(request),
+          .count_only = request.value("count_only", false),
+          .tick = TickOf(request)};
+}
+
+Json QueryBatch(const World& world, const Json& request) {
+  const auto ask = [&]<typename Query>(const Query&) {
+    std::vector<Query> queries;
+    for (const Json& range : request["ranges"]) queries.push_back(std::get<Query>(RangeOf(range)));
+    return world.QueryBatch(queries, QueryOptionsOf(request), CallOf(request)).value();
+  };
+  const Answers answers = std::visit(ask, RangeOf(request["ranges"][0]));
+  Json lists = Json::array();
+  for (const Rows rows : answers) lists.push_back(RowsJson(rows, ColumnsOf(request)));
+  return {{"answers", lists},
+          {"counts", answers.counts},
+          {"unknown_centers", answers.unknown_centers},
+          {"tick", TickJson(answers.tick)}};
+}
+
+Json Neighbors(const World& world, const Json& request) {
+  NeighborsOptions options{.k = request.value("k", 0U),
+                           .subject_filter = FilterAt(request, "subject_filter"),
+                           .neighbor_filter = FilterAt(request, "neighbor_filter"),
+                           .columns = ColumnsOf(request),
+                           .order = OrderOf(request),
+                           .owner = request.value("owner", ""),
+                           .tick = TickOf(request)};
+  if (request.contains("radius")) options.radius = DoubleOf(request["radius"]);
+  const Neighborhoods all = world.Neighbors(options, CallOf(request)).value();
+  Json list = Json::array();
+  for (const Neighborhood around : all) {
+    list.push_back({{"subject", StoredJson(around.subject(), options.columns)},
+                    {"neighbors", RowsJson(around, options.columns)}});
+  }
+  return {{"neighborhoods", list}, {"tick", TickJson(all.tick)}};
+}
+
+Json Read(const std::string& op, const World& world, const Json& request) {
+  const Columns columns = ColumnsOf(request);
+  const CallOptions call = CallOf(request);
+  if (op == "query_batch") return QueryBatch(world, request);
+  if (op == "neighbors") return Neighbors(world, request);
+  if (op == "query") {
+    const Answer answer =
+        world.Query(RangeOf(request["range"]), QueryOptionsOf(request), call).value();
+    return {{"rows", RowsJson(answer, columns)},
+            {"count", answer.count},
+            {"unknown_center", answer.unknown_center},
+            {"tick", TickJson(answer.tick)}};
+  }
+  if (op == "get") {
+    const Found found = world.Get(IdsOf(request), {columns, TickOf(request)}, call).value();
+    return {{"rows", RowsJson(found, columns)},
+            {"missing", found.missing},
+            {"tick", TickJson(found.tick)}};
+  }
+  const ScanOptions options{FilterAt(request, "filter"), columns, OrderOf(request),
+                            TickOf(request)};
+  const Snapshot all = world.Scan(options, call).value();
+  return {{"rows", RowsJson(all, columns)}, {"tick", TickJson(all.tick)}};
+}
+
+Json UseWorld(const std::string& op, const World& world, const Json& request) {
+  const CallOptions call = CallOf(request);
+  if (op == "show") return {{"info", InfoJson(world.Show(call).value())}};
+  if (op == "clear") return {{"info", InfoJson(world.Clear(call).value())}};
+  if (op == "drop") return Done(world.Drop(call));
+  if (op == "set_workers") {
+    return {{"info", InfoJson(world.SetWorkers(request["workers"], call).value())}};
+  }
+  if (op != "update") return Read(op, world, request);
+  Batch batch;
+  for (const Json& change : request["changes"]) Change(change).AddTo(batch);
+  const Outcome outcome =
+      world.Update(batch, {Uint64Of(request.value("incarnation", "0"))}, call).value();
+  return {{"outcome", OutcomeJson(outcome)}, {"tick", TickJson(outcome.tick)}};
+}
+
+WriterOptions WriterOptionsOf(const Json& request) {
+  return {
+      .name = request.value("name", ""),
+      .worker = request.value("worker", false),
+      .lease_seconds = request.value("lease_seconds", 0.0),
+      .on_lapse =
+          request.value("on_lapse", "") == "remove" ? LapseAction::kRemove : LapseAction::kRelease,
+      .max_buffered_bytes = request.value("max_buffered_bytes", WriterOptions().max_buffered_bytes),
+      .when_full = request.value("when_full", "") == "refuse" ? WhenFull::kRefuse : WhenFull::kWait,
+      .incarnation = Uint64Of(request.value("incarnation", "0")),
+      .reconnect_timeout = SecondsAt(request, "reconnect_timeout", absl::InfiniteDuration())};
+}
+
+Json UseWriter(const std::string& op, Writer& writer, const Json& request) {
+  const CallOptions call = CallOf(request);
+  if (op == "await_open") return {{"ids", IdsJson(writer.AwaitOpen(call).value())}};
+  if (op == "flush") return Done(writer.Flush(call));
+  if (op == "end_tick") return Done(writer.EndTick());
+  if (op == "close") return Done(writer.Close(call));
+  if (op == "await_tick") return ReportJson(writer.AwaitTick(call).value());
+  if (op == "commit") return ReportJson(writer.Commit(call).value());
+  if (op == "take_outcome") return {{"outcome", OutcomeJson(writer.TakeOutcome())}};
+  if (op == "progress") {
+    const WriterProgress now = writer.progress();
+    return {{"applied", now.applied}, {"stored", now.stored}, {"connected", now.connected}};
+  }
+  if (op == "cancel") {
+    writer.Cancel();
+    return Json::object();
+  }
+  const Change change(request["change"]);
+  if (change.verb == "release") return Done(writer.Release(change.ids));
+  if (change.verb != "hand_over") return Done(change.AddTo(writer));
+  return Done(writer.HandOver(change.ids, request["change"].value("to", "")));
+}
+
+struct Views {
+  ViewStream stream;
+  Columns columns;
+};
+
+View ViewOf(const Json& request) {
+  View view{.filter = FilterAt(request, "filter"),
+            .leave_radius = request.value("leave_radius", 0.0),
+            .leave_margin = request.value("leave_margin", 0.0),
+            .k = request.value("k", 0U),
+            .no_moves = request.value("no_moves", false)};
+  const auto assign = [&]<typename Query>(const Query& range) {
+    if constexpr (std::is_constructible_v<ViewRange, Query>) view.range = range;
+  };
+  std::visit(assign, RangeOf(request["range"]));
+  return view;
+}
+
+Json UseViews(const std::string& op, Views& views, const Json& request) {
+  if (op == "request_round") return {{"request", views.stream.RequestRound()}};
+  if (op == "next_round") {
+    const Round* round = views.stream.Wait(*CallOf(request).timeout);
+    if (round != nullptr) return {{"round", RoundJson(*round, views.columns)}};
+    Done(views.stream.status());
+    return {{"round", nullptr}};
+  }
+  const ViewId id = Uint64Of(request["view"]);
+  if (op == "put_view") return Done(views.stream.Put(id, ViewOf(request)));
+  if (op == "contents") return {{"rows", RowsJson(views.stream.contents(id), views.columns)}};
+  views.stream.Drop(id);
+  return Json::object();
+}
+
+class Driver {
+ public:
+  Json Handle(const Json& request) {
+    const std::string op = request["op"];
+    if (op == "connect") return Connect(request);
+    if (op == "health") return Done(client_.Health(CallOf(request)));
+    if (op == "list_worlds") return ListWorlds(request);
+    if (op == "create_world" || op == "open_world") return Open(op == "create_world", request);
+    if (op == "open_writer") return OpenWriter(request);
+    if (op == "open_views") return OpenViews(request);
+    if (request.contains("writer")) return UseWriter(op, writers_.at(request["writer"]), request);
+    if (request.contains("views")) return UseViews(op, views_.at(request["views"]), request);
+    return UseWorld(op, WorldOf(request), request);
+  }
+
+  void Forget() {
+    for (auto& [label, writer] : writers_) writer.Cancel();
+    writers_.clear();
+    views_.clear();
+    worlds_.clear();
+  }
+
+ private:
+  Json Connect(const Json& request) {
+    Forget();
+    // A shared connection would bring its back-off along from the scenario before.
+    ClientOptions options{.own_connection = true, .token = request.value("token", "")};
+    if (request.contains("tls")) {
+      const Json& tls = request["tls"];
+      options.tls = {tls.value("ca_file", ""), tls.value("server_name", ""),
+                     tls.value("client_cert_file", ""), tls.value("client_key_file", "")};
+    }
+    const Json given = request.value("limits", Json::object());
+    ServerLimits& limits = options.limits;
+    limits.max_request_size = given.value("max_request_size", limits.max_request_size);
+    limits.max_queries = given.value("max_queries", limits.max_queries);
+    limits.max_groups = given.value("max_groups", limits.max_groups);
+    client_ = Client(request.value("address", ""), options);
+    return Json::object();
+  }
+
+  Json ListWorlds(const Json& request) const {
+    const std::vector<WorldInfo> worlds = client_.ListWorlds(CallOf(request)).value();
+    Json list = Json::array();
+    for (const WorldInfo& info : worlds) list.push_back(InfoJson(info));
+    return {{"worlds", list}};
+  }
+
+  Json Open(bool create, const Json& request) {
+    const std::string name = request["world"];
+    const WorldSettings settings = SettingsOf(request.value("settings", Json::object()));
+    const World world = create ? client_.CreateWorld(name, settings, CallOf(request)).value()
+                               : client_.OpenWorld(name, CallOf(request)).value();
+    worlds_.insert_or_assign(name, world);
+    return {{"existed", world.existed()}, {"info", InfoJson(*world.info())}};
+  }
+
+  Json OpenWriter(const Json& request) {
+    Writer writer = WorldOf(request).OpenWriter(WriterOptionsOf(request));
+    Json reply = {{"name", writer.name()}};
+    writers_.insert_or_assign(request.value("writer", ""), std::move(writer));
+    return reply;
+  }
+
+  Json OpenViews(const Json& request) {
+    const ViewOptions options{.columns = ColumnsOf(request),
+                              .interval = SecondsAt(request, "interval_seconds", {}),
+                              .on_request = request.value("on_request", false)};
+    views_.insert_or_assign(request.value("views", ""),
+                            Views{WorldOf(request).OpenViews(options), options.columns});
+    return Json::object();
+  }
+
+  World WorldOf(const Json& request) const {
+    const std::string name = request["world"];
+    const auto known = worlds_.find(name);
+    return known == worlds_.end() ? client_.world(name) : known->second;
+  }
+
+  Client client_;
+  std::map<std::string, World> worlds_;
+  std::map<std::string, Writer> writers_;
+  std::map<std::string, Views> views_;
+};
+
+}  // namespace
+}  // namespace nearfield::test
+
+int main() {
+  using nearfield::test::Json;
+  nearfield::test::Driver driver;
+  for (std::string line; std::getline(std::cin, line);) {
+    Json reply;
+    try {
+      reply = driver.Handle(Json::parse(line));
+    } catch (const absl::BadStatusOrAccess& failure) {
+      const absl::Status& status = failure.status();
+      reply["error"] = {{"code", absl::StatusCodeToString(status.code())},
+                        {"message", std::string(status.message())},
+                        {"must_put_again", nearfield::MustPutAgain(status)}};
+    }
+    std::cout << reply << std::endl;
+  }
+  driver.Forget();
+}

@@ -1,0 +1,255 @@
+// The C++ client's values, to and from the JSON that README.md describes.
+//
+//   Json rows = RowsJson(answer, ColumnsOf(request));
+
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/strings/escaping.h"
+#include "nearfield/client.h"
+
+namespace nearfield::test {
+
+using Json = nlohmann::json;
+
+inline double DoubleOf(const Json& value) {
+  return value.is_string() ? std::stod(value.get<std::string>()) : value.get<double>();
+}
+
+inline uint64_t Uint64Of(const Json& value) { return std::stoull(value.get<std::string>()); }
+
+template <typename T>
+std::vector<T> ListOf(const Json& object, const char* key, T (*convert)(const Json&)) {
+  std::vector<T> values;
+  for (const Json& value : object.value(key, Json::array())) values.push_back(convert(value));
+  return values;
+}
+
+inline Ids IdsOf(const Json& object) {
+  Ids ids = ListOf(object, "ids", Uint64Of);
+  ids.strings = object.value("string_ids", std::vector<std::string>());
+  return ids;
+}
+
+inline Box BoxOf(const Json& edges) {
+  return {{DoubleOf(edges[0]), DoubleOf(edges[1])}, {DoubleOf(edges[2]), DoubleOf(edges[3])}};
+}
+
+inline Range RangeOf(const Json& range) {
+  const double max_distance = DoubleOf(range.value("max_distance", Json("inf")));
+  const auto at = [&](const char* key, int index) { return DoubleOf(range[key][index]); };
+  if (range.contains("box")) return BoxOf(range["box"]);
+  if (range.contains("circle")) return Circle{{at("circle", 0), at("circle", 1)}, at("circle", 2)};
+  if (range.contains("nearest")) {
+    return Nearest{{at("nearest", 0), at("nearest", 1)}, range.value("k", 1U), max_distance};
+  }
+  const Id id = range.contains("id") ? Id(Uint64Of(range["id"])) : Id(range.value("string_id", ""));
+  if (range.contains("box_around")) return BoxAround{id, at("box_around", 0), at("box_around", 1)};
+  if (range.contains("circle_around")) return CircleAround{id, DoubleOf(range["circle_around"])};
+  return NearestAround{id, range.value("nearest_around", 1U), max_distance};
+}
+
+inline TagFilter FilterOf(const Json& filter) {
+  const auto mask = [&](const char* key) { return Uint64Of(filter.value(key, "0")); };
+  return {mask("any_tags"), mask("all_tags"), mask("no_tags")};
+}
+
+inline TagFilter FilterAt(const Json& request, const char* key) {
+  return FilterOf(request.value(key, Json::object()));
+}
+
+inline Columns ColumnsOf(const Json& request) {
+  Columns columns;
+  for (const Json& name : request["columns"]) {
+    columns.position |= name == "position";
+    columns.tags |= name == "tags";
+    columns.data |= name == "data";
+    columns.ttl |= name == "ttl";
+    columns.distance |= name == "distance";
+    columns.offset |= name == "offset";
+  }
+  return columns;
+}
+
+inline Order OrderOf(const Json& request) {
+  const std::string order = request.value("order", "");
+  if (order == "id") return Order::kId;
+  if (order == "distance") return Order::kDistance;
+  return order == "none" ? Order::kNone : Order::kDefault;
+}
+
+inline TickChoice TickOf(const Json& request) {
+  const Json tick = request.value("tick", Json::object());
+  if (tick.contains("at_least")) return TickChoice::AtLeast(tick["at_least"]);
+  return tick.contains("exactly") ? TickChoice::Exactly(tick["exactly"]) : TickChoice();
+}
+
+inline WorldSettings SettingsOf(const Json& from) {
+  return {.bounds = from.contains("bounds") ? std::optional(BoxOf(from["bounds"])) : std::nullopt,
+          .wrap = from.value("wrap", false),
+          .cell_size = from.value("cell_size", 0.0),
+          .id_type = from.value("id_type", "int") == "int" ? IdType::kInt : IdType::kString,
+          .idle_timeout_seconds = from.value("idle_timeout_seconds", 0.0),
+          .workers = from.value("workers", 0U),
+          .tick_deadline_seconds = from.value("tick_deadline_seconds", 0.0),
+          .ephemeral = from.value("ephemeral", false)};
+}
+
+// Holds what the client's views of a change point into.
+struct Change {
+  explicit Change(const Json& from)
+      : verb(from.value("verb", "")),
+        ids(IdsOf(from)),
+        x(ListOf(from, "x", DoubleOf)),
+        y(ListOf(from, "y", DoubleOf)),
+        max_x(ListOf(from, "max_x", DoubleOf)),
+        max_y(ListOf(from, "max_y", DoubleOf)),
+        ttl_seconds(ListOf(from, "ttl_seconds", DoubleOf)),
+        tags(ListOf(from, "tags", Uint64Of)),
+        priorities(ListOf(from, "priorities", Uint64Of)),
+        own(from.value("own", false)),
+        report_removed(from.value("report_removed", false)),
+        force(from.value("force", false)) {
+    for (const std::string& hex : from.value("data", std::vector<std::string>())) {
+      data += absl::HexStringToBytes(hex);
+      data_lengths.push_back(hex.size() / 2);
+    }
+  }
+
+  // To a Writer or a Batch.
+  template <typename Target>
+  decltype(auto) AddTo(Target& target) const {
+    if (verb == "remove") {
+      return target.RemoveAll(
+          ids, {.report_removed = report_removed, .force = force, .priorities = priorities});
+    }
+    EntityColumns columns{ids.integers, ids.strings, x, y, max_x, max_y, tags};
+    if (!data_lengths.empty()) columns.data = data;
+    columns.data_lengths = data_lengths;
+    columns.ttl_seconds = ttl_seconds;
+    columns.own = own;
+    return verb == "put" ? target.Put(columns) : target.Move(columns);
+  }
+
+  std::string verb;
+  Ids ids;
+  std::vector<double> x, y, max_x, max_y, ttl_seconds;
+  std::vector<uint64_t> tags, priorities;
+  bool own, report_removed, force;
+  std::string data;
+  std::vector<uint32_t> data_lengths;
+};
+
+inline Json IdsJson(const Ids& ids) {
+  Json list = Json::array();
+  for (const Id& id : ids) list.push_back(id.ToString());
+  return list;
+}
+
+inline Json TickJson(std::optional<uint64_t> tick) { return tick ? Json(*tick) : Json(); }
+
+inline Json BoxJson(const Box& box) { return {box.min.x, box.min.y, box.max.x, box.max.y}; }
+
+inline Json StoredJson(Row row, const Columns& columns) {
+  Json out = {{"id", row.id().ToString()}};
+  if (columns.position) out["box"] = BoxJson(row.box());
+  if (columns.tags) out["tags"] = std::to_string(row.tags());
+  if (columns.data) out["data"] = absl::BytesToHexString(std::string(row.data()));
+  if (columns.ttl) out["ttl_seconds"] = row.ttl_seconds();
+  return out;
+}
+
+inline Json RowJson(const Neighbor& seen, const Columns& columns) {
+  Json out = StoredJson(seen.entity, columns);
+  if (columns.distance) out["distance"] = seen.distance;
+  if (columns.offset) out["offset"] = {seen.offset.x, seen.offset.y};
+  return out;
+}
+
+inline Json RowJson(Row row, const Columns& columns) {
+  return RowJson(Neighbor{row, row.distance(), row.offset()}, columns);
+}
+
+template <typename Table>
+Json RowsJson(const Table& table, const Columns& columns) {
+  Json rows = Json::array();
+  for (const auto row : table) rows.push_back(RowJson(row, columns));
+  return rows;
+}
+
+inline Json OutcomeJson(const Outcome& outcome) {
+  return {{"absent", IdsJson(outcome.absent)},         {"removed", IdsJson(outcome.removed)},
+          {"priorities", IdsJson(outcome.priorities)}, {"refused", IdsJson(outcome.refused)},
+          {"gained", IdsJson(outcome.gained)},         {"lost", IdsJson(outcome.lost)}};
+}
+
+inline Json ReportJson(const TickReport& report) {
+  return {{"tick", report.tick.number},
+          {"checksum", std::to_string(report.tick.checksum)},
+          {"stragglers", report.tick.stragglers},
+          {"missed", report.missed},
+          {"outcome", OutcomeJson(report.outcome)}};
+}
+
+inline Json InfoJson(const WorldInfo& info) {
+  const WorldSettings& settings = info.settings;
+  Json out = {{"name", info.name},
+              {"incarnation", std::to_string(info.incarnation)},
+              {"entity_count", info.entity_count},
+              {"writers", Json::array()},
+              {"stepping", nullptr}};
+  out["settings"] = {{"bounds", settings.bounds ? BoxJson(*settings.bounds) : Json()},
+                     {"wrap", settings.wrap},
+                     {"cell_size", settings.cell_size},
+                     {"id_type", settings.id_type == IdType::kInt ? "int" : "string"},
+                     {"idle_timeout_seconds", settings.idle_timeout_seconds},
+                     {"workers", settings.workers},
+                     {"tick_deadline_seconds", settings.tick_deadline_seconds},
+                     {"ephemeral", settings.ephemeral}};
+  for (const WriterInfo& writer : info.writers) {
+    out["writers"].push_back({{"name", writer.name},
+                              {"connected", writer.connected},
+                              {"worker", writer.worker},
+                              {"owned", writer.owned}});
+  }
+  if (info.stepping) {
+    out["stepping"] = {{"tick", info.stepping->published.number},
+                       {"checksum", std::to_string(info.stepping->published.checksum)},
+                       {"workers", info.stepping->workers},
+                       {"waiting_for", info.stepping->waiting_for},
+                       {"vacancies", info.stepping->vacancies}};
+  }
+  return out;
+}
+
+inline Json RoundJson(const Round& round, const Columns& columns) {
+  Json out = {{"events", Json::array()},
+              {"refused", Json::array()},
+              {"synced", IdsJson(round.synced)},
+              {"center_gone", IdsJson(round.center_gone)},
+              {"center_back", IdsJson(round.center_back)},
+              {"request", round.request},
+              {"tick", TickJson(round.tick)}};
+  constexpr const char* kKinds[] = {"enter", "move", "leave"};
+  for (const ViewEvent& event : round.events) {
+    out["events"].push_back({{"view", std::to_string(event.view)},
+                             {"kind", kKinds[event.kind]},
+                             {"row", StoredJson(event.entity, columns)},
+                             {"gone", event.gone},
+                             {"tags_changed", event.tags_changed},
+                             {"data_changed", event.data_changed}});
+  }
+  for (const ViewRefusal& refusal : round.refused) {
+    out["refused"].push_back({{"view", std::to_string(refusal.view)},
+                              {"code", absl::StatusCodeToString(refusal.why.code())},
+                              {"ended", refusal.ended}});
+  }
+  return out;
+}
+
+}  // namespace nearfield::test

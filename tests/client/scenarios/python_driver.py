@@ -1,0 +1,253 @@
+"""The Python client behind the driver protocol of README.md."""
+
+import dataclasses
+import json
+import pathlib
+import sys
+
+sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[3] / "client/python"))
+
+import nearfield  # noqa: E402
+
+
+def only(request, *names):
+    return {name: request[name] for name in names if name in request}
+
+
+def ids_of(request):
+    return request.get("string_ids") or [int(id) for id in request["ids"]]
+
+
+def range_of(range):
+    def numbers(name):
+        return map(float, range[name])
+
+    id = int(range["id"]) if "id" in range else range.get("string_id")
+    limit = float(range.get("max_distance", "inf"))
+    if "box" in range:
+        return nearfield.Box(*numbers("box"))
+    if "circle" in range:
+        return nearfield.Circle(*numbers("circle"))
+    if "nearest" in range:
+        return nearfield.Nearest(*numbers("nearest"), range.get("k", 1), limit)
+    if "box_around" in range:
+        return nearfield.BoxAround(id, *numbers("box_around"))
+    if "circle_around" in range:
+        return nearfield.CircleAround(id, float(range["circle_around"]))
+    return nearfield.NearestAround(id, range["nearest_around"], limit)
+
+
+def filter_of(filter):
+    return nearfield.TagFilter(**{name: int(mask) for name, mask in filter.items()})
+
+
+def in_columns(values):
+    """Ranges or filters, as one whose fields are lists."""
+    return type(values[0])(*map(list, zip(*map(dataclasses.astuple, values))))
+
+
+def options_of(request, *names):
+    """The keyword arguments that many calls share, and `names`."""
+    options = only(request, "timeout", "columns", "order", "count_only", *names)
+    for name, filter in only(request, "filter", "subject_filter", "neighbor_filter").items():
+        options[name] = filter_of(filter)
+    if "filters" in request:
+        options["filter"] = in_columns([filter_of(filter) for filter in request["filters"]])
+    for kind, tick in request.get("tick", {}).items():
+        options["tick"] = (nearfield.Exactly if kind == "exactly" else nearfield.AtLeast)(tick)
+    if "incarnation" in request:
+        options["incarnation"] = int(request["incarnation"])
+    return options
+
+
+def add(change, target):
+    readers = dict.fromkeys(("x", "y", "max_x", "max_y", "ttl_seconds"), float) | {
+        "tags": int, "priorities": int, "data": bytes.fromhex}
+    fields = {name: list(map(readers[name], column))
+              for name, column in only(change, *readers).items()}
+    getattr(target, change["verb"])(
+        ids_of(change), **fields, **only(change, "own", "report_removed", "force", "to"))
+
+
+def texts(values):
+    return [str(value) for value in values]
+
+
+def rows_json(table, columns):
+    cells = {"position": lambda: ("box", zip(table.x, table.y, table.max_x, table.max_y)),
+             "tags": lambda: ("tags", texts(table.tags)),
+             "data": lambda: ("data", map(bytes.hex, table.data)),
+             "ttl": lambda: ("ttl_seconds", table.ttl_seconds),
+             "distance": lambda: ("distance", table.distance),
+             "offset": lambda: ("offset", zip(table.dx, table.dy))}
+    whole = {"id": texts(table.ids)} | dict(cells[name]() for name in columns)
+    return [dict(zip(whole, row)) for row in zip(*whole.values(), strict=True)]
+
+
+def outcome_json(outcome):
+    return {name: texts(getattr(outcome, name))
+            for name in ("absent", "removed", "priorities", "refused", "gained", "lost")}
+
+
+def tick_json(tick):
+    return {"tick": tick.number, "checksum": str(tick.checksum), "stragglers": tick.stragglers}
+
+
+def info_json(info):
+    reply = dataclasses.asdict(info) | {"incarnation": str(info.incarnation)}
+    if info.stepping:
+        reply["stepping"] |= tick_json(info.stepping.published)
+    return reply
+
+
+def round_json(round, columns):
+    events = []
+    for kind, table, flags in (("enter", round.entered, ()), ("leave", round.left, ("gone",)),
+                               ("move", round.moved, ("tags_changed", "data_changed"))):
+        for index, row in enumerate(rows_json(table, columns)):
+            events.append({"view": str(table.views[index]), "kind": kind, "row": row,
+                           "gone": False, "tags_changed": False, "data_changed": False}
+                          | {flag: bool(getattr(table, flag)[index]) for flag in flags})
+    return {"events": events, "request": round.request, "tick": round.tick,
+            "synced": texts(round.synced), "center_gone": texts(round.center_gone),
+            "center_back": texts(round.center_back),
+            "refused": [{"view": str(each.view), "code": each.why.code, "ended": each.ended}
+                        for each in round.refused]}
+
+
+def read(op, world, request):
+    columns, options = request["columns"], options_of(request, "radius", "k", "owner")
+    if op == "query":
+        answer = world.query(range_of(request["range"]), **options)
+        reply = {"rows": rows_json(answer, columns), "count": answer.count,
+                 "unknown_center": answer.unknown_center}
+    elif op == "query_batch":
+        answer = world.query_batch(in_columns(list(map(range_of, request["ranges"]))), **options)
+        reply = {"answers": [rows_json(rows, columns) for rows in answer],
+                 "counts": answer.counts.tolist(),
+                 "unknown_centers": answer.unknown_centers.tolist()}
+    elif op == "neighbors":
+        answer = world.neighbors(**options)
+        subjects = rows_json(answer.entities[answer.subjects],
+                             set(columns) - {"distance", "offset"})
+        reply = {"neighborhoods": [{"subject": subject, "neighbors": rows_json(others, columns)}
+                                   for subject, others in zip(subjects, answer, strict=True)]}
+    elif op == "get":
+        answer = world.get(ids_of(request), **options)
+        reply = {"rows": rows_json(answer, columns), "missing": answer.missing.tolist()}
+    else:
+        answer = world.scan(**options)
+        reply = {"rows": rows_json(answer, columns)}
+    return reply | {"tick": answer.tick}
+
+
+def use_world(op, world, request):
+    if op in ("show", "clear", "set_workers"):
+        return {"info": info_json(getattr(world, op)(**options_of(request, "workers")))}
+    if op == "drop":
+        return world.drop(**options_of(request))
+    if op != "update":
+        return read(op, world, request)
+    batch = nearfield.Batch()
+    for change in request["changes"]:
+        add(change, batch)
+    outcome = world.update(batch, **options_of(request))
+    return {"outcome": outcome_json(outcome), "tick": outcome.tick}
+
+
+def use_writer(op, writer, request):
+    if op == "write":
+        return add(request["change"], writer)
+    if op == "progress":
+        return dataclasses.asdict(writer.progress)
+    result = getattr(writer, op)(**options_of(request))
+    if op == "await_open":
+        return {"ids": texts(result)}
+    if op == "take_outcome":
+        return {"outcome": outcome_json(result)}
+    if op in ("await_tick", "commit"):
+        return tick_json(result.tick) | {"missed": result.missed,
+                                         "outcome": outcome_json(result.outcome)}
+    return None
+
+
+def use_views(op, views, columns, request):
+    if op == "request_round":
+        return {"request": views.request_round()}
+    if op == "next_round":
+        round = views.wait(**options_of(request))
+        return {"round": round and round_json(round, columns)}
+    id = int(request["view"])
+    if op == "contents":
+        return {"rows": rows_json(views.contents(id), columns)}
+    if op == "drop_view":
+        return views.drop(id)
+    return views.put(id, range_of(request["range"]),
+                     **options_of(request, "leave_radius", "leave_margin", "k", "no_moves"))
+
+
+class Driver:
+    def __init__(self):
+        self._client = None
+        self._worlds, self._writers, self._views = {}, {}, {}
+
+    def handle(self, request):
+        op = request["op"]
+        if op == "connect":
+            return self._connect(request)
+        if op == "health":
+            return self._client.health(**options_of(request))
+        if op == "list_worlds":
+            return {"worlds": list(map(info_json, self._client.list_worlds(**options_of(request))))}
+        if op in ("create_world", "open_world"):
+            world = self._worlds[request["world"]] = getattr(self._client, op)(
+                request["world"], **request.get("settings", {}), **options_of(request))
+            return {"existed": world.existed, "info": info_json(world.info)}
+        if op == "open_writer":
+            writer = self._writers[request["writer"]] = self._world(request).open_writer(
+                **options_of(request, "name", "worker", "lease_seconds", "on_lapse", "when_full",
+                             "reconnect_timeout", "max_buffered_bytes"))
+            return {"name": writer.name}
+        if op == "open_views":
+            views = self._world(request).open_views(
+                **options_of(request, "on_request", "interval_seconds"))
+            self._views[request["views"]] = views, request["columns"]
+            return None
+        if "writer" in request:
+            return use_writer(op, self._writers[request["writer"]], request)
+        if "views" in request:
+            return use_views(op, *self._views[request["views"]], request)
+        return use_world(op, self._world(request), request)
+
+    def forget(self):
+        for writer in self._writers.values():
+            writer.cancel()
+        if self._client:
+            self._client.close()
+        self.__init__()
+
+    def _connect(self, request):
+        self.forget()
+        self._client = nearfield.Client(
+            request["address"], token=request.get("token"),
+            tls="tls" in request and nearfield.TlsOptions(**request["tls"]),
+            limits=nearfield.ServerLimits(**request.get("limits", {})))
+
+    def _world(self, request):
+        return self._worlds.get(request["world"]) or self._client.world(request["world"])
+
+
+def main():
+    driver = Driver()
+    for line in sys.stdin.buffer:
+        try:
+            reply = driver.handle(json.loads(line)) or {}
+        except nearfield.NearfieldError as error:
+            reply = {"error": {"code": error.code, "message": str(error),
+                               "must_put_again": isinstance(error, nearfield.MustPutAgainError)}}
+        print(json.dumps(reply), flush=True)
+    driver.forget()
+
+
+if __name__ == "__main__":
+    main()

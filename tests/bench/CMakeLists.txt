@@ -3,43 +3,68 @@
 find_package(Boost CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nanoflann CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
+
+add_executable(noop-server noop_server.cc)
+nearfield_defaults(noop-server)
+set_target_properties(noop-server PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(noop-server PRIVATE nearfield_proto absl::strings absl::synchronization)
 
 add_library(nearfield_bench
   boost_system.cc
+  chart.cc
   contenders.cc
   finding.cc
+  grpc_service.cc
   index_suite.cc
+  latency_suites.cc
   map_grid_system.cc
   nanoflann_system.cc
   nearfield_system.cc
   network_suite.cc
   rbush.cc
+  redis_service.cc
   report.cc
   scan_system.cc
+  service.cc
+  size_suites.cc
+  stepped_tick.cc
   storage_suite.cc
+  suites.cc
   targets.cc
+  threads_suite.cc
   turn.cc
   view_load.cc
   views_suite.cc
   workload.cc)
 nearfield_defaults(nearfield_bench)
+add_dependencies(nearfield_bench noop-server)
 # Boost.Geometry 1.74 includes headers that Boost itself has deprecated.
 target_compile_definitions(nearfield_bench PRIVATE BOOST_ALLOW_DEPRECATED_HEADERS)
+set_source_files_properties(grpc_service.cc PROPERTIES
+  COMPILE_DEFINITIONS NEARFIELD_NOOP_SERVER="${CMAKE_CURRENT_BINARY_DIR}/noop-server")
 set_source_files_properties(rbush.cc PROPERTIES
   COMPILE_DEFINITIONS NEARFIELD_RBUSH_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/rbush_turn.mjs")
 target_link_libraries(nearfield_bench
   PUBLIC absl::hash absl::statusor
   PRIVATE nearfield_client nearfield_test_process nearfield_world
-          absl::cleanup absl::flat_hash_map absl::str_format absl::strings Boost::headers nanoflann::nanoflann)
+          absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::str_format absl::strings
+          Boost::headers nanoflann::nanoflann PkgConfig::hiredis)
 
 add_executable(nearfield-bench main.cc)
 nearfield_defaults(nearfield-bench)
-target_link_libraries(nearfield-bench PRIVATE nearfield_bench CLI11::CLI11)
+target_link_libraries(nearfield-bench PRIVATE nearfield_bench absl::synchronization CLI11::CLI11)
+
+# Nothing in these is timed, and they compile in half the time.
+set_source_files_properties(chart.cc contenders.cc finding.cc index_suite.cc main.cc report.cc
+  suites.cc targets.cc PROPERTIES COMPILE_OPTIONS -Og)
 
 nearfield_test(bench_test SOURCES bench_test.cc views_suite_test.cc LIBRARIES nearfield_bench)
 # The program fails when two systems disagree.
-add_test(NAME Bench.IndexSuiteRunsAndAgrees
-  COMMAND nearfield-bench --suite index --workload boxes,register,sowell --entities 600)
+add_test(NAME Bench.EveryPartOfTheTargetsRunsAndAgrees
+  COMMAND nearfield-bench --suite targets --entities 300 --chart chart.svg)
+add_test(NAME Bench.EveryReportRunsAndAgrees COMMAND nearfield-bench --suite reports --entities 300)
 add_test(NAME Bench.NetworkSuiteRunsAndAgrees
-  COMMAND nearfield-bench --suite network --entities 2000 --workers 3 --data-bytes 12)
-add_test(NAME Bench.StorageSuiteRunsAndAgrees COMMAND nearfield-bench --suite storage --entities 2000)
+  COMMAND nearfield-bench --suite network --workload crowds --entities 1000 --workers 3
+          --data-bytes 12)

@@ -10,10 +10,12 @@
 #include <string>
 #include <vector>
 
+#include "tests/bench/chart.h"
 #include "tests/bench/contenders.h"
 #include "tests/bench/index_suite.h"
 #include "tests/bench/report.h"
 #include "tests/bench/system.h"
+#include "tests/bench/systems.h"
 #include "tests/bench/targets.h"
 #include "tests/bench/workload.h"
 
@@ -130,6 +132,16 @@ TEST(Bench, AWrongAnswerFailsTheRunEvenOnASample) {
   }
 }
 
+TEST(Bench, NearfieldFitsItsCellsToTheQueriesBeforeItIsTimed) {
+  Workload workload = MakeWorkload("register", 5000);
+  const auto cell_size_for = [&](double radius) {
+    workload.radius = radius;
+    const std::string tuning = TakeTurn(*MakeNearfield(), workload).tuning;
+    return std::stod(tuning.substr(tuning.rfind(' ')));
+  };
+  EXPECT_GT(cell_size_for(1000), 1.5 * cell_size_for(10));
+}
+
 TEST(Bench, RatiosAreAgainstThePeerNamedAndTargetsOnlyWhereTheyApply) {
   Report report = {.workload = "swarm",
                    .entities = 100'000,
@@ -143,9 +155,18 @@ TEST(Bench, RatiosAreAgainstThePeerNamedAndTargetsOnlyWhereTheyApply) {
   const std::string table = FormatTable(Judge(report));
   EXPECT_THAT(table, ContainsRegex("move, against Boost updated +20.0x +>= 25x +MISSED"));
   EXPECT_THAT(table, ContainsRegex("tick, against the best peer +8.00x +>= 7x +holds"));
-  EXPECT_THAT(table, ContainsRegex("against the best fixed +1.25x +<= 1.15x +MISSED"));
+  EXPECT_THAT(table, ContainsRegex("against the best fixed cells +1.25x +<= 1.15x +MISSED"));
   report.entities = 10'000;
   EXPECT_THAT(FormatTable(Judge(report)), Not(HasSubstr(">=")));
+}
+
+TEST(Bench, BarsAreInProportionToTimes) {
+  const std::vector<Report> reports = {
+      {"swarm", 100'000, 31, {{"nearfield", "", "tick", 100}, {"nanoflann", "", "tick", 900}}}};
+  const std::string svg = DrawChart(reports);
+  EXPECT_THAT(svg, ContainsRegex(R"(class="ours"[^>]* width="20.0")"));
+  EXPECT_THAT(svg, ContainsRegex(R"(class="peer"[^>]* width="180.0")"));
+  EXPECT_THAT(svg, HasSubstr("900 ns, 9.0×"));
 }
 
 TEST(Bench, JsonIsOneObjectALine) {

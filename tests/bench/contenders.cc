@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
@@ -21,6 +22,10 @@ constexpr TurnOptions kWithUpkeep = {.ticks = 9};
 
 // Boost and rbush go through all that share a spot to remove one of them.
 constexpr size_t kMostOnOneSpot = 20'000;
+
+constexpr std::pair<const char*, Split> kSplits[] = {{"linear<16>", Split::kLinear},
+                                                     {"quadratic<32>", Split::kQuadratic},
+                                                     {"rstar<16>", Split::kRStar}};
 
 using Contenders = std::vector<Contender>;
 
@@ -45,7 +50,7 @@ void AddNearfield(const Workload& workload, Contenders& all) {
   for (const double radii : {0.5, 1.0, 1.5, 2.0, 3.0, 5.0}) {
     const double cell_size = radii * workload.radius;
     all.push_back({"nearfield-fixed", absl::StrCat("cells of ", cell_size),
-                   TurnOf({.ticks = 3}, MakeNearfield, cell_size)});
+                   TurnOf(kWithUpkeep, MakeNearfield, cell_size)});
   }
 }
 
@@ -55,13 +60,9 @@ void AddLivePeers(const Workload& workload, Kind kind, Contenders& all) {
                    TurnOf({}, MakeMapGrid, workload.radius)});
   }
   if (workload.name == "one-spot" && workload.size() > kMostOnOneSpot) return;
-  const auto add_boost = [&](const char* settings, Split split, std::vector<std::string> best_at) {
-    all.push_back(
-        {"boost-updated", settings, TurnOf({}, MakeBoostUpdated, kind, split), std::move(best_at)});
-  };
-  add_boost("linear<16>", Split::kLinear, {"insert", "move", "remove"});
-  add_boost("quadratic<32>", Split::kQuadratic, {"move", "remove", "tick"});
-  add_boost("rstar<16>", Split::kRStar, {"query", "neighbors"});
+  for (const auto& [settings, split] : kSplits) {
+    all.push_back({"boost-updated", settings, TurnOf({}, MakeBoostUpdated, kind, split)});
+  }
   all.push_back({"rbush", "nodes of 9",
                  [](const Workload& given) { return TakeRbushTurn(given, {.node_size = 9}); }});
 }

@@ -21,14 +21,12 @@ struct Contender {
   std::string system;
   std::string settings;
   std::function<Turn(const Workload&)> take_turn;
-  // The operations for which it is worth entering, if it is never the fastest at the others.
-  std::vector<std::string> best_at;
 };
 
 // Nearfield and its peers.
 std::vector<std::string> UsualSystems();
 
-// Those, and two that are Nearfield as users do not run it here: `nearfield-avx2` keeps to AVX2,
+// Those, and two that are Nearfield without its defaults: `nearfield-avx2` keeps to AVX2,
 // and `nearfield-fixed` is the best of several fixed cell sizes.
 std::vector<std::string> AllSystems();
 

@@ -58,7 +58,9 @@ Report ReportOf(const Contest& contest, const Turns& turns) {
     for (size_t i = 0; i < turns.size(); ++i) {
       if (!turns[i].front().ns.contains(operation)) continue;
       const Contender& contender = contest.contenders[i];
-      KeepBest({contender.system, contender.settings, operation, MedianOf(turns[i], operation)},
+      const std::string& tuning = turns[i].back().tuning;
+      const std::string settings = contender.settings + (tuning.empty() ? "" : ", " + tuning);
+      KeepBest({contender.system, settings, operation, MedianOf(turns[i], operation)},
                report.measurements);
     }
   }

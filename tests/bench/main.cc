@@ -2,63 +2,77 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <cstddef>
+#include <exception>
+#include <fstream>
 #include <iostream>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "server/host/allocator.h"
+#include "tests/bench/chart.h"
 #include "tests/bench/contenders.h"
-#include "tests/bench/index_suite.h"
-#include "tests/bench/network_suite.h"
-#include "tests/bench/report.h"
-#include "tests/bench/storage_suite.h"
-#include "tests/bench/targets.h"
-#include "tests/bench/views_suite.h"
+#include "tests/bench/suites.h"
 #include "tests/bench/workload.h"
 
 namespace bench = nearfield::bench;
 
 namespace {
 
-constexpr const char* kCaseFlags[] = {"--workload", "--entities", "--workers", "--data-bytes"};
+// With any of these and no --suite, the suite is the index's.
+constexpr const char* kCaseFlags[] = {"--workload", "--entities", "--systems", "--format"};
 
-// Returns false if the suite failed.
-template <typename Report>
-bool Print(const absl::StatusOr<Report>& report, const std::string& format) {
-  if (!report.ok()) {
-    std::cerr << "nearfield-bench: " << report.status().message() << '\n';
-    return false;
+int Fail(const std::exception& error, int exit_code) {
+  std::cerr << "nearfield-bench: " << error.what() << '\n';
+  return exit_code;
+}
+
+void Run(const std::string& suite, const bench::Choices& choices, const std::string& chart) {
+  // A bad path should not cost a whole run, nor a failed run the last chart.
+  const auto unwritable = [&] { return std::runtime_error("cannot write --chart " + chart); };
+  if (!chart.empty() && suite != "targets" && suite != "index" && suite != "network") {
+    throw std::invalid_argument("--chart draws the targets, index or network suite, not " + suite);
   }
-  std::cout << (format == "json" ? bench::FormatJson(*report) : bench::FormatTable(*report))
-            << std::flush;
-  return true;
+  if (!chart.empty() && !std::ofstream(chart, std::ios::app)) throw unwritable();
+  const std::vector<bench::Report> reports = bench::RunSuite(suite, choices, std::cout);
+  if (!chart.empty() && !(std::ofstream(chart) << bench::DrawChart(reports) << std::flush)) {
+    throw unwritable();
+  }
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  std::string suite = "index";
-  std::vector<std::string> workloads = {"swarm", "crowds"};
-  int entities = 0;
-  std::vector<std::string> systems = bench::UsualSystems();
-  bench::NetworkOptions network;
-  std::string format = "table";
+  // What the server does for itself, and a client that cares for speed would too.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  nearfield::server::KeepFreedMemory();
 
-  CLI::App app("Measures Nearfield beside other spatial indexes, checking that all agree.");
-  app.option_defaults()->always_capture_default();
-  app.add_option("--suite", suite, "What to measure")
-      ->check(CLI::IsMember({"index", "network", "storage", "views"}));
-  app.add_option("--workload", workloads, "How the points lie")
-      ->check(CLI::IsMember(bench::WorkloadNames()))
-      ->delimiter(',');
-  app.add_option("--systems", systems, "In the index suite, which to run")
+  std::vector<std::string> systems = bench::AllSystems();
+  systems.insert(systems.end(), {"redis", "noop-grpc"});
+  std::string suite;
+  bench::Choices choices;
+  bench::SteppedOptions stepped;
+  std::string format = "table";
+  std::string chart;
+
+  CLI::App app(
+      "Measures Nearfield beside other spatial indexes, checking that all agree. With no "
+      "arguments, it prints every target beside what it measures.");
+  app.add_option("--suite", suite, "What to measure")->check(CLI::IsMember(bench::SuiteNames()));
+  app.add_option("--workload", choices.workloads, "How the entities lie, and what is asked")
       ->delimiter(',')
-      ->check(CLI::IsMember(bench::AllSystems()));
-  app.add_option("--entities", entities, "How many points")->check(CLI::Range(1, 100'000'000));
-  app.add_option("--workers", network.workers, "In the network suite, how many share the world")
+      ->check(CLI::IsMember(bench::WorkloadNames()));
+  app.add_option("--entities", choices.entities, "How many, in place of the usual number")
+      ->check(CLI::Range(1, 100'000'000));
+  app.add_option("--systems", choices.systems, "Runs only these")
+      ->delimiter(',')
+      ->check(CLI::IsMember(systems));
+  app.add_option("--chart", chart, "Draws the headline times in this SVG file");
+  app.option_defaults()->always_capture_default();
+  app.add_option("--workers", stepped.workers, "In the network suite, how many share a tick")
       ->check(CLI::Range(1, 256));
-  app.add_option("--data-bytes", network.data_bytes, "In the network suite, each entity's data")
+  app.add_option("--data-bytes", stepped.data_bytes, "In that tick, each entity's data")
       ->check(CLI::Range(0, 4096));
   app.add_option("--format", format, "A table, or one JSON object a line")
       ->check(CLI::IsMember({"table", "json"}));
@@ -68,28 +82,16 @@ int main(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
 
-  if ((suite == "storage" || suite == "views") && app.count("--workload") == 0)
-    workloads = {"swarm"};
-  for (const std::string& name : workloads) {
-    const bench::Workload workload = bench::MakeWorkload(name, entities);
-    bool printed = false;
-    if (suite == "index") {
-      const bench::Report report =
-          bench::RunIndexSuite({workload, bench::ContendersFor(workload, systems)});
-      printed = Print<bench::Report>(report, format);
-      if (format == "table") std::cout << bench::FormatTable(bench::Judge(report));
-    }
-    if (suite == "network") printed = Print(bench::RunNetworkSuite(workload, network), format);
-    if (suite == "storage") printed = Print(bench::RunStorageSuite(workload), format);
-    if (suite == "views") printed = Print(bench::RunViewsSuite(workload), format);
-    if (!printed) return 1;
-  }
-  // Unless asked for something in particular, the network suite adds its large case.
   const auto given = [&](const char* flag) { return app.count(flag) > 0; };
-  if (suite == "network" && std::ranges::none_of(kCaseFlags, given)) {
-    const bench::NetworkOptions large{.workers = 8, .data_bytes = 12};
-    if (!Print(bench::RunNetworkSuite(bench::MakeWorkload("swarm", 1'000'000), large), format))
-      return 1;
+  if (suite.empty()) suite = std::ranges::any_of(kCaseFlags, given) ? "index" : "targets";
+  if (given("--workers") || given("--data-bytes")) choices.stepped = stepped;
+  choices.json = format == "json";
+  try {
+    Run(suite, choices, chart);
+  } catch (const std::invalid_argument& error) {
+    return Fail(error, 2);
+  } catch (const std::exception& error) {
+    return Fail(error, 1);
   }
   return 0;
 }

@@ -4,9 +4,11 @@
 #include <limits>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_format.h"
 #include "server/host/allocator.h"
 #include "server/host/clock.h"
 #include "server/world/neighbors.h"
@@ -55,7 +57,13 @@ class NearfieldSystem : public LiveSystem {
 
   void Move(Columns entities) override { Apply(PutOf(entities, /*update_only=*/true)); }
   void Remove(std::span<const uint64_t> ids) override { Apply(server::Remove{.ids = {ids}}); }
-  void Settle() override { Pass(absl::Seconds(2)); }
+
+  // The upkeep fits the cells to recent queries, but looks at most once a second.
+  std::string Settle() override {
+    Pass(absl::Seconds(2));
+    if (world_->settings().cell_size != 0) return "";
+    return absl::StrFormat("cells of %.0f", world_->Describe(0).cell_size);
+  }
 
   void FindNeighbors(const Survey& survey) override {
     neighbors_.reset();

@@ -1,187 +1,151 @@
 #include "tests/bench/network_suite.h"
 
 #include <algorithm>
-#include <future>
+#include <cmath>
+#include <functional>
+#include <map>
 #include <memory>
+#include <stdexcept>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/hash/hash.h"
-#include "absl/strings/str_format.h"
-#include "nearfield/client.h"
+#include "absl/time/clock.h"
+#include "tests/bench/service.h"
 #include "tests/bench/systems.h"
 #include "tests/bench/timing.h"
-#include "tests/support/server_process.h"
 
 namespace nearfield::bench {
 namespace {
 
-constexpr int kTicks = 9;
-// A simulation's ticks reuse the memory of those before, so the first are not typical.
-constexpr int kWarmUpRounds = 2;
+constexpr const char* kOperations[] = {"move", "query", "lone-query"};
+constexpr size_t kMovesInTurn = 2'000'000;
+constexpr size_t kLoneQueries = 500;
 
-// Differs from one round to the next, so that stale data is caught.
-std::string DataOf(uint64_t id, int round, size_t bytes) {
-  std::string data(bytes, '\0');
-  const uint64_t bits = absl::HashOf(id, round);
-  for (size_t i = 0; i < bytes; ++i) data[i] = static_cast<char>(bits >> (i % 8 * 8));
-  return data;
-}
+// Redis keeps a position to about half a meter, and measures along a sphere.
+constexpr double kRedisError = 1;
 
-// By id, the worker whose strip an entity starts in.
-using Owners = absl::flat_hash_map<uint64_t, uint32_t>;
-
-Owners DivideIntoStrips(const Frame& frame, uint32_t workers) {
-  std::vector<double> x = frame.x;
-  std::ranges::sort(x);
-  Owners owners;
-  for (size_t row = 0; row < x.size(); ++row) {
-    const size_t rank = std::ranges::lower_bound(x, frame.x[row]) - x.begin();
-    owners[frame.ids[row]] = rank * workers / x.size();
-  }
-  return owners;
-}
-
-class Worker {
+// The right answers for one frame, from Boost's tree.
+class Truth {
  public:
-  Worker(const std::string& address, uint32_t index, double radius, size_t data_bytes)
-      : index_(index),
-        radius_(radius),
-        data_bytes_(data_bytes),
-        world_(Client(address, {.own_connection = true}).world("bench")),
-        writer_(world_.OpenWriter({.worker = true})) {}
-
-  absl::Status Join() { return writer_.AwaitTick().status(); }
-
-  // Picks out its own part of the next tick, as a simulation would have computed it.
-  void Prepare(const Frame& frame, const Owners& owners, int round) {
-    round_ = round;
-    moves_ = {};
-    data_.clear();
-    for (size_t row = 0; row < frame.ids.size(); ++row) {
-      if (owners.at(frame.ids[row]) != index_) continue;
-      moves_.ids.push_back(frame.ids[row]);
-      moves_.x.push_back(frame.x[row]);
-      moves_.y.push_back(frame.y[row]);
-      data_ += DataOf(frame.ids[row], round, data_bytes_);
-    }
+  Truth(const Workload& workload, const Frame& frame) : frame_(frame), reach_(workload.reach()) {
+    tree_->Insert(frame.columns());
+    tree_->FindNeighbors({.reach = reach_, .skipped_bits = UINT64_MAX});
+    for (size_t row = 0; row < frame.size(); ++row) rows_[frame.ids[row]] = row;
   }
 
-  absl::Status Tick() {
-    EntityColumns columns{.ids = moves_.ids, .x = moves_.x, .y = moves_.y, .own = round_ == 0};
-    if (data_bytes_ > 0) columns.data = data_;
-    absl::Status sent = round_ == 0 ? writer_.Put(columns) : writer_.Move(columns);
-    if (!sent.ok()) return sent;
-    const absl::StatusOr<TickReport> report = writer_.Commit();
-    if (!report.ok()) return report.status();
-
-    answer_ = {};
-    absl::StatusOr<Neighborhoods> answer =
-        world_.Neighbors({.radius = radius_,
-                          .columns = {.data = data_bytes_ > 0},
-                          .order = Order::kNone,
-                          .owner = writer_.name(),
-                          .tick = TickChoice::Exactly(report->tick.number)});
-    if (!answer.ok()) return answer.status();
-    answer_ = *std::move(answer);
-    return absl::OkStatus();
+  Tally Of(Columns centers) const {
+    Digest digest;
+    tree_->Query(centers, reach_);
+    tree_->ReadMatches(centers, digest);
+    return digest.all;
   }
 
-  // Adds the last tick's pairs to `digest`, and says whether the data was right.
-  bool Read(Digest& digest) const {
-    for (const Neighborhood around : answer_) {
-      const uint64_t subject = around.subject().id().integer();
-      for (const Neighbor other : around) digest.Add(subject, other.entity.id().integer());
+  bool IsExactly(Columns centers, const Hits& hits) const {
+    Digest digest;
+    hits.Read(centers, digest);
+    return digest.all == Of(centers);
+  }
+
+  // Every hit is in range or just outside, and those well inside are all that should be.
+  bool IsButForTheRim(Columns centers, const Hits& hits) const {
+    const double inner = reach_.radius - kRedisError;
+    Digest expected;
+    tree_->Query(centers, {Shape::kCircle, inner});
+    tree_->ReadMatches(centers, expected);
+    Tally found;
+    for (size_t query = 0; query < hits.queries(); ++query) {
+      for (const uint64_t id : hits.Of(query)) {
+        const double dx = frame_.x[rows_.at(id)] - centers.x[query];
+        const double dy = frame_.y[rows_.at(id)] - centers.y[query];
+        if (std::hypot(dx, dy) > reach_.radius + kRedisError) return false;
+        if (dx * dx + dy * dy <= inner * inner) found.Add(centers.ids[query], id);
+      }
     }
-    return std::all_of(answer_.entities.begin(), answer_.entities.end(), [&](Row row) {
-      return row.data() == DataOf(row.id().integer(), round_, data_bytes_);
-    });
+    return found == expected.all;
   }
 
  private:
-  const uint32_t index_;
-  const double radius_;
-  const size_t data_bytes_;
-  const World world_;
-  Writer writer_;
-
-  int round_ = 0;
-  Frame moves_;
-  std::string data_;
-  Neighborhoods answer_;
+  const Frame& frame_;
+  const Reach reach_;
+  const std::unique_ptr<System> tree_ = MakeBoostRepacked(Kind::kPoints);
+  absl::flat_hash_map<uint64_t, size_t> rows_;
 };
 
-using Workers = std::vector<std::unique_ptr<Worker>>;
+struct Entrant {
+  std::string system;
+  std::string settings;
+  std::unique_ptr<Service> service;
+  std::function<bool(const Truth&, Columns centers, const Hits&)> accepts;
+  // How much a turn holds, so that each lasts about as long.
+  size_t moves;
+  size_t queries;
+  std::map<std::string, std::vector<double>> ns;  // By operation, then by round.
+};
 
-absl::Status TickTogether(const Workers& workers) {
-  std::vector<std::future<absl::Status>> ticks;
-  ticks.reserve(workers.size());
-  for (const auto& worker : workers) {
-    ticks.push_back(std::async(std::launch::async, &Worker::Tick, worker.get()));
-  }
-  absl::Status status;
-  for (auto& tick : ticks) status.Update(tick.get());
-  return status;
-}
+// Leaves the entities in the frame of `round`.
+void TakeTurn(const Workload& workload, int round, const Truth& truth, Entrant& entrant) {
+  constexpr size_t kMostFrames = 21;
+  std::vector<const Frame*> frames(std::min(entrant.moves / workload.size(), kMostFrames) | 1);
+  for (size_t i = 0; i < frames.size(); ++i) frames[i] = &workload.FrameOf(round + i);
+  entrant.ns["move"].push_back(entrant.service->Put(frames));
 
-absl::Status CheckAnswers(const Workers& workers, const Digest& expected) {
-  Digest found;
-  for (const auto& worker : workers) {
-    if (!worker->Read(found)) return absl::InternalError("nearfield returned the wrong data");
-  }
-  if (found.all == expected.all) return absl::OkStatus();
-  return absl::InternalError(
-      absl::StrFormat("nearfield's neighbors differ from its peer's (%d found, against %d)",
-                      found.all.pairs, expected.all.pairs));
+  const auto ask = [&](const char* operation, auto method, size_t queries) {
+    const Columns centers = workload.centers.columns().First(queries);
+    Hits hits;
+    entrant.ns[operation].push_back(
+        std::invoke(method, *entrant.service, centers, workload.radius, hits));
+    if (hits.queries() != centers.size() || !entrant.accepts(truth, centers, hits)) {
+      throw std::runtime_error(entrant.system + " gave the wrong answers to a " + operation);
+    }
+  };
+  ask("query", &Service::Query, entrant.queries);
+  ask("lone-query", &Service::QueryAlone, std::min(kLoneQueries, workload.size() / 10 + 50));
 }
 
 }  // namespace
 
-absl::StatusOr<Report> RunNetworkSuite(const Workload& workload, const NetworkOptions& options) {
-  const test::ServerProcess server;
-  absl::Status status =
-      Client(server.address()).CreateWorld("bench", {.workers = options.workers}).status();
-  Workers workers;
-  for (uint32_t i = 0; i < options.workers && status.ok(); ++i) {
-    workers.push_back(
-        std::make_unique<Worker>(server.address(), i, workload.radius, options.data_bytes));
-    status = workers.back()->Join();
+Report RunNetworkSuite(const Workload& workload, NetworkPeers peers) {
+  const Truth truths[] = {{workload, workload.FrameOf(0)}, {workload, workload.FrameOf(1)}};
+  const Columns centers = workload.centers.columns().First(workload.queries);
+  Report report{.workload = workload.name,
+                .entities = workload.size(),
+                .mean_matches = static_cast<double>(truths[1].Of(centers).pairs) / centers.size(),
+                .suite = "network"};
+
+  std::vector<Entrant> entrants;
+  entrants.push_back({"nearfield", "in memory", StartNearfield(), &Truth::IsExactly, kMovesInTurn,
+                      workload.queries});
+  if (peers.noop_grpc) {
+    // To within the rounding of each answer.
+    const auto is_as_large = [&](const Truth& /*truth*/, Columns asked, const Hits& hits) {
+      return std::abs(static_cast<double>(hits.ids.size()) / asked.size() - report.mean_matches) <
+             1;
+    };
+    entrants.push_back({"noop-grpc", "answers of the same size", StartNoopGrpc(report.mean_matches),
+                        is_as_large, kMovesInTurn, workload.queries});
   }
-  if (!status.ok()) return status;
-  const Owners owners = DivideIntoStrips(workload.start, options.workers);
-
-  const std::unique_ptr<System> peer = MakeBoostRepacked(Kind::kPoints);
-  peer->Insert(workload.start.columns());
-
-  Report report{.workload = workload.name, .entities = owners.size(), .suite = "network"};
-  std::vector<double> ours;
-  std::vector<double> theirs;
-  for (int round = 0; round < kWarmUpRounds + kTicks; ++round) {
-    const Frame& frame = workload.FrameOf(round);
-    for (const auto& worker : workers) worker->Prepare(frame, owners, round);
-    const double our_ns = Nanoseconds([&] { status = TickTogether(workers); });
-    if (!status.ok()) return status;
-    const double their_ns = Nanoseconds([&] {
-      peer->Move(frame.columns());
-      peer->FindNeighbors({workload.reach()});
-    });
-
-    Digest expected;
-    peer->ReadNeighbors(expected);
-    if (status = CheckAnswers(workers, expected); !status.ok()) return status;
-    report.mean_matches = 1 + static_cast<double>(expected.all.pairs) / report.entities;
-    if (round < kWarmUpRounds) continue;
-    ours.push_back(our_ns / report.entities);
-    theirs.push_back(their_ns / report.entities);
+  if (peers.redis) {
+    entrants.push_back({"redis", "pipelined; answers differ at the rim", StartRedis(),
+                        &Truth::IsButForTheRim, workload.size(), 3 * kQueriesInBatch});
   }
 
-  const std::string settings = absl::StrFormat("%d workers over gRPC, %d bytes of data",
-                                               options.workers, options.data_bytes);
-  report.measurements = {
-      {"nearfield", settings, "tick", Median(ours)},
-      {"boost-repacked", "nodes of 32, in process, one thread", "tick", Median(theirs)}};
+  const auto play = [&](int round) {
+    for (Entrant& entrant : entrants) TakeTurn(workload, round, truths[round % 2], entrant);
+  };
+  // This fills each server and warms it up. Nearfield fits its cells to the queries within a
+  // second.
+  play(0);
+  absl::SleepFor(absl::Seconds(1));
+  for (Entrant& entrant : entrants) entrant.ns.clear();
+  for (int round = 1; round <= kRounds; ++round) play(round);
+
+  for (const char* operation : kOperations) {
+    for (const Entrant& entrant : entrants) {
+      report.measurements.push_back(
+          {entrant.system, entrant.settings, operation, Median(entrant.ns.at(operation))});
+    }
+  }
   return report;
 }
 

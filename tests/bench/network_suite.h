@@ -1,31 +1,24 @@
-// Times a whole tick of a stepped world, through the C++ client and a real server that it starts,
-// beside the same tick in process on Boost's repacked tree.
+// Times streamed moves, batches of queries and lone queries on real servers that it starts:
+// Nearfield, Redis, and a gRPC server that does no work.
 //
-//   absl::StatusOr<Report> report = RunNetworkSuite(MakeSwarm(100'000), {.workers = 2});
+//   Report report = RunNetworkSuite(MakeWorkload("swarm"), {.redis = true, .noop_grpc = true});
 //
 // Run one suite at a time, on an idle machine.
 
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
-#include "absl/status/statusor.h"
 #include "tests/bench/report.h"
 #include "tests/bench/workload.h"
 
 namespace nearfield::bench {
 
-struct NetworkOptions {
-  // Each is a thread with a connection of its own, and owns a strip of the world.
-  uint32_t workers = 2;
-  // Unless 0, every move carries this much data, and Neighbors returns it. The peer has none.
-  size_t data_bytes = 0;
+struct NetworkPeers {
+  bool redis;
+  bool noop_grpc;
 };
 
-// In a tick, each worker sends its moves, commits, and reads its entities' neighbors; the time runs
-// until the last has its answer. The two systems take turns, and each time reported is a median.
-// Fails if their answers differ.
-absl::StatusOr<Report> RunNetworkSuite(const Workload& workload, const NetworkOptions& options);
+// The systems take turns, and each time reported is a median. Throws std::runtime_error if
+// Nearfield's answers are not those of Boost's tree, or Redis's differ by more than its rounding.
+Report RunNetworkSuite(const Workload& workload, NetworkPeers peers);
 
 }  // namespace nearfield::bench

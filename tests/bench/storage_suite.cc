@@ -7,6 +7,8 @@
 
 #include "absl/strings/str_format.h"
 #include "nearfield/client.h"
+#include "tests/bench/service.h"
+#include "tests/bench/targets.h"
 #include "tests/bench/timing.h"
 #include "tests/support/scratch_directory.h"
 #include "tests/support/server_process.h"
@@ -14,7 +16,6 @@
 namespace nearfield::bench {
 namespace {
 
-constexpr size_t kRowsInCall = 10'000;
 // So many that a turn spans several saves.
 constexpr size_t kFramesInTurn = 100;
 constexpr size_t kMostMovesInTurn = 10'000'000;
@@ -27,9 +28,7 @@ size_t BytesIn(const std::string& directory) {
 
 absl::Status Send(Writer& writer, const Frame& frame) {
   absl::Status status;
-  for (size_t first = 0; first < frame.ids.size(); first += kRowsInCall) {
-    const Columns rows =
-        frame.columns().Slice(first, std::min(kRowsInCall, frame.ids.size() - first));
+  for (const Columns& rows : frame.columns().InBatchesOf(kMovesInBatch)) {
     status.Update(writer.Put({.ids = rows.ids, .x = rows.x, .y = rows.y}));
   }
   return status;
@@ -65,7 +64,7 @@ absl::StatusOr<StorageReport> RunStorageSuite(const Workload& workload) {
     Writer writer = world_on(server).OpenWriter();
     return Nanoseconds([&] {
              for (size_t frame = 0; frame < frames; ++frame) {
-               status.Update(Send(writer, frame % 2 == 0 ? workload.warm_up : workload.tick));
+               status.Update(Send(writer, workload.FrameOf(frame)));
                most_bytes = std::max(most_bytes, BytesIn(data.path()));
              }
              status.Update(writer.Close());
@@ -95,6 +94,13 @@ absl::StatusOr<StorageReport> RunStorageSuite(const Workload& workload) {
   return StorageReport{
       workload.name,     entities,       Median(move_in_memory),        Median(move_saved),
       Median(stream_in), Median(reload), most_bytes / (24.0 * entities)};
+}
+
+Findings Judge(const StorageReport& report) {
+  return {{report.workload + ": streamed moves when saved, against in memory",
+           100 * report.move_in_memory / report.move_saved, "%",
+           report.entities == kTargetEntities ? std::optional(AtLeast(80)) : std::nullopt,
+           absl::StrFormat("%.0f ns; %.0f ns", report.move_saved, report.move_in_memory)}};
 }
 
 std::string FormatTable(const StorageReport& report) {

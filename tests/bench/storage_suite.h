@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "tests/bench/finding.h"
 #include "tests/bench/workload.h"
 
 namespace nearfield::bench {
@@ -23,6 +24,8 @@ struct StorageReport {
 };
 
 absl::StatusOr<StorageReport> RunStorageSuite(const Workload& workload);
+
+Findings Judge(const StorageReport& report);
 
 std::string FormatTable(const StorageReport& report);
 std::string FormatJson(const StorageReport& report);

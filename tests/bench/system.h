@@ -10,9 +10,12 @@
 
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "tests/bench/digest.h"
 
@@ -22,11 +25,21 @@ namespace nearfield::bench {
 struct Columns {
   size_t size() const { return ids.size(); }
 
+  // Up to `count` rows.
   Columns Slice(size_t first, size_t count) const {
+    count = std::min(count, size() - first);
     const auto part = [&](auto column) {
       return column.empty() ? column : column.subspan(first, count);
     };
     return {part(ids), part(x), part(y), part(max_x), part(max_y)};
+  }
+
+  Columns First(size_t count) const { return Slice(0, count); }
+
+  std::vector<Columns> InBatchesOf(size_t rows) const {
+    std::vector<Columns> batches;
+    for (size_t first = 0; first < size(); first += rows) batches.push_back(Slice(first, rows));
+    return batches;
   }
 
   std::span<const uint64_t> ids;
@@ -66,8 +79,9 @@ class System {
   // Gives entities that are present a new position.
   virtual void Move(Columns entities) = 0;
 
-  // Finishes whatever tuning the calls so far have called for. It is not timed.
-  virtual void Settle() {}
+  // Finishes whatever tuning the calls so far have called for, and says what it chose, if anything.
+  // It is not timed.
+  virtual std::string Settle() { return ""; }
 
   // Finds each subject's neighbors, in any order. A system that is built afresh for each tick does
   // so here, and need not answer Query until then.

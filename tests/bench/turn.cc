@@ -1,6 +1,5 @@
 #include "tests/bench/turn.h"
 
-#include <algorithm>
 #include <cstddef>
 #include <string>
 
@@ -38,9 +37,7 @@ struct Questions {
     survey.subjects = subjects.ids;
   }
 
-  Columns few_centers() const {
-    return centers.columns().Slice(0, centers.size() / kOneQueryIn + 1);
-  }
+  Columns few_centers() const { return centers.columns().First(centers.size() / kOneQueryIn + 1); }
 
   Frame subjects;
   Frame centers;
@@ -48,8 +45,7 @@ struct Questions {
   double share_surveyed = 1;
 };
 
-// A simulation's ticks reuse the memory and the tuning of those before, so the first is not
-// typical.
+// Ticks reuse the memory and the tuning of those before, so the first is not typical.
 void WarmUp(System& system, const Workload& workload, const Questions& questions) {
   if (workload.has_ticks()) {
     system.Move(workload.warm_up.columns());
@@ -57,15 +53,13 @@ void WarmUp(System& system, const Workload& workload, const Questions& questions
   }
   Digest unread;
   TimeQueries(system, questions.few_centers(), workload.reach(), unread);
-  system.Settle();
 }
 
 }  // namespace
 
 double TimeQueries(System& system, Columns centers, Reach reach, Digest& matches) {
   double ns = 0;
-  for (size_t first = 0; first < centers.size(); first += kQueriesPerRun) {
-    const Columns run = centers.Slice(first, std::min(kQueriesPerRun, centers.size() - first));
+  for (const Columns& run : centers.InBatchesOf(kQueriesPerRun)) {
     ns += Nanoseconds([&] { system.Query(run, reach); });
     system.ReadMatches(run, matches);
   }
@@ -80,6 +74,7 @@ Turn TakeTurn(System& system, const Workload& workload, const TurnOptions& optio
 
   const double insert = per_entity([&] { system.Insert(workload.start.columns()); });
   WarmUp(system, workload, questions);
+  turn.tuning = system.Settle();
 
   if (workload.has_ticks()) {
     double move = 0;

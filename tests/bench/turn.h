@@ -20,6 +20,7 @@ struct Turn {
   Digest matches;
   Digest matches_after_removal;
   double mean_matches = 0;  // Of a single query.
+  std::string tuning;       // What a system that tunes itself chose.
   // Only the digests' samples were asked about.
   bool sampled = false;
 };

@@ -63,7 +63,7 @@ struct Workload {
   size_t queries = 20'000;
 };
 
-// docs/development.md describes each.
+// docs/performance.md describes each.
 std::vector<std::string> WorkloadNames();
 
 // With no `entities`, at the workload's usual size.

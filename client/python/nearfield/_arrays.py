@@ -23,6 +23,7 @@ Integers: TypeAlias = ArrayLike | Iterable[int]
 
 
 def doubles(name: str, values: ArrayLike) -> Doubles:
+    check_unmasked(name, values)
     try:
         given = np.asarray(values)
         column = given.astype("<f8", copy=False) if given.dtype.kind in "fiuO" else None
@@ -35,6 +36,7 @@ def doubles(name: str, values: ArrayLike) -> Doubles:
 
 def uint64s(name: str, values: Integers) -> Uint64s:
     if hasattr(values, "__array__"):
+        check_unmasked(name, values)
         given = _flat(name, np.asarray(values))
         if given.dtype.kind == "u" or given.size == 0 or (
                 given.dtype.kind == "i" and given.min() >= 0):
@@ -53,6 +55,14 @@ def uint64s(name: str, values: Integers) -> Uint64s:
     except (TypeError, OverflowError):
         faults = (_integer_fault(name, value) for value in listed)
         raise next(row_error(row, why) for row, why in enumerate(faults) if why) from None
+
+
+def check_unmasked(name: str, values: object) -> None:
+    """A plain array of them would hold whatever lies under the mask."""
+    if isinstance(values, np.ma.MaskedArray):
+        mask = np.atleast_1d(values.mask)
+        if len(rows := np.nonzero(mask != np.zeros((), mask.dtype))[0]):
+            raise row_error(int(rows[0]), f"{name} is masked")
 
 
 def spread(name: str, column: Array, count: int, other: str = "ids") -> Array:

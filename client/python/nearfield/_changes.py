@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ._arrays import Array, Bools, length_error
+from ._arrays import Array, Bools, check_unmasked, length_error
 from ._data import Data, equal_rows, listed_rows
 from ._entities import Table, pick
 from ._errors import InvalidArgumentError, row_error
@@ -53,6 +53,7 @@ def data_column(data: DataLike, count: int) -> Data:
     if isinstance(given, (bytes, bytearray, memoryview)):
         return equal_rows(np.frombuffer(bytes(given) * count, np.uint8), count)
     if hasattr(given, "__array__"):
+        check_unmasked("data", given)
         given = np.asarray(given)
         if given.ndim == 0 and not given.dtype.hasobject:
             return data_column(given.tobytes(), count)

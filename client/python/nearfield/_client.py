@@ -11,6 +11,7 @@ from ._info import WorldInfo, info_of
 from ._link import finish_links
 from ._options import ServerLimits, TlsOptions
 from ._queries import Box
+from ._router import split_addresses
 from ._wire import decode
 from ._world import World
 
@@ -34,10 +35,7 @@ class Client:
     def __init__(self, address: str | Iterable[str] = DEFAULT_ADDRESS, *, timeout: float = 60,
                  token: str | None = None, tls: TlsOptions | bool | None = None,
                  direct: bool | None = None, limits: ServerLimits = ServerLimits()) -> None:
-        listed = address if isinstance(address, str) else ",".join(address)
-        addresses = [node.strip() for node in listed.split(",")]
-        if not all(addresses):
-            raise InvalidArgumentError(f"each address must be HOST:PORT, but got {listed!r}")
+        addresses = split_addresses(address)
         self._connection = Connection(
             addresses, timeout, token, TlsOptions() if tls is True else tls or None,
             len(addresses) > 1 if direct is None else direct, limits)

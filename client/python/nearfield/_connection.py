@@ -12,14 +12,16 @@ import os
 import random
 import threading
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from functools import partial
 
 import grpc
 
 from ._errors import (
-    CanceledError, DeadlineExceededError, FailedPreconditionError, InvalidArgumentError,
-    NearfieldError, NotFoundError, UnavailableError, error_of, malformed)
+    CanceledError, DeadlineExceededError, InvalidArgumentError, NearfieldError, NotFoundError,
+    UnavailableError, error_of, forked, malformed)
 from ._options import ServerLimits, TlsOptions, credentials_for, token_headers
+from ._router import Node, Router
 from ._wire import Message, decode, encode
 
 _CHANNEL_OPTIONS = (
@@ -28,15 +30,31 @@ _CHANNEL_OPTIONS = (
     ("grpc.use_local_subchannel_pool", 1),
     # gRPC's retries do not resume streams, and cost every call a copy of its request.
     ("grpc.enable_retries", 0),
-    # Finds a server that vanished without closing. The server permits a ping every 10 seconds.
-    ("grpc.keepalive_time_ms", 20_000),
-    ("grpc.keepalive_timeout_ms", 20_000),
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.http2.max_pings_without_data", 0),
 )
 # Only gRPC's wording tells a call that never left from one that was cut off.
 _UNSENT = ("failed to connect to all addresses", "DNS resolution failed", "errors resolving")
 _LONGEST_WAIT = 1e8
+# The module's own generator belongs to the program, which may have seeded it.
+_random = random.SystemRandom()
+
+
+def _dialer(tls: TlsOptions | None, direct: bool) -> Callable[[str], grpc.Channel]:
+    # Pings find a server that vanished without closing, and it permits one every 5 seconds. A
+    # single server is worth waiting for, whereas a node's worlds soon open elsewhere.
+    patience_ms = 4_000 if direct else 20_000
+    options: list[tuple[str, int | str]] = [
+        *_CHANNEL_OPTIONS, ("grpc.keepalive_time_ms", 6_000 if direct else 20_000),
+        # Later versions of gRPC take the second in place of the first.
+        ("grpc.keepalive_timeout_ms", patience_ms), ("grpc.http2.ping_timeout_ms", patience_ms),
+        # Despite its name, this is how long an attempt to connect may take.
+        ("grpc.min_reconnect_backoff_ms", patience_ms)]
+    if tls is None:
+        return partial(grpc.insecure_channel, options=options)
+    if tls.server_name:
+        options.append(("grpc.ssl_target_name_override", tls.server_name))
+    return partial(grpc.secure_channel, credentials=credentials_for(tls), options=options)
 
 
 def seconds_until(deadline: float) -> float | None:
@@ -55,8 +73,6 @@ class Backoff:
     """The waits between tries to reach a server."""
 
     def __init__(self) -> None:
-        # The module's own generator belongs to the program, which may have seeded it.
-        self._random = random.SystemRandom()
         self.reset()
 
     def reset(self) -> None:
@@ -68,7 +84,7 @@ class Backoff:
         # Nodes may disagree for a moment about which holds a world.
         if 0 < self._redirects < 3:
             return 0
-        seconds = self._longest * self._random.uniform(0.5, 1)
+        seconds = self._longest * _random.uniform(0.5, 1)
         self._longest = min(2 * self._longest, 1)
         return seconds
 
@@ -78,20 +94,14 @@ class Connection:
                  tls: TlsOptions | None, direct: bool, limits: ServerLimits) -> None:
         self.address = ",".join(addresses)
         self.limits = limits
-        self._addresses = addresses
+        self._listed = len(addresses)
         self._timeout = checked_seconds("timeout", timeout)
-        self._headers = token_headers(token) + [("nearfield-direct", "1")] * direct
-        self._credentials = tls and credentials_for(tls)
-        self._options: list[tuple[str, int | str]] = list(_CHANNEL_OPTIONS)
-        if tls and tls.server_name:
-            self._options.append(("grpc.ssl_target_name_override", tls.server_name))
+        self._headers = token_headers(token)
+        self._direct_headers = self._headers + [("nearfield-direct", "1")] * direct
         self._process = os.getpid()
 
         self._lock = threading.Lock()
-        self._channels: dict[str, grpc.Channel] = {}
-        # The node of each world whose holder is known, and the place in the list of the others'.
-        self._holders: dict[str, str] = {}
-        self._current = 0
+        self._router = Router(addresses, _dialer(tls, direct))
         self._closed = False
 
     @property
@@ -124,7 +134,7 @@ class Connection:
         A connection may have died unnoticed, so even a lone server gets a second try. A call that
         is not `repeatable` is made again only if it surely did nothing.
         """
-        backoff = None
+        backoff = Backoff()
         failures = 0
         while True:
             call = self.start(method, world, request, deadline)
@@ -132,16 +142,14 @@ class Connection:
                 yield from call
                 return
             except UnavailableError:
-                failures += not call.redirected
+                # A holder that has died is named until its lease ends, so the call goes on for as
+                # long as any node answers.
+                failures = 0 if call.redirected else failures + 1
                 harmless = repeatable or call.redirected or call.unsent
-                if call.answered or not harmless or failures > len(self._addresses):
+                if call.answered or not harmless or failures > self._listed:
                     raise
                 if call.redirected:
-                    backoff = backoff or Backoff()
-                    wait = backoff.after(call)
-                    if time.monotonic() + wait >= deadline:
-                        raise
-                    time.sleep(wait)
+                    time.sleep(min(backoff.after(call), max(deadline - time.monotonic(), 0)))
             finally:
                 call.cancel()
 
@@ -149,55 +157,51 @@ class Connection:
               deadline: float = math.inf) -> Call:
         """One try at a call, on the node that is thought to hold the world."""
         if self.inherited:
-            raise FailedPreconditionError(
-                "the client was made before this process was forked, and gRPC does not survive "
-                'that; make it afterwards, or start processes with the method "spawn"')
+            raise forked()
         path = method if method.startswith("/") else f"/nearfield.v1.NearfieldService/{method}"
         with self._lock:
             if self._closed:
                 raise CanceledError("the client is closed")
-            address = self._holders.get(world or "") or self._addresses[self._current]
-            if address not in self._channels:
-                self._channels[address] = (
-                    grpc.secure_channel(address, self._credentials, self._options)
-                    if self._credentials else grpc.insecure_channel(address, self._options))
-            channel = self._channels[address]
+            node, channel = self._router.choose(world)
             kind = channel.unary_stream if isinstance(requests, bytes) else channel.stream_stream
-            responses = kind(path)(requests, seconds_until(deadline), self._headers)
-        return Call(self, world, address, channel, responses)
+            responses = kind(path)(requests, seconds_until(deadline),
+                                   self._direct_headers if world else self._headers)
+        return Call(self, world, node, channel, responses)
 
     def close(self) -> None:
+        if self.inherited:
+            return
         with self._lock:
             self._closed = True
-            channels, self._channels = self._channels, {}
-        for channel in channels.values():
+            channels = self._router.channels()
+        for channel in channels:
             channel.close()
 
     def _learn(self, call: Call, error: NearfieldError, holder: str | None) -> None:
         with self._lock:
             if holder and call.world:
-                self._holders[call.world] = holder
-                return
-            if isinstance(error, (UnavailableError, DeadlineExceededError, NotFoundError)):
-                self._holders.pop(call.world or "", None)
-            if not isinstance(error, (UnavailableError, DeadlineExceededError)):
-                return
-            if call.address == self._addresses[self._current]:
-                self._current = (self._current + 1) % len(self._addresses)
-            # A channel that failed refuses calls until it has reconnected, which grpcio can take
-            # seconds to get round to. A new one connects at once, and the old goes with its calls.
-            if isinstance(error, UnavailableError) and (
-                    self._channels.get(call.address) is call.channel):
-                del self._channels[call.address]
+                self._router.learn(call.world, holder)
+            elif isinstance(error, NotFoundError):
+                self._router.forget(call.world)
+            elif isinstance(error, DeadlineExceededError):
+                # A node that is frozen shows only as calls that run out of time.
+                self._router.avoid(call.world, call.node)
+            elif isinstance(error, UnavailableError):
+                self._router.avoid(call.world, call.node)
+                # A channel that failed refuses calls until it has reconnected, which grpcio can
+                # take seconds to get round to. A new one connects at once, and the old one goes
+                # with its last call.
+                if call.node.channel is call.channel:
+                    call.node.channel = None
 
 
 class Call:
     """Iterating gives the server's messages, and then raises the reason unless it ended well."""
 
-    def __init__(self, connection: Connection, world: str | None, address: str,
+    def __init__(self, connection: Connection, world: str | None, node: Node,
                  channel: grpc.Channel, responses: grpc.Call) -> None:
         self.world = world
-        self.address = address
+        self.node = node
         self.channel = channel
         self.answered = False
         # It did nothing, because another node holds the world, or because it reached none.
@@ -220,14 +224,15 @@ class Call:
     def _explain(self, failure: grpc.Call) -> NearfieldError:
         details = failure.details() or ""
         error = error_of(failure.code().value[0], details)
-        holder = None
+        address, holder = self.node.address, None
         if isinstance(error, UnavailableError):
-            holder = dict(failure.trailing_metadata() or ()).get("nearfield-holder")
+            if not self.answered:
+                holder = dict(failure.trailing_metadata() or ()).get("nearfield-holder")
             self.redirected = bool(holder and self.world)
             self.unsent = details.startswith(_UNSENT)
-            error = UnavailableError(f"the server at {self.address} is unavailable: {details}")
+            error = UnavailableError(f"the server at {address} is unavailable: {details}")
         elif isinstance(error, DeadlineExceededError):
             error = DeadlineExceededError(
-                f"the server at {self.address} did not answer within the timeout")
+                f"the server at {address} did not answer within the timeout")
         self._connection._learn(self, error, holder)
         return error

@@ -128,6 +128,12 @@ def explain_for_writes(error: NearfieldError) -> NearfieldError:
     return MustPutAgainError(*error.args) if isinstance(error, FailedPreconditionError) else error
 
 
+def forked() -> FailedPreconditionError:
+    return FailedPreconditionError(
+        "the client was made before this process was forked, and gRPC does not survive that; "
+        'make it afterwards, or start processes with the method "spawn"')
+
+
 def malformed(why: str) -> InternalError:
     return InternalError(f"the server's answer is malformed: {why}")
 

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, Bools, Uint64s, starts_of, uint64s
+from ._arrays import Array, Bools, Uint64s, check_unmasked, starts_of, uint64s
 from ._data import Data
 from ._errors import row_error
 
@@ -32,6 +32,7 @@ def id_column(ids: IdsLike) -> IdColumn:
     if isinstance(given, str):
         return _encode([given])
     if hasattr(given, "__array__"):
+        check_unmasked("ids", given)
         given = np.atleast_1d(np.asarray(given))
         if given.dtype.kind in "OUT":
             given = given.tolist()
@@ -53,7 +54,8 @@ def sendable_ids(ids: IdsLike) -> IdColumn:
 
 def bad_lengths(ids: Data) -> Bools:
     lengths = ids.lengths
-    return (lengths == 0) | (lengths > MAX_STRING_ID_LENGTH)
+    bad: Bools = (lengths == 0) | (lengths > MAX_STRING_ID_LENGTH)
+    return bad
 
 
 def length_fault(ids: Data, row: int) -> str:

@@ -88,11 +88,12 @@ def info_of(info: Message | None) -> WorldInfo:
     info = info or decode("WorldInfo", b"")
     settings = info["settings"] or decode("WorldSettings", b"")
     bounds, stepping = settings["bounds"], info["stepping"]
-    return WorldInfo(**info | {
+    nested: Message = {
         "settings": WorldSettings(**settings | {
             "bounds": bounds and tuple(bounds.values()),
             "id_type": "string" if settings["id_type"] == 2 else "int"}),
         "stepping": stepping and Stepping(**stepping | {
             "published": tick_of(stepping["published"]),
             "waiting_for": tuple(stepping["waiting_for"])}),
-        "writers": tuple(WriterInfo(**writer) for writer in info["writers"])})
+        "writers": tuple(WriterInfo(**writer) for writer in info["writers"])}
+    return WorldInfo(**info | nested)

@@ -5,6 +5,7 @@ lock of `changed`, which the hooks are called with, and every other method but `
 """
 
 import atexit
+import os
 import threading
 import weakref
 from abc import ABC, abstractmethod
@@ -12,23 +13,26 @@ from collections.abc import Iterator
 
 from ._connection import Backoff, Call, Connection
 from ._errors import (
-    CanceledError, InternalError, NearfieldError, UnavailableError, explain_for_writes)
+    CanceledError, InternalError, NearfieldError, UnavailableError, explain_for_writes, forked)
 
 _links: weakref.WeakSet["Link"] = weakref.WeakSet()
 _links_lock = threading.Lock()
+
+
+def _conditions() -> tuple[threading.Condition, threading.Condition]:
+    lock = threading.RLock()
+    return threading.Condition(lock), threading.Condition(lock)
 
 
 class Link(ABC):
     def __init__(self, connection: Connection, method: str, world: str) -> None:
         self.connection = connection
         self.world = world
-        lock = threading.RLock()
-        self.changed = threading.Condition(lock)
+        self.changed, self._sendable = _conditions()
         # Why it has stopped for good.
         self.ending: NearfieldError | None = None
         # Why the server is out of reach, while it is.
         self.outage: NearfieldError | None = None
-        self._sendable = threading.Condition(lock)
         self._method = method
         self._backoff = Backoff()
         # Stands for the present stream, so that an older one takes no more requests.
@@ -121,7 +125,7 @@ class Link(ABC):
                 return
             self._hang_up()
             self.outage = error if isinstance(error, UnavailableError) else UnavailableError(
-                f"the stream to {self._call.address} ended: {error or 'with no cause'}")
+                f"the stream to {self._call.node.address} ended: {error or 'with no cause'}")
             self._disconnected(error)
             if error is not None and not is_interruption(error):
                 self.end(explain_for_writes(error))
@@ -131,7 +135,7 @@ class Link(ABC):
 
     def _finish_aside(self) -> None:
         # Garbage is collected on any thread, even one that holds the lock.
-        if self.ending is None and not self.connection.inherited:
+        if self.ending is None:
             try:
                 threading.Thread(target=self.finish, daemon=True).start()
             except RuntimeError:
@@ -151,6 +155,19 @@ def finish_links(connection: Connection | None = None) -> None:
     with _links_lock:
         links = [link for link in _links if connection in (None, link.connection)]
     for link in links:
-        if not link.connection.inherited:
-            link.finish()
-            link._thread.join(1)
+        link.finish()
+        link._thread.join(1)
+
+
+def _disown_links() -> None:
+    """A forked child has none of their threads, one of which may have held a lock."""
+    global _links_lock
+    _links_lock = threading.Lock()
+    for link in _links:
+        link.changed, link._sendable = _conditions()
+        link.ending = forked()
+    _links.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown_links)

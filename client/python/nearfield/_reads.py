@@ -111,7 +111,7 @@ def get(connection: Connection, request: Message, ids: IdColumn, deadline: float
 
 def scan(connection: Connection, request: Message, deadline: float) -> Snapshot:
     tables = []
-    for chunk in _chunks(connection, "Scan", "Scan", request, deadline):
+    for chunk in _chunks(connection, "Scan", request, deadline):
         tables.append(table_of(chunk["entities"], request["columns"]))
     whole = _snapshot(tables, chunk)
     if len(whole) != whole.total:
@@ -121,7 +121,7 @@ def scan(connection: Connection, request: Message, deadline: float) -> Snapshot:
 
 def scan_chunks(connection: Connection, request: Message, deadline: float) -> Iterator[Snapshot]:
     rows = 0
-    for chunk in _chunks(connection, "Scan", "Scan", request, deadline):
+    for chunk in _chunks(connection, "Scan", request, deadline):
         part = _snapshot([table_of(chunk["entities"], request["columns"])], chunk)
         rows += len(part)
         yield part
@@ -135,11 +135,12 @@ def _snapshot(tables: list[Table], chunk: Message) -> Snapshot:
 
 def neighbors(connection: Connection, request: Message, deadline: float) -> Neighborhoods:
     columns = request["columns"]
-    tables, subjects, counts = [], [], []
+    tables: list[Table] = []
+    subjects, counts = [], []
     # These are most of the answer, so each chunk's part goes straight to its place.
     pairs: dict[str, Array] = {}
     filled = 0
-    for chunk in _chunks(connection, "Neighbors", "Neighbors", request, deadline):
+    for chunk in _chunks(connection, "Neighbors", request, deadline):
         if chunk["entities"] or not tables:
             tables.append(table_of(chunk["entities"], columns))
         subjects.append(chunk["subjects"])
@@ -163,9 +164,10 @@ def neighbors(connection: Connection, request: Message, deadline: float) -> Neig
     return near
 
 
-def _chunks(connection: Connection, method: str, name: str, request: Message,
+def _chunks(connection: Connection, method: str, request: Message,
             deadline: float) -> Iterator[Message]:
     """At least one."""
+    name = method.removeprefix("Stream")
     wire = encode(f"{name}Request", request)
     chunk = None
     with closing(connection.read(method, request["world"], wire, deadline)) as responses:
@@ -185,7 +187,7 @@ def _split(connection: Connection, name: str, request: Message, count: int, row_
     for first in range(0, max(count, 1), step):
         part = request | fields(slice(first, first + step))
         try:
-            for chunk in _chunks(connection, f"Stream{name}", name, part, deadline):
+            for chunk in _chunks(connection, f"Stream{name}", part, deadline):
                 if incarnation not in (0, chunk["incarnation"]):
                     raise AbortedError(
                         "the world was cleared while the batch was being answered; retry")

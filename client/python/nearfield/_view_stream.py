@@ -223,6 +223,8 @@ def _range_fields(range: ViewRange, leave_radius: float, leave_margin: float) ->
         center = sendable_ids(fields.pop("id"))
         if len(center) != 1:
             raise InvalidArgumentError(f"it follows one entity, but got {len(center)} ids")
-        fields |= ({"string_id": center[0].decode()} if isinstance(center, Data)
-                   else {"id": int(center[0])})
+        if isinstance(center, Data):
+            fields["string_id"] = center[0].decode()
+        else:
+            fields["id"] = int(center[0])
     return {_KINDS[type(range)]: fields}

@@ -1,6 +1,7 @@
-# One target per folder. Includes point one way: rpc -> host -> {store, views} -> world -> index.
+# One target per folder. Includes point one way: rpc -> host -> {cluster, store, views} -> world -> index.
 add_subdirectory(index)
 add_subdirectory(world)
+add_subdirectory(cluster)
 add_subdirectory(store)
 add_subdirectory(views)
 add_subdirectory(host)

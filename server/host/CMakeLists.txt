@@ -10,3 +10,12 @@ add_library(nearfield_host
   worker_pool.cc)
 nearfield_defaults(nearfield_host)
 target_link_libraries(nearfield_host PUBLIC nearfield_store nearfield_world PRIVATE spdlog::spdlog)
+
+if(NOT NEARFIELD_SANITIZE)
+  # What a cluster adds.
+  add_library(nearfield_cluster_host keeper.cc node.cc router.cc)
+  nearfield_defaults(nearfield_cluster_host)
+  target_link_libraries(nearfield_cluster_host
+    PUBLIC nearfield_cluster nearfield_host
+    PRIVATE spdlog::spdlog)
+endif()

@@ -33,11 +33,16 @@ bool Matches(const World& world, WorldSettings settings) {
 
 }  // namespace
 
+absl::Status WorldNotFound(std::string_view name) {
+  return absl::NotFoundError(Text("there is no world ", Quoted(name), "; create it first"));
+}
+
 Host::Host(const HostOptions& options, std::unique_ptr<Store> store)
     : max_worlds_(options.max_worlds),
       save_interval_(options.save_interval),
-      saver_(store ? std::make_unique<Saver>(std::move(store)) : nullptr),
-      loaded_(!saver_),
+      tenures_(options.tenures),
+      saver_(store ? std::make_unique<Saver>(std::move(store), tenures_) : nullptr),
+      loaded_(!saver_ || tenures_ != nullptr),
       shards_(options.cores),
       pool_(options.cores) {}
 
@@ -59,24 +64,57 @@ absl::Status Host::Load() {
     if (absl::IsUnavailable(worlds.emplace_back(Read(name)).status()))
       return worlds.back().status();
   }
-  for (size_t i = 0; i < worlds.size(); ++i) {
-    const std::string& name = (*names)[i];
-    Stripe& stripe = stripes_[StripeIndex(name)];
-    const std::lock_guard writing(stripe.lock);
-    if (worlds[i].ok()) {
-      stripe.worlds.emplace(name, Start(*worlds[i])).first->second->OnChanged();
-      ++world_count_;
-      continue;
-    }
-    const std::string damage =
-        Text("the stored world ", Quoted(name), " is damaged: ", worlds[i].status().message(),
-             "; restore a backup, or drop it");
-    spdlog::error("{}", damage);
-    stripe.damaged.emplace(name, absl::DataLossError(damage));
-  }
+  for (size_t i = 0; i < worlds.size(); ++i) Install((*names)[i], worlds[i]);
   spdlog::info("loaded {} of {} stored worlds", world_count_.load(), names->size());
   loaded_ = true;
   return absl::OkStatus();
+}
+
+absl::Status Host::Open(const std::string& name) {
+  const absl::StatusOr<std::shared_ptr<World>> read = Read(name);
+  if (absl::IsNotFound(read.status())) return absl::OkStatus();
+  if (absl::IsUnavailable(read.status())) return read.status();
+  Install(name, read);
+  return absl::OkStatus();
+}
+
+absl::Status Host::Close(std::span<const std::string> names) {
+  std::vector<std::shared_ptr<HostedWorld>> closing;
+  for (const std::string& name : names) {
+    Stripe& stripe = stripes_[StripeIndex(name)];
+    const std::lock_guard writing(stripe.lock);
+    stripe.damaged.erase(name);
+    const auto found = stripe.worlds.find(name);
+    if (found != stripe.worlds.end()) closing.push_back(found->second);
+  }
+  for (const auto& hosted : closing) hosted->End(Tenure::Over());
+  if (absl::Status saved = Save(closing); !absl::IsDataLoss(saved)) NEARFIELD_TRY(saved);
+  for (std::shared_ptr<HostedWorld>& hosted : closing) {
+    // The world may be opened here again, under the same incarnation, while this one lingers.
+    hosted->StopSaving();
+    const std::string& name = hosted->world()->name();
+    saver_->Adopt(name, 0);
+    Stripe& stripe = stripes_[StripeIndex(name)];
+    if (const std::lock_guard writing(stripe.lock); stripe.worlds.erase(name) > 0) --world_count_;
+    Retire(std::move(hosted), Tenure::Over());
+  }
+  const absl::Status stored = AwaitStored();
+  return absl::IsDataLoss(stored) ? absl::OkStatus() : stored;
+}
+
+void Host::Install(const std::string& name, const absl::StatusOr<std::shared_ptr<World>>& read) {
+  Stripe& stripe = stripes_[StripeIndex(name)];
+  const std::lock_guard writing(stripe.lock);
+  if (read.ok()) {
+    stripe.worlds.emplace(name, Start(*read)).first->second->OnChanged();
+    ++world_count_;
+    return;
+  }
+  const std::string damage =
+      Text("the stored world ", Quoted(name), " is damaged: ", read.status().message(),
+           "; restore a backup, or drop it");
+  spdlog::error("{}", damage);
+  stripe.damaged.emplace(name, absl::DataLossError(damage));
 }
 
 absl::StatusOr<std::shared_ptr<World>> Host::Read(const std::string& name) {
@@ -94,12 +132,20 @@ absl::Status Host::CheckLoaded() const {
   return loaded_ ? absl::OkStatus() : absl::UnavailableError("the server is loading its worlds");
 }
 
+// Under the lock of the name's stripe, so that Close finds whatever was done before the tenure
+// ended.
+absl::Status Host::CheckHeld(std::string_view name) const {
+  if (tenures_ == nullptr) return absl::OkStatus();
+  const std::shared_ptr<Tenure> tenure = tenures_->Find(name);
+  return tenure ? tenure->Check() : Tenure::Over();
+}
+
 absl::Status Host::NoSuchWorld(const Stripe& stripe, std::string_view name) const {
   NEARFIELD_TRY(CheckLoaded());
   if (const auto found = stripe.damaged.find(name); found != stripe.damaged.end())
     return found->second;
   NEARFIELD_TRY(CheckName("world", name));
-  return absl::NotFoundError(Text("there is no world ", Quoted(name), "; create it first"));
+  return WorldNotFound(name);
 }
 
 void Host::WhenStored(Saver::Callback done) {
@@ -107,16 +153,20 @@ void Host::WhenStored(Saver::Callback done) {
   saver_->WhenStored(std::move(done));
 }
 
-absl::Status Host::SaveAll() {
-  absl::Status damage;
-  for (auto unstored = All(); true; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+absl::Status Host::AwaitStored() {
+  const auto stored = std::make_shared<std::promise<absl::Status>>();
+  std::future<absl::Status> status = stored->get_future();
+  WhenStored([stored](const absl::Status& outcome) { stored->set_value(outcome); });
+  return status.get();
+}
+
+absl::Status Host::SaveAll() { return Save(All()); }
+
+absl::Status Host::Save(std::vector<std::shared_ptr<HostedWorld>> unstored) {
+  for (absl::Status damage; true; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
     std::erase_if(unstored, [](const auto& hosted) { return !hosted->world()->SaveSoon(); });
     for (const auto& hosted : unstored) hosted->OnChanged();
-    std::promise<absl::Status> stored;
-    std::future<absl::Status> status = stored.get_future();
-    WhenStored([kept = std::make_shared<decltype(stored)>(std::move(stored))](
-                   const absl::Status& outcome) { kept->set_value(outcome); });
-    const absl::Status result = status.get();
+    const absl::Status result = AwaitStored();
     if (!absl::IsDataLoss(result)) NEARFIELD_TRY(result);
     if (unstored.empty()) return damage;
     // A world that has met damage, or has gone meanwhile, will never be stored.
@@ -141,6 +191,7 @@ absl::StatusOr<Host::Created> Host::Create(std::string_view name, const WorldSet
   NEARFIELD_TRY(CheckSettings(settings));
   Stripe& stripe = stripes_[StripeIndex(name)];
   std::unique_lock writing(stripe.lock);
+  NEARFIELD_TRY(CheckHeld(name));
   if (const auto found = stripe.worlds.find(name); found != stripe.worlds.end()) {
     const WorldUse use(found->second);
     if (Matches(*use.world(), settings)) return Created{use.world(), true};
@@ -200,6 +251,7 @@ std::vector<std::shared_ptr<World>> Host::List(
 absl::StatusOr<std::shared_ptr<World>> Host::Clear(std::string_view name) {
   Stripe& stripe = stripes_[StripeIndex(name)];
   std::unique_lock writing(stripe.lock);
+  NEARFIELD_TRY(CheckHeld(name));
   const auto found = stripe.worlds.find(name);
   if (found == stripe.worlds.end()) return NoSuchWorld(stripe, name);
   auto old = std::exchange(found->second, Start(name, found->second->world()->settings()));
@@ -215,6 +267,7 @@ absl::Status Host::Drop(std::string_view name) {
   Stripe& stripe = stripes_[StripeIndex(name)];
   std::unique_lock writing(stripe.lock);
   NEARFIELD_TRY(CheckLoaded());
+  NEARFIELD_TRY(CheckHeld(name));
   auto dropped = stripe.worlds.extract(std::string(name));
   if (dropped.empty() && stripe.damaged.erase(name) == 0) return NoSuchWorld(stripe, name);
   if (saver_) saver_->Drop(std::string(name));
@@ -232,6 +285,7 @@ void Host::DropIfIdle(HostedWorld& hosted) {
   Stripe& stripe = stripes_[StripeIndex(name)];
   // Uses begin under this lock, so none can slip in between the check and the drop.
   std::unique_lock writing(stripe.lock);
+  if (!CheckHeld(name).ok()) return;
   const auto found = stripe.worlds.find(name);
   const absl::Time now = Now();
   if (found == stripe.worlds.end() || found->second.get() != &hosted || hosted.IdleAt(now) > now) {
@@ -245,8 +299,8 @@ void Host::DropIfIdle(HostedWorld& hosted) {
   Retire(hosted.shared_from_this(), absl::NotFoundError(Text("world ", Quoted(name), " was idle")));
 }
 
-void Host::EndStreams() {
-  for (const auto& hosted : All()) hosted->End(absl::UnavailableError("the server is stopping"));
+void Host::EndStreams(const absl::Status& why) {
+  for (const auto& hosted : All()) hosted->End(why);
 }
 
 std::vector<std::shared_ptr<HostedWorld>> Host::All() const {

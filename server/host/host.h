@@ -13,6 +13,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,7 @@
 #include "absl/status/statusor.h"
 #include "server/host/hosted_world.h"
 #include "server/host/shard.h"
+#include "server/host/tenure.h"
 #include "server/host/worker_pool.h"
 #include "server/index/word_lock.h"
 
@@ -31,7 +33,11 @@ struct HostOptions {
   size_t cores = 1;
   size_t max_worlds = 100'000;
   absl::Duration save_interval = absl::Seconds(1);
+  // In a cluster, the names that this node holds. It creates, clears, drops and saves no others.
+  const Tenures* tenures = nullptr;
 };
+
+absl::Status WorldNotFound(std::string_view name);
 
 class Host {
  public:
@@ -40,7 +46,7 @@ class Host {
     bool existed;
   };
 
-  // With a store, every call fails with UNAVAILABLE until Load has returned.
+  // With a store and no tenures, every call fails with UNAVAILABLE until Load has returned.
   explicit Host(const HostOptions& options, std::unique_ptr<Store> store = nullptr);
   ~Host();
 
@@ -48,6 +54,13 @@ class Host {
   // until it is dropped.
   absl::Status Load();
   absl::Status CheckLoaded() const;
+
+  // In a cluster, in place of Load. It opens the world if it is stored, once its tenure has begun.
+  absl::Status Open(const std::string& name);
+
+  // Ends the streams of worlds whose tenures have ended, stores the worlds and forgets them. After
+  // a failure, it must be called again before any of them is opened.
+  absl::Status Close(std::span<const std::string> names);
 
   // Calls `done`, perhaps on another thread, when the worlds created, cleared and dropped so far
   // are stored, or that has failed.
@@ -77,8 +90,8 @@ class Host {
 
   absl::Status Drop(std::string_view name);
 
-  // Ends every stream, for a server that is stopping.
-  void EndStreams();
+  // Ends every stream, and any that comes to the same worlds later.
+  void EndStreams(const absl::Status& why = absl::UnavailableError("the server is stopping"));
 
  private:
   // Names are spread over stripes, each of which a request shares for one look-up.
@@ -92,6 +105,10 @@ class Host {
   std::shared_ptr<HostedWorld> Start(std::string_view name, const WorldSettings& settings);
   std::shared_ptr<HostedWorld> Start(std::shared_ptr<World> world);
   absl::StatusOr<std::shared_ptr<World>> Read(const std::string& name);
+  void Install(const std::string& name, const absl::StatusOr<std::shared_ptr<World>>& read);
+  absl::Status Save(std::vector<std::shared_ptr<HostedWorld>> unstored);
+  absl::Status AwaitStored();
+  absl::Status CheckHeld(std::string_view name) const;
   absl::Status NoSuchWorld(const Stripe& stripe, std::string_view name) const;
   std::vector<std::shared_ptr<HostedWorld>> All() const;
   void DropIfIdle(HostedWorld& hosted);
@@ -99,6 +116,7 @@ class Host {
 
   const size_t max_worlds_;
   const absl::Duration save_interval_;
+  const Tenures* const tenures_;
   std::unique_ptr<Saver> saver_;
   std::atomic<bool> loaded_;
   std::vector<Shard> shards_;

@@ -33,9 +33,9 @@ HostedWorld::HostedWorld(std::shared_ptr<World> world, Shard& shard, WorkerPool&
     : world_(std::move(world)),
       shard_(shard),
       pool_(pool),
-      saver_(saver),
       when_idle_(std::move(when_idle)),
-      last_used_(absl::ToUnixNanos(Now())) {}
+      last_used_(absl::ToUnixNanos(Now())),
+      saver_(saver) {}
 
 void HostedWorld::Run(Job job) {
   if (Budget budget = Budget::Glance(); !lane_->busy() && job(budget)) return;
@@ -61,7 +61,7 @@ void HostedWorld::SettleIfDue(absl::Time now) {
 void HostedWorld::Settle() {
   World::Settlement settlement = world_->Settle(Now());
   if (settlement.published) WakeAll();
-  if (settlement.save) {
+  if (const std::lock_guard lock(mutex_); settlement.save && saver_ != nullptr) {
     saver_->Save(world_->name(), *std::move(settlement.save),
                  [weak = weak_from_this()](const absl::Status& status) {
                    if (const auto alive = weak.lock()) alive->OnSaved(status);
@@ -130,6 +130,11 @@ void HostedWorld::End(const absl::Status& why) {
     has_ended_ = true;
   }
   WakeAll();
+}
+
+void HostedWorld::StopSaving() {
+  const std::lock_guard lock(mutex_);
+  saver_ = nullptr;
 }
 
 absl::Time HostedWorld::IdleAt(absl::Time now) const {

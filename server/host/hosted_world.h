@@ -61,6 +61,9 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
   // OK until then.
   absl::Status ended() const { return has_ended_ ? why_ended_ : absl::OkStatus(); }
 
+  // Once this returns, it gives the saver nothing more.
+  void StopSaving();
+
   // When the idle timeout passes, unless the world is used before.
   absl::Time IdleAt(absl::Time now) const;
 
@@ -80,7 +83,6 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
   const std::shared_ptr<World> world_;
   Shard& shard_;
   WorkerPool& pool_;
-  Saver* const saver_;
   const std::function<void(HostedWorld&)> when_idle_;
   const std::shared_ptr<Lane> lane_ = std::make_shared<Lane>();
   std::optional<Alarm> alarm_;
@@ -93,6 +95,7 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
   absl::Status why_ended_;  // Written once, before that is set.
 
   std::mutex mutex_;  // Guards the rest. No task is woken under it.
+  Saver* saver_;
   std::map<Task*, std::weak_ptr<Task>> tasks_;
   std::map<LinkId, Task*> links_;
   std::set<Task*> awaiting_change_;

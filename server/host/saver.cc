@@ -21,26 +21,29 @@ void MoveOnto(std::vector<T>& from, std::vector<T>& onto) {
   std::ranges::move(from, std::back_inserter(onto));
 }
 
-absl::Status Explain(const std::string& world, const absl::Status& status) {
+absl::Status Explain(const std::string& world, const absl::Status& status, bool in_cluster) {
   if (status.ok()) return status;
   if (absl::IsDataLoss(status)) {
     return absl::DataLossError(Text("the store's file is damaged where it holds world ",
                                     Quoted(world), ": ", status.message(),
                                     "; move the other worlds to a new one with --backup-to"));
   }
-  // Not UNAVAILABLE, which clients take to mean that they cannot reach the server.
-  return {absl::IsResourceExhausted(status) ? status.code() : absl::StatusCode::kInternal,
+  // Clients try again after UNAVAILABLE, which suits a database that is down, but not a bad disk.
+  const auto code = in_cluster ? absl::StatusCode::kUnavailable : absl::StatusCode::kInternal;
+  return {absl::IsResourceExhausted(status) ? status.code() : code,
           Text("the server cannot store at present: ", status.message(),
                "; changes are applied but not stored until it can")};
 }
 
 }  // namespace
 
-Saver::Saver(std::unique_ptr<Store> store) : store_(std::move(store)), thread_([this] { Run(); }) {}
+Saver::Saver(std::unique_ptr<Store> store, const Tenures* tenures)
+    : store_(std::move(store)), tenures_(tenures), thread_([this] { Run(); }) {}
 
 void Saver::Adopt(const std::string& world, uint64_t incarnation) {
   const std::lock_guard lock(mutex_);
   incarnations_[world] = incarnation;
+  if (incarnation == 0) incarnations_.erase(world);
 }
 
 void Saver::Save(const std::string& world, ChangeSet save, Callback done) {
@@ -116,17 +119,24 @@ void Saver::Run() {
 void Saver::Write(std::map<std::string, Pending>& pending) {
   if (pending.empty()) return;
   std::vector<WorldWrite> writes;
+  std::vector<std::shared_ptr<Tenure>> tenures;
   for (auto& [world, entry] : pending) {
     for (const ChangeSet& save : std::exchange(entry.unencoded, {})) {
       entry.write.change_sets.push_back(EncodeChangeSet(save));
     }
     writes.push_back(std::move(entry.write));
     writes.back().world = world;
+    tenures.push_back(tenures_ != nullptr ? tenures_->Find(world) : nullptr);
+    writes.back().epoch = tenures.back() ? tenures.back()->epoch() : 0;
   }
   const std::vector<absl::Status> outcomes = store_->Write(writes);
   for (size_t i = 0; i < writes.size(); ++i) {
     Pending& entry = pending.at(writes[i].world);
-    entry.status = Explain(writes[i].world, outcomes[i]);
+    // A fenced write counts as done. With the tenure ended, no caller can be told that it is.
+    const bool fenced = absl::IsAborted(outcomes[i]);
+    if (fenced && tenures[i]) tenures[i]->End();
+    entry.status =
+        fenced ? absl::OkStatus() : Explain(writes[i].world, outcomes[i], tenures_ != nullptr);
     entry.write = std::move(writes[i]);
   }
 }

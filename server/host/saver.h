@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "server/host/tenure.h"
 #include "server/store/store.h"
 #include "server/world/change_set.h"
 
@@ -26,10 +27,11 @@ class Saver {
  public:
   using Callback = std::function<void(const absl::Status&)>;
 
-  explicit Saver(std::unique_ptr<Store> store);
+  // In a cluster, a world is written under the epoch of its tenure, which ends if that is fenced.
+  explicit Saver(std::unique_ptr<Store> store, const Tenures* tenures = nullptr);
   ~Saver() { Stop(); }
 
-  // For loading, before anything is written.
+  // For loading. Unless the store is thread-safe, that must be before anything is written.
   Store& store() { return *store_; }
 
   // From now on only this incarnation of the world is saved, or for 0, none.
@@ -60,6 +62,7 @@ class Saver {
   void PutBack(std::map<std::string, Pending>&& failed);
 
   const std::unique_ptr<Store> store_;
+  const Tenures* const tenures_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::map<std::string, uint64_t> incarnations_;

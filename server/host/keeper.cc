@@ -1,0 +1,218 @@
+#include "server/host/keeper.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "server/host/clock.h"
+#include "server/world/checks.h"
+#include "spdlog/spdlog.h"
+
+namespace nearfield::server {
+namespace {
+
+constexpr absl::Duration kRest = absl::Milliseconds(250);
+constexpr absl::Duration kShortRest = absl::Milliseconds(2);
+
+// Worlds that leave together are all closed until the last is stored.
+constexpr size_t kMostLeaving = 100;
+constexpr size_t kMostArriving = 200;
+// For the calls under way when a world is to leave. Streams are not waited for.
+constexpr absl::Duration kCallGrace = absl::Milliseconds(500);
+// For the CreateWorld that had a name placed here to arrive.
+constexpr absl::Duration kVacancyGrace = absl::Seconds(2);
+// After this long spent opening worlds, it looks for anything more urgent.
+constexpr absl::Duration kMostOpening = absl::Milliseconds(250);
+
+}  // namespace
+
+void Keeper::Start(std::function<void()> on_open) {
+  on_open_ = std::move(on_open);
+  loop_.Start("keeper", [this] {
+    const absl::StatusOr<bool> busy = Pass();
+    Report(busy.status());
+    return busy.value_or(false) ? kShortRest : kRest;
+  });
+}
+
+absl::Status Keeper::Stop() {
+  loop_.Stop();
+  absl::StatusOr<bool> busy;
+  while ((busy = Pass()).value_or(false)) absl::SleepFor(kShortRest);
+  Report(busy.status());
+  Names rest;
+  for (const auto& [world, held] : held_) rest.push_back(world);
+  return Close(rest);
+}
+
+absl::StatusOr<bool> Keeper::Pass() {
+  const Chores chores = Survey();
+  NEARFIELD_TRY(Close(chores.lost));
+  NEARFIELD_TRY(Surrender(chores.closed, /*removing=*/false));
+  NEARFIELD_TRY(Open(chores.arriving, chores.lease));
+  NEARFIELD_TRY(SeeOff(chores.leaving));
+  NEARFIELD_TRY(Vacate(chores.vacant));
+  NEARFIELD_TRY(membership_.Carry(chores.called_off).status());
+  NEARFIELD_TRY(TakeCensus());
+  return !chores.lost.empty() || !chores.closed.empty() || !chores.arriving.empty() ||
+         !chores.leaving.empty();
+}
+
+Keeper::Chores Keeper::Survey() {
+  const Membership::Reading now = membership_.Look();
+  const Placement& placement = now->placement;
+  const Placement::Names& given = placement.WorldsOf(now->self);
+  const bool standing = now->Check().ok();
+  Chores chores = {.lease = now->lease};
+  for (const auto& [world, held] : held_) {
+    if (standing && given.contains(world) && held.tenure->Check().ok()) continue;
+    held.tenure->End();
+    chores.lost.push_back(world);
+  }
+  if (!standing) return chores;
+
+  std::erase_if(surrendered_, [&](const auto& entry) {
+    const Place* place = placement.FindPlace(entry.first);
+    return place == nullptr || place->revision != entry.second;
+  });
+  const bool draining =
+      !placement.TakesWorlds(now->self) && placement.LeastLoaded(now->self) != kNoNode;
+  const absl::Time long_ago = Now() - kVacancyGrace;
+  for (const std::string& world : given) {
+    const NodeId next = placement.FindPlace(world)->next;
+    const bool leaves = draining || (next != now->self && placement.TakesWorlds(next));
+    const auto held = held_.find(world);
+    if (held == held_.end()) {
+      if (leaves || surrendered_.contains(world)) {
+        chores.closed.push_back(world);
+      } else if (chores.arriving.size() < kMostArriving) {
+        chores.arriving.push_back(world);
+      }
+    } else if (std::ranges::binary_search(chores.lost, world)) {
+      continue;
+    } else if (leaves) {
+      if (chores.leaving.size() < kMostLeaving) chores.leaving.push_back(world);
+    } else if (next != kNoNode) {
+      chores.called_off.push_back(placement.PlanMove(world, kNoNode));
+    } else if (held->second.since < long_ago && IsVacant(world)) {
+      chores.vacant.push_back(world);
+    }
+  }
+  return chores;
+}
+
+absl::Status Keeper::Open(const Names& worlds, const std::shared_ptr<const NodeLease>& lease) {
+  if (worlds.empty()) return absl::OkStatus();
+  const absl::StatusOr<uint64_t> epoch = store_.NextEpoch();
+  NEARFIELD_TRY(epoch.status());
+  // With the lease still running, any later holder is yet to draw its epoch, and gets a greater.
+  if (!lease->Running()) return absl::OkStatus();
+  for (const absl::Status& claimed : store_.ClaimAll(worlds, *epoch)) NEARFIELD_TRY(claimed);
+  const absl::Time until = Now() + kMostOpening;
+  for (const std::string& world : worlds) {
+    if (!lease->Running() || Now() > until) break;
+    const auto tenure = std::make_shared<Tenure>(*epoch, lease);
+    tenures_.Add(world, tenure);
+    if (absl::Status opened = host_.Open(world); !opened.ok()) {
+      tenures_.Remove(world);
+      return opened;
+    }
+    held_[world] = {tenure, Now()};
+    tenure->Admit(true);
+    on_open_();
+    spdlog::debug("holds world {} under epoch {}", world, *epoch);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Keeper::Close(const Names& worlds) {
+  if (worlds.empty()) return absl::OkStatus();
+  for (const std::string& world : worlds) held_.at(world).tenure->Admit(false);
+  const absl::Time until = Now() + kCallGrace;
+  for (const std::string& world : worlds) {
+    const Tenure& tenure = *held_.at(world).tenure;
+    while (tenure.has_calls() && tenure.Check().ok() && Now() < until) absl::SleepFor(kShortRest);
+  }
+  // Nothing is acked from here on, so the last save holds all that was.
+  for (const std::string& world : worlds) held_.at(world).tenure->End();
+  NEARFIELD_TRY(host_.Close(worlds));
+  for (const std::string& world : worlds) {
+    tenures_.Remove(world);
+    held_.erase(world);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Keeper::SeeOff(const Names& worlds) {
+  if (worlds.empty()) return absl::OkStatus();
+  // With the store down, they could open nowhere, and are better left answering here.
+  NEARFIELD_TRY(store_.NextEpoch().status());
+  NEARFIELD_TRY(Close(worlds));
+  return Surrender(worlds, /*removing=*/false);
+}
+
+absl::Status Keeper::Vacate(Names worlds) {
+  std::erase_if(worlds, [&](const std::string& world) {
+    Tenure& tenure = *held_.at(world).tenure;
+    tenure.Admit(false);
+    const bool wanted = tenure.has_calls() || !IsVacant(world);
+    if (wanted) tenure.Admit(true);
+    return wanted;
+  });
+  std::vector<uint64_t> epochs;
+  for (const std::string& world : worlds) epochs.push_back(held_.at(world).tenure->epoch());
+  NEARFIELD_TRY(Close(worlds));
+  for (size_t i = 0; i < worlds.size(); ++i) NEARFIELD_TRY(store_.Release(worlds[i], epochs[i]));
+  return Surrender(std::move(worlds), /*removing=*/true);
+}
+
+absl::Status Keeper::Surrender(Names worlds, bool removing) {
+  std::vector<Entry> plan;
+  if (const Membership::Reading now = membership_.Look(); !worlds.empty()) {
+    const Placement& placement = now->placement;
+    std::erase_if(worlds, [&](const std::string& world) {
+      return !placement.WorldsOf(now->self).contains(world);
+    });
+    for (const std::string& world : worlds) {
+      surrendered_[world] = placement.FindPlace(world)->revision;
+      if (removing) plan.push_back(placement.PlanRemoval(world));
+    }
+    if (!removing) plan = placement.PlanHandovers(worlds);
+  }
+  const absl::StatusOr<size_t> count = membership_.Carry(plan);
+  if (!removing && count.value_or(0) > 0) spdlog::info("handed over {} worlds", *count);
+  return count.status();
+}
+
+// Such worlds were imported, or etcd has lost its data. A call would have them placed too, but
+// their idle timeouts and writers' leases should not wait for one.
+absl::Status Keeper::TakeCensus() {
+  if (const Membership::Reading now = membership_.Look();
+      Now() < next_census_ || !now->Check().ok() || now->placement.Coordinator() != now->self) {
+    return absl::OkStatus();
+  }
+  const absl::StatusOr<Names> stored = store_.Worlds();
+  NEARFIELD_TRY(stored.status());
+  next_census_ = Now() + census_interval_;
+  const std::vector<Entry> plan = membership_.Look()->placement.PlanPlaces(*stored, kNoNode);
+  return membership_.Carry(plan).status();
+}
+
+bool Keeper::IsVacant(const std::string& world) const {
+  return absl::IsNotFound(host_.Find(world).status());
+}
+
+absl::Status Keeper::trouble() const {
+  const std::lock_guard lock(mutex_);
+  return trouble_;
+}
+
+// Logs only the first failure of a run.
+void Keeper::Report(const absl::Status& status) {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(trouble_, status).ok() && !status.ok()) {
+    spdlog::warn("worlds cannot open or move at present: {}", std::string(status.message()));
+  }
+}
+
+}  // namespace nearfield::server

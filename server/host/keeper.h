@@ -1,0 +1,99 @@
+// Makes a node's open worlds follow the placement. It claims and opens those that are given to the
+// node, and stores and closes those that are to leave before it hands them over.
+//
+// Each pass compares what is with what should be, so a failure at any step needs only another pass.
+// Thread-safe.
+
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "server/cluster/loop.h"
+#include "server/cluster/membership.h"
+#include "server/host/host.h"
+#include "server/host/tenure.h"
+#include "server/store/postgres_store.h"
+
+namespace nearfield::server {
+
+class Keeper {
+ public:
+  // It looks for stored worlds that have no place once in every `census_interval`.
+  Keeper(Host& host, Tenures& tenures, PostgresStore& store, Membership& membership,
+         absl::Duration census_interval)
+      : host_(host),
+        tenures_(tenures),
+        store_(store),
+        membership_(membership),
+        census_interval_(census_interval) {}
+
+  // Calls `on_open` whenever a world begins to take calls.
+  void Start(std::function<void()> on_open);
+  void Wake() { loop_.Wake(); }
+
+  // Hands over what it can, and stores and closes the rest. Fails if any change is not stored.
+  absl::Status Stop();
+
+  // Why the last pass failed, if it did.
+  absl::Status trouble() const;
+
+ private:
+  using Names = std::vector<std::string>;
+
+  struct Held {
+    std::shared_ptr<Tenure> tenure;
+    absl::Time since;
+  };
+
+  // What a pass has to do.
+  struct Chores {
+    std::shared_ptr<const NodeLease> lease;  // Under which these were found.
+    Names lost;
+    Names leaving;
+    Names vacant;
+    Names closed;  // And yet to be handed over.
+    Names arriving;
+    std::vector<Entry> called_off;  // Moves to nodes that take no worlds.
+  };
+
+  // Returns whether there was anything to do.
+  absl::StatusOr<bool> Pass();
+  Chores Survey();
+  absl::Status Open(const Names& worlds, const std::shared_ptr<const NodeLease>& lease);
+  absl::Status Close(const Names& worlds);
+  absl::Status SeeOff(const Names& worlds);
+  absl::Status Vacate(Names worlds);
+  absl::Status Surrender(Names worlds, bool removing);
+  absl::Status TakeCensus();
+  bool IsVacant(const std::string& world) const;
+  void Report(const absl::Status& status);
+
+  Host& host_;
+  Tenures& tenures_;
+  PostgresStore& store_;
+  Membership& membership_;
+  const absl::Duration census_interval_;
+  std::function<void()> on_open_;
+
+  std::map<std::string, Held> held_;
+  // The revisions of the places that this node has tried to give up. A try that failed may yet take
+  // effect, so the world stays closed until its place has another revision.
+  std::map<std::string, int64_t> surrendered_;
+  absl::Time next_census_ = absl::InfinitePast();
+
+  mutable std::mutex mutex_;
+  absl::Status trouble_;
+
+  Loop loop_;
+};
+
+}  // namespace nearfield::server

@@ -30,11 +30,12 @@ std::string CheckAddress(const std::string& address) {
   return legal ? "" : "expected HOST:PORT, such as 127.0.0.1:7420, but got " + address;
 }
 
+// An unset shell variable must not turn a check off.
+std::string CheckNotEmpty(const std::string& value) { return value.empty() ? "is empty" : ""; }
+
 void AddAccessFlags(CLI::App& app, ServerOptions& server, bool& allow_anonymous) {
   const auto add_file = [&](const std::string& name, std::string& path, const char* help) {
-    // An unset shell variable must not turn a check off.
-    const auto check = [](const std::string& value) { return value.empty() ? "is empty" : ""; };
-    app.add_option(name, path, help)->type_name("FILE")->check(check);
+    app.add_option(name, path, help)->type_name("FILE")->check(CheckNotEmpty);
   };
   add_file("--tokens", server.tokens_file,
            "Serve only callers with a token. Each line is: TOKEN read|write|admin PATTERN...");
@@ -61,6 +62,65 @@ std::string CheckAccess(const Flags& flags, bool allow_anonymous) {
   return "anyone who can reach " + flags.server.listen +
          " could read and change every world; give --tokens or --tls-client-ca, or "
          "--allow-anonymous if that is meant";
+}
+
+void AddClusterFlags(CLI::App& app, Flags& flags) {
+  ClusterFlags& cluster = flags.cluster;
+  const auto add = [&](const std::string& name, auto& value, const char* type, const char* help) {
+    return app.add_option(name, value, help)
+        ->type_name(type)
+        ->check(CheckNotEmpty)
+        ->group("Cluster");
+  };
+  auto* etcd =
+      add("--etcd", cluster.etcd.endpoints, "HOST:PORT,...", "Join the cluster in this etcd")
+          ->delimiter(',')
+          ->default_str("")
+          ->check(CheckAddress);
+  auto* postgres =
+      add("--postgres", cluster.postgres, "URL", "Where the cluster's worlds are saved")
+          ->excludes("--data-dir", "--in-memory");
+  etcd->needs(postgres);
+  add("--advertise", cluster.advertise, "HOST:PORT",
+      "Where clients and other nodes reach this node (default: --listen)")
+      ->check(CheckAddress)
+      ->needs(etcd);
+  app.add_option_function<int>(
+         "--node-lease", [&](int seconds) { cluster.lease_time = absl::Seconds(seconds); },
+         "How long a silent node keeps its worlds")
+      ->type_name("SECONDS")
+      ->default_str(std::to_string(absl::ToInt64Seconds(cluster.lease_time)))
+      ->check(CLI::Range(2, 3600).description(""))
+      ->group("Cluster");
+  add("--etcd-prefix", cluster.etcd.prefix, "PREFIX", "What this cluster's keys start with");
+  auto* ca =
+      add("--etcd-ca", cluster.etcd.ca, "FILE", "Speak TLS to etcd, which one of these has signed");
+  auto* cert = add("--etcd-cert", cluster.etcd.cert, "FILE", "The certificate to show etcd");
+  auto* key = add("--etcd-key", cluster.etcd.key, "FILE", "The key of --etcd-cert");
+  cert->needs(ca, key);
+  key->needs(cert);
+  auto* user = add("--etcd-user", cluster.etcd.user, "NAME", "The user to log in to etcd as");
+  add("--etcd-password", cluster.etcd.password, "PASSWORD", "The password of --etcd-user")
+      ->needs(user);
+  add("--tls-peer-ca", flags.server.tls.peer_ca, "FILE",
+      "Who signs other nodes' certificates (default: --tls-client-ca, or else the system's)")
+      ->needs("--tls-cert");
+  add("--import-from", flags.import_from, "DIR",
+      "Copy the worlds in this data directory, which may be in use, to --postgres, and exit")
+      ->needs(postgres)
+      ->excludes("--backup-to");
+}
+
+std::string CheckCluster(const Flags& flags) {
+  if (!flags.in_cluster()) return flags.cluster.postgres.empty() ? "" : "--postgres needs --etcd";
+  const std::string& advertise = flags.cluster.advertise;
+  const std::string& address = advertise.empty() ? flags.server.listen : advertise;
+  const bool reachable = !address.starts_with("0.0.0.0:") && !address.starts_with("[::]:") &&
+                         !advertise.ends_with(":0") &&
+                         address.find_first_of(" ,") == std::string::npos;
+  return reachable ? ""
+                   : "no other node could connect to " + address +
+                         "; give --advertise an address that they can reach";
 }
 
 void AddLimitFlags(CLI::App& app, Flags& flags) {
@@ -134,11 +194,10 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   AddAccessFlags(app, flags.server, allow_anonymous);
   auto* data_dir =
       app.add_option("--data-dir", flags.data_dir, "Where worlds are saved")->type_name("DIR");
-  auto* backup_to =
-      app.add_option(
-             "--backup-to", flags.backup_to,
-             "Copy the worlds in --data-dir, which may be in use, to this new directory, and exit")
-          ->type_name("DIR");
+  auto* backup_to = app.add_option("--backup-to", flags.backup_to,
+                                   "Copy the worlds in --data-dir or --postgres, which may be in "
+                                   "use, to this new directory, and exit")
+                        ->type_name("DIR");
   app.add_flag("--in-memory", flags.in_memory, "Save nothing: the worlds end with the server")
       ->excludes(data_dir, backup_to);
   double save_interval = absl::ToDoubleSeconds(flags.host.save_interval);
@@ -162,6 +221,7 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
       ->type_name("HOST:PORT")
       ->check(CheckAddress);
   AddLimitFlags(app, flags);
+  AddClusterFlags(app, flags);
   ReadVariables(app);
 
   try {
@@ -172,9 +232,10 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
     std::cerr << "nearfield-server: " << error.what() << "; see --help\n";
     return kWrongUsage;
   }
-  if (!flags.backup_to.empty()) return flags;
+  if (!flags.backup_to.empty() || !flags.import_from.empty()) return flags;
   flags.host.save_interval = absl::Seconds(save_interval);
-  if (const std::string fault = CheckAccess(flags, allow_anonymous); !fault.empty()) {
+  for (const std::string& fault : {CheckAccess(flags, allow_anonymous), CheckCluster(flags)}) {
+    if (fault.empty()) continue;
     std::cerr << "nearfield-server: " << fault << "\n";
     return kWrongUsage;
   }

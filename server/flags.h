@@ -6,21 +6,34 @@
 #include <string>
 #include <variant>
 
+#include "absl/time/time.h"
+#include "server/cluster/etcd.h"
 #include "server/host/host.h"
 #include "server/logging.h"
 #include "server/rpc/server.h"
 
 namespace nearfield::server {
 
+struct ClusterFlags {
+  EtcdOptions etcd;
+  std::string postgres;
+  std::string advertise;
+  absl::Duration lease_time = absl::Seconds(5);
+};
+
 struct Flags {
   std::string data_dir = "nearfield-data";
   bool in_memory = false;
   std::string backup_to;
+  std::string import_from;
   std::string address_file;
   LogOptions log;
   MemoryLimits memory = {};
   HostOptions host;
   ServerOptions server;
+  ClusterFlags cluster;
+
+  bool in_cluster() const { return !cluster.etcd.endpoints.empty(); }
 
   // `server.listen` without its port.
   std::string listen_host() const { return server.listen.substr(0, server.listen.rfind(':')); }

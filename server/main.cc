@@ -3,20 +3,25 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <csignal>
 #include <cstring>
 #include <fstream>
 #include <string>
+#include <utility>
 #include <variant>
 
 #include "absl/synchronization/mutex.h"
 #include "server/flags.h"
 #include "server/host/allocator.h"
 #include "server/host/host.h"
+#include "server/host/node.h"
 #include "server/index/scan.h"
 #include "server/logging.h"
 #include "server/rpc/server.h"
+#include "server/store/postgres_store.h"
 #include "server/store/sqlite_store.h"
+#include "server/world/checks.h"
 #include "spdlog/spdlog.h"
 
 namespace nearfield::server {
@@ -49,69 +54,152 @@ void FitConnectionsToFiles(size_t& max_connections) {
   max_connections = room;
 }
 
-// Call before any thread starts, since threads inherit the mask.
-sigset_t BlockStopSignals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  // Each of these then shows as a write that fails.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-  return signals;
-}
-
-int ExitCode(const absl::Status& status) {
-  if (!status.ok()) spdlog::error("{}", std::string(status.message()));
-  return status.ok() ? 0 : 1;
-}
-
-int Serve(Flags flags) {
-  const sigset_t stop_signals = BlockStopSignals();
-  PrepareProcess();
-  StartLogging(flags.log);
-  FitConnectionsToFiles(flags.server.limits.max_connections);
-
-  if (!flags.backup_to.empty()) {
-    const absl::Status copied = SqliteStore::BackUp(flags.data_dir, flags.backup_to);
-    if (copied.ok()) spdlog::info("copied the worlds in {} to {}", flags.data_dir, flags.backup_to);
-    return ExitCode(copied);
+// Make it before any thread starts, since threads inherit the mask.
+class StopSignals {
+ public:
+  StopSignals() {
+    sigemptyset(&signals_);
+    sigaddset(&signals_, SIGTERM);
+    sigaddset(&signals_, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+    // Each of these then shows as a write that fails.
+    std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
   }
-  absl::StatusOr<std::unique_ptr<Store>> store = nullptr;
-  if (!flags.in_memory) store = SqliteStore::Open(flags.data_dir);
-  if (!store.ok()) return ExitCode(store.status());
-  Accounts accounts(flags.memory);
-  Host host(flags.host, *std::move(store));
-  const auto server = Server::Start(host, accounts, flags.server);
-  if (!server.ok()) return ExitCode(server.status());
-  const std::string address = flags.listen_host() + ":" + std::to_string((*server)->port());
+
+  // Whether one has come, by the end of `wait`.
+  bool ComeWithin(absl::Duration wait) {
+    if (came_) return true;
+    const timespec timeout = absl::ToTimespec(wait);
+    const int signal = sigtimedwait(&signals_, nullptr, &timeout);
+    came_ = signal > 0;
+    if (came_) spdlog::info("stopping on {}", signal == SIGTERM ? "SIGTERM" : "SIGINT");
+    return came_;
+  }
+
+  void Await() {
+    while (!ComeWithin(absl::Hours(1))) continue;
+  }
+
+ private:
+  sigset_t signals_;
+  bool came_ = false;
+};
+
+absl::Status BackUp(const Flags& flags) {
+  std::string source = flags.data_dir;
+  if (flags.cluster.postgres.empty()) {
+    NEARFIELD_TRY(SqliteStore::BackUp(flags.data_dir, flags.backup_to));
+  } else {
+    const auto store = PostgresStore::Open(flags.cluster.postgres);
+    NEARFIELD_TRY(store.status());
+    NEARFIELD_TRY(SqliteStore::BackUp(**store, flags.backup_to));
+    source = (*store)->name();
+  }
+  spdlog::info("copied the worlds in {} to {}", source, flags.backup_to);
+  return absl::OkStatus();
+}
+
+absl::Status Import(const Flags& flags) {
+  const auto from = SqliteStore::OpenSnapshot(flags.import_from);
+  NEARFIELD_TRY(from.status());
+  const auto to = PostgresStore::Open(flags.cluster.postgres);
+  NEARFIELD_TRY(to.status());
+  NEARFIELD_TRY((*to)->Import(**from));
+  spdlog::info("copied the worlds in {} to {}", flags.import_from, (*to)->name());
+  return absl::OkStatus();
+}
+
+// Logs how the server has started, and returns its address.
+std::string Announce(const Flags& flags, const Server& server, const std::string& saving) {
+  std::string address = flags.listen_host() + ":" + std::to_string(server.port());
   spdlog::info("nearfield-server {} listens on {}, {}, with {} scans on {} cores",
-               NEARFIELD_VERSION, address,
-               flags.in_memory ? "in memory" : "saving to " + flags.data_dir, ScanInstructionSet(),
-               flags.host.cores);
+               NEARFIELD_VERSION, address, saving, ScanInstructionSet(), flags.host.cores);
   if (!flags.server.tokens_file.empty() && flags.server.tls.cert.empty() &&
       !flags.listens_on_loopback()) {
     spdlog::warn("tokens cross the network unencrypted; give --tls-cert and --tls-key");
   }
   spdlog::info("its memory limit is {} MiB", flags.memory.total >> 20);
-  if (!flags.server.metrics.empty())
-    spdlog::info("metrics are on port {}", (*server)->metrics_port());
-  if (const absl::Status loaded = host.Load(); !loaded.ok()) return ExitCode(loaded);
-  (*server)->BeginServing();
-  if (!flags.address_file.empty() && !(std::ofstream(flags.address_file) << address + "\n"
-                                                                         << std::flush)) {
-    spdlog::error("cannot write --address-file {}: {}", flags.address_file, std::strerror(errno));
-    return 1;
-  }
+  if (!flags.server.metrics.empty()) spdlog::info("metrics are on port {}", server.metrics_port());
+  return address;
+}
 
-  int signal = 0;
-  sigwait(&stop_signals, &signal);
-  spdlog::info("stopping on {}", signal == SIGTERM ? "SIGTERM" : "SIGINT");
+absl::Status WriteAddress(const std::string& path, const std::string& address) {
+  if (path.empty() || std::ofstream(path) << address + "\n" << std::flush) return absl::OkStatus();
+  return Invalid("cannot write --address-file ", path, ": ", std::strerror(errno));
+}
+
+absl::Status ServeAlone(const Flags& flags, StopSignals& stop) {
+  absl::StatusOr<std::unique_ptr<Store>> store = nullptr;
+  if (!flags.in_memory) store = SqliteStore::Open(flags.data_dir);
+  NEARFIELD_TRY(store.status());
+  Accounts accounts(flags.memory, /*in_cluster=*/false);
+  Host host(flags.host, *std::move(store));
+  const auto server = Server::Start(host, /*node=*/nullptr, accounts, flags.server);
+  NEARFIELD_TRY(server.status());
+  const std::string address =
+      Announce(flags, **server, flags.in_memory ? "in memory" : "saving to " + flags.data_dir);
+  NEARFIELD_TRY(host.Load());
+  (*server)->BeginServing(address);
+  NEARFIELD_TRY(WriteAddress(flags.address_file, address));
+
+  stop.Await();
   (*server)->Stop(kGrace);
-  const absl::Status saved = host.SaveAll();
+  absl::Status saved = host.SaveAll();
   spdlog::info("stopped");
-  return ExitCode(saved);
+  return saved;
+}
+
+// The parts of a cluster may start in any order. Null if a signal comes first.
+absl::StatusOr<std::unique_ptr<PostgresStore>> AwaitPostgres(const std::string& url,
+                                                             StopSignals& stop) {
+  absl::Status logged;
+  do {
+    absl::StatusOr<std::unique_ptr<PostgresStore>> store = PostgresStore::Open(url);
+    if (!absl::IsUnavailable(store.status())) return store;
+    if (std::exchange(logged, store.status()) != store.status()) {
+      spdlog::warn("{}; trying again", std::string(logged.message()));
+    }
+  } while (!stop.ComeWithin(absl::Milliseconds(250)));
+  return nullptr;
+}
+
+absl::Status ServeAsNode(Flags flags, StopSignals& stop) {
+  const ClusterFlags& cluster = flags.cluster;
+  absl::StatusOr<std::unique_ptr<Etcd>> etcd = Etcd::Open(cluster.etcd, cluster.lease_time / 4);
+  NEARFIELD_TRY(etcd.status());
+  absl::StatusOr<std::unique_ptr<PostgresStore>> opened = AwaitPostgres(cluster.postgres, stop);
+  if (!opened.ok() || *opened == nullptr) return opened.status();
+  PostgresStore& store = **opened;
+  Accounts accounts(flags.memory, /*in_cluster=*/true);
+  Tenures tenures;
+  flags.host.tenures = &tenures;
+  Host host(flags.host, *std::move(opened));
+  Node node(host, tenures, store, *std::move(etcd), cluster.lease_time);
+  const auto server = Server::Start(host, &node, accounts, flags.server);
+  NEARFIELD_TRY(server.status());
+  const std::string address = Announce(flags, **server, "saving to " + store.name());
+  (*server)->BeginServing(cluster.advertise.empty() ? address : cluster.advertise);
+  while (!node.IsServing() && !stop.ComeWithin(absl::Milliseconds(10))) continue;
+  absl::Status status;
+  if (!stop.ComeWithin(absl::ZeroDuration())) status = WriteAddress(flags.address_file, address);
+
+  if (status.ok()) stop.Await();
+  // First, so that calls are still taken and forwarded while the worlds leave.
+  status.Update(node.Drain());
+  (*server)->Stop(kGrace);
+  spdlog::info("stopped");
+  return status;
+}
+
+absl::Status Run(Flags flags) {
+  StopSignals stop;
+  PrepareProcess();
+  StartLogging(flags.log);
+  FitConnectionsToFiles(flags.server.limits.max_connections);
+  if (!flags.backup_to.empty()) return BackUp(flags);
+  if (!flags.import_from.empty()) return Import(flags);
+  return flags.in_cluster() ? ServeAsNode(std::move(flags), stop) : ServeAlone(flags, stop);
 }
 
 }  // namespace
@@ -120,5 +208,7 @@ int Serve(Flags flags) {
 int main(int argc, char** argv) {
   const auto flags = nearfield::server::ParseFlags(argc, argv);
   if (const int* exit_code = std::get_if<int>(&flags)) return *exit_code;
-  return nearfield::server::Serve(std::get<nearfield::server::Flags>(flags));
+  const absl::Status status = nearfield::server::Run(std::get<nearfield::server::Flags>(flags));
+  if (!status.ok()) spdlog::error("{}", std::string(status.message()));
+  return status.ok() ? 0 : 1;
 }

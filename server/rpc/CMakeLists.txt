@@ -26,16 +26,20 @@ target_link_libraries(nearfield_calls
 
 # How gRPC carries them.
 add_library(nearfield_rpc
+  cluster_calls.cc
   connections.cc
+  forwarder.cc
   listener.cc
   reactors.cc
+  relay.cc
+  route.cc
   server.cc
   ticket.cc
   tls.cc
   tokens.cc)
 nearfield_defaults(nearfield_rpc)
 target_link_libraries(nearfield_rpc
-  PUBLIC nearfield_calls
+  PUBLIC nearfield_calls nearfield_cluster_host
   PRIVATE nearfield_proto nearfield_views gRPC::grpc++_reflection OpenSSL::SSL
           prometheus-cpp::pull spdlog::spdlog)
 

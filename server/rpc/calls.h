@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstddef>
 #include <memory>
+#include <string_view>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
@@ -39,6 +40,7 @@ struct Context {
   Charge& request_charge;
   // Where a stream's batches are timed. Null in a call that is timed as a whole.
   const CallMetrics* batch_metrics;
+  std::string_view node;  // In a cluster, this node's address.
 };
 
 // The answer to one request, worked out a slice and a message at a time. Not thread-safe.

@@ -18,6 +18,9 @@
 
 namespace nearfield::server {
 
+class Forwarder;
+class Node;
+
 // How many long-lived streams each connection has, by its peer's address.
 class StreamCounts {
  public:
@@ -46,6 +49,11 @@ struct Door {
   const Limits limits;
   const std::optional<Tokens> tokens;  // Without them, anyone may do anything.
   const absl::Duration slow_request;
+
+  // Null and empty on a single server.
+  Node* node = nullptr;
+  Forwarder* forwarder = nullptr;
+  std::string address;
 
   std::atomic<bool> open = false;  // The worlds are loaded.
   StreamCounts streams;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace nearfield::server {
 
@@ -16,6 +17,13 @@ struct Limits {
   size_t max_connections = 10'000;
   size_t max_streams = 1'000;
 };
+
+inline constexpr uint32_t kMostInPage = 1000;
+
+// How many worlds a page lists, for a caller who asked for `wanted`.
+inline size_t PageSize(uint32_t wanted) {
+  return wanted == 0 || wanted > kMostInPage ? kMostInPage : wanted;
+}
 
 // Stock clients refuse a message over 4 MiB.
 inline constexpr size_t kMostInUnary = size_t{4} << 20;

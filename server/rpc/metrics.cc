@@ -79,28 +79,28 @@ class Metrics::Sampled final : public prometheus::Collectable {
     std::string name;
     std::string help;
     std::function<double()> read;
+    bool only_rises = false;
   };
 
-  void Add(Source gauge) { gauges_.push_back(std::move(gauge)); }
+  void Add(Source source) { sources_.push_back(std::move(source)); }
 
   std::vector<prometheus::MetricFamily> Collect() const override {
     Registry now;
     auto& waits = Counters(now, "nearfield_lock_waits_total", "Times a thread slept for a lock.");
     waits.Add({{"lock", "cell"}}).Increment(word_lock_waits);
     waits.Add({{"lock", "gate"}}).Increment(gate_waits);
-    for (const Source& gauge : gauges_) {
-      prometheus::BuildGauge()
-          .Name(gauge.name)
-          .Help(gauge.help)
-          .Register(now)
-          .Add({})
-          .Set(gauge.read());
+    for (const auto& [name, help, read, only_rises] : sources_) {
+      if (only_rises) {
+        Counters(now, name.c_str(), help.c_str()).Add({}).Increment(read());
+      } else {
+        prometheus::BuildGauge().Name(name).Help(help).Register(now).Add({}).Set(read());
+      }
     }
     return now.Collect();
   }
 
  private:
-  std::vector<Source> gauges_;
+  std::vector<Source> sources_;
 };
 
 Metrics::Metrics(const std::vector<std::string>& methods)
@@ -122,6 +122,10 @@ Metrics::~Metrics() = default;
 
 void Metrics::Gauge(std::string name, std::string help, std::function<double()> read) {
   sampled_->Add({std::move(name), std::move(help), std::move(read)});
+}
+
+void Metrics::Counter(std::string name, std::string help, std::function<double()> read) {
+  sampled_->Add({std::move(name), std::move(help), std::move(read), /*only_rises=*/true});
 }
 
 absl::StatusOr<int> Metrics::Serve(const std::string& address) {

@@ -62,6 +62,8 @@ class Metrics {
 
   // Adds a gauge that is read at each scrape, on the endpoint's thread. Call it before Serve.
   void Gauge(std::string name, std::string help, std::function<double()> read);
+  // The same, for a figure that only rises.
+  void Counter(std::string name, std::string help, std::function<double()> read);
 
   // Serves /metrics at HOST:PORT until StopServing, and returns the port.
   absl::StatusOr<int> Serve(const std::string& address);

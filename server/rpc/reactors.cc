@@ -4,13 +4,10 @@
 #include <list>
 #include <mutex>
 #include <optional>
-#include <type_traits>
 #include <utility>
 
-// Two methods here override only in some instances of their templates, so cannot be marked.
-#ifdef __clang__
-#pragma clang diagnostic ignored "-Winconsistent-missing-override"
-#endif
+#include "server/rpc/line.h"
+#include "server/rpc/route.h"
 
 namespace nearfield::server {
 namespace {
@@ -20,62 +17,51 @@ auto Parser(Ticket& ticket, const Bytes& bytes) {
   return [&](Message& request) { return ticket.Read(const_cast<Bytes&>(bytes), request); };
 }
 
-Bytes Serialize(const Message& message) {
-  grpc::Slice slice(message.ByteSizeLong());
-  message.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
-  return {&slice, 1};
-}
-
-// A reactor for a call that has failed already.
-template <typename Reactor>
-Reactor* Refuse(Ticket& ticket, const absl::Status& status) {
-  struct Refusal : Reactor {
-    void OnDone() override { delete this; }
-  };
-  auto* reactor = new Refusal();
-  reactor->Finish(ticket.End(status));
-  return reactor;
+void AnswerNow(Line& line, Ticket ticket, Answer answer, const Bytes& request, bool once_stored) {
+  const MessageOr message = answer(ticket.context(), Parser(ticket, request));
+  if (!message.ok()) return line.End(ticket.End(message.status()));
+  Bytes response = Serialize(**message);
+  ticket.OnSent(response.Length());
+  if (!once_stored) return line.EndWith(response, ticket.End(absl::OkStatus()));
+  const auto kept = std::make_shared<Ticket>(std::move(ticket));
+  kept->context().host.WhenStored(
+      [alive = line.shared_from_this(), kept, response](const absl::Status& stored) mutable {
+        alive->EndWith(response, kept->End(stored));
+      });
 }
 
 // Carries a Reply. The next chunk is made only once the one before has gone, so a slow reader holds
-// little. It owns itself until OnDone.
-template <typename Reactor>
-class ReplyReactor : public Reactor, public Task {
+// little.
+class ReplyCarrier final : public Carrier, public Task {
  public:
-  // `response` is for a unary call.
-  static Reactor* Start(Ticket ticket, OpenReply open, const Bytes& request, Bytes* response) {
-    ReplyOr reply = open(ticket.context(), Parser(ticket, request));
-    if (!reply.ok()) return Refuse<Reactor>(ticket, reply.status());
-    const auto reactor =
-        std::make_shared<ReplyReactor>(std::move(ticket), *std::move(reply), response);
-    reactor->self_ = reactor;
-    reactor->Wake();
-    return reactor.get();
+  static Handler For(OpenReply open) {
+    return {[open](Line& line, Ticket ticket, const Bytes* request) {
+      ReplyOr reply = open(ticket.context(), Parser(ticket, *request));
+      if (!reply.ok()) return line.End(ticket.End(reply.status()));
+      const auto carrier =
+          std::make_shared<ReplyCarrier>(line, std::move(ticket), *std::move(reply));
+      line.Attach(carrier);
+      carrier->Wake();
+    }};
   }
 
-  ReplyReactor(Ticket ticket, std::unique_ptr<Reply> reply, Bytes* response)
+  ReplyCarrier(Line& line, Ticket ticket, std::unique_ptr<Reply> reply)
       : Task(reply->hosted()),
+        line_(line.shared_from_this()),
         ticket_(std::move(ticket)),
-        reply_(std::move(reply)),
-        response_(response) {}
+        reply_(std::move(reply)) {}
 
- protected:
+ private:
   void OnCancel() override {
     cancelled_ = true;
     Wake();
   }
 
-  // An override only in a stream.
-  void OnWriteDone(bool ok) {  // NOLINT(modernize-use-override)
+  void OnWriteDone(bool ok) override {
     if (!ok) cancelled_ = true;
     writing_ = false;
     Wake();
   }
-
-  void OnDone() override { const auto last = std::move(self_); }
-
- private:
-  static constexpr bool kUnary = std::is_same_v<Reactor, grpc::ServerUnaryReactor>;
 
   bool Step(Budget& budget) override {
     if (!reply_ || writing_) return true;
@@ -89,17 +75,15 @@ class ReplyReactor : public Reactor, public Task {
     if (const absl::Status held = ticket_.HoldAnswer(message.Length()); !held.ok())
       return Fail(held);
     ticket_.OnSent(message.Length());
-    (kUnary ? response_ : &chunk_)->Swap(&message);
-    if constexpr (kUnary) {
-      this->Finish(ticket_.End(absl::OkStatus()));
-    } else if (*progress == Reply::Progress::kLastMessage) {
-      this->StartWriteAndFinish(&chunk_, {}, ticket_.End(absl::OkStatus()));
-    } else {
-      writing_ = true;
-      this->StartWrite(&chunk_);
-      return true;
+    if (*progress == Reply::Progress::kLastMessage) {
+      line_->EndWith(message, ticket_.End(absl::OkStatus()));
+      return Release();
     }
-    return Release();
+    if (const absl::Status held = ticket_.CheckTenure(); !held.ok()) return Fail(held);
+    chunk_.Swap(&message);
+    writing_ = true;
+    line_->Write(chunk_);
+    return true;
   }
 
   bool Wait() {
@@ -112,7 +96,7 @@ class ReplyReactor : public Reactor, public Task {
   }
 
   bool Fail(const absl::Status& status) {
-    this->Finish(ticket_.End(status));
+    line_->End(ticket_.End(status));
     return Release();
   }
 
@@ -122,51 +106,44 @@ class ReplyReactor : public Reactor, public Task {
     return true;
   }
 
-  std::shared_ptr<ReplyReactor> self_;
+  const std::shared_ptr<Line> line_;
   Ticket ticket_;
   std::unique_ptr<Reply> reply_;
-  Bytes* const response_;
   Bytes chunk_;
   bool attached_ = false;
   std::atomic<bool> writing_ = false;
   std::atomic<bool> cancelled_ = false;
 };
 
-// Carries a Session. It owns itself until OnDone, and its session may hold it for longer.
-template <typename Reactor>
-class SessionReactor : public Reactor, public Peer {
+// Carries a Session, which may hold it for longer than the call lasts.
+class SessionCarrier final : public Carrier,
+                             public Peer,
+                             public std::enable_shared_from_this<SessionCarrier> {
  public:
-  // Without `request`, the stream's first message opens the session.
-  static Reactor* Start(Ticket ticket, OpenSession open, const Bytes* request) {
-    if (const absl::Status opened = ticket.OpenStream(); !opened.ok()) {
-      return Refuse<Reactor>(ticket, opened);
-    }
-    const auto reactor = std::make_shared<SessionReactor>(std::move(ticket), open);
-    reactor->self_ = reactor;
-    if (request == nullptr) {
-      reactor->Read();
-    } else {
-      reactor->Receive(*request);
-    }
-    return reactor.get();
+  static Handler For(OpenSession open) {
+    const auto serve = [open](Line& line, Ticket ticket, const Bytes* request) {
+      const auto carrier = std::make_shared<SessionCarrier>(line, std::move(ticket), open);
+      line.Attach(carrier);
+      request == nullptr ? carrier->Read() : carrier->Receive(*request);
+    };
+    return {serve, /*long_lived=*/true};
   }
 
-  SessionReactor(Ticket ticket, OpenSession open) : ticket_(std::move(ticket)), open_(open) {}
+  SessionCarrier(Line& line, Ticket ticket, OpenSession open)
+      : line_(line.shared_from_this()), ticket_(std::move(ticket)), open_(open) {}
 
   void Read() override {
     const std::lock_guard lock(mutex_);
-    if constexpr (kReads) {
-      if (!end_) this->StartRead(&in_);
-    }
+    if (!end_) line_->Read(in_);
   }
 
   void Send(const Message& message) override {
     Bytes bytes = Serialize(message);
     const std::lock_guard lock(mutex_);
     if (end_) return;
-    if (absl::Status allowed = ticket_.CheckNotRevoked(); !allowed.ok()) {
-      return EndLocked(std::move(allowed));
-    }
+    absl::Status allowed = ticket_.CheckNotRevoked();
+    allowed.Update(ticket_.CheckTenure());
+    if (!allowed.ok()) return EndLocked(std::move(allowed));
     ticket_.OnSent(bytes.Length());
     backlog_ += bytes.Length() + kMessageOverhead;
     outbox_.emplace_back().Swap(&bytes);
@@ -184,9 +161,10 @@ class SessionReactor : public Reactor, public Peer {
     if (!end_) EndLocked(std::move(status));
   }
 
- protected:
-  // An override only in a stream that reads.
-  void OnReadDone(bool ok) {  // NOLINT(modernize-use-override)
+ private:
+  static constexpr size_t kMessageOverhead = 256;
+
+  void OnReadDone(bool ok) override {
     if (ok) {
       Bytes message;
       message.Swap(&in_);
@@ -207,7 +185,7 @@ class SessionReactor : public Reactor, public Peer {
       if (!end_) end_ = absl::CancelledError();
     }
     if (!outbox_.empty()) return WriteFirst();
-    if (end_) return this->Finish(ticket_.End(*end_));
+    if (end_) return line_->End(ticket_.End(*end_));
     if (!std::exchange(wake_when_sent_, false)) return;
     lock.unlock();
     session_->Wake();
@@ -216,26 +194,21 @@ class SessionReactor : public Reactor, public Peer {
   void OnCancel() override { End(absl::CancelledError()); }
 
   void OnDone() override {
-    const auto last = std::move(self_);
     if (const auto session = std::move(session_)) {
       session->OnClosed();
       session->Wake();
     }
   }
 
- private:
-  static constexpr bool kReads = !std::is_same_v<Reactor, grpc::ServerWriteReactor<Bytes>>;
-  static constexpr size_t kMessageOverhead = 256;
-
   void EndLocked(absl::Status status) {
     end_ = std::move(status);
     // A status that is sent too early can overtake the messages before it.
-    if (outbox_.empty()) this->Finish(ticket_.End(*end_));
+    if (outbox_.empty()) line_->End(ticket_.End(*end_));
   }
 
   void WriteFirst() {
     writing_bytes_ = outbox_.front().Length();
-    this->StartWrite(&outbox_.front());
+    line_->Write(outbox_.front());
   }
 
   void Receive(const Bytes& message) {
@@ -245,7 +218,7 @@ class SessionReactor : public Reactor, public Peer {
       session_->OnMessage(Parser(ticket_, message));
       ticket_.ReleaseRequest();
     } else {
-      SessionOr session = open_(ticket_.context(), Parser(ticket_, message), self_);
+      SessionOr session = open_(ticket_.context(), Parser(ticket_, message), shared_from_this());
       ticket_.ReleaseRequest();
       if (!session.ok()) return End(session.status());
       session_ = *std::move(session);
@@ -254,9 +227,9 @@ class SessionReactor : public Reactor, public Peer {
     session_->Wake();
   }
 
+  const std::shared_ptr<Line> line_;
   Ticket ticket_;
   const OpenSession open_;
-  std::shared_ptr<SessionReactor> self_;
   std::shared_ptr<Session> session_;
   Bytes in_;
   std::mutex receiving_;
@@ -269,44 +242,37 @@ class SessionReactor : public Reactor, public Peer {
   std::optional<absl::Status> end_;
 };
 
+template <typename AnyLine>
+AnyLine* Routed(AnyLine* line, Ticket ticket, const Bytes* request, Handler handler) {
+  Route(*line, std::move(ticket), request, std::move(handler));
+  return line;
+}
+
 }  // namespace
 
-grpc::ServerUnaryReactor* React(Ticket ticket, MessageOr (*answer)(const Context&, Parse),
-                                grpc::CallbackServerContext* call, const Bytes* request,
-                                Bytes* response, bool once_stored) {
-  const MessageOr message = answer(ticket.context(), Parser(ticket, *request));
-  if (message.ok()) {
-    *response = Serialize(**message);
-    ticket.OnSent(response->Length());
-  }
-  grpc::ServerUnaryReactor* reactor = call->DefaultReactor();
-  if (message.ok() && once_stored) {
-    const auto kept = std::make_shared<Ticket>(std::move(ticket));
-    kept->context().host.WhenStored(
-        [reactor, kept](const absl::Status& stored) { reactor->Finish(kept->End(stored)); });
-  } else {
-    reactor->Finish(ticket.End(message.status()));
-  }
-  return reactor;
+grpc::ServerUnaryReactor* React(Ticket ticket, Answer answer, const Bytes* request, Bytes* response,
+                                bool once_stored) {
+  const auto serve = [answer, once_stored](Line& line, Ticket admitted, const Bytes* bytes) {
+    AnswerNow(line, std::move(admitted), answer, *bytes, once_stored);
+  };
+  return Routed(UnaryLine::Open(response), std::move(ticket), request, {serve});
 }
 
 grpc::ServerUnaryReactor* React(Ticket ticket, OpenReply open, const Bytes* request,
                                 Bytes* response) {
-  return ReplyReactor<grpc::ServerUnaryReactor>::Start(std::move(ticket), open, *request, response);
+  return Routed(UnaryLine::Open(response), std::move(ticket), request, ReplyCarrier::For(open));
 }
 
 grpc::ServerWriteReactor<Bytes>* React(Ticket ticket, OpenReply open, const Bytes* request) {
-  return ReplyReactor<grpc::ServerWriteReactor<Bytes>>::Start(std::move(ticket), open, *request,
-                                                              nullptr);
+  return Routed(ChunksLine::Open(), std::move(ticket), request, ReplyCarrier::For(open));
 }
 
 grpc::ServerBidiReactor<Bytes, Bytes>* React(Ticket ticket, OpenSession open) {
-  return SessionReactor<grpc::ServerBidiReactor<Bytes, Bytes>>::Start(std::move(ticket), open,
-                                                                      nullptr);
+  return Routed(DuplexLine::Open(), std::move(ticket), nullptr, SessionCarrier::For(open));
 }
 
 grpc::ServerWriteReactor<Bytes>* React(Ticket ticket, OpenSession open, const Bytes* request) {
-  return SessionReactor<grpc::ServerWriteReactor<Bytes>>::Start(std::move(ticket), open, request);
+  return Routed(ChunksLine::Open(), std::move(ticket), request, SessionCarrier::For(open));
 }
 
 }  // namespace nearfield::server

@@ -5,17 +5,17 @@
 
 #pragma once
 
-#include "grpcpp/server_context.h"
 #include "grpcpp/support/server_callback.h"
 #include "server/rpc/calls.h"
 #include "server/rpc/ticket.h"
 
 namespace nearfield::server {
 
+using Answer = MessageOr (*)(const Context&, Parse);
+
 // A unary call that is answered at once, or as soon as what it did to the list of worlds is stored.
-grpc::ServerUnaryReactor* React(Ticket ticket, MessageOr (*answer)(const Context&, Parse),
-                                grpc::CallbackServerContext* call, const Bytes* request,
-                                Bytes* response, bool once_stored = false);
+grpc::ServerUnaryReactor* React(Ticket ticket, Answer answer, const Bytes* request, Bytes* response,
+                                bool once_stored = false);
 
 using OpenReply = ReplyOr (*)(const Context&, Parse);
 

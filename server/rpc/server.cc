@@ -1,6 +1,7 @@
 #include "server/rpc/server.h"
 
 #include <chrono>
+#include <mutex>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -10,7 +11,10 @@
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
 #include "nearfield/v1/service.grpc.pb.h"
+#include "server/host/node.h"
+#include "server/rpc/cluster_calls.h"
 #include "server/rpc/connections.h"
+#include "server/rpc/forwarder.h"
 #include "server/rpc/listener.h"
 #include "server/rpc/reactors.h"
 #include "server/world/checks.h"
@@ -20,6 +24,8 @@ namespace nearfield::server {
 namespace {
 
 using Generated = v1::NearfieldService;
+using Call = grpc::CallbackServerContext;
+using Unary = grpc::ServerUnaryReactor;
 
 template <typename Base, template <typename> typename... Methods>
 struct With {
@@ -47,34 +53,38 @@ using RawService = With<Generated::Service,
                         Generated::WithRawCallbackMethod_Scan,
                         Generated::WithRawCallbackMethod_StreamViews,
                         Generated::WithRawCallbackMethod_Watch>::Type;
+using RawClusterService = With<v1::ClusterService::Service,
+                               v1::ClusterService::WithRawCallbackMethod_GetCluster,
+                               v1::ClusterService::WithRawCallbackMethod_MoveWorld,
+                               v1::ClusterService::WithRawCallbackMethod_Rebalance>::Type;
 // clang-format on
 
 class Service final : public RawService {
  public:
-  explicit Service(Door& door) : door_(door) {}
+  Service(Door& door, ClusterCalls* cluster) : door_(door), cluster_(cluster) {}
 
  private:
-  using Call = grpc::CallbackServerContext;
-  using Unary = grpc::ServerUnaryReactor;
   using Chunks = grpc::ServerWriteReactor<Bytes>;
   using Duplex = grpc::ServerBidiReactor<Bytes, Bytes>;
 
   Unary* CreateWorld(Call* call, const Bytes* in, Bytes* out) override {
-    return React(Admit(call, __func__, Scope::kAdmin), server::CreateWorld, call, in, out,
+    return React(Admit(call, __func__, Scope::kAdmin), server::CreateWorld, in, out,
                  /*once_stored=*/true);
   }
   Unary* GetWorld(Call* call, const Bytes* in, Bytes* out) override {
-    return React(Admit(call, __func__, Scope::kRead), server::GetWorld, call, in, out);
+    return React(Admit(call, __func__, Scope::kRead), server::GetWorld, in, out);
   }
   Unary* ListWorlds(Call* call, const Bytes* in, Bytes* out) override {
-    return React(Admit(call, __func__, Scope::kRead), server::ListWorlds, call, in, out);
+    Ticket ticket = Admit(call, __func__, Scope::kRead);
+    return cluster_ != nullptr ? cluster_->ListWorlds(std::move(ticket), in, out)
+                               : React(std::move(ticket), server::ListWorlds, in, out);
   }
   Unary* ClearWorld(Call* call, const Bytes* in, Bytes* out) override {
-    return React(Admit(call, __func__, Scope::kAdmin), server::ClearWorld, call, in, out,
+    return React(Admit(call, __func__, Scope::kAdmin), server::ClearWorld, in, out,
                  /*once_stored=*/true);
   }
   Unary* DropWorld(Call* call, const Bytes* in, Bytes* out) override {
-    return React(Admit(call, __func__, Scope::kAdmin), server::DropWorld, call, in, out,
+    return React(Admit(call, __func__, Scope::kAdmin), server::DropWorld, in, out,
                  /*once_stored=*/true);
   }
   Unary* SetWorkers(Call* call, const Bytes* in, Bytes* out) override {
@@ -114,13 +124,40 @@ class Service final : public RawService {
   Ticket Admit(Call* call, const char* name, Scope scope) { return {door_, *call, {name, scope}}; }
 
   Door& door_;
+  ClusterCalls* const cluster_;  // Null on a single server.
 };
 
-std::vector<std::string> MethodNames() {
-  const auto* service = google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(
-      Generated::service_full_name());
-  std::vector<std::string> names(service->method_count());
-  for (int i = 0; i < service->method_count(); ++i) names[i] = service->method(i)->name();
+class ClusterService final : public RawClusterService {
+ public:
+  explicit ClusterService(Door& door) : door_(door) {}
+
+  ClusterCalls& calls() { return calls_; }
+
+ private:
+  Unary* GetCluster(Call* call, const Bytes* in, Bytes* out) override {
+    return calls_.GetCluster({door_, *call, {__func__, Scope::kRead}}, in, out);
+  }
+  Unary* MoveWorld(Call* call, const Bytes* in, Bytes* out) override {
+    return calls_.MoveWorld({door_, *call, {__func__, Scope::kAdmin}}, in, out);
+  }
+  Unary* Rebalance(Call* call, const Bytes* in, Bytes* out) override {
+    return calls_.Rebalance({door_, *call, {__func__, Scope::kAdmin}}, in, out);
+  }
+
+  Door& door_;
+  ClusterCalls calls_;
+};
+
+std::vector<std::string> MethodNames(bool in_cluster) {
+  std::vector<std::string> names;
+  const auto add = [&](const char* full_name) {
+    const auto* service =
+        google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(full_name);
+    for (int i = 0; i < service->method_count(); ++i)
+      names.emplace_back(service->method(i)->name());
+  };
+  add(Generated::service_full_name());
+  if (in_cluster) add(v1::ClusterService::service_full_name());
   return names;
 }
 
@@ -145,6 +182,17 @@ void AddGauges(Metrics& metrics, const Host& host, Memory& memory, Listener& lis
                 [&] { return memory.views().used(); });
 }
 
+void AddClusterMetrics(Metrics& metrics, const Node& node, const Forwarder& forwarder) {
+  metrics.Gauge("nearfield_cluster_nodes", "Nodes that etcd lists.",
+                [&] { return node.Look()->placement.members().size(); });
+  metrics.Gauge("nearfield_unplaced_worlds", "Worlds that have lost their node.",
+                [&] { return node.Look()->placement.CountUnplaced(); });
+  metrics.Gauge("nearfield_node_lease_seconds", "What is left of this node's lease.",
+                [&] { return absl::ToDoubleSeconds(node.Look()->lease->Left()); });
+  metrics.Counter("nearfield_forwarded_calls_total", "Calls made to other nodes for a caller.",
+                  [&] { return forwarder.hop_count(); });
+}
+
 Memory::Hooks MemoryHooks(const Host& host, Listener& listener, const Metrics& metrics) {
   const auto foresee = [&] {
     size_t bytes = 0;
@@ -165,13 +213,15 @@ Memory::Hooks MemoryHooks(const Host& host, Listener& listener, const Metrics& m
 
 }  // namespace
 
-Accounts::Accounts(const MemoryLimits& limits) : memory(limits), metrics(MethodNames()) {}
+Accounts::Accounts(const MemoryLimits& limits, bool in_cluster)
+    : memory(limits), metrics(MethodNames(in_cluster)) {}
 
 // Each uses only those before it.
 struct Server::Parts {
-  Parts(Host& host, Memory& memory, Metrics& metrics, const ServerOptions& options,
+  Parts(Host& host, Node* node, Memory& memory, Metrics& metrics, const ServerOptions& options,
         std::optional<Tokens> tokens)
-      : door{host, memory, metrics, options.limits, std::move(tokens), options.slow_request} {}
+      : door{host, memory, metrics, options.limits, std::move(tokens), options.slow_request, node},
+        cluster(node != nullptr ? std::make_unique<ClusterService>(door) : nullptr) {}
   // The gauges and the hooks use the listener and the host.
   ~Parts() {
     door.metrics.StopServing();
@@ -179,20 +229,31 @@ struct Server::Parts {
   }
 
   void SetServing(bool serving) {
-    door.open = serving;
     server->GetHealthCheckService()->SetServingStatus(Generated::service_full_name(), serving);
     server->GetHealthCheckService()->SetServingStatus(serving);
   }
 
+  void OnClusterChange() {
+    const std::lock_guard lock(health_mutex);
+    if (const bool serving = door.node->IsServing(); std::exchange(healthy, serving) != serving) {
+      SetServing(serving);
+    }
+    forwarder->Prune(door.node->Look()->placement);
+  }
+
   int metrics_port = 0;
+  std::mutex health_mutex;
+  bool healthy = false;
+  std::unique_ptr<Forwarder> forwarder;
   Door door;
-  Service service{door};
+  std::unique_ptr<ClusterService> cluster;
+  Service service{door, cluster ? &cluster->calls() : nullptr};
   std::unique_ptr<Connections> connections;
   std::unique_ptr<grpc::Server> server;
   std::unique_ptr<Listener> listener;
 };
 
-absl::StatusOr<std::unique_ptr<Server>> Server::Start(Host& host, Accounts& accounts,
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(Host& host, Node* node, Accounts& accounts,
                                                       const ServerOptions& options) {
   std::optional<Tokens> tokens;
   if (!options.tokens_file.empty()) {
@@ -206,11 +267,17 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(Host& host, Accounts& acco
   absl::StatusOr<std::unique_ptr<Listener>> listener = Listener::Bind(options.listen);
   NEARFIELD_TRY(listener.status());
 
-  auto parts =
-      std::make_unique<Parts>(host, accounts.memory, accounts.metrics, options, std::move(tokens));
+  auto parts = std::make_unique<Parts>(host, node, accounts.memory, accounts.metrics, options,
+                                       std::move(tokens));
   parts->listener = *std::move(listener);
   AddGauges(accounts.metrics, host, accounts.memory, *parts->listener);
   accounts.memory.SetHooks(MemoryHooks(host, *parts->listener, accounts.metrics));
+  if (node != nullptr) {
+    parts->forwarder =
+        std::make_unique<Forwarder>(MakePeerCredentials(options.tls), options.limits.max_streams);
+    parts->door.forwarder = parts->forwarder.get();
+    AddClusterMetrics(accounts.metrics, *node, *parts->forwarder);
+  }
   if (!options.metrics.empty()) {
     const absl::StatusOr<int> port = accounts.metrics.Serve(options.metrics);
     NEARFIELD_TRY(port.status());
@@ -224,6 +291,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(Host& host, Accounts& acco
   // Only now, so that a health check past --max-connections is told of that limit.
   grpc::EnableDefaultHealthCheckService(true);
   builder.RegisterService(&parts->service);
+  if (parts->cluster) builder.RegisterService(parts->cluster.get());
   parts->server = builder.BuildAndStart();
   parts->SetServing(false);
   parts->listener->Start(options.limits.max_connections, [&all = *parts](int socket, bool surplus) {
@@ -238,14 +306,22 @@ Server::~Server() = default;
 int Server::port() const { return parts_->listener->port(); }
 int Server::metrics_port() const { return parts_->metrics_port; }
 
-void Server::BeginServing() { parts_->SetServing(true); }
+void Server::BeginServing(const std::string& address) {
+  Door& door = parts_->door;
+  if (door.node != nullptr) door.address = address;
+  door.open = true;
+  if (door.node == nullptr) return parts_->SetServing(true);
+  door.node->Start(address, [&all = *parts_] { all.OnClusterChange(); });
+}
 
 void Server::Stop(absl::Duration grace) {
   parts_->server->GetHealthCheckService()->Shutdown();
   parts_->listener->Stop();
   parts_->door.host.EndStreams();
+  if (parts_->forwarder) parts_->forwarder->EndStreams();
   // With no deadline, this would wait for ever for a stream that never sends its first message.
   parts_->server->Shutdown(std::chrono::system_clock::now() + absl::ToChronoMilliseconds(grace));
+  if (parts_->door.node != nullptr) parts_->door.node->Leave();
 }
 
 }  // namespace nearfield::server

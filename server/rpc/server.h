@@ -1,7 +1,8 @@
-// The gRPC server: NearfieldService, with the standard health and reflection services.
+// The gRPC server: NearfieldService, in a cluster ClusterService too, and the standard health and
+// reflection services.
 //
-//   auto server = Server::Start(host, accounts, {.listen = "127.0.0.1:0"});
-//   (*server)->BeginServing();
+//   auto server = Server::Start(host, /*node=*/nullptr, accounts, {.listen = "127.0.0.1:0"});
+//   (*server)->BeginServing(address);
 //   (*server)->Stop(absl::Seconds(5));
 
 #pragma once
@@ -19,6 +20,8 @@
 
 namespace nearfield::server {
 
+class Node;
+
 struct ServerOptions {
   std::string listen = "127.0.0.1:7420";  // HOST:PORT, where port 0 picks a free one.
   std::string tokens_file;                // Empty to ask for no token.
@@ -30,7 +33,7 @@ struct ServerOptions {
 
 // What a server's calls are counted in. It must outlive the host, whose worlds may hold batches.
 struct Accounts {
-  explicit Accounts(const MemoryLimits& limits);
+  Accounts(const MemoryLimits& limits, bool in_cluster);
 
   Memory memory;
   Metrics metrics;
@@ -38,15 +41,17 @@ struct Accounts {
 
 class Server {
  public:
-  // Listens, but reports not-serving and refuses calls until BeginServing. `host` must outlive it.
-  static absl::StatusOr<std::unique_ptr<Server>> Start(Host& host, Accounts& accounts,
+  // Listens, but reports not-serving and refuses calls until BeginServing. `host` must outlive it,
+  // as must `node`, which is null on a single server.
+  static absl::StatusOr<std::unique_ptr<Server>> Start(Host& host, Node* node, Accounts& accounts,
                                                        const ServerOptions& options);
   ~Server();
 
   int port() const;
   int metrics_port() const;
 
-  void BeginServing();
+  // A node joins its cluster, where the others know it by `address`. It must then be stopped.
+  void BeginServing(const std::string& address);
 
   // Takes no new calls, ends the streams once what they have sent is applied, and gives other calls
   // up to `grace` to finish.

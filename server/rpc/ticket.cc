@@ -38,7 +38,7 @@ bool MayLogSlow() {
 
 }  // namespace
 
-Ticket::Ticket(Door& door, const grpc::CallbackServerContext& call, Method method)
+Ticket::Ticket(Door& door, grpc::CallbackServerContext& call, Method method)
     : door_(door),
       call_(call),
       method_(method),
@@ -70,13 +70,10 @@ absl::Status Ticket::OpenStream() {
 }
 
 Context Ticket::context() {
-  return {door_.host,
-          door_.memory,
-          door_.limits,
-          grant(),
-          door_.metrics,
-          request_charge_,
-          is_stream_ ? &metrics_ : nullptr};
+  return {door_.host, door_.memory, door_.limits, grant(), door_.metrics, request_charge_,
+          is_stream_ ? &metrics_ : nullptr,
+          // The address is set just before the door opens.
+          refusal_.ok() ? door_.address : std::string_view()};
 }
 
 absl::Status Ticket::Read(Bytes& bytes, Message& request) {
@@ -93,6 +90,27 @@ absl::Status Ticket::Read(Bytes& bytes, Message& request) {
   return is_stream_ ? CheckNotRevoked() : absl::OkStatus();
 }
 
+absl::Status Ticket::Admit(const absl::StatusOr<std::string>& world, size_t bytes) {
+  NEARFIELD_TRY(refusal_);
+  NEARFIELD_TRY(CheckSize(bytes));
+  NEARFIELD_TRY(world.status());
+  world_ = world->substr(0, kMostOfName);
+  NEARFIELD_TRY(CheckScope(grant()));
+  return request_charge_.Resize(kCallBytes + bytes);
+}
+
+absl::Status Ticket::HoldRequest(size_t bytes) {
+  metrics_.OnReceived(bytes);
+  NEARFIELD_TRY(CheckSize(bytes));
+  return request_charge_.Resize(kCallBytes + bytes);
+}
+
+void Ticket::Bind(std::shared_ptr<Tenure> tenure) {
+  tenure_ = std::move(tenure);
+  // A world that is to leave does not wait for its streams.
+  if (is_stream_) tenure_->Exit();
+}
+
 absl::Status Ticket::CheckNotRevoked() const {
   if (!door_.tokens || door_.tokens->version() == tokens_version_) return absl::OkStatus();
   const absl::StatusOr<std::shared_ptr<const Grant>> latest = Authenticate();
@@ -106,7 +124,12 @@ absl::Status Ticket::HoldAnswer(size_t bytes) {
   return answer_charge_.AtLeast(3 * bytes);
 }
 
-grpc::Status Ticket::End(const absl::Status& status) {
+grpc::Status Ticket::End(absl::Status status) {
+  if (tenure_) {
+    // A failure can be stale too.
+    if (!absl::IsCancelled(status) && !tenure_->Check().ok()) status = Tenure::Over();
+    if (!is_stream_) tenure_->Exit();
+  }
   if (!counted_peer_.empty()) door_.streams.Remove(counted_peer_);
   const std::string message(status.message());
   if (absl::IsResourceExhausted(status)) door_.metrics.CountRefusal(message);
@@ -143,19 +166,23 @@ absl::Status Ticket::Authorize(const Message& request) {
 
 absl::Status Ticket::CheckScope(const Grant& granted) const {
   if (granted.Allows(method_.scope, world_)) return absl::OkStatus();
-  return absl::PermissionDeniedError(Text(method_.name, " needs a token with ",
-                                          kScopeNames[static_cast<size_t>(method_.scope)],
-                                          " scope on world ", Quoted(world_)));
+  return absl::PermissionDeniedError(
+      Text(method_.name, " needs a token with ", kScopeNames[static_cast<size_t>(method_.scope)],
+           " scope on ", world_.empty() ? "every world (*)" : "world " + Quoted(world_)));
+}
+
+absl::Status Ticket::CheckSize(size_t bytes) const {
+  const size_t most = door_.limits.max_request_size;
+  if (bytes <= most) return absl::OkStatus();
+  return absl::ResourceExhaustedError(Text("the request takes ", Size(bytes),
+                                           ", over the limit of ", Size(most),
+                                           " (--max-request-size); split it"));
 }
 
 absl::Status Ticket::ChargeFor(Bytes& bytes, const Message& request) {
   const Limits& limits = door_.limits;
   const size_t length = bytes.Length();
-  if (length > limits.max_request_size) {
-    return absl::ResourceExhaustedError(Text("the request takes ", Size(length),
-                                             ", over the limit of ", Size(limits.max_request_size),
-                                             " (--max-request-size); split it"));
-  }
+  NEARFIELD_TRY(CheckSize(length));
   // A stream may hold many messages, such as a tick's batches, but is one call.
   const size_t base = is_stream_ ? kMostUnmeasured : kCallBytes;
   if (length <= kMostUnmeasured) return request_charge_.Resize(base + length);

@@ -15,9 +15,11 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "grpcpp/server_context.h"
 #include "grpcpp/support/byte_buffer.h"
+#include "server/host/tenure.h"
 #include "server/rpc/calls.h"
 #include "server/rpc/door.h"
 #include "server/rpc/grant.h"
@@ -33,7 +35,11 @@ struct Method {
 
 class Ticket {
  public:
-  Ticket(Door& door, const grpc::CallbackServerContext& call, Method method);
+  Ticket(Door& door, grpc::CallbackServerContext& call, Method method);
+
+  Door& door() const { return door_; }
+  grpc::CallbackServerContext& call() const { return call_; }
+  const Method& method() const { return method_; }
 
   // For a long-lived stream, before its first message. Fails if its headers are enough to refuse
   // it.
@@ -49,6 +55,16 @@ class Ticket {
   // Fails if the tokens have changed, and the caller may no longer use the call's world.
   absl::Status CheckNotRevoked() const;
 
+  // In place of Read, for a call that may wait or be forwarded. Admit checks a first request of
+  // `bytes`, of which only the world is known, and HoldRequest any that is to be passed on.
+  absl::Status Admit(const absl::StatusOr<std::string>& world, size_t bytes);
+  absl::Status HoldRequest(size_t bytes);
+
+  // In a cluster, takes over a tenure that has been entered. Once that is over, the call may send
+  // nothing more, and ends with UNAVAILABLE.
+  void Bind(std::shared_ptr<Tenure> tenure);
+  absl::Status CheckTenure() const { return tenure_ ? tenure_->Check() : absl::OkStatus(); }
+
   // Gives back the memory charged for the last request, unless something has taken it over.
   void ReleaseRequest() { request_charge_.Release(); }
 
@@ -58,18 +74,19 @@ class Ticket {
   void OnSent(size_t bytes) const { metrics_.OnSent(bytes); }
 
   // Call once, just before the call is finished with what this returns.
-  grpc::Status End(const absl::Status& status);
+  grpc::Status End(absl::Status status);
 
  private:
   absl::StatusOr<std::shared_ptr<const Grant>> Authenticate() const;
   absl::Status CheckScope(const Grant& granted) const;
   const Grant& grant() const;
   absl::Status Authorize(const Message& request);
+  absl::Status CheckSize(size_t bytes) const;
   absl::Status ChargeFor(Bytes& bytes, const Message& request);
   void LogSlow(absl::Duration duration, const absl::Status& status) const;
 
   Door& door_;
-  const grpc::CallbackServerContext& call_;
+  grpc::CallbackServerContext& call_;
   const Method method_;
   const CallMetrics& metrics_;
   const absl::Time start_;
@@ -80,6 +97,7 @@ class Ticket {
   std::string world_;
   bool is_stream_ = false;
   std::string counted_peer_;  // While it is one of that connection's streams.
+  std::shared_ptr<Tenure> tenure_;
   Charge request_charge_;
   Charge answer_charge_;
 };

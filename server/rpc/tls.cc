@@ -5,7 +5,9 @@
 
 #include <cstring>
 #include <string_view>
+#include <utility>
 
+#include "grpcpp/security/credentials.h"
 #include "grpcpp/security/server_credentials.h"
 #include "server/world/checks.h"
 
@@ -37,9 +39,11 @@ absl::Status Check(const TlsFiles& files) {
       SSL_CTX_check_private_key(tls.get()) != 1) {
     return Unusable("--tls-key", files.key, "the key of --tls-cert, in PEM with no password");
   }
-  if (!files.client_ca.empty() &&
-      SSL_CTX_load_verify_locations(tls.get(), files.client_ca.c_str(), nullptr) != 1) {
-    return Unusable("--tls-client-ca", files.client_ca, "a list of certificates in PEM");
+  for (const auto& [flag, path] :
+       {std::pair("--tls-client-ca", files.client_ca), std::pair("--tls-peer-ca", files.peer_ca)}) {
+    if (!path.empty() && SSL_CTX_load_verify_locations(tls.get(), path.c_str(), nullptr) != 1) {
+      return Unusable(flag, path, "a list of certificates in PEM");
+    }
   }
   return absl::OkStatus();
 }
@@ -58,6 +62,18 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> MakeCredentials(const T
     options.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
   }
   return grpc::experimental::TlsServerCredentials(options);
+}
+
+std::shared_ptr<grpc::ChannelCredentials> MakePeerCredentials(const TlsFiles& files) {
+  if (files.cert.empty()) return grpc::InsecureChannelCredentials();
+  const std::string& ca = files.peer_ca.empty() ? files.client_ca : files.peer_ca;
+  grpc::experimental::TlsChannelCredentialsOptions options;
+  options.set_certificate_provider(
+      std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(files.key, files.cert,
+                                                                           ca, kReloadSeconds));
+  options.watch_identity_key_cert_pairs();
+  if (!ca.empty()) options.watch_root_certs();
+  return grpc::experimental::TlsCredentials(options);
 }
 
 }  // namespace nearfield::server

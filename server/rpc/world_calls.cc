@@ -1,6 +1,5 @@
 // The calls that create, describe, change and drop worlds.
 
-#include <algorithm>
 #include <utility>
 
 #include "nearfield/v1/worlds.pb.h"
@@ -13,7 +12,6 @@
 namespace nearfield::server {
 namespace {
 
-constexpr uint32_t kMostInPage = 1000;
 constexpr size_t kEmptyWorldBytes = size_t{64} << 10;
 
 absl::StatusOr<WorldSettings> Decode(const v1::WorldSettings& message) {
@@ -72,9 +70,11 @@ void Encode(const Stepping& stepping, bool with_names, v1::Stepping& out) {
   }
 }
 
-void Encode(const World& world, v1::WorldInfo& out, bool with_names = true) {
+void Encode(const Context& context, const World& world, v1::WorldInfo& out,
+            bool with_names = true) {
   const WorldInfo info = world.Describe(with_names ? kMostInPage : 0);
   out.set_name(world.name());
+  out.set_node(std::string(context.node));
   Encode(world.settings(), *out.mutable_settings());
   out.set_incarnation(world.incarnation());
   out.set_entity_count(info.size);
@@ -86,19 +86,20 @@ void Encode(const World& world, v1::WorldInfo& out, bool with_names = true) {
 }
 
 template <typename Response>
-MessageOr Describing(const absl::StatusOr<std::shared_ptr<World>>& world) {
+MessageOr Describing(const Context& context, const absl::StatusOr<std::shared_ptr<World>>& world) {
   NEARFIELD_TRY(world.status());
   auto response = std::make_unique<Response>();
-  Encode(**world, *response->mutable_info());
+  Encode(context, **world, *response->mutable_info());
   return response;
 }
 
 // Waits until the new number is stored.
 class SetWorkersReply : public Reply {
  public:
-  explicit SetWorkersReply(WorldUse use) : Reply(std::move(use)), link_(world(), {}, 0) {
+  SetWorkersReply(const Context& context, WorldUse use)
+      : Reply(std::move(use)), link_(world(), {}, 0) {
     link_.EndOnceStored();
-    Encode(*world(), *response_.mutable_info());
+    Encode(context, *world(), *response_.mutable_info());
     hosted()->OnChanged();
   }
 
@@ -130,7 +131,7 @@ MessageOr CreateWorld(const Context& context, Parse parse) {
   const absl::StatusOr<Host::Created> created = context.host.Create(request.world(), *settings);
   NEARFIELD_TRY(created.status());
   auto response = std::make_unique<v1::CreateWorldResponse>();
-  Encode(*created->world, *response->mutable_info());
+  Encode(context, *created->world, *response->mutable_info());
   response->set_existed(created->existed);
   return response;
 }
@@ -138,15 +139,14 @@ MessageOr CreateWorld(const Context& context, Parse parse) {
 MessageOr GetWorld(const Context& context, Parse parse) {
   v1::GetWorldRequest request;
   NEARFIELD_TRY(parse(request));
-  return Describing<v1::GetWorldResponse>(context.host.Find(request.world()));
+  return Describing<v1::GetWorldResponse>(context, context.host.Find(request.world()));
 }
 
 MessageOr ListWorlds(const Context& context, Parse parse) {
   v1::ListWorldsRequest request;
   NEARFIELD_TRY(parse(request));
   NEARFIELD_TRY(context.host.CheckLoaded());
-  const size_t count =
-      request.page_size() == 0 ? kMostInPage : std::min(request.page_size(), kMostInPage);
+  const size_t count = PageSize(request.page_size());
   auto worlds = context.host.List(request.page_token(), count + 1, [&](std::string_view name) {
     return context.grant.Allows(Scope::kRead, name);
   });
@@ -155,14 +155,15 @@ MessageOr ListWorlds(const Context& context, Parse parse) {
     worlds.pop_back();
     response->set_next_page_token(worlds.back()->name());
   }
-  for (const auto& world : worlds) Encode(*world, *response->add_worlds(), /*with_names=*/false);
+  for (const auto& world : worlds)
+    Encode(context, *world, *response->add_worlds(), /*with_names=*/false);
   return response;
 }
 
 MessageOr ClearWorld(const Context& context, Parse parse) {
   v1::ClearWorldRequest request;
   NEARFIELD_TRY(parse(request));
-  return Describing<v1::ClearWorldResponse>(context.host.Clear(request.world()));
+  return Describing<v1::ClearWorldResponse>(context, context.host.Clear(request.world()));
 }
 
 ReplyOr OpenSetWorkers(const Context& context, Parse parse) {
@@ -171,7 +172,7 @@ ReplyOr OpenSetWorkers(const Context& context, Parse parse) {
   absl::StatusOr<WorldUse> use = context.host.Use(request.world());
   NEARFIELD_TRY(use.status());
   NEARFIELD_TRY(use->world()->SetWorkers(request.workers()));
-  return std::make_unique<SetWorkersReply>(*std::move(use));
+  return std::make_unique<SetWorkersReply>(context, *std::move(use));
 }
 
 MessageOr DropWorld(const Context& context, Parse parse) {

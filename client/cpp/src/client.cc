@@ -47,6 +47,13 @@ std::string ClusterMethod(const char* name) {
   return absl::StrCat("/nearfield.v1.ClusterService/", name);
 }
 
+// gRPC gives no message for a service that the server lacks.
+absl::Status ExplainNoCluster(absl::Status error) {
+  if (!absl::IsUnimplemented(error)) return error;
+  return absl::UnimplementedError(
+      "the server is not in a cluster; start it with --etcd and --postgres");
+}
+
 ClusterInfo DecodeCluster(const v1::GetClusterResponse& response) {
   ClusterInfo cluster = {.unplaced_world_count = response.unplaced_world_count()};
   for (const v1::NodeInfo& node : response.nodes()) {
@@ -104,9 +111,9 @@ Pending<std::vector<WorldInfo>> Client::ListWorldsAsync(const CallOptions& call)
 }
 
 Pending<ClusterInfo> Client::GetClusterAsync(const CallOptions& call) const {
-  return StartCall(
-      connection_, ClusterMethod("GetCluster"), call,
-      Unary<v1::GetClusterResponse, ClusterInfo>(v1::GetClusterRequest(), DecodeCluster));
+  return StartCall(connection_, ClusterMethod("GetCluster"), call,
+                   Unary<v1::GetClusterResponse, ClusterInfo>(v1::GetClusterRequest(),
+                                                              DecodeCluster, ExplainNoCluster));
 }
 
 Pending<std::string> Client::MoveWorldAsync(std::string_view name, std::string_view node,
@@ -115,16 +122,18 @@ Pending<std::string> Client::MoveWorldAsync(std::string_view name, std::string_v
   request.set_world(SendableName(name));
   request.set_node(SendableName(node));
   const auto holder = [](const v1::MoveWorldResponse& response) { return response.node(); };
-  return StartCall(connection_->To(SendableName(name)), ClusterMethod("MoveWorld"), call,
-                   Unary<v1::MoveWorldResponse, std::string>(std::move(request), holder));
+  return StartCall(
+      connection_->To(SendableName(name)), ClusterMethod("MoveWorld"), call,
+      Unary<v1::MoveWorldResponse, std::string>(std::move(request), holder, ExplainNoCluster));
 }
 
 Pending<uint64_t> Client::RebalanceAsync(const CallOptions& call) const {
   const auto moved = [](const v1::RebalanceResponse& response) {
     return response.moved_world_count();
   };
-  return StartCall(connection_, ClusterMethod("Rebalance"), call,
-                   Unary<v1::RebalanceResponse, uint64_t>(v1::RebalanceRequest(), moved));
+  return StartCall(
+      connection_, ClusterMethod("Rebalance"), call,
+      Unary<v1::RebalanceResponse, uint64_t>(v1::RebalanceRequest(), moved, ExplainNoCluster));
 }
 
 absl::Status Client::Health(const CallOptions& call) const { return HealthAsync(call).Take(); }

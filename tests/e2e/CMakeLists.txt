@@ -14,4 +14,5 @@ set_property(SOURCE examples_test.cc PROPERTY COMPILE_DEFINITIONS
   NEARFIELD_PROTOC="$<TARGET_FILE:protobuf::protoc>"
   NEARFIELD_GRPC_PYTHON_PLUGIN="${NEARFIELD_GRPC_PYTHON_PLUGIN}")
 
+add_subdirectory(cluster)
 add_subdirectory(protocol)

@@ -145,6 +145,9 @@ class Etcd(Service):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
+    def erase(self) -> None:
+        shutil.rmtree(self.folder / "data")
+
     def control(self, *arguments: str) -> str:
         return output_of(run([*self._control, *arguments], ETCDCTL_API="3"))
 

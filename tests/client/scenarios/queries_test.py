@@ -125,7 +125,7 @@ class Wrapping(Reads, Scenario):
 
 class LargeAnswers(Scenario):
     def test_chunks_are_put_back_together(self):
-        """Over 4 MiB each, with a box in the last chunk only, and data of two sizes."""
+        # Over 4 MiB each, with a box in the last chunk only, and data of two sizes.
         world, model, random = self.create(id_type="string"), Model(), Random(1)
         ids = [f"{number:04}" * 25 for number in range(1500)]
         world.writer().apply(

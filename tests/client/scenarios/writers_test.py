@@ -131,7 +131,7 @@ class CutConnections(Scenario):
         wait_until(lambda: not writer.progress()["connected"], "the writer notices")
 
     def test_nothing_is_lost_or_applied_twice(self):
-        """A batch that was applied twice would report its removed id twice."""
+        # A batch that was applied twice would report its removed id twice.
         model, random, writer = Model(), Random(2), self.world.writer()
         removed = [str(id) for id in range(1000, 1120)]
         for step, id in enumerate(map(int, removed)):

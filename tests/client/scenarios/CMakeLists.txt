@@ -7,8 +7,6 @@ find_package(nlohmann_json CONFIG REQUIRED)
 # nearfield_scenarios(client COMMAND...): the test scenarios.CLIENT, with COMMAND as its driver.
 function(nearfield_scenarios client)
   list(JOIN ARGN "' '" driver)
-  # The cluster's tests put every client to work too.
-  set_property(GLOBAL APPEND PROPERTY NEARFIELD_DRIVERS "'${driver}'")
   # The cluster's tests put every driver to work too.
   set_property(GLOBAL APPEND PROPERTY NEARFIELD_DRIVERS "'${driver}'")
   add_test(NAME scenarios.${client}

@@ -75,6 +75,17 @@ class Credentials(unittest.TestCase):
             for server in both, nodes[0].address, nodes[1].address:
                 self.assertEqual(self.command(server, "get", "arena", "7", "--format", "ids"), "7")
 
+    def test_a_node_forwards_nothing_to_one_that_it_does_not_trust(self):
+        own = {"--etcd-prefix": "/nearfield/wary/",
+               "--postgres": self.flags["--postgres"].replace("/worlds", "/wary")}
+        self.postgres.sql("CREATE DATABASE wary OWNER nodes")
+        holder, wary = self.node(own), self.node(own | {"--tls-peer-ca": self.other_ca})
+        holder.start()
+        self.command(holder.address, "world", "create", "arena")
+        wary.start()
+        with self.assertRaisesRegex(RuntimeError, f"forwarding to the node at {holder.address}"):
+            self.command(wary.address, "world", "show", "arena")
+
     def moves(self, server, holder):
         try:
             return self.command(server, "cluster", "move", "arena", "--to", holder.address)

@@ -98,6 +98,14 @@ class Crashes(LoadedTest):
                 self.wait_for_writes()
                 node.start()
 
+    def test_nor_do_worlds_that_keep_moving(self):
+        self.cluster.start(3)
+        with self.load():
+            for node in 3 * self.nodes:
+                for world in self.worlds:
+                    self.cluster.move(world, node)
+                self.wait_for_writes()
+
     def test_the_bugs_end_on_their_usual_checksum(self):
         command = [PROGRAMS / "nearfield-bugs", "--bugs", "300", "--ticks", "300", "--server"]
         self.start()

@@ -56,15 +56,25 @@ void AddNearfield(const Workload& workload, Contenders& all) {
 
 void AddLivePeers(const Workload& workload, Kind kind, Contenders& all) {
   if (kind == Kind::kPoints) {
-    all.push_back({"map-grid", absl::StrCat("cells of ", workload.radius),
-                   TurnOf({}, MakeMapGrid, workload.radius)});
+    // The first suits crowds, the second the swarm's queries, and the third changes.
+    for (const double radii : {0.5, 1.4, 2.0}) {
+      const double cell_size = radii * workload.radius;
+      all.push_back(
+          {"map-grid", absl::StrCat("cells of ", cell_size), TurnOf({}, MakeMapGrid, cell_size)});
+    }
   }
   if (workload.name == "one-spot" && workload.size() > kMostOnOneSpot) return;
   for (const auto& [settings, split] : kSplits) {
     all.push_back({"boost-updated", settings, TurnOf({}, MakeBoostUpdated, kind, split)});
   }
-  all.push_back({"rbush", "nodes of 9",
-                 [](const Workload& given) { return TakeRbushTurn(given, {.node_size = 9}); }});
+  // From 6 to 24, these are the fastest to remove, insert and search. In ticks, where rbush is far
+  // from the best peer and takes long, the middle one stands for all.
+  for (const int node_size : {9, 16, 24}) {
+    if (workload.has_ticks() && node_size != 16) continue;
+    all.push_back({"rbush", absl::StrCat("nodes of ", node_size), [=](const Workload& given) {
+                     return TakeRbushTurn(given, {.node_size = node_size});
+                   }});
+  }
 }
 
 void AddRebuiltPeers(Kind kind, Contenders& all) {

@@ -45,7 +45,12 @@ uint64_t BytesReceived(int socket) {
 bool ShutDown(int socket, ino_t inode) {
   const int copy = dup(socket);
   if (copy < 0) return false;
-  const bool done = InodeOf(copy) == inode && shutdown(copy, SHUT_RDWR) == 0;
+  // Its close must be a reset. A socket that is shut down never opens its window again, so a sender
+  // that had filled it would be stuck until the kernel forgets the connection, a minute later.
+  const linger reset = {.l_onoff = 1, .l_linger = 0};
+  const bool done = InodeOf(copy) == inode &&
+                    setsockopt(copy, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset)) == 0 &&
+                    shutdown(copy, SHUT_RDWR) == 0;
   close(copy);
   return done;
 }

@@ -25,6 +25,10 @@ nearfield_test(core_test
 set_property(SOURCE store/sqlite_store_test.cc PROPERTY COMPILE_DEFINITIONS
   NEARFIELD_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/store")
 
+if(NOT NEARFIELD_SANITIZE)
+  nearfield_test(listener_test SOURCES rpc/listener_test.cc LIBRARIES nearfield_rpc)
+endif()
+
 # One test to CTest, so that its cases share a PostgreSQL.
 if(NOT NEARFIELD_SANITIZE)
   add_executable(store_test store/store_test.cc)

@@ -10,6 +10,7 @@
 #include "CLI/CLI.hpp"
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 
 namespace nearfield::server {
@@ -32,6 +33,36 @@ std::string CheckAddress(const std::string& address) {
 
 // An unset shell variable must not turn a check off.
 std::string CheckNotEmpty(const std::string& value) { return value.empty() ? "is empty" : ""; }
+
+// CLI::Range would let NaN through.
+auto SecondsBetween(double least, double most) {
+  return [=](const std::string& text) {
+    double seconds = 0;
+    if (absl::SimpleAtod(text, &seconds) && seconds >= least && seconds <= most)
+      return std::string();
+    return absl::StrCat("expected ", least, " to ", most, " seconds, but got ", text);
+  };
+}
+
+// CLI::AsSizeValue knows the units, but takes no fraction of one.
+CLI::Validator ToBytes(size_t most) {
+  const auto convert = [most](std::string& text) {
+    const std::string digits = text.substr(0, text.find_first_not_of("0123456789."));
+    std::string unit = "1" + text.substr(digits.size());
+    const CLI::AsSizeValue in_bytes(/*kb_is_1000=*/true);
+    in_bytes(unit);  // For an unknown one it throws, as CLI11 expects.
+    double count = 0;
+    double each = 0;
+    if (!absl::SimpleAtod(digits, &count) || !absl::SimpleAtod(unit, &each) || count * each < 1 ||
+        count * each > static_cast<double>(most)) {
+      return absl::StrCat("expected a size such as 512MiB, up to ", most >> 30, "GiB, but got ",
+                          text);
+    }
+    text = std::to_string(static_cast<size_t>(count * each));
+    return std::string();
+  };
+  return {convert, ""};
+}
 
 void AddAccessFlags(CLI::App& app, ServerOptions& server, bool& allow_anonymous) {
   const auto add_file = [&](const std::string& name, std::string& path, const char* help) {
@@ -127,8 +158,7 @@ void AddLimitFlags(CLI::App& app, Flags& flags) {
   const auto add_size = [&](const std::string& name, size_t& size, const char* help,
                             size_t most = size_t{1} << 50) {
     app.add_option(name, size, help)
-        ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
-        ->check(CLI::Range(size_t{1}, most).description(""))
+        ->transform(ToBytes(most))
         ->type_name("SIZE")
         ->default_str(size == 0 ? "" : std::to_string(size >> 20) + "MiB");
   };
@@ -203,7 +233,7 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   double save_interval = absl::ToDoubleSeconds(flags.host.save_interval);
   app.add_option("--save-interval", save_interval, "The longest that a change waits to be saved")
       ->type_name("SECONDS")
-      ->check(CLI::Range(0.001, 86'400.0).description(""));
+      ->check(SecondsBetween(0.001, 86'400));
   app.add_option("--address-file", flags.address_file, "Write HOST:PORT here once listening")
       ->type_name("PATH");
   app.add_option("--log-level", flags.log.level, "The least severe messages to log")
@@ -216,7 +246,7 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   double slow_seconds = absl::ToDoubleSeconds(flags.server.slow_request);
   app.add_option("--slow-request", slow_seconds, "Log a request that takes this long")
       ->type_name("SECONDS")
-      ->check(CLI::NonNegativeNumber.description(""));
+      ->check(SecondsBetween(0, 1e9));
   app.add_option("--metrics", flags.server.metrics, "Where to serve Prometheus metrics over HTTP")
       ->type_name("HOST:PORT")
       ->check(CheckAddress);

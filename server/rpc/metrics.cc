@@ -134,9 +134,9 @@ absl::StatusOr<int> Metrics::Serve(const std::string& address) {
     exposer_ = std::make_unique<prometheus::Exposer>(std::vector<std::string>{
         "listening_ports", address, "num_threads", "2", "request_timeout_ms", "3000"});
   } catch (const std::exception&) {
-    return absl::UnavailableError(Text(
-        "cannot serve metrics on ", address,
-        "; check that the port is free and the address is this machine's, or change --metrics"));
+    return absl::UnavailableError(Text("cannot serve metrics on ", address,
+                                       "; check that the port is free and the address is an IPv4 "
+                                       "one of this machine, or change --metrics"));
   }
   exposer_->RegisterCollectable(registry_);
   exposer_->RegisterCollectable(sampled_);

@@ -57,9 +57,18 @@ class Flags(unittest.TestCase):
         for flag, value in [("--listen", "127.0.0.1"), ("--listen", "127.0.0.1:65536"),
                             ("--cores", "0"), ("--log-level", "loud"), ("--max-worlds", "-1"),
                             ("--max-request-size", "0"), ("--max-request-size", "2GiB"),
-                            ("--max-answer-size", "much"), ("--no-such-flag", "1")]:
+                            ("--max-answer-size", "much"), ("--no-such-flag", "1"),
+                            ("--max-memory", "80%"), ("--max-memory", "1.2.3G"),
+                            ("--max-memory", "0.5"), ("--max-memory", "1 lot"),
+                            ("--save-interval", "nan"), ("--slow-request", "nan"),
+                            ("--slow-request", "-1")]:
             with self.subTest(flag=flag, value=value):
                 self.assertWrongUsage(self.run_server(flag, value), flag)
+
+    def test_sizes_take_units_and_fractions(self):
+        for size, mebibytes in [("1.5GiB", 1536), ("512Mi", 512), ("1 gb", 953),
+                                (str(64 << 20), 64)]:
+            self.assertIn(f"limit is {mebibytes} MiB", self.start("--max-memory", size).log())
 
     def test_a_bad_variable_is_not_ignored(self):
         self.assertWrongUsage(self.run_server(NEARFIELD_MAX_WORLDS="many"), "--max-worlds")

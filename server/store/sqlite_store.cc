@@ -44,7 +44,11 @@ absl::Status Sync(const fs::path& path) {
 
 absl::Status MakeDirectory(const fs::path& directory) {
   std::error_code error;
-  if (fs::create_directories(directory, error)) return Sync(directory / "..");
+  if (fs::create_directories(directory, error)) {
+    // Otherwise the machine's other users could read every world, with no token.
+    fs::permissions(directory, fs::perms::others_all, fs::perm_options::remove, error);
+    return Sync(directory / "..");
+  }
   return error ? SystemError(directory.native(), error.value()) : absl::OkStatus();
 }
 

@@ -7,6 +7,7 @@ import itertools
 import os
 import random
 import resource
+import stat
 import subprocess
 import tempfile
 import threading
@@ -248,6 +249,8 @@ class Storage(unittest.TestCase):
         self.update("a", [1])
         copy = os.path.join(self.folder, "it's a copy")
         self.assertEqual(self.program("--backup-to", copy).returncode, 0)
+        for made in (self.data, copy):
+            self.assertEqual(os.stat(made).st_mode & stat.S_IRWXO, 0, "others may not read it")
         self.update("a", [2])
         again = self.program("--backup-to", copy)
         self.assertEqual(again.returncode, 1)

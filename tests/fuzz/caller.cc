@@ -4,6 +4,7 @@
 #include <future>
 #include <list>
 #include <map>
+#include <set>
 #include <string>
 #include <thread>
 #include <utility>
@@ -213,6 +214,7 @@ struct Caller::State {
   server::Host host{{.max_worlds = 3}};
   std::list<std::unique_ptr<Reply>> replies;  // That are waiting.
   std::map<std::pair<const Call*, int>, Stream> streams;
+  std::set<std::shared_ptr<server::World>> worlds;  // All that the input has made.
 };
 
 Caller::Caller() : state_(std::make_unique<State>()) { spdlog::set_level(spdlog::level::off); }
@@ -231,6 +233,7 @@ void Caller::Take(std::string_view step) {
                 request);
   } else {
     state_->Ask(call, request);
+    for (const auto& world : state_->host.List("", SIZE_MAX)) state_->worlds.insert(world);
     advance_replies();
     // Most steps are reads that are now over, and a trip to another thread is slow.
     if (state_->replies.empty() && state_->streams.empty()) return;
@@ -245,7 +248,12 @@ void Caller::EndAll() {
   for (const auto& world : state_->host.List("", SIZE_MAX)) {
     state_->host.Drop(world->name()).IgnoreError();
   }
-  // If some is never given back, libFuzzer reports a timeout here.
+  // The worlds are freed on this thread. LeakSanitizer cannot follow their packed pointers, so it
+  // would report one that a worker still holds. If one is never let go, or some memory is never
+  // given back, libFuzzer reports a timeout here.
+  for (const auto& world : std::exchange(state_->worlds, {})) {
+    while (world.use_count() > 1) std::this_thread::yield();
+  }
   server::Memory& memory = state_->memory;
   while (memory.in_flight().used() + memory.views().used() + memory.growth().used() > 0) {
     std::this_thread::yield();

@@ -1,4 +1,7 @@
-"""A server with the limits that it gives itself in 1 GiB never takes that much, and goes on."""
+"""A server with the limits that it gives itself in 1 GiB never takes that much, and goes on.
+
+If CGROUP names the folder of a control group with that limit, the server runs in it.
+"""
 
 import array
 import itertools
@@ -6,7 +9,6 @@ import os
 import pathlib
 import re
 import tempfile
-import unittest
 
 import grpc
 import harness
@@ -32,7 +34,12 @@ def field(number, payload):
 
 class InOneGibibyte(harness.OwnServerTest):
     def setUp(self, *flags):
-        self.start("--max-memory", str(1024 * MIB // 5 * 4), "--cores", "2", *flags)
+        if group := os.environ.get("CGROUP"):
+            enter = ("sh", "-c", 'echo $$ > "$0"/cgroup.procs && exec "$@"', group)
+            self.start("--cores", "2", *flags, wrapper=enter)
+        else:
+            self.start("--cores", "2", "--max-memory", str(1024 * MIB // 5 * 4), *flags)
+        self.assertIn("its memory limit is 819 MiB", self.server.log())
         self.world = self.create()
         self.name = field(1, self.world.encode())
 
@@ -126,7 +133,6 @@ class InMemory(InOneGibibyte):
         with self.assertFails(FULL, "--max-request-size"):
             list(self.raw("Get")(self.name + field(2, bytes(70 * MIB)), PATIENCE))
 
-    @unittest.skipUnless(os.environ.get("FLOOD"), "a race with the machine's speed; set FLOOD=1")
     def test_a_flood_of_large_requests_at_a_full_server(self):
         waits = GetRequest(world=self.create(workers=1), tick={"at_least": 1}).SerializeToString()
         size = self.fill(2000, data_size=4096)
@@ -143,7 +149,20 @@ class InMemory(InOneGibibyte):
 
 class Saved(InOneGibibyte):
     def setUp(self):
-        super().setUp("--data-dir", self.enterContext(tempfile.TemporaryDirectory()))
+        self.data = self.enterContext(tempfile.TemporaryDirectory())
+        super().setUp("--data-dir", self.data)
+
+    def test_worlds_stored_under_a_higher_limit_load_but_cannot_grow(self):
+        for first in range(0, 12_000, 2000):
+            self.put_rows(first, 2000, data_size=4096)
+        self.server.close()
+        self.start("--data-dir", self.data, "--max-memory", "40MiB")
+        harness.wait_until(lambda: "past its limit of 40 MiB (--max-memory)" in self.server.log(),
+                           "it warns")
+        with self.assertFails(FULL, "--max-memory"):
+            self.put_rows(12_000, 10)
+        self.assert_serving(12_000)
+        self.stub.DropWorld(DropWorldRequest(world=self.world), PATIENCE)
 
     def test_there_is_room_to_save_all_that_was_let_in(self):
         size = self.fill(2000, data_size=4096)

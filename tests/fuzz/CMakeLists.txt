@@ -13,7 +13,7 @@ function(nearfield_fuzzer name)
     target_link_options(${target} PRIVATE -fsanitize=fuzzer)
     add_test(NAME fuzz.${name}
       COMMAND ${target} -seed=1 -max_total_time=8 -max_len=4096 -timeout=120 -verbosity=0
-              ${CMAKE_CURRENT_BINARY_DIR}/corpus-${name})
+              -entropic=0 ${CMAKE_CURRENT_BINARY_DIR}/corpus-${name})
     set_tests_properties(fuzz.${name} PROPERTIES TIMEOUT 300)
   else()
     # Never built, but it tells clang-tidy how the sources are compiled.

@@ -1,0 +1,19 @@
+// Points, boxes and circles in a world's plane. Any object with these fields will do.
+
+export interface Point {
+  readonly x: number;
+  readonly y: number;
+}
+
+/** Axis-aligned, edges included. */
+export interface Box {
+  readonly minX: number;
+  readonly minY: number;
+  readonly maxX: number;
+  readonly maxY: number;
+}
+
+/** Edge included. */
+export interface Circle extends Point {
+  readonly radius: number;
+}

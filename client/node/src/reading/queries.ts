@@ -1,0 +1,130 @@
+// What can be asked of a world. A range is a plain object, whose fields say what kind it is.
+//
+//   world.query({ x: 0, y: 0, radius: 50 });
+//   world.query({ around: "bob", k: 3 }, { filter: { anyTags: ENEMY } });
+//   world.queryBatch({ x: xs, y: ys, radius: 50 });
+
+import type { CallOptions } from "../connection/options.js";
+import type { Box, Circle, Point } from "../geometry.js";
+import type { Id, IdInput, IdsInput } from "../ids.js";
+import type { Uint64 } from "../values.js";
+
+/** The k entities nearest to a point. Equal distances go to the lower id. */
+export interface Nearest extends Point {
+  readonly k: number;
+  readonly maxDistance?: number;
+}
+
+/** A box around the middle of an entity, which is itself left out. */
+export interface BoxAround<I extends Id = Id> {
+  readonly around: IdInput<I>;
+  readonly halfWidth: number;
+  readonly halfHeight: number;
+}
+
+/** A circle around the middle of an entity, which is itself left out. */
+export interface CircleAround<I extends Id = Id> {
+  readonly around: IdInput<I>;
+  readonly radius: number;
+}
+
+/** The k entities nearest to the middle of an entity, which is itself left out. */
+export interface NearestAround<I extends Id = Id> {
+  readonly around: IdInput<I>;
+  readonly k: number;
+  readonly maxDistance?: number;
+}
+
+/** One query. */
+export type Range<I extends Id = Id>
+  = Box | Circle | Nearest | BoxAround<I> | CircleAround<I> | NearestAround<I>;
+
+/** A value for each query. */
+type Each = ArrayLike<number>;
+/** A value for each query, or one for all. */
+type Shared = ArrayLike<number> | number;
+
+/** Any number of queries of one kind, as columns. */
+export type RangeColumns<I extends Id = Id>
+  = | { minX: Each; minY: Each; maxX: Each; maxY: Each }
+    | { x: Each; y: Each; radius: Shared }
+    | { x: Each; y: Each; k: Shared; maxDistance?: Shared }
+    | { around: IdsInput<I>; halfWidth: Shared; halfHeight: Shared }
+    | { around: IdsInput<I>; radius: Shared }
+    | { around: IdsInput<I>; k: Shared; maxDistance?: Shared };
+
+/** Passes an entity with any of, all of and none of these tag bits. A part that is 0 passes. */
+export interface TagFilter<Mask = Uint64> {
+  anyTags?: Mask;
+  allTags?: Mask;
+  noTags?: Mask;
+}
+
+/** The columns wanted besides ids. */
+export interface Columns {
+  position?: boolean;
+  tags?: boolean;
+  data?: boolean;
+  ttl?: boolean;
+  /** From the center to the entity's nearest point. Not for `get` and `scan`. */
+  distance?: boolean;
+  /** The same, as `dx` and `dy`. */
+  offset?: boolean;
+}
+
+/**
+ * "none" is whatever is fastest, and "distance" goes by id among equals. Unless given: by distance
+ * when the nearest k are asked for, or else by id in a stepped world.
+ */
+export type Order = "none" | "id" | "distance";
+
+/**
+ * The tick of a stepped world that a read is answered from. The read waits for one that is not yet
+ * published, and fails with OUT_OF_RANGE if `exactly` has passed.
+ */
+export type TickChoice = { atLeast: number } | { exactly: number };
+
+export interface ReadOptions extends CallOptions {
+  /** Unless given, the latest. */
+  tick?: TickChoice;
+}
+
+export interface QueryOptions<Mask = Uint64> extends ReadOptions {
+  /** Applies before the nearest k are chosen. */
+  filter?: TagFilter<Mask>;
+  /** Unless given, only ids. */
+  columns?: Columns;
+  order?: Order;
+  /** Returns counts and no entities. */
+  countOnly?: boolean;
+}
+
+/** Each part of the filter may have a value for each query. */
+export type QueryBatchOptions = QueryOptions<Uint64 | ArrayLike<Uint64>>;
+
+/** Give `radius`, `k` or both. */
+export interface NeighborsOptions extends ReadOptions {
+  radius?: number;
+  /** Keeps the nearest k, unless it is 0. */
+  k?: number;
+  /** Whose neighbors are wanted. */
+  subjectFilter?: TagFilter;
+  /** Who counts as one. */
+  neighborFilter?: TagFilter;
+  /** Unless given, only ids. */
+  columns?: Columns;
+  /** Of each subject's neighbors. When they are ordered, the subjects are in id order. */
+  order?: Order;
+  /** Only the entities that the writer of this name owns are subjects. */
+  owner?: string;
+}
+
+export interface GetOptions extends ReadOptions {
+  /** Unless given: position, tags, data and time to live. */
+  columns?: Columns;
+}
+
+export interface ScanOptions extends GetOptions {
+  filter?: TagFilter;
+  order?: Exclude<Order, "distance">;
+}

@@ -1,0 +1,155 @@
+// The views that the caller wants, and how much of that the server has been told and has accepted.
+// From it a new connection can be told everything again. It touches no network.
+//
+//   ledger.put(id, view);
+//   for (let request; (request = ledger.nextRequest());) send(request);
+//   ledger.settle(round);
+
+import type { Init } from "../codec.js";
+import { roomForRows, type ServerLimits } from "../connection/options.js";
+import type * as v1 from "../generated/v1.js";
+import { MAX_STRING_ID_BYTES } from "../ids.js";
+import type { WireRound } from "./wire_round.js";
+
+/** The server holds back, and so merges, what a caller this many rounds behind is due. */
+export const MAX_UNREAD_ROUNDS = 8;
+// Bounds the memory of a caller who changes a view again and again and takes no round.
+const MAX_VERSIONS = 16;
+// The most that a view takes on the wire, with the longest id to follow.
+const VIEW_BYTES = 128 + MAX_STRING_ID_BYTES;
+const UNSENT = Infinity;
+
+interface Entry {
+  /** What stands if the later versions are refused. */
+  accepted?: Init<v1.View>;
+  /** Each with the number of the request that carried it. */
+  later: { view: Init<v1.View>; request: number }[];
+  /** Rounds from before this request speak of an earlier view with the same id. */
+  firstRequest: number;
+}
+
+export class ViewLedger {
+  readonly #viewsPerRequest: number;
+  readonly #entries = new Map<bigint, Entry>();
+  readonly #putsDue = new Map<bigint, Entry>();
+  #dropsDue: bigint[] = [];
+  #requestsSent = 0;
+  #requestsSettled = 0;
+  #roundsRead = 0;
+  #roundsReported = 0;
+  #roundWanted = 0;
+  #roundSent = 0;
+  #roundAnswered = 0;
+
+  constructor(limits: ServerLimits) {
+    this.#viewsPerRequest = Math.max(1, Math.floor(roomForRows(limits) / VIEW_BYTES));
+  }
+
+  put(id: bigint, view: Init<v1.View>): void {
+    const entry = this.#entries.get(id) ?? { later: [], firstRequest: UNSENT };
+    if (entry.later.push({ view, request: UNSENT }) > MAX_VERSIONS) entry.later.shift();
+    this.#entries.set(id, entry);
+    this.#putsDue.set(id, entry);
+  }
+
+  drop(id: bigint): void {
+    if ((this.#entries.get(id)?.firstRequest ?? UNSENT) !== UNSENT) this.#dropsDue.push(id);
+    this.#entries.delete(id);
+    this.#putsDue.delete(id);
+  }
+
+  requestRound(): number {
+    return ++this.#roundWanted;
+  }
+
+  isTriggerZone(id: bigint): boolean {
+    return Boolean(this.#entries.get(id)?.accepted?.noMoves);
+  }
+
+  /** What is due, which must then be sent. A stream's first request always is. */
+  nextRequest(): Init<v1.StreamViewsRequest> | undefined {
+    const allSent = (): boolean => this.#dropsDue.length === 0 && this.#putsDue.size === 0;
+    const roundDue = this.#roundSent !== this.#roundWanted;
+    const reportDue = this.#roundsRead - this.#roundsReported >= MAX_UNREAD_ROUNDS / 2;
+    if (this.#requestsSent > 0 && allSent() && !roundDue && !reportDue) return undefined;
+    this.#requestsSent++;
+    this.#roundsReported = this.#roundsRead;
+
+    // An id that was dropped and put again needs its drop to go first.
+    const drop = BigUint64Array.from(this.#dropsDue.splice(0, this.#viewsPerRequest));
+    const put = this.#takePuts(this.#viewsPerRequest - drop.length);
+    const request = { drop, put, roundsRead: BigInt(this.#roundsRead) };
+    if (!roundDue || !allSent()) return request;
+    this.#roundSent = this.#roundWanted;
+    return { ...request, roundRequest: BigInt(this.#roundSent) };
+  }
+
+  /** Counts the round as read, notes its verdicts, and strikes from it the dropped views. */
+  settle(round: WireRound): void {
+    const current = (id: bigint): boolean =>
+      (this.#entries.get(id)?.firstRequest ?? UNSENT) <= round.requests;
+    round.changes = round.changes.filter(({ view }) => current(view));
+    round.refused = round.refused.filter(({ view }) => current(view));
+    round.synced = round.synced.filter(current);
+    round.centerGone = round.centerGone.filter(current);
+    round.centerBack = round.centerBack.filter(current);
+    this.#settleVerdicts(round);
+    this.#roundsRead++;
+    this.#requestsSettled = round.requests;
+    // A new stream knows nothing of the rounds that were asked of the one before.
+    round.roundRequest = this.#roundAnswered = Math.max(this.#roundAnswered, round.roundRequest);
+  }
+
+  /** Makes everything due again, for a new stream. */
+  restart(): void {
+    for (const [id, entry] of this.#entries) {
+      if (entry.accepted) entry.later.unshift({ view: entry.accepted, request: UNSENT });
+      entry.accepted = undefined;
+      entry.firstRequest = UNSENT;
+      for (const version of entry.later) version.request = UNSENT;
+      if (entry.later.length > 0) this.#putsDue.set(id, entry);
+    }
+    this.#dropsDue = [];
+    this.#requestsSent = this.#requestsSettled = this.#roundsRead = this.#roundsReported = 0;
+    this.#roundSent = this.#roundAnswered;
+  }
+
+  #takePuts(room: number): Init<v1.View>[] {
+    const puts = [];
+    for (const [id, entry] of this.#putsDue) {
+      for (const version of entry.later) {
+        if (version.request !== UNSENT) continue;
+        if (puts.length === room) return puts;
+        version.request = this.#requestsSent;
+        entry.firstRequest = Math.min(entry.firstRequest, this.#requestsSent);
+        puts.push(version.view);
+      }
+      this.#putsDue.delete(id);
+    }
+    return puts;
+  }
+
+  // When a view is both refused and synced, the round does not say which versions were the bad
+  // ones. They are all kept then, and a new stream that is told them in order comes to the same.
+  #settleVerdicts(round: WireRound): void {
+    const synced = new Set(round.synced);
+    const refused = new Set<bigint>();
+    for (const { view, ended } of round.refused) {
+      const entry = this.#entries.get(view);
+      if (entry === undefined || refused.has(view)) continue;
+      refused.add(view);
+      if (ended) entry.accepted = undefined;
+      if (synced.has(view)) continue;
+      entry.later = entry.later.filter(({ request }) =>
+        request > round.requests || (!ended && request <= this.#requestsSettled));
+      if (ended && entry.later.length === 0) this.#entries.delete(view);
+    }
+    for (const id of synced) {
+      const entry = this.#entries.get(id);
+      if (entry === undefined || refused.has(id)) continue;
+      const judged = entry.later.filter(({ request }) => request <= round.requests);
+      entry.accepted = judged.at(-1)?.view ?? entry.accepted;
+      entry.later.splice(0, judged.length);
+    }
+  }
+}

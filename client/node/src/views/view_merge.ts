@@ -1,0 +1,93 @@
+// Brings views' contents up to date with one round, and lists the events on the way. The contents
+// and the round's rows are both in id order, so each view takes one pass, with no lookup.
+
+import { malformed } from "../errors.js";
+import { type IdType, precedes } from "../ids.js";
+import type { Columns } from "../reading/queries.js";
+import { Column } from "../typed_arrays.js";
+import { Member, tableOf } from "./members.js";
+import { EventFlags, ViewEvents } from "./views.js";
+import type { ViewChanges, WireRound } from "./wire_round.js";
+
+export class ViewMerge {
+  readonly #round: WireRound;
+  readonly #views = new Column<BigUint64Array>(BigUint64Array);
+  readonly #flags = new Column<Uint8Array>(Uint8Array);
+  readonly #entities: Member[] = [];
+
+  constructor(round: WireRound) {
+    this.#round = round;
+  }
+
+  /**
+   * Returns the view's next members. A snapshot is all enters, and replaces the old ones: the
+   * events say how it differs from them.
+   */
+  apply(changes: ViewChanges, members: Member[], snapshot?: { noMoves: boolean }): Member[] {
+    const { left, gone, entered, moved } = this.#round;
+    const rest = { ...changes };
+    const next: Member[] = [];
+    const enter = (): void => {
+      const member = new Member(entered, rest.entered++);
+      next.push(member);
+      this.#report(rest.view, EventFlags.enter, member);
+    };
+    for (const member of members) {
+      const { id } = member;
+      while (rest.entered < rest.enteredEnd && precedes(entered.ids[rest.entered], id)) enter();
+      if (rest.moved < rest.movedEnd && moved.ids[rest.moved] === id) {
+        this.#move(rest.view, member, rest.moved++);
+        next.push(member);
+      } else if (rest.left < rest.leftEnd && left[rest.left] === id) {
+        const flags = EventFlags.leave | (gone[rest.left++] ? EventFlags.gone : 0);
+        this.#report(rest.view, flags, member);
+      } else if (rest.entered < rest.enteredEnd && entered.ids[rest.entered] === id) {
+        if (!snapshot) throw misfit();
+        const now = new Member(entered, rest.entered++);
+        if (!snapshot.noMoves) this.#compare(rest.view, member, now);
+        next.push(now);
+      } else if (snapshot) {
+        this.#report(rest.view, EventFlags.leave, member);
+      } else {
+        next.push(member);
+      }
+    }
+    while (rest.entered < rest.enteredEnd) enter();
+    if (rest.left < rest.leftEnd || rest.moved < rest.movedEnd) throw misfit();
+    return next;
+  }
+
+  events(columns: Columns, idType: IdType | undefined): ViewEvents {
+    const entities = tableOf(this.#entities, columns, idType);
+    return new ViewEvents(this.#views.take(), this.#flags.take(), entities);
+  }
+
+  #move(view: bigint, member: Member, row: number): void {
+    const tags = this.#round.newTags.get(row);
+    const data = this.#round.newData.get(row);
+    member.moveTo(this.#round.moved, row);
+    member.tags = tags ?? member.tags;
+    member.data = data ?? member.data;
+    this.#report(view, moveFlags(tags !== undefined, data !== undefined), member);
+  }
+
+  #compare(view: bigint, old: Member, now: Member): void {
+    const flags = moveFlags(old.tags !== now.tags, Buffer.compare(old.data, now.data) !== 0);
+    if (flags !== EventFlags.move || !old.isAt(now)) this.#report(view, flags, now);
+  }
+
+  #report(view: bigint, flags: number, member: Member): void {
+    this.#views.push(view);
+    this.#flags.push(flags);
+    this.#entities.push(member);
+  }
+}
+
+function moveFlags(tagsChanged: boolean, dataChanged: boolean): number {
+  return EventFlags.move | (tagsChanged ? EventFlags.tagsChanged : 0)
+    | (dataChanged ? EventFlags.dataChanged : 0);
+}
+
+function misfit(): Error {
+  return malformed("a view's events do not fit what it holds");
+}

@@ -1,0 +1,90 @@
+// A round as the server sent it, with its chunks put together.
+
+import { Entities, joinTable } from "../entities.js";
+import { codeOf, malformed, NearfieldError } from "../errors.js";
+import type * as v1 from "../generated/v1.js";
+import { countIds, type Ids, joinIds } from "../ids.js";
+import { concat } from "../typed_arrays.js";
+import { tickOf } from "../worlds.js";
+import type { ViewRefusal } from "./views.js";
+
+/** One view's rows of `left`, `entered` and `moved`: each from the first number up to its end. */
+export interface ViewChanges {
+  view: bigint;
+  left: number;
+  leftEnd: number;
+  entered: number;
+  enteredEnd: number;
+  moved: number;
+  movedEnd: number;
+}
+
+export function noChanges(view: bigint, after?: ViewChanges): ViewChanges {
+  const { leftEnd = 0, enteredEnd = 0, movedEnd = 0 } = after ?? {};
+  return {
+    view, left: leftEnd, leftEnd, entered: enteredEnd, enteredEnd, moved: movedEnd, movedEnd,
+  };
+}
+
+export class WireRound {
+  readonly incarnation: bigint;
+  readonly tick: number | undefined;
+  /** How many of the stream's requests had come when it began. */
+  readonly requests: number;
+  roundRequest: number;
+
+  changes: ViewChanges[] = [];
+  readonly left: Ids;
+  readonly gone: Uint8Array;
+  readonly entered: Entities;
+  readonly moved: Entities;
+  /** By row of `moved`, what has changed. */
+  readonly newTags = new Map<number, bigint>();
+  readonly newData = new Map<number, Uint8Array>();
+
+  refused: ViewRefusal[];
+  synced: bigint[];
+  centerGone: bigint[];
+  centerBack: bigint[];
+
+  constructor(chunks: v1.ViewsResponse[]) {
+    const last = chunks[chunks.length - 1];
+    this.incarnation = last.incarnation;
+    this.tick = tickOf(last);
+    this.requests = Number(last.requests);
+    this.roundRequest = Number(last.roundRequest);
+
+    this.left = joinIds(chunks.map((chunk) => chunk.left), undefined);
+    this.gone = concat<Uint8Array>(Uint8Array, chunks.map((chunk) => chunk.gone));
+    this.entered = new Entities(joinTable(chunks.map((chunk) => chunk.entered), undefined));
+    this.moved = new Entities(joinTable(chunks.map((chunk) => chunk.moved), undefined));
+    let firstMove = 0;
+    for (const chunk of chunks) {
+      this.#addChanges(chunk);
+      chunk.tagsRows.forEach((row, i) => this.newTags.set(firstMove + row, chunk.tags[i]));
+      chunk.dataRows.forEach((row, i) => this.newData.set(firstMove + row, chunk.data[i]));
+      firstMove += countIds(chunk.moved);
+    }
+    const { leftEnd, enteredEnd, movedEnd } = noChanges(0n, this.changes.at(-1));
+    if (leftEnd !== this.left.length || leftEnd !== this.gone.length
+      || enteredEnd !== this.entered.length || movedEnd !== this.moved.length) {
+      throw malformed("a round's counts do not match its rows");
+    }
+
+    this.refused = chunks.flatMap((chunk) => chunk.refused).map(({ view, code, message, ended }) =>
+      ({ view, error: new NearfieldError(codeOf(code), message), ended }));
+    this.synced = chunks.flatMap((chunk) => [...chunk.synced]).sort((a, b) => a < b ? -1 : 1);
+    this.centerGone = chunks.flatMap((chunk) => [...chunk.centerGone]);
+    this.centerBack = chunks.flatMap((chunk) => [...chunk.centerBack]);
+  }
+
+  #addChanges({ views, leaveCounts, enterCounts, moveCounts }: v1.ViewsResponse): void {
+    views.forEach((view, i) => {
+      let changes = this.changes.at(-1);
+      if (changes?.view !== view) this.changes.push(changes = noChanges(view, changes));
+      changes.leftEnd += leaveCounts[i];
+      changes.enteredEnd += enterCounts[i];
+      changes.movedEnd += moveCounts[i];
+    });
+  }
+}

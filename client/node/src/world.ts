@@ -1,0 +1,189 @@
+// One world on a server: everything that reads or changes it.
+
+import type { Init } from "./codec.js";
+import type { Method } from "./connection/channel.js";
+import type { Connection } from "./connection/connection.js";
+import { type CallOptions, callOptionsOf } from "./connection/options.js";
+import {
+  asNearfieldError, explainUpdateError, invalid, malformed, NearfieldError,
+} from "./errors.js";
+import { NearfieldService as service } from "./generated/v1.js";
+import type { Id, IdsInput, WorldRules } from "./ids.js";
+import { Answer, Answers, Found, Neighborhoods, Snapshot } from "./reading/answers.js";
+import type {
+  GetOptions, NeighborsOptions, QueryBatchOptions, QueryOptions, Range, RangeColumns, ScanOptions,
+} from "./reading/queries.js";
+import { getRequests, neighborsRequest, queryRequests, scanRequest } from "./reading/requests.js";
+import { askInParts } from "./reading/split_call.js";
+import { checkFields, shown, toUint32, toUint64 } from "./values.js";
+import { ViewStream } from "./views/view_stream.js";
+import type { ViewOptions } from "./views/views.js";
+import { decodeInfo, tickOf, type WorldInfo } from "./worlds.js";
+import { Batch } from "./writing/batch.js";
+import { Outcomes } from "./writing/outcomes.js";
+import type { Outcome, UpdateOptions } from "./writing/updates.js";
+import { Writer } from "./writing/writer.js";
+import type { WriterOptions } from "./writing/writer_options.js";
+
+/**
+ * A handle on a world, whose ids are of type `I`. Every call copies its arguments before it
+ * returns.
+ *
+ * @example
+ * const near = await world.query({ x: 0, y: 0, radius: 50 }, { columns: { position: true } });
+ * for (const row of near) draw(row.id, row.x, row.y);
+ */
+export class World<I extends Id = Id> {
+  /** The world as `createWorld` or `openWorld` found it. Undefined after `Client.world`. */
+  readonly info: WorldInfo | undefined;
+  /** False only if the `createWorld` that returned this handle made the world. */
+  readonly existed: boolean;
+  readonly #connection: Connection;
+  readonly #rules: WorldRules;
+
+  /** @internal */
+  constructor(connection: Connection, rules: WorldRules, info?: WorldInfo, existed = true) {
+    this.#connection = connection;
+    this.#rules = rules;
+    this.info = info;
+    this.existed = existed;
+  }
+
+  get name(): string {
+    return this.#rules.name;
+  }
+
+  /** Describes the world as it is now. */
+  async show(options: CallOptions = {}): Promise<WorldInfo> {
+    const [{ info }] = await this.#ask(service.GetWorld, { world: this.name }, options);
+    return decodeInfo(info);
+  }
+
+  /** Empties the world under a new incarnation, which breaks its writers and views. */
+  async clear(options: CallOptions = {}): Promise<WorldInfo> {
+    const [{ info }] = await this.#ask(service.ClearWorld, { world: this.name }, options);
+    return decodeInfo(info);
+  }
+
+  /**
+   * Changes how many workers a stepped world has, from the open tick on. If more have joined, those
+   * with no stream lose their places; if that is not enough, it fails with FAILED_PRECONDITION.
+   */
+  async setWorkers(workers: number, options: CallOptions = {}): Promise<WorldInfo> {
+    const request = { world: this.name, workers: toUint32(workers, "workers") };
+    const [{ info }] = await this.#ask(service.SetWorkers, request, options);
+    return decodeInfo(info);
+  }
+
+  async drop(options: CallOptions = {}): Promise<void> {
+    await this.#ask(service.DropWorld, { world: this.name }, options);
+  }
+
+  /** Does not wait for the server: a failure to open shows in the writer's later calls. */
+  openWriter(options: WriterOptions = {}): Writer<I> {
+    return new Writer(this.#connection, this.#rules, options);
+  }
+
+  /** Does not wait for the server: a failure to open shows when a round is asked for. */
+  openViews(options: ViewOptions = {}): ViewStream<I> {
+    return new ViewStream(this.#connection, this.#rules, options);
+  }
+
+  /** Applies one batch, which must fit in one request, and resolves once it is stored. */
+  async update(batch: Batch, options: UpdateOptions = {}): Promise<Outcome<I>> {
+    if (!(batch instanceof Batch)) throw invalid(`update takes a Batch, but got ${shown(batch)}`);
+    checkFields(options, "an update's options", [
+      "incarnation", "skipStoreWait", "signal", "timeoutMs",
+    ]);
+    const groups = batch.groups();
+    const bytes = groups.reduce((sum, group) => sum + group.length, 0);
+    const limit = this.#connection.limits.maxRequestSize;
+    if (bytes > limit) {
+      throw new NearfieldError("RESOURCE_EXHAUSTED", `the batch takes ${bytes} bytes, over the `
+        + `limit of ${limit} (--max-request-size); use a Writer, which splits it`);
+    }
+    const request = {
+      world: this.name,
+      incarnation: toUint64(options.incarnation ?? 0, "incarnation"),
+      groups,
+      skipStoreWait: options.skipStoreWait,
+    };
+    // Or a closed client's FAILED_PRECONDITION would be taken for another incarnation.
+    this.#connection.checkOpen();
+    const asked = this.#ask(service.Update, request, callOptionsOf(options));
+    const [reply] = await asked.catch((error: unknown) => {
+      throw explainUpdateError(asNearfieldError(error));
+    });
+    const outcome = new Outcomes(Infinity).add(reply).join(reply.incarnation, this.#rules.idType);
+    return { ...outcome, tick: tickOf(reply) } as Outcome<I>;
+  }
+
+  /** The entities in a box or a circle, or the nearest k, at a place or `around` an entity. */
+  async query(range: Range<I>, options: QueryOptions = {}): Promise<Answer<I>> {
+    return new Answer(await this.queryBatch([range], options));
+  }
+
+  /**
+   * Any number of queries of one kind, far faster than one by one. Each sees one moment of the
+   * world. A batch that takes several requests fails with ABORTED if the world is cleared, or
+   * publishes a tick, between them.
+   */
+  async queryBatch(
+    ranges: RangeColumns<I> | readonly Range<I>[],
+    options: QueryBatchOptions = {},
+  ): Promise<Answers<I>> {
+    const parts = queryRequests(this.#rules, ranges, options, this.#connection.limits);
+    const countOnly = Boolean(options.countOnly);
+    const chunks = await askInParts(this.#connection, service.StreamQuery, parts, options);
+    return new Answers(chunks, parts.rows, countOnly, this.#rules.idType);
+  }
+
+  /** For every subject, the other entities near its middle, all at one moment. */
+  async neighbors(options: NeighborsOptions): Promise<Neighborhoods<I>> {
+    const request = neighborsRequest(this.name, options);
+    const chunks = await this.#ask(service.Neighbors, request, callOptionsOf(options));
+    return new Neighborhoods(chunks, this.#rules.idType);
+  }
+
+  /** Reads any number of entities by id. */
+  async get(ids: IdsInput<I>, options: GetOptions = {}): Promise<Found<I>> {
+    const parts = getRequests(this.#rules, ids, options, this.#connection.limits);
+    const chunks = await askInParts(this.#connection, service.StreamGet, parts, options);
+    return new Found(chunks, parts.rows, this.#rules.idType);
+  }
+
+  /** Reads the whole world as it is at one moment. */
+  async scan(options: ScanOptions = {}): Promise<Snapshot<I>> {
+    const request = scanRequest(this.name, options);
+    const chunks = await this.#ask(service.Scan, request, callOptionsOf(options));
+    const snapshot = new Snapshot<I>(chunks, this.#rules.idType);
+    if (snapshot.length !== snapshot.total) throw malformed("it is cut short");
+    return snapshot;
+  }
+
+  /**
+   * `scan` in bounded memory: at least one chunk. It starts when the first is asked for. Since the
+   * pace is the caller's, the client's timeout does not apply.
+   */
+  async* scanChunks(options: ScanOptions = {}): AsyncGenerator<Snapshot<I>, void> {
+    const request = scanRequest(this.name, options);
+    const patience = this.#connection.patience(callOptionsOf(options), Infinity);
+    let rows = 0;
+    let total;
+    for await (const chunk of this.#connection.responses(service.Scan, request, patience)) {
+      const part = new Snapshot<I>([chunk], this.#rules.idType);
+      rows += part.length;
+      total = part.total;
+      yield part;
+    }
+    if (rows !== total) throw malformed("it is cut short");
+  }
+
+  #ask<Request extends object, Response extends object>(
+    method: Method<Request, Response>,
+    request: NoInfer<Init<Request>>,
+    options: CallOptions,
+  ): Promise<Response[]> {
+    return this.#connection.ask(method, request, this.#connection.patience(options));
+  }
+}

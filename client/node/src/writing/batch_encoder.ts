@@ -1,0 +1,158 @@
+// Gathers changes into the groups of one batch, copying whole columns at a time. A new group starts
+// when the verb or the columns change, which keeps the rows in order.
+//
+//   const taken = encoder.append(change, 0, rows, maxBytes, maxGroups);
+//   if (taken < rows) send(encoder.take());
+
+import type { Init } from "../codec.js";
+import * as v1 from "../generated/v1.js";
+import { Column } from "../typed_arrays.js";
+import type { Change } from "./change.js";
+
+// Upper bounds on the tags and lengths that the wire adds.
+const GROUP_OVERHEAD = 96;
+const STRING_ID_OVERHEAD = 3;
+const DATA_LENGTH_BYTES = 2;
+
+/** Whether the rows of `next` fit in a group that `first` began. */
+function continues(first: Change, next: Change): boolean {
+  return first.verb === next.verb && Array.isArray(first.ids) === Array.isArray(next.ids)
+    && !first.x === !next.x && !first.tags === !next.tags && !first.data === !next.data
+    && !first.ttlSeconds === !next.ttlSeconds && !first.priorities === !next.priorities
+    && first.own === next.own && first.reportRemoved === next.reportRemoved
+    && first.force === next.force && first.to === next.to
+    // A lone point joins a group of boxes, or a mixture would take a group for every few rows.
+    && (!first.maxX === !next.maxX || (!next.maxX && next.ids.length === 1));
+}
+
+/** What a row of that group takes besides the bytes of its string id and its data. */
+function fixedBytes(shape: Change): number {
+  return (Array.isArray(shape.ids) ? STRING_ID_OVERHEAD : 8) + (shape.x ? 16 : 0)
+    + (shape.maxX ? 16 : 0) + (shape.tags ? 8 : 0) + (shape.ttlSeconds ? 8 : 0)
+    + (shape.priorities ? 8 : 0) + (shape.data ? DATA_LENGTH_BYTES : 0);
+}
+
+export class BatchEncoder {
+  /** No less than the groups take on the wire. */
+  bytes = 0;
+  #groups: Uint8Array[] = [];
+
+  // The group that is open: the change that began it, whose values are stale, and its columns.
+  #shape?: Change;
+  #stringIds: string[] = [];
+  readonly #ids = new Column<BigUint64Array>(BigUint64Array);
+  readonly #x = new Column<Float64Array>(Float64Array);
+  readonly #y = new Column<Float64Array>(Float64Array);
+  readonly #maxX = new Column<Float64Array>(Float64Array);
+  readonly #maxY = new Column<Float64Array>(Float64Array);
+  readonly #tags = new Column<BigUint64Array>(BigUint64Array);
+  readonly #data = new Column<Uint8Array>(Uint8Array);
+  readonly #dataLengths = new Column<Uint32Array>(Uint32Array);
+  readonly #ttlSeconds = new Column<Float64Array>(Float64Array);
+  readonly #priorities = new Column<BigUint64Array>(BigUint64Array);
+
+  /**
+   * Appends the rows from `first` up to `last` that fit within the limits, and says how many. An
+   * empty batch takes at least one. There must be one, and all must have passed their checks.
+   */
+  append(change: Change, first: number, last: number, maxBytes: number, maxGroups: number): number {
+    const open = this.#shape;
+    const shape = open !== undefined && continues(open, change) ? open : change;
+    const fresh = shape !== open;
+    if (fresh && this.bytes > 0 && this.#groups.length + 1 >= maxGroups) return 0;
+
+    let bytes = this.bytes + (fresh ? GROUP_OVERHEAD + change.to.length : 0);
+    const least = this.bytes === 0 ? 1 : 0;
+    const fixed = fixedBytes(shape);
+    const { ids, data } = change;
+    let rows = 0;
+    if (data === undefined && !Array.isArray(ids)) {
+      rows = Math.min(last - first, Math.max(least, Math.floor((maxBytes - bytes) / fixed)));
+      bytes += rows * fixed;
+    } else {
+      for (let row = first; row < last; row++, rows++) {
+        const more = fixed + (Array.isArray(ids) ? Buffer.byteLength(ids[row]) : 0)
+          + (data ? data.starts[row + 1] - data.starts[row] : 0);
+        if (bytes + more > maxBytes && rows >= least) break;
+        bytes += more;
+      }
+    }
+    if (rows === 0) return 0;
+
+    if (fresh) this.#endGroup();
+    this.#shape = shape;
+    this.#copy(shape, change, first, first + rows);
+    this.bytes = bytes;
+    return rows;
+  }
+
+  /** Encoded. */
+  groups(): readonly Uint8Array[] {
+    this.#endGroup();
+    return this.#groups;
+  }
+
+  /** The same, and leaves the encoder empty. */
+  take(): readonly Uint8Array[] {
+    const groups = this.groups();
+    this.#groups = [];
+    this.bytes = 0;
+    return groups;
+  }
+
+  #copy(shape: Change, change: Change, first: number, last: number): void {
+    const { ids, x, y, data } = change;
+    if (Array.isArray(ids)) {
+      for (let row = first; row < last; row++) this.#stringIds.push(ids[row]);
+    } else {
+      this.#ids.append(ids, first, last);
+    }
+    if (x && y) {
+      this.#x.append(x, first, last);
+      this.#y.append(y, first, last);
+      if (shape.maxX) {
+        this.#maxX.append(change.maxX ?? x, first, last);
+        this.#maxY.append(change.maxY ?? y, first, last);
+      }
+    }
+    if (change.tags) this.#tags.append(change.tags, first, last);
+    if (change.ttlSeconds) this.#ttlSeconds.append(change.ttlSeconds, first, last);
+    if (change.priorities) this.#priorities.append(change.priorities, first, last);
+    if (data === undefined) return;
+    this.#data.append(data.bytes, data.starts[first], data.starts[last]);
+    for (let row = first; row < last; row++) {
+      this.#dataLengths.push(data.starts[row + 1] - data.starts[row]);
+    }
+  }
+
+  #endGroup(): void {
+    if (this.#shape === undefined) return;
+    this.#groups.push(v1.UpdateGroup.encode(this.#drainGroup(this.#shape)));
+    this.#shape = undefined;
+    this.#stringIds = [];
+  }
+
+  #drainGroup({ verb, own, reportRemoved, force, to, data }: Change): Init<v1.UpdateGroup> {
+    const ids = this.#ids.drain();
+    const stringIds = this.#stringIds;
+    if (verb === "handover") return { handover: { ids, stringIds, to } };
+    if (verb === "remove") {
+      const priorities = this.#priorities.drain();
+      return { remove: { ids, stringIds, reportRemoved, force, priorities } };
+    }
+    const lengths = this.#dataLengths.drain();
+    const entities = {
+      ids,
+      stringIds,
+      x: this.#x.drain(),
+      y: this.#y.drain(),
+      maxX: this.#maxX.drain(),
+      maxY: this.#maxY.drain(),
+      tags: this.#tags.drain(),
+      data: data && this.#data.drain(),
+      dataLengths: lengths.every((length) => length === lengths[0]) ? undefined : lengths,
+      ttlSeconds: this.#ttlSeconds.drain(),
+    };
+    return { put: { entities, updateOnly: verb === "move", own } };
+  }
+}

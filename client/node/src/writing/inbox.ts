@@ -1,0 +1,110 @@
+// What the server has told a writer: it puts split acks together, and keeps outcomes and ticks
+// until the caller takes them. It touches no network.
+
+import type * as v1 from "../generated/v1.js";
+import { countIds } from "../ids.js";
+import { decodeTick, type Tick } from "../worlds.js";
+import { Outcomes } from "./outcomes.js";
+
+// About what the server spends on a notice, and on each of its ids.
+const NOTICE_BYTES = 1024;
+const ID_BYTES = 16;
+const WORTH_CONFIRMING_BYTES = 64 << 10;
+
+export type Ack = v1.StreamUpdatesResponse;
+
+export class Inbox {
+  /** Each is 0 until the first stream has opened. */
+  incarnation = 0n;
+  generation = 0n;
+  /** What the name owned then. */
+  owned: (v1.Ids | undefined)[] = [];
+  latestTick: Tick = decodeTick();
+  /** The last tick whose commit came too late, or 0. */
+  missedTick = 0;
+
+  #outcomes: Outcomes;
+  #outcomesBeforeCommit?: Outcomes;
+  /** The messages so far of an ack that is split. */
+  #parts: Ack[] = [];
+  #heard = 0n;
+  #unconfirmedBytes = 0;
+
+  constructor(readonly maxOutcomeIds: number) {
+    this.#outcomes = new Outcomes(maxOutcomeIds);
+  }
+
+  get hasOutcomes(): boolean {
+    return !this.#outcomes.empty;
+  }
+
+  /** The server is keeping enough for this writer to be worth a message of its own. */
+  get confirmationDue(): boolean {
+    return this.#unconfirmedBytes >= WORTH_CONFIRMING_BYTES;
+  }
+
+  /** Takes in one message, and says whether it ends an ack. */
+  receive(message: Ack): boolean {
+    this.#parts.push(message);
+    if (message.continues) return false;
+    const parts = this.#parts.splice(0);
+    if (message.notice > this.#heard) this.#hear(message, parts);
+    if (message.opened !== undefined && this.generation === 0n) {
+      this.incarnation = message.incarnation;
+      this.owned = parts.map((part) => part.opened?.owned);
+      this.#begin(message.opened);
+    }
+    return true;
+  }
+
+  /** Forgets the start of an ack whose stream has ended. The next stream brings it again, whole. */
+  interrupt(): void {
+    this.#parts = [];
+  }
+
+  /** The number of the last notice, for a message that tells the server so. */
+  confirm(): bigint {
+    this.#unconfirmedBytes = 0;
+    return this.#heard;
+  }
+
+  takeOutcomes(): Outcomes {
+    const taken = this.#outcomes;
+    this.#outcomes = new Outcomes(this.maxOutcomeIds);
+    return taken;
+  }
+
+  /** For a worker that must redo the tick that it had committed before it opened. */
+  restoreOutcomes(): void {
+    this.#outcomes = this.#outcomesBeforeCommit ?? this.#outcomes;
+    this.#outcomesBeforeCommit = undefined;
+  }
+
+  #hear(notice: Ack, parts: Ack[]): void {
+    this.#outcomes.noticesDropped += Number(notice.notice - this.#heard) - 1;
+    this.#heard = notice.notice;
+    this.#unconfirmedBytes += NOTICE_BYTES;
+    for (const part of parts) {
+      this.#outcomes.add(part);
+      const { outcome, gained, lost } = part;
+      for (const ids of [outcome?.absent, outcome?.removed, outcome?.refused, gained, lost]) {
+        this.#unconfirmedBytes += ID_BYTES * countIds(ids);
+      }
+    }
+    if (notice.published !== undefined) this.latestTick = decodeTick(notice.published);
+    if (notice.missedTick !== 0n) this.missedTick = Number(notice.missedTick);
+  }
+
+  #begin({ generation, openTick, committed }: v1.WriterOpened): void {
+    this.generation = generation;
+    if (openTick === 0n) return;
+    // A worker is told again of the last tick that it had a part in. The outcome is old news if the
+    // world has gone on without it, or it has committed another since.
+    const published = Number(openTick) - 1;
+    if (this.latestTick.number !== published) {
+      this.takeOutcomes();
+      this.latestTick = { ...decodeTick(), number: published };
+    }
+    if (committed) this.#outcomesBeforeCommit = this.takeOutcomes();
+  }
+}

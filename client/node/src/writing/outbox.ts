@@ -1,0 +1,136 @@
+// A writer's changes on their way to the server: first gathered, then numbered as a batch, then
+// sent, and kept until the server has stored them. It decides what to send and when, but touches
+// no network.
+
+import { roomForRows, type ServerLimits } from "../connection/options.js";
+import * as v1 from "../generated/v1.js";
+import { BatchEncoder } from "./batch_encoder.js";
+import type { Change } from "./change.js";
+
+// Small enough that the server applies one batch while the next is on its way.
+const MAX_BATCH_BYTES = 512 << 10;
+// A batch this large outweighs the cost of a message, so it does not wait for the last one's ack.
+const WORTH_SENDING_BYTES = 128 << 10;
+
+/** How far the server has come, as batch numbers: stored <= applied <= received. */
+export interface Marks {
+  readonly received: number;
+  readonly applied: number;
+  readonly stored: number;
+}
+
+export class Outbox {
+  marks: Marks = { received: 0, applied: 0, stored: 0 };
+  readonly capacity: number;
+  readonly #worker: boolean;
+  readonly #maxBatchBytes: number;
+  readonly #maxGroups: number;
+  readonly #gathering = new BatchEncoder();
+  /** The requests of the batches that have ended and are not stored, by number. */
+  readonly #batches = new Map<number, { request: Uint8Array; bytes: number }>();
+  #endedBytes = 0;
+  #ended = 0;
+  #sent = 0;
+  #askedToStore = 0;
+
+  constructor(limits: ServerLimits, capacity: number, worker: boolean) {
+    this.capacity = capacity;
+    this.#worker = worker;
+    this.#maxBatchBytes = Math.min(MAX_BATCH_BYTES, roomForRows(limits), capacity / 4);
+    this.#maxGroups = limits.maxGroups;
+  }
+
+  get bytes(): number {
+    return this.#endedBytes + this.#gathering.bytes;
+  }
+
+  get full(): boolean {
+    return this.bytes > 0 && this.bytes >= this.capacity;
+  }
+
+  /** Takes the rows from `first` up to `last`, even when it is full. */
+  add(change: Change, first: number, last: number): void {
+    for (let row = first; row < last;) {
+      row += this.#gathering.append(change, row, last, this.#maxBatchBytes, this.#maxGroups);
+      if (row < last) this.endBatch();
+    }
+  }
+
+  /** Ends the batch being gathered, if any, and returns the number of the last batch. */
+  endBatch(): number {
+    return this.#gathering.bytes === 0 ? this.#ended : this.commit(0);
+  }
+
+  /** Ends a batch, even an empty one, that commits `tick` unless that is 0. Returns its number. */
+  commit(tick: number): number {
+    const bytes = this.#gathering.bytes;
+    const request = v1.StreamUpdatesRequest.encode({
+      sequence: BigInt(++this.#ended),
+      groups: this.#gathering.take(),
+      commitTick: BigInt(tick),
+    });
+    this.#batches.set(this.#ended, { request, bytes });
+    this.#endedBytes += bytes;
+    return this.#ended;
+  }
+
+  /** The next batch, which then counts as sent, unless it is better to gather more. */
+  nextToSend(): Uint8Array | undefined {
+    // Nobody sees a worker's changes before its commit, so a small batch would gain it nothing.
+    const idle = !this.#worker && this.marks.received === this.#sent;
+    if (this.#sent === this.#ended && (idle || this.#gathering.bytes >= WORTH_SENDING_BYTES)) {
+      this.endBatch();
+    }
+    return this.#sent === this.#ended ? undefined : this.#batches.get(++this.#sent)?.request;
+  }
+
+  /**
+   * Whether to ask the server now to store what was sent, which then counts as asked: when the
+   * outbox is half full, or `last`, which a close waits for, has been sent.
+   */
+  askToStore(last: number | undefined): boolean {
+    // A worker's batches are stored with their tick.
+    if (this.#worker || this.marks.stored === this.#sent) return false;
+    const closing = last !== undefined && this.#sent >= last && this.#askedToStore < last;
+    const filling = this.bytes >= this.capacity / 2 && this.marks.stored >= this.#askedToStore;
+    if (closing || filling) this.#askedToStore = this.#sent;
+    return closing || filling;
+  }
+
+  /** False if the marks are for batches that do not exist. */
+  acknowledge({ received, applied, stored }: Marks): boolean {
+    if (stored > applied || applied > received || received > this.#ended) return false;
+    for (let number = this.marks.stored + 1; number <= stored; number++) {
+      this.#endedBytes -= this.#batches.get(number)?.bytes ?? 0;
+      this.#batches.delete(number);
+    }
+    this.marks = {
+      received: Math.max(this.marks.received, received),
+      applied: Math.max(this.marks.applied, applied),
+      stored: Math.max(this.marks.stored, stored),
+    };
+    // A batch that an earlier stream sent may arrive after all.
+    this.#sent = Math.max(this.#sent, received);
+    return true;
+  }
+
+  /**
+   * The same for a new stream, on which every batch that the server lacks is sent again. After a
+   * crash it may lack some that it had applied, but it must lack none that it had stored.
+   */
+  resume(marks: Marks): boolean {
+    if (marks.stored < this.marks.stored || !this.acknowledge(marks)) return false;
+    this.marks = marks;
+    this.#sent = marks.received;
+    this.#askedToStore = 0;
+    return true;
+  }
+
+  /** Frees what will now never be sent. */
+  abandon(): void {
+    // Numbered first, so that nobody takes the gathered rows for applied.
+    this.endBatch();
+    this.#batches.clear();
+    this.#endedBytes = 0;
+  }
+}

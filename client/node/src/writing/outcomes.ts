@@ -1,0 +1,81 @@
+// Outcomes as they pile up, until the caller takes them as one.
+
+import type * as v1 from "../generated/v1.js";
+import { countIds, type Ids, type IdType, joinIds } from "../ids.js";
+import { concat } from "../typed_arrays.js";
+import type { Outcome } from "./updates.js";
+
+class IdList {
+  count = 0;
+  readonly #parts: v1.Ids[] = [];
+
+  constructor(readonly most: number) {}
+
+  get notListed(): number {
+    return Math.max(0, this.count - this.most);
+  }
+
+  /** Returns how many of them it lists. */
+  add(more: v1.Ids | undefined): number {
+    const listed = Math.min(countIds(more), Math.max(0, this.most - this.count));
+    this.count += countIds(more);
+    if (more !== undefined && listed > 0) {
+      const { ids, stringIds } = more;
+      this.#parts.push({ ids: ids.slice(0, listed), stringIds: stringIds.slice(0, listed) });
+    }
+    return listed;
+  }
+
+  join(idType: IdType | undefined): Ids {
+    return joinIds(this.#parts, idType);
+  }
+}
+
+export class Outcomes {
+  noticesDropped = 0;
+  readonly #lists: Record<keyof Outcome["notListed"], IdList>;
+  readonly #priorities: BigUint64Array[] = [];
+
+  /** Each list holds up to `most` ids, and counts the rest. */
+  constructor(most: number) {
+    const list = (): IdList => new IdList(most);
+    this.#lists = {
+      absent: list(), removed: list(), refused: list(), gained: list(), lost: list(),
+    };
+  }
+
+  get empty(): boolean {
+    return this.noticesDropped === 0 && Object.values(this.#lists).every(({ count }) => !count);
+  }
+
+  add({ outcome, gained, lost }: { outcome?: v1.Outcome; gained?: v1.Ids; lost?: v1.Ids }): this {
+    const removed = this.#lists.removed.add(outcome?.removed);
+    if (outcome && removed > 0) this.#priorities.push(outcome.priorities.slice(0, removed));
+    this.#lists.absent.add(outcome?.absent);
+    this.#lists.refused.add(outcome?.refused);
+    this.#lists.gained.add(gained);
+    this.#lists.lost.add(lost);
+    return this;
+  }
+
+  join(incarnation: bigint, idType: IdType | undefined): Outcome {
+    const { absent, removed, refused, gained, lost } = this.#lists;
+    return {
+      incarnation,
+      absent: absent.join(idType),
+      removed: removed.join(idType),
+      priorities: concat<BigUint64Array>(BigUint64Array, this.#priorities),
+      refused: refused.join(idType),
+      gained: gained.join(idType),
+      lost: lost.join(idType),
+      notListed: {
+        absent: absent.notListed,
+        removed: removed.notListed,
+        refused: refused.notListed,
+        gained: gained.notListed,
+        lost: lost.notListed,
+      },
+      noticesDropped: this.noticesDropped,
+    };
+  }
+}

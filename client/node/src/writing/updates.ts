@@ -1,0 +1,97 @@
+// What changes to entities are made of, and what becomes of them.
+
+import type { CallOptions } from "../connection/options.js";
+import type { Id, Ids, IdsInput } from "../ids.js";
+import type { Uint64 } from "../values.js";
+
+/** Up to 4 KiB, copied by the call that takes it. A string is stored as UTF-8. */
+export type Data = Uint8Array | string;
+
+/** What an entity has besides its position. One that is left out keeps its value. */
+export interface Attributes {
+  tags?: Uint64;
+  data?: Data;
+  /** How long the entity lives after its latest put, up to 1e9 seconds. 0 means for ever. */
+  ttlSeconds?: number;
+  /** Makes the writer its owner, if it has none. Others' changes to it are then refused. */
+  own?: boolean;
+}
+
+/**
+ * Many entities, as the caller's own columns, copied by the call that takes them. Each column has
+ * one value per id, or is left out and keeps its values. With no position, absent ids are skipped.
+ */
+export interface EntityColumns<I extends Id = Id> {
+  ids: IdsInput<I>;
+  /** A point, or the low corner of a box. Within ±1e15. */
+  x?: ArrayLike<number>;
+  y?: ArrayLike<number>;
+  /** The high corner. Left out when every row is a point. */
+  maxX?: ArrayLike<number>;
+  maxY?: ArrayLike<number>;
+  /** One value may stand for all. */
+  tags?: ArrayLike<Uint64> | Uint64;
+  /** Each row's, or that of all rows end to end. */
+  data?: readonly Data[] | Uint8Array;
+  /** For data that stands end to end, each row's length. It may be left out if all are equal. */
+  dataLengths?: ArrayLike<number>;
+  /** One value may stand for all. */
+  ttlSeconds?: ArrayLike<number> | number;
+  /** Makes the writer the owner of those that have none. */
+  own?: boolean;
+}
+
+export interface RemoveOptions {
+  /** Lists the ids really removed in the outcome. Of two who remove one entity, one sees it. */
+  reportRemoved?: boolean;
+  /** Removes what another writer owns, too. The owner is told. */
+  force?: boolean;
+  /**
+   * Of those who remove one entity in one tick of a stepped world, the lowest priority wins, and
+   * among equals the greatest writer name. One value for all ids, or one for each. Unless given, 0.
+   */
+  priority?: Uint64 | ArrayLike<Uint64>;
+}
+
+export interface UpdateOptions extends CallOptions {
+  /** The update fails with `mustPutAgain` if the world has another incarnation. */
+  incarnation?: bigint;
+  /** Resolves once the batch is applied, without waiting for it to be stored. */
+  skipStoreWait?: boolean;
+}
+
+/**
+ * What became of the rows that did not simply apply, in the order of the rows, and of the writer's
+ * entities at the hands of others.
+ */
+export interface Outcome<I extends Id = Id> {
+  readonly incarnation: bigint;
+  /**
+   * Moves, sets and handovers that were skipped because there was no such entity, and puts that
+   * lost to another writer's remove in the same tick.
+   */
+  readonly absent: Ids<I>;
+  /** What was removed with `reportRemoved`. */
+  readonly removed: Ids<I>;
+  /** In a stepped world, the priority that won each of `removed`. */
+  readonly priorities: BigUint64Array;
+  /**
+   * Changes that were skipped because another writer owns the entity, and handovers of what is not
+   * the writer's, or to a writer that has lapsed.
+   */
+  readonly refused: Ids<I>;
+  /** What was handed over to the writer. */
+  readonly gained: Ids<I>;
+  /** The writer's entities that another removed by force. */
+  readonly lost: Ids<I>;
+  /** How many more of each there were, past `maxOutcomeIds`. */
+  readonly notListed: Readonly<
+    Record<"absent" | "removed" | "refused" | "gained" | "lost", number>>;
+  /**
+   * How many notices the server dropped, having kept too much for a writer that was away. Unless 0,
+   * any of these lists may be incomplete.
+   */
+  readonly noticesDropped: number;
+  /** For `World.update` in a stepped world, the tick that the batch was published in. */
+  readonly tick?: number;
+}

@@ -1,0 +1,228 @@
+// Keeps a writer's stream going: opens it, sends what the outbox has, gives the acks to the inbox,
+// and after an interruption resumes where the server left off.
+//
+//   link.outbox.add(change, 0, rows);
+//   link.sendSoon();
+//   await link.until(() => link.outbox.marks.applied >= last, "applied the changes", patience);
+
+import { Backoff } from "../connection/backoff.js";
+import { type Ending, isInterruption, type Stream } from "../connection/channel.js";
+import type { Connection } from "../connection/connection.js";
+import { Condition, type Patience } from "../connection/waiting.js";
+import { explainUpdateError, malformed, NearfieldError } from "../errors.js";
+import * as v1 from "../generated/v1.js";
+import { type Ack, Inbox } from "./inbox.js";
+import { Outbox } from "./outbox.js";
+import type { WriterSettings } from "./writer_options.js";
+
+export function closedError(): NearfieldError {
+  return new NearfieldError("FAILED_PRECONDITION", "the writer is closed");
+}
+
+export class WriterLink {
+  readonly outbox: Outbox;
+  inbox: Inbox;
+  /** A stream is open now. */
+  connected = false;
+  /** The tick that the name had committed when it was opened, or 0 if that was published. */
+  inheritedCommit = 0;
+  /** `close` has done its work. */
+  closed = false;
+  /** Why it has stopped for good, if it has, other than by closing. */
+  failure?: NearfieldError;
+
+  readonly #connection: Connection;
+  readonly #world: string;
+  readonly #settings: WriterSettings;
+  readonly #onEnded: () => void;
+  readonly #changed = new Condition();
+  readonly #backoff = new Backoff();
+  #stream?: Stream;
+  #writing = false;
+  #sendScheduled = false;
+  #retry?: NodeJS.Timeout;
+  /** While not connected, why not and since when. */
+  #interruption?: { cause: NearfieldError; since: number };
+  #closeAfter?: number;
+  /** On the present stream, and on any. */
+  #closeSent = false;
+  #closeEverSent = false;
+
+  constructor(
+    connection: Connection,
+    world: string,
+    settings: WriterSettings,
+    onEnded: () => void,
+  ) {
+    this.#connection = connection;
+    this.#world = world;
+    this.#settings = settings;
+    this.#onEnded = onEnded;
+    const { worker, maxTickBytes, maxBufferedBytes, maxOutcomeIds } = settings;
+    this.outbox = new Outbox(connection.limits, worker ? maxTickBytes : maxBufferedBytes, worker);
+    this.inbox = new Inbox(worker ? Infinity : maxOutcomeIds);
+    this.#connect();
+  }
+
+  /** A stream has opened at some time. */
+  get opened(): boolean {
+    return this.inbox.generation !== 0n;
+  }
+
+  get ended(): boolean {
+    return this.closed || this.failure !== undefined;
+  }
+
+  /** Sends once the caller has let the event loop run, so that a frame's changes go together. */
+  sendSoon(): void {
+    if (this.#sendScheduled) return;
+    this.#sendScheduled = true;
+    setImmediate(() => {
+      this.#sendScheduled = false;
+      this.send();
+    });
+  }
+
+  /** Starts the next write, if one is due and none is under way. */
+  send(): void {
+    if (this.#writing || !this.connected) return;
+    const request = this.#nextToSend();
+    if (request !== undefined) this.#write(request);
+  }
+
+  /** Waits until `reached` holds, or the link ends. `what` is what the server has then done. */
+  async until(reached: () => boolean, what: string, patience: Patience): Promise<void> {
+    await this.#changed.until(() => reached() || this.ended, patience);
+    if (reached()) return;
+    if (this.ended) throw this.failure ?? closedError();
+    const cause = this.#interruption ? `; ${this.#interruption.cause.message}` : "";
+    throw new NearfieldError("DEADLINE_EXCEEDED",
+      `the timeout passed before the server at ${this.#connection.address} ${what}${cause}`);
+  }
+
+  /** Tells the server that the writer is done, once it has stored every batch up to `last`. */
+  close(last: number): void {
+    this.#closeAfter = last;
+    this.#closeIfAway();
+    this.send();
+  }
+
+  /** Ends the link, unless it has ended. */
+  fail(why: NearfieldError): void {
+    if (this.ended) return;
+    this.failure = why;
+    this.outbox.abandon();
+    this.#stop();
+  }
+
+  #stop(): void {
+    this.connected = false;
+    clearTimeout(this.#retry);
+    this.#stream?.cancel(closedError());
+    this.#changed.notify();
+    this.#onEnded();
+  }
+
+  #connect(): void {
+    // A fresh open numbers its notices from 1 again.
+    if (!this.opened) this.inbox = new Inbox(this.inbox.maxOutcomeIds);
+    const { name, leaseSeconds, onLapse, worker, incarnation } = this.#settings;
+    this.#stream = this.#connection.open(v1.NearfieldService.StreamUpdates, this.#world, {
+      onMessage: (ack) => this.#onAck(ack),
+      onEnd: (ending) => this.#onEnd(ending),
+    });
+    this.#write(v1.StreamUpdatesRequest.encode({
+      world: this.#world,
+      incarnation: this.opened ? this.inbox.incarnation : incarnation,
+      writer: { name, generation: this.inbox.generation, leaseSeconds, onLapse, worker },
+      heard: this.inbox.confirm(),
+    }));
+  }
+
+  #write(request: Uint8Array): void {
+    this.#writing = true;
+    this.#stream?.write(request, () => {
+      this.#writing = false;
+      this.send();
+    });
+  }
+
+  #nextToSend(): Uint8Array | undefined {
+    if (this.#closeSent) return undefined;
+    const close = this.#readyToClose();
+    const storeNow = !close && this.outbox.askToStore(this.#closeAfter);
+    if (!close && !storeNow && !this.inbox.confirmationDue) return this.outbox.nextToSend();
+    if (close) this.#closeSent = this.#closeEverSent = true;
+    return v1.StreamUpdatesRequest.encode({ heard: this.inbox.confirm(), close, storeNow });
+  }
+
+  #readyToClose(): boolean {
+    return this.opened && this.outbox.marks.stored >= (this.#closeAfter ?? Infinity);
+  }
+
+  // Only a worker has a place to give up. Any other writer gains nothing by waiting for a server
+  // that it cannot reach, which forgets the name in time.
+  #closeIfAway(): void {
+    if (this.connected || !this.#readyToClose() || this.#settings.worker) return;
+    this.closed = true;
+    this.#stop();
+  }
+
+  #onAck(ack: Ack): void {
+    const fresh = !this.opened;
+    if (!this.inbox.receive(ack)) return;
+    const marks = {
+      received: Number(ack.received),
+      applied: Number(ack.applied),
+      stored: Number(ack.stored),
+    };
+    if (!(ack.opened ? this.outbox.resume(marks) : this.outbox.acknowledge(marks))) {
+      throw malformed("its marks do not fit the batches that were sent");
+    }
+    if (ack.opened) this.#onOpened(ack.opened, fresh);
+    this.#backoff.reset();
+    this.#changed.notify();
+    this.send();
+  }
+
+  #onOpened({ committed, openTick }: v1.WriterOpened, fresh: boolean): void {
+    if (fresh && committed) this.inheritedCommit = Number(openTick);
+    // A server that restarts has lost the commits of the open tick, and this one cannot be resent.
+    if (!committed && this.inheritedCommit !== 0 && this.inheritedCommit === Number(openTick)) {
+      this.inheritedCommit = 0;
+      this.inbox.restoreOutcomes();
+    }
+    this.connected = true;
+    this.#interruption = undefined;
+  }
+
+  #onEnd(ending: Ending): void {
+    if (this.ended) return;
+    const { error } = ending;
+    this.connected = false;
+    this.inbox.interrupt();
+    // A close whose answer was lost shows as a generation that can no longer be resumed.
+    this.closed = this.#closeSent ? !error : this.#closeEverSent && error?.code === "ABORTED";
+    this.#closeSent = false;
+    if (this.closed) this.#stop();
+    else this.#closeIfAway();
+    if (error !== undefined && !isInterruption(ending)) this.fail(explainUpdateError(error));
+    this.#reconnect(ending);
+  }
+
+  #reconnect({ error, holder }: Ending): void {
+    if (this.ended) return;
+    const cause = error?.code === "UNAVAILABLE"
+      ? error
+      : new NearfieldError("UNAVAILABLE",
+          `the stream to ${this.#connection.address} ended${error ? `: ${error.message}` : ""}`);
+    const since = this.#interruption?.since ?? performance.now();
+    this.#interruption = { cause, since };
+    const wait = this.#backoff.nextMs(holder !== undefined);
+    if (wait > 0 && performance.now() - since >= this.#settings.reconnectTimeoutMs) {
+      this.fail(cause);
+    } else {
+      this.#retry = setTimeout(() => this.#connect(), wait);
+    }
+  }
+}

@@ -1,0 +1,328 @@
+// The TypeScript client's driver. README.md describes the protocol.
+
+import { createInterface } from "node:readline";
+import { Batch, Client, NearfieldError } from "../../../client/node/dist/index.js";
+
+let client;
+const worlds = new Map();
+const writers = new Map();
+const streams = new Map();
+
+// From JSON.
+
+const WORDS = { nan: NaN, inf: Infinity, "-inf": -Infinity };
+const double = (value) => WORDS[value] ?? value;
+const maybe = (value, convert) => (value ?? null) === null ? undefined : convert(value);
+const doubles = (values) => maybe(values, (all) => Float64Array.from(all, double));
+const big = (value) => maybe(value, BigInt);
+const bigs = (values) => maybe(values, (all) => BigUint64Array.from(all, BigInt));
+const ms = (seconds) => maybe(seconds, (some) => 1000 * double(some));
+const idsOf = (request) => request.string_ids ?? bigs(request.ids ?? []);
+const callOf = (request) => ({ timeoutMs: ms(request.timeout) });
+const worldOf = (request) => worlds.get(request.world) ?? client.world(request.world);
+const columnsOf = (request) => Object.fromEntries(request.columns.map((name) => [name, true]));
+
+function boxOf(corners) {
+  const [minX, minY, maxX, maxY] = corners.map(double);
+  return { minX, minY, maxX, maxY };
+}
+
+function filterOf(filter) {
+  return maybe(filter, () => (
+    { anyTags: big(filter.any_tags), allTags: big(filter.all_tags), noTags: big(filter.no_tags) }));
+}
+
+function filtersOf(filters) {
+  const column = (name) => bigs(filters.map((filter) => filter[name] ?? 0));
+  return { anyTags: column("any_tags"), allTags: column("all_tags"), noTags: column("no_tags") };
+}
+
+function rangeOf(range) {
+  const around = range.string_id ?? big(range.id);
+  const maxDistance = double(range.max_distance);
+  if (range.box) return boxOf(range.box);
+  if (range.box_around) {
+    const [halfWidth, halfHeight] = range.box_around.map(double);
+    return { around, halfWidth, halfHeight };
+  }
+  if ("circle_around" in range) return { around, radius: double(range.circle_around) };
+  if ("nearest_around" in range) return { around, k: range.nearest_around, maxDistance };
+  const [x, y, radius] = (range.circle ?? range.nearest).map(double);
+  return { x, y, radius, k: range.k, maxDistance };
+}
+
+function readOf(request) {
+  const tick = maybe(request.tick, (some) => ({ atLeast: some.at_least, exactly: some.exactly }));
+  return { ...callOf(request), columns: columnsOf(request), tick };
+}
+
+function queryOf(request) {
+  const filter = maybe(request.filters, filtersOf) ?? filterOf(request.filter);
+  return { ...readOf(request), filter, order: request.order, countOnly: request.count_only };
+}
+
+function apply(target, change) {
+  const ids = idsOf(change);
+  if (change.verb === "hand_over") return target.handOver(ids, change.to);
+  if (change.verb === "release") return target.release(ids);
+  if (change.verb === "remove") {
+    const { report_removed: reportRemoved, force } = change;
+    return target.removeAll(ids, { reportRemoved, force, priority: bigs(change.priorities) });
+  }
+  return target[change.verb === "put" ? "put" : "move"]({
+    ids,
+    x: doubles(change.x),
+    y: doubles(change.y),
+    maxX: doubles(change.max_x),
+    maxY: doubles(change.max_y),
+    tags: bigs(change.tags),
+    data: change.data?.map((hex) => Buffer.from(hex, "hex")),
+    ttlSeconds: doubles(change.ttl_seconds),
+    own: change.own,
+  });
+}
+
+// To JSON, in which every bigint becomes a string.
+
+function rowOf(row, columns, measures = row) {
+  const { minX, minY, maxX, maxY } = row.box;
+  return {
+    id: row.id,
+    box: columns.position && [minX, minY, maxX, maxY],
+    tags: columns.tags && row.tags,
+    data: columns.data && Buffer.from(row.data).toString("hex"),
+    ttl_seconds: columns.ttl && row.ttlSeconds,
+    ...measures && {
+      distance: columns.distance && measures.distance,
+      offset: columns.offset && [measures.dx, measures.dy],
+    },
+  };
+}
+
+const rowsOf = (rows, columns) => Array.from(rows, (row) => rowOf(row, columns));
+
+function infoOf({ name, incarnation, entityCount, settings, writers: all, stepping }) {
+  return {
+    name,
+    incarnation,
+    entity_count: entityCount,
+    settings: {
+      bounds: maybe(settings.bounds, (box) => [box.minX, box.minY, box.maxX, box.maxY]) ?? null,
+      wrap: settings.wrap,
+      cell_size: settings.cellSize,
+      id_type: settings.idType,
+      idle_timeout_seconds: settings.idleTimeoutSeconds,
+      workers: settings.workers,
+      tick_deadline_seconds: settings.tickDeadlineSeconds,
+      ephemeral: settings.ephemeral,
+    },
+    writers: all,
+    stepping: maybe(stepping, ({ published, workers, waitingFor, vacancies }) => ({
+      tick: published.number, checksum: published.checksum, workers,
+      waiting_for: waitingFor, vacancies,
+    })) ?? null,
+  };
+}
+
+function reportOf({ tick, missed, outcome }) {
+  return { ...tick, tick: tick.number, missed, outcome };
+}
+
+function roundOf(round, columns) {
+  return {
+    events: Array.from(round.events, ({ view, kind, entity, gone, tagsChanged, dataChanged }) => ({
+      view, kind, row: rowOf(entity, columns), gone,
+      tags_changed: tagsChanged, data_changed: dataChanged,
+    })),
+    synced: round.synced,
+    center_gone: round.centerGone,
+    center_back: round.centerBack,
+    refused: round.refused.map(({ view, error, ended }) => ({ view, code: error.code, ended })),
+    request: round.request,
+    tick: round.tick ?? null,
+  };
+}
+
+function plain(_, value) {
+  if (typeof value === "bigint") return String(value);
+  return ArrayBuffer.isView(value) ? Array.from(value) : value;
+}
+
+// The calls.
+
+async function disconnect() {
+  for (const writer of writers.values()) writer.cancel();
+  await client?.close();
+  for (const handles of [worlds, writers, streams]) handles.clear();
+}
+
+function keep(world) {
+  worlds.set(world.name, world);
+  return { existed: world.existed, info: infoOf(world.info) };
+}
+
+const clientCalls = {
+  async connect({ address, token, tls, limits = {} }) {
+    await disconnect();
+    client = new Client(address, {
+      token,
+      tls: maybe(tls, () => ({
+        caFile: tls.ca_file,
+        serverName: tls.server_name,
+        clientCertFile: tls.client_cert_file,
+        clientKeyFile: tls.client_key_file,
+      })),
+      limits: {
+        maxRequestSize: limits.max_request_size,
+        maxQueries: limits.max_queries,
+        maxGroups: limits.max_groups,
+      },
+    });
+  },
+  health: (request) => client.health(callOf(request)),
+  async create_world({ world, settings = {}, ...request }) {
+    return keep(await client.createWorld(world, {
+      bounds: maybe(settings.bounds, boxOf),
+      wrap: settings.wrap,
+      cellSize: double(settings.cell_size),
+      idType: settings.id_type,
+      idleTimeoutSeconds: double(settings.idle_timeout_seconds),
+      workers: settings.workers,
+      tickDeadlineSeconds: double(settings.tick_deadline_seconds),
+      ephemeral: settings.ephemeral,
+    }, callOf(request)));
+  },
+  open_world: async (request) => keep(await client.openWorld(request.world, callOf(request))),
+  async list_worlds(request) {
+    return { worlds: (await client.listWorlds(callOf(request))).map(infoOf) };
+  },
+};
+
+const worldCalls = {
+  show: async (world, request) => ({ info: infoOf(await world.show(callOf(request))) }),
+  clear: async (world, request) => ({ info: infoOf(await world.clear(callOf(request))) }),
+  async set_workers(world, request) {
+    return { info: infoOf(await world.setWorkers(request.workers, callOf(request))) };
+  },
+  drop: (world, request) => world.drop(callOf(request)),
+  async update(world, request) {
+    const batch = request.changes.reduce(apply, new Batch());
+    const outcome = await world.update(
+      batch, { ...callOf(request), incarnation: big(request.incarnation) });
+    return { outcome, tick: outcome.tick ?? null };
+  },
+  async query(world, request) {
+    const answer = await world.query(rangeOf(request.range), queryOf(request));
+    const { count, unknownCenter, tick = null } = answer;
+    return { rows: rowsOf(answer, columnsOf(request)), count, unknown_center: unknownCenter, tick };
+  },
+  async query_batch(world, request) {
+    const all = await world.queryBatch(request.ranges.map(rangeOf), queryOf(request));
+    const answers = Array.from(all, (rows) => rowsOf(rows, columnsOf(request)));
+    const { counts, unknownCenters, tick = null } = all;
+    return { answers, counts, unknown_centers: unknownCenters, tick };
+  },
+  async neighbors(world, request) {
+    const columns = columnsOf(request);
+    const all = await world.neighbors({
+      ...readOf(request),
+      radius: double(request.radius),
+      k: request.k,
+      subjectFilter: filterOf(request.subject_filter),
+      neighborFilter: filterOf(request.neighbor_filter),
+      order: request.order,
+      owner: request.owner,
+    });
+    const neighborhoods = Array.from(all, (around) => ({
+      subject: rowOf(around.subject, columns, null),
+      neighbors: Array.from(around, (other) => rowOf(other.entity, columns, other)),
+    }));
+    return { neighborhoods, tick: all.tick ?? null };
+  },
+  async get(world, request) {
+    const found = await world.get(idsOf(request), readOf(request));
+    const { missing, tick = null } = found;
+    return { rows: rowsOf(found, columnsOf(request)), missing, tick };
+  },
+  async scan(world, request) {
+    const all = await world.scan(
+      { ...readOf(request), filter: filterOf(request.filter), order: request.order });
+    return { rows: rowsOf(all, columnsOf(request)), tick: all.tick ?? null };
+  },
+  open_writer(world, request) {
+    const writer = world.openWriter({
+      name: request.name,
+      worker: request.worker,
+      leaseSeconds: double(request.lease_seconds),
+      onLapse: request.on_lapse,
+      incarnation: big(request.incarnation),
+      reconnectTimeoutMs: ms(request.reconnect_timeout),
+      maxBufferedBytes: request.max_buffered_bytes,
+      whenFull: request.when_full,
+    });
+    writers.set(request.writer, Object.assign(writer, { waits: request.when_full !== "refuse" }));
+    return { name: writer.name };
+  },
+  open_views(world, request) {
+    const columns = columnsOf(request);
+    const views = world.openViews(
+      { columns, onRequest: request.on_request, intervalMs: ms(request.interval_seconds) });
+    streams.set(request.views, Object.assign(views, { columns }));
+  },
+};
+
+const writerCalls = {
+  await_open: async (writer, request) => ({ ids: await writer.awaitOpen(callOf(request)) }),
+  async write(writer, request) {
+    // Where the other clients block, this one leaves the waiting to its caller.
+    if (writer.waits) await writer.awaitRoom(callOf(request));
+    apply(writer, request.change);
+  },
+  flush: (writer, request) => writer.flush(callOf(request)),
+  end_tick: (writer) => writer.endTick(),
+  close: (writer, request) => writer.close(callOf(request)),
+  cancel: (writer) => writer.cancel(),
+  await_tick: async (writer, request) => reportOf(await writer.awaitTick(callOf(request))),
+  commit: async (writer, request) => reportOf(await writer.commit(callOf(request))),
+  take_outcome: (writer) => ({ outcome: writer.takeOutcome() }),
+  progress: (writer) => writer.progress,
+};
+
+const viewCalls = {
+  put_view: (views, request) => views.put(big(request.view), {
+    range: rangeOf(request.range),
+    filter: filterOf(request.filter),
+    leaveRadius: double(request.leave_radius),
+    leaveMargin: double(request.leave_margin),
+    k: request.k,
+    noMoves: request.no_moves,
+  }),
+  drop_view: (views, request) => views.drop(big(request.view)),
+  request_round: (views) => ({ request: views.requestRound() }),
+  async next_round(views, request) {
+    const round = await views.wait(callOf(request));
+    return { round: round === undefined ? null : roundOf(round, views.columns) };
+  },
+  contents: (views, { view }) => ({ rows: rowsOf(views.contents(big(view)), views.columns) }),
+};
+
+async function answer(request) {
+  const { op } = request;
+  try {
+    if (op in clientCalls) return await clientCalls[op](request);
+    if (op in worldCalls) return await worldCalls[op](worldOf(request), request);
+    if (op in writerCalls) return await writerCalls[op](writers.get(request.writer), request);
+    return await viewCalls[op](streams.get(request.views), request);
+  } catch (error) {
+    if (!(error instanceof NearfieldError)) throw error;
+    // The client names a field as its caller spelled it, which for these is not as the request did.
+    const message = error.message.replace(
+      /\b(maxX|maxY|ttlSeconds)\b/g, (name) => name.replace(/[A-Z]/, "_$&").toLowerCase());
+    return { error: { code: error.code, message, must_put_again: error.mustPutAgain } };
+  }
+}
+
+for await (const line of createInterface({ input: process.stdin })) {
+  console.log(JSON.stringify(await answer(JSON.parse(line)) ?? {}, plain));
+}
+await disconnect();

@@ -25,6 +25,10 @@ absl::StatusOr<Id> ParseStringId(absl::string_view text) {
 absl::StatusOr<Id> ParseId(absl::string_view text, const WorldInfo& world) {
   if (world.settings.id_type == IdType::kString) return ParseStringId(text);
   if (const std::optional<uint64_t> integer = ParseIntegerId(text)) return Id(*integer);
+  return NoIntegerId(text, world);
+}
+
+absl::Status NoIntegerId(absl::string_view text, const WorldInfo& world) {
   return absl::InvalidArgumentError(
       absl::StrFormat("world %s has integer ids, but got %s; use a plain integer from 0 to "
                       "2^64 - 1, or a world created with --ids string",

@@ -20,6 +20,9 @@ absl::StatusOr<Id> ParseStringId(absl::string_view text);
 absl::StatusOr<Id> ParseId(absl::string_view text, const WorldInfo& world);
 absl::StatusOr<Ids> ParseIds(const std::vector<std::string>& texts, const WorldInfo& world);
 
+// The error for `text` in a world with integer ids.
+absl::Status NoIntegerId(absl::string_view text, const WorldInfo& world);
+
 // The description that came with a world that was opened or created.
 inline const WorldInfo& InfoOf(const World& world) {
   return world.info().value();  // NOLINT(bugprone-unchecked-optional-access)

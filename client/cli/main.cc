@@ -66,6 +66,7 @@ int Main(const std::vector<std::string>& words) {
   AddQueryCommands(program);
   AddWatchCommand(program);
   AddFileCommands(program);
+  AddExportCommand(program);
   AddClusterCommands(program);
   AddDemoCommand(program, address);
 

@@ -30,3 +30,5 @@ nearfield_fuzzer(requests
 nearfield_fuzzer(change-sets
   SOURCES change_sets.cc ../server/world/test_world.cc ../server/world/test_writer.cc
   LIBRARIES nearfield_store)
+
+nearfield_fuzzer(files SOURCES files.cc LIBRARIES nearfield_files)

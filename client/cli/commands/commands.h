@@ -18,7 +18,8 @@ void AddWorldCommands(Syntax& program);   // health, world
 void AddEntityCommands(Syntax& program);  // put, get, remove
 void AddQueryCommands(Syntax& program);   // query, neighbors
 void AddWatchCommand(Syntax& program);
-void AddFileCommands(Syntax& program);  // import, replay, export
+void AddFileCommands(Syntax& program);  // import, replay
+void AddExportCommand(Syntax& program);
 void AddClusterCommands(Syntax& program);
 // `server` is the one that the user named, once the command line has been read.
 void AddDemoCommand(Syntax& program, const std::optional<std::string>& server);

@@ -1,12 +1,10 @@
-// `import`, `replay` and `export`.
+// `import` and `replay`.
 
-#include <algorithm>
 #include <limits>
-#include <map>
 #include <optional>
 #include <string>
+#include <thread>
 #include <utility>
-#include <vector>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
@@ -14,9 +12,10 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "client/cli/commands/commands.h"
-#include "client/cli/commands/entity_printer.h"
+#include "client/cli/commands/file_flags.h"
 #include "client/cli/commands/write_errors.h"
-#include "client/cli/files/entity_file.h"
+#include "client/cli/files/load_file.h"
+#include "client/cli/files/spool.h"
 #include "client/cli/forms.h"
 #include "client/cli/ids.h"
 #include "client/cli/text/escaping.h"
@@ -26,12 +25,10 @@
 namespace nearfield::cli {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-absl::Status Put(const FileEntity& entity, Writer& writer) {
+absl::Status Put(const Id& id, const FileEntity& entity, Writer& writer) {
   const Attributes attributes{entity.tags, entity.data, entity.ttl_seconds};
-  return entity.is_box() ? writer.Put(entity.id, entity.box, attributes)
-                         : writer.Put(entity.id, entity.box.min, attributes);
+  return entity.is_box() ? writer.Put(id, entity.box, attributes)
+                         : writer.Put(id, entity.box.min, attributes);
 }
 
 // It rides out a cut connection, but does not leave the user waiting for a server that is gone.
@@ -50,197 +47,222 @@ void WarnOfRepeats(size_t repeats) {
                            " an earlier id; the last row of each id was kept"));
 }
 
-// A command that sends a file to a world. It reads the file twice, so that a bad row is found
-// before the world is created or changed.
+// A command that sends a file to a world. It reads all of the file first, so that a bad row is
+// found before the world is created or changed.
 class CommandOnFile : public Command {
  public:
+  explicit CommandOnFile(bool frames) { options_.read.choices.frames = frames; }
+
   void Declare(Syntax& syntax) override {
     syntax.Argument("WORLD", world_, "The world, which is created if it is missing");
-    syntax.Argument("FILE", file_.path, "Comma- or tab-separated text, or - for standard input");
-    DeclareColumn(syntax, "--id", Field::kId, "The column of ids (default: id, or the row number)");
-    DeclareColumn(syntax, "--x", Field::kX, "The column of x (default: x, lon, lng...)");
-    DeclareColumn(syntax, "--y", Field::kY, "The column of y (default: y, lat...)");
-    DeclareColumn(syntax, "--tags", Field::kTags, "The column of tag masks (default: tags)");
-    DeclareColumn(syntax, "--data", Field::kData, "The column of data (default: data)");
-    DeclareColumn(syntax, "--ttl", Field::kTtl, "The column of times to live (default: ttl)");
-    syntax.Option("--columns", kNames, file_.columns, "The columns of a file with no header");
-    syntax.Option("--ignore", kNames, file_.choices.ignored, "Columns to pass over");
+    DeclareFile(syntax, options_);
+    syntax.Option("--ids", kIdType, id_type_, "A new world's ids (default: int, if they all are)");
   }
 
   absl::Status Run(const Client& client, Output& out) final {
-    const absl::StatusOr<EntityFile> file = EntityFile::Open(file_);
-    if (!file.ok()) return file.status();
     absl::StatusOr<World> world = client.OpenWorld(world_);
     if (!world.ok() && !absl::IsNotFound(world.status())) return world.status();
-
-    std::optional<std::string> string_id;
-    absl::Status checked = file->ForEach("checking", world.ok() ? &InfoOf(*world) : nullptr,
-                                         [&](const FileEntity& entity) {
-                                           if (!string_id && entity.id.is_string())
-                                             string_id = entity.id.string();
-                                           Survey(entity);
-                                           return absl::OkStatus();
-                                         });
-    checked.Update(CheckSurvey());
-    if (!checked.ok()) return checked;
-
-    if (!world.ok()) {
-      world = client.CreateWorld(world_, {.id_type = string_id ? IdType::kString : IdType::kInt});
-      if (!world.ok()) return world.status();
-      out.Write(absl::StrCat(
-          "created world ", Quoted(world_),
-          string_id ? " with string ids, such as " + Quoted(*string_id) : " with integer ids",
-          "\n"));
+    WorldInfo planned;
+    planned.name = world_;
+    planned.settings.id_type = id_type_.value_or(IdType::kInt);
+    if (id_type_ && world.ok() && InfoOf(*world).settings.id_type != *id_type_) {
+      return absl::FailedPreconditionError(
+          absl::StrCat("world ", Quoted(world_),
+                       " has the other type of ids; leave out --ids, or drop it first"));
     }
-    const absl::StatusOr<std::string> summary = Send(*file, *world);
-    if (summary.ok()) out.Write(absl::StrCat(*summary, " (", file->DescribeColumns(), ")\n"));
-    return ExplainWriteError(summary.status(), *world);
-  }
+    FileOptions options = options_;
+    options.read.world = world.ok() ? &InfoOf(*world) : id_type_ ? &planned : nullptr;
 
- protected:
-  void DeclareColumn(Syntax& syntax, const std::string& flag, Field field,
-                     const std::string& help) {
-    syntax.Option(flag, Text("COL"), file_.choices.named[field], help);
-  }
+    Spool spool;
+    const absl::StatusOr<LoadedFile> file = LoadFile(options, spool);
+    if (!file.ok()) return file.status();
+    if (absl::Status usable = Check(*file, spool); !usable.ok()) return usable;
+    if (!world.ok()) world = Create(client, *file, out);
+    if (!world.ok()) return world.status();
 
-  void RequireFrames() { file_.choices.frames = true; }
+    absl::StatusOr<std::string> summary = Send(*file, spool, *world);
+    if (!summary.ok()) return ExplainWriteError(summary.status(), *world);
+    if (file->skipped_rows > 0) {
+      *summary += " and skipped " + Counted(file->skipped_rows, "bad row", "bad rows");
+    }
+    out.Write(absl::StrCat(*summary, " (", file->description, ")\n"));
+    return absl::OkStatus();
+  }
 
  private:
-  // Sees every row of the first reading, after which CheckSurvey may refuse the file.
-  virtual void Survey(const FileEntity& /*entity*/) {}
-  virtual absl::Status CheckSurvey() const { return absl::OkStatus(); }
+  // May refuse a file whose rows are all good.
+  virtual absl::Status Check(const LoadedFile& /*file*/, const Spool& /*spool*/) const {
+    return absl::OkStatus();
+  }
 
   // Returns, once all is stored, what was done.
-  virtual absl::StatusOr<std::string> Send(const EntityFile& file, const World& world) = 0;
+  virtual absl::StatusOr<std::string> Send(const LoadedFile& file, const Spool& spool,
+                                           const World& world) const = 0;
+
+  absl::StatusOr<World> Create(const Client& client, const LoadedFile& file, Output& out) const {
+    const IdType id_type = id_type_.value_or(file.string_id ? IdType::kString : IdType::kInt);
+    absl::StatusOr<World> world = client.CreateWorld(world_, {.id_type = id_type});
+    if (world.ok()) {
+      out.Write(absl::StrCat("created world ", Quoted(world_), " with ",
+                             id_type == IdType::kInt ? "integer" : "string", " ids",
+                             file.string_id ? ", such as " + Quoted(*file.string_id) : "", "\n"));
+    }
+    return world;
+  }
 
   std::string world_;
-  FileOptions file_;
+  FileOptions options_;
+  std::optional<IdType> id_type_;
 };
 
 class Import : public CommandOnFile {
+ public:
+  Import() : CommandOnFile(/*frames=*/false) {}
+
  private:
-  absl::StatusOr<std::string> Send(const EntityFile& file, const World& world) override {
+  absl::StatusOr<std::string> Send(const LoadedFile& file, const Spool& spool,
+                                   const World& world) const override {
+    const IdType id_type = InfoOf(world).settings.id_type;
+    const absl::StatusOr<size_t> ids = file.has_ids ? spool.CountIds(id_type) : spool.size();
+    if (!ids.ok()) return ids.status();
+    if (absl::Status sent = PutAll(spool, world); !sent.ok()) return sent;
+    WarnOfRepeats(spool.size() - *ids);
+    return absl::StrCat("imported ", Counted(*ids, "entity", "entities"));
+  }
+
+  static absl::Status PutAll(const Spool& spool, const World& world) {
+    const IdType id_type = InfoOf(world).settings.id_type;
     Writer writer = Open(world);
-    absl::flat_hash_set<Id> ids;
+    const std::jthread watch = CancelIfStoreFails(world, writer);
+    ProgressBar bar("importing", spool.size());
     size_t rows = 0;
-    size_t repeats = 0;
-    absl::Status sent = file.ForEach("importing", &InfoOf(world), [&](const FileEntity& entity) {
-      ++rows;
-      if (file.has_ids() && !ids.insert(entity.id).second) ++repeats;
-      return Put(entity, writer);
+    absl::Status sent = spool.ForEach([&](const FileEntity& entity) {
+      bar.Update(++rows);
+      return Put(entity.IdIn(id_type), entity, writer);
     });
     sent.Update(Close(writer));
-    if (!sent.ok()) return sent;
-    WarnOfRepeats(repeats);
-    return absl::StrCat("imported ", Counted(rows - repeats, "entity", "entities"));
+    return sent;
   }
+};
+
+// Makes a world show one frame after another, given their entities in the order of the frames.
+class Player {
+ public:
+  Player(const World& world, std::optional<double> rate)
+      : writer_(Open(world)), watch_(CancelIfStoreFails(world, writer_)), rate_(rate) {}
+
+  // Has the first frame remove the entity, unless it is in that frame.
+  void AssumePresent(Id id) { before_.insert(std::move(id)); }
+
+  absl::Status Add(const Id& id, const FileEntity& entity) {
+    if (frames_ == 0 || entity.frame != frame_) {
+      if (absl::Status started = StartFrame(entity.frame); !started.ok()) return started;
+    }
+    if (!present_.insert(id).second) ++repeats_;
+    return Put(id, entity, writer_);
+  }
+
+  absl::Status Finish() {
+    absl::Status ended = EndFrame();
+    return ended.ok() ? Close(writer_) : ended;
+  }
+
+  size_t repeats() const { return repeats_; }
+
+  std::string Summary() const {
+    return absl::StrFormat("replayed %s, ending with %s in frame %s",
+                           Counted(frames_, "frame", "frames"),
+                           Counted(before_.size(), "entity", "entities"), FormatNumber(frame_));
+  }
+
+ private:
+  absl::Status StartFrame(double frame) {
+    if (frames_ == 0) {
+      start_ = absl::Now();
+    } else if (absl::Status ended = EndFrame(); !ended.ok()) {
+      return ended;
+    }
+    // Timed from the start, so that delays do not add up.
+    if (rate_) absl::SleepFor(start_ + absl::Seconds(frames_ / *rate_) - absl::Now());
+    ++frames_;
+    frame_ = frame;
+    return absl::OkStatus();
+  }
+
+  absl::Status EndFrame() {
+    Ids gone;
+    for (const Id& id : before_) {
+      if (!present_.contains(id)) gone.push_back(id);
+    }
+    before_ = std::exchange(present_, {});
+    absl::Status ended = gone.empty() ? absl::OkStatus() : writer_.RemoveAll(gone);
+    if (rate_) ended.Update(writer_.Flush());
+    return ended;
+  }
+
+  Writer writer_;
+  std::jthread watch_;
+  std::optional<double> rate_;
+  absl::Time start_;
+  size_t frames_ = 0;
+  double frame_ = 0;
+  absl::flat_hash_set<Id> before_;   // In the last frame that has ended.
+  absl::flat_hash_set<Id> present_;  // In this one so far.
+  size_t repeats_ = 0;
 };
 
 class Replay : public CommandOnFile {
  public:
+  Replay() : CommandOnFile(/*frames=*/true) {}
+
   void Declare(Syntax& syntax) override {
     CommandOnFile::Declare(syntax);
-    RequireFrames();
-    DeclareColumn(syntax, "--frame", Field::kFrame, "The column of frame numbers (default: frame)");
     syntax.Option("--until", Number("FRAME"), until_, "Stop after this frame");
     syntax.Option("--rate", PositiveNumber("HZ"), rate_,
                   "Frames a second (default: as fast as possible)");
   }
 
  private:
-  using Frame = std::vector<FileEntity>;
-
-  void Survey(const FileEntity& entity) override {
-    first_frame_ = std::min(first_frame_, entity.frame);
-  }
-
-  absl::Status CheckSurvey() const override {
-    if (first_frame_ == kInfinity) {
+  absl::Status Check(const LoadedFile& file, const Spool& spool) const override {
+    if (spool.size() == 0) {
       return absl::InvalidArgumentError("the file has no rows; give one with frames to replay");
     }
-    if (first_frame_ <= until_) return absl::OkStatus();
+    if (file.first_frame <= until_) return absl::OkStatus();
     return absl::InvalidArgumentError(absl::StrFormat(
-        "the first frame is %s; give --until that or a later one", FormatNumber(first_frame_)));
+        "the first frame is %s; give --until that or a later one", FormatNumber(file.first_frame)));
   }
 
-  absl::StatusOr<std::string> Send(const EntityFile& file, const World& world) override {
-    std::map<double, Frame> frames;
-    absl::Status played = file.ForEach("reading", &InfoOf(world), [&](const FileEntity& entity) {
-      if (entity.frame <= until_) frames[entity.frame].push_back(entity);
+  absl::StatusOr<std::string> Send(const LoadedFile& /*file*/, const Spool& spool,
+                                   const World& world) const override {
+    Player player(world, rate_);
+    if (absl::Status played = Play(spool, world, player); !played.ok()) return played;
+    WarnOfRepeats(player.repeats());
+    return player.Summary();
+  }
+
+  absl::Status Play(const Spool& spool, const World& world, Player& player) const {
+    const IdType id_type = InfoOf(world).settings.id_type;
+    size_t rows = 0;
+    absl::Status played = spool.ForEach([&](const FileEntity& entity) {
+      if (entity.frame <= until_) ++rows;
       // An earlier replay may have left any of the file's entities behind.
-      if (world.existed()) present_.insert(entity.id);
+      if (world.existed()) player.AssumePresent(entity.IdIn(id_type));
       return absl::OkStatus();
     });
-    if (played.ok()) played = Play(frames, world);
     if (!played.ok()) return played;
-    WarnOfRepeats(repeats_);
-    return absl::StrFormat(
-        "replayed %s, ending with %s in frame %s", Counted(frames.size(), "frame", "frames"),
-        Counted(present_.size(), "entity", "entities"), FormatNumber(frames.rbegin()->first));
-  }
 
-  absl::Status Play(const std::map<double, Frame>& frames, const World& world) {
-    Writer writer = Open(world);
-    ProgressBar bar("replaying", frames.size());
-    const absl::Time start = absl::Now();
+    ProgressBar bar("replaying", rows);
     size_t done = 0;
-    for (const auto& [number, frame] : frames) {
-      // Timed from the start, so that delays do not add up.
-      if (rate_) absl::SleepFor(start + absl::Seconds(done / *rate_) - absl::Now());
-      absl::Status shown = Show(frame, writer);
-      if (rate_) shown.Update(writer.Flush());
-      if (!shown.ok()) return shown;
+    played = spool.ForEachByFrame([&](const FileEntity& entity) {
+      if (entity.frame > until_) return absl::OkStatus();
       bar.Update(++done);
-    }
-    return Close(writer);
+      return player.Add(entity.IdIn(id_type), entity);
+    });
+    return played.ok() ? player.Finish() : played;
   }
 
-  // Puts the frame's entities, and removes those that were present before it and no longer are.
-  absl::Status Show(const Frame& frame, Writer& writer) {
-    const absl::flat_hash_set<Id> before = std::exchange(present_, {});
-    for (const FileEntity& entity : frame) {
-      if (!present_.insert(entity.id).second) ++repeats_;
-      if (absl::Status put = Put(entity, writer); !put.ok()) return put;
-    }
-    Ids gone;
-    for (const Id& id : before) {
-      if (!present_.contains(id)) gone.push_back(id);
-    }
-    return gone.empty() ? absl::OkStatus() : writer.RemoveAll(gone);
-  }
-
-  double until_ = kInfinity;
+  double until_ = std::numeric_limits<double>::infinity();
   std::optional<double> rate_;
-  double first_frame_ = kInfinity;
-  absl::flat_hash_set<Id> present_;
-  size_t repeats_ = 0;
-};
-
-class Export : public Command {
- public:
-  void Declare(Syntax& syntax) override {
-    syntax.Argument("WORLD", world_, "The world");
-    DeclareTick(syntax, tick_);
-    // No variable stands in for this flag, lest a backup come out in a form that cannot be read.
-    syntax.Option("--format", kFormat, format_, "How to print the world (default: csv)");
-  }
-
-  absl::Status Run(const Client& client, Output& out) override {
-    EntityPrinter printer(format_, out);
-    absl::Status scanned = client.world(world_).ScanChunks(
-        {.columns = printer.columns(), .order = Order::kId, .tick = tick_},
-        [&](const Snapshot& chunk) {
-          printer.Add(chunk);
-          return out.Flush();
-        });
-    if (scanned.ok()) printer.Finish();
-    return scanned;
-  }
-
- private:
-  std::string world_;
-  TickChoice tick_;
-  Format format_ = Format::kCsv;
 };
 
 }  // namespace
@@ -248,7 +270,6 @@ class Export : public Command {
 void AddFileCommands(Syntax& program) {
   program.Add<Import>("import", "Put the rows of a file into a world");
   program.Add<Replay>("replay", "Play a file of frames into a world");
-  program.Add<Export>("export", "Print a whole world, in a form that import reads back");
 }
 
 }  // namespace nearfield::cli

@@ -7,38 +7,53 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/string_view.h"
+#include "client/cli/files/file_row.h"
 #include "client/cli/text/escaping.h"
 
 namespace nearfield::cli {
 namespace {
 
 struct FieldNames {
+  std::string flag() const { return "--" + absl::StrReplaceAll(name, {{"_", "-"}}); }
+
   Field field;
   absl::string_view name;
-  absl::string_view usual_names;  // Simplified, and separated by spaces.
+  // Both are simplified, and separated by spaces. A rarer name may well mean something else, so it
+  // counts only if the file could not be read without it.
+  absl::string_view usual_names;
+  absl::string_view rarer_names;
 };
 
-constexpr std::array<FieldNames, 11> kFields = {{
+constexpr std::array<FieldNames, 13> kFields = {{
     {Field::kId, "id", "id entityid"},
-    {Field::kX, "x", "x posx xpos positionx lon lng long longitude easting"},
-    {Field::kY, "y", "y posy ypos positiony lat latitude northing"},
-    {Field::kMinX, "min_x", "minx xmin minlon minlng"},
-    {Field::kMinY, "min_y", "miny ymin minlat"},
-    {Field::kMaxX, "max_x", "maxx xmax maxlon maxlng"},
-    {Field::kMaxY, "max_y", "maxy ymax maxlat"},
+    {Field::kX, "x", "x posx xpos positionx lon lng long longitude easting",
+     "xcoord xcoordinate coordx pointx centerx xposition locationx geometryx pos0 position0 xm "
+     "decimallongitude longitudedeg londeg locationlon locationlng locationlongitude"},
+    {Field::kY, "y", "y posy ypos positiony lat latitude northing",
+     "ycoord ycoordinate coordy pointy centery yposition locationy geometryy pos1 position1 ym "
+     "decimallatitude latitudedeg latdeg locationlat locationlatitude"},
+    {Field::kMinX, "min_x", "minx xmin minlon minlng", "lonmin lngmin minlongitude west"},
+    {Field::kMinY, "min_y", "miny ymin minlat", "latmin minlatitude south"},
+    {Field::kMaxX, "max_x", "maxx xmax maxlon maxlng", "lonmax lngmax maxlongitude east"},
+    {Field::kMaxY, "max_y", "maxy ymax maxlat", "latmax maxlatitude north"},
     {Field::kTags, "tags", "tags"},
     {Field::kData, "data", "data"},
+    {Field::kDataBase64, "data_base64", "database64"},
+    {Field::kIdType, "id_type", "idtype"},
     {Field::kTtl, "ttl", "ttl ttlseconds"},
-    {Field::kFrame, "frame", "frame frameid tick"},
+    {Field::kFrame, "frame", "frame frameid tick", "framenumber frameno step timestep time t"},
 }};
 
 bool IsCorner(Field field) { return absl::c_linear_search(kCorners, field); }
+bool IsPointField(Field field) { return field == Field::kX || field == Field::kY; }
 
 // "Min X (m)" becomes "minx".
 std::string Simplified(absl::string_view name) {
-  std::string simple = absl::AsciiStrToLower(name.substr(0, name.find_first_of("([", 1)));
+  std::string simple = absl::StrReplaceAll(name.substr(0, name.find_first_of("([", 1)),
+                                           {{"\u00A0", ""}, {"\u200B", ""}, {"\uFEFF", ""}});
+  absl::AsciiStrToLower(&simple);
   std::erase_if(simple, [](unsigned char c) { return c < 0x80 && !absl::ascii_isalnum(c); });
   return simple;
 }
@@ -46,48 +61,104 @@ std::string Simplified(absl::string_view name) {
 // Gives each column one meaning at most.
 class Mapper {
  public:
-  explicit Mapper(const std::vector<std::string>& names) : names_(names), taken_(names.size()) {}
-
-  absl::Status Ignore(absl::string_view name) {
-    const std::vector<size_t> columns = ColumnsNamed(name);
-    for (const size_t column : columns) taken_[column] = true;
-    return columns.empty() ? NoSuchColumn(name, "ignore") : absl::OkStatus();
+  Mapper(const std::vector<std::string>& names, const ColumnChoices& choices, NamesOf source)
+      : names_(names), choices_(choices), source_(source), taken_(names.size()) {
+    for (const std::string& name : names) simplified_.push_back(Simplified(name));
   }
 
-  absl::Status MapByFlag(const FieldNames& field, absl::string_view name) {
-    const std::vector<size_t> columns = ColumnsNamed(name);
-    if (columns.empty()) return NoSuchColumn(name, field.name);
-    return Map(field, columns, "rename one");
-  }
-
-  absl::Status MapByUsualName(const FieldNames& field) {
-    const std::vector<absl::string_view> usual = absl::StrSplit(field.usual_names, ' ');
-    const std::vector<size_t> columns = ColumnsWhere([&](size_t i) {
-      return !taken_[i] && absl::c_linear_search(usual, Simplified(names_[i]));
-    });
-    if (columns.empty()) return absl::OkStatus();
-    const absl::string_view flag = IsCorner(field.field) ? "ignore" : field.name;
-    return Map(field, columns, absl::StrCat("choose with --", flag));
-  }
-
-  absl::StatusOr<ColumnMap> Finish(bool needs_frames) const {
-    const auto corners = absl::c_count_if(kCorners, [&](Field f) { return map_[f].has_value(); });
-    const bool x = map_[Field::kX].has_value();
-    const bool y = map_[Field::kY].has_value();
-    if (corners != 0 && corners != 4) {
-      return Missing("full set of min_x, min_y, max_x and max_y", "for points, give --x and --y");
+  absl::StatusOr<ColumnMap> Run() {
+    for (const std::string& name : choices_.ignored) Ignore(name);
+    for (const FieldNames& field : kFields) {
+      if (const auto& name = choices_.named[field.field]) MapByFlag(field, *name);
     }
-    if (x != y || (!x && corners == 0)) {
-      if (x || y) return Missing(x ? "y" : "x", x ? "name it with --y" : "name it with --x");
-      return Missing("x and y",
-                     "name them with --x and --y, give --columns if there is no header, or remove "
-                     "any title above the header");
+    for (const FieldNames& field : kFields) {
+      if (IsSought(field.field)) MapByNames(field, field.usual_names);
     }
-    if (needs_frames && !map_[Field::kFrame]) return Missing("frame", "name it with --frame");
+    for (const FieldNames& field : kFields) {
+      if (IsSought(field.field) && IsLacked(field.field)) MapByNames(field, field.rarer_names);
+    }
+    status_.Update(CheckComplete());
+    if (!status_.ok()) return status_;
     return map_;
   }
 
  private:
+  // Whether to look for the field by its names.
+  bool IsSought(Field field) const {
+    const ColumnNames& named = choices_.named;
+    if (named[field]) return false;
+    if (field == Field::kFrame) return choices_.frames;
+    if (field == Field::kIdType) return source_ != NamesOf::kTable;
+    if (field == Field::kDataBase64) return source_ != NamesOf::kTable && !named[Field::kData];
+    if (!IsCorner(field) && !IsPointField(field)) return true;
+    if (source_ == NamesOf::kFeature) return false;
+    // Flags for one kind of position rule out the other.
+    if (IsCorner(field)) return !named[Field::kX] && !named[Field::kY];
+    return absl::c_none_of(kCorners, [&](Field corner) { return named[corner].has_value(); });
+  }
+
+  bool IsLacked(Field field) const {
+    if (map_[field]) return false;
+    if (IsPointField(field)) return Corners() == 0;
+    return !IsCorner(field) || (!map_[Field::kX] && !map_[Field::kY]);
+  }
+
+  size_t Corners() const {
+    return absl::c_count_if(kCorners, [&](Field corner) { return map_[corner].has_value(); });
+  }
+
+  void Ignore(absl::string_view name) {
+    const std::vector<size_t> columns = ColumnsNamed(name);
+    for (const size_t column : columns) taken_[column] = true;
+    if (columns.empty() && source_ == NamesOf::kTable) FailFlag(name, "--ignore");
+  }
+
+  void MapByFlag(const FieldNames& field, absl::string_view name) {
+    const std::vector<size_t> columns = ColumnsNamed(name);
+    const bool optional =
+        field.field == Field::kTags || field.field == Field::kData || field.field == Field::kTtl;
+    if (columns.empty() && (source_ == NamesOf::kTable || !optional)) FailFlag(name, field.flag());
+    Map(field, columns, "rename one");
+  }
+
+  void MapByNames(const FieldNames& field, absl::string_view spaced_names) {
+    const std::vector<absl::string_view> wanted =
+        absl::StrSplit(spaced_names, ' ', absl::SkipEmpty());
+    const std::vector<size_t> columns = ColumnsWhere(
+        [&](size_t i) { return !taken_[i] && absl::c_linear_search(wanted, simplified_[i]); });
+    const bool has_flag = field.field != Field::kIdType && field.field != Field::kDataBase64;
+    Map(field, columns, "choose with " + (has_flag ? field.flag() : "--ignore"));
+  }
+
+  void Map(const FieldNames& field, const std::vector<size_t>& columns, absl::string_view way_out) {
+    if (columns.empty()) return;
+    if (columns.size() > 1) {
+      status_.Update(OfWholeFile(absl::InvalidArgumentError(
+          absl::StrFormat("both %s and %s could be the %s column; %s", Quoted(names_[columns[0]]),
+                          Quoted(names_[columns[1]]), field.name, way_out))));
+    }
+    map_[field.field] = columns.front();
+    taken_[columns.front()] = true;
+  }
+
+  absl::Status CheckComplete() const {
+    const bool x = map_[Field::kX].has_value();
+    const bool y = map_[Field::kY].has_value();
+    if (Corners() != 0 && Corners() != kCorners.size()) {
+      return Missing("full set of min_x, min_y, max_x and max_y",
+                     "name the rest with flags such as --min-x, or for points give --x and --y");
+    }
+    if (x != y) return Missing(x ? "y" : "x", x ? "name it with --y" : "name it with --x");
+    if (!x && Corners() == 0 && source_ != NamesOf::kFeature) {
+      return Missing("x and y",
+                     source_ == NamesOf::kTable
+                         ? "name them with --x and --y, or give --columns if there is no header"
+                         : "name them with --x and --y");
+    }
+    if (choices_.frames && !map_[Field::kFrame]) return Missing("frame", "name it with --frame");
+    return absl::OkStatus();
+  }
+
   template <typename Predicate>
   std::vector<size_t> ColumnsWhere(Predicate matches) const {
     std::vector<size_t> columns;
@@ -101,64 +172,66 @@ class Mapper {
   std::vector<size_t> ColumnsNamed(absl::string_view name) const {
     std::vector<size_t> exact = ColumnsWhere([&](size_t i) { return names_[i] == name; });
     if (!exact.empty()) return exact;
-    return ColumnsWhere([&](size_t i) { return Simplified(names_[i]) == Simplified(name); });
+    const std::string simple = Simplified(name);
+    return ColumnsWhere([&](size_t i) { return simplified_[i] == simple; });
   }
 
-  absl::Status Map(const FieldNames& field, const std::vector<size_t>& columns,
-                   absl::string_view way_out) {
-    if (columns.size() > 1) {
-      return absl::InvalidArgumentError(
-          absl::StrFormat("both %s and %s could be the %s column; %s", Quoted(names_[columns[0]]),
-                          Quoted(names_[columns[1]]), field.name, way_out));
-    }
-    map_[field.field] = columns.front();
-    taken_[columns.front()] = true;
-    return absl::OkStatus();
-  }
-
-  absl::Status NoSuchColumn(absl::string_view name, absl::string_view flag) const {
-    return Missing(Quoted(name), absl::StrCat("give one of those to --", flag));
+  void FailFlag(absl::string_view name, absl::string_view flag) {
+    status_.Update(Missing(Quoted(name), absl::StrCat("give one of those to ", flag)));
   }
 
   absl::Status Missing(absl::string_view what, absl::string_view way_out) const {
-    return absl::InvalidArgumentError(
-        absl::StrFormat("no %s among the columns %s; %s", what, QuotedList(names_), way_out));
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "no %s among the columns %s; %s%s", what, names_.empty() ? "(none)" : QuotedList(names_),
+        way_out, absl::c_all_of(names_, IsUtf8) ? "" : "; the names also need an --encoding"));
   }
 
   const std::vector<std::string>& names_;
+  const ColumnChoices& choices_;
+  NamesOf source_;
+  std::vector<std::string> simplified_;
   std::vector<bool> taken_;
   ColumnMap map_;
+  absl::Status status_;
 };
 
 }  // namespace
 
-absl::StatusOr<ColumnMap> MapColumns(const std::vector<std::string>& names,
-                                     const ColumnChoices& choices) {
-  Mapper mapper(names);
-  absl::Status status;
-  for (const std::string& name : choices.ignored) status.Update(mapper.Ignore(name));
-  for (const FieldNames& field : kFields) {
-    if (const auto& name = choices.named[field.field])
-      status.Update(mapper.MapByFlag(field, *name));
-  }
-  const bool only_points = choices.named[Field::kX] || choices.named[Field::kY];
-  for (const FieldNames& field : kFields) {
-    const bool unwanted =
-        (only_points && IsCorner(field.field)) || (!choices.frames && field.field == Field::kFrame);
-    if (!unwanted && !choices.named[field.field]) status.Update(mapper.MapByUsualName(field));
-  }
-  if (!status.ok()) return status;
-  return mapper.Finish(choices.frames);
+bool ColumnChoices::names_a_coordinate() const {
+  return absl::c_any_of(kCoordinates, [&](Field field) { return named[field].has_value(); });
 }
 
-std::string DescribeColumns(const ColumnMap& map, const std::vector<std::string>& names) {
-  std::vector<std::string> parts;
-  if (!map[Field::kId]) parts.emplace_back("id from the row number");
+absl::StatusOr<ColumnMap> MapColumns(const std::vector<std::string>& names,
+                                     const ColumnChoices& choices, NamesOf source) {
+  return Mapper(names, choices, source).Run();
+}
+
+void NoteColumns(const ColumnMap& map, const std::vector<std::string>& names, ColumnNames& found) {
   for (const FieldNames& field : kFields) {
     const std::optional<size_t> column = map[field.field];
-    if (!column) continue;
+    if (column && !found[field.field]) found[field.field] = names[*column];
+  }
+}
+
+absl::Status CheckFlagsWereUsed(const ColumnChoices& choices, const ColumnNames& found) {
+  for (const FieldNames& field : kFields) {
+    const std::optional<std::string>& name = choices.named[field.field];
+    if (name && !found[field.field]) {
+      return absl::FailedPreconditionError(absl::StrFormat(
+          "no row has the column %s; give another to %s", Quoted(*name), field.flag()));
+    }
+  }
+  return absl::OkStatus();
+}
+
+std::string DescribeColumns(const ColumnNames& found) {
+  std::vector<std::string> parts;
+  if (!found[Field::kId]) parts.emplace_back("id from the row number");
+  for (const FieldNames& field : kFields) {
+    const std::optional<std::string>& name = found[field.field];
+    if (!name || field.field == Field::kIdType) continue;
     parts.emplace_back(field.name);
-    if (names[*column] != field.name) parts.back() += " from " + Quoted(names[*column]);
+    if (*name != field.name) parts.back() += " from " + Quoted(*name);
   }
   return absl::StrJoin(parts, ", ");
 }

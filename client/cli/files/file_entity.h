@@ -1,6 +1,6 @@
 // An entity as a file gives it, whatever the file's format.
 //
-//   if (entity.is_box()) writer.Put(entity.id, entity.box, {.tags = entity.tags});
+//   if (entity.is_box()) writer.Put(entity.IdIn(IdType::kInt), entity.box, {.tags = entity.tags});
 //
 // A plain value.
 
@@ -18,10 +18,17 @@ namespace nearfield::cli {
 struct FileEntity {
   bool is_box() const { return box.min != box.max; }
 
-  Id id;
+  // The type of a new world's ids is known only once the last row has been read.
+  Id IdIn(IdType type) const {
+    return type == IdType::kInt && integer_id ? Id(*integer_id) : Id(id);
+  }
+
+  // As it was written, and its value if it can be taken for an integer.
+  std::string id;
+  std::optional<uint64_t> integer_id;
   // For a point, both corners are that point.
   Box box;
-  // Each is unset if the file has no such column, so that a put keeps the entity's own.
+  // Each is unset if the row has no such column, so that a put keeps the entity's own.
   std::optional<uint64_t> tags;
   std::optional<std::string> data;
   std::optional<double> ttl_seconds;

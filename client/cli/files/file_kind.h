@@ -1,21 +1,19 @@
-// Recognizes the kinds of file that cannot be read, so that the error names the real cause.
+// Tells from its first bytes what kind of file this is, whatever its name.
 //
-//   if (absl::Status kind = CheckIsDelimitedText(bytes); !kind.ok()) return kind;
+//   absl::StatusOr<FileKind> kind = KindOf(input.Ahead(4096));
 //
 // Thread-safe.
 
 #pragma once
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 
 namespace nearfield::cli {
 
-// Refuses what is plainly something else: UTF-16, JSON, an archive, a workbook.
-absl::Status CheckIsDelimitedText(absl::string_view bytes);
+enum class FileKind { kTable, kJson };
 
-// Refuses text whose first line seems to be split by semicolons, bars or spaces. Those may also
-// stand inside a cell, so ask only once that line has failed to make sense.
-absl::Status CheckSeparator(absl::string_view text);
+// For a kind that cannot be read, such as a workbook, the error says what it is.
+absl::StatusOr<FileKind> KindOf(absl::string_view start);
 
 }  // namespace nearfield::cli

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "absl/strings/match.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "client/cli/ids.h"
@@ -19,103 +19,71 @@ constexpr double kLargestCoordinate = 1e15;
 constexpr double kLongestTtlSeconds = 1e9;
 constexpr size_t kLargestData = 4096;
 
-// How many of `cells` there are before the empty ones at the end.
-size_t FilledWidth(const std::vector<std::string>& cells) {
-  size_t width = cells.size();
-  while (width > 0 && cells[width - 1].empty()) --width;
-  return width;
-}
+constexpr absl::string_view kOutOfRange = "is out of range; keep coordinates from -1e15 to 1e15";
 
-bool RoundsAlike(double a, double b) { return std::abs(a - b) < std::min(0.5, std::abs(b) / 20); }
-
-bool SaysTotal(absl::string_view cell) {
-  return absl::StartsWithIgnoreCase(cell, "total") || absl::EndsWithIgnoreCase(cell, "total") ||
-         absl::EqualsIgnoreCase(cell, "sum");
+std::string OnlyPoints(const WorldInfo& world) {
+  return absl::StrCat("world ", Quoted(world.name),
+                      " wraps, so it holds only points; use another for boxes");
 }
 
 }  // namespace
 
-absl::StatusOr<FileEntity> RowParser::Parse(const TextRow& row) {
+absl::StatusOr<FileEntity> RowParser::Parse(const FileRow& row, uint64_t number,
+                                            const std::vector<std::string>& names,
+                                            const ColumnMap& map) {
   row_ = &row;
-  ++row_number_;
-  status_ = CheckWidth();
-  if (!status_.ok()) return status_;
+  names_ = &names;
+  map_ = &map;
+  status_ = absl::OkStatus();
 
-  FileEntity entity{.id = ReadId(), .box = ReadPosition()};
-  if (map_[Field::kTags]) entity.tags = ReadTags();
-  if (map_[Field::kData]) entity.data = ReadData();
-  if (map_[Field::kTtl]) entity.ttl_seconds = ReadTtl();
-  if (map_[Field::kFrame]) entity.frame = ReadNumber(Field::kFrame);
-  status_.Update(CheckIsNoTotal(entity.box.min));
+  FileEntity entity;
+  // The position comes first, since it tells best what is wrong with a row that is no entity.
+  entity.box = ReadPosition();
+  if (Has(Field::kId)) {
+    ReadId(entity);
+  } else {
+    entity.id = absl::StrCat(number);
+    entity.integer_id = number;
+  }
+  if (Has(Field::kTags)) entity.tags = ReadTags();
+  if (Has(Field::kData) || Has(Field::kDataBase64)) entity.data = ReadData();
+  if (Has(Field::kTtl)) entity.ttl_seconds = ReadTtl();
+  if (Has(Field::kFrame)) entity.frame = ReadNumber(Field::kFrame);
   if (!status_.ok()) return status_;
   return entity;
 }
 
-// One cell too many or too few shifts the others, which may still look like numbers.
-absl::Status RowParser::CheckWidth() const {
-  const size_t cells = row_->cells.size();
-  if (cells < FilledWidth(names_)) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "line %d, column %d (%s): the row ends after %s of %d; complete it, or remove it if it is "
-        "not an entity",
-        row_->line, cells + 1, Quoted(names_[cells]), Counted(cells, "cell", "cells"),
-        FilledWidth(names_)));
-  }
-  if (FilledWidth(row_->cells) > names_.size()) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "line %d, column %d: the row has %d cells, but only %d columns are named; name them all, "
-        "put quotes around a cell that holds a comma, and write decimals with a point",
-        row_->line, names_.size() + 1, cells, names_.size()));
-  }
-  return absl::OkStatus();
-}
-
-// A spreadsheet's row of totals would pass for an entity. Its label or its sums alone prove
-// nothing: a place can be called Total, and 3,3 can follow 1,1 and 2,2.
-absl::Status RowParser::CheckIsNoTotal(Point position) {
-  // An export, which has the columns of both points and boxes, must always read back.
-  if (map_[Field::kX] && map_[Field::kMinX]) return absl::OkStatus();
-  const Point sum = std::exchange(sum_, {sum_.x + position.x, sum_.y + position.y});
-  if (row_number_ < 3 || !RoundsAlike(position.x, sum.x) || !RoundsAlike(position.y, sum.y)) {
-    return absl::OkStatus();
-  }
-  const auto label = std::find_if(row_->cells.begin(), row_->cells.end(), SaysTotal);
-  if (label == row_->cells.end()) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrFormat("line %d, column %d: the row %s adds up the rows above it; remove it",
-                      row_->line, label - row_->cells.begin() + 1, Quoted(*label)));
-}
-
-Id RowParser::ReadId() {
-  const bool string_world = world_ != nullptr && world_->settings.id_type == IdType::kString;
-  if (!map_[Field::kId]) return string_world ? Id(absl::StrCat(row_number_)) : Id(row_number_);
-
-  const absl::string_view cell = Cell(Field::kId);
-  if (cell.empty()) {
+void RowParser::ReadId(FileEntity& entity) {
+  if (Text(Field::kId).empty()) {
     Fail(Field::kId, "the id is empty; fill it in, or remove the row");
-    return {};
+    return;
   }
-  if (!string_world) {
-    if (const std::optional<uint64_t> integer = ParseIntegerId(cell)) return *integer;
+  entity.id = ReadText(Field::kId, CellKind::kStringId);
+  const bool integer_world = world_ != nullptr && world_->settings.id_type == IdType::kInt;
+  if (integer_world || Text(Field::kIdType) != "string") {
+    entity.integer_id = ReadInteger(Field::kId);
   }
-  absl::StatusOr<Id> id = string_world || world_ == nullptr
-                              ? ParseStringId(ReadText(Field::kId, CellKind::kStringId))
-                              : ParseId(cell, *world_);
-  if (!id.ok()) Fail(Field::kId, id.status().message());
-  return std::move(id).value_or(Id());
+
+  if (integer_world && !entity.integer_id) {
+    Fail(Field::kId, NoIntegerId(Text(Field::kId), *world_).message());
+  } else if (const absl::StatusOr<Id> id = ParseStringId(entity.id); !id.ok()) {
+    Fail(Field::kId, id.status().message());
+  }
 }
 
 Box RowParser::ReadPosition() {
-  const auto filled = [this](Field field) { return !Cell(field).empty(); };
+  if (row_->shape && !Has(Field::kX) && !Has(Field::kMinX)) return ReadShape(*row_->shape);
+  const auto filled = [this](Field field) { return !Text(field).empty(); };
   const bool has_corner = std::any_of(kCorners.begin(), kCorners.end(), filled);
-  if (map_[Field::kX] && !has_corner) {
+  if (Has(Field::kX) && !has_corner) {
     const Point point{ReadCoordinate(Field::kX), ReadCoordinate(Field::kY)};
     return {point, point};
   }
   if (filled(Field::kX) || filled(Field::kY)) {
     Fail(Field::kX,
          "the row has both a point and a box; choose points with --x and --y, or boxes by giving "
-         "the point's columns to --ignore");
+         "the point's columns to --ignore",
+         absl::StatusCode::kFailedPrecondition);
   }
   return ReadBox();
 }
@@ -125,43 +93,59 @@ Box RowParser::ReadBox() {
                 {ReadCoordinate(Field::kMaxX), ReadCoordinate(Field::kMaxY)}};
   if (box.max.x < box.min.x) FailValue(Field::kMaxX, "is below the box's low x; swap the two");
   if (box.max.y < box.min.y) FailValue(Field::kMaxY, "is below the box's low y; swap the two");
-  if (world_ != nullptr && world_->settings.wrap && box.min != box.max) {
-    Fail(Field::kMinX, absl::StrCat("world ", Quoted(world_->name),
-                                    " wraps, so it holds only points; use another for boxes"));
+  if (RefusesBoxes() && box.min != box.max) Fail(Field::kMinX, OnlyPoints(*world_));
+  return box;
+}
+
+Box RowParser::ReadShape(const Shape& shape) {
+  const Box& box = shape.box;
+  if (!shape.fault.empty()) {
+    status_.Update(FaultAt(shape.place, shape.fault));
+  } else if (std::max({-box.min.x, -box.min.y, box.max.x, box.max.y}) > kLargestCoordinate) {
+    status_.Update(FaultAt(shape.place, absl::StrCat("the geometry ", kOutOfRange)));
+  } else if (RefusesBoxes() && box.min != box.max) {
+    status_.Update(FaultAt(shape.place, OnlyPoints(*world_)));
   }
   return box;
 }
 
 double RowParser::ReadNumber(Field field) {
-  const absl::string_view cell = Cell(field);
-  const std::optional<double> number = ParseNumber(cell);
-  if (number && std::isfinite(*number)) return *number;
-  if (cell.empty()) {
-    Fail(field, "the cell is empty; fill in a number, or remove the row");
-  } else if (absl::StrContains(cell, ',')) {
-    FailValue(field, "has a comma; write decimals with a point, and no thousands separator");
-  } else if (cell == names_[map_[field].value_or(0)]) {
+  const absl::string_view text = Text(field);
+  const Cell::Kind kind = CellOf(field).kind;
+  if (kind == Cell::Kind::kJsonNumber) {
+    // The JSON parser refuses a number that is too large, so one that fails here is too small.
+    return ParseNumber(text).value_or(0);
+  }
+  const absl::StatusOr<double> number = numbers_.Read(text);
+  if (number.ok()) return *number;
+  if (text.empty()) {
+    Fail(field, absl::StrCat(kind == Cell::Kind::kTableText ? "the cell is empty"
+                                                            : "the value is null, NaN or empty",
+                             "; fill in a number, or remove the row"));
+  } else if (text == NameOf(field)) {
     FailValue(field, "looks like a header; remove the line, or leave out --columns");
   } else {
-    FailValue(field, "is not a finite number; write a plain one, such as -1234.5");
+    FailValue(field, number.status().message(), number.status().code());
   }
   return 0;
 }
 
 double RowParser::ReadCoordinate(Field field) {
   const double coordinate = ReadNumber(field);
-  if (std::abs(coordinate) > kLargestCoordinate) {
-    FailValue(field, "is out of range; keep coordinates from -1e15 to 1e15");
-  }
+  if (std::abs(coordinate) > kLargestCoordinate) FailValue(field, kOutOfRange);
   return coordinate;
 }
 
+std::optional<uint64_t> RowParser::ReadInteger(Field field) {
+  return CellOf(field).kind == Cell::Kind::kJsonNumber ? ParseIntegerId(Text(field))
+                                                       : numbers_.ReadInteger(Text(field));
+}
+
 uint64_t RowParser::ReadTags() {
-  const absl::string_view cell = Cell(Field::kTags);
-  if (cell.empty()) return 0;
-  std::optional<uint64_t> tags = ParseMask(cell);
+  if (Text(Field::kTags).empty()) return 0;
+  std::optional<uint64_t> tags = ParseMask(Text(Field::kTags));
   // Programs write a column of integers as floats once it has a gap.
-  if (!tags) tags = ParseIntegerId(cell);
+  if (!tags) tags = ReadInteger(Field::kTags);
   if (!tags) {
     FailValue(Field::kTags, "is not a 64-bit mask; write one like 5 or 0x5, or use --ignore");
   }
@@ -169,16 +153,24 @@ uint64_t RowParser::ReadTags() {
 }
 
 std::string RowParser::ReadData() {
-  std::string data = ReadText(Field::kData, CellKind::kData);
+  const Field field = Text(Field::kDataBase64).empty() ? Field::kData : Field::kDataBase64;
+  std::string data;
+  if (field == Field::kData) {
+    if (Has(field)) data = ReadText(field, CellKind::kData);
+  } else if (!Text(Field::kData).empty()) {
+    Fail(field, "the row has data in two forms; give one of them to --ignore");
+  } else if (!absl::Base64Unescape(Text(field), &data)) {
+    FailValue(field, "is not valid base64; mend it, or use --ignore");
+  }
   if (data.size() > kLargestData) {
-    Fail(Field::kData, absl::StrFormat("the data has %d bytes; cut it to %d, or use --ignore",
-                                       data.size(), kLargestData));
+    Fail(field, absl::StrFormat("the data has %d bytes; cut it to %d, or use --ignore", data.size(),
+                                kLargestData));
   }
   return data;
 }
 
 double RowParser::ReadTtl() {
-  if (Cell(Field::kTtl).empty()) return 0;
+  if (Text(Field::kTtl).empty()) return 0;
   const double seconds = ReadNumber(Field::kTtl);
   if (seconds < 0 || seconds > kLongestTtlSeconds) {
     FailValue(Field::kTtl, "is out of range; give 0 to 1e9 seconds");
@@ -187,25 +179,32 @@ double RowParser::ReadTtl() {
 }
 
 std::string RowParser::ReadText(Field field, CellKind kind) {
-  if (!IsUtf8(Cell(field))) FailValue(field, "is not UTF-8; save the file in that encoding");
-  std::optional<std::string> text = DecodeCell(Cell(field), kind);
-  if (!text) FailValue(field, "is not valid base64; if it is plain text, put ' before it");
-  return std::move(text).value_or("");
+  const absl::string_view text = Text(field);
+  if (CellOf(field).kind != Cell::Kind::kTableText) return std::string{text};
+  if (!IsUtf8(text)) {
+    FailValue(field, "is not UTF-8; give the file's encoding, such as --encoding windows-1252");
+  }
+  std::optional<std::string> decoded = DecodeCell(text, kind);
+  if (!decoded) FailValue(field, "is not valid base64; if it is plain text, put ' before it");
+  return std::move(decoded).value_or("");
 }
 
-absl::string_view RowParser::Cell(Field field) const {
-  const size_t column = map_[field].value_or(row_->cells.size());
-  return column < row_->cells.size() ? row_->cells[column] : absl::string_view();
+absl::string_view RowParser::Text(Field field) {
+  if (!Has(field)) return {};
+  if (CellOf(field).kind == Cell::Kind::kJsonNested) {
+    Fail(field, "the value is an object or an array; write a number or a string, or use --ignore");
+  }
+  return CellOf(field).text;
 }
 
-void RowParser::Fail(Field field, absl::string_view fault) {
-  const size_t column = map_[field].value_or(0);
-  status_.Update(absl::InvalidArgumentError(absl::StrFormat(
-      "line %d, column %d (%s): %s", row_->line, column + 1, Quoted(names_[column]), fault)));
+void RowParser::Fail(Field field, absl::string_view fault, absl::StatusCode code) {
+  const Place place = CellOf(field).place;
+  status_.Update(absl::Status(code, absl::StrFormat("line %d, column %d (%s): %s", place.line,
+                                                    place.column, Quoted(NameOf(field)), fault)));
 }
 
-void RowParser::FailValue(Field field, absl::string_view fault) {
-  Fail(field, absl::StrCat(Quoted(Cell(field)), " ", fault));
+void RowParser::FailValue(Field field, absl::string_view fault, absl::StatusCode code) {
+  Fail(field, absl::StrCat(Quoted(CellOf(field).text), " ", fault), code);
 }
 
 }  // namespace nearfield::cli

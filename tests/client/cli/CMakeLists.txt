@@ -2,12 +2,10 @@ find_package(nlohmann_json CONFIG REQUIRED)
 
 nearfield_test(cli_test
   SOURCES
-    bad_file_test.cc
     cli_fixture.cc
     entity_test.cc
     import_test.cc
     query_test.cc
-    real_data_test.cc
     replay_test.cc
     simulation_test.cc
     text_test.cc

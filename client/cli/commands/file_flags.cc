@@ -1,0 +1,71 @@
+#include "client/cli/commands/file_flags.h"
+
+#include <optional>
+#include <string>
+
+#include "client/cli/files/table/delimited_reader.h"
+#include "client/cli/forms.h"
+
+namespace nearfield::cli {
+namespace {
+
+std::optional<char> ParseSeparator(absl::string_view text) {
+  if (text == "tab" || text == "\\t") return '\t';
+  if (text == "space") return ' ';
+  if (text == "comma") return ',';
+  if (text == "semicolon") return ';';
+  if (text.size() == 1 && CanSeparate(text.front())) return text.front();
+  return std::nullopt;
+}
+
+std::optional<DecimalMark> ParseDecimalMark(absl::string_view text) {
+  if (text == "point" || text == ".") return DecimalMark::kPoint;
+  if (text == "comma" || text == ",") return DecimalMark::kComma;
+  return std::nullopt;
+}
+
+std::optional<std::string> ParseEncoding(absl::string_view text) {
+  std::string name{text};
+  if (!IsEncoding(name)) return std::nullopt;
+  return name;
+}
+
+constexpr Form<char> kSeparator{
+    "CHAR", "comma, semicolon, tab, space, or a mark that no number holds, such as |",
+    ParseSeparator};
+constexpr Form<DecimalMark> kDecimalMark{"point|comma", "point or comma", ParseDecimalMark};
+constexpr Form<std::string> kEncoding{
+    "NAME", "an encoding that `iconv --list` names, such as windows-1252", ParseEncoding};
+
+}  // namespace
+
+void DeclareFile(Syntax& syntax, FileOptions& options) {
+  ReadOptions& read = options.read;
+  syntax.Argument("FILE", options.path, "CSV, TSV, JSON Lines or GeoJSON; - is standard input");
+  const auto column = [&](const std::string& flag, Field field, const std::string& help) {
+    syntax.Option(flag, Text("COL"), read.choices.named[field], "The column of " + help);
+  };
+  column("--id", Field::kId, "ids (default: id, or the row number)");
+  column("--x", Field::kX, "x (default: x, lon, lng...)");
+  column("--y", Field::kY, "y (default: y, lat...)");
+  column("--min-x", Field::kMinX, "a box's low x (default: min_x, xmin...)");
+  column("--min-y", Field::kMinY, "a box's low y");
+  column("--max-x", Field::kMaxX, "a box's high x");
+  column("--max-y", Field::kMaxY, "a box's high y");
+  column("--tags", Field::kTags, "tag masks (default: tags)");
+  column("--data", Field::kData, "data (default: data)");
+  column("--ttl", Field::kTtl, "times to live (default: ttl)");
+  if (read.choices.frames) column("--frame", Field::kFrame, "frame numbers (default: frame)");
+  syntax.Option("--columns", kNames, read.columns, "The columns of a file with no header");
+  syntax.Option("--ignore", kNames, read.choices.ignored, "Columns to pass over");
+  syntax.Option("--separator", kSeparator, read.separator,
+                "What stands between cells (default: what the file shows)");
+  syntax.Option("--decimal", kDecimalMark, read.decimal_mark,
+                "The decimal mark (default: what the file shows)");
+  syntax.Option("--encoding", kEncoding, options.encoding,
+                "The encoding of a file with no byte-order mark (default: UTF-8)");
+  syntax.Option("--skip-lines", kWholeNumber, read.skip_lines, "Lines to pass over at the top");
+  syntax.Flag("--skip-bad-rows", options.skip_bad_rows, "Name bad rows, and send the others");
+}
+
+}  // namespace nearfield::cli

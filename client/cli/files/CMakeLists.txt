@@ -1,0 +1,32 @@
+# The readers of files, with the parts of the command line that they share. They use only the
+# headers of the client library, so that they can be fuzzed without gRPC.
+
+find_package(nlohmann_json CONFIG REQUIRED)
+
+add_library(nearfield_files STATIC
+  ../ids.cc
+  ../text/escaping.cc
+  ../text/numbers.cc
+  ../text/output.cc
+  ../text/progress_bar.cc
+  column_map.cc
+  file_kind.cc
+  load_file.cc
+  number_reader.cc
+  read_entities.cc
+  row_parser.cc
+  spool.cc
+  text_input.cc
+  json/json_parser.cc
+  json/read_json.cc
+  json/row_builder.cc
+  json/shape_builder.cc
+  table/delimited_reader.cc
+  table/layout.cc
+  table/read_table.cc)
+nearfield_defaults(nearfield_files)
+target_include_directories(nearfield_files PUBLIC ${PROJECT_SOURCE_DIR}/client/cpp/include)
+target_link_libraries(nearfield_files
+  PUBLIC absl::statusor absl::strings absl::time
+  PRIVATE absl::flat_hash_map absl::flat_hash_set absl::hash absl::str_format
+          nlohmann_json::nlohmann_json)

@@ -1,0 +1,42 @@
+// Checks a whole file of entities, and keeps them to be sent.
+//
+//   Spool spool;
+//   absl::StatusOr<LoadedFile> file = LoadFile({.path = "towns.csv"}, spool);
+//
+// It shows a progress bar, and names on standard error the rows that it skips. Thread-safe.
+
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "client/cli/files/read_entities.h"
+#include "client/cli/files/spool.h"
+
+namespace nearfield::cli {
+
+struct FileOptions {
+  // "-" means standard input.
+  std::string path;
+  std::optional<std::string> encoding;
+  bool skip_bad_rows = false;
+  ReadOptions read;
+};
+
+struct LoadedFile {
+  // How it was understood, such as "id, x from "lon", y from "lat"".
+  std::string description;
+  // If not, the rows are numbered from 1.
+  bool has_ids = false;
+  // The first id that cannot be taken for an integer.
+  std::optional<std::string> string_id;
+  size_t skipped_rows = 0;
+  double first_frame = std::numeric_limits<double>::infinity();
+};
+
+// An error starts with the file's name.
+absl::StatusOr<LoadedFile> LoadFile(const FileOptions& options, Spool& spool);
+
+}  // namespace nearfield::cli

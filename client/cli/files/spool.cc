@@ -1,0 +1,227 @@
+#include "client/cli/files/spool.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <optional>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/hash/hash.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/string_view.h"
+
+namespace nearfield::cli {
+namespace {
+
+constexpr size_t kBlockSize = size_t{256} * 1024;
+// More than any entity takes, with the longest id and the largest data.
+constexpr size_t kLargestRecord = 8192;
+
+class Encoder {
+ public:
+  explicit Encoder(std::string& bytes) : bytes_(bytes) {}
+
+  template <typename Plain>
+  void operator()(const Plain& value) {
+    bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
+  }
+  void operator()(const std::string& text) {
+    (*this)(static_cast<uint16_t>(text.size()));
+    bytes_ += text;
+  }
+  template <typename T>
+  void operator()(const std::optional<T>& value) {
+    (*this)(value.has_value());
+    if (value) (*this)(*value);
+  }
+
+ private:
+  std::string& bytes_;
+};
+
+class Decoder {
+ public:
+  explicit Decoder(absl::string_view& bytes) : bytes_(bytes) {}
+
+  template <typename Plain>
+  void operator()(Plain& value) {
+    std::memcpy(&value, bytes_.data(), sizeof value);
+    bytes_.remove_prefix(sizeof value);
+  }
+  void operator()(std::string& text) {
+    uint16_t size = 0;
+    (*this)(size);
+    text.assign(bytes_.data(), size);
+    bytes_.remove_prefix(size);
+  }
+  template <typename T>
+  void operator()(std::optional<T>& value) {
+    bool present = false;
+    (*this)(present);
+    value.reset();
+    if (present) (*this)(value.emplace());
+  }
+
+ private:
+  absl::string_view& bytes_;
+};
+
+// The one list of a record's parts, for both directions.
+template <typename Entity, typename Coder>
+void Code(Entity& entity, Coder code) {
+  code(entity.id);
+  code(entity.integer_id);
+  code(entity.box);
+  code(entity.tags);
+  code(entity.data);
+  code(entity.ttl_seconds);
+  code(entity.frame);
+}
+
+std::string TemporaryFolder() {
+  const absl::string_view folder = absl::NullSafeStringView(std::getenv("TMPDIR"));
+  return folder.empty() ? "/tmp" : std::string{folder};
+}
+
+absl::Status TemporaryFileError(int error) {
+  return absl::ResourceExhaustedError(
+      absl::StrFormat("cannot keep the rows in %s: %s; name another folder in TMPDIR",
+                      TemporaryFolder(), std::generic_category().message(error)));
+}
+
+}  // namespace
+
+Spool::~Spool() {
+  if (file_ >= 0) close(file_);
+}
+
+absl::Status Spool::Add(const FileEntity& entity) {
+  Code(entity, Encoder(tail_));
+  if (size_++ > 0 && entity.frame < last_frame_) frames_ascend_ = false;
+  last_frame_ = entity.frame;
+  return tail_.size() > most_bytes_in_memory_ ? Spill() : absl::OkStatus();
+}
+
+absl::Status Spool::ForEach(Visit visit) const {
+  return ForEachBetween(0, bytes(),
+                        [&](const FileEntity& entity, uint64_t /*end*/) { return visit(entity); });
+}
+
+absl::Status Spool::ForEachByFrame(Visit visit) const {
+  if (frames_ascend_) return ForEach(visit);
+  struct Run {
+    double frame;
+    uint64_t begin;
+    uint64_t end;
+  };
+  std::vector<Run> runs;
+  absl::Status status = ForEachBetween(0, bytes(), [&](const FileEntity& entity, uint64_t end) {
+    if (runs.empty() || runs.back().frame != entity.frame) {
+      runs.push_back({.frame = entity.frame, .begin = runs.empty() ? 0 : runs.back().end});
+    }
+    runs.back().end = end;
+    return absl::OkStatus();
+  });
+  std::sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) {
+    return std::pair(a.frame, a.begin) < std::pair(b.frame, b.begin);
+  });
+  for (size_t i = 0; i < runs.size() && status.ok(); ++i) {
+    status = ForEachBetween(runs[i].begin, runs[i].end,
+                            [&](const FileEntity& entity, uint64_t) { return visit(entity); });
+  }
+  return status;
+}
+
+// Ids are told apart by their hashes. Each pass counts those within one range of hashes, which it
+// halves whenever that turns out to hold too many.
+absl::StatusOr<size_t> Spool::CountIds(IdType type, size_t most_in_memory) const {
+  // So an export, however large, takes one pass and no memory.
+  if (IdsAscend(type)) return size_;
+  size_t count = 0;
+  for (size_t low = 0;;) {
+    size_t high = SIZE_MAX;
+    absl::flat_hash_set<size_t> hashes;
+    absl::Status read = ForEach([&](const FileEntity& entity) {
+      const size_t hash = absl::Hash<Id>()(entity.IdIn(type));
+      if (hash >= low && hash <= high) hashes.insert(hash);
+      while (hashes.size() > most_in_memory) {
+        high = low + (high - low) / 2;
+        absl::erase_if(hashes, [high](size_t held) { return held > high; });
+      }
+      return absl::OkStatus();
+    });
+    if (!read.ok()) return read;
+    count += hashes.size();
+    if (high == SIZE_MAX) return count;
+    low = high + 1;
+  }
+}
+
+bool Spool::IdsAscend(IdType type) const {
+  std::optional<Id> last;
+  const absl::Status ascend = ForEach([&](const FileEntity& entity) {
+    Id id = entity.IdIn(type);
+    if (last && id <= *last) return absl::CancelledError();
+    last = std::move(id);
+    return absl::OkStatus();
+  });
+  return ascend.ok();
+}
+
+absl::Status Spool::Spill() {
+  if (file_ < 0) {
+    std::string path = TemporaryFolder() + "/nearfield-XXXXXX";
+    file_ = mkstemp(path.data());
+    if (file_ < 0) return TemporaryFileError(errno);
+    // With no name, it goes away however the program ends.
+    unlink(path.c_str());
+  }
+  for (absl::string_view rest = tail_; !rest.empty();) {
+    const ssize_t written = write(file_, rest.data(), rest.size());
+    if (written < 0) return TemporaryFileError(errno);
+    rest.remove_prefix(static_cast<size_t>(written));
+  }
+  bytes_in_file_ += tail_.size();
+  tail_.clear();
+  return absl::OkStatus();
+}
+
+absl::Status Spool::Fetch(uint64_t offset, size_t size, std::string& bytes) const {
+  bytes.resize(offset < bytes_in_file_ ? std::min<uint64_t>(size, bytes_in_file_ - offset) : 0);
+  for (size_t done = 0; done < bytes.size();) {
+    const ssize_t got =
+        pread(file_, bytes.data() + done, bytes.size() - done, static_cast<off_t>(offset + done));
+    if (got <= 0) return TemporaryFileError(got == 0 ? EIO : errno);
+    done += static_cast<size_t>(got);
+  }
+  if (bytes.size() < size) {
+    bytes.append(tail_, offset + bytes.size() - bytes_in_file_, size - bytes.size());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Spool::ForEachBetween(uint64_t begin, uint64_t end, VisitWithEnd visit) const {
+  std::string block;
+  FileEntity entity;
+  while (begin < end) {
+    absl::Status status = Fetch(begin, std::min<uint64_t>(kBlockSize, end - begin), block);
+    const uint64_t block_end = begin + block.size();
+    // A record that may be cut off is left for the next block.
+    const size_t least = block_end == end ? 1 : kLargestRecord;
+    for (absl::string_view rest = block; status.ok() && rest.size() >= least;) {
+      Code(entity, Decoder(rest));
+      begin = block_end - rest.size();
+      status = visit(entity, begin);
+    }
+    if (!status.ok()) return status;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace nearfield::cli

@@ -1,0 +1,167 @@
+// The readers of files. The first byte chooses the flags, and the rest is the file.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstdio>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "client/cli/files/read_entities.h"
+#include "client/cli/files/spool.h"
+#include "client/cli/text/escaping.h"
+#include "tests/fuzz/target.h"
+
+namespace nearfield::fuzz {
+namespace {
+
+using cli::FileEntity;
+
+enum Flag : uint8_t {
+  kColumns = 1,
+  kFrames = 2,
+  kNamedX = 4,
+  kSpaces = 8,
+  kDecimalComma = 16,
+  kCodePage = 32,
+  kSkipLine = 64,
+  kWrappingWorld = 128,
+};
+
+cli::ReadOptions OptionsOf(unsigned flags) {
+  static const WorldInfo kWorld = [] {
+    WorldInfo world;
+    world.settings.wrap = true;
+    return world;
+  }();
+  cli::ReadOptions options;
+  if (flags & kColumns) options.columns = std::vector<std::string>{"frame", "id", "x", "y"};
+  options.choices.frames = (flags & kFrames) != 0;
+  if (flags & kNamedX) options.choices.named[cli::Field::kX] = "lon";
+  if (flags & kSpaces) options.separator = ' ';
+  if (flags & kDecimalComma) options.decimal_mark = cli::DecimalMark::kComma;
+  if (flags & kSkipLine) options.skip_lines = 1;
+  if (flags & kWrappingWorld) options.world = &kWorld;
+  return options;
+}
+
+// The good rows, up to any fault of the whole file.
+std::vector<FileEntity> Read(std::string text, unsigned flags) {
+  std::FILE* file = fmemopen(text.data(), text.size(), "rb");
+  Require(file != nullptr, "the input can be opened");
+  cli::TextInput input(file,
+                       flags & kCodePage ? std::optional<std::string>("CP1252") : std::nullopt);
+  std::vector<FileEntity> entities;
+  const auto take = [&](const absl::StatusOr<FileEntity>& entity) {
+    if (entity.ok()) entities.push_back(*entity);
+    Require(entity.ok() || entity.status().message().substr(0, 5) == "line ",
+            "a bad row is named by its line");
+    return absl::OkStatus();
+  };
+  cli::ReadEntities(input, OptionsOf(flags), take).IgnoreError();
+  std::fclose(file);
+  return entities;
+}
+
+void CheckServerWouldTake(const FileEntity& entity, bool in_wrapping_world) {
+  const auto [low, high] = entity.box;
+  Require(-1e15 <= low.x && low.x <= high.x && high.x <= 1e15, "x is in range and in order");
+  Require(-1e15 <= low.y && low.y <= high.y && high.y <= 1e15, "y is in range and in order");
+  Require(!entity.id.empty() && entity.id.size() <= 128 && cli::IsUtf8(entity.id), "a good id");
+  Require(entity.data.value_or("").size() <= 4096, "the data fits");
+  const double ttl = entity.ttl_seconds.value_or(0);
+  Require(ttl >= 0 && ttl <= 1e9, "the time to live is in range");
+  Require(std::isfinite(entity.frame), "frames can be sorted");
+  Require(!in_wrapping_world || (entity.integer_id && !entity.is_box()), "it suits the world");
+}
+
+bool Same(const FileEntity& a, const FileEntity& b) {
+  const auto parts = [](const FileEntity& e) {
+    return std::tie(e.id, e.integer_id, e.box, e.tags, e.data, e.ttl_seconds, e.frame);
+  };
+  return parts(a) == parts(b);
+}
+
+// With so little memory that a few rows go to disk, and take several passes to count.
+void CheckSpool(std::vector<FileEntity> entities, IdType id_type) {
+  cli::Spool spool(/*most_bytes_in_memory=*/300);
+  std::set<Id> ids;
+  for (const FileEntity& entity : entities) {
+    Require(spool.Add(entity).ok(), "the spool takes a row");
+    ids.insert(entity.IdIn(id_type));
+  }
+  Require(spool.CountIds(id_type, /*most_in_memory=*/2 + ids.size() / 4).value() == ids.size(),
+          "ids are counted once each");
+
+  std::stable_sort(entities.begin(), entities.end(),
+                   [](const FileEntity& a, const FileEntity& b) { return a.frame < b.frame; });
+  size_t next = 0;
+  const absl::Status read = spool.ForEachByFrame([&](const FileEntity& entity) {
+    Require(next < entities.size() && Same(entity, entities[next++]), "rows come back by frame");
+    return absl::OkStatus();
+  });
+  Require(read.ok() && next == entities.size(), "every row comes back");
+}
+
+// As export writes them.
+void CheckTextSurvives(const std::string& id, const std::string& data) {
+  const auto check = [&](const std::string& file) {
+    const std::vector<FileEntity> read = Read(file, 0);
+    Require(read.size() == 1 && read[0].id == id && read[0].data == data, "text reads back");
+  };
+  for (const char* gap : {",", "\t"}) {
+    check(absl::StrCat("id", gap, "x", gap, "y", gap, "data\n",
+                       cli::CsvField(cli::EncodeCell(id, cli::CellKind::kStringId)), gap, "1", gap,
+                       "2", gap, cli::CsvField(cli::EncodeCell(data, cli::CellKind::kData))));
+  }
+  if (!cli::IsUtf8(data)) return;
+  check(absl::StrCat(R"({"x": 1, "y": 2, "id": )", cli::JsonString(id), R"(, "data": )",
+                     cli::JsonString(data), "}"));
+}
+
+}  // namespace
+
+void Run(std::string_view input) {
+  if (input.size() < 2) return;
+  const unsigned flags = static_cast<uint8_t>(input.front());
+  const std::vector<FileEntity> entities = Read(std::string(input.substr(1)), flags);
+  for (const FileEntity& entity : entities) {
+    CheckServerWouldTake(entity, (flags & kWrappingWorld) != 0);
+  }
+  if (entities.empty()) return;
+  CheckSpool(entities, flags & kWrappingWorld ? IdType::kInt : IdType::kString);
+  CheckTextSurvives(entities.front().id, entities.front().data.value_or(""));
+}
+
+std::vector<std::string> Seeds() {
+  const auto seed = [](unsigned flags, const std::string& file) {
+    return static_cast<char>(flags) + file;
+  };
+  std::string utf16 = "\xFF\xFE";
+  for (const char c : std::string("id,x,y\r\n007,1,2\r\n")) utf16 += {c, '\0'};
+  return {
+      seed(0, utf16),
+      seed(0, "id,x,y,tags,data,ttl\n'7,1.5,-2,0x5,\"a,\"\"b\"\"\n\",9\nb,3,4,,base64:AA==,\n"),
+      seed(0, "\xEF\xBB\xBFsep=;\nTitle\n\nName;Lon;Lat\na;1.234,5;2\nb;1;2\nTotal;1235,5;4\n"),
+      seed(kWrappingWorld, "min_x|min_y|max_x|max_y\n1|2|1|2\n1|2|3|4\n"),
+      seed(kCodePage | kNamedX, "id\tlon\tlat\ncaf\xE9\t1\t2\n"),
+      seed(kColumns | kFrames,
+           "# walk\n2.0 1 3 4\n1 2 5e0 6\n2 3 0 0\n0 1 0 0\n1 1 7 7\n1 4 8 8\n"),
+      seed(kFrames, R"({"id": 1, "pos": [1, 2], "t": 3, "data_base64": "/w==", "v": NaN})"
+                    "\n"
+                    R"({"id": "2", "id_type": "string", "pos": {"x": "1,5", "y": -0}, "t": 1})"),
+      seed(0, R"({"entities": [{"x": 1, "y": 2, "data": "\u00e9", "ttl": null}, [], 3]})"),
+      seed(0, R"({"type": "FeatureCollection", "features": [
+        {"type": "Feature", "id": "a", "properties": {"id": 2, "tags": 1},
+         "geometry": {"type": "Polygon", "coordinates": [[[0, 1], [2, 1, 9], [2, 3]]]}},
+        {"type": "Feature", "id": "b", "properties": null, "geometry": {"geometries": [
+          {"type": "Point", "coordinates": [1, 2]}], "type": "GeometryCollection"}}]})"),
+  };
+}
+
+}  // namespace nearfield::fuzz

@@ -29,7 +29,9 @@ add_library(nearfield_client
   src/writer_link.cc)
 nearfield_defaults(nearfield_client)
 target_compile_features(nearfield_client PUBLIC cxx_std_20)
-target_include_directories(nearfield_client PUBLIC include)
+target_include_directories(nearfield_client
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(nearfield_client
   PUBLIC absl::status absl::statusor absl::time Threads::Threads
   PRIVATE nearfield_proto absl::cleanup absl::cord absl::strings)
+add_library(Nearfield::client ALIAS nearfield_client)

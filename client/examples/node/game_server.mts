@@ -114,8 +114,9 @@ async function playMatch(client: Client, players: number, seconds: number): Prom
   let due = performance.now();
   for (let frame = 1; frame <= seconds * FRAMES_PER_SECOND; frame++) {
     // The client works while this loop waits, so late frames must not run back to back.
-    due = Math.max(due + 1000 / FRAMES_PER_SECOND, performance.now() + 5);
-    await sleep(due - performance.now());
+    const now = performance.now();
+    due = Math.max(due + 1000 / FRAMES_PER_SECOND, now + 5);
+    await sleep(due - now);
     game.runFrame();
     if (frame % FRAMES_PER_SECOND === 0) console.log(game.totals);
   }

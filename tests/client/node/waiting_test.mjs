@@ -129,7 +129,7 @@ test("a loop over outcomes gets each, and ends at close", async (t) => {
 test("loops over rounds and outcomes throw when their world is cleared", async (t) => {
   const { world } = await served(t);
   const writer = world.openWriter();
-  const views = world.openViews();
+  const views = world.openViews({ onRequest: true });
   views.requestRound();
   await Promise.all([writer.awaitOpen(), views.wait()]);
   const ends = [views.rounds(), writer.outcomes()].map((loop) =>
@@ -156,7 +156,7 @@ test("disposing of a client stores its writers' changes, and ends its calls", as
   const { server, client, world } = await served(t);
   const stepped = await client.createWorld("stepped", { workers: 1 });
   const waiting = assert.rejects(stepped.scan({ tick: { atLeast: 1 } }), failure("CANCELLED"));
-  const round = world.openViews().wait();
+  const round = world.openViews({ onRequest: true }).wait();
   world.openWriter().put(7, ORIGIN);
   await client[Symbol.asyncDispose]();
   await waiting;

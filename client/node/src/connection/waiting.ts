@@ -37,7 +37,9 @@ export class Condition {
         signal?.removeEventListener("abort", wake);
         resolve();
       };
-      const timer = deadline === Infinity ? undefined : setTimeout(wake, deadline - Date.now());
+      const timer = deadline === Infinity
+        ? undefined
+        : setTimeout(wake, Math.max(0, deadline - Date.now()));
       signal?.addEventListener("abort", wake);
       this.#waiters.add(wake);
     });

@@ -32,6 +32,23 @@ void Cell::Reserve(uint32_t count) {
   if (size() + count > capacity_) Reshape(WholePacks(size() + count), columns_);
 }
 
+void Cell::Fill(std::span<const Key> keys, const double* x, const double* y) {
+  const auto count = static_cast<uint32_t>(keys.size());
+  Reserve(count);
+  const auto copy = [&](Column column, const auto* values) {
+    Word* line = Address(column, 0);
+    for (size_t packs = count / kLanes; packs-- > 0; line += stride(), values += kLanes) {
+      std::memcpy(line, values, kLineBytes);
+    }
+    for (size_t lane = 0; lane < count % kLanes; ++lane)
+      line[lane] = std::bit_cast<Word>(values[lane]);
+  };
+  copy(Column::kX, x);
+  copy(Column::kY, y);
+  copy(Column::kKey, keys.data());
+  set_size(count);
+}
+
 void Cell::CopyAttributes(Slot slot, const Cell& source, Slot source_slot) {
   ForEachColumn(source.columns_, Column::kTags,
                 [&](Column column) { Set(column, slot, source.Load<Word>(column, source_slot)); });

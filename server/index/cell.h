@@ -18,6 +18,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 
 #include "server/index/geometry.h"
 #include "server/index/word_lock.h"
@@ -95,6 +96,9 @@ class Cell {
 
   // Makes room for `count` more entities.
   void Reserve(uint32_t count);
+
+  // Gives an empty cell for points an entity for each key.
+  void Fill(std::span<const Key> keys, const double* x, const double* y);
 
   // The new entity's other columns are zero.
   Slot Add(Key key, const Box& position) {

@@ -31,9 +31,10 @@ struct Lattice::CellRange {
 
   CellRange InBoxLevel(int level) const { return Coarsened(2 * (level - 1)); }
 
-  Patch Within(Tile& tile) const {
-    const int64_t row = tile.key.row * Tile::kSide;
-    const int64_t column = tile.key.column * Tile::kSide;
+  // `key` is the tile's, which the caller may know before the tile has come into the cache.
+  Patch Within(Tile& tile, const TileKey& key) const {
+    const int64_t row = key.row * Tile::kSide;
+    const int64_t column = key.column * Tile::kSide;
     constexpr int64_t kFirst = 0;
     constexpr int64_t kLast = Tile::kSide - 1;
     return {&tile, RowBits(std::max(first_row - row, kFirst), std::min(last_row - row, kLast)) &
@@ -57,7 +58,7 @@ void Lattice::FindPatches(const Box& box, size_t limit, Buffer<Patch>& patches) 
   }
 }
 
-Lattice::CellRange Lattice::RangeOf(const Box& box) const {
+inline Lattice::CellRange Lattice::RangeOf(const Box& box) const {
   return {Index(box.min.y), Index(box.max.y), Index(box.min.x), Index(box.max.x)};
 }
 
@@ -71,22 +72,25 @@ Cell& Lattice::HomeOfBox(const Box& position) {
   }
 }
 
-void Lattice::FindInLevel(int level, const CellRange& range, size_t limit,
-                          Buffer<Patch>& patches) const {
+[[gnu::always_inline]] inline void Lattice::FindInLevel(int level, const CellRange range,
+                                                        size_t limit,
+                                                        Buffer<Patch>& patches) const {
   const CellRange tiles = range.Coarsened(Tile::kShift);
   const int64_t rows = tiles.last_row - tiles.first_row + 1;
   const int64_t columns = tiles.last_column - tiles.first_column + 1;
   if (std::max(rows, columns) > kMostTilesToTry || rows * columns > kMostTilesToTry) {
     tiles_.VisitRange({level, tiles.first_row, tiles.first_column},
-                      {level, tiles.last_row, tiles.last_column}, [&](Tile& tile) {
-                        patches.push_back(range.Within(tile));
+                      {level, tiles.last_row, tiles.last_column},
+                      [range, limit, &patches](Tile& tile) {
+                        patches.push_back(range.Within(tile, tile.key));
                         return patches.size() <= limit;
                       });
     return;
   }
   for (int64_t row = tiles.first_row; row <= tiles.last_row; ++row) {
     for (int64_t column = tiles.first_column; column <= tiles.last_column; ++column) {
-      if (Tile* tile = tiles_.Find({level, row, column})) patches.push_back(range.Within(*tile));
+      const TileKey key = {level, row, column};
+      if (Tile* tile = tiles_.Find(key)) patches.push_back(range.Within(*tile, key));
     }
   }
 }

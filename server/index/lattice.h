@@ -62,7 +62,7 @@ class Lattice {
 
   CellRange RangeOf(const Box& box) const;
   Cell& HomeOfBox(const Box& position);
-  void FindInLevel(int level, const CellRange& range, size_t limit, Buffer<Patch>& patches) const;
+  void FindInLevel(int level, CellRange range, size_t limit, Buffer<Patch>& patches) const;
 
   const double cells_per_unit_;
   TileDirectory tiles_;

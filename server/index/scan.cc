@@ -39,7 +39,8 @@ HWY_INLINE uint64_t* ScanCell(const Cell& cell, Hit first_hit, const Range& rang
 
 // `range` and `filter` are copies, so the compiler knows that stores to `out` do not change them.
 template <Emit kEmit, typename Range>
-uint64_t* ScanCells(Cells cells, const Range range, const TagFilter filter, uint64_t* out) {
+HWY_INLINE uint64_t* ScanCells(Cells cells, const Range range, const TagFilter filter,
+                               uint64_t* out) {
   const bool filters = !filter.PassesEverything();
   const bool passes_untagged = filter.Passes(0);
   for (size_t index = 0; index < cells.size(); ++index) {
@@ -82,6 +83,12 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace nearfield::server {
+namespace {
+
+// For all of `entities` to match, and for the whole vector that the last store writes.
+size_t RoomToScan(size_t entities) { return entities + kLanes; }
+
+}  // namespace
 
 HWY_EXPORT(ScanBoxInto);
 HWY_EXPORT(ScanCircleInto);

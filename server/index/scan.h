@@ -30,9 +30,6 @@ inline Slot SlotOf(Hit hit) { return static_cast<Slot>(hit); }
 inline Key KeyOf(Hit hit, Cells cells) { return CellOf(hit, cells).key(SlotOf(hit)); }
 inline Box PositionOf(Hit hit, Cells cells) { return CellOf(hit, cells).position(SlotOf(hit)); }
 
-// For all of `entities` to match, and for the whole vector that the last store writes.
-constexpr size_t RoomToScan(size_t entities) { return entities + kLanes; }
-
 // Appends the entities that touch `region` and pass `filter`.
 void ScanRegion(const Cover& cover, const Region& region, const TagFilter& filter, Emit emit,
                 Buffer<uint64_t>& out);

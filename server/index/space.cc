@@ -52,16 +52,14 @@ Point Space::WrapAround(Point point) const {
           WrapInto({bounds_.min.y, bounds_.max.y}, point.y)};
 }
 
-Region Space::SplitAtEdges(const Box& box) const {
+void Space::SplitAtEdges(Box box, Region& region) const {
   const auto columns = SplitInterval({bounds_.min.x, bounds_.max.x}, {box.min.x, box.max.x});
   const auto rows = SplitInterval({bounds_.min.y, bounds_.max.y}, {box.min.y, box.max.y});
-  Region region;
   for (const Interval& row : rows) {
     for (const Interval& column : columns) {
       region.Add({{column.min, row.min}, {column.max, row.max}});
     }
   }
-  return region;
 }
 
 }  // namespace nearfield::server

@@ -22,6 +22,7 @@ class Region {
   Region() = default;
   explicit Region(const Box& box) { Add(box); }
 
+  void Clear() { size_ = 0; }
   void Add(const Box& piece) { pieces_[size_++] = piece; }
 
   size_t size() const { return size_; }
@@ -43,6 +44,9 @@ class Space {
   // The distance once round a torus on each axis.
   Point period() const { return period_; }
 
+  // More than the rounding error in a distance, leaving aside what is in proportion to it.
+  double slack() const { return slack_; }
+
   // The place where `point` is stored: on a torus, within [min, max).
   Point Wrap(Point point) const { return wraps_ ? WrapAround(point) : point; }
 
@@ -54,13 +58,16 @@ class Space {
     return {Shortest(direct.x, period_.x), Shortest(direct.y, period_.y)};
   }
 
-  // Exactly the stored positions that `box` covers.
-  Region Split(const Box& box) const { return wraps_ ? SplitAtEdges(box) : Region(box); }
+  // Makes `region` exactly the stored positions that `box` covers.
+  void Split(const Box& box, Region& region) const {
+    region.Clear();
+    return wraps_ ? SplitAtEdges(box, region) : region.Add(box);
+  }
 
-  // At least the stored positions that a circle of `radius` holds, for any center in `centers`.
-  Region Reach(const Box& centers, double radius) const {
+  // Covers at least what a circle of `radius` holds, for any center in `centers`.
+  Box Reach(const Box& centers, double radius) const {
     const double reach = radius * (1 + kRoundingMargin) + slack_;
-    return Split(centers.GrownBy({reach, reach}));
+    return centers.GrownBy({reach, reach});
   }
 
  private:
@@ -75,7 +82,7 @@ class Space {
   }
 
   Point WrapAround(Point point) const;
-  Region SplitAtEdges(const Box& box) const;
+  void SplitAtEdges(Box box, Region& region) const;
 
   bool wraps_ = false;
   Box bounds_;

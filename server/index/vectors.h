@@ -28,6 +28,10 @@ using Words = hn::RebindToUnsigned<Doubles>;
 using Vector = hn::Vec<Doubles>;
 using Mask = hn::Mask<Doubles>;
 
+// Twice as many lanes, of half the width.
+using Floats = hn::CappedTag<float, size_t{2} * kLanes>;
+using Halves = hn::RebindToUnsigned<Floats>;
+
 // Kept moves the lanes that match to the front. With g++ 12, Highway 1.0.3's own Compress copies a
 // table on every call, and its CompressStore is an instruction that AMD's CPUs run slowly.
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL
@@ -36,32 +40,47 @@ HWY_INLINE hn::Vec<Words> Kept(hn::Vec<Words> values, Mask matches) {
   return {_mm512_mask_compress_epi64(values.raw, matches.raw, values.raw)};
 }
 
+HWY_INLINE hn::Vec<Halves> Kept(hn::Vec<Halves> values, hn::Mask<Floats> matches) {
+  return {_mm512_mask_compress_epi32(values.raw, matches.raw, values.raw)};
+}
+
 #elif HWY_TARGET == HWY_AVX2
 
-// For each mask of four lanes, the 32-bit halves of the kept lanes in order.
-alignas(32) constexpr std::array<std::array<int32_t, 8>, 16> kKeptHalves = [] {
-  std::array<std::array<int32_t, 8>, 16> table{};
-  for (int mask = 0; mask < 16; ++mask) {
+// For each mask of `kCount` lanes, the 32-bit parts of the kept lanes in order.
+template <int kCount>
+alignas(32) constexpr std::array<std::array<int32_t, 8>, 1 << kCount> kKeptParts = [] {
+  std::array<std::array<int32_t, 8>, 1 << kCount> table{};
+  for (int mask = 0; mask < 1 << kCount; ++mask) {
     int kept = 0;
-    for (int half = 0; half < 8; ++half) {
-      if ((mask >> half / 2 & 1) != 0) table[mask][kept++] = half;
+    for (int part = 0; part < 8; ++part) {
+      if ((mask >> part * kCount / 8 & 1) != 0) table[mask][kept++] = part;
     }
   }
   return table;
 }();
 
+template <int kCount>
+HWY_INLINE __m256i KeptParts(__m256i values, int mask) {
+  const auto* order = reinterpret_cast<const __m256i*>(kKeptParts<kCount>[mask].data());
+  return _mm256_permutevar8x32_epi32(values, _mm256_load_si256(order));
+}
+
 HWY_INLINE hn::Vec<Words> Kept(hn::Vec<Words> values, Mask matches) {
-  const hn::Repartition<int32_t, Words> halves;
-  std::array<uint8_t, 8> bits;
-  hn::StoreMaskBits(Doubles(), matches, bits.data());
-  const auto order = hn::IndicesFromVec(halves, hn::Load(halves, kKeptHalves[bits[0]].data()));
-  return hn::BitCast(Words(), hn::TableLookupLanes(hn::BitCast(halves, values), order));
+  return {KeptParts<4>(values.raw, _mm256_movemask_pd(matches.raw))};
+}
+
+HWY_INLINE hn::Vec<Halves> Kept(hn::Vec<Halves> values, hn::Mask<Floats> matches) {
+  return {KeptParts<8>(values.raw, _mm256_movemask_ps(matches.raw))};
 }
 
 #else
 
 HWY_INLINE hn::Vec<Words> Kept(hn::Vec<Words> values, Mask matches) {
   return hn::Compress(values, hn::RebindMask(Words(), matches));
+}
+
+HWY_INLINE hn::Vec<Halves> Kept(hn::Vec<Halves> values, hn::Mask<Floats> matches) {
+  return hn::Compress(values, hn::RebindMask(Halves(), matches));
 }
 
 #endif
@@ -134,19 +153,18 @@ class CircleRange {
   Point period_;
 };
 
-// The positions and keys of a cell or a block, to be read a vector at a time.
+// The positions and keys of a cell, to be read a vector at a time.
 template <bool kBoxes>
 class Packs {
  public:
-  template <typename Holder>
-  HWY_INLINE explicit Packs(const Holder& holder)
-      : x(holder.Line(Column::kX)),
-        y(holder.Line(Column::kY)),
-        max_x(kBoxes ? holder.Line(Column::kMaxX) : x),
-        max_y(kBoxes ? holder.Line(Column::kMaxY) : y),
-        keys(holder.Line(Column::kKey)),
-        size_(holder.size()),
-        stride_(holder.stride()) {}
+  HWY_INLINE explicit Packs(const Cell& cell)
+      : x(cell.Line(Column::kX)),
+        y(cell.Line(Column::kY)),
+        max_x(kBoxes ? cell.Line(Column::kMaxX) : x),
+        max_y(kBoxes ? cell.Line(Column::kMaxY) : y),
+        keys(cell.Line(Column::kKey)),
+        size_(cell.size()),
+        stride_(cell.stride()) {}
 
   // Calls visit(offset, slot) for each vector: where it is in the columns, and its first slot.
   template <typename Visit>

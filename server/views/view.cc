@@ -53,8 +53,8 @@ const EntityTable& View::Choose(RoundContext& round, Point center) const {
   const auto squared_distance = [&](Row row) {
     return round.space.Offset(center, found.position(row)).SquaredLength();
   };
-  const Region inner =
-      round.space.Split(spec_.around ? Box::At(center).GrownBy(spec_.box.max) : spec_.box);
+  Region inner;
+  round.space.Split(spec_.around ? Box::At(center).GrownBy(spec_.box.max) : spec_.box, inner);
   const auto may_enter = [&](Row row) {
     return spec_.shape == Shape::kBox ? Touches(inner, found.position(row))
                                       : squared_distance(row) <= spec_.radius * spec_.radius;

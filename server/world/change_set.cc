@@ -67,6 +67,7 @@ void ChangeTracker::Replay(std::span<const ChangeSet> saves, Population& populat
   const std::lock_guard alone(population.gate());
   population.grid().BeginResize(saves.back().cell_size);
   population.grid().EndResize();
+  population.ids().Reserve(saves.front().entities.size());
   for (const ChangeSet& save : saves) {
     const Remove remove = {.ids = save.removed.AsColumn(), .force = true};
     Edit edit;

@@ -36,6 +36,14 @@ std::optional<IdTable::Ticket> IdTable::Sample(size_t stripe, size_t pick) {
   return TicketOf(slots[i].key());
 }
 
+void IdTable::Reserve(size_t size) {
+  const int log_size = std::bit_width(size / kStripes * 4 / 3);
+  for (Stripe& stripe : stripes_) {
+    const std::lock_guard holding(stripe.lock);
+    if (log_size > std::max<int>(kMinLogSize, stripe.slots().log_size())) Resize(stripe, log_size);
+  }
+}
+
 void IdTable::FreeRetired() {
   for (const Slots slots : retired_) delete[] slots.entries();
   retired_.clear();

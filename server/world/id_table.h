@@ -109,6 +109,9 @@ class IdTable {
     slots[i].Set(location);
   }
 
+  // Makes room for about `size` ids in all.
+  void Reserve(size_t size);
+
   // A stripe that changes size keeps its old memory, which Peek may be reading, until this is
   // called. No other thread may be using the table.
   void FreeRetired();

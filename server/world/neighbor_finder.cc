@@ -1,6 +1,7 @@
 #include "server/world/neighbor_finder.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "server/world/row_order.h"
 
@@ -27,10 +28,10 @@ void NeighborFinder::FindNearest(std::span<Subject> subjects, Budget& budget) {
     const Block& block = Gather(CentersOf(subjects), subjects.size(), radius.value(), budget);
     size_t unfinished = 0;
     for (const Subject& subject : subjects) {
-      const size_t found = WriteNearest(block, subject, radius.value());
-      const size_t others = candidates_.count - (subject.is_candidate ? 1 : 0);
-      if (found >= std::min<size_t>(rule_.k, others) || radius.at_limit()) {
-        lists_.Keep(subject.row, found);
+      const std::span<Row> found = WriteWithin(block, subject, radius.value());
+      const size_t others = candidates_.count - (candidates_.Has(subject.row) ? 1 : 0);
+      if (found.size() >= std::min<size_t>(rule_.k, others) || radius.at_limit()) {
+        lists_.Keep(subject.row, KeepNearest(found, subject));
       } else {
         subjects[unfinished++] = subject;
       }
@@ -61,54 +62,59 @@ void NeighborFinder::FindWithin(std::span<const Subject> subjects, Budget& budge
   for (size_t quarter = 0; quarter < ends.size(); ++quarter) {
     const std::span<const Subject> some(quarters_[quarter].data(), ends[quarter]);
     if (some.empty()) continue;
-    const Region reach = space_.Reach(CentersOf(some), rule_.radius);
-    // Several pieces would be gathered one after the other, which loses the block's order.
-    if (reach.size() == 1) part_.Gather(block, *reach.begin());
-    ListEach(reach.size() == 1 ? part_ : block, some);
+    part_.Narrow(block, CentersOf(some));
+    ListEach(part_, some);
   }
 }
 
 void NeighborFinder::ListEach(const Block& block, std::span<const Subject> subjects) {
   for (const Subject& subject : subjects) {
-    const size_t found = rule_.order == Order::kDistance
-                             ? WriteNearest(block, subject, rule_.radius)
-                             : block.Within(space_, {subject.center, rule_.radius}, subject.row,
-                                            Emit::kKeys, lists_.Room(RoomToScan(block.size())));
-    lists_.Keep(subject.row, found);
+    const std::span<Row> found = WriteWithin(block, subject, rule_.radius);
+    lists_.Keep(subject.row,
+                rule_.order == Order::kDistance ? KeepNearest(found, subject) : found.size());
   }
 }
 
 const Block& NeighborFinder::Gather(const Box& centers, size_t subjects, double radius,
                                     Budget& budget) {
-  const Region reach = space_.Reach(centers, radius);
-  cover_.Find(candidates_.grid, reach);
-  gathered_.Gather(cover_, reach);
+  gathered_.Gather(candidates_.grid, space_, centers, radius, cover_);
   const size_t test_cost = rule_.k > 0 || rule_.order == Order::kDistance ? 16 : 1;
-  budget.Spend(200 + cover_.entity_count() + gathered_.size() * (12 + subjects * test_cost) / 4);
+  budget.Spend(200 + cover_.entity_count() + gathered_.size() * (12 + subjects * test_cost) / 6);
   if (rule_.order != Order::kId || rule_.k > 0) return gathered_;
 
   // With the block in order, so is every list that is picked from it.
   order_.resize(gathered_.size());
-  for (Slot slot = 0; slot < order_.size(); ++slot) order_[slot] = gathered_.key(slot) << 32 | slot;
+  const Row* const keys = gathered_.Line(Column::kKey);
+  for (Slot slot = 0; slot < order_.size(); ++slot)
+    order_[slot] = uint64_t{keys[slot]} << 32 | slot;
   SortWords(order_);
   sorted_.Rearrange(gathered_, order_);
   return sorted_;
 }
 
-// Into the lists' room. Returns how many it wrote.
-size_t NeighborFinder::WriteNearest(const Block& block, const Subject& subject, double radius) {
-  Row* const out = lists_.Room(RoomToScan(block.size()));
-  const size_t within =
-      block.Within(space_, {subject.center, radius}, subject.row, Emit::kHits, out);
+// Into the lists' room.
+[[gnu::always_inline]] inline std::span<Row> NeighborFinder::WriteWithin(const Block& block,
+                                                                         const Subject& subject,
+                                                                         double radius) {
+  Row* const out = lists_.Room(block.size() + Block::kPadding);
+  const Block::Matches matches = block.Within(subject.center, subject.row, out);
+  if (matches.certain) return {out, matches.count};
+  return {out, std::remove_if(out, out + matches.count, [&](Row row) {
+            return SquaredDistance(subject, row) > radius * radius;
+          })};
+}
+
+// Leaves them at the front, in the order of the rule, and returns how many they are.
+size_t NeighborFinder::KeepNearest(std::span<Row> rows, const Subject& subject) {
   const size_t kept = chooser_.KeepNearest(
-      std::span(out, within), rule_.k == 0 ? within : rule_.k,
-      [&](Slot slot) {
-        return space_.Offset(subject.center, block.position(slot)).SquaredLength();
-      },
-      [&](Slot a, Slot b) { return block.key(a) < block.key(b); });
-  for (Row& slot : std::span(out, kept)) slot = static_cast<Row>(block.key(slot));
-  if (rule_.order == Order::kId) std::sort(out, out + kept);
+      rows, rule_.k == 0 ? rows.size() : rule_.k,
+      [&](Row row) { return SquaredDistance(subject, row); }, std::less<>());
+  if (rule_.order == Order::kId) std::ranges::sort(rows.first(kept));
   return kept;
+}
+
+double NeighborFinder::SquaredDistance(const Subject& subject, Row row) const {
+  return space_.Offset(subject.center, candidates_.table.position(row)).SquaredLength();
 }
 
 }  // namespace nearfield::server

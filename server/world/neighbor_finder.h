@@ -15,6 +15,7 @@
 #include "server/index/grid.h"
 #include "server/index/nearest.h"
 #include "server/index/space.h"
+#include "server/index/tag_filter.h"
 #include "server/world/budget.h"
 #include "server/world/entity_table.h"
 #include "server/world/neighbor_lists.h"
@@ -25,7 +26,6 @@ namespace nearfield::server {
 struct Subject {
   Point center;
   Row row;
-  bool is_candidate;  // It is in the grid, and must not find itself.
 };
 
 class NeighborFinder {
@@ -38,9 +38,13 @@ class NeighborFinder {
 
   // Those who may be neighbors. With a `k` or an order, their rows are in id order.
   struct Candidates {
+    const EntityTable& table;
     const Grid& grid;  // Keyed by row.
+    TagFilter filter;
     size_t count;
     double spacing;
+
+    bool Has(Row row) const { return filter.PassesEverything() || filter.Passes(table.tags[row]); }
   };
 
   NeighborFinder(const Candidates& candidates, const Space& space, const Rule& rule,
@@ -55,7 +59,9 @@ class NeighborFinder {
   void FindWithin(std::span<const Subject> subjects, Budget& budget);
   void ListEach(const Block& block, std::span<const Subject> subjects);
   const Block& Gather(const Box& centers, size_t subjects, double radius, Budget& budget);
-  size_t WriteNearest(const Block& block, const Subject& subject, double radius);
+  std::span<Row> WriteWithin(const Block& block, const Subject& subject, double radius);
+  size_t KeepNearest(std::span<Row> rows, const Subject& subject);
+  double SquaredDistance(const Subject& subject, Row row) const;
 
   const Candidates candidates_;
   const Space& space_;

@@ -51,27 +51,24 @@ void NeighborsRun::ChooseSubjects() {
   for (const Row row : subjects_) is_subject_[row] = 1;
 }
 
-bool NeighborsRun::IsCandidate(Row row) const {
-  const TagFilter& filter = request_.neighbor_filter;
-  return filter.PassesEverything() || filter.Passes(snapshot_->table().tags[row]);
-}
-
 void NeighborsRun::ChooseCandidates() {
   const EntityTable& table = snapshot_->table();
   size_t count = table.size();
   double sparseness = 1;
-  if (!request_.neighbor_filter.PassesEverything()) {
+  const TagFilter& filter = request_.neighbor_filter;
+  if (!filter.PassesEverything()) {
     // A grid of their own, coarser as they are rarer, so that nobody wades through the rest.
-    count = 0;
-    for (Row row = 0; row < table.size(); ++row) count += IsCandidate(row) ? 1 : 0;
+    count = std::ranges::count_if(table.tags, [&](uint64_t tags) { return filter.Passes(tags); });
     sparseness = std::sqrt(static_cast<double>(table.size() + 1) / static_cast<double>(count + 1));
     candidates_.emplace(std::min(snapshot_->grid().cell_size() * sparseness, Grid::kMaxCellSize));
     for (Row row = 0; row < table.size(); ++row) {
-      if (IsCandidate(row)) candidates_->HomeOf(table.position(row)).Add(row, table.position(row));
+      if (filter.Passes(table.tags[row]))
+        candidates_->HomeOf(table.position(row)).Add(row, table.position(row));
     }
   }
-  const NeighborFinder::Candidates candidates = {candidates_ ? *candidates_ : snapshot_->grid(),
-                                                 count, snapshot_->scales().spacing() * sparseness};
+  const NeighborFinder::Candidates candidates = {
+      table, candidates_ ? *candidates_ : snapshot_->grid(), filter, count,
+      snapshot_->scales().spacing() * sparseness};
   const NeighborFinder::Rule rule = {request_.radius.value_or(kInfinity), request_.k,
                                      request_.order};
   finder_.emplace(candidates, snapshot_->space(), rule, lists_);
@@ -103,7 +100,7 @@ std::span<Subject> NeighborsRun::TakeGroup() {
     if (!IsSubject(row)) continue;
     const Point center = cell.position(slot).Center();
     if (cell.holds_boxes() && count > 0 && is_far(center)) break;
-    group_[count++] = {center, row, IsCandidate(row)};
+    group_[count++] = {center, row};
   }
   next_slot_ = slot == cell.size() ? 0 : slot;
   if (slot == cell.size()) ++next_cell_;

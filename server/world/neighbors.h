@@ -62,7 +62,6 @@ class NeighborsRun {
   static constexpr size_t kMostInGroup = 128;
 
   bool IsSubject(Row row) const { return is_subject_.empty() || is_subject_[row] != 0; }
-  bool IsCandidate(Row row) const;
   void ChooseSubjects();
   void ChooseCandidates();
   std::span<Subject> TakeGroup();

@@ -10,6 +10,7 @@
 namespace nearfield::server {
 
 struct Searcher::Scratch {
+  Region region;
   Cover cover;
   NearestChooser chooser;
   Buffer<Hit> hits;
@@ -38,34 +39,34 @@ constexpr size_t kRowCost = 8;
 // Scratch space for more hits than this is given back.
 constexpr size_t kMostHitsToKeep = 1 << 17;
 
-// One try at one query. Each step returns false if the try is over, with the cause in `stopped_`.
+// One try at one query. Each step returns false if the try is over.
 template <typename Source>
 class Attempt {
  public:
   Attempt(Source& source, const Query& query, const AnswerForm& form, size_t max_bytes,
-          Budget& budget, Searcher::Scratch& scratch)
+          Budget& budget, Searcher::Scratch& scratch, Found& found)
       : source_(source),
         query_(query),
         form_(form),
         max_bytes_(budget.strict() ? std::min(max_bytes, kGlanceBytes) : max_bytes),
         budget_(budget),
-        scratch_(scratch) {}
+        scratch_(scratch),
+        found_(found) {}
   ~Attempt() { scratch_.cover.Unlock(); }
 
-  // Returns nothing if it lost a race.
-  std::optional<Found> Run(EntityTable& table) {
-    if (query_.shape == Shape::kNearest) {
-      if (!FindNearest()) return stopped_;
-    } else {
-      if (!Hold(query_.radius)) return stopped_;
-      if (source_.keys_are_ids() && form_.columns == Columns() && !form_.needs_center() &&
-          !form_.count_only) {
-        return AnswerWithKeys(table.ids.integers);
-      }
-      FindHits(query_.radius);
+  // Sets `found`, unless it loses a race, and then returns false.
+  bool Run(EntityTable& table) {
+    const bool nearest = query_.shape == Shape::kNearest;
+    if (!(nearest ? FindNearest() : Hold(query_.radius))) return !raced_;
+    if (!nearest && source_.keys_are_ids() && form_.columns == Columns() && !form_.needs_center() &&
+        !form_.count_only) {
+      found_ = AnswerWithKeys(table.ids.integers);
+      return true;
     }
-    if (form_.count_only) return Found{Result::kAnswered, scratch_.hits.size()};
-    return AnswerWithRows(table);
+    if (!nearest) FindHits(query_.radius);
+    found_ =
+        form_.count_only ? Found{Result::kAnswered, scratch_.hits.size()} : AnswerWithRows(table);
+    return true;
   }
 
  private:
@@ -75,8 +76,8 @@ class Attempt {
     return source_.space().Offset(center_, PositionOf(hit, cells()));
   }
 
-  bool Stop(std::optional<Found> cause) {
-    stopped_ = cause;
+  bool Stop(Result cause) {
+    found_ = {cause};
     return false;
   }
 
@@ -85,27 +86,28 @@ class Attempt {
   }
 
   // Finds the center, and locks the cells that the query can reach.
-  bool Hold(double radius) {
+  [[gnu::always_inline]] bool Hold(double radius) {
     const Space& space = source_.space();
     Box box = query_.box;
     if (query_.around) {
       const std::optional<Center> center = source_.Pin(*query_.around);
-      if (!center) return Stop(Found{Result::kUnknownCenter});
+      if (!center) return Stop(Result::kUnknownCenter);
       self_ = center->key;
       center_ = center->point;
       box = Box::At(center_).GrownBy(box.max);
     } else {
       center_ = space.Wrap(query_.center);
     }
-    region_ =
-        query_.shape == Shape::kBox ? space.Split(box) : space.Reach(Box::At(center_), radius);
+    space.Split(query_.shape == Shape::kBox ? box : space.Reach(Box::At(center_), radius),
+                scratch_.region);
 
     Cover& cover = scratch_.cover;
     const Cover::Result held =
-        source_.Hold(cover, region_, budget_.strict() ? kGlanceTiles : Cover::kNoLimit);
-    if (held == Cover::Result::kRaced) return Stop(std::nullopt);
+        source_.Hold(cover, scratch_.region, budget_.strict() ? kGlanceTiles : Cover::kNoLimit);
+    raced_ = held == Cover::Result::kRaced;
+    if (raced_) return false;
     if (held == Cover::Result::kTooLarge || !budget_.Allows(cover.entity_count() * kRowCost)) {
-      return Stop(Found{Result::kOverBudget});
+      return Stop(Result::kOverBudget);
     }
     budget_.Spend(kQueryCost + cover.tile_count() * kTileCost + cover.entity_count());
     return true;
@@ -113,7 +115,7 @@ class Attempt {
 
   void Scan(double radius, Emit emit, Buffer<uint64_t>& out) const {
     if (query_.shape == Shape::kBox) {
-      ScanRegion(scratch_.cover, region_, query_.filter, emit, out);
+      ScanRegion(scratch_.cover, scratch_.region, query_.filter, emit, out);
     } else {
       ScanCircle(scratch_.cover, source_.space(), {center_, radius}, query_.filter, emit, out);
     }
@@ -220,11 +222,11 @@ class Attempt {
   const size_t max_bytes_;
   Budget& budget_;
   Searcher::Scratch& scratch_;
+  Found& found_;
 
   std::optional<Key> self_;
   Point center_;
-  Region region_;
-  std::optional<Found> stopped_;
+  bool raced_ = false;
 };
 
 }  // namespace
@@ -241,21 +243,22 @@ Found Searcher::Search(const Population& population, const Query& query, const A
                        size_t max_bytes, Budget& budget, EntityTable& table) {
   LiveSource source(population);
   std::optional<GateUpgrade> alone;
-  for (int races = 1;; ++races) {
-    const std::optional<Found> found =
-        Attempt(source, query, form, max_bytes, budget, *scratch_).Run(table);
-    ShedIfLarge();
-    if (found) return *found;
+  Found found = {Result::kOverBudget};
+  for (int races = 1; !Attempt(source, query, form, max_bytes, budget, *scratch_, found).Run(table);
+       ++races) {
     if (races < kMostRaces) continue;
-    if (budget.strict()) return {Result::kOverBudget};
+    if (budget.strict()) break;
     alone.emplace(population.gate());
   }
+  ShedIfLarge();
+  return found;
 }
 
 Found Searcher::Search(const Snapshot& snapshot, const Query& query, const AnswerForm& form,
                        size_t max_bytes, Budget& budget, EntityTable& table) {
   SnapshotSource source(snapshot, scratch_->rows);
-  const Found found = *Attempt(source, query, form, max_bytes, budget, *scratch_).Run(table);
+  Found found = {};
+  Attempt(source, query, form, max_bytes, budget, *scratch_, found).Run(table);
   ShedIfLarge();
   return found;
 }

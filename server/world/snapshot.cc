@@ -24,6 +24,7 @@ Copy CopyOut(const Population& population, const Columns& columns) {
   const std::lock_guard alone(population.gate());
   copy.cell_size = population.grid().cell_size();
   for (const Tile* tile : population.grid().AllTiles()) {
+    for (const Cell& cell : tile->cells) cell.PrefetchPacks();
     for (const Cell& cell : tile->cells) {
       if (cell.size() == 0) continue;
       AppendEntities(cell, population.ids(), columns, copy.table);
@@ -41,14 +42,19 @@ Copy CopyOut(const Population& population, const Columns& columns) {
 void Index(const Copy& copy, const Buffer<Row>& keys, Grid& grid) {
   const EntityTable& table = copy.table;
   Row first = 0;
-  const auto key_of = [&](size_t i) { return keys.empty() ? first + i : keys[first + i]; };
-  const auto position_of = [&](size_t i) { return table.position(first + i); };
+  Buffer<Key> run;
   for (const Row end : copy.run_ends) {
-    Cell& cell = grid.HomeOf(position_of(0));
+    Cell& cell = grid.HomeOf(table.position(first));
     const Slot start = cell.size();
     const Row count = end - first;
-    if (start == 0) cell.Reserve(count);
-    for (Row i = 0; i < count; ++i) cell.Add(key_of(i), position_of(i));
+    run.resize(count);
+    for (Row i = 0; i < count; ++i) run[i] = keys.empty() ? first + i : keys[first + i];
+    if (start == 0 && !cell.holds_boxes()) {
+      cell.Fill(run, &table.x[first], &table.y[first]);
+    } else {
+      if (start == 0) cell.Reserve(count);
+      for (Row i = 0; i < count; ++i) cell.Add(run[i], table.position(first + i));
+    }
     for (Row i = 0; !table.tags.empty() && i < count; ++i) {
       cell.Set(Column::kTags, start + i, table.tags[first + i]);
     }

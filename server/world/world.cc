@@ -174,7 +174,7 @@ void World::OnStoreFailed(const absl::Status& why) {
 
 size_t World::BytesWhileSaving() const {
   constexpr size_t kEntityBytes = 160;
-  if (const std::lock_guard lock(roster_.mutex()); !roster_.journal().enabled()) return 0;
+  if (!saved()) return 0;
   const size_t name_bytes = settings_.id_type == IdType::kString ? 2 * kMaxIdBytes : 0;
   return size() * (kEntityBytes + name_bytes) + 4 * population_.data_bytes();
 }

@@ -3,6 +3,9 @@
 #include "tests/server/world/brute_force.h"
 
 #include <algorithm>
+#include <cmath>
+#include <random>
+#include <vector>
 
 #include "gtest/gtest.h"
 #include "hwy/targets.h"
@@ -81,6 +84,36 @@ TEST_P(MatchesBruteForce, Neighbors) {
       RC_ASSERT(lists == model.Neighbors(request));
     }
   });
+}
+
+// Neighbors first measures in floats, which cannot tell these from the edge of the circle.
+TEST_P(MatchesBruteForce, NeighborsAHairFromTheEdge) {
+  std::mt19937_64 random(1);
+  std::uniform_real_distribution<double> fraction(0, 1);
+  for (const double radius : {1e-170, 1e-9, 0.3, 100.0, 1e14}) {
+    for (const double origin : {0.0, 3 * radius, 5e14}) {
+      std::vector<Change> rows;
+      for (int hub = 0; hub < 30; ++hub) {
+        const Point center = {origin + 3 * radius * fraction(random),
+                              3 * radius * fraction(random)};
+        rows.push_back({rows.size(), Box::At(center)});
+        for (const double hair : {0.0, 1e-15, -1e-15, 1e-10, -1e-10, 1e-7, -1e-7, 3e-6, -3e-6}) {
+          const double angle = 7 * fraction(random);
+          const double distance = radius * (1 + hair);
+          rows.push_back({rows.size(), At(center.x + distance * std::cos(angle),
+                                          center.y + distance * std::sin(angle))});
+        }
+      }
+      const WorldSettings settings = {.cell_size = std::clamp(2 * radius, 1e-9, 1e15)};
+      const TestWorld world(settings);
+      BruteForce model(settings);
+      world.Put(rows);
+      model.Put(rows, false);
+      const NeighborsRequest request = {.radius = radius, .order = Order::kId};
+      ASSERT_TRUE(NeighborsIn(world->Read(), request) == model.Neighbors(request))
+          << "radius " << radius << " at " << origin;
+    }
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(On, MatchesBruteForce,

@@ -131,6 +131,25 @@ TEST_P(Concurrency, OfThoseWhoRemoveOneEntityExactlyOneGetsIt) {
   }
 }
 
+// A move within a cell does not wait for a query that has found its center. The follower is moved
+// first, so at every moment it is level with the leader or one step ahead.
+TEST(MovesInPlace, AQueryAroundAnEntitySeesItsCenterAndTheRestAtOneMoment) {
+  const TestWorld world({.cell_size = 1e9});
+  world.Put({{1, At(0, 0)}, {2, At(0, 0)}});
+  const Step step = [&, x = 0.0](std::mt19937_64&) mutable {
+    std::vector<Change> rows;
+    for (int i = 0; i < 100; ++i) {
+      rows.push_back({2, At(++x, 0)});
+      rows.push_back({1, At(x, 0)});
+    }
+    world.Put(rows, true);
+  };
+  const Step around = [&](std::mt19937_64&) {
+    ASSERT_THAT(world.Ids({.around = Id{1}, .radius = 1}), testing::ElementsAre(2));
+  };
+  Race(2000, {step, around});
+}
+
 INSTANTIATE_TEST_SUITE_P(In, Concurrency,
                          testing::Values(Kind(), Kind{{.cell_size = 2, .id_type = IdType::kString}},
                                          Kind{

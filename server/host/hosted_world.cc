@@ -165,6 +165,8 @@ WorldUse::~WorldUse() {
   if (!hosted_) return;
   if (world()->settings().idle_timeout_seconds != 0) hosted_->last_used_ = absl::ToUnixNanos(Now());
   --hosted_->uses_;
+  // Queries alone can make the cell size worth a look.
+  hosted_->alarm_->RingBy(world()->MaintenanceDue());
 }
 
 }  // namespace nearfield::server

@@ -59,7 +59,8 @@ ChangeSet World::Empty() const {
           .settings = settings_,
           .incarnation = incarnation_,
           .cell_size = population_.grid().cell_size(),
-          .roster = {.generations = incarnation_ >> 2, .barrier = {settings_.workers}}};
+          .roster = {.generations = Roster::GenerationBase(incarnation_),
+                     .barrier = {settings_.workers}}};
 }
 
 WorldInfo World::Describe(size_t most_writers) const {
@@ -253,10 +254,11 @@ void World::ApplyLapses(absl::Time now) {
   for (const auto& [owner, lease] : lapses) {
     const IdList owned = OwnedBy(owner);
     const Remove remove = {owned.AsColumn()};
+    const bool removes = lease.removes;  // Clang 14 cannot capture a structured binding.
     Edit edit = {.author = owner, .now = now};
     InSlices(owned.size(), [&](RowRange rows) {
       const std::shared_lock passing(population_.gate());
-      if (lease.removes) {
+      if (removes) {
         population_.Apply(remove, rows, edit);
       } else {
         population_.HandOver(remove.ids, rows, kNobody, edit);

@@ -1,0 +1,48 @@
+"""The Python client, installed outside the checkout with Debian's tools and no package index."""
+
+import pathlib
+import shutil
+import sys
+import tempfile
+import unittest
+
+from snippets import SOURCE, VERSION, aimed_at, run, snippet, start_server
+
+OFFLINE = {"PIP_NO_INDEX": "1", "PIP_NO_CACHE_DIR": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+
+
+class Python(unittest.TestCase):
+    def setUp(self):
+        self.folder = pathlib.Path(self.enterContext(tempfile.TemporaryDirectory()))
+        # A copy has the changes that are not committed yet, and takes what a build leaves behind.
+        self.copy = self.folder / "checkout"
+        shutil.copytree(SOURCE / "client/python", self.copy / "client/python")
+        run(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip",
+            self.folder / "venv")
+        self.python = self.folder / "venv/bin/python"
+
+    def pip(self, command, *words):
+        run(self.python, "-m", "pip", command, "--no-build-isolation", *words, variables=OFFLINE)
+
+    def check_the_readmes_example(self):
+        shutil.rmtree(self.copy)
+        script = aimed_at(start_server(self), snippet("README.md", "python"))
+        self.assertEqual(run(self.python, "-c", script, cwd=self.folder), "[1 2]\n")
+        package, = self.folder.glob("venv/lib/*/site-packages/nearfield")
+        self.assertTrue((package / "py.typed").exists())
+        self.assertTrue(package.with_name(f"nearfield-{VERSION}.dist-info").exists())
+
+    def test_the_wheel(self):
+        self.pip("wheel", "--no-deps", "--wheel-dir", self.folder, self.copy / "client/python")
+        self.pip("install", self.folder / f"nearfield-{VERSION}-py3-none-any.whl")
+        self.check_the_readmes_example()
+
+    def test_a_git_url(self):
+        git = ["git", "-C", self.copy, "-c", "user.name=test", "-c", "user.email=test@localhost",
+               "-c", "commit.gpgsign=false"]
+        run(*git, "init")
+        run(*git, "add", ".")
+        run(*git, "commit", "--message", "The client")
+        requirement = snippet("docs/python-client.md", "sh", holding="pip install").split('"')[1]
+        self.pip("install", requirement.replace("$NEARFIELD_URL", self.copy.as_uri()))
+        self.check_the_readmes_example()

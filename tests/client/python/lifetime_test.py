@@ -54,7 +54,7 @@ world.open_writer().put(200_000, 0, 0)
         printed = self.run_script(OPENING + """
 import warnings
 warnings.simplefilter("ignore", DeprecationWarning)
-writer, views = world.open_writer(), world.open_views()
+writer, views = world.open_writer(), world.open_views(on_request=True)
 writer.flush()
 if os.fork() == 0:
     for call in (world.show, lambda: writer.put(1, 0, 0), lambda: writer.put([1], 0, 0),

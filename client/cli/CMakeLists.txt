@@ -16,6 +16,7 @@ add_executable(nearfield
   commands/export_command.cc
   commands/file_commands.cc
   commands/file_flags.cc
+  commands/map_command.cc
   commands/query_commands.cc
   commands/watch_command.cc
   commands/world_commands.cc
@@ -26,5 +27,5 @@ nearfield_defaults(nearfield)
 set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS NEARFIELD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(nearfield PRIVATE
-  nearfield_client nearfield_files CLI11::CLI11
+  nearfield_client nearfield_files nearfield_map CLI11::CLI11
   absl::flat_hash_set absl::statusor absl::str_format absl::strings absl::synchronization absl::time)

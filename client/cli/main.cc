@@ -68,7 +68,8 @@ int Main(const std::vector<std::string>& words) {
   AddFileCommands(program);
   AddExportCommand(program);
   AddClusterCommands(program);
-  AddDemoCommand(program, address);
+  AddMapCommand(program);
+  AddDemoCommand(program, address, access);
 
   Output out(STDOUT_FILENO);
   const absl::StatusOr<Command*> command = program.Parse(words, out);

@@ -17,4 +17,5 @@ target_link_libraries(nearfield_bug_rules PUBLIC nearfield_client)
 
 add_executable(nearfield-bugs bugs/main.cc bugs/process.cc bugs/worker.cc)
 nearfield_defaults(nearfield-bugs)
-target_link_libraries(nearfield-bugs PRIVATE nearfield_bug_rules CLI11::CLI11 absl::str_format)
+target_link_libraries(nearfield-bugs PRIVATE
+  nearfield_bug_rules CLI11::CLI11 absl::str_format absl::strings)

@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 
+#include "client/cli/access_flags.h"
 #include "client/cli/syntax.h"
 
 namespace nearfield::cli {
@@ -21,7 +22,9 @@ void AddWatchCommand(Syntax& program);
 void AddFileCommands(Syntax& program);  // import, replay
 void AddExportCommand(Syntax& program);
 void AddClusterCommands(Syntax& program);
-// `server` is the one that the user named, once the command line has been read.
-void AddDemoCommand(Syntax& program, const std::optional<std::string>& server);
+void AddMapCommand(Syntax& program);
+// `server` and `access` are what the user gave, once the command line has been read.
+void AddDemoCommand(Syntax& program, const std::optional<std::string>& server,
+                    const AccessFlags& access);
 
 }  // namespace nearfield::cli

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdint>
+#include <cstdlib>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -20,9 +21,27 @@
 namespace nearfield::cli {
 namespace {
 
+// In the environment, since other users can see a command line.
+void PassOn(const AccessFlags& access) {
+  ClientOptions options;
+  access.ApplyTo(options);
+  const TlsOptions tls = options.tls.value_or(TlsOptions());
+  const std::map<std::string, std::string> variables = {
+      {"NEARFIELD_TOKEN", options.token},
+      {"NEARFIELD_TLS", options.tls ? "true" : ""},
+      {"NEARFIELD_TLS_CA", tls.ca_file},
+      {"NEARFIELD_TLS_SERVER_NAME", tls.server_name},
+      {"NEARFIELD_TLS_CLIENT_CERT", tls.client_cert_file},
+      {"NEARFIELD_TLS_CLIENT_KEY", tls.client_key_file}};
+  for (const auto& [name, value] : variables) {
+    value.empty() ? unsetenv(name.c_str()) : setenv(name.c_str(), value.c_str(), /*overwrite=*/1);
+  }
+}
+
 class Demo : public Command {
  public:
-  explicit Demo(const std::optional<std::string>& server) : server_(server) {}
+  Demo(const std::optional<std::string>& server, const AccessFlags& access)
+      : server_(server), access_(access) {}
 
   void Declare(Syntax& syntax) override {
     const auto declare = [&](const std::string& flag, const std::string& help) {
@@ -30,7 +49,8 @@ class Demo : public Command {
     };
     declare("--bugs", "How many bugs there are");
     declare("--workers", "How many processes share the world");
-    declare("--ticks", "How many ticks to run");
+    declare("--ticks", "How many ticks to run, flat out unless given a --rate");
+    declare("--rate", "Ticks a second; 0 is flat out (default: 20, or 0 with --ticks)");
     declare("--seed", "Runs with the same seed end on the same checksum");
   }
 
@@ -47,6 +67,7 @@ class Demo : public Command {
     std::vector<char*> argv(words.size() + 1);
     for (size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
 
+    PassOn(access_);
     // An ignored signal would stay ignored in the new program.
     std::signal(SIGPIPE, SIG_DFL);
     execv(argv.front(), argv.data());
@@ -57,14 +78,16 @@ class Demo : public Command {
 
  private:
   const std::optional<std::string>& server_;
+  const AccessFlags& access_;
   std::map<std::string, std::optional<uint64_t>> flags_;
 };
 
 }  // namespace
 
-void AddDemoCommand(Syntax& program, const std::optional<std::string>& server) {
+void AddDemoCommand(Syntax& program, const std::optional<std::string>& server,
+                    const AccessFlags& access) {
   program.Add<Demo>("demo", "Run a simulation of bugs, on a server of its own unless given one",
-                    server);
+                    server, access);
 }
 
 }  // namespace nearfield::cli

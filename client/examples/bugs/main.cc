@@ -1,13 +1,16 @@
 // Bugs compete for food in a wrapping world that several worker processes share. The result depends
 // on the seed alone: not on the number of workers, nor on whether they are killed along the way.
 //
-//   nearfield-bugs [--server HOST:PORT] [--bugs N] [--workers N] [--ticks N] [--seed N]
+//   nearfield-bugs [--server HOST:PORT] [--bugs N] [--workers N] [--ticks N] [--seed N] [--rate HZ]
 //
 // This file starts the processes and watches them. The part to copy is worker.cc.
+
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdint>
+#include <cstdlib>
 #include <exception>
 #include <iostream>
 #include <optional>
@@ -16,14 +19,48 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
+#include "client/examples/bugs/pacer.h"
 #include "client/examples/bugs/process.h"
 #include "client/examples/bugs/worker.h"
 #include "nearfield/client.h"
 
 namespace bugs {
 namespace {
+
+// A run of no given length is there to be watched: at this pace, and at a terminal for ten minutes.
+constexpr uint32_t kWatchedRate = 20;
+constexpr uint64_t kWatchedTicks = 600 * kWatchedRate;
+
+// Reads the token and TLS settings from the variables that `nearfield` reads. The workers and the
+// map inherit those, whereas other users could see a flag.
+nearfield::ClientOptions AccessFromEnvironment() {
+  const auto variable = [](const char* name) -> std::string {
+    const char* value = std::getenv(name);
+    return value == nullptr ? "" : value;
+  };
+  nearfield::ClientOptions options = {.token = variable("NEARFIELD_TOKEN")};
+  const nearfield::TlsOptions tls = {
+      variable("NEARFIELD_TLS_CA"), variable("NEARFIELD_TLS_SERVER_NAME"),
+      variable("NEARFIELD_TLS_CLIENT_CERT"), variable("NEARFIELD_TLS_CLIENT_KEY")};
+  bool use_tls = false;
+  if (tls != nearfield::TlsOptions() ||
+      (absl::SimpleAtob(variable("NEARFIELD_TLS"), &use_tls) && use_tls)) {
+    options.tls = tls;
+  }
+  return options;
+}
+
+// They are meant for some other server than the demo's own.
+void ForgetAccess() {
+  for (const char* name :
+       {"NEARFIELD_TOKEN", "NEARFIELD_TLS", "NEARFIELD_TLS_CA", "NEARFIELD_TLS_SERVER_NAME",
+        "NEARFIELD_TLS_CLIENT_CERT", "NEARFIELD_TLS_CLIENT_KEY"}) {
+    unsetenv(name);
+  }
+}
 
 // The run's worker processes.
 class Crew {
@@ -64,16 +101,22 @@ class Crew {
   std::vector<std::optional<Process>> processes_;
 };
 
-// Prints a line a second until the workers have finished, and returns the last tick's checksum.
-absl::StatusOr<uint64_t> Watch(const nearfield::World& world, Crew& crew) {
+// Prints a line now and then until the workers have finished, and returns the last tick's checksum.
+// A paced run prints few, to leave the map's address on the screen.
+absl::StatusOr<uint64_t> Watch(const nearfield::World& world, Crew& crew,
+                               std::optional<Pacer>& pacer) {
   absl::Time since = absl::Now();
   uint64_t ticks_before = 0;
   while (true) {
-    absl::SleepFor(absl::Milliseconds(10));
+    if (!pacer) {
+      absl::SleepFor(absl::Milliseconds(10));
+    } else if (absl::Status paced = pacer->Step(); !paced.ok()) {
+      return paced;
+    }
     const absl::StatusOr<bool> finished = crew.Finished();
     if (!finished.ok()) return finished.status();
     const double seconds = absl::ToDoubleSeconds(absl::Now() - since);
-    if (!*finished && seconds < 1) continue;
+    if (!*finished && seconds < (pacer && ticks_before > 0 ? 10 : 1)) continue;
 
     since = absl::Now();
     const absl::StatusOr<nearfield::WorldInfo> info = Patiently([&] { return world.Show(); });
@@ -87,18 +130,39 @@ absl::StatusOr<uint64_t> Watch(const nearfield::World& world, Crew& crew) {
   }
 }
 
-absl::Status RunDemo(std::string address, Run run) {
+// `rate` is in ticks a second, and 0 means flat out.
+absl::Status RunDemo(std::string address, Run run, uint32_t rate) {
   std::optional<Process> server;
-  if (address.empty()) address = StartServer(server);
+  if (address.empty()) {
+    ForgetAccess();
+    address = StartServer(server);
+  }
   run.world = absl::StrFormat("bugs-%08x", std::random_device()());
-  const absl::StatusOr<nearfield::World> world = CreateWorld(nearfield::Client(address), run);
+  const absl::StatusOr<nearfield::World> world =
+      CreateWorld(nearfield::Client(address, AccessFromEnvironment()), run);
   if (!world.ok()) return world.status();
+  std::optional<Pacer> pacer;
+  if (rate > 0) {
+    const absl::StatusOr<nearfield::WorldInfo> widened = world->SetWorkers(run.workers + 1);
+    if (!widened.ok()) return widened.status();
+    pacer.emplace(*world, run, rate);
+  }
 
   std::cout << absl::StrFormat(
       "%d bugs in world %s on %s. Killing a worker does not change the result.\n", run.bugs,
       run.world, address);
+  std::optional<Process> map;
+  if (const std::string url = StartMap(map, address); url.empty()) {
+    std::cerr << "nearfield-bugs: there is no map, since `nearfield map` did not start\n";
+  } else {
+    std::cout << absl::StrFormat("\n  Watch them at %s#world=%s\n\n", url, run.world);
+  }
+  if (pacer) {
+    std::cout << absl::StrFormat(
+        "%d ticks at %d a second. Ctrl-C stops it; --rate 0 runs flat out.\n", run.ticks, rate);
+  }
   Crew crew(address, run);
-  const absl::StatusOr<uint64_t> checksum = Watch(*world, crew);
+  const absl::StatusOr<uint64_t> checksum = Watch(*world, crew, pacer);
   if (checksum.ok()) std::cout << absl::StrFormat("checksum %016x", *checksum) << std::endl;
   world->Drop().IgnoreError();
   return checksum.status();
@@ -111,6 +175,7 @@ int main(int argc, char** argv) {
   std::string server;
   bugs::Run run;
   uint32_t worker = 0;
+  std::optional<uint32_t> rate;
 
   CLI::App app("Bugs compete for food in a world that several worker processes share.");
   auto* given = app.add_option("--server", server, "The server's HOST:PORT (default: start one)")
@@ -119,10 +184,16 @@ int main(int argc, char** argv) {
   auto* alone = app.add_option("--worker", worker, "Be only this worker of a run, counting from 0");
   alone->needs(given, world);
   world->needs(alone);
+  app.add_option("--rate", rate, "Ticks a second; 0 is flat out (default: 20, or 0 with --ticks)")
+      ->check(CLI::Range(0, 1000))
+      ->excludes(alone);
+  auto* ticks =
+      app.add_option("--ticks", run.ticks,
+                     "How long to run (default: 1000, or to be watched at a terminal 12000)")
+          ->check(CLI::Range(1, INT32_MAX));
   app.option_defaults()->always_capture_default();
   app.add_option("--bugs", run.bugs, "How many bugs")->check(CLI::Range(1, 10'000'000));
   app.add_option("--workers", run.workers, "How many processes")->check(CLI::Range(1, 256));
-  app.add_option("--ticks", run.ticks, "How long to run")->check(CLI::Range(1, INT32_MAX));
   app.add_option("--seed", run.seed, "Decides where all start, and how bugs think")
       ->check(CLI::NonNegativeNumber);
   try {
@@ -132,10 +203,16 @@ int main(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
 
+  if (!*ticks && !*alone && rate != 0U) {
+    rate = rate.value_or(bugs::kWatchedRate);
+    if (isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0) run.ticks = bugs::kWatchedTicks;
+  }
+
   absl::Status status;
   try {
-    status = *alone ? bugs::RunWorker(nearfield::Client(server), run, worker)
-                    : bugs::RunDemo(server, run);
+    status = *alone ? bugs::RunWorker(nearfield::Client(server, bugs::AccessFromEnvironment()), run,
+                                      worker)
+                    : bugs::RunDemo(server, run, rate.value_or(0));
   } catch (const std::exception& error) {
     status = absl::InternalError(error.what());
   }

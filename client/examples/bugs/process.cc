@@ -1,5 +1,6 @@
 #include "client/examples/bugs/process.h"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -8,12 +9,28 @@
 #include <csignal>
 #include <stdexcept>
 #include <system_error>
+#include <utility>
 
 namespace bugs {
+namespace {
+
+// Starts a program that prints its address once it listens. Returns that, or "" if it ended first.
+std::string StartListener(std::optional<Process>& process, std::vector<std::string> argv) {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), "pipe");
+  process.emplace(std::move(argv), ends[1]);
+  close(ends[1]);
+  char line[256];
+  const ssize_t size = read(ends[0], line, sizeof line);
+  close(ends[0]);
+  return size > 0 ? std::string(line, size - 1) : "";
+}
+
+}  // namespace
 
 std::filesystem::path OwnPath() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
-Process::Process(std::vector<std::string> argv) {
+Process::Process(std::vector<std::string> argv, int out) {
   std::vector<char*> pointers(argv.size() + 1);
   for (size_t i = 0; i < argv.size(); ++i) pointers[i] = argv[i].data();
   const pid_t parent = getpid();
@@ -21,6 +38,7 @@ Process::Process(std::vector<std::string> argv) {
   if (pid_ < 0) throw std::system_error(errno, std::generic_category(), "cannot run " + argv[0]);
   if (pid_ > 0) return;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  dup2(out, STDOUT_FILENO);
   if (getppid() == parent) execv(pointers[0], pointers.data());
   _exit(127);
 }
@@ -41,17 +59,18 @@ std::optional<int> Process::Poll() {
 
 std::string StartServer(std::optional<Process>& server) {
   const std::string program = OwnPath().replace_filename("nearfield-server");
-  int ends[2];
-  if (pipe(ends) != 0) throw std::system_error(errno, std::generic_category(), "pipe");
-  server.emplace(std::vector<std::string>{program, "--in-memory", "--listen", "127.0.0.1:0",
-                                          "--log-level", "error", "--address-file",
-                                          "/dev/fd/" + std::to_string(ends[1])});
-  close(ends[1]);
-  char line[256];
-  const ssize_t size = read(ends[0], line, sizeof line);
-  close(ends[0]);
-  if (size <= 0) throw std::runtime_error(program + " did not start; install it, or give --server");
-  return {line, line + size - 1};
+  std::string address =
+      StartListener(server, {program, "--in-memory", "--listen", "127.0.0.1:0", "--log-level",
+                             "error", "--address-file", "/dev/fd/1"});
+  if (address.empty()) {
+    throw std::runtime_error(program + " did not start; install it, or give --server");
+  }
+  return address;
+}
+
+std::string StartMap(std::optional<Process>& map, const std::string& server) {
+  return StartListener(map, {OwnPath().replace_filename("nearfield"), "--server", server, "map",
+                             "--tag-names", "bug,food"});
 }
 
 }  // namespace bugs

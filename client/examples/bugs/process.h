@@ -8,6 +8,7 @@
 #pragma once
 
 #include <sys/types.h>
+#include <unistd.h>
 
 #include <filesystem>
 #include <optional>
@@ -21,7 +22,8 @@ std::filesystem::path OwnPath();
 
 class Process {
  public:
-  explicit Process(std::vector<std::string> argv);
+  // Its standard output goes to the descriptor `out`.
+  explicit Process(std::vector<std::string> argv, int out = STDOUT_FILENO);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
@@ -38,5 +40,8 @@ class Process {
 
 // Starts the nearfield-server that is beside the running program, and returns its HOST:PORT.
 std::string StartServer(std::optional<Process>& server);
+
+// Starts `nearfield map` from there too, and returns its URL, or "" if it did not start.
+std::string StartMap(std::optional<Process>& map, const std::string& server);
 
 }  // namespace bugs

@@ -1,0 +1,20 @@
+# The live map: a page, and the HTTP server that hands it out and answers its questions.
+
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+
+file(GLOB page CONFIGURE_DEPENDS page/*.css page/*.html page/*.js page/*.svg)
+add_custom_command(
+  OUTPUT page_files.cc
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${page}" -DOUTPUT=page_files.cc
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
+  DEPENDS embed.cmake ${page}
+  COMMENT "Embedding the map's page"
+  VERBATIM)
+
+add_library(nearfield_map STATIC api.cc frame.cc http_server.cc owners.cc page_files.cc)
+nearfield_defaults(nearfield_map)
+target_link_libraries(nearfield_map
+  PUBLIC nearfield_client absl::flat_hash_map absl::statusor
+  PRIVATE absl::hash absl::strings absl::time nlohmann_json::nlohmann_json PkgConfig::httplib)

@@ -1,0 +1,118 @@
+// Whom `nearfield map` answers, what it refuses, and where it listens.
+
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { connect } from "node:net";
+import { test as it } from "node:test";
+import { pathOf, start, startMap, startServer } from "./programs.js";
+
+const portOf = (map) => Number(new URL(map.url).port);
+
+/** Sends exactly these lines, and returns all that comes back. */
+async function send(map, ...lines) {
+  const socket = connect(portOf(map), "127.0.0.1");
+  let reply = "";
+  socket.on("data", (text) => reply += text);
+  // A reset follows the reply to a request whose body was not read.
+  socket.on("error", () => {});
+  socket.write([...lines, "", ""].join("\r\n"));
+  await new Promise((resolve) => socket.on("close", resolve));
+  return reply;
+}
+
+async function setUp(test) {
+  const server = await startServer(test);
+  server.fill("secret", "x,y", ["1,1"]);
+  const map = await startMap(test, server);
+  const host = `Host: ${new URL(map.url).host}`;
+  const status = async (target, ...headers) =>
+    Number((await send(map, `GET ${target} HTTP/1.1`, ...headers)).split(" ")[1]);
+  return { server, map, host, status };
+}
+
+it("answers only to loopback names", async (test) => {
+  const { host, status } = await setUp(test);
+  for (const target of ["/", "/main.js", "/api/worlds"]) {
+    for (const good of [host, "Host: localhost:9000", "Host: LOCALHOST", "Host: [::1]:80"]) {
+      assert.equal(await status(target, good), 200, good);
+    }
+    for (const name of ["other.test", "localhost.other.test:80", "127.0.0.1.other.test", "",
+      "localhost:80@other.test", "127.0.0.12"]) {
+      assert.equal(await status(target, `Host: ${name}`), 403, name);
+    }
+    assert.equal(await status(target), 403);
+    assert.equal(await status(target, host, "Host: other.test"), 403);
+  }
+});
+
+it("answers only its own page", async (test) => {
+  const { map, host, status } = await setUp(test);
+  const { origin } = new URL(map.url);
+  assert.equal(await status("/api/worlds", host, `Origin: ${origin}`), 200);
+  for (const other of ["http://other.test", "null", "http://127.0.0.1:1", `${origin}.other.test`]) {
+    assert.equal(await status("/api/worlds", host, `Origin: ${other}`), 403, other);
+  }
+  for (const site of ["cross-site", "same-site"]) {
+    assert.equal(await status("/api/worlds", host, `Sec-Fetch-Site: ${site}`), 403);
+    assert.equal(await status("/", host, `Sec-Fetch-Site: ${site}`), 200);
+  }
+});
+
+it("sends its policy with every reply", async (test) => {
+  const { map, host } = await setUp(test);
+  for (const target of ["/", "/icon.svg", "/api/worlds", "/absent"]) {
+    const reply = await send(map, `GET ${target} HTTP/1.1`, host);
+    assert.match(reply, /^Content-Security-Policy: default-src 'none'; script-src 'self';/m);
+    assert.match(reply, /^X-Content-Type-Options: nosniff/m);
+    assert.doesNotMatch(reply, /unsafe-|Access-Control-Allow/);
+  }
+});
+
+it("is read-only, and never takes a body for a request", async (test) => {
+  const { map, host } = await setUp(test);
+  for (const method of ["POST", "PUT", "DELETE", "PATCH", "OPTIONS"]) {
+    assert.match(await send(map, `${method} /api/worlds HTTP/1.1`, host), /^HTTP\/1.1 405/);
+  }
+  const body = `GET /api/worlds HTTP/1.1\r\n${host}`;
+  assert.match(await send(map, body), /secret/);
+  const length = `Content-Length: ${body.length + 4}`;
+  const reply = await send(map, "POST / HTTP/1.1", "Host: other.test", length, "", body);
+  assert.doesNotMatch(reply, /secret/);
+});
+
+it("refuses bad questions and goes on", async (test) => {
+  const { host, status } = await setUp(test);
+  const frame = "/api/frame?world=secret&crowd=1";
+  for (const bad of ["", "&box=0,0,9,9&grid=0,1", "&box=0,0,9,9&grid=1e9,1e9",
+    "&box=0,0,0,9&grid=1,1", "&box=nan,0,9,9&grid=1,1", "&box=-1e308,0,1e308,9&grid=1,1"]) {
+    assert.equal(await status(frame + bad, host), 400, bad);
+  }
+  assert.equal(await status("/api/query?world=secret&circle=0,0,-1", host), 400);
+  assert.equal(await status("/api/world?world=%ff", host), 400);
+  for (const absent of ["/api/world?world=absent", "/api/drop?world=secret", "/../api.cc"]) {
+    assert.equal(await status(absent, host), 404, absent);
+  }
+  assert.equal(await status(`${frame}&box=0,0,9,9&grid=1,1`, host), 200);
+});
+
+it("answers while several browsers hold idle connections", async (test) => {
+  const { map, host, status } = await setUp(test);
+  const idle = Array.from({ length: 24 }, () => connect(portOf(map), "127.0.0.1").resume());
+  test.after(() => idle.forEach((socket) => socket.destroy()));
+  await Promise.all(idle.map((socket) => once(socket, "connect")));
+  assert.equal(await status("/", host), 200);
+  assert.ok(idle.every((socket) => socket.readable), "it waited for them to time out");
+});
+
+it("moves off its usual port if that is taken, but not off one asked for", async (test) => {
+  const server = await startServer(test);
+  const words = ["--server", server.address, "map"];
+  const another = () => start(test, pathOf("nearfield"), words, {}).printed(/:(\d+)\/\n/);
+  const [first, second] = [await another(), await another()];
+  assert.notEqual(second, first);
+
+  const third = start(test, pathOf("nearfield"), [...words, "--port", second]);
+  assert.equal(await third.ended, 1);
+  assert.match(third.err, /Address already in use; choose another --port/);
+  assert.equal(await start(test, pathOf("nearfield"), [...words, "--port", 65536]).ended, 2);
+});

@@ -1,0 +1,88 @@
+// Real processes for the map's tests. CTest names the folder of the programs in PROGRAMS.
+
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+
+/** Milliseconds. Only a test that fails waits this long. */
+export const PATIENCE = Number(process.env.TEST_PATIENCE ?? 60_000);
+
+export const pathOf = (program) =>
+  join(process.env.PROGRAMS ?? new URL("../../../build/bin", import.meta.url).pathname, program);
+
+const inherited = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !name.startsWith("NEARFIELD_")));
+
+/** Tries `check` until it stops throwing, and returns what it then gives. */
+export async function eventually(check) {
+  const deadline = Date.now() + PATIENCE;
+  for (;;) {
+    try {
+      return await check();
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+      await sleep(25);
+    }
+  }
+}
+
+export function scratchFolder(test) {
+  const folder = mkdtempSync(join(tmpdir(), "nearfield-map-"));
+  test.after(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  return folder;
+}
+
+/** Starts a program, which is killed when `test` ends. */
+export function start(test, path, words, variables = { NEARFIELD_MAP_PORT: "0" }) {
+  const child = spawn(path, words.map(String), { env: { ...inherited, ...variables } });
+  const program = {
+    out: "",
+    err: "",
+    pid: child.pid,
+    ended: once(child, "close").then(([code]) => code),
+    /** The first group of `pattern`, once the output has it. */
+    printed: (pattern) => eventually(() => {
+      const match = pattern.exec(program.out);
+      if (!match) throw new Error(`no ${pattern} in: ${program.out}${program.err}`);
+      return match[1];
+    }),
+    kill() {
+      child.kill("SIGKILL");
+      return program.ended;
+    },
+  };
+  child.stdout.on("data", (text) => program.out += text);
+  child.stderr.on("data", (text) => program.err += text);
+  test.after(program.kill);
+  return program;
+}
+
+export async function startServer(test, flags = ["--in-memory"], listen = "127.0.0.1:0") {
+  // Node's pipes are sockets, which cannot be opened by name.
+  const file = join(scratchFolder(test), "address");
+  const server = start(
+    test, pathOf("nearfield-server"), ["--listen", listen, "--address-file", file, ...flags]);
+  server.address = await eventually(() => /^(.+)\n/.exec(readFileSync(file, "utf8"))[1]);
+  /** Runs `nearfield` against it. */
+  server.run = (words, input) => execFileSync(
+    pathOf("nearfield"), ["--server", server.address, ...words.map(String)],
+    { env: inherited, input, encoding: "utf8", stdio: "pipe" });
+  /** Imports rows of CSV. */
+  server.fill = (world, header, rows) =>
+    server.run(["import", world, "-"], [header, ...rows].join("\n"));
+  return server;
+}
+
+export async function startMap(test, server, flags = []) {
+  const map = start(test, pathOf("nearfield"), ["--server", server.address, "map", ...flags]);
+  map.url = await map.printed(/^(http:\/\/127\.0\.0\.1:\d+\/)\n$/);
+  return map;
+}
+
+/** Numbers from 0 up to 1 that follow from the seed. */
+export function randomNumbers(seed) {
+  return () => (seed = seed * 48271 % 2147483647) / 2147483647;
+}

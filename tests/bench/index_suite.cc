@@ -77,6 +77,7 @@ std::vector<Report> RunIndexSuites(const std::vector<Contest>& contests) {
     for (size_t i = 0; i < contests.size(); ++i) PlayRound(contests[i], turns[i]);
   }
   std::vector<Report> reports;
+  reports.reserve(contests.size());
   for (size_t i = 0; i < contests.size(); ++i) reports.push_back(ReportOf(contests[i], turns[i]));
   return reports;
 }

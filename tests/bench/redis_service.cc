@@ -64,6 +64,7 @@ std::string AddCommand(Columns rows) {
 
 std::vector<std::string> SearchCommands(Columns centers, double radius) {
   std::vector<std::string> commands;
+  commands.reserve(centers.size());
   for (size_t row = 0; row < centers.size(); ++row) {
     commands.push_back(Encode({"GEOSEARCH", "bench", "FROMLONLAT", Degrees(centers.x[row]),
                                Degrees(centers.y[row]), "BYRADIUS", absl::StrCat(radius), "m"}));

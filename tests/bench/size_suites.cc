@@ -56,17 +56,20 @@ Findings MeasureServer(const Workload& swarm) {
   const std::unique_ptr<Service> server = StartNearfield();
   const double empty = BytesAtRest(*server);
   const double insert = server->Put({&swarm.start});
-  BytesAtRest(*server);
+  const double filled = BytesAtRest(*server);
   std::vector<double> move;
   std::vector<double> query;
   for (int round = 0; round < kRounds; ++round) {
     move.push_back(server->Put({&swarm.FrameOf(round)}));
     query.push_back(CheckedQueries(swarm, swarm.FrameOf(round), *server));
   }
+  Finding memory = Footprint(swarm, "server memory for a point", empty, BytesAtRest(*server));
+  absl::StrAppendFormat(&memory.detail, "; %.0f B before any move or query",
+                        (filled - empty) / swarm.size());
   return {{Swarm(swarm.size(), "streamed insert"), insert, "ns", {}, "measured once"},
           {Swarm(swarm.size(), "streamed move"), Median(move), "ns"},
           {Swarm(swarm.size(), "batched query"), Median(query), "ns"},
-          Footprint(swarm, "server memory for a point", empty, BytesAtRest(*server))};
+          memory};
 }
 
 double TimeTick(const Workload& swarm) {

@@ -1,5 +1,6 @@
 """Worlds, single updates, exact ids, and errors."""
 
+import os
 import signal
 
 from model import HARD_INTS, HARD_STRINGS, Model, change, id_field, ids_field, move, put, remove
@@ -175,6 +176,8 @@ class Errors(Scenario):
         self.start("--in-memory")
         world = self.create()
         self.server.send(signal.SIGSTOP)
+        # Its threads do not all stop at once.
+        os.waitid(os.P_PID, self.server.process.pid, os.WSTOPPED)
         with self.assertFails("DEADLINE_EXCEEDED"):
             world.show(timeout=0.1)
         self.server.send(signal.SIGCONT)

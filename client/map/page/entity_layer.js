@@ -45,9 +45,8 @@ export class EntityLayer {
     this.#place(camera, motion, colors, motion.remaining(now));
 
     const ratio = raster.width / camera.width;
-    if (this.radius >= TAILED_RADIUS && this.drawn.length <= MOST_TAILED && motion.isUnderWay(now)) {
-      this.#drawTails(raster, ratio, motion, colors);
-    }
+    const tailed = this.radius >= TAILED_RADIUS && this.drawn.length <= MOST_TAILED;
+    if (tailed && motion.isUnderWay(now)) this.#drawTails(raster, ratio, motion, colors);
     const dot = raster.dot(this.radius * ratio);
     if (frame.maxX.length > 0) return this.#drawBoxes(raster, ratio, dot, frame.group, colors);
     const [drawn, left, bottom] = [this.drawn, this.#left, this.#bottom];

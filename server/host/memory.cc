@@ -46,6 +46,30 @@ class Chore {
   steady_clock::time_point due_;
 };
 
+// Says when to give back what malloc has kept from a spurt of growth: once the spurt is over. A
+// steady load would only take that memory again, so each time it waits longer.
+class Spurts {
+ public:
+  bool HasOneEnded(size_t resident) {
+    constexpr std::chrono::milliseconds kCalm(250);
+    const steady_clock::time_point now = steady_clock::now();
+    least_ = std::min(least_, resident);
+    if (resident > level_ + kLeastRise) due_ = std::max(due_, now + kCalm);
+    if (resident > level_ + kLeastRise || resident < level_) level_ = resident;
+    if (now < due_ || resident < least_ + std::max(least_ / 16, 4 * kLeastRise)) return false;
+    least_ = resident;
+    due_ = now + rest_;
+    rest_ = std::min<steady_clock::duration>(2 * rest_, std::chrono::minutes(1));
+    return true;
+  }
+
+ private:
+  size_t least_ = SIZE_MAX;  // Since the last one.
+  size_t level_ = 0;
+  steady_clock::time_point due_;
+  steady_clock::duration rest_ = std::chrono::milliseconds(500);
+};
+
 // Without the pages of files, which the kernel can take back.
 size_t ResidentBytes() {
   static const int file = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
@@ -102,6 +126,7 @@ void Memory::Watch(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   std::condition_variable_any never;
   Chore trim(kTrimEvery);
+  Spurts spurts;
   Chore foresee(kMeasureEvery);
   Chore rebase(kMeasureEvery);
   steady_clock::time_point warned = steady_clock::now() - kWarnEvery;
@@ -126,7 +151,11 @@ void Memory::Watch(const std::stop_token& stop) {
       continue;  // A flood would go unwatched during the chores.
     }
     // malloc keeps what is freed, which is fast, but near the limit would pass for memory in use.
-    if (resident_ > limits_.total / 2) trim.RunIfDue([] { malloc_trim(0); });
+    if (resident_ > limits_.total / 2) {
+      trim.RunIfDue([] { malloc_trim(0); });
+    } else if (spurts.HasOneEnded(resident_)) {
+      malloc_trim(0);
+    }
     if (resident_ < limits_.total / 8) {
       foreseen_ = 0;
     } else if (hooks_.foresee) {

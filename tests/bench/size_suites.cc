@@ -26,7 +26,7 @@ std::string Swarm(size_t entities, const char* measure) {
 
 // Lets a server finish its upkeep, and returns its resident size.
 double BytesAtRest(const Service& service) {
-  constexpr absl::Duration kStep = absl::Milliseconds(150);
+  constexpr absl::Duration kStep = absl::Seconds(1);
   test::ProcessUsage usage = test::UsageOf(service.pid());
   for (int steps = 0; steps < 200; ++steps) {
     absl::SleepFor(kStep);

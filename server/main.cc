@@ -34,7 +34,7 @@ void PrepareProcess() {
   // Debian's Abseil leaves this on, which makes each of gRPC's locks six times slower.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
 
-  KeepFreedMemory();
+  TuneMalloc();
 }
 
 // Raises the limit on open files as far as it goes, and keeps connections under it.

@@ -4,10 +4,16 @@
 
 #include <malloc.h>
 
+#include <algorithm>
+#include <thread>
+
 namespace nearfield::server {
 
-// Otherwise the buffers of a large request go back to the kernel, to be faulted in for the next.
-inline void KeepFreedMemory() {
+// Before any thread starts.
+inline void TuneMalloc() {
+  // Each arena keeps free memory that the others cannot use, and by default a core has eight.
+  mallopt(M_ARENA_MAX, static_cast<int>(std::max(std::thread::hardware_concurrency(), 2U)));
+  // Otherwise the buffers of a large request go back to the kernel, to be faulted in for the next.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
 }

@@ -55,6 +55,9 @@ void WorkerPool::Run() {
     if (Budget budget = Budget::Slice(); job.front()(budget)) {
       --lane->jobs_;
       job.clear();
+    } else {
+      // The kernel's turns last several slices, and a quiet world's request may be waiting for one.
+      std::this_thread::yield();
     }
 
     lock.lock();

@@ -15,8 +15,8 @@ void ForEachColumn(unsigned bits, Column first, Visit visit) {
 
 uint32_t WholePacks(uint32_t size) { return (size + kLanes - 1) / kLanes * kLanes; }
 
-// Room for `size` entities and a few more. Growing by a quarter keeps most of the memory in use.
-uint32_t CapacityFor(uint32_t size) { return WholePacks(size + size / 4 + 1); }
+// Room for `size` entities and a few more. Growing by an eighth keeps most of the memory in use.
+uint32_t CapacityFor(uint32_t size) { return WholePacks(size + size / 8 + 1); }
 
 // `row` points at an entity's x.
 void Vacate(Word* row, size_t stride) {

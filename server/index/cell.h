@@ -162,6 +162,12 @@ class Cell {
   // Starts loading the first packs, for a scan. The CPU follows on by itself.
   [[gnu::always_inline]] void PrefetchPacks() const { Prefetch</*kWrite=*/0, /*kLines=*/9>(0); }
 
+  // Starts loading up to a few hundred entities, for a copy. Nobody may be changing the cell.
+  [[gnu::always_inline]] void PrefetchAll() const {
+    const size_t words = (std::min(size(), 256U) + kLanes - 1) / kLanes * stride();
+    for (size_t word = 0; word < words; word += kLanes) __builtin_prefetch(packs() + word);
+  }
+
  private:
   using ColumnBits = uint16_t;
   static constexpr size_t kLineBytes = kLanes * sizeof(Word);

@@ -24,13 +24,41 @@ Columns ColumnsOf(std::span<Cell* const> cells) {
   return columns;
 }
 
+void ListMarked(const Cell& cell, Buffer<Hit>& marked) {
+  marked.resize(cell.size());
+  size_t count = 0;
+  for (Slot slot = 0; slot < marked.size(); ++slot) {
+    marked[count] = slot;
+    count += cell.IsMarked(slot) ? 1 : 0;
+  }
+  marked.resize(count);
+}
+
 }  // namespace
+
+// Either way, a base costs no more than the changes that led to it.
+bool ChangeTracker::WantsBase(const Population& population) const {
+  return later_bytes_ > base_bytes_ || population.changes() - changes_at_base_ >= population.size();
+}
+
+void ChangeTracker::Prepare(const Population& population) {
+  const size_t rows =
+      WantsBase(population) ? population.size() : population.changes() - changes_at_save_;
+  const auto touch = [&](auto& column) {
+    if (column.capacity() >= rows) return;
+    column.assign(rows + rows / 8, 0);
+    column.clear();
+  };
+  if (population.ids().type() == IdType::kInt) touch(prepared_.ids.integers);
+  touch(prepared_.x);
+  touch(prepared_.y);
+}
 
 void ChangeTracker::Capture(Population& population, ChangeSet& save) {
   std::optional<IdList> removed = population.TakeRemoved();
-  // Either way, a base costs no more than the changes that led to it.
-  save.base = !removed || later_bytes_ > base_bytes_ ||
-              population.changes() - changes_at_base_ >= population.size();
+  save.base = !removed || WantsBase(population);
+  save.entities = std::exchange(prepared_, {});
+  changes_at_save_ = population.changes();
   if (save.base) {
     changes_at_base_ = population.changes();
   } else {
@@ -47,18 +75,17 @@ void ChangeTracker::Capture(Population& population, ChangeSet& save) {
   const Columns columns = ColumnsOf(cells);
   if (save.base) save.entities.Reserve(population.size(), population.ids().type(), columns);
   Buffer<Hit> marked;
-  for (Cell* cell : cells) {
-    if (save.base) {
-      AppendEntities(*cell, population.ids(), columns, save.entities);
+  for (size_t index = 0; index < cells.size(); ++index) {
+    if (index + 2 < cells.size()) cells[index + 2]->PrefetchAll();
+    Cell& cell = *cells[index];
+    if (!save.base) ListMarked(cell, marked);
+    // Copying a whole cell is several times as quick as picking most of it.
+    if (save.base || marked.size() > cell.size() * size_t{3} / 5) {
+      AppendEntities(cell, population.ids(), columns, save.entities);
     } else {
-      marked.clear();
-      for (Slot slot = 0; slot < cell->size(); ++slot) {
-        if (cell->IsMarked(slot)) marked.push_back(slot);
-      }
-      const Cell* const only = cell;
-      AppendEntities({&only, 1}, marked, population.ids(), columns, save.entities);
+      AppendEntities({&cells[index], 1}, marked, population.ids(), columns, save.entities);
     }
-    cell->ClearMarks();
+    cell.ClearMarks();
   }
   Count(save);
 }
@@ -76,6 +103,7 @@ void ChangeTracker::Replay(std::span<const ChangeSet> saves, Population& populat
     if (save.base) changes_at_base_ = population.changes();
     Count(save);
   }
+  changes_at_save_ = population.changes();
   population.TakeRemoved();
 }
 

@@ -32,6 +32,10 @@ struct ChangeSet {
 // Not thread-safe, and nothing else may be changing the population. Queries may go on.
 class ChangeTracker {
  public:
+  // Gets memory ready for the next Capture, whose writers then need not wait for the kernel to
+  // supply it. For this one call, the population may be changing.
+  void Prepare(const Population& population);
+
   // Sets `base`, `removed` and `entities`.
   void Capture(Population& population, ChangeSet& save);
 
@@ -39,11 +43,14 @@ class ChangeTracker {
   void Replay(std::span<const ChangeSet> saves, Population& population);
 
  private:
+  bool WantsBase(const Population& population) const;
   void Count(const ChangeSet& save);
 
+  EntityTable prepared_;
   size_t base_bytes_ = 0;
   size_t later_bytes_ = 0;
   uint64_t changes_at_base_ = 0;
+  uint64_t changes_at_save_ = 0;
 };
 
 }  // namespace nearfield::server

@@ -24,7 +24,7 @@ Copy CopyOut(const Population& population, const Columns& columns) {
   const std::lock_guard alone(population.gate());
   copy.cell_size = population.grid().cell_size();
   for (const Tile* tile : population.grid().AllTiles()) {
-    for (const Cell& cell : tile->cells) cell.PrefetchPacks();
+    for (const Cell& cell : tile->cells) cell.PrefetchAll();
     for (const Cell& cell : tile->cells) {
       if (cell.size() == 0) continue;
       AppendEntities(cell, population.ids(), columns, copy.table);

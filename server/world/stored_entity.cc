@@ -27,6 +27,13 @@ struct SomeHits {
   template <typename T>
   void Copy(Column column, Buffer<T>& to) const {
     T* out = Extend(to, size());
+    if (cells.size() == 1 && cells[0]->Has(column)) {
+      const Word* const line = cells[0]->Line(column);
+      const size_t stride = cells[0]->stride();
+      for (const Hit hit : hits)
+        *out++ = std::bit_cast<T>(line[hit / kLanes * stride + hit % kLanes]);
+      return;
+    }
     for (size_t i = 0; i < size(); ++i) out[i] = cell(i).template Get<T>(column, slot(i));
   }
 };

@@ -138,7 +138,11 @@ World::Settlement World::Settle(absl::Time now) {
 
 std::optional<ChangeSet> World::SaveIfDue(absl::Time now) {
   std::unique_lock lock(roster_.mutex());
-  if (roster_.journal().Due() > now || !roster_.journal().StopBatches()) return std::nullopt;
+  if (roster_.journal().Due() > now) return std::nullopt;
+  lock.unlock();
+  tracker_.Prepare(population_);
+  lock.lock();
+  if (!roster_.journal().StopBatches()) return std::nullopt;
   RosterState roster = roster_.BeginSave();
   lock.unlock();
   return FinishSave(std::move(roster), timeline_ ? timeline_->tick() : Tick());

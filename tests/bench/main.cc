@@ -46,7 +46,7 @@ void Run(const std::string& suite, const bench::Choices& choices, const std::str
 int main(int argc, char** argv) {
   // What the server does for itself, and a client that cares for speed would too.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-  nearfield::server::KeepFreedMemory();
+  nearfield::server::TuneMalloc();
 
   std::vector<std::string> systems = bench::AllSystems();
   systems.insert(systems.end(), {"redis", "noop-grpc"});

@@ -171,7 +171,7 @@ class NearfieldSystem : public LiveSystem {
 };
 
 std::shared_ptr<server::World> MakeWorld(double cell_size) {
-  server::KeepFreedMemory();
+  server::TuneMalloc();
   return std::make_shared<server::World>("bench", server::WorldSettings{.cell_size = cell_size}, 1);
 }
 

@@ -110,7 +110,7 @@ int main(int argc, char** argv) {
   }
   // As the real server does.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-  nearfield::server::KeepFreedMemory();
+  nearfield::server::TuneMalloc();
 
   nearfield::bench::NoopService service(matches);
   int port = 0;

@@ -22,6 +22,8 @@ struct FileFormat {
   std::string (*entity)(const Row& row);
   absl::string_view between;
   absl::string_view closing;
+  // If set, it takes the place of `closing` when nothing else shows that the ids are strings.
+  absl::string_view closing_of_string_ids;
 };
 
 std::string Header(absl::string_view separator) {
@@ -35,19 +37,25 @@ std::string DelimitedLine(const Row& row) {
 }
 
 // Integer ids are strings in JSON too, so a string id that looks like one has to say what it is.
+bool PassesForInteger(const Id& id) { return id.is_string() && ParseIntegerId(id.string()); }
+
 std::string ObjectOf(const Row& row, Record record) {
   static const std::vector<std::string> kNames = [] {
     std::vector<std::string> names = EntityColumnNames();
     names.emplace_back("id_type");
     return names;
   }();
-  const Id id = row.id();
-  record.push_back(id.is_string() && ParseIntegerId(id.string()) ? Value::Text("string") : Value());
+  record.push_back(PassesForInteger(row.id()) ? Value::Text("string") : Value());
   return JsonObject(kNames, record);
 }
 
-std::string JsonEntity(const Row& row) { return ObjectOf(row, RecordOf(row)); }
-std::string JsonLine(const Row& row) { return JsonEntity(row) + '\n'; }
+std::string JsonLine(const Row& row) { return ObjectOf(row, RecordOf(row)) + '\n'; }
+
+// Just as `query` and `get` print it.
+std::string JsonEntity(const Row& row) {
+  static const std::vector<std::string> kNames = EntityColumnNames();
+  return JsonObject(kNames, RecordOf(row));
+}
 
 std::string Geometry(const Row& row) {
   const auto position = [](double x, double y) {
@@ -77,7 +85,10 @@ std::optional<FileFormat> FileFormatNamed(absl::string_view name) {
   if (name == "csv") return FileFormat{Header(","), DelimitedLine<','>};
   if (name == "tsv") return FileFormat{Header("\t"), DelimitedLine<'\t'>};
   if (name == "jsonl") return FileFormat{"", JsonLine};
-  if (name == "json") return FileFormat{R"({"entities": [)", JsonEntity, ", ", "]}\n"};
+  if (name == "json") {
+    return FileFormat{R"({"entities": [)", JsonEntity, ", ", "]}\n",
+                      "], \"id_type\": \"string\"}\n"};
+  }
   if (name == "geojson") {
     return FileFormat{R"({"type": "FeatureCollection", "features": [)", Feature, ",", "\n]}\n"};
   }
@@ -122,17 +133,21 @@ class Export : public Command {
   // Prints nothing until the server has answered, so that a request that fails leaves no output.
   absl::Status Save(const World& world, const FileFormat& format, Output& out) const {
     bool opened = false;
+    bool must_say_id_type = !format.closing_of_string_ids.empty();
     absl::Status scanned = world.ScanChunks(
         {.columns = kStoredColumns, .order = Order::kId, .tick = tick_},
         [&](const Snapshot& chunk) {
           for (const Row row : chunk) {
             out.Write(std::exchange(opened, true) ? format.between : format.opening);
             out.Write(format.entity(row));
+            must_say_id_type = must_say_id_type && PassesForInteger(row.id());
           }
           return out.Flush();
         });
-    if (scanned.ok()) out.Write(absl::StrCat(opened ? "" : format.opening, format.closing));
-    return scanned;
+    if (!scanned.ok()) return scanned;
+    if (!opened) out.Write(format.opening);
+    out.Write(opened && must_say_id_type ? format.closing_of_string_ids : format.closing);
+    return absl::OkStatus();
   }
 
   std::string world_;

@@ -31,9 +31,11 @@ absl::StatusOr<LoadedFile> Load(std::FILE* file, const FileOptions& options, Spo
   if (const size_t size = SizeOf(file); size > 0) bar.emplace("checking", size);
 
   LoadedFile loaded;
+  std::optional<std::string> first_id;
   const auto take = [&](const absl::StatusOr<FileEntity>& entity) {
     if (bar) bar->Update(input.bytes_read());
     if (entity.ok()) {
+      if (!first_id) first_id = entity->id;
       if (!entity->integer_id && !loaded.string_id) loaded.string_id = entity->id;
       loaded.first_frame = std::min(loaded.first_frame, entity->frame);
       return spool.Add(*entity);
@@ -50,6 +52,7 @@ absl::StatusOr<LoadedFile> Load(std::FILE* file, const FileOptions& options, Spo
   if (spool.size() == 0 && !skips.empty()) {
     return absl::InvalidArgumentError(absl::StrCat("no row is good; ", skips.front()));
   }
+  if (reading->string_ids && !loaded.string_id) loaded.string_id = first_id;
   loaded.has_ids = reading->columns[Field::kId].has_value();
   loaded.description = DescribeColumns(reading->columns);
   for (const std::string& remark : reading->remarks) loaded.description += ", " + remark;

@@ -42,6 +42,8 @@ struct ReadOptions {
 // How a file was understood.
 struct Reading {
   ColumnNames columns;
+  // Whether the file says that its ids are strings, whatever they look like.
+  bool string_ids = false;
   // For the user: whatever else was worked out and is not the most common case.
   std::vector<std::string> remarks;
 };

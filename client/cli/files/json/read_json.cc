@@ -53,8 +53,8 @@ class Objects {
 
   uint64_t rows() const { return rows_; }
 
-  absl::StatusOr<Reading> Finish() const {
-    Reading reading{.columns = columns_};
+  absl::StatusOr<Reading> Finish(bool string_ids) const {
+    Reading reading{.columns = columns_, .string_ids = string_ids};
     if (has_shapes_) reading.remarks.emplace_back("position from the geometry");
     if (!have_ids_) return reading;
     if (absl::Status used = CheckFlagsWereUsed(choices_, columns_); !used.ok()) return used;
@@ -108,6 +108,7 @@ absl::StatusOr<Reading> ReadJson(TextInput& input, const ReadOptions& options, E
   };
   // Once a row has had a line to itself, a broken one cannot run on into the next.
   bool in_lines = false;
+  bool string_ids = false;
   while (SkipToValue(input)) {
     const size_t line = input.place().line;
     const uint64_t rows_before = objects.rows();
@@ -117,6 +118,7 @@ absl::StatusOr<Reading> ReadJson(TextInput& input, const ReadOptions& options, E
     const bool on_one_line = input.place().line == line;
     if (parsed.ok()) {
       in_lines |= on_one_line && builder.was_row();
+      string_ids |= builder.has_string_ids();
       continue;
     }
     // Within a collection, there is no telling where the next row starts.
@@ -126,7 +128,7 @@ absl::StatusOr<Reading> ReadJson(TextInput& input, const ReadOptions& options, E
     if (!take(parsed).ok()) return taken;
     input.SkipLine();
   }
-  return objects.Finish();
+  return objects.Finish(string_ids);
 }
 
 }  // namespace nearfield::cli

@@ -73,6 +73,8 @@ absl::Status RowBuilder::Scalar(Cell cell) {
   Level& parent = levels_.back();
   if (parent.role == Role::kPositions) shape_.AddCoordinate(parent.items, cell);
   if (parent.role == Role::kGeometry && key_ == "type") shape_.CheckType(cell);
+  if (parent.role == Role::kCollection && key_ == "id_type")
+    has_string_ids_ = cell.text == "string";
   if (std::optional<std::string> name = NameWithin(parent)) {
     AddCell(*std::move(name), std::move(cell));
   }

@@ -44,6 +44,8 @@ class RowBuilder : public JsonHandler {
 
   // Whether the value was itself a row, rather than a collection of them.
   bool was_row() const { return was_row_; }
+  // Whether it was a collection whose rows are followed by "id_type": "string".
+  bool has_string_ids() const { return has_string_ids_; }
 
  private:
   // What an object or an array is for.
@@ -84,6 +86,7 @@ class RowBuilder : public JsonHandler {
   std::optional<Place> geometry_place_;
   bool has_empty_rows_ = false;
   bool was_row_ = false;
+  bool has_string_ids_ = false;
 };
 
 }  // namespace nearfield::cli

@@ -67,6 +67,11 @@ class RoundTrip(FilesTest):
     def test_string_ids_that_all_look_like_integers(self):
         self.assertSurvives([str(number) for number in range(20)])
 
+    def test_json_has_the_entities_just_as_a_query_prints_them(self):
+        world = self.fill(TEXTS)
+        self.assertEqual(self.ok("export", world, "--format", "json"),
+                         self.ok("query", world, "--box", "-inf,-inf,inf,inf", "--format", "json"))
+
     def test_an_empty_world(self):
         world = self.create()
         for format in ["csv", "tsv", "json", "geojson"]:

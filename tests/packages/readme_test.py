@@ -8,6 +8,7 @@ import signal
 import subprocess
 import tempfile
 import unittest
+import urllib.request
 
 import harness
 import snippets
@@ -54,8 +55,15 @@ class QuickStart(unittest.TestCase):
     def test_the_only_other_command_is_the_one_that_runs_this_test(self):
         self.assertEqual(self.commands, [["./run", "demo"], ["./run", "serve"], ["./run", "test"]])
 
-    def test_the_demo_runs(self):
-        self.assertTrue(any(line.startswith("tick") for line in self.start("demo").stdout))
+    def test_the_demo_prints_the_address_of_its_map_and_runs(self):
+        """tests/client/map follows such an address in a browser."""
+        printed = self.start("demo").stdout
+        url = next(found[0] for line in printed
+                   if (found := re.search(r"http://127\.0\.0\.1:\S+", line)))
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(url, timeout=harness.PATIENCE) as page:
+            self.assertIn(b"<canvas", page.read())
+        self.assertTrue(any(re.match(r"tick +[1-9]", line) for line in printed))
 
     def test_the_server_serves_and_saves(self):
         address = self.folder / "address"

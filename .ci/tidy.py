@@ -5,6 +5,9 @@ A header is checked through the sources that include it.
 
 A pass leaves a stamp in ~/.cache/nearfield/tidy, named by a hash of everything the verdict depends
 on. The checkout's own path is left out of the hash, so that clones share their stamps.
+
+A new machine has no stamps. For its sake .ci/tidy-passed names a commit at which every source
+passed, and a source is also skipped if nothing of the project's that it reads has changed since.
 """
 
 import functools
@@ -19,6 +22,7 @@ from pathlib import Path
 ROOT = Path.cwd()
 DATABASE = ROOT / "build/compile_commands.json"
 STAMPS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nearfield/tidy"
+PASSED = ROOT / ".ci/tidy-passed"
 # The compile commands are written for g++.
 TIDY = ["clang-tidy-14", "--quiet", "-p=build", "--extra-arg=-Wno-unknown-warning-option"]
 
@@ -68,6 +72,22 @@ def stamp_for(source: Path, commands: list[str], inputs: set[Path]) -> Path:
     return STAMPS / hashlib.sha256(text.encode()).hexdigest()
 
 
+def changed_since_passing() -> set[Path] | None:
+    """The files that differ from the commit that passed, or None if any verdict may differ."""
+    try:
+        listings = [subprocess.check_output(["git", *command], text=True, stderr=subprocess.DEVNULL)
+                    for command in (["diff", "-z", "--name-only", PASSED.read_text().strip(), "--"],
+                                    ["ls-files", "-z", "--others", "--exclude-standard"])]
+    except (OSError, subprocess.CalledProcessError):  # As in a shallow clone.
+        return None
+    changed = {ROOT / name for name in "".join(listings).split("\0") if name}
+    if ROOT / "CMakeLists.txt" in changed or any(file.name == ".clang-tidy" for file in changed):
+        return None
+    if any(file.suffix == ".proto" for file in changed):
+        changed.update(DATABASE.parent.rglob("*.pb.h"))
+    return changed
+
+
 def check(source: Path, stamp: Path) -> bool:
     name = source.relative_to(ROOT)
     tidy = subprocess.run([*TIDY, str(name)], capture_output=True, text=True)
@@ -86,11 +106,13 @@ def main() -> int:
     for file in unbuilt:
         print(f"{file.relative_to(ROOT)}: no CMake target builds this file")
 
+    sources = {source: inputs for source, inputs in sorted(scan_inputs().items())
+               if inputs & named and not source.is_relative_to(DATABASE.parent)}
+    changed = changed_since_passing()
     stamps = {source: stamp_for(source, commands[source], inputs)
-              for source, inputs in sorted(scan_inputs().items())
-              if inputs & named and not source.is_relative_to(DATABASE.parent)}
+              for source, inputs in sources.items() if changed is None or inputs & changed}
     due = {source: stamp for source, stamp in stamps.items() if not stamp.exists()}
-    print(f"  {len(due)} to check, {len(stamps) - len(due)} unchanged since passing", flush=True)
+    print(f"  {len(due)} to check, {len(sources) - len(due)} unchanged since passing", flush=True)
 
     STAMPS.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:

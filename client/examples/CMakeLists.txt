@@ -19,3 +19,6 @@ add_executable(nearfield-bugs bugs/main.cc bugs/process.cc bugs/worker.cc)
 nearfield_defaults(nearfield-bugs)
 target_link_libraries(nearfield-bugs PRIVATE
   nearfield_bug_rules CLI11::CLI11 absl::str_format absl::strings)
+
+set_property(SOURCE bugs/main.cc game_server.cc
+  APPEND PROPERTY COMPILE_DEFINITIONS NEARFIELD_VERSION="${PROJECT_VERSION}")

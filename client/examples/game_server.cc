@@ -143,6 +143,7 @@ int main(int argc, char** argv) {
   int seconds = 10;
 
   CLI::App app("Runs a match of bots that chase coins, each with a view of its surroundings.");
+  app.set_version_flag("--version", "nearfield-game-server " NEARFIELD_VERSION);
   app.option_defaults()->always_capture_default();
   app.add_option("--server", server, "The server's HOST:PORT")->envname("NEARFIELD_SERVER");
   app.add_option("--players", players, "How many bots play")->check(CLI::Range(1, 100'000));

@@ -54,6 +54,7 @@ target_link_libraries(nearfield_bench
 
 add_executable(nearfield-bench main.cc)
 nearfield_defaults(nearfield-bench)
+set_property(SOURCE main.cc APPEND PROPERTY COMPILE_DEFINITIONS NEARFIELD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(nearfield-bench PRIVATE nearfield_bench absl::synchronization CLI11::CLI11)
 
 # Nothing in these is timed, and they compile in half the time.

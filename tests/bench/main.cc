@@ -59,6 +59,7 @@ int main(int argc, char** argv) {
   CLI::App app(
       "Measures Nearfield beside other spatial indexes, checking that all agree. With no "
       "arguments, it prints every target beside what it measures.");
+  app.set_version_flag("--version", "nearfield-bench " NEARFIELD_VERSION);
   app.add_option("--suite", suite, "What to measure")->check(CLI::IsMember(bench::SuiteNames()));
   app.add_option("--workload", choices.workloads, "How the entities lie, and what is asked")
       ->delimiter(',')

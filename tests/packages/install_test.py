@@ -24,7 +24,7 @@ class Installed:
 
     def test_the_programs_are_there_and_know_their_version(self):
         self.assertEqual(sorted(os.listdir(self.programs)), PROGRAMS)
-        for name in ["nearfield", "nearfield-server"]:
+        for name in PROGRAMS:
             self.assertEqual(run(self.programs / name, "--version"), f"{name} {VERSION}\n")
 
     def test_the_readmes_console_example(self):

@@ -178,6 +178,7 @@ int main(int argc, char** argv) {
   std::optional<uint32_t> rate;
 
   CLI::App app("Bugs compete for food in a world that several worker processes share.");
+  app.set_version_flag("--version", "nearfield-bugs " NEARFIELD_VERSION);
   auto* given = app.add_option("--server", server, "The server's HOST:PORT (default: start one)")
                     ->envname("NEARFIELD_SERVER");
   auto* world = app.add_option("--world", run.world, "The world that --worker joins or creates");

@@ -160,7 +160,7 @@ class Cell {
   }
 
   // Starts loading the first packs, for a scan. The CPU follows on by itself.
-  [[gnu::always_inline]] void PrefetchPacks() const { Prefetch</*kWrite=*/0, /*kLines=*/9>(0); }
+  [[gnu::always_inline]] void PrefetchPacks() const { Prefetch</*kWrite=*/0, /*kLines=*/15>(0); }
 
   // Starts loading up to a few hundred entities, for a copy. Nobody may be changing the cell.
   [[gnu::always_inline]] void PrefetchAll() const {

@@ -18,7 +18,7 @@ constexpr size_t kFewestSamples = 5;
 
 // A query costs about as much for each cell that it touches as for this many entities that it
 // scans.
-constexpr double kCellCostInEntities = 40;
+constexpr double kCellCostInEntities = 50;
 constexpr double kUsualEntitiesInQuery = 40;
 
 // Emptier cells waste memory, and in fuller ones writers would wait for each other.

@@ -27,6 +27,12 @@ Parameter Parameter::Text(std::string_view value) {
   return parameter;
 }
 
+Parameter Parameter::Bytea(std::string_view value) {
+  Parameter parameter(kBytea.one);
+  parameter.bytes_ = value;
+  return parameter;
+}
+
 Parameter Parameter::Array(Type of) {
   Parameter parameter(of.array);
   // Its dimensions, whether it has nulls, its elements' type, its length, and its first index.

@@ -25,6 +25,7 @@ class Parameter {
 
   static Parameter Bigint(int64_t value);
   static Parameter Text(std::string_view value);
+  static Parameter Bytea(std::string_view value);
   static Parameter Array(Type of);
 
   // To an array.

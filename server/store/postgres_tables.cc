@@ -8,6 +8,8 @@ namespace nearfield::server {
 namespace {
 
 constexpr size_t kMostInStatement = size_t{4} << 20;
+// PostgreSQL copies an array's elements several times more than a plain value.
+constexpr size_t kMostInArray = size_t{128} << 10;
 
 // Each lasts as long as the connection's lock_timeout.
 constexpr int kLockAttempts = 8;
@@ -63,6 +65,13 @@ struct PieceRows {
   Parameter bytes = Parameter::Array(Parameter::kBytea);
 };
 
+absl::Status InsertAlone(PostgresConnection& connection, std::string_view world,
+                         const Piece& piece) {
+  return connection.Run("INSERT INTO nearfield_pieces VALUES ($1, $2, $3 = 1, $4)",
+                        {Parameter::Text(world), Parameter::Bigint(piece.number),
+                         Parameter::Bigint(piece.last ? 1 : 0), Parameter::Bytea(piece.bytes)});
+}
+
 }  // namespace
 
 absl::Status PrepareTables(PostgresConnection& connection) {
@@ -95,6 +104,10 @@ absl::Status WriteTails(PostgresConnection& connection, std::span<const Tail> ta
   for (const Tail& tail : tails) {
     Head head = tail.head;
     for (const Piece& piece : Cut(tail.change_sets, head)) {
+      if (piece.bytes.size() > kMostInArray) {
+        NEARFIELD_TRY(InsertAlone(connection, tail.world, piece));
+        continue;
+      }
       if (rows.bytes.bytes().size() >= kMostInStatement) {
         NEARFIELD_TRY(std::exchange(rows, {}).Insert(connection));
       }

@@ -27,10 +27,16 @@ PASSED = ROOT / ".ci/tidy-passed"
 TIDY = ["clang-tidy-14", "--quiet", "-p=build", "--extra-arg=-Wno-unknown-warning-option"]
 
 
+def read_entries() -> list[dict[str, str]]:
+    """The compilation database, without generated sources, which may not exist yet."""
+    return [entry for entry in json.loads(DATABASE.read_text())
+            if not Path(entry["file"]).is_relative_to(DATABASE.parent)]
+
+
 def read_commands() -> dict[Path, list[str]]:
     """Each source's compile commands: several, if it is built into several targets."""
     commands: dict[Path, list[str]] = {}
-    for entry in json.loads(DATABASE.read_text()):
+    for entry in read_entries():
         commands.setdefault(Path(entry["file"]), []).append(entry["command"])
     return commands
 
@@ -38,8 +44,8 @@ def read_commands() -> dict[Path, list[str]]:
 def scan_inputs() -> dict[Path, set[Path]]:
     """Each source with all that it includes. Exits if some source cannot be preprocessed."""
     scan = subprocess.run(
-        ["clang-scan-deps-14", f"--compilation-database={DATABASE}", "--format=experimental-full"],
-        stdout=subprocess.PIPE)
+        ["clang-scan-deps-14", "--compilation-database=/dev/stdin", "--format=experimental-full"],
+        input=json.dumps(read_entries()), text=True, stdout=subprocess.PIPE)
     if scan.returncode != 0:
         sys.exit(1)
     inputs: dict[Path, set[Path]] = {}
@@ -106,8 +112,7 @@ def main() -> int:
     for file in unbuilt:
         print(f"{file.relative_to(ROOT)}: no CMake target builds this file")
 
-    sources = {source: inputs for source, inputs in sorted(scan_inputs().items())
-               if inputs & named and not source.is_relative_to(DATABASE.parent)}
+    sources = {source: inputs for source, inputs in sorted(scan_inputs().items()) if inputs & named}
     changed = changed_since_passing()
     stamps = {source: stamp_for(source, commands[source], inputs)
               for source, inputs in sources.items() if changed is None or inputs & changed}

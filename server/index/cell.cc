@@ -15,8 +15,12 @@ void ForEachColumn(unsigned bits, Column first, Visit visit) {
 
 uint32_t WholePacks(uint32_t size) { return (size + kLanes - 1) / kLanes * kLanes; }
 
-// Room for `size` entities and a few more. Growing by an eighth keeps most of the memory in use.
-uint32_t CapacityFor(uint32_t size) { return WholePacks(size + size / 8 + 1); }
+// Room for `size` entities and some more. Cells of a usual size waste little memory. A larger one
+// is most likely in a world that is growing, and would be copied too often.
+uint32_t CapacityFor(uint32_t size) {
+  constexpr uint32_t kUsual = 80;
+  return WholePacks(size + (size <= kUsual ? size / 8 : size / 2) + 1);
+}
 
 // `row` points at an entity's x.
 void Vacate(Word* row, size_t stride) {

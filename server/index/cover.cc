@@ -69,7 +69,7 @@ Cover::Result Cover::Lock(const Grid& grid, const Region& region, size_t tile_li
   size_t held = 0;
   for (const Cell* const* cells = all_.data(); held < wanted && cells[held]->lock().try_lock();)
     ++held;
-  all_count_ = held;
+  all_count_ = held;  // So that Unlock lets go of no others.
   hold_ = Hold::kAlone;
   Survey();
   if (held == wanted && entity_count_ <= kMostEntitiesAlone) return true;
@@ -80,7 +80,7 @@ Cover::Result Cover::Lock(const Grid& grid, const Region& region, size_t tile_li
 void Cover::Unlock() {
   const Cells held(all_.data(), all_count_);
   if (hold_ == Hold::kAlone) {
-    for (const Cell* cell : held) cell->lock().unlock();
+    for (const Cell* cell : held) cell->lock().unlock_after_reading();
   } else if (hold_ == Hold::kShared) {
     for (const Cell* cell : held) cell->lock().unlock_shared();
   }

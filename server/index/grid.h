@@ -13,6 +13,7 @@
 #pragma once
 
 #include <atomic>
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <utility>
@@ -38,6 +39,9 @@ class Grid {
   double cell_size() const { return cell_size_.load(std::memory_order_relaxed); }
 
   bool resizing() const { return old_ != nullptr; }
+
+  // During a resize, the area of a new cell over that of an old one.
+  double area_ratio() const { return area_ratio_; }
 
   // The cell that an entity at `position` belongs in, made if need be.
   Cell& HomeOf(const Box& position) { return current_->HomeOf(position); }
@@ -69,6 +73,7 @@ class Grid {
   // Exclusive, and not during a resize. Returns the tiles that the caller must now empty.
   std::vector<Tile*> BeginResize(double new_cell_size) {
     old_ = std::exchange(current_, std::make_unique<Lattice>(new_cell_size));
+    area_ratio_ = std::pow(new_cell_size / cell_size(), 2);
     cell_size_ = new_cell_size;
     return old_->tiles().All();
   }
@@ -83,6 +88,7 @@ class Grid {
   std::unique_ptr<Lattice> current_;
   std::unique_ptr<Lattice> old_;
   std::atomic<double> cell_size_;
+  double area_ratio_ = 1;
 };
 
 }  // namespace nearfield::server

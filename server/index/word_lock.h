@@ -24,13 +24,11 @@ class WordLock {
     if (!try_lock()) WaitToWrite();
   }
 
-  void unlock() {
-    // A plain store costs a fraction of an exchange. It can miss a thread that parks just then,
-    // which is why parking has a time limit. It drops kWriterWaiting too, so readers get a turn.
-    const uint32_t seen = word_.load(std::memory_order_relaxed);
-    word_.store(0, std::memory_order_release);
-    if ((seen & kParked) != 0) WakeAll();
-  }
+  // It drops kWriterWaiting too, so readers get a turn.
+  void unlock() { Release(/*kept=*/0); }
+
+  // For a reader that got in by try_lock: a waiting writer goes next.
+  void unlock_after_reading() { Release(kWriterWaiting); }
 
   void lock_shared() {
     uint32_t idle = 0;
@@ -48,6 +46,14 @@ class WordLock {
   static constexpr uint32_t kWriterWaiting = 1U << 30;
   static constexpr uint32_t kParked = 1U << 29;
   static constexpr uint32_t kReaders = kParked - 1;
+
+  // A plain store costs a fraction of an exchange. It can miss a thread that parks just then, which
+  // is why parking has a time limit.
+  void Release(uint32_t kept) {
+    const uint32_t seen = word_.load(std::memory_order_relaxed);
+    word_.store(seen & kept, std::memory_order_release);
+    if ((seen & kParked) != 0) WakeAll();
+  }
 
   void WaitToWrite();
   void WaitToRead();

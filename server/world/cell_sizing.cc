@@ -5,7 +5,6 @@
 #include <limits>
 #include <numbers>
 #include <shared_mutex>
-#include <utility>
 #include <vector>
 
 #include "server/world/searcher.h"
@@ -37,18 +36,6 @@ std::optional<Point> SamplePlace(const Population& population, size_t stripe, ui
   return Population::PositionOf(hold).Center();
 }
 
-// From the distances of some entities to their kNeighbor-th nearest.
-std::optional<Spacing> SpacingOf(std::vector<double> reaches) {
-  // No cell size can part entities that are on one spot.
-  std::erase(reaches, 0);
-  if (reaches.size() < kFewestSamples) return std::nullopt;
-  std::ranges::sort(reaches);
-  const auto percentile = [&](size_t percent) {
-    return reaches[reaches.size() * percent / 100] * std::sqrt(std::numbers::pi / kNeighbor);
-  };
-  return Spacing{percentile(30), percentile(50), percentile(70)};
-}
-
 // In spacings, a query of width w touches (1 + w/c)² cells of size c, which hold (c + w)² entities.
 // The sum of the two costs is least where c³ = kCellCostInEntities × w.
 double BestCellSize(double spacing, double query_width) {
@@ -65,7 +52,7 @@ std::optional<Spacing> MeasureSpacing(const Population& population, uint64_t see
   Budget allowance(20'000 + 20 * population.size());
   const AnswerForm form = {.columns = {.distance = true}, .order = Order::kDistance};
   EntityTable nearest;
-  std::vector<double> reaches;
+  std::vector<double> spacings;
   size_t samples = 0;
   for (size_t stripe = 0; stripe < IdTable::kStripes; ++stripe) {
     if (allowance.spent() && samples >= kFewestSamples) break;
@@ -77,32 +64,17 @@ std::optional<Spacing> MeasureSpacing(const Population& population, uint64_t see
     const Query query = {.shape = Shape::kNearest, .center = *place, .k = kNeighbor + 1};
     Searcher::ForThisThread().Search(population, query, form, std::numeric_limits<size_t>::max(),
                                      allowance, nearest);
-    if (nearest.size() > kNeighbor) reaches.push_back(nearest.distance.back());
+    // No cell size can part entities that are on one spot.
+    if (nearest.size() > kNeighbor && nearest.distance.back() > 0) {
+      spacings.push_back(nearest.distance.back() * std::sqrt(std::numbers::pi / kNeighbor));
+    }
   }
   budget.Spend(samples * 2000);
-  return SpacingOf(std::move(reaches));
-}
+  if (spacings.size() < kFewestSamples) return std::nullopt;
 
-std::optional<Spacing> ForeseeSpacing(const Put& put) {
-  constexpr size_t kPlaces = 2048;
-  constexpr size_t kPlacesPerSample = 64;
-  const size_t rows = put.ids.size();
-  std::vector<Point> places;
-  // Rows may come in any order, so none is picked by a rule that could fall in step with it.
-  for (uint64_t pick = 0; pick < kPlaces; ++pick) {
-    const size_t row = pick * rows / kPlaces + IdTable::Hash({pick}) % (rows / kPlaces + 1);
-    places.push_back(put.position(std::min(row, rows - 1)).Center());
-  }
-  std::vector<double> reaches;
-  std::vector<double> squares(kPlaces);
-  for (size_t sample = 0; sample < kPlaces; sample += kPlacesPerSample) {
-    std::ranges::transform(places, squares.begin(), [center = places[sample]](Point place) {
-      return Point{place.x - center.x, place.y - center.y}.SquaredLength();
-    });
-    std::ranges::partial_sort(squares, squares.begin() + kNeighbor + 1);
-    reaches.push_back(std::sqrt(squares[kNeighbor] * kPlaces / static_cast<double>(rows)));
-  }
-  return SpacingOf(std::move(reaches));
+  std::sort(spacings.begin(), spacings.end());
+  const auto percentile = [&](size_t percent) { return spacings[spacings.size() * percent / 100]; };
+  return Spacing{percentile(30), percentile(50), percentile(70)};
 }
 
 std::optional<double> BetterCellSize(double present, const Spacing& spacing, double query_width) {

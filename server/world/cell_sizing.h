@@ -27,9 +27,6 @@ struct Spacing {
 // entities. The gate must not be held.
 std::optional<Spacing> MeasureSpacing(const Population& population, uint64_t seed, Budget& budget);
 
-// The same for the entities that `put` would add to an empty world, from a few of its rows.
-std::optional<Spacing> ForeseeSpacing(const Put& put);
-
 // Nothing, if the `present` size is near enough. A `query_width` of 0 stands for unknown.
 std::optional<double> BetterCellSize(double present, const Spacing& spacing, double query_width);
 

@@ -153,6 +153,7 @@ void Population::PutRow(const Put& put, const Lead& lead, Tally& tally) {
     if (!hold.found() && !put.may_add()) return tally.edit.outcome.absent.Add(id);
 
     const Box position = put.has_position() ? PositionOf(put, row) : Box();
+    // The lead has no home if the row has no position, or its entity seemed to be absent.
     Cell& to = lead.home != nullptr ? *lead.home
                : put.has_position() ? grid_.HomeOf(position)
                                     : hold.location().cell();
@@ -345,9 +346,12 @@ size_t Population::Rehome(Cell& from) {
   const Slot size = from.size();
   const Slot first = size - std::min<Slot>(size, kMostRows);
   for (Slot slot = first; slot < size; ++slot) ids_.Prefetch(ids_.TicketOf(from.key(slot)).hash);
+  // About as many as each new cell will get, which saves growing it step by step.
+  const auto likely = static_cast<uint32_t>((size - first) * std::min(grid_.area_ratio(), 1.0));
   for (Slot slot = first; slot < size; ++slot) {
     const Box position = from.position(slot);
     Cell& to = grid_.HomeOf(position);
+    if (to.size() == 0) to.Reserve(likely);
     ids_.Relocate(ids_.TicketOf(from.key(slot)), {to, to.AddFrom(from, slot, position)});
   }
   from.Truncate(first);

@@ -5,6 +5,7 @@
 #include <shared_mutex>
 #include <utility>
 
+#include "server/world/cell_sizing.h"
 #include "server/world/stored_entity.h"
 
 namespace nearfield::server {
@@ -15,10 +16,7 @@ constexpr size_t kCellsInTile = size_t{Tile::kSide} * Tile::kSide;
 // Fewer entities than this are quick to search at any cell size.
 constexpr size_t kFewestToSize = 32;
 
-constexpr size_t kFewestToExpect = 8192;
-
 // In the units of Budget.
-constexpr size_t kForesightCost = 200'000;
 constexpr size_t kCellCost = 10;
 constexpr size_t kRehomeCost = 30;
 constexpr size_t kExpireCost = 80;
@@ -42,15 +40,13 @@ void Upkeep::ChangePlan(Change change) {
 absl::Time Upkeep::NextDue() const {
   const Plan present = plan();
   if (present.chore != Chore::kNone) return absl::InfinitePast();
-  return std::min(ReviewDue(present),
+  return std::min(ReviewDue(present.reviewed),
                   std::max(population_.earliest_deadline(), present.next_expiry));
 }
 
 // A review costs in proportion to the world, so one that cannot wait needs as much change behind
 // it.
-absl::Time Upkeep::ReviewDue(const Plan& plan) const {
-  if (population_.changes() < plan.expected_changes) return absl::InfiniteFuture();
-  const Reviewed& reviewed = plan.reviewed;
+absl::Time Upkeep::ReviewDue(const Reviewed& reviewed) const {
   const size_t size = population_.size();
   const uint64_t changes = population_.changes() - reviewed.changes;
   const size_t larger = std::max(size, reviewed.size);
@@ -77,7 +73,7 @@ void Upkeep::Run(absl::Time now, Budget& budget) {
       ContinueResize(budget);
     } else if (present.chore == Chore::kExpire) {
       ContinueExpiry(now, budget);
-    } else if (ReviewDue(present) <= now) {
+    } else if (ReviewDue(present.reviewed) <= now) {
       Review(now, budget);
     } else if (std::max(population_.earliest_deadline(), present.next_expiry) <= now) {
       population_.ForgetDeadlines();
@@ -89,48 +85,26 @@ void Upkeep::Run(absl::Time now, Budget& budget) {
   }
 }
 
-void Upkeep::Expect(const Put& put, Budget& budget) {
-  const size_t rows = put.ids.size();
-  if (!put.may_add() || rows < std::max(kFewestToExpect, 4 * population_.size())) return;
-  const std::unique_lock working(working_, std::try_to_lock);
-  const Plan present = plan();
-  if (!working || present.chore != Chore::kNone || population_.changes() < present.expected_changes)
-    return;
-  if (!budget.Allows(kForesightCost)) return budget.Exhaust();
-  budget.Spend(kForesightCost);
-
-  ChangePlan([&](Plan& plan) { plan.expected_changes = population_.changes() + rows; });
-  population_.ids().Reserve(rows);
-  if (const std::optional<double> cell_size = Adopt(ForeseeSpacing(put))) {
-    const std::lock_guard alone(population_.gate());
-    Begin(Chore::kResize, population_.grid().BeginResize(*cell_size));
-  }
-}
-
 void Upkeep::Help(absl::Time now, Budget& budget) {
   const Plan present = plan();
-  if (present.chore == Chore::kResize || ReviewDue(present) == absl::InfinitePast()) {
+  if (present.chore == Chore::kResize || ReviewDue(present.reviewed) == absl::InfinitePast()) {
     Run(now, budget);
   }
 }
 
-// Returns the cell size to change to, if any.
-std::optional<double> Upkeep::Adopt(const std::optional<Spacing>& spacing) {
-  if (!spacing) return std::nullopt;
-  Scales& scales = population_.scales();
-  scales.set_spacing(spacing->typical);
-  if (!sizes_cells_) return std::nullopt;
-  return BetterCellSize(population_.grid().cell_size(), *spacing, scales.query_width());
-}
-
 void Upkeep::Review(absl::Time now, Budget& budget) {
+  Scales& scales = population_.scales();
   Reviewed reviewed = {.time = now,
                        .size = population_.size(),
                        .changes = population_.changes(),
-                       .query_width = population_.scales().query_width()};
+                       .query_width = scales.query_width()};
+  std::optional<Spacing> spacing;
+  if (reviewed.size >= kFewestToSize)
+    spacing = MeasureSpacing(population_, reviewed.changes, budget);
+  if (spacing) scales.set_spacing(spacing->typical);
   std::optional<double> cell_size;
-  if (reviewed.size >= kFewestToSize) {
-    cell_size = Adopt(MeasureSpacing(population_, reviewed.changes, budget));
+  if (spacing && sizes_cells_) {
+    cell_size = BetterCellSize(population_.grid().cell_size(), *spacing, reviewed.query_width);
   }
   const std::lock_guard alone(population_.gate());
   Grid& grid = population_.grid();

@@ -14,12 +14,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
-#include <optional>
 #include <vector>
 
 #include "absl/time/time.h"
 #include "server/world/budget.h"
-#include "server/world/cell_sizing.h"
 #include "server/world/population.h"
 
 namespace nearfield::server {
@@ -36,10 +34,6 @@ class Upkeep {
 
   // No chore goes on while what this returns is held.
   std::unique_lock<std::mutex> Pause() { return std::unique_lock(working_); }
-
-  // For writers, before they apply `put`. If it will be most of the world, the grid and the id
-  // table are sized for it once, and not again and again as it goes in.
-  void Expect(const Put& put, Budget& budget);
 
   // For writers: does what cannot wait, so that they cannot outrun it.
   void Help(absl::Time now, Budget& budget);
@@ -60,16 +54,13 @@ class Upkeep {
     Chore chore = Chore::kNone;
     Reviewed reviewed;
     absl::Time next_expiry = absl::InfinitePast();
-    // Nothing is reviewed until the population has had this many changes.
-    uint64_t expected_changes = 0;
   };
 
   Plan plan() const;
   template <typename Change>
   void ChangePlan(Change change);
 
-  absl::Time ReviewDue(const Plan& plan) const;
-  std::optional<double> Adopt(const std::optional<Spacing>& spacing);
+  absl::Time ReviewDue(const Reviewed& reviewed) const;
   void Review(absl::Time now, Budget& budget);
   void Begin(Chore chore, std::vector<Tile*> tiles);
   Cell* NextCell() const;

@@ -279,8 +279,6 @@ void WriterLink::Run(absl::Time now, Budget& budget) {
   const std::vector<Group>& groups = queue_.front().batch.groups;
   edit_->now = now;
   while (group_ < groups.size()) {
-    const auto* put = std::get_if<Put>(&groups[group_]);
-    if (put != nullptr && row_ == 0) world_->upkeep_.Expect(*put, budget);
     if (budget.spent()) return;
     const size_t work = (ApplySome(groups[group_]) + 1) * kRowCost;
     budget.Spend(work);

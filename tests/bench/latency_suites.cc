@@ -179,9 +179,9 @@ Findings RunPausesSuite(size_t entities) {
 
   const auto finding = [&](const char* cause, const std::vector<double>& ms) {
     return Finding{
-        absl::StrFormat("swarm of %d: longest pause from %s", swarm.size(), cause), Median(ms),
-        "ms", AtAMillion(swarm.size(), AtMost(20)),
-        absl::StrFormat("the median of %d; the worst was %.1f ms", ms.size(), Percentile(ms, 100))};
+        absl::StrFormat("swarm of %d: longest pause from %s", swarm.size(), cause),
+        Percentile(ms, 100), "ms", AtAMillion(swarm.size(), AtMost(20)),
+        absl::StrFormat("the worst of %d rounds; their median was %.1f ms", ms.size(), Median(ms))};
   };
   return {finding("moves alone", moves), finding("table growth", growth),
           finding("a regrid", regrid), finding("a save", save)};

@@ -50,7 +50,8 @@ class NearfieldSystem : public LiveSystem {
   explicit NearfieldSystem(std::shared_ptr<server::World> world) : world_(std::move(world)) {}
 
   void Insert(Columns entities) override {
-    Apply(PutOf(entities, /*update_only=*/false));
+    // In small batches, so that it cannot gain from knowing what is to come.
+    for (const Columns& some : entities.InBatchesOf(100)) Apply(PutOf(some, /*update_only=*/false));
     // What the shard thread does a moment after the world has grown.
     Pass(absl::Milliseconds(100));
   }

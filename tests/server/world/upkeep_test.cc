@@ -5,13 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
-#include <set>
 #include <string>
 #include <utility>
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "server/world/writer_link.h"
 #include "tests/server/world/test_world.h"
 
 namespace nearfield::server {
@@ -104,26 +102,6 @@ TEST(CellSize, FollowsTheWidthOfRecentQueriesAndThenHoldsStill) {
   const size_t settled = sizes.size();
   run(30, {5, 100});
   EXPECT_LE(sizes.size(), settled + 1) << "two kinds of query in turn must not toss it about";
-}
-
-TEST(CellSize, IsChosenBeforeALargePutGoesIn) {
-  for (const bool sorted : {false, true}) {
-    std::vector<Change> rows = Scattered(30'000, 1e6, 1);
-    if (sorted) std::ranges::sort(rows, {}, [](const Change& row) { return row.position->min.x; });
-    const TestWorld world;
-    WriterLink link(world.get(), {}, 1 << 20);
-    link.Offer({.sequence = 1, .batch = BatchBuilder().Put(rows).Build()});
-    std::set<double> sizes;
-    while (!link.settled()) {
-      Budget budget(20'000);
-      link.Advance(world.now, budget);
-      sizes.insert(world->Describe(0).cell_size);
-    }
-    EXPECT_EQ(world->size(), rows.size());
-    const double side = *sizes.begin() / 1e6;
-    EXPECT_THAT(30'000 * side * side, AllOf(Gt(20), Lt(80))) << "entities in a cell";
-    EXPECT_LE(sizes.size(), 2) << "the review at the end may put it right";
-  }
 }
 
 TEST(CellSize, StaysAsGiven) {

@@ -147,7 +147,8 @@ export class Client {
 
   /**
    * Closes its writers, which waits until their changes are stored, and its streams of views. Then
-   * it cancels the calls that are left. It rejects if a writer's `close` does.
+   * it cancels the calls that are left. It rejects if a writer's `close` does, or if a writer has
+   * broken and lost changes without any of its calls saying so.
    */
   close(options: CallOptions = {}): Promise<void> {
     return this.#connection.close(options);

@@ -152,6 +152,33 @@ test("a scan's chunks come at the caller's pace, from one moment", async (t) => 
   assert.equal(rows, ids.length);
 });
 
+test("changes that a writer lost unnoticed fail the closing of it or its client", async (t) => {
+  const { server, client, world } = await served(t);
+  const broken = async (writer) => {
+    await waitUntil(() => writer.progress.bufferedBytes === 0 && !writer.progress.connected);
+    return writer;
+  };
+  const doomed = (owner) => {
+    const writer = owner.world("typo").openWriter();
+    writer.put(1, ORIGIN);
+    return broken(writer);
+  };
+  await assert.rejects((await doomed(client))[Symbol.asyncDispose](), failure("NOT_FOUND"));
+  const other = connect(t, server.address);
+  await doomed(other);
+  await assert.rejects(other.close(), failure("NOT_FOUND", /"typo"/));
+
+  // None of these is news.
+  await assert.rejects((await doomed(client)).flush(), failure("NOT_FOUND"));
+  (await doomed(client)).cancel();
+  const done = world.openWriter();
+  done.put(1, ORIGIN);
+  await done.flush();
+  await world.drop();
+  await broken(done);
+  await client.close();
+});
+
 test("disposing of a client stores its writers' changes, and ends its calls", async (t) => {
   const { server, client, world } = await served(t);
   const stepped = await client.createWorld("stepped", { workers: 1 });

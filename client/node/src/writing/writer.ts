@@ -83,7 +83,7 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
 
   /** Why it takes no more changes, once it has broken or been closed. */
   get error(): NearfieldError | undefined {
-    return this.#link.failure ?? (this.#closing ? closedError() : undefined);
+    return this.#link.tellFailure() ?? (this.#closing ? closedError() : undefined);
   }
 
   get progress(): WriterProgress {
@@ -128,7 +128,7 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
    */
   async flush(options: CallOptions = {}): Promise<void> {
     const link = this.#link;
-    if (link.failure) throw link.failure;
+    this.#checkUnbroken();
     const last = this.endBatch();
     if (this.#settings.worker && last > this.#commit.batch) {
       throw misuse("a worker's changes become visible with their tick; call commit, not flush");
@@ -207,7 +207,7 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
    */
   async close(options: CallOptions = {}): Promise<void> {
     const link = this.#link;
-    if (link.failure) throw link.failure;
+    this.#checkUnbroken();
     if (link.closed) return;
     const patience = this.#connection.patience(options);
     this.#closing = true;
@@ -216,6 +216,7 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
       await link.until(() => link.closed, "closed the writer", patience);
     } catch (error) {
       link.fail(asNearfieldError(error));
+      link.tellFailure();
       throw error;
     }
   }
@@ -226,11 +227,12 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
    */
   cancel(): void {
     this.#link.fail(new NearfieldError("CANCELLED", "the writer was canceled"));
+    this.#link.tellFailure();
   }
 
-  /** Closes it, unless it has broken. */
+  /** Closes it. If it has broken, this rejects only for lost changes that no call has told of. */
   async [Symbol.asyncDispose](): Promise<void> {
-    if (!this.#link.ended) await this.close();
+    if (!this.#link.ended || this.#link.untoldLoss) await this.close();
   }
 
   /** @internal */
@@ -260,6 +262,11 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
 
   #until(reached: () => boolean, what: string, options: CallOptions): Promise<void> {
     return this.#link.until(reached, what, this.#connection.patience(options));
+  }
+
+  #checkUnbroken(): void {
+    const failure = this.#link.tellFailure();
+    if (failure !== undefined) throw failure;
   }
 
   #checkAccepting(): void {

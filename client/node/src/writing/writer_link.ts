@@ -28,8 +28,8 @@ export class WriterLink {
   inheritedCommit = 0;
   /** `close` has done its work. */
   closed = false;
-  /** Why it has stopped for good, if it has, other than by closing. */
-  failure?: NearfieldError;
+  /** It failed with changes that are not stored, and the caller has not been told. */
+  untoldLoss = false;
 
   readonly #connection: Connection;
   readonly #world: string;
@@ -37,6 +37,7 @@ export class WriterLink {
   readonly #onEnded: () => void;
   readonly #changed = new Condition();
   readonly #backoff = new Backoff();
+  #failure?: NearfieldError;
   #stream?: Stream;
   #writing = false;
   #sendScheduled = false;
@@ -70,7 +71,14 @@ export class WriterLink {
   }
 
   get ended(): boolean {
-    return this.closed || this.failure !== undefined;
+    return this.closed || this.#failure !== undefined;
+  }
+
+  /** Why it has stopped for good, if it has, other than by closing. The caller is then told. */
+  tellFailure(): NearfieldError | undefined {
+    if (this.untoldLoss) this.#onEnded();
+    this.untoldLoss = false;
+    return this.#failure;
   }
 
   /** Sends once the caller has let the event loop run, so that a frame's changes go together. */
@@ -94,7 +102,7 @@ export class WriterLink {
   async until(reached: () => boolean, what: string, patience: Patience): Promise<void> {
     await this.#changed.until(() => reached() || this.ended, patience);
     if (reached()) return;
-    if (this.ended) throw this.failure ?? closedError();
+    if (this.ended) throw this.tellFailure() ?? closedError();
     const cause = this.#interruption ? `; ${this.#interruption.cause.message}` : "";
     throw new NearfieldError("DEADLINE_EXCEEDED",
       `the timeout passed before the server at ${this.#connection.address} ${what}${cause}`);
@@ -110,8 +118,12 @@ export class WriterLink {
   /** Ends the link, unless it has ended. */
   fail(why: NearfieldError): void {
     if (this.ended) return;
-    this.failure = why;
+    this.#failure = why;
     this.outbox.abandon();
+    // What was applied to a world that has since been dropped or cleared is not missed.
+    const { applied, stored } = this.outbox.marks;
+    const done = why.code === "NOT_FOUND" || why.mustPutAgain ? applied : stored;
+    this.untoldLoss = !this.#settings.worker && done < this.outbox.endBatch();
     this.#stop();
   }
 
@@ -120,7 +132,8 @@ export class WriterLink {
     clearTimeout(this.#retry);
     this.#stream?.cancel(closedError());
     this.#changed.notify();
-    this.#onEnded();
+    // Otherwise it stays with its client, whose close then tells of the loss.
+    if (!this.untoldLoss) this.#onEnded();
   }
 
   #connect(): void {

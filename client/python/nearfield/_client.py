@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from ._connection import Connection
-from ._errors import InvalidArgumentError, UnavailableError
+from ._errors import InvalidArgumentError, NearfieldError, UnavailableError
 from ._ids import IdType
 from ._info import WorldInfo, info_of
 from ._link import finish_links
@@ -105,14 +105,22 @@ class Client:
                 return worlds
 
     def close(self) -> None:
-        """Ends its writers and views as the end of the program would, and then its connections."""
-        finish_links(self._connection)
+        """Ends its writers, each within its `linger`, its views and its connections.
+
+        If that leaves changes unstored, and no call of their writer has said so, it raises why.
+        """
+        losses: list[NearfieldError] = []
+        finish_links(self._connection, lambda link, why: losses.append(why))
         self._connection.close()
+        if losses:
+            raise losses[0]
 
     def __enter__(self) -> Client:
         return self
 
-    def __exit__(self, *details: object) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        if kind is not None:
+            finish_links(self._connection)  # This logs a loss, which must not hide the exception.
         self.close()
 
     def __repr__(self) -> str:

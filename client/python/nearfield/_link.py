@@ -5,18 +5,27 @@ lock of `changed`, which the hooks are called with, and every other method but `
 """
 
 import atexit
+import logging
 import os
 import threading
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ._connection import Backoff, Call, Connection
 from ._errors import (
-    CanceledError, InternalError, NearfieldError, UnavailableError, explain_for_writes, forked)
+    CanceledError, InternalError, NearfieldError, UnavailableError, anew, explain_for_writes,
+    forked)
 
 _links: weakref.WeakSet["Link"] = weakref.WeakSet()
 _links_lock = threading.Lock()
+
+OnLoss = Callable[["Link", NearfieldError], None]
+
+
+def log_loss(link: "Link", why: NearfieldError) -> None:
+    logging.getLogger("nearfield").error(
+        "a writer of world %r ended with changes that are not stored: %s", link.world, why)
 
 
 def _conditions() -> tuple[threading.Condition, threading.Condition]:
@@ -33,6 +42,8 @@ class Link(ABC):
         self.ending: NearfieldError | None = None
         # Why the server is out of reach, while it is.
         self.outage: NearfieldError | None = None
+        # It ended with changes that are not stored, and the caller has not been told.
+        self._untold_loss = False
         self._method = method
         self._backoff = Backoff()
         # Stands for the present stream, so that an older one takes no more requests.
@@ -57,9 +68,17 @@ class Link(ABC):
             self.ending = why
             self._hang_up()
 
+    def finish(self, on_loss: OnLoss = log_loss) -> None:
+        """Ends the link for a caller who did not, and reports a loss that is news to them."""
+        with self.changed:
+            self._wind_up()
+            if self._untold_loss and self.ending:
+                self._untold_loss = False
+                on_loss(self, anew(self.ending))
+
     @abstractmethod
-    def finish(self) -> None:
-        """Ends the link for a caller who did not, as gently as it can, and raises nothing."""
+    def _wind_up(self) -> None:
+        """Ends the link as gently as it can, and raises nothing."""
 
     @abstractmethod
     def _opening(self) -> bytes:
@@ -135,7 +154,7 @@ class Link(ABC):
 
     def _finish_aside(self) -> None:
         # Garbage is collected on any thread, even one that holds the lock.
-        if self.ending is None:
+        if self.ending is None or self._untold_loss:
             try:
                 threading.Thread(target=self.finish, daemon=True).start()
             except RuntimeError:
@@ -150,12 +169,12 @@ def is_interruption(error: NearfieldError) -> bool:
 
 
 @atexit.register
-def finish_links(connection: Connection | None = None) -> None:
+def finish_links(connection: Connection | None = None, on_loss: OnLoss = log_loss) -> None:
     """Those of one connection, or all."""
     with _links_lock:
         links = [link for link in _links if connection in (None, link.connection)]
     for link in links:
-        link.finish()
+        link.finish(on_loss)
         link._thread.join(1)
 
 
@@ -165,7 +184,7 @@ def _disown_links() -> None:
     _links_lock = threading.Lock()
     for link in _links:
         link.changed, link._sendable = _conditions()
-        link.ending = forked()
+        link.ending, link._untold_loss = forked(), False
     _links.clear()
 
 

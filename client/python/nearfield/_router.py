@@ -4,6 +4,7 @@ That is its world's holder, once a node has said which that is, and otherwise on
 caller listed, until that one fails. Not thread-safe.
 """
 
+import re
 import weakref
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from ._errors import InvalidArgumentError
 
 # Worlds come and go unseen, and forgetting a holder costs only one redirect.
 _MOST_HOLDERS = 100_000
+# HOST:PORT, or a target with one of gRPC's schemes.
+_ADDRESS = re.compile(r"(\[[^\s\]]+\]|[^\s:/]+):\d{1,5}|(dns|ipv4|ipv6|unix|unix-abstract):.+")
 
 
 def split_addresses(given: str | Iterable[str]) -> list[str]:
@@ -24,6 +27,9 @@ def split_addresses(given: str | Iterable[str]) -> list[str]:
         # These are gRPC's own lists, of the addresses of one server.
         pieces = [part] if part.startswith(("ipv4:", "ipv6:")) else part.split(",")
         addresses += filter(None, map(str.strip, pieces))
+    for address in addresses:
+        if not _ADDRESS.fullmatch(address):
+            raise InvalidArgumentError(f"each address must be HOST:PORT, but got {address!r:.140}")
     if not addresses:
         raise InvalidArgumentError("no address was given; give at least one HOST:PORT")
     return addresses

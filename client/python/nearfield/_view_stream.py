@@ -43,11 +43,10 @@ class ViewFeed(Link):
         self._chunks: list[Message] = []
         self._is_first = True
 
-    def finish(self) -> None:
-        with self.changed:
-            self.closed = True
-            self.waiting.clear()
-            self.end(CanceledError("the stream of views was closed"))
+    def _wind_up(self) -> None:
+        self.closed = True
+        self.waiting.clear()
+        self.end(CanceledError("the stream of views was closed"))
 
     def _opening(self) -> bytes:
         self.ledger.restart()

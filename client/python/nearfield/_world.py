@@ -66,6 +66,8 @@ class World:
 
         Unless `incarnation` is 0, a world that has another raises MustPutAgainError.
         """
+        if not isinstance(batch, Batch):
+            raise InvalidArgumentError(f"update takes a Batch, but got {batch!r:.140}")
         connection = self._connection
         request = encode("UpdateRequest", {
             "world": self.name, "incarnation": incarnation, "groups": batch._groups.messages(),

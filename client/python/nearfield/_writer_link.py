@@ -4,14 +4,13 @@ It sends what the outbox has, gives the acks to the inbox, and after an interrup
 the server left off.
 """
 
-import contextlib
 import time
 from collections.abc import Callable
 
 from ._connection import Connection, seconds_until
 from ._errors import (
     AbortedError, CanceledError, DeadlineExceededError, FailedPreconditionError, NearfieldError,
-    anew)
+    NotFoundError, anew)
 from ._inbox import Inbox
 from ._link import Link, is_interruption
 from ._outbox import Outbox
@@ -46,7 +45,8 @@ class WriterLink(Link):
 
     @property
     def refusal(self) -> NearfieldError | None:
-        """Why it takes no more changes, if it does not."""
+        """Why it takes no more changes, if it does not. The caller is taken to be told."""
+        self._untold_loss = False
         if self.ending is not None:
             return anew(self.ending)
         return None if self._close_after is None else FailedPreconditionError(_CLOSED)
@@ -62,43 +62,57 @@ class WriterLink(Link):
 
     def wait(self, reached: Callable[[], bool], what: str, timeout: float | None) -> None:
         """`what` is what the server has done once `reached` holds."""
-        deadline = self.connection.deadline(timeout)
-        self.changed.wait_for(lambda: reached() or self.ending is not None, seconds_until(deadline))
-        if reached():
-            return
-        if self.ending is not None:
-            raise anew(self.ending)
-        raise DeadlineExceededError(
-            f"the timeout passed before the server at {self.connection.address} {what}"
-            + (f"; {self.outage}" if self.outage else ""))
+        if error := self._await(reached, what, timeout):
+            self._untold_loss = False
+            raise error
 
     def close(self, last: int, timeout: float | None) -> None:
         """Tells the server that the writer is done, once it has stored every batch up to `last`."""
-        self._close_after = last
-        self._close_if_away()
-        self.changed.notify_all()
-        self.send()
-        try:
-            self.wait(lambda: self.closed, "closed the writer", timeout)
-        except NearfieldError as error:
-            self.end(anew(error))
-            raise
+        if error := self._close(last, timeout):
+            self._untold_loss = False
+            raise error
 
     def cancel(self) -> None:
         self.end(CanceledError("the writer was canceled"))
-
-    def finish(self) -> None:
-        with self.changed, contextlib.suppress(NearfieldError):
-            # Closing would give up a worker's place, and with it what its successor must be told.
-            if self.worker:
-                self.cancel()
-            elif self.ending is None:
-                self.close(self.outbox.end_batch(), self._linger)
+        self._untold_loss = False
 
     def end(self, why: NearfieldError) -> None:
         self.connected = False
         self.outbox.abandon()
+        if self.ending is None and not self.worker:
+            # What was applied to a world that has since been dropped or cleared is not missed.
+            gone = isinstance(why, (NotFoundError, FailedPreconditionError))
+            done = self.outbox.applied if gone else self.outbox.stored
+            self._untold_loss = done < self.outbox.end_batch()
         super().end(why)
+
+    def _wind_up(self) -> None:
+        # Closing would give up a worker's place, and with it what its successor must be told.
+        if self.worker:
+            self.cancel()
+        elif self.ending is None:
+            self._close(self.outbox.end_batch(), self._linger)
+
+    def _await(self, reached: Callable[[], bool], what: str,
+               timeout: float | None) -> NearfieldError | None:
+        deadline = self.connection.deadline(timeout)
+        self.changed.wait_for(lambda: reached() or self.ending is not None, seconds_until(deadline))
+        if reached():
+            return None
+        if self.ending is not None:
+            return anew(self.ending)
+        return DeadlineExceededError(
+            f"the timeout passed before the server at {self.connection.address} {what}"
+            + (f"; {self.outage}" if self.outage else ""))
+
+    def _close(self, last: int, timeout: float | None) -> NearfieldError | None:
+        self._close_after = last
+        self._close_if_away()
+        self.changed.notify_all()
+        self.send()
+        if error := self._await(lambda: self.closed, "closed the writer", timeout):
+            self.end(anew(error))
+        return error
 
     def _opening(self) -> bytes:
         if not self.opened:

@@ -60,6 +60,14 @@ class Arrays(Served):
         self.assertEqual(self.contents(), [(1, 1, 1), (3, 7, 7), (5, 0.5, 5), (2**64 - 1, 2.5, 2)])
         self.assertEqual(writer.take_outcome().absent.tolist(), [9, 4])
 
+    def test_a_url_is_no_address_and_a_list_is_no_batch(self):
+        for address in ("http://127.0.0.1:7420", "127.0.0.1", "127.0.0.1:7420x", "a:1,b"):
+            with self.assertRaisesRegex(InvalidArgumentError, "HOST:PORT"):
+                nearfield.Client(address)
+        self.assertEqual(nearfield.Client("[::1]:1, dns:///a:2").address, "[::1]:1,dns:///a:2")
+        with self.assertRaisesRegex(InvalidArgumentError, "takes a Batch"):
+            self.world.update([1])
+
     def test_what_would_change_a_value_is_refused(self):
         for fields, phrase in (
                 ({"ids": np.array([1.0, 2.0])}, "ids must hold integers"),

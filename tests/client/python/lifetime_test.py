@@ -1,8 +1,10 @@
 """Threads, forks, garbage, and programs that simply end."""
 
 import concurrent.futures
+import contextlib
 import gc
 import os
+import signal
 import threading
 import time
 
@@ -25,6 +27,15 @@ class Lifetime(Served):
             gc.collect()
             time.sleep(0.01)
 
+    @contextlib.contextmanager
+    def frozen(self):
+        self.server.send(signal.SIGSTOP)
+        try:
+            os.waitid(os.P_PID, self.server.process.pid, os.WSTOPPED)
+            yield
+        finally:
+            self.server.send(signal.SIGCONT)
+
     def test_a_program_that_ends_without_closing_loses_nothing(self):
         self.run_script(OPENING + """
 views = world.open_views()
@@ -42,6 +53,41 @@ world.open_writer().put(200_000, 0, 0)
         self.wait_until(lambda: not any(thread.name.startswith("nearfield")
                                         for thread in threading.enumerate()))
         self.assertEqual((world.show().entity_count, world.show().writer_count), (1, 0))
+
+    def test_closing_a_client_raises_for_changes_that_were_lost_unnoticed(self):
+        for broken_first in (False, True):
+            with self.assertRaisesRegex(nearfield.NotFoundError, '"typo"'):
+                with nearfield.Client(self.server.address) as client:
+                    # Frozen, the server cannot refuse the writer before it has taken the change.
+                    with self.frozen():
+                        writer = client.world("typo").open_writer().put(1, 0, 0)
+                    self.wait_until(lambda: not (broken_first and writer.progress.buffered_bytes))
+
+    def test_closing_a_client_does_not_raise_what_is_no_news(self):
+        world = self.client.create_world("w")
+        done = world.open_writer().put(1, 0, 0)
+        done.flush()
+        world.drop()
+        with self.frozen():
+            told, canceled = (world.open_writer().put(1, 0, 0) for _ in range(2))
+        self.assertRaises(nearfield.NotFoundError, told.flush)
+        canceled.cancel()
+        self.client.close()
+
+    def test_changes_that_are_lost_with_no_call_to_raise_from_are_logged(self):
+        with self.assertLogs("nearfield", "ERROR") as logs:
+            with self.frozen():
+                self.client.world("typo").open_writer().put(1, 0, 0)
+            self.wait_until(lambda: logs.output)
+        self.assertRegex(logs.output[0], "not stored: there is no world")
+
+        with self.frozen():
+            printed = self.run_script("""
+import logging, nearfield, sys
+logging.basicConfig(stream=sys.stdout)
+writer = nearfield.Client("127.0.0.1:7420").world("w").open_writer(linger=0).put(1, 0, 0)
+""")
+        self.assertEqual(printed.count("not stored: the timeout passed"), 1)
 
     def test_a_worker_that_raises_keeps_its_place(self):
         world = self.client.create_world("w", workers=1)

@@ -19,8 +19,9 @@ template <typename Outcome>
 void Fulfill(std::vector<Router::Wish>& wishes, Outcome outcome) {
   std::erase_if(wishes, [&](const Router::Wish& wish) {
     std::optional<absl::StatusOr<Holder>> holder = outcome(wish);
-    if (holder) wish.done(*std::move(holder));
-    return holder.has_value();
+    if (!holder) return false;
+    wish.done(*std::move(holder));
+    return true;
   });
 }
 

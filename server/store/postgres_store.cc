@@ -94,12 +94,12 @@ absl::Status PostgresStore::Import(Store& from) {
   std::string left_out;
   for (const std::string& world : *worlds) {
     absl::StatusOr<std::vector<std::string>> change_sets = from.Read(world);
-    const absl::Status copied = change_sets.ok()
-                                    ? ImportOne({world, /*replace=*/true, *std::move(change_sets)})
-                                    : change_sets.status();
+    const bool read = change_sets.ok();
+    const absl::Status copied =
+        read ? ImportOne({world, /*replace=*/true, std::move(*change_sets)}) : change_sets.status();
     if (copied.ok()) continue;
     if (!absl::IsAlreadyExists(copied) && !absl::IsDataLoss(copied)) {
-      return change_sets.ok() ? Named(copied) : copied;
+      return read ? Named(copied) : copied;
     }
     first_refusal.Update(copied);
     left_out += Text(" ", Quoted(world), " (", copied.message(), ")");

@@ -176,10 +176,11 @@ class Run {
   }
 
   void PrintSummary() {
-    const auto rest = std::ranges::stable_partition(
-        summary_, [](const Finding& finding) { return finding.target.has_value(); });
-    const Findings targets(summary_.begin(), rest.begin());
-    Print(Findings(rest.begin(), rest.end()));
+    const auto rest =
+        std::stable_partition(summary_.begin(), summary_.end(),
+                              [](const Finding& finding) { return finding.target.has_value(); });
+    const Findings targets(summary_.begin(), rest);
+    Print(Findings(rest, summary_.end()));
     Print(targets);
     if (choices_.json) return;
     const auto held = std::ranges::count_if(

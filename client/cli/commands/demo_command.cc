@@ -50,7 +50,7 @@ class Demo : public Command {
     declare("--bugs", "How many bugs there are");
     declare("--workers", "How many processes share the world");
     declare("--ticks", "How many ticks to run, flat out unless given a --rate");
-    declare("--rate", "Ticks a second; 0 is flat out (default: 20, or 0 with --ticks)");
+    declare("--rate", "Ticks a second; 0 is flat out (default: 20, or 0 with --ticks or --seed)");
     declare("--seed", "Runs with the same seed end on the same checksum");
   }
 

@@ -61,6 +61,12 @@ std::optional<double> ParseWith(DecimalMark mark, absl::string_view text) {
   return ParseNumber(whole + fraction);
 }
 
+// Nothing, unless `text` can only be read one way.
+std::optional<DecimalMark> MarkShownBy(absl::string_view text) {
+  const std::optional<DecimalMark> mark = LastMark(text);
+  return mark && ParseWith(*mark, text) && !ParseWith(Other(*mark), text) ? mark : std::nullopt;
+}
+
 absl::Status NoNumber(absl::string_view text) {
   for (const DecimalMark mark : {DecimalMark::kPoint, DecimalMark::kComma}) {
     const std::optional<double> number = ParseWith(mark, text);
@@ -81,13 +87,16 @@ bool LooksLikeNumber(absl::string_view text) {
 }
 
 void NumberReader::Learn(absl::string_view text) {
-  if (mark_) return;
-  const std::optional<DecimalMark> mark = LastMark(text);
-  if (mark && ParseWith(*mark, text) && !ParseWith(Other(*mark), text)) mark_ = mark;
+  const std::optional<DecimalMark> shown = MarkShownBy(text);
+  if (stated_ || !shown) return;
+  lead_ += shown == mark_ ? 1 : -1;
+  if (lead_ >= 0) return;
+  mark_ = shown;
+  lead_ = 1;
 }
 
 absl::StatusOr<double> NumberReader::Read(absl::string_view text) {
-  Learn(text);
+  if (!mark_) mark_ = MarkShownBy(text);
   const std::optional<DecimalMark> last = LastMark(text);
   const DecimalMark mark = stated_ ? mark_.value_or(DecimalMark::kPoint)  //
                                    : last.value_or(DecimalMark::kPoint);

@@ -28,7 +28,7 @@ class NumberReader {
   NumberReader(std::optional<DecimalMark> stated, bool point_is_usual)
       : mark_(stated), stated_(stated.has_value()), point_is_usual_(point_is_usual) {}
 
-  // Settles the mark, if it is still open and `text` can only be read one way.
+  // For a sample, before any Read. Of its numbers that can only be read one way, most decide.
   void Learn(absl::string_view text);
 
   // A finite number. An error's message goes on from the quoted text.
@@ -43,6 +43,7 @@ class NumberReader {
   std::optional<DecimalMark> mark_;
   bool stated_;
   bool point_is_usual_;
+  int lead_ = 0;  // Of `mark_` over the other, in the sample.
 };
 
 }  // namespace nearfield::cli

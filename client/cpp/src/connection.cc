@@ -232,6 +232,7 @@ Connection::Connection(std::string_view addresses, const ClientOptions& options)
     // With no credentials, a channel never connects, and fails every call.
     return grpc::CreateCustomChannel(address, credentials.value_or(nullptr), arguments);
   };
+  // NOLINTNEXTLINE(modernize-make-shared): the router cannot be moved into place.
   shared_ = std::shared_ptr<Shared>(new Shared{std::string(addresses), options, direct,
                                                credentials.status(), Router(listed, dial)});
   PinCallbackThreads();

@@ -185,7 +185,8 @@ int main(int argc, char** argv) {
   auto* alone = app.add_option("--worker", worker, "Be only this worker of a run, counting from 0");
   alone->needs(given, world);
   world->needs(alone);
-  app.add_option("--rate", rate, "Ticks a second; 0 is flat out (default: 20, or 0 with --ticks)")
+  app.add_option("--rate", rate,
+                 "Ticks a second; 0 is flat out (default: 20, or 0 with --ticks or --seed)")
       ->check(CLI::Range(0, 1000))
       ->excludes(alone);
   auto* ticks =
@@ -195,8 +196,8 @@ int main(int argc, char** argv) {
   app.option_defaults()->always_capture_default();
   app.add_option("--bugs", run.bugs, "How many bugs")->check(CLI::Range(1, 10'000'000));
   app.add_option("--workers", run.workers, "How many processes")->check(CLI::Range(1, 256));
-  app.add_option("--seed", run.seed, "Decides where all start, and how bugs think")
-      ->check(CLI::NonNegativeNumber);
+  auto* seed = app.add_option("--seed", run.seed, "Decides where all start, and how bugs think")
+                   ->check(CLI::NonNegativeNumber);
   try {
     app.parse(argc, argv);
     if (worker >= run.workers) throw CLI::ValidationError("--worker must be less than --workers");
@@ -204,7 +205,8 @@ int main(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
 
-  if (!*ticks && !*alone && rate != 0U) {
+  // A run with --ticks or --seed is wanted for its checksum, and not to be watched.
+  if (!*ticks && !*seed && !*alone && rate != 0U) {
     rate = rate.value_or(bugs::kWatchedRate);
     if (isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0) run.ticks = bugs::kWatchedTicks;
   }

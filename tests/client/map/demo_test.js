@@ -31,7 +31,7 @@ it("prints an address at which bugs move, and takes the map with it", async (tes
   await page.shows("#notice-title", "The map has stopped");
 });
 
-it("is paced unless given --ticks, and lasts longer only at a terminal", async (test) => {
+it("is paced unless given --ticks or --seed, and lasts longer only at a terminal", async (test) => {
   const PLAN = /^(\d+ ticks at \d+) a second/m;
   assert.equal(await demo(test, "--bugs", 10).printed(PLAN), "1000 ticks at 20");
   const command = `exec '${pathOf("nearfield")}' demo --bugs 10`;
@@ -42,6 +42,10 @@ it("is paced unless given --ticks, and lasts longer only at a terminal", async (
   const paced = demo(test, "--bugs", 10, "--rate", 1000);
   assert.equal(await checksumOf(paced), await checksumOf(flatOut));
   assert.doesNotMatch(flatOut.out, PLAN);
+
+  const seeded = demo(test, "--bugs", 10, "--seed", 2);
+  await checksumOf(seeded);
+  assert.doesNotMatch(seeded.out, PLAN);
 });
 
 it("runs no faster than its --rate", async (test) => {

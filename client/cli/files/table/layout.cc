@@ -81,10 +81,17 @@ std::vector<std::string> NamesIn(const FileRow& row, char separator) {
 // Where in the trial the first row is that names a position, even if ambiguously.
 std::optional<size_t> FindHeader(const Trial& trial, const ColumnChoices& choices) {
   const std::vector<FileRow>& rows = trial.rows;
+  const auto names_position = [&](size_t i) {
+    return !IsOfOneRow(MapColumns(NamesIn(rows[i], trial.separator), choices).status());
+  };
   for (size_t i = 0; i < rows.size(); ++i) {
+    // A comment may list the columns that the header then names.
+    if (rows[i].cells.front().text.starts_with('#') && i + 1 < rows.size() &&
+        CountNumbers(rows[i + 1]) == 0 && names_position(i + 1))
+      continue;
     // Split at its spaces, a title such as "Towns by lat and lon" would pass too.
     if (trial.separator == ' ' && i + 1 < rows.size() && CountNumbers(rows[i + 1]) < 2) continue;
-    if (!IsOfOneRow(MapColumns(NamesIn(rows[i], trial.separator), choices).status())) return i;
+    if (names_position(i)) return i;
   }
   return std::nullopt;
 }
@@ -114,7 +121,7 @@ absl::Status ExplainNoHeader(const std::vector<Trial>& trials, const ColumnChoic
     return absl::InvalidArgumentError(
         "no line has several cells; give the character between them with --separator");
   }
-  const absl::Status unmapped = MapColumns(NamesIn(*likeliest, separator), choices).status();
+  absl::Status unmapped = MapColumns(NamesIn(*likeliest, separator), choices).status();
   if (!unmapped.ok()) return unmapped;
   return FaultAt(likeliest->place, "no row of numbers follows the header; check --separator");
 }

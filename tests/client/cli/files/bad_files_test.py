@@ -103,6 +103,10 @@ class Skipping(FilesTest):
         self.assertIn("imported 2 entities and skipped 3 bad rows", run.stdout)
         self.assertRegex(run.stderr, "^.*line 3, column 1.*\n.*line 4, column 1.*\n.*line 5.*\n$")
 
+    def test_the_row_with_the_rarer_decimal_mark_is_the_bad_one(self):
+        _, entities = self.skipping('x,y\n"1,5",2\n1.25,2\n2.25,2\n')
+        self.assertEqual(entities, [point(2, 1.25, 2), point(3, 2.25, 2)])
+
     def test_a_skipped_rows_id_does_not_decide_the_type_of_ids(self):
         self.assertIn("integer ids", self.skipping("id,x,y\n1,2,3\nnote,,\n")[0].stdout)
 

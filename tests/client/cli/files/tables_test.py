@@ -33,6 +33,9 @@ class Layout(FilesTest):
             "id,x,y\n1,1.5,-2\n\ufeffid,x,y\n2,1234.5,4\n",
         ])
 
+    def test_a_comment_that_lists_the_columns_is_not_the_header(self):
+        self.assertAllGive([point(7, 4, 52)], ["# Columns: id, lat, lon\nid,lat,lon\n7,52,4\n"])
+
     def test_the_plainest_tables_need_no_flag_either(self):
         self.assertAllGive([point(1, 1, 2)], [
             "x|y\n1|2\n",

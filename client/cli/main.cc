@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "absl/synchronization/mutex.h"
@@ -28,10 +29,17 @@ constexpr int kSuccess = 0;
 constexpr int kFailure = 1;
 constexpr int kWrongUsage = 2;
 
+// A server that answers may still give UNAVAILABLE, for want of another node or of its database.
+bool IsReachable(const Client& client) {
+  const absl::Status health = client.Health({.timeout = absl::Seconds(1)});
+  return health.ok() || absl::EndsWith(health.message(), " is not serving");
+}
+
 // The way out of the failures whose own messages cannot know about this program.
-absl::string_view Advice(const absl::Status& status) {
+absl::string_view Advice(const absl::Status& status, const Client& client) {
   switch (status.code()) {
     case absl::StatusCode::kUnavailable:
+      if (IsReachable(client)) return "";
       return "; start nearfield-server, or name another with --server or NEARFIELD_SERVER; if "
              "it is running, check the --tls flags";
     case absl::StatusCode::kUnauthenticated:
@@ -43,9 +51,9 @@ absl::string_view Advice(const absl::Status& status) {
   }
 }
 
-std::string Describe(const absl::Status& failure) {
+std::string Describe(const absl::Status& failure, const Client& client) {
   // What is typed on a command line makes a request of one row, whose number says nothing.
-  return absl::StrCat(absl::StripPrefix(failure.message(), "row 0: "), Advice(failure));
+  return absl::StrCat(absl::StripPrefix(failure.message(), "row 0: "), Advice(failure, client));
 }
 
 int Main(const std::vector<std::string>& words) {
@@ -78,15 +86,15 @@ int Main(const std::vector<std::string>& words) {
     return kWrongUsage;
   }
   absl::Status status;
+  std::optional<Client> client;
   if (*command != nullptr) {
     ClientOptions options = {.timeout = absl::Seconds(timeout_seconds)};
     access.ApplyTo(options);
-    const Client client(address.value_or(default_address), options);
-    status = (*command)->Run(client, out);
+    status = (*command)->Run(client.emplace(address.value_or(default_address), options), out);
   }
   status.Update(out.Flush());
   if (status.ok() || out.reader_left()) return kSuccess;
-  PrintNotice(Describe(status));
+  PrintNotice(client ? Describe(status, *client) : std::string(status.message()));
   return kFailure;
 }
 

@@ -221,6 +221,14 @@ absl::Status Etcd::Revoke(uint64_t lease) {
   return link_->Call(&pb::Lease::Stub::LeaseRevoke, request, response);
 }
 
+absl::StatusOr<bool> Etcd::Has(const std::string& key) {
+  pb::RangeRequest request;
+  request.set_key(prefix_ + key);
+  pb::RangeResponse response;
+  NEARFIELD_TRY(link_->Call(&pb::KV::Stub::Range, request, response));
+  return !response.kvs().empty();
+}
+
 absl::Status Etcd::Put(const std::string& key, const std::string& value, uint64_t lease) {
   pb::TxnRequest request;
   AddPut(request, prefix_ + key, value).set_lease(lease);

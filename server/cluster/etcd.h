@@ -63,7 +63,9 @@ class Etcd {
   absl::StatusOr<Granted> Renew(uint64_t lease);
   absl::Status Revoke(uint64_t lease);
 
-  // The key goes when the lease does.
+  absl::StatusOr<bool> Has(const std::string& key);
+
+  // The key goes when the lease does, or for 0, never.
   absl::Status Put(const std::string& key, const std::string& value, uint64_t lease);
 
   // Writes each entry whose key is still at the entry's revision, which is 0 for an absent key.

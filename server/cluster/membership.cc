@@ -1,5 +1,6 @@
 #include "server/cluster/membership.h"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 #include <vector>
@@ -11,6 +12,7 @@ namespace nearfield::server {
 namespace {
 
 constexpr absl::Duration kRetryAfter = absl::Milliseconds(100);
+constexpr const char* kFounded = "founded";
 
 }  // namespace
 
@@ -37,6 +39,19 @@ absl::StatusOr<size_t> Membership::Carry(std::span<const Entry> plan) {
   return swapped->count;
 }
 
+absl::Status Membership::Announce(const absl::Status& store) {
+  if (const Reading now = Look();
+      !now->Check().ok() || now->placement.IsDraining(now->self) ||
+      now->placement.FindMember(now->self)->ailment == store.message()) {
+    return absl::OkStatus();
+  }
+  const std::lock_guard alone(joining_);
+  member_.ailment = std::string(store.message());
+  const NodeId self = Look()->self;
+  if (self == kNoNode) return absl::OkStatus();
+  return etcd_->Put(Placement::KeyOf(self), Placement::ValueOf(member_), self);
+}
+
 absl::Status Membership::Drain() {
   const std::lock_guard alone(joining_);
   member_.draining = true;
@@ -45,7 +60,7 @@ absl::Status Membership::Drain() {
   NEARFIELD_TRY(etcd_->Put(Placement::KeyOf(self), Placement::ValueOf(member_), self));
   std::shared_lock reading(mutex_);
   const bool seen = followed_.wait_for(reading, std::chrono::seconds(3),
-                                       [&] { return !standing_.placement.TakesWorlds(self); });
+                                       [&] { return standing_.placement.IsDraining(self); });
   return seen ? absl::OkStatus() : absl::UnavailableError("etcd's watch is silent");
 }
 
@@ -77,7 +92,12 @@ absl::Status Membership::Join() {
   const std::lock_guard alone(joining_);
   const absl::Time sent = NodeLease::Now();
   const absl::StatusOr<Etcd::Granted> granted = etcd_->Grant(lease_time_);
+  // It may be losing its data once more.
+  if (!granted.ok()) found_at_.reset();
   NEARFIELD_TRY(granted.status());
+  ttl_ = granted->ttl;
+  // After the grant, so that the Put fails if etcd loses its data from here on.
+  NEARFIELD_TRY(Found());
   const NodeId self = granted->lease;
   NEARFIELD_TRY(etcd_->Put(Placement::KeyOf(self), Placement::ValueOf(member_), self));
   spdlog::info("joined the cluster at {}, with lease {:x}", member_.address, self);
@@ -87,6 +107,24 @@ absl::Status Membership::Join() {
   standing_.lease->Extend(sent, granted->ttl);
   delisted_ = false;
   leased_ = true;
+  return absl::OkStatus();
+}
+
+// An etcd that has lost its data has forgotten leases under which nodes may still be answering. So
+// nobody joins an empty one until a whole lease after it was seen to be empty.
+absl::Status Membership::Found() {
+  const absl::StatusOr<bool> founded = etcd_->Has(kFounded);
+  NEARFIELD_TRY(founded.status());
+  if (!*founded) {
+    if (!found_at_) found_at_ = in_use_() ? NodeLease::Now() + ttl_ : absl::InfinitePast();
+    if (const absl::Time now = NodeLease::Now(); now < *found_at_) {
+      rejoin_at_ = std::min(*found_at_, now + ttl_ / 4);
+      return absl::UnavailableError(
+          "etcd knows nothing of this cluster, so its earlier leases must first run out");
+    }
+    NEARFIELD_TRY(etcd_->Put(kFounded, "", /*lease=*/0));
+  }
+  found_at_.reset();
   return absl::OkStatus();
 }
 
@@ -110,7 +148,10 @@ absl::Status Membership::Prolong() {
   writing.unlock();
   // An etcd that ends a lease early has lost its data. Other nodes may not know that yet, and must
   // not find their worlds given away while they serve them.
-  if (running) rejoin_at_ = NodeLease::Now() + lease_time_;
+  if (running) {
+    rejoin_at_ = NodeLease::Now() + ttl_;
+    found_at_ = rejoin_at_;
+  }
   Lapse();
   return absl::UnavailableError("etcd has ended this node's lease");
 }

@@ -13,6 +13,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <shared_mutex>
 #include <span>
 #include <string>
@@ -58,8 +59,9 @@ class Membership {
     const Standing& standing_;
   };
 
-  Membership(std::unique_ptr<Etcd> etcd, absl::Duration lease_time)
-      : etcd_(std::move(etcd)), lease_time_(lease_time) {}
+  // `in_use` says whether any node may be holding a world, without asking etcd. It may block.
+  Membership(std::unique_ptr<Etcd> etcd, absl::Duration lease_time, std::function<bool()> in_use)
+      : etcd_(std::move(etcd)), lease_time_(lease_time), in_use_(std::move(in_use)) {}
   ~Membership() { Leave(); }
 
   void Start(std::string address, Hooks hooks);
@@ -70,6 +72,10 @@ class Membership {
   // standing to show them. After a failure, any may yet take effect.
   absl::StatusOr<size_t> Carry(std::span<const Entry> plan);
 
+  // Tells the other nodes, unless they know, whether this one can use the store. While it cannot,
+  // it is given no worlds.
+  absl::Status Announce(const absl::Status& store);
+
   // From now on the node is given no worlds.
   absl::Status Drain();
 
@@ -79,6 +85,7 @@ class Membership {
  private:
   absl::Duration Renew();
   absl::Status Join();
+  absl::Status Found();
   absl::Status Prolong();
   void Lapse();
   absl::Duration Follow();
@@ -88,6 +95,7 @@ class Membership {
 
   const std::unique_ptr<Etcd> etcd_;
   const absl::Duration lease_time_;
+  const std::function<bool()> in_use_;
   Hooks hooks_;
 
   std::mutex joining_;  // Held while the node's own key is written. Guards `member_`.
@@ -95,7 +103,9 @@ class Membership {
 
   // These are the renewer's.
   bool leased_ = false;  // No lapse has been reported since the last renewal.
+  absl::Duration ttl_;   // As etcd grants it, which may be more than was asked for.
   absl::Time rejoin_at_ = absl::InfinitePast();
+  std::optional<absl::Time> found_at_;  // When the leases that etcd has forgotten are all over.
 
   mutable std::shared_mutex mutex_;
   std::condition_variable_any followed_;

@@ -13,6 +13,7 @@ namespace {
 constexpr std::string_view kNodes = "nodes/";
 constexpr std::string_view kWorlds = "worlds/";
 constexpr std::string_view kDraining = "draining";
+constexpr std::string_view kAiling = " ailing ";
 
 // The first two words. Any more are for later versions.
 std::pair<std::string_view, std::string_view> Words(std::string_view text) {
@@ -49,7 +50,8 @@ NodeId Load(std::map<NodeId, size_t>& loads, NodeId preferred = kNoNode) {
 std::string Placement::KeyOf(NodeId node) { return Text(kNodes, std::hex, node); }
 
 std::string Placement::ValueOf(const Member& member) {
-  return member.draining ? Text(member.address, " ", kDraining) : member.address;
+  if (member.draining) return Text(member.address, " ", kDraining);
+  return member.ailment.empty() ? member.address : Text(member.address, kAiling, member.ailment);
 }
 
 void Placement::Apply(const Entry& entry) {
@@ -60,7 +62,9 @@ void Placement::Apply(const Entry& entry) {
   members_.erase(node);
   if (!entry.value || node == kNoNode) return;
   const auto [address, state] = Words(*entry.value);
-  members_[node] = {std::string(address), state == kDraining};
+  const std::string rest = entry.value->substr(address.size());
+  members_[node] = {std::string(address), state == kDraining,
+                    rest.starts_with(kAiling) ? rest.substr(kAiling.size()) : ""};
 }
 
 void Placement::ApplyPlace(const std::string& world, const Entry& entry) {
@@ -102,13 +106,30 @@ size_t Placement::CountUnplaced() const {
 
 bool Placement::TakesWorlds(NodeId node) const {
   const Member* member = FindMember(node);
-  return member != nullptr && !member->draining;
+  return member != nullptr && !member->draining && member->ailment.empty();
+}
+
+bool Placement::IsDraining(NodeId node) const {
+  const Member* member = FindMember(node);
+  return member != nullptr && member->draining;
+}
+
+bool Placement::IsAiling(NodeId node) const {
+  const Member* member = FindMember(node);
+  return member != nullptr && !member->ailment.empty();
+}
+
+NodeId Placement::Coordinator() const {
+  for (const auto& [node, member] : members_) {
+    if (member.ailment.empty()) return node;
+  }
+  return kNoNode;
 }
 
 Placement::Loads Placement::CountLoads() const {
   Loads loads;
   for (const auto& [node, member] : members_) {
-    if (!member.draining) loads[node] = WorldsOf(node).size();
+    if (TakesWorlds(node)) loads[node] = WorldsOf(node).size();
   }
   for (const std::string& world : moving_) {
     const Place& place = places_.at(world);

@@ -1,8 +1,10 @@
 // Which nodes there are and which holds which world, as etcd had it at one revision, and the plans
 // for changing that. These are the keys:
 //
-//   nodes/ID       ADDRESS, or ADDRESS draining. It goes with the node's lease, whose id is ID.
+//   nodes/ID       ADDRESS, ADDRESS draining, or ADDRESS ailing CAUSE. It goes with the node's
+//                  lease, whose id is ID.
 //   worlds/NAME    ID of the holder, and then ID of the next, if it has been asked to move.
+//   founded        Empty. No lease is left from before etcd last lost its data.
 //
 // A plan is a list of entries for Etcd::Swap, so one made from an old placement does no harm. A
 // world's holder changes only by that holder's own hand, or once it is no longer listed.
@@ -33,6 +35,7 @@ inline constexpr NodeId kNoNode = 0;
 struct Member {
   std::string address;
   bool draining = false;
+  std::string ailment;  // Why it cannot use the store. Empty if it can.
 };
 
 struct Place {
@@ -62,11 +65,14 @@ class Placement {
   const Names& WorldsOf(NodeId node) const;
   size_t CountUnplaced() const;
 
-  // It is listed, and not draining.
+  // It is listed, and neither draining nor ailing.
   bool TakesWorlds(NodeId node) const;
+  bool IsDraining(NodeId node) const;
+  bool IsAiling(NodeId node) const;
 
   // The one node that makes the plans that any could make, so that they do not all try.
-  NodeId Coordinator() const { return members_.empty() ? kNoNode : members_.begin()->first; }
+  // It is kNoNode if all are ailing.
+  NodeId Coordinator() const;
 
   // Of those that take worlds, or kNoNode. A world that is moving counts where it is going.
   NodeId LeastLoaded(NodeId except) const;
@@ -77,8 +83,8 @@ class Placement {
   // For the worlds whose holders are gone.
   std::vector<Entry> PlanRescue() const;
 
-  // For a holder that has closed `worlds`. Each goes to its next node, or if the holder is
-  // draining, to any. One that can go nowhere is given to the holder anew.
+  // For a holder that has closed `worlds`. Each goes to its next node, or if the holder takes
+  // no worlds, to any. One that can go nowhere is given to the holder anew.
   std::vector<Entry> PlanHandovers(std::span<const std::string> worlds) const;
 
   // These ask holders to hand over.

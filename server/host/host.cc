@@ -31,6 +31,11 @@ bool Matches(const World& world, WorldSettings settings) {
   return settings == world.settings();
 }
 
+// For a check of what the store has given.
+absl::Status AsDamage(const absl::Status& status) {
+  return status.ok() ? status : absl::DataLossError(status.message());
+}
+
 }  // namespace
 
 absl::Status WorldNotFound(std::string_view name) {
@@ -60,9 +65,9 @@ absl::Status Host::Load() {
   // All are read before any starts, since from then on the store is the saver's.
   std::vector<absl::StatusOr<std::shared_ptr<World>>> worlds;
   for (const std::string& name : *names) {
-    // Not being able to read is no sign of damage.
-    if (absl::IsUnavailable(worlds.emplace_back(Read(name)).status()))
-      return worlds.back().status();
+    // Not being able to read is no sign of damage, but not finding what is listed is.
+    const absl::Status read = worlds.emplace_back(Read(name)).status();
+    if (!absl::IsDataLoss(read) && !absl::IsNotFound(read)) NEARFIELD_TRY(read);
   }
   for (size_t i = 0; i < worlds.size(); ++i) Install((*names)[i], worlds[i]);
   spdlog::info("loaded {} of {} stored worlds", world_count_.load(), names->size());
@@ -73,7 +78,7 @@ absl::Status Host::Load() {
 absl::Status Host::Open(const std::string& name) {
   const absl::StatusOr<std::shared_ptr<World>> read = Read(name);
   if (absl::IsNotFound(read.status())) return absl::OkStatus();
-  if (absl::IsUnavailable(read.status())) return read.status();
+  if (!absl::IsDataLoss(read.status())) NEARFIELD_TRY(read.status());
   Install(name, read);
   return absl::OkStatus();
 }
@@ -118,11 +123,11 @@ void Host::Install(const std::string& name, const absl::StatusOr<std::shared_ptr
 }
 
 absl::StatusOr<std::shared_ptr<World>> Host::Read(const std::string& name) {
-  NEARFIELD_TRY(CheckName("world", name));
+  NEARFIELD_TRY(AsDamage(CheckName("world", name)));
   absl::StatusOr<std::vector<std::string>> stored = saver_->store().Read(name);
   NEARFIELD_TRY(stored.status());
   const absl::StatusOr<std::vector<ChangeSet>> saves = DecodeWorld(*std::move(stored));
-  NEARFIELD_TRY(saves.status());
+  NEARFIELD_TRY(AsDamage(saves.status()));
   const WorldSettings& settings = saves->front().settings;
   if (settings.ephemeral) return std::make_shared<World>(name, settings, NewIncarnation());
   return World::Restore(name, *saves, save_interval_, Now());

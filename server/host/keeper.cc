@@ -23,6 +23,8 @@ constexpr absl::Duration kCallGrace = absl::Milliseconds(500);
 constexpr absl::Duration kVacancyGrace = absl::Seconds(2);
 // After this long spent opening worlds, it looks for anything more urgent.
 constexpr absl::Duration kMostOpening = absl::Milliseconds(250);
+constexpr absl::Duration kMostSetback = absl::Seconds(8);
+constexpr absl::Duration kProbeInterval = absl::Seconds(1);
 
 }  // namespace
 
@@ -37,6 +39,7 @@ void Keeper::Start(std::function<void()> on_open) {
 
 absl::Status Keeper::Stop() {
   loop_.Stop();
+  stopping_ = true;
   absl::StatusOr<bool> busy;
   while ((busy = Pass()).value_or(false)) absl::SleepFor(kShortRest);
   Report(busy.status());
@@ -47,15 +50,18 @@ absl::Status Keeper::Stop() {
 
 absl::StatusOr<bool> Keeper::Pass() {
   const Chores chores = Survey();
-  NEARFIELD_TRY(Close(chores.lost));
-  NEARFIELD_TRY(Surrender(chores.closed, /*removing=*/false));
-  NEARFIELD_TRY(Open(chores.arriving, chores.lease));
-  NEARFIELD_TRY(SeeOff(chores.leaving));
-  NEARFIELD_TRY(Vacate(chores.vacant));
-  NEARFIELD_TRY(membership_.Carry(chores.called_off).status());
-  NEARFIELD_TRY(TakeCensus());
+  absl::Status status = Close(chores.lost);
+  status.Update(Surrender(chores.closed, /*removing=*/false));
+  status.Update(Open(chores.arriving, chores.lease));
+  status.Update(SeeOff(chores.leaving));
+  status.Update(Vacate(chores.vacant));
+  status.Update(membership_.Carry(chores.called_off).status());
+  status.Update(TakeCensus());
+  status.Update(Retry(chores.retrying, chores.lease));
+  status.Update(Probe(/*suspect=*/!status.ok()));
+  NEARFIELD_TRY(status);
   return !chores.lost.empty() || !chores.closed.empty() || !chores.arriving.empty() ||
-         !chores.leaving.empty();
+         !chores.retrying.empty() || !chores.leaving.empty();
 }
 
 Keeper::Chores Keeper::Survey() {
@@ -75,22 +81,32 @@ Keeper::Chores Keeper::Survey() {
     const Place* place = placement.FindPlace(entry.first);
     return place == nullptr || place->revision != entry.second;
   });
-  const bool draining =
+  if (const std::lock_guard lock(mutex_); !setbacks_.empty()) {
+    std::erase_if(setbacks_, [&](const auto& entry) {
+      return !given.contains(entry.first) || held_.contains(entry.first);
+    });
+  }
+  const bool shedding =
       !placement.TakesWorlds(now->self) && placement.LeastLoaded(now->self) != kNoNode;
+  const bool draining = shedding && placement.IsDraining(now->self);
+  // It could not store an open world for the next holder.
+  const bool ailing = placement.IsAiling(now->self);
   const absl::Time long_ago = Now() - kVacancyGrace;
   for (const std::string& world : given) {
     const NodeId next = placement.FindPlace(world)->next;
     const bool leaves = draining || (next != now->self && placement.TakesWorlds(next));
     const auto held = held_.find(world);
     if (held == held_.end()) {
-      if (leaves || surrendered_.contains(world)) {
+      if (leaves || shedding || surrendered_.contains(world)) {
         chores.closed.push_back(world);
+      } else if (const auto setback = setbacks_.find(world); setback != setbacks_.end()) {
+        if (!stopping_ && setback->second.retry_at <= Now()) chores.retrying.push_back(world);
       } else if (chores.arriving.size() < kMostArriving) {
         chores.arriving.push_back(world);
       }
     } else if (std::ranges::binary_search(chores.lost, world)) {
       continue;
-    } else if (leaves) {
+    } else if (leaves && !ailing) {
       if (chores.leaving.size() < kMostLeaving) chores.leaving.push_back(world);
     } else if (next != kNoNode) {
       chores.called_off.push_back(placement.PlanMove(world, kNoNode));
@@ -98,6 +114,8 @@ Keeper::Chores Keeper::Survey() {
       chores.vacant.push_back(world);
     }
   }
+  std::ranges::sort(chores.retrying, {},
+                    [&](const std::string& world) { return setbacks_.at(world).retry_at; });
   return chores;
 }
 
@@ -107,15 +125,20 @@ absl::Status Keeper::Open(const Names& worlds, const std::shared_ptr<const NodeL
   NEARFIELD_TRY(epoch.status());
   // With the lease still running, any later holder is yet to draw its epoch, and gets a greater.
   if (!lease->Running()) return absl::OkStatus();
-  for (const absl::Status& claimed : store_.ClaimAll(worlds, *epoch)) NEARFIELD_TRY(claimed);
+  const std::vector<absl::Status> claims = store_.ClaimAll(worlds, *epoch);
+  Names claimed;
+  for (size_t i = 0; i < worlds.size(); ++i) {
+    claims[i].ok() ? claimed.push_back(worlds[i]) : SetBack(worlds[i], claims[i]);
+  }
   const absl::Time until = Now() + kMostOpening;
-  for (const std::string& world : worlds) {
+  for (const std::string& world : claimed) {
     if (!lease->Running() || Now() > until) break;
     const auto tenure = std::make_shared<Tenure>(*epoch, lease);
     tenures_.Add(world, tenure);
-    if (absl::Status opened = host_.Open(world); !opened.ok()) {
+    if (const absl::Status opened = host_.Open(world); !opened.ok()) {
       tenures_.Remove(world);
-      return opened;
+      SetBack(world, opened);
+      continue;
     }
     held_[world] = {tenure, Now()};
     tenure->Admit(true);
@@ -123,6 +146,26 @@ absl::Status Keeper::Open(const Names& worlds, const std::shared_ptr<const NodeL
     spdlog::debug("holds world {} under epoch {}", world, *epoch);
   }
   return absl::OkStatus();
+}
+
+// One by one, since one world's locked row fails all the claims that are made with it.
+absl::Status Keeper::Retry(const Names& worlds, const std::shared_ptr<const NodeLease>& lease) {
+  const absl::Time until = Now() + kMostOpening;
+  for (const std::string& world : worlds) {
+    if (Now() > until) break;
+    NEARFIELD_TRY(Open({world}, lease));
+  }
+  return absl::OkStatus();
+}
+
+void Keeper::SetBack(const std::string& world, const absl::Status& cause) {
+  const std::lock_guard lock(mutex_);
+  Setback& setback = setbacks_[world];
+  if (setback.cause.ok()) {
+    spdlog::warn("cannot open world {}: {}; trying again", world, std::string(cause.message()));
+  }
+  const absl::Duration pause = std::clamp(2 * setback.pause, kRest, kMostSetback);
+  setback = {cause, pause, Now() + pause};
 }
 
 absl::Status Keeper::Close(const Names& worlds) {
@@ -198,13 +241,25 @@ absl::Status Keeper::TakeCensus() {
   return membership_.Carry(plan).status();
 }
 
+// A node that is idle would otherwise learn that it has lost the store only by being given a world.
+absl::Status Keeper::Probe(bool suspect) {
+  if (suspect || Now() >= next_probe_) {
+    const bool ailed = !std::exchange(probed_, store_.Probe()).ok();
+    next_probe_ = Now() + (probed_.ok() ? kProbeInterval : kRest);
+    if (const std::lock_guard lock(mutex_); ailed && probed_.ok()) setbacks_.clear();
+  }
+  const absl::Status announced = membership_.Announce(probed_);
+  return probed_.ok() ? announced : probed_;
+}
+
 bool Keeper::IsVacant(const std::string& world) const {
   return absl::IsNotFound(host_.Find(world).status());
 }
 
-absl::Status Keeper::trouble() const {
+absl::Status Keeper::TroubleWith(const std::string& world) const {
   const std::lock_guard lock(mutex_);
-  return trouble_;
+  const auto setback = setbacks_.find(world);
+  return setback != setbacks_.end() ? setback->second.cause : trouble_;
 }
 
 // Logs only the first failure of a run.

@@ -1,7 +1,8 @@
 // Makes a node's open worlds follow the placement. It claims and opens those that are given to the
 // node, and stores and closes those that are to leave before it hands them over.
 //
-// Each pass compares what is with what should be, so a failure at any step needs only another pass.
+// Each pass compares what is with what should be, so a failure at any step needs only another pass,
+// and holds up no other step. A world that fails to open is tried alone, and less and less often.
 // Thread-safe.
 
 #pragma once
@@ -43,8 +44,8 @@ class Keeper {
   // Hands over what it can, and stores and closes the rest. Fails if any change is not stored.
   absl::Status Stop();
 
-  // Why the last pass failed, if it did.
-  absl::Status trouble() const;
+  // Why the world last failed to open here, or else why the last pass failed, if it did.
+  absl::Status TroubleWith(const std::string& world) const;
 
  private:
   using Names = std::vector<std::string>;
@@ -52,6 +53,13 @@ class Keeper {
   struct Held {
     std::shared_ptr<Tenure> tenure;
     absl::Time since;
+  };
+
+  // Of a world that has failed to open.
+  struct Setback {
+    absl::Status cause;
+    absl::Duration pause;
+    absl::Time retry_at;
   };
 
   // What a pass has to do.
@@ -62,18 +70,22 @@ class Keeper {
     Names vacant;
     Names closed;  // And yet to be handed over.
     Names arriving;
-    std::vector<Entry> called_off;  // Moves to nodes that take no worlds.
+    Names retrying;                 // The longest overdue first.
+    std::vector<Entry> called_off;  // Moves that cannot be made.
   };
 
   // Returns whether there was anything to do.
   absl::StatusOr<bool> Pass();
   Chores Survey();
   absl::Status Open(const Names& worlds, const std::shared_ptr<const NodeLease>& lease);
+  absl::Status Retry(const Names& worlds, const std::shared_ptr<const NodeLease>& lease);
+  void SetBack(const std::string& world, const absl::Status& cause);
   absl::Status Close(const Names& worlds);
   absl::Status SeeOff(const Names& worlds);
   absl::Status Vacate(Names worlds);
   absl::Status Surrender(Names worlds, bool removing);
   absl::Status TakeCensus();
+  absl::Status Probe(bool suspect);
   bool IsVacant(const std::string& world) const;
   void Report(const absl::Status& status);
 
@@ -89,9 +101,14 @@ class Keeper {
   // effect, so the world stays closed until its place has another revision.
   std::map<std::string, int64_t> surrendered_;
   absl::Time next_census_ = absl::InfinitePast();
+  absl::Time next_probe_ = absl::InfinitePast();
+  absl::Status probed_;
+  bool stopping_ = false;
 
+  // Only a pass changes these, so it reads them without the lock.
   mutable std::mutex mutex_;
   absl::Status trouble_;
+  std::map<std::string, Setback> setbacks_;
 
   Loop loop_;
 };

@@ -9,12 +9,23 @@
 #include "spdlog/spdlog.h"
 
 namespace nearfield::server {
+namespace {
+
+absl::Status CheckNotAiling(const Placement& placement, NodeId node) {
+  if (!placement.IsAiling(node)) return absl::OkStatus();
+  const Member& member = *placement.FindMember(node);
+  return absl::UnavailableError(Text("no world can move to or from the node at ", member.address,
+                                     " while it cannot use ", member.ailment));
+}
+
+}  // namespace
 
 Node::Node(Host& host, Tenures& tenures, PostgresStore& store, std::unique_ptr<Etcd> etcd,
            absl::Duration lease_time)
     : host_(host),
       store_(store),
-      membership_(std::move(etcd), lease_time),
+      membership_(std::move(etcd), lease_time,
+                  [&store] { return store.HasClaims().value_or(true); }),
       keeper_(host, tenures, store, membership_, /*census_interval=*/lease_time),
       router_(tenures, store, membership_, keeper_) {}
 
@@ -45,6 +56,7 @@ absl::StatusOr<std::string> Node::Move(const std::string& world, const std::stri
     {
       const Membership::Reading now = Look();
       NEARFIELD_TRY(now->Check());
+      NEARFIELD_TRY(CheckNotAiling(now->placement, *next));
       if (!now->placement.TakesWorlds(*next)) {
         return absl::UnavailableError("the node that the world was moving to has gone; try again");
       }
@@ -53,8 +65,9 @@ absl::StatusOr<std::string> Node::Move(const std::string& world, const std::stri
         plan = now->placement.PlanPlaces({&world, 1}, *next);
       } else if (place->holder == *next) {
         return now->placement.FindMember(*next)->address;
-      } else if (place->next == kNoNode) {
-        plan = {now->placement.PlanMove(world, *next)};
+      } else {
+        NEARFIELD_TRY(CheckNotAiling(now->placement, place->holder));
+        if (place->next == kNoNode) plan = {now->placement.PlanMove(world, *next)};
       }
     }
     NEARFIELD_TRY(membership_.Carry(plan).status());
@@ -72,6 +85,9 @@ absl::StatusOr<NodeId> Node::ChooseNext(const std::string& world,
     const Place* place = placement.FindPlace(world);
     const NodeId least = placement.LeastLoaded(place != nullptr ? place->holder : kNoNode);
     if (least != kNoNode) return least;
+    for (const auto& [node, member] : placement.members()) {
+      NEARFIELD_TRY(CheckNotAiling(placement, node));
+    }
     return absl::FailedPreconditionError("no other node takes worlds; start one");
   }
   // An earlier run of a server stays listed until its lease lapses.
@@ -87,7 +103,9 @@ absl::StatusOr<NodeId> Node::ChooseNext(const std::string& world,
 absl::StatusOr<size_t> Node::Rebalance(Wanted wanted) {
   for (size_t moved = 0; true;) {
     // No world can move while the store is down.
-    NEARFIELD_TRY(store_.NextEpoch().status());
+    if (const absl::Status drawn = store_.NextEpoch().status(); !drawn.ok()) {
+      return absl::UnavailableError(drawn.message());
+    }
     std::vector<Entry> plan;
     {
       const Membership::Reading now = Look();

@@ -93,9 +93,18 @@ absl::Duration Router::Pass() {
 // The store says which worlds exist. The placement may be behind, or etcd may have lost it.
 void Router::PlaceMissing(std::vector<Wish>& wishes) {
   std::map<std::string, absl::Status> existence;
+  std::set<std::string> wanted;
   if (const Membership::Reading now = membership_.Look(); now->Check().ok()) {
+    // This node could not look for the world, but another can create it.
+    const bool relying =
+        now->placement.IsAiling(now->self) && now->placement.LeastLoaded(now->self) != kNoNode;
     for (const Wish& wish : wishes) {
-      if (now->placement.FindPlace(wish.world) == nullptr) existence[wish.world];
+      if (now->placement.FindPlace(wish.world) != nullptr) continue;
+      if (wish.creates && relying) {
+        wanted.insert(wish.world);
+      } else {
+        existence[wish.world];
+      }
     }
   }
   absl::Status outage;  // So as to wait out one timeout, and not one for each.
@@ -103,7 +112,6 @@ void Router::PlaceMissing(std::vector<Wish>& wishes) {
     status = outage.ok() ? CheckExists(world) : outage;
     if (absl::IsUnavailable(status)) outage = status;
   }
-  std::set<std::string> wanted;
   Fulfill(wishes, [&](const Wish& wish) -> std::optional<absl::StatusOr<Holder>> {
     const auto found = existence.find(wish.world);
     if (found == existence.end()) return std::nullopt;
@@ -124,7 +132,7 @@ void Router::PlaceMissing(std::vector<Wish>& wishes) {
 }
 
 absl::Status Router::TimedOut(const std::string& world) const {
-  const absl::Status trouble = keeper_.trouble();
+  const absl::Status trouble = keeper_.TroubleWith(world);
   return absl::UnavailableError(Text("world ", Quoted(world), " is not open on any node yet",
                                      trouble.ok() ? "" : Text(" (", trouble.message(), ")"),
                                      "; try again"));

@@ -112,7 +112,8 @@ absl::StatusOr<std::vector<std::string>> ReadableNames(Ticket& ticket, std::stri
   after = after.substr(0, after.find('\0'));
   for (bool more = true; more && names.size() < count;) {
     const auto stored = ticket.door().node->store().Worlds(after, kMostInPage + 2);
-    NEARFIELD_TRY(stored.status());
+    // The store's own code, such as PERMISSION_DENIED, would seem to be about the caller.
+    if (!stored.ok()) return absl::UnavailableError(stored.status().message());
     for (const std::string& name : *stored) {
       if (name != after && context.grant.Allows(Scope::kRead, name)) names.push_back(name);
     }

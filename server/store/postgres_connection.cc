@@ -16,10 +16,12 @@ namespace {
 constexpr int kBinary = 1;
 
 // Whatever the database's defaults are, a commit must be durable, and a statement must see what was
-// committed while it waited for a lock. The timeout on idling frees the locks of a frozen node.
+// committed while it waited for a lock. A large world may take any time to read or to write.
+// The timeout on idling frees the locks of a frozen node.
 // Planning for the values given would copy them, megabytes and all, several times over.
 constexpr const char* kSettings = R"(
     SELECT set_config('default_transaction_isolation', 'read committed', false),
+           set_config('statement_timeout', '0', false),
            set_config('lock_timeout', '250ms', false),
            set_config('idle_in_transaction_session_timeout', '10s', false),
            set_config('plan_cache_mode', 'force_generic_plan', false),

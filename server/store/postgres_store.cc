@@ -87,6 +87,23 @@ absl::StatusOr<uint64_t> PostgresStore::NextEpoch() {
   return static_cast<uint64_t>(*epoch);
 }
 
+absl::StatusOr<bool> PostgresStore::HasClaims() {
+  const std::lock_guard lock(reading_mutex_);
+  const absl::StatusOr<int64_t> any =
+      reading_.Integer("SELECT EXISTS (SELECT FROM nearfield_worlds WHERE epoch > 0)");
+  NEARFIELD_TRY(Named(any.status()));
+  return *any != 0;
+}
+
+absl::Status PostgresStore::Probe() {
+  const std::lock_guard lock(reading_mutex_);
+  NEARFIELD_TRY(Named(reading_.Run("SELECT FROM nearfield_worlds, nearfield_pieces LIMIT 0")));
+  if (const std::unique_lock idle(writing_mutex_, std::try_to_lock); idle.owns_lock()) {
+    writing_probed_ = Named(writing_.Run("SELECT"));
+  }
+  return writing_probed_;
+}
+
 absl::Status PostgresStore::Import(Store& from) {
   const absl::StatusOr<std::vector<std::string>> worlds = from.Worlds();
   NEARFIELD_TRY(worlds.status());

@@ -50,6 +50,12 @@ class PostgresStore final : public Store {
   // Greater than any before, on any node.
   absl::StatusOr<uint64_t> NextEpoch();
 
+  // Whether any world has been claimed, and not released.
+  absl::StatusOr<bool> HasClaims();
+
+  // Tries the tables and both connections, but does not wait for a write that is under way.
+  absl::Status Probe();
+
   // Copies in every world of `from`, with no claim. ALREADY_EXISTS and DATA_LOSS name those that it
   // left out, because the name is in use or the world is damaged.
   absl::Status Import(Store& from);
@@ -76,6 +82,7 @@ class PostgresStore final : public Store {
 
   std::mutex reading_mutex_;
   PostgresConnection reading_;
+  absl::Status writing_probed_;  // When Probe last found that connection free.
 
   std::mutex writing_mutex_;
   PostgresConnection writing_;

@@ -8,7 +8,8 @@ get_property(drivers GLOBAL PROPERTY NEARFIELD_DRIVERS)
 list(JOIN drivers , drivers)
 
 foreach(name credentials_test failover_test.Crashes failover_test.FormerHolders
-             failover_test.Outages forwarding_test history_test node_test placement_test)
+             failover_test.Outages forwarding_test history_test node_test placement_test
+             store_trouble_test)
   add_test(NAME cluster.${name}
     COMMAND ${NEARFIELD_PYTHON} -B -m unittest --verbose --buffer ${name}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

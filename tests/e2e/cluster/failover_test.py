@@ -20,7 +20,7 @@ from harness import PATIENCE, Code, points, wait_until
 from load import DIRECT, Player, Recorder
 from nearfield.v1.reads_pb2 import ScanRequest
 from nearfield.v1.updates_pb2 import UpdateRequest
-from nearfield.v1.worlds_pb2 import CreateWorldRequest
+from nearfield.v1.worlds_pb2 import CreateWorldRequest, GetWorldRequest
 
 DRIVERS = [shlex.split(command) for command in os.environ["DRIVERS"].split(",")]
 
@@ -107,7 +107,7 @@ class Crashes(LoadedTest):
                 self.wait_for_writes()
 
     def test_the_bugs_end_on_their_usual_checksum(self):
-        command = [PROGRAMS / "nearfield-bugs", "--bugs", "300", "--ticks", "300", "--server"]
+        command = [PROGRAMS / "nearfield-bugs", "--bugs", "300", "--ticks", "1500", "--server"]
         self.start()
         usual = subprocess.check_output([*command, self.server.address], text=True,
                                         timeout=PATIENCE, env=harness.environment())
@@ -121,6 +121,7 @@ class Crashes(LoadedTest):
             wait_until(lambda: self.cluster.info(world).stepping.published.number >= tick,
                        f"tick {tick} is published")
             holder = self.cluster.holder(world)
+            self.assertIsNone(demo.poll(), "the demo has ended too soon")
             holder.send(end)
             holder.wait()
         self.assertEqual(demo.communicate(timeout=2 * PATIENCE)[0].splitlines()[-1],
@@ -237,6 +238,9 @@ class Outages(LoadedTest):
             self.assertEqual(self.cluster.positions("quiet"), {1: (0, 0)})
             self.assertIn("PostgreSQL", self.refusal(
                 lambda: stub.CreateWorld(CreateWorldRequest(world="new"), 10)))
+            listed = self.cluster.command("world", "list").stderr
+            self.assertIn("PostgreSQL", listed)
+            self.assertNotIn("start nearfield-server", listed)
         self.cluster.create("new")
 
     def test_a_node_dies_while_postgres_is_down(self):
@@ -255,3 +259,19 @@ class Outages(LoadedTest):
             self.cluster.etcd.kill()
             self.cluster.etcd.erase()
             self.cluster.etcd.start()
+
+    def test_a_new_node_waits_out_the_leases_that_etcd_has_forgotten(self):
+        self.cluster.lease = 4
+        gate = self.enterContext(Gate(self.cluster.etcd.port))
+        former = self.cluster.add(etcd=gate.address)
+        self.cluster.start()
+        self.cluster.create("arena")
+        gate.shut()
+        with self.down(self.cluster.etcd):
+            self.cluster.etcd.erase()
+        fresh = self.cluster.add()
+        fresh.start()
+        update = UpdateRequest(world="arena", groups=[points([1])])
+        patiently(lambda: fresh.stub.Update(update, PATIENCE))
+        with self.assertFails(Code.UNAVAILABLE, "no lease"):
+            former.stub.GetWorld(GetWorldRequest(world="arena"), PATIENCE)

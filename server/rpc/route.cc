@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "google/protobuf/io/coded_stream.h"
+#include "google/protobuf/stubs/common.h"
 #include "google/protobuf/wire_format_lite.h"
 #include "grpcpp/support/proto_buffer_reader.h"
 #include "server/host/clock.h"
@@ -34,8 +35,11 @@ absl::StatusOr<std::string> WorldOf(const Bytes& request) {
   for (uint32_t tag = 0; valid && (tag = input.ReadTag()) != 0;) {
     valid = tag == kWorldTag ? Wire::ReadBytes(&input, &world) : Wire::SkipField(&input, tag);
   }
-  if (valid && input.ConsumedEntireMessage()) return world;
-  return Invalid("the request is not a valid protocol buffer");
+  if (!valid || !input.ConsumedEntireMessage()) {
+    return Invalid("the request is not a valid protocol buffer");
+  }
+  if (google::protobuf::internal::IsStructurallyValidUTF8(world)) return world;
+  return Invalid("the world's name is not UTF-8");
 }
 
 // Carries a call until it is served here, or has ended. The line's mutex guards it.

@@ -52,9 +52,9 @@ def patiently(call):
 class Node(local_cluster.Node):
     def __init__(self, *flags):
         super().__init__(PROGRAM, flags)
-        channel = self.connect()
-        self.stub = service_pb2_grpc.NearfieldServiceStub(channel)
-        self.cluster = service_pb2_grpc.ClusterServiceStub(channel)
+        self.channel = self.connect()
+        self.stub = service_pb2_grpc.NearfieldServiceStub(self.channel)
+        self.cluster = service_pb2_grpc.ClusterServiceStub(self.channel)
 
     def connect(self, options=()):
         own = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1),

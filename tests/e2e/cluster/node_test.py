@@ -2,8 +2,11 @@
 
 import unittest
 
+import access_test
+import bad_input_test
+import harness
 import scrape
-from cluster_harness import ClusterTest
+from cluster_harness import Cluster, ClusterTest
 from gate import Gate
 from harness import PATIENCE, PROGRAM, Code, points, wait_until
 from local_cluster import free_port, run
@@ -32,6 +35,30 @@ class Flags(unittest.TestCase):
                 self.assertEqual(refused.returncode, 2, refused.stderr)
                 self.assertIn(phrase, refused.stderr)
                 self.assertNotIn("secret", refused.stderr)
+
+
+class OnANode(harness.ServerTest):
+    """Runs a single server's tests of every call, with the cluster's calls among them."""
+
+    methods = list(harness.METHODS.values())
+
+    @classmethod
+    def setUpClass(cls):
+        cluster = cls.enterClassContext(Cluster())
+        cluster.start(1, cls.flags)
+        cls.server = cluster.nodes[0]
+        cls.stub = cls.server.stub
+
+
+class Tokens(access_test.Tokens, OnANode):
+    pass
+
+
+class BadRequests(bad_input_test.EveryCall, OnANode):
+    def request_of(self, method):
+        # To find the holder, a node reads only the world's name, whatever the request's type.
+        routed = "world" in method.input_type.fields_by_name and method.name != "MoveWorld"
+        return "a valid protocol buffer" if routed else super().request_of(method)
 
 
 class Running(ClusterTest):

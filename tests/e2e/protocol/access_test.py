@@ -1,4 +1,4 @@
-"""Tokens: every call of the service, by callers with too little right and with just enough."""
+"""Tokens: every call of every service, by callers with too little right and with just enough."""
 
 import functools
 import pathlib
@@ -8,13 +8,11 @@ import unittest
 
 import grpc
 import harness
-from harness import PATIENCE, Code, points
-from nearfield.v1 import service_pb2
+from harness import METHODS, PATIENCE, Code, points
 from nearfield.v1.updates_pb2 import StreamUpdatesRequest
 from nearfield.v1.views_pb2 import WatchRequest
 from nearfield.v1.worlds_pb2 import CreateWorldRequest, GetWorldRequest, ListWorldsRequest
 
-SERVICE = service_pb2.DESCRIPTOR.services_by_name["NearfieldService"]
 SCOPES = ["read", "write", "admin"]
 # A new call fails the test until it is given a scope here.
 NEEDS = {
@@ -23,7 +21,9 @@ NEEDS = {
     "GetWorld": "read", "ListWorlds": "read", "Query": "read", "StreamQuery": "read",
     "Neighbors": "read", "Get": "read", "StreamGet": "read", "Scan": "read",
     "StreamViews": "read", "Watch": "read",
+    "GetCluster": "read", "MoveWorld": "admin", "Rebalance": "admin",
 }
+OF_NO_WORLD = {"ListWorlds", "GetCluster", "Rebalance"}
 PATTERNS = {
     "a.b": (["a.b"], ["a-b", "a.bc", "aa.b", "A.B"]),
     "p-*": (["p-", "p-1"], ["p", "xp-1"]),
@@ -81,7 +81,7 @@ class Tokens(harness.ServerTest):
 
     def code_of(self, method, request, metadata):
         """On the wire, every kind of call is a stream each way."""
-        call = self.server.channel.stream_stream(f"/{SERVICE.full_name}/{method}")(
+        call = self.server.channel.stream_stream(harness.path_of(METHODS[method]))(
             iter([request]), PATIENCE, metadata)
         try:
             next(call, None)
@@ -93,9 +93,9 @@ class Tokens(harness.ServerTest):
             call.cancel()
 
     def test_field_1_of_every_request_is_its_world(self):
-        for method in SERVICE.methods:
+        for method in METHODS.values():
             field = method.input_type.fields_by_number.get(1)
-            expected = None if method.name == "ListWorlds" else ("world", field.TYPE_STRING)
+            expected = None if method.name in OF_NO_WORLD else ("world", field.TYPE_STRING)
             self.assertEqual(field and (field.name, field.type), expected, method.name)
 
     def test_every_call_needs_a_known_token(self):
@@ -103,16 +103,16 @@ class Tokens(harness.ServerTest):
         root = secret("root")
         wrong = ["", "Bearer", root, f"Basic {root}", f"Bearer {root[:-1]}", f"Bearer {root}x",
                  f"Bearer {root.upper()}"]
-        for method in SERVICE.methods:
+        for method in self.methods:
             for metadata in [[], *([("authorization", value)] for value in wrong)]:
                 with self.subTest(method=method.name, metadata=metadata):
                     self.assertEqual(self.code_of(method.name, naming("mine-1"), metadata),
                                      Code.UNAUTHENTICATED)
 
     def test_every_call_needs_its_scope_on_its_world(self):
-        self.assertEqual({method.name for method in SERVICE.methods}, set(NEEDS))
+        self.assertEqual(METHODS.keys(), NEEDS.keys())
         self.make("other-1")
-        for method in NEEDS.keys() - {"ListWorlds"}:
+        for method in {method.name for method in self.methods} - OF_NO_WORLD:
             with self.subTest(method=method):
                 self.make("mine-1")
                 code_of = functools.partial(self.code_of, method)
@@ -127,6 +127,16 @@ class Tokens(harness.ServerTest):
                 for scope in SCOPES[needed:]:
                     self.assertIn(code_of(naming("mine-1"), bearer(scope)),
                                   [Code.OK, Code.INVALID_ARGUMENT, Code.FAILED_PRECONDITION])
+
+    def test_a_call_of_no_world_is_open_to_any_token_or_needs_its_scope_on_all(self):
+        for method in {method.name for method in self.methods} & OF_NO_WORLD:
+            limited = Code.OK if NEEDS[method] == "read" else Code.PERMISSION_DENIED
+            with self.subTest(method=method):
+                self.assertEqual(self.code_of(method, b"", bearer("root")), Code.OK)
+                # These tokens are for mine-*, and naming such a world gains them nothing.
+                for scope in SCOPES:
+                    self.assertEqual(self.code_of(method, b"", bearer(scope)), limited)
+                    self.assertEqual(self.code_of(method, naming("mine-1"), bearer(scope)), limited)
 
     def test_a_stream_is_refused_before_its_first_message(self):
         stream = self.stream(self.stub.StreamUpdates, StreamUpdatesRequest)

@@ -3,16 +3,13 @@
 import math
 
 import harness
-from harness import PATIENCE, Code, long_ids, points, put, remove
-from nearfield.v1 import service_pb2
+from harness import METHODS, PATIENCE, Code, long_ids, points, put, remove
 from nearfield.v1.neighbors_pb2 import NeighborsRequest
 from nearfield.v1.queries_pb2 import NearestQueries, QueryRequest
 from nearfield.v1.reads_pb2 import GetRequest, ScanRequest
 from nearfield.v1.updates_pb2 import StreamUpdatesRequest, UpdateRequest
 from nearfield.v1.views_pb2 import StreamViewsRequest, WatchRequest
 from nearfield.v1.worlds_pb2 import CreateWorldRequest, DropWorldRequest
-
-SERVICE = service_pb2.DESCRIPTOR.services_by_name["NearfieldService"]
 
 # Field 1, which promises 100 bytes and has one.
 TRUNCATED = b"\x0a\x64x"
@@ -22,31 +19,50 @@ AT_ORIGIN = {"x": [0], "y": [0], "radius": [1]}
 class RawTest(harness.ServerTest):
     def raw(self, name):
         """On the wire, every kind of call is a stream of bytes each way."""
-        return self.server.channel.stream_stream(f"/{SERVICE.full_name}/{name}")
+        return self.server.channel.stream_stream(harness.path_of(METHODS[name]))
 
     def call(self, name, *messages):
         return list(self.raw(name)(iter(messages), timeout=PATIENCE))
 
 
-class BadRequests(RawTest):
+class EveryCall(RawTest):
+    flags = ["--max-request-size", "64KiB"]
+
+    def request_of(self, method):
+        """What errors call it."""
+        return method.input_type.full_name
+
     def test_every_call_refuses_unparsable_bytes(self):
-        for method in SERVICE.methods:
+        for method in self.methods:
             with self.subTest(method.name):
-                with self.assertFails(Code.INVALID_ARGUMENT, method.input_type.full_name):
+                with self.assertFails(Code.INVALID_ARGUMENT, self.request_of(method)):
                     self.call(method.name, TRUNCATED)
 
     def test_every_call_refuses_a_world_name_that_is_not_utf8(self):
-        for method in SERVICE.methods:
+        for method in self.methods:
             if "world" in method.input_type.fields_by_name:
                 with self.subTest(method.name), self.assertFails(Code.INVALID_ARGUMENT, "UTF-8"):
                     self.call(method.name, b"\x0a\x02\xc3\x28")
 
     def test_every_call_refuses_a_request_that_names_no_world(self):
-        for method in SERVICE.methods:
+        for method in self.methods:
             if "world" in method.input_type.fields_by_name:
                 with self.subTest(method.name):
                     with self.assertFails(Code.INVALID_ARGUMENT, "not a world name"):
                         self.call(method.name, b"")
+
+    def test_every_call_refuses_a_request_that_is_too_large(self):
+        for method in self.methods:
+            with self.subTest(method.name):
+                with self.assertFails(Code.RESOURCE_EXHAUSTED, "64 KiB", "--max-request-size"):
+                    self.call(method.name, bytes(64 * 1024 + 1))
+
+
+class BadRequests(RawTest):
+    def test_a_single_server_has_none_of_the_clusters_calls(self):
+        for name in METHODS.keys() - {method.name for method in self.methods}:
+            with self.subTest(name), self.assertFails(Code.UNIMPLEMENTED):
+                self.call(name, b"")
 
     def test_a_stream_with_no_message_ends_cleanly(self):
         self.assertEqual(self.call("StreamUpdates"), [])
@@ -125,12 +141,6 @@ class Limits(RawTest):
         world = self.create()
         self.update(world, points(range(1000)))
         return world
-
-    def test_request_size_on_every_call(self):
-        for method in SERVICE.methods:
-            with self.subTest(method.name):
-                with self.assertFails(Code.RESOURCE_EXHAUSTED, "64 KiB", "--max-request-size"):
-                    self.call(method.name, bytes(64 * 1024 + 1))
 
     def test_request_size_later_in_a_stream(self):
         world = self.create()

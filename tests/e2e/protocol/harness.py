@@ -18,7 +18,7 @@ import time
 import unittest
 
 import grpc
-from nearfield.v1 import entities_pb2, service_pb2_grpc, updates_pb2
+from nearfield.v1 import entities_pb2, service_pb2, service_pb2_grpc, updates_pb2
 from nearfield.v1.reads_pb2 import ScanRequest
 from nearfield.v1.worlds_pb2 import CreateWorldRequest, GetWorldRequest
 
@@ -30,6 +30,13 @@ PROGRAM = os.environ["SERVER_PROGRAM"]
 
 # With a window that never grows, a caller that stops reading soon holds the server back.
 NARROW = [("grpc.http2.bdp_probe", 0)]
+
+METHODS = {method.name: method for service in service_pb2.DESCRIPTOR.services_by_name.values()
+           for method in service.methods}
+
+
+def path_of(method):
+    return f"/{method.containing_service.full_name}/{method.name}"
 
 
 def environment(variables=None):
@@ -147,6 +154,10 @@ class ServerTest(unittest.TestCase):
 
     flags = ()
     _numbers = itertools.count()
+
+    # Those that the server answers. The cluster's tests try all of them on a node.
+    methods = [method for method in METHODS.values()
+               if method.containing_service.name != "ClusterService"]
 
     @classmethod
     def setUpClass(cls):

@@ -254,7 +254,9 @@ def serve(program: str, first_port: int, count: int, flags: Arguments) -> None:
 
         for service in names:
             show(service)
-        print(f"\nexport NEARFIELD_SERVER={cluster.addresses}\n\n"
+        print(f"\nexport NEARFIELD_SERVER={cluster.addresses}\n"
+              f"export PGPASSWORD={cluster.postgres.password}\n"
+              f"URL=postgresql://nearfield@{cluster.postgres.address}/postgres\n\n"
               "A process that you kill comes back within 10 seconds. "
               "Ctrl-C stops them all and deletes their data.", flush=True)
         while True:

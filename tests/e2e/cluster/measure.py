@@ -30,14 +30,28 @@ def rates():
             cluster.create(world)
         entry = cluster.other_than(cluster.holder("forwarded"))
         ways = {"single": single.address, "direct": cluster.addresses, "forwarded": entry.address}
-        lines = subprocess.check_output(
-            [sys.argv[1], *(word for way in ways for word in (ways[way], way))], text=True)
+        command = [sys.argv[1], *(word for way in ways for word in (ways[way], way))]
+        lines = subprocess.check_output(command, text=True)
+        # The turns above alternate, so each way runs again alone to show what it costs.
+        parts = {"servers": [single, *cluster.nodes], "PostgreSQL": [cluster.postgres]}
+
+        def spent():
+            return [sum(map(processor_seconds, services)) for services in parts.values()]
+
+        costs = {}
+        for way, address in ways.items():
+            before = spent()
+            subprocess.check_output([sys.argv[1], address, way])
+            costs[way] = [after - earlier for after, earlier in zip(spent(), before)]
     times = [[float(word) for word in line.split()] for line in lines.splitlines()]
     print(f"{'ns, and share of the rate':26}{'a move':>20}{'a query of a batch':>20}"
           f"{'a lone query':>20}")
     for way, own in zip(ways, times):
         print(f"{way:26}" + "".join(f"{ns:14.1f} {base / ns:5.0%}"
                                     for ns, base in zip(own, times[0])))
+    print(f"{'processor seconds in all':26}" + "".join(f"{part:>20}" for part in parts))
+    for way, own in costs.items():
+        print(f"{way:26}" + "".join(f"{seconds:20.2f}" for seconds in own))
 
 
 def processor_seconds(service):

@@ -15,25 +15,25 @@ using testing::IsEmpty;
 class OnceStored : public testing::Test {
  protected:
   explicit OnceStored(const WorldSettings& settings = {})
-      : world(std::make_shared<World>("test", settings, 1, absl::Hours(1))) {}
+      : world_(std::make_shared<World>("test", settings, 1, absl::Hours(1))) {}
 
-  void BeginSave() { ASSERT_TRUE(world->Settle(world.now).save) << "a save is due at once"; }
+  void BeginSave() { ASSERT_TRUE(world_->Settle(world_.now).save) << "a save is due at once"; }
 
   void EndSave(TestWriter& waiting) {
-    world->OnStored();
-    EXPECT_THAT(world->TakeAwake(), testing::Contains(waiting.link.id()));
+    world_->OnStored();
+    EXPECT_THAT(world_->TakeAwake(), testing::Contains(waiting.link.id()));
     ASSERT_TRUE(waiting.Pump().ok());
   }
 
   std::unique_ptr<TestWriter> Open(const Opening& opening) {
-    auto writer = std::make_unique<TestWriter>(world, opening);
+    auto writer = std::make_unique<TestWriter>(world_, opening);
     if (opening.name.empty()) return writer;
     BeginSave();
     EndSave(*writer);
     return writer;
   }
 
-  TestWorld world;
+  TestWorld world_;
 };
 
 TEST_F(OnceStored, EachRemovalIsToldAfterTheSaveThatHoldsIt) {
@@ -62,9 +62,9 @@ TEST_F(OnceStored, ANewOwnersWriteWaitsForTheHandover) {
   ASSERT_TRUE(b->Send(BatchBuilder().Put({{1, At(9, 9)}})).ok());
   BeginSave();
   ASSERT_TRUE(b->Pump().ok());
-  EXPECT_THAT(world.Ids({.center = {9, 9}, .radius = 1}), ElementsAre(2));
+  EXPECT_THAT(world_.Ids({.center = {9, 9}, .radius = 1}), ElementsAre(2));
   EndSave(*b);
-  EXPECT_THAT(world.Ids({.center = {9, 9}, .radius = 1}), ElementsAre(1, 2));
+  EXPECT_THAT(world_.Ids({.center = {9, 9}, .radius = 1}), ElementsAre(1, 2));
 }
 
 class OnceStoredWhenStepped : public OnceStored {
@@ -76,7 +76,7 @@ TEST_F(OnceStoredWhenStepped, AWorkerHasClosed) {
   const auto worker = Open({.name = "a", .worker = true});
   const auto state = [&] {
     Budget budget = Budget::Unlimited();
-    return worker->link.Advance(world.now, budget);
+    return worker->link.Advance(world_.now, budget);
   };
   worker->Close();
   BeginSave();
@@ -86,13 +86,13 @@ TEST_F(OnceStoredWhenStepped, AWorkerHasClosed) {
 }
 
 TEST(OpeningAfresh, AStreamThatCameFirstButRunsLastFencesNobody) {
-  const TestWorld world;
-  WriterLink abandoned(world.get(), {"a"}, 0);
-  TestWriter writer(world, {"a"});
+  const TestWorld world_;
+  WriterLink abandoned(world_.get(), {"a"}, 0);
+  TestWriter writer(world_, {"a"});
   Budget budget = Budget::Unlimited();
-  ASSERT_EQ(abandoned.Advance(world.now, budget), WriterLink::State::kEnded);
+  ASSERT_EQ(abandoned.Advance(world_.now, budget), WriterLink::State::kEnded);
   EXPECT_TRUE(absl::IsAborted(abandoned.status()));
-  abandoned.Disconnect(world.now);
+  abandoned.Disconnect(world_.now);
   EXPECT_TRUE(writer.Send(BatchBuilder().Put({{1, At(0, 0)}})).ok());
   EXPECT_EQ(writer.marks.applied, 1);
 }

@@ -86,13 +86,13 @@ TEST_F(OnceStoredWhenStepped, AWorkerHasClosed) {
 }
 
 TEST(OpeningAfresh, AStreamThatCameFirstButRunsLastFencesNobody) {
-  const TestWorld world_;
-  WriterLink abandoned(world_.get(), {"a"}, 0);
-  TestWriter writer(world_, {"a"});
+  const TestWorld world;
+  WriterLink abandoned(world.get(), {"a"}, 0);
+  TestWriter writer(world, {"a"});
   Budget budget = Budget::Unlimited();
-  ASSERT_EQ(abandoned.Advance(world_.now, budget), WriterLink::State::kEnded);
+  ASSERT_EQ(abandoned.Advance(world.now, budget), WriterLink::State::kEnded);
   EXPECT_TRUE(absl::IsAborted(abandoned.status()));
-  abandoned.Disconnect(world_.now);
+  abandoned.Disconnect(world.now);
   EXPECT_TRUE(writer.Send(BatchBuilder().Put({{1, At(0, 0)}})).ok());
   EXPECT_EQ(writer.marks.applied, 1);
 }

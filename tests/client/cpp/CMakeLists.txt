@@ -7,3 +7,5 @@ nearfield_test(client_test
           assemblers_test.cc call_test.cc ownership_test.cc read_test.cc resume_test.cc
           ticks_test.cc worlds_test.cc writer_failure_test.cc writer_test.cc
   LIBRARIES nearfield_proto nearfield_test_model_world nearfield_test_process nearfield_test_proxy)
+# With little optimization, g++ 12 warns of its own std::stop_source.
+set_property(SOURCE call_test.cc PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)

@@ -218,14 +218,14 @@ class Storage(unittest.TestCase):
         first = self.writer("a", name="first")
         self.fill_the_disk()
         first.send(**grab)
-        told = list(next(first).outcome.removed)
+        told = list(next(first).outcome.removed.ids)
         self.assertEqual(self.contents("a"), {})
         self.restart("--save-interval", "1000")
 
         for stream in (self.writer("a", name="second"),
                        self.writer("a", name="first", generation=first.generation)):
             stream.send(**grab)
-            told += stream.until(lambda ack: ack.applied == 1).outcome.removed
+            told += stream.until(lambda ack: ack.applied == 1).outcome.removed.ids
         self.assertEqual(told, [1])
 
     def test_changes_of_workers_return_once_stored(self):

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,9 @@
 #include "server/world/change_set.h"
 
 namespace nearfield::server {
+
+// The most that a stored counter may be: far more than counting can reach, and far from wrapping.
+inline constexpr uint64_t kMostCounted = uint64_t{1} << 63;
 
 std::string EncodeChangeSet(const ChangeSet& save);
 

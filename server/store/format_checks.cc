@@ -10,9 +10,6 @@
 namespace nearfield::server {
 namespace {
 
-// Far more than counting can reach, and far from where it would wrap.
-constexpr uint64_t kMostCounted = uint64_t{1} << 63;
-
 absl::Status CheckIdList(const IdList& ids, IdType type) {
   if (!ids.integers.empty() && !ids.strings.empty()) return Invalid("ids are of both types");
   return CheckIds(ids.AsColumn(), "", type).ok() ? absl::OkStatus() : Invalid("an id is not legal");

@@ -24,6 +24,9 @@ Columns ColumnsOf(std::span<Cell* const> cells) {
   return columns;
 }
 
+// Copying all is several times as quick as picking this many.
+bool IsMost(size_t some, size_t all) { return some * 5 >= all * 3; }
+
 void ListMarked(const Cell& cell, Buffer<Hit>& marked) {
   marked.resize(cell.size());
   size_t count = 0;
@@ -36,9 +39,10 @@ void ListMarked(const Cell& cell, Buffer<Hit>& marked) {
 
 }  // namespace
 
-// Either way, a base costs no more than the changes that led to it.
+// Either way, a base costs little more than the changes that led to it.
 bool ChangeTracker::WantsBase(const Population& population) const {
-  return later_bytes_ > base_bytes_ || population.changes() - changes_at_base_ >= population.size();
+  return later_bytes_ > base_bytes_ ||
+         IsMost(population.changes() - changes_at_base_, population.size());
 }
 
 void ChangeTracker::Prepare(const Population& population) {
@@ -79,8 +83,7 @@ void ChangeTracker::Capture(Population& population, ChangeSet& save) {
     if (index + 2 < cells.size()) cells[index + 2]->PrefetchAll();
     Cell& cell = *cells[index];
     if (!save.base) ListMarked(cell, marked);
-    // Copying a whole cell is several times as quick as picking most of it.
-    if (save.base || marked.size() > cell.size() * size_t{3} / 5) {
+    if (save.base || IsMost(marked.size(), cell.size())) {
       AppendEntities(cell, population.ids(), columns, save.entities);
     } else {
       AppendEntities({&cells[index], 1}, marked, population.ids(), columns, save.entities);

@@ -199,9 +199,11 @@ void WalkWriter(Stream& stream, Ref<Stream, Writer> writer) {
   });
   if constexpr (Stream::kReads) {
     uint64_t number = posted - letters.size();
+    uint64_t mark = 0;  // Whatever the bytes say, a writer never sees it go back.
     for (Mailbox::Letter& letter : letters) {
       letter.number = ++number;
-      letter.marks.received = letter.marks.applied;
+      mark = std::max(mark, letter.marks.applied);
+      letter.marks.received = letter.marks.applied = mark;
       stream.Expect(letter.notice != nullptr && letter.marks.applied <= applied);
     }
     writer.marks = {applied, applied, applied};

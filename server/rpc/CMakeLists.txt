@@ -28,6 +28,7 @@ target_link_libraries(nearfield_calls
 add_library(nearfield_rpc
   cluster_calls.cc
   connections.cc
+  file_watch.cc
   forwarder.cc
   listener.cc
   reactors.cc

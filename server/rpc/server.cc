@@ -244,6 +244,7 @@ struct Server::Parts {
   int metrics_port = 0;
   std::mutex health_mutex;
   bool healthy = false;
+  std::unique_ptr<Tls> tls;
   std::unique_ptr<Forwarder> forwarder;
   Door door;
   std::unique_ptr<ClusterService> cluster;
@@ -261,20 +262,21 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(Host& host, Node* node, Ac
     NEARFIELD_TRY(loaded.status());
     tokens = *std::move(loaded);
   }
-  const auto credentials = MakeCredentials(options.tls);
-  NEARFIELD_TRY(credentials.status());
+  absl::StatusOr<std::unique_ptr<Tls>> tls = Tls::Load(options.tls);
+  NEARFIELD_TRY(tls.status());
 
   absl::StatusOr<std::unique_ptr<Listener>> listener = Listener::Bind(options.listen);
   NEARFIELD_TRY(listener.status());
 
   auto parts = std::make_unique<Parts>(host, node, accounts.memory, accounts.metrics, options,
                                        std::move(tokens));
+  parts->tls = *std::move(tls);
   parts->listener = *std::move(listener);
   AddGauges(accounts.metrics, host, accounts.memory, *parts->listener);
   accounts.memory.SetHooks(MemoryHooks(host, *parts->listener, accounts.metrics));
   if (node != nullptr) {
     parts->forwarder =
-        std::make_unique<Forwarder>(MakePeerCredentials(options.tls), options.limits.max_streams);
+        std::make_unique<Forwarder>(parts->tls->ForPeers(), options.limits.max_streams);
     parts->door.forwarder = parts->forwarder.get();
     AddClusterMetrics(accounts.metrics, *node, *parts->forwarder);
   }
@@ -286,8 +288,9 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(Host& host, Node* node, Ac
 
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
-  parts->connections = std::make_unique<Connections>(builder, *credentials, options.limits,
-                                                     accounts.memory.limits(), accounts.metrics);
+  parts->connections =
+      std::make_unique<Connections>(builder, parts->tls->ForCallers(), options.limits,
+                                    accounts.memory.limits(), accounts.metrics);
   // Only now, so that a health check past --max-connections is told of that limit.
   grpc::EnableDefaultHealthCheckService(true);
   builder.RegisterService(&parts->service);

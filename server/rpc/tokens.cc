@@ -6,20 +6,14 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cerrno>
-#include <chrono>
-#include <condition_variable>
 #include <cstring>
-#include <filesystem>
-#include <fstream>
 #include <mutex>
 #include <sstream>
-#include <system_error>
-#include <thread>
 #include <unordered_map>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "server/rpc/file_watch.h"
 #include "server/world/checks.h"
 #include "spdlog/spdlog.h"
 
@@ -28,9 +22,6 @@ namespace {
 
 // Nothing slows a caller that guesses, so length is the only defense.
 constexpr size_t kShortestToken = 16;
-
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-constexpr std::chrono::milliseconds kReadEvery(500);
 
 // A SHA-256. How long a look-up takes depends on it alone, which tells nothing of any token.
 struct Digest {
@@ -84,14 +75,6 @@ absl::Status AddLine(const std::string& line, Grants& grants) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> ReadText(const std::string& path) {
-  std::ifstream file(path);
-  std::string text;
-  for (std::string line; std::getline(file, line);) text.append(line).push_back('\n');
-  if (!file.eof()) return Invalid("cannot read --tokens ", path, ": ", std::strerror(errno));
-  return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
-}
-
 absl::StatusOr<std::shared_ptr<const Grants>> Parse(const std::string& path,
                                                     const std::string& text) {
   auto grants = std::make_shared<Grants>();
@@ -112,12 +95,13 @@ absl::StatusOr<std::shared_ptr<const Grants>> Parse(const std::string& path,
 
 class Tokens::Watcher {
  public:
-  Watcher(std::string path, const Digest& text, std::shared_ptr<const Grants> grants)
-      : path_(std::move(path)), grants_(std::move(grants)) {
-    // A pipe can be read only once.
-    if (std::error_code ignored; std::filesystem::is_regular_file(path_, ignored)) {
-      thread_ = std::jthread([this, text](const std::stop_token& stop) { Watch(stop, text); });
-    }
+  absl::Status Start(const std::string& path) {
+    auto watch = FileWatch::Start(
+        {{"--tokens", path}}, "the earlier tokens stay",
+        [this, path](const FileWatch::Texts& texts) { return Adopt(path, texts.front()); });
+    NEARFIELD_TRY(watch.status());
+    watch_ = *std::move(watch);
+    return absl::OkStatus();
   }
 
   uint64_t version() const { return version_; }
@@ -128,47 +112,30 @@ class Tokens::Watcher {
   }
 
  private:
-  void Watch(const std::stop_token& stop, Digest handled) {
-    std::mutex unshared;
-    std::unique_lock asleep(unshared);
-    std::condition_variable_any never;
-    Digest previous = handled;
-    while (!never.wait_for(asleep, stop, kReadEvery, [&] { return stop.stop_requested(); })) {
-      const absl::StatusOr<std::string> text = ReadText(path_);
-      const Digest seen(text.ok() ? *text : text.status().ToString());
-      // It must read the same twice, or a file that is half written would end streams.
-      if (std::exchange(previous, seen) != seen || std::exchange(handled, seen) == seen) continue;
-      const absl::Status adopted = text.ok() ? Adopt(*text) : text.status();
-      if (!adopted.ok()) spdlog::error("{}; the earlier tokens stay", Text(adopted.message()));
-    }
-  }
-
-  absl::Status Adopt(const std::string& text) {
-    absl::StatusOr<std::shared_ptr<const Grants>> parsed = Parse(path_, text);
+  absl::Status Adopt(const std::string& path, const std::string& text) {
+    absl::StatusOr<std::shared_ptr<const Grants>> parsed = Parse(path, text);
     NEARFIELD_TRY(parsed.status());
     const size_t count = (*parsed)->size();
     {
       const std::lock_guard lock(mutex_);
       grants_.swap(*parsed);
     }
+    if (*parsed == nullptr) return absl::OkStatus();
     ++version_;
-    spdlog::info("read --tokens {} again, and it has {}", path_, count);
+    spdlog::info("read --tokens {} again, and it has {}", path, count);
     return absl::OkStatus();
   }
 
-  const std::string path_;
   mutable std::mutex mutex_;
   std::shared_ptr<const Grants> grants_;
   std::atomic<uint64_t> version_ = 0;
-  std::jthread thread_;
+  std::unique_ptr<FileWatch> watch_;
 };
 
 absl::StatusOr<Tokens> Tokens::Load(const std::string& path) {
-  const absl::StatusOr<std::string> text = ReadText(path);
-  NEARFIELD_TRY(text.status());
-  absl::StatusOr<std::shared_ptr<const Grants>> grants = Parse(path, *text);
-  NEARFIELD_TRY(grants.status());
-  return Tokens(std::make_shared<Watcher>(path, Digest(*text), *std::move(grants)));
+  const auto watcher = std::make_shared<Watcher>();
+  NEARFIELD_TRY(watcher->Start(path));
+  return Tokens(watcher);
 }
 
 absl::StatusOr<std::shared_ptr<const Grant>> Tokens::Authenticate(

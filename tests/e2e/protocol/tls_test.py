@@ -1,6 +1,7 @@
 """TLS and mutual TLS, with certificates that are replaced while the server runs."""
 
 import tempfile
+import time
 import unittest
 
 import grpc
@@ -61,12 +62,22 @@ class Tls(unittest.TestCase):
         self.assertEqual(code_of(old), Code.OK)
         cert, key = self.theirs.sign("server")
         key.replace(self.key)
-        harness.wait_until(lambda: code_of(self.connect(self.ours)) != Code.OK,
+        harness.wait_until(lambda: "is not the key of --tls-cert" in self.server.log(),
                            "the server has read a key that does not match its certificate")
         cert.replace(self.cert)
         harness.wait_until(lambda: code_of(self.connect(self.theirs)) == Code.OK,
                            "the new certificate is served")
         self.assertEqual(code_of(old), Code.OK)
+
+    def test_a_file_that_goes_bad_is_named_and_the_earlier_ones_stay(self):
+        self.start()
+        for spoil, cause in [(lambda: self.cert.write_text("?"), "is not a certificate chain"),
+                             (self.key.unlink, "cannot read --tls-key")]:
+            spoil()
+            harness.wait_until(lambda: cause in self.server.log(), cause)
+        time.sleep(1.5)  # gRPC looks at its files once a second.
+        self.assertIn("the earlier TLS files stay", self.server.log())
+        self.assertEqual(code_of(self.connect(self.ours)), Code.OK)
 
     def test_a_new_client_authority_is_taken_up(self):
         trusted = self.cert.with_name("trusted")

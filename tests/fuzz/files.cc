@@ -31,6 +31,7 @@ enum Flag : uint8_t {
   kCodePage = 32,
   kSkipLine = 64,
   kWrappingWorld = 128,
+  kNamedRows = kCodePage | kDecimalComma,  // There is no bit left for it.
 };
 
 cli::ReadOptions OptionsOf(unsigned flags) {
@@ -46,6 +47,7 @@ cli::ReadOptions OptionsOf(unsigned flags) {
   if (flags & kSpaces) options.separator = ' ';
   if (flags & kDecimalComma) options.decimal_mark = cli::DecimalMark::kComma;
   if (flags & kSkipLine) options.skip_lines = 1;
+  if ((flags & kNamedRows) == kNamedRows) options.rows = "a.b";
   if (flags & kWrappingWorld) options.world = &kWorld;
   return options;
 }
@@ -156,6 +158,8 @@ std::vector<std::string> Seeds() {
                     "\n"
                     R"({"id": "2", "id_type": "string", "pos": {"x": "1,5", "y": -0}, "t": 1})"),
       seed(0, R"({"entities": [{"x": 1, "y": 2, "data": "\u00e9", "ttl": null}, [], 3]})"),
+      seed(0, R"({"x": 0, "y": 0, "near": [{"x": 1, "y": 2}, {"x": 3, "y": 4}]})"),
+      seed(kNamedRows, R"({"a": {"b": []}} {"a": {"b": [{"x": 1, "y": 2, "a": {"b": [{}]}}]}})"),
       seed(0, R"({"type": "FeatureCollection", "features": [
         {"type": "Feature", "id": "a", "properties": {"id": 2, "tags": 1},
          "geometry": {"type": "Polygon", "coordinates": [[[0, 1], [2, 1, 9], [2, 3]]]}},

@@ -57,6 +57,8 @@ void DeclareFile(Syntax& syntax, FileOptions& options) {
   column("--ttl", Field::kTtl, "times to live (default: ttl)");
   if (read.choices.frames) column("--frame", Field::kFrame, "frame numbers (default: frame)");
   syntax.Option("--columns", kNames, read.columns, "The columns of a file with no header");
+  syntax.Option("--rows", Text("NAME"), read.rows,
+                "In JSON, the array that holds the rows (default: features or entities)");
   syntax.Option("--ignore", kNames, read.choices.ignored, "Columns to pass over");
   syntax.Option("--separator", kSeparator, read.separator,
                 "What stands between cells (default: what the file shows)");

@@ -18,6 +18,7 @@ add_library(nearfield_files STATIC
   spool.cc
   text_input.cc
   json/json_parser.cc
+  json/outline.cc
   json/read_json.cc
   json/row_builder.cc
   json/shape_builder.cc

@@ -28,7 +28,11 @@ absl::StatusOr<Reading> ReadByKind(TextInput& input, const ReadOptions& options,
   const absl::StatusOr<FileKind> kind =
       KindOf(absl::StripLeadingAsciiWhitespace(input.Ahead(kLookAhead)));
   if (!kind.ok()) return kind.status();
-  if (*kind == FileKind::kTable || options.separator) return ReadTable(input, options, sink);
+  if (*kind == FileKind::kTable || options.separator) {
+    if (options.rows)
+      return absl::FailedPreconditionError("the file is not JSON; leave out --rows");
+    return ReadTable(input, options, sink);
+  }
   if (options.columns) {
     return absl::FailedPreconditionError(
         "the file is JSON, which names its own columns; leave out --columns");

@@ -31,6 +31,8 @@ namespace nearfield::cli {
 struct ReadOptions {
   // The names of the columns of a table with no header.
   std::optional<std::vector<std::string>> columns;
+  // In JSON, the member of the outer object that holds the rows.
+  std::optional<std::string> rows;
   ColumnChoices choices;
   std::optional<char> separator;
   std::optional<DecimalMark> decimal_mark;

@@ -8,6 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "client/cli/files/json/json_parser.h"
+#include "client/cli/files/json/outline.h"
 #include "client/cli/files/json/row_builder.h"
 #include "client/cli/files/row_parser.h"
 
@@ -109,11 +110,16 @@ absl::StatusOr<Reading> ReadJson(TextInput& input, const ReadOptions& options, E
   // Once a row has had a line to itself, a broken one cannot run on into the next.
   bool in_lines = false;
   bool string_ids = false;
+  // One of many objects is an entity, whatever lists it has.
+  absl::Status clear_if_alone;
   while (SkipToValue(input)) {
     const size_t line = input.place().line;
     const uint64_t rows_before = objects.rows();
-    RowBuilder builder(take);
-    const absl::Status parsed = ParseJsonValue(input, in_lines, builder);
+    RowBuilder builder(options, take);
+    Outline outline(builder);
+    const absl::Status parsed = ParseJsonValue(input, in_lines, outline);
+    if (absl::Status clear = outline.CheckListsTaken(options); !clear.ok()) return clear;
+    if (objects.rows() == 1) clear_if_alone = outline.CheckListsPassedOver(options);
     if (!taken.ok()) return taken;
     const bool on_one_line = input.place().line == line;
     if (parsed.ok()) {
@@ -128,6 +134,7 @@ absl::StatusOr<Reading> ReadJson(TextInput& input, const ReadOptions& options, E
     if (!take(parsed).ok()) return taken;
     input.SkipLine();
   }
+  if (objects.rows() == 1 && !clear_if_alone.ok()) return clear_if_alone;
   return objects.Finish(string_ids);
 }
 

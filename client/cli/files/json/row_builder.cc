@@ -5,6 +5,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "client/cli/text/escaping.h"
 
 namespace nearfield::cli {
 namespace {
@@ -21,15 +22,18 @@ absl::Status NoObject(Place place) {
 
 }  // namespace
 
+bool NamesRows(absl::string_view name, const ReadOptions& options) {
+  if (options.rows) return name == *options.rows;
+  return (name == "features" || name == "entities") &&
+         !absl::c_linear_search(options.choices.ignored, name);
+}
+
 absl::Status RowBuilder::Open(Container container, Place place) {
   if (levels_.size() == kMostLevels) {
     return OfWholeFile(FaultAt(place, "the JSON is nested too deeply; flatten it"));
   }
   const bool object = container == Container::kObject;
-  if (object && !levels_.empty() && levels_.back().role == Role::kRowsOrList) {
-    levels_.back() = {.role = Role::kRows};
-    levels_[levels_.size() - 2] = {.role = Role::kCollection};
-  }
+  if (object && !levels_.empty() && levels_.back().role == Role::kRowsOrList) BecomeCollection();
 
   Level level{.role = object ? Role::kRow : Role::kRows, .place = place};
   if (!levels_.empty()) {
@@ -61,6 +65,7 @@ absl::Status RowBuilder::Open(Container container, Place place) {
 absl::Status RowBuilder::Close() {
   const Level level = std::move(levels_.back());
   levels_.pop_back();
+  if (level.role == Role::kCollection && level.prefix == "") in_collection_ = false;
   if (level.role == Role::kPositions) shape_.EndArray(level.place);
   if (level.role == Role::kRowsOrList && level.items == 0) has_empty_rows_ = true;
   return level.role == Role::kRow ? FinishRow() : absl::OkStatus();
@@ -84,7 +89,9 @@ absl::Status RowBuilder::Scalar(Cell cell) {
 
 RowBuilder::Role RowBuilder::RoleWithin(const Level& parent, Container container) const {
   const bool object = container == Container::kObject;
-  const bool holds_rows = !object && (key_ == "features" || key_ == "entities");
+  // With --rows, a row's own member of that name is a column like any other.
+  const bool may_hold_rows = !object && parent.prefix && !(options_.rows && in_collection_);
+  const bool holds_rows = may_hold_rows && NamesRows(*parent.prefix + key_, options_);
   switch (parent.role) {
     case Role::kRows:
       return object ? Role::kRow : Role::kPassedOver;
@@ -100,6 +107,7 @@ RowBuilder::Role RowBuilder::RoleWithin(const Level& parent, Container container
       if (!object && key_ == "geometries") return Role::kGeometries;
       [[fallthrough]];
     case Role::kMembers:
+      if (holds_rows) return Role::kRowsOrList;
       return object ? Role::kMembers : Role::kList;
     case Role::kGeometries:
       return object ? Role::kGeometry : Role::kPassedOver;
@@ -108,6 +116,14 @@ RowBuilder::Role RowBuilder::RoleWithin(const Level& parent, Container container
     default:
       return Role::kPassedOver;
   }
+}
+
+// The array that is open holds rows, so the object around it is not one.
+void RowBuilder::BecomeCollection() {
+  auto level = levels_.rbegin();
+  *level = {.role = Role::kRows};
+  while (std::exchange((++level)->role, Role::kCollection) != Role::kRow) continue;
+  in_collection_ = true;
 }
 
 std::optional<std::string> RowBuilder::NameWithin(const Level& parent) const {
@@ -153,8 +169,14 @@ void RowBuilder::AddCell(std::string name, Cell cell) {
 absl::Status RowBuilder::FinishRow() {
   if (!row_.ok()) return sink_(row_);
   const absl::string_view type = TextOf("type");
-  if (has_empty_rows_ && (type == "FeatureCollection" || row_->names.size() == 1)) {
+  if (has_empty_rows_ &&
+      (options_.rows || type == "FeatureCollection" || row_->names.size() == 1)) {
     return absl::OkStatus();
+  }
+  if (options_.rows && !in_collection_) {
+    return OfWholeFile(FaultAt(
+        row_->row.place, absl::StrCat("no array of objects is called ", Quoted(*options_.rows),
+                                      "; give --rows one of ", QuotedList(row_->names))));
   }
   if (type == "Topology") {
     return absl::FailedPreconditionError("the file is TopoJSON; save it as GeoJSON");

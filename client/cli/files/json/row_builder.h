@@ -1,10 +1,10 @@
 // Finds the objects in a JSON value that stand for entities, and flattens each into a row.
 //
-//   RowBuilder builder([&](const absl::StatusOr<NamedRow>& row) { return Use(row); });
+//   RowBuilder builder(options, take_row);
 //   absl::Status parsed = ParseJsonValue(input, false, builder);
 //
-// Those are the value itself, or the items of the array that it is, or of its "features" or
-// "entities". Within one, {"pos": {"x": 1}} has the column "pos.x" and {"pos": [1, 2]} has "pos.0"
+// Those are the value itself, or the items of the array that it is, or of a member that
+// NamesRows. Within one, {"pos": {"x": 1}} has the column "pos.x" and {"pos": [1, 2]} has "pos.0"
 // and "pos.1". A feature's properties are its columns, and its geometry is its shape.
 //
 // It holds one row at a time. Not thread-safe.
@@ -22,6 +22,7 @@
 #include "client/cli/files/file_row.h"
 #include "client/cli/files/json/json_parser.h"
 #include "client/cli/files/json/shape_builder.h"
+#include "client/cli/files/read_entities.h"
 
 namespace nearfield::cli {
 
@@ -30,12 +31,15 @@ struct NamedRow {
   FileRow row;
 };
 
+// Whether an array of objects under this name is the rows, rather than a column of one.
+bool NamesRows(absl::string_view name, const ReadOptions& options);
+
 class RowBuilder : public JsonHandler {
  public:
   // Gets each row, or why what stands in its place is none. It must outlive the builder.
   using Sink = absl::FunctionRef<absl::Status(const absl::StatusOr<NamedRow>&)>;
 
-  explicit RowBuilder(Sink sink) : sink_(sink) {}
+  RowBuilder(const ReadOptions& options, Sink sink) : options_(options), sink_(sink) {}
 
   absl::Status Open(Container container, Place place) override;
   absl::Status Close() override;
@@ -52,7 +56,7 @@ class RowBuilder : public JsonHandler {
   enum class Role {
     kRows,        // An array of rows.
     kRow,         // An object that is a row, unless it turns out to hold some.
-    kCollection,  // One that has.
+    kCollection,  // One that has, or an object on the way from it to them.
     kRowsOrList,  // An array that holds rows if it holds objects.
     kMembers,     // An object within a row.
     kList,        // An array within a row.
@@ -71,6 +75,7 @@ class RowBuilder : public JsonHandler {
   };
 
   Role RoleWithin(const Level& parent, Container container) const;
+  void BecomeCollection();
   std::optional<std::string> NameWithin(const Level& parent) const;
   void StartRow(Place place);
   void AddCell(std::string name, Cell cell);
@@ -78,12 +83,14 @@ class RowBuilder : public JsonHandler {
   void LiftProperties();
   absl::string_view TextOf(absl::string_view name) const;
 
+  const ReadOptions& options_;
   Sink sink_;
   std::vector<Level> levels_;
   std::string key_;
   absl::StatusOr<NamedRow> row_;
   ShapeBuilder shape_;
   std::optional<Place> geometry_place_;
+  bool in_collection_ = false;
   bool has_empty_rows_ = false;
   bool was_row_ = false;
   bool has_string_ids_ = false;

@@ -38,6 +38,29 @@ class Objects(FilesTest):
         self.assertAllGive(TWO[:1], ['{"n": 1, "at": {"ll": [-2, 1.5]}}'],
                            "--id", "n", "--x", "at.ll.1", "--y", "at.ll.0")
 
+    def test_any_array_may_hold_the_rows(self):
+        self.assertAllGive(TWO, [
+            json.dumps({"data": {"items": [A, B], "more": [A]}, "features": [A]}),
+            lines({"data": {"items": [A]}}, {"n": 0, "data": {"items": []}},
+                  {"data": {"items": [{**B, "data": None, "entities": [A]}]}}),
+        ], "--rows", "data.items")
+        self.assertAllGive(TWO, [json.dumps([{"rows": [{**A, "rows": [B]}]}, {"rows": [B]}])],
+                           "--rows", "rows")
+        self.assertRefused({json.dumps({"results": [A, B]}): "an array of entities with --rows"})
+        self.assertRefused({json.dumps({**A, "results": [B]}): 'is called "result"; give --rows',
+                            "x,y\n1,2\n": "the file is not JSON"}, "--rows", "result")
+
+    def test_an_object_with_both_a_position_and_a_list_of_entities_needs_a_flag(self):
+        outer = {"id": 9, "x": 0, "y": 0}
+        for name in "results", "features":
+            files = [json.dumps({**outer, name: [A, B]}, sort_keys=s) for s in (False, True)]
+            self.assertRefused(dict.fromkeys(files, f'give --rows "{name}" for those, or --ignore'))
+            self.assertAllGive(TWO, files, "--rows", name)
+            self.assertAllGive([point(9, 0, 0)], files, "--ignore", name)
+        self.assertRefused({lines({**A, "features": [{"wifi": True}]}): '--ignore "features"'})
+        self.assertAllGive(TWO, [lines({**A, "path": [A, B]}, {**B, "path": [A, B]})])
+        self.assertAllGive(TWO[:1], [lines({**A, "bag": [{"coins": 3}, {"keys": 1}]})])
+
     def test_ids_and_text_stay_as_written(self):
         self.assertEqual(self.imported(lines({**A, "id": 2**64 - 1, "tags": 2**63 + 1})),
                          [point(2**64 - 1, 1.5, -2, tags=str(2**63 + 1))])

@@ -31,6 +31,7 @@ absl::Status Describe(Ticket& ticket, const v1::GetClusterRequest&,
     node.set_address(member.address);
     node.set_world_count(now->placement.WorldsOf(id).size());
     node.set_draining(member.draining);
+    node.set_store_error(member.ailment);
   }
   std::sort(response.mutable_nodes()->begin(), response.mutable_nodes()->end(),
             [](const auto& a, const auto& b) { return a.address() < b.address(); });

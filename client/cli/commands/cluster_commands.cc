@@ -12,6 +12,11 @@
 namespace nearfield::cli {
 namespace {
 
+const char* StateOf(const NodeInfo& node) {
+  if (node.draining) return "draining";
+  return node.store_error.empty() ? "serving" : "ailing";
+}
+
 class Status : public Command {
  public:
   void Declare(Syntax& syntax) override { DeclareFormat(syntax, format_); }
@@ -21,10 +26,14 @@ class Status : public Command {
     if (!cluster.ok()) return cluster.status();
     RecordPrinter printer(format_, "nodes", {"node", "worlds", "state"}, out);
     for (const NodeInfo& node : cluster->nodes) {
-      printer.Add({Value::Text(node.address), Value::Count(node.world_count),
-                   Value::Text(node.draining ? "draining" : "serving")});
+      printer.Add(
+          {Value::Text(node.address), Value::Count(node.world_count), Value::Text(StateOf(node))});
     }
     printer.Finish();
+    for (const NodeInfo& node : cluster->nodes) {
+      if (node.store_error.empty()) continue;
+      PrintNotice(absl::StrCat(node.address, " cannot use ", node.store_error));
+    }
     if (cluster->unplaced_world_count > 0) {
       PrintNotice(absl::StrCat(Counted(cluster->unplaced_world_count, "world is", "worlds are"),
                                " waiting for a node"));

@@ -57,7 +57,8 @@ absl::Status ExplainNoCluster(absl::Status error) {
 ClusterInfo DecodeCluster(const v1::GetClusterResponse& response) {
   ClusterInfo cluster = {.unplaced_world_count = response.unplaced_world_count()};
   for (const v1::NodeInfo& node : response.nodes()) {
-    cluster.nodes.push_back({node.address(), node.world_count(), node.draining()});
+    cluster.nodes.push_back(
+        {node.address(), node.world_count(), node.draining(), node.store_error()});
   }
   return cluster;
 }

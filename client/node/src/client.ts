@@ -28,6 +28,8 @@ export interface NodeInfo {
   readonly worldCount: number;
   /** It is stopping: it hands its worlds over, and gets no new ones. */
   readonly draining: boolean;
+  /** Why it cannot use PostgreSQL, or empty if it can. */
+  readonly storeError: string;
 }
 
 export interface ClusterInfo {

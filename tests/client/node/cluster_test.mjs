@@ -37,7 +37,8 @@ test("worlds are moved, counted and spread", async (t) => {
   assert.equal(await client.rebalance(), 2);
   await holds(2, 2);
   assert.deepEqual(await client.getCluster(), {
-    nodes: [first, second].map((address) => ({ address, worldCount: 2, draining: false })),
+    nodes: [first, second].map(
+      (address) => ({ address, worldCount: 2, draining: false, storeError: "" })),
     unplacedWorldCount: 0,
   });
   const { node } = await client.world("a").show();

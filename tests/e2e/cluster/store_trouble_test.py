@@ -1,5 +1,6 @@
 """PostgreSQL fails for only one world, or for only one node."""
 
+import harness
 from cluster_harness import ClusterTest
 from harness import PATIENCE, Code, points
 from nearfield.v1.cluster_pb2 import MoveWorldRequest, RebalanceRequest
@@ -66,6 +67,10 @@ class OneNode(StoreTest):
         self.sql(f"ALTER USER {user} PASSWORD '{password}'")
         self.sql(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = '{user}'")
 
+    def states(self):
+        nodes = self.cluster.json("cluster", "status")["nodes"]
+        return {node["node"]: node["state"] for node in nodes}
+
     def test_that_loses_postgres_takes_no_worlds_until_it_is_back(self):
         user = self.cluster.database
         self.sql(f"CREATE USER {user} SUPERUSER PASSWORD 'right'")
@@ -89,7 +94,11 @@ class OneNode(StoreTest):
         with self.assertFails(Code.UNAVAILABLE, "authentication failed"):
             ailing.cluster.Rebalance(RebalanceRequest(), PATIENCE)
         self.assertEqual(self.cluster.positions("kept"), {1: (0, 0)})
+        self.assertEqual(self.states(), {well.address: "serving", ailing.address: "ailing"})
+        self.assertRegex(self.cluster.command("cluster", "status").stderr,
+                         f"{ailing.address} cannot use PostgreSQL.*authentication failed")
 
         self.set_password("right")
         self.cluster.move("a", ailing)
+        harness.wait_until(lambda: self.states()[ailing.address] == "serving", "it is well again")
         self.assertEqual(self.cluster.positions("a"), {1: (0, 0)})

@@ -14,6 +14,8 @@ struct NodeInfo {
   uint64_t world_count = 0;
   // It is stopping: it hands its worlds over, and gets no new ones.
   bool draining = false;
+  // Why it cannot use PostgreSQL, or empty if it can.
+  std::string store_error;
 };
 
 struct ClusterInfo {

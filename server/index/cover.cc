@@ -14,6 +14,8 @@ constexpr size_t kMostEntitiesAlone = 1024;
 // Beyond this many cells, what is prefetched for the last would push out that for the first.
 constexpr size_t kMostCellsToPrefetch = 16;
 
+bool Any(const Cell& /*cell*/) { return true; }
+
 void FindPatches(const Grid& grid, const Region& region, size_t limit, Buffer<Patch>& patches) {
   patches.clear();
   grid.FindPatches(region, limit, patches);
@@ -37,16 +39,19 @@ void PutInLockOrder(Buffer<Patch>& patches) {
 }  // namespace
 
 Cover::Result Cover::Lock(const Grid& grid, const Region& region, size_t tile_limit) {
+  if (TryLockCorners(grid, region)) return Result::kLocked;
+
   const uint64_t additions = grid.additions_finished();
   FindPatches(grid, region, tile_limit, patches_);
   const size_t found = patches_.size();
   if (found > tile_limit) return Result::kTooLarge;
-  if (!TryLockAlone()) {
+  if (found <= kMostCellsAlone) ListCells();
+  if (found > kMostCellsAlone || !TryLockAlone()) {
     PutInLockOrder(patches_);
     ListCells();
     for (const Cell* cell : Cells(all_.data(), all_count_)) cell->lock().lock_shared();
     hold_ = Hold::kShared;
-    Survey();
+    Survey(Any);
   }
 
   // A tile that did not exist had no lock to take, so an entity may have moved there from a cell
@@ -59,20 +64,25 @@ Cover::Result Cover::Lock(const Grid& grid, const Region& region, size_t tile_li
   return Result::kRaced;
 }
 
+[[gnu::always_inline]] inline bool Cover::TryLockCorners(const Grid& grid, const Region& region) {
+  const uint64_t additions = grid.additions_finished();
+  patches_.clear();
+  all_count_ = grid.FindCorners(region, std::span(all_).first<Corners::extent>());
+  if (all_count_ == 0 || !TryLockAlone()) return false;
+  // A point may have become a box meanwhile, in a new tile.
+  if (grid.additions_started() == additions) return true;
+  Unlock();
+  return false;
+}
+
 // Letting go of an exclusive hold is a plain store, where a shared one takes an atomic instruction.
 // It waits for nobody, so any order will do, and a cell that is listed twice only makes it fail.
 [[gnu::always_inline]] inline bool Cover::TryLockAlone() {
-  if (patches_.size() > kMostCellsAlone) return false;
-  ListCells();
   const size_t wanted = all_count_;
   if (wanted > kMostCellsAlone) return false;
-  size_t held = 0;
-  for (const Cell* const* cells = all_.data(); held < wanted && cells[held]->lock().try_lock();)
-    ++held;
-  all_count_ = held;  // So that Unlock lets go of no others.
   hold_ = Hold::kAlone;
-  Survey();
-  if (held == wanted && entity_count_ <= kMostEntitiesAlone) return true;
+  Survey([](const Cell& cell) { return cell.lock().try_lock(); });
+  if (all_count_ == wanted && entity_count_ <= kMostEntitiesAlone) return true;
   Unlock();
   return false;
 }
@@ -91,7 +101,7 @@ void Cover::Find(const Grid& grid, const Region& region) {
   FindPatches(grid, region, kNoLimit, patches_);
   if (region.size() > 1) PutInLockOrder(patches_);
   ListCells();
-  Survey();
+  Survey(Any);
 }
 
 [[gnu::always_inline]] inline void Cover::ListCells() {
@@ -111,18 +121,23 @@ void Cover::Find(const Grid& grid, const Region& region) {
   all_count_ = count;
 }
 
-[[gnu::always_inline]] inline void Cover::Survey() {
+// Counts what the listed cells hold, and starts to load it. The list is cut short at the first cell
+// that `enter` refuses.
+template <typename Enter>
+[[gnu::always_inline]] inline void Cover::Survey(Enter enter) {
+  const Cells listed(all_.data(), all_count_);
   const Cell** const occupied = occupied_.data();
+  size_t entered = 0;
   size_t count = 0;
   size_t entities = 0;
-  for (const Cell* cell : Cells(all_.data(), all_count_)) {
-    occupied[count] = cell;
-    count += cell->size() > 0 ? 1 : 0;
-    entities += cell->size();
+  for (; entered < listed.size() && enter(*listed[entered]); ++entered) {
+    const Cell& cell = *listed[entered];
+    if (count < kMostCellsToPrefetch && cell.size() > 0) cell.PrefetchPacks();
+    occupied[count] = &cell;
+    count += cell.size() > 0 ? 1 : 0;
+    entities += cell.size();
   }
-  // After the locks, since taking one waits for every load before it.
-  for (const Cell* cell : Cells(occupied, std::min(count, kMostCellsToPrefetch)))
-    cell->PrefetchPacks();
+  all_count_ = entered;
   occupied_count_ = count;
   entity_count_ = entities;
 }

@@ -48,20 +48,23 @@ class Cover {
 
   Cells cells() const { return {occupied_.data(), occupied_count_}; }
   size_t entity_count() const { return entity_count_; }
+  // The tiles that had to be searched.
   size_t tile_count() const { return patches_.size(); }
 
  private:
   enum class Hold { kNone, kShared, kAlone };
 
   void ListCells();
+  bool TryLockCorners(const Grid& grid, const Region& region);
   bool TryLockAlone();
-  void Survey();
+  template <typename Enter>
+  void Survey(Enter enter);
 
   Buffer<Patch> patches_;
   Buffer<Patch> second_look_;
   // These two only grow, and have counts of their own.
-  Buffer<const Cell*> all_;
-  Buffer<const Cell*> occupied_;
+  Buffer<const Cell*> all_ = Buffer<const Cell*>(Corners::extent);
+  Buffer<const Cell*> occupied_ = Buffer<const Cell*>(Corners::extent);
   size_t all_count_ = 0;
   size_t occupied_count_ = 0;
   size_t entity_count_ = 0;

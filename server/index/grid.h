@@ -55,6 +55,11 @@ class Grid {
     }
   }
 
+  // As in Lattice.
+  size_t FindCorners(const Region& region, Corners corners) const {
+    return region.size() == 1 && !old_ ? current_->FindCorners(*region.begin(), corners) : 0;
+  }
+
   // As in TileDirectory. The old lattice gains no tiles.
   uint64_t additions_started() const { return current_->tiles().additions_started(); }
   uint64_t additions_finished() const { return current_->tiles().additions_finished(); }

@@ -58,6 +58,28 @@ void Lattice::FindPatches(const Box& box, size_t limit, Buffer<Patch>& patches) 
   }
 }
 
+[[gnu::flatten]] size_t Lattice::FindCorners(const Box& box, Corners corners) const {
+  const CellRange range = RangeOf(box);
+  const size_t down = range.last_row - range.first_row;
+  const size_t across = range.last_column - range.first_column;
+  if (tiles_.levels() != 1 || down > 1 || across > 1) return 0;
+  // A corner that repeats another is written over, which saves mispredicting how many do.
+  size_t count = 0;
+  const auto add = [&](int64_t row, int64_t column, size_t is_new) {
+    Tile* const tile = tiles_.Find(Tile::KeyOf(0, row, column));
+    if (tile == nullptr) return false;
+    corners[count] = &tile->At(row, column);
+    __builtin_prefetch(corners[count], 1);
+    count += is_new;
+    return true;
+  };
+  const bool all_exist = add(range.first_row, range.first_column, 1) &&
+                         add(range.first_row, range.last_column, across) &&
+                         add(range.last_row, range.first_column, down) &&
+                         add(range.last_row, range.last_column, down & across);
+  return all_exist ? count : 0;
+}
+
 inline Lattice::CellRange Lattice::RangeOf(const Box& box) const {
   return {Index(box.min.y), Index(box.max.y), Index(box.min.x), Index(box.max.x)};
 }

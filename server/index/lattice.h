@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <span>
 
 #include "server/index/buffer.h"
 #include "server/index/cell.h"
@@ -26,6 +27,9 @@ struct Patch {
   Tile* tile;
   uint32_t cells;  // A bit for each.
 };
+
+// Up to two rows by two columns of cells.
+using Corners = std::span<const Cell*, 4>;
 
 class Lattice {
  public:
@@ -43,6 +47,10 @@ class Lattice {
   // `limit` entries.
   void FindPatches(const Box& box, size_t limit, Buffer<Patch>& patches) const;
 
+  // A short cut for the commonest query, a small one among points. If the cells at the corners of
+  // `box` exist and are all that it needs, lists them and returns how many they are. Otherwise 0.
+  size_t FindCorners(const Box& box, Corners corners) const;
+
  private:
   struct CellRange;
 
@@ -56,8 +64,7 @@ class Lattice {
   }
 
   Cell& CellAt(int level, int64_t row, int64_t column) {
-    Tile& tile = tiles_.FindOrAdd({level, row >> Tile::kShift, column >> Tile::kShift});
-    return tile.cells[(row & (Tile::kSide - 1)) * Tile::kSide + (column & (Tile::kSide - 1))];
+    return tiles_.FindOrAdd(Tile::KeyOf(level, row, column)).At(row, column);
   }
 
   CellRange RangeOf(const Box& box) const;

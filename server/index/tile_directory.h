@@ -31,12 +31,20 @@ struct TileKey {
   friend auto operator<=>(const TileKey&, const TileKey&) = default;
 };
 
-struct Tile {
+struct alignas(64) Tile {
   static constexpr int kShift = 2;
   static constexpr int kSide = 1 << kShift;
 
+  // Both take a cell's row and column in its level.
+  static TileKey KeyOf(int level, int64_t row, int64_t column) {
+    return {level, row >> kShift, column >> kShift};
+  }
+  Cell& At(int64_t row, int64_t column) {
+    return cells[(row & (kSide - 1)) * kSide + (column & (kSide - 1))];
+  }
+
+  std::array<Cell, size_t{kSide} * kSide> cells;  // Row by row, two to a cache line.
   TileKey key;
-  std::array<Cell, size_t{kSide} * kSide> cells;  // Row by row.
 };
 
 class TileDirectory {

@@ -13,6 +13,7 @@ namespace nearfield::server {
 namespace {
 
 constexpr uint32_t kNeighbor = 16;
+constexpr uint32_t kMostNeighbors = 100;
 constexpr size_t kFewestSamples = 5;
 
 // A query costs about as much for each cell that it touches as for this many entities that it
@@ -36,6 +37,33 @@ std::optional<Point> SamplePlace(const Population& population, size_t stripe, ui
   return Population::PositionOf(hold).Center();
 }
 
+uint32_t CountCoveringBoxes(const EntityTable& nearest) {
+  uint32_t count = 0;
+  for (size_t row = 0; row < nearest.size() && nearest.distance[row] == 0; ++row) {
+    count += nearest.position(row).IsPoint() ? 0 : 1;
+  }
+  return count;
+}
+
+// Around an entity at `place`. `nearest` is scratch space.
+std::optional<double> SpacingAt(const Population& population, Point place, Budget& allowance,
+                                EntityTable& nearest) {
+  const AnswerForm form = {.columns = {.position = true, .distance = true},
+                           .order = Order::kDistance};
+  Query query = {.shape = Shape::kNearest, .center = place};
+  // A box that covers the place may belong far away, so the search looks past it.
+  for (uint32_t wanted = kNeighbor + 1; wanted > query.k && wanted <= kMostNeighbors;
+       wanted = kNeighbor + CountCoveringBoxes(nearest)) {
+    query.k = wanted;
+    nearest.Truncate(0);
+    Searcher::ForThisThread().Search(population, query, form, std::numeric_limits<size_t>::max(),
+                                     allowance, nearest);
+  }
+  // No cell size can part entities that are on one spot.
+  if (nearest.size() < query.k || nearest.distance.back() == 0) return std::nullopt;
+  return nearest.distance.back() * std::sqrt(std::numbers::pi / kNeighbor);
+}
+
 // In spacings, a query of width w touches (1 + w/c)² cells of size c, which hold (c + w)² entities.
 // The sum of the two costs is least where c³ = kCellCostInEntities × w.
 double BestCellSize(double spacing, double query_width) {
@@ -50,7 +78,6 @@ double BestCellSize(double spacing, double query_width) {
 std::optional<Spacing> MeasureSpacing(const Population& population, uint64_t seed, Budget& budget) {
   // With cells far too large, each sample scans the whole world. A few will then do.
   Budget allowance(20'000 + 20 * population.size());
-  const AnswerForm form = {.columns = {.distance = true}, .order = Order::kDistance};
   EntityTable nearest;
   std::vector<double> spacings;
   size_t samples = 0;
@@ -60,13 +87,12 @@ std::optional<Spacing> MeasureSpacing(const Population& population, uint64_t see
     const std::optional<Point> place = SamplePlace(population, stripe, seed * IdTable::kStripes);
     if (!place) continue;
     ++samples;
-    nearest.Truncate(0);
-    const Query query = {.shape = Shape::kNearest, .center = *place, .k = kNeighbor + 1};
-    Searcher::ForThisThread().Search(population, query, form, std::numeric_limits<size_t>::max(),
-                                     allowance, nearest);
-    // No cell size can part entities that are on one spot.
-    if (nearest.size() > kNeighbor && nearest.distance.back() > 0) {
-      spacings.push_back(nearest.distance.back() * std::sqrt(std::numbers::pi / kNeighbor));
+    const std::optional<double> spacing = SpacingAt(population, *place, allowance, nearest);
+    if (!spacing) continue;
+    spacings.push_back(*spacing);
+    // The searches start from the world's spacing, and waste time while it is far too wide.
+    if (spacings.size() == kFewestSamples) {
+      population.scales().set_spacing(std::ranges::max(spacings));
     }
   }
   budget.Spend(samples * 2000);

@@ -24,7 +24,7 @@ struct Spacing {
 };
 
 // Nothing, if nearly all entities are piled on a few spots. Different `seed`s look at different
-// entities. The gate must not be held.
+// entities. It leaves a rough guess in the population's scales. The gate must not be held.
 std::optional<Spacing> MeasureSpacing(const Population& population, uint64_t seed, Budget& budget);
 
 // Nothing, if the `present` size is near enough. A `query_width` of 0 stands for unknown.

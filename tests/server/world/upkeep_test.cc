@@ -104,6 +104,18 @@ TEST(CellSize, FollowsTheWidthOfRecentQueriesAndThenHoldsStill) {
   EXPECT_LE(sizes.size(), settled + 1) << "two kinds of query in turn must not toss it about";
 }
 
+TEST(CellSize, IsNotSwayedByBoxesThatCoverTheWorld) {
+  for (const int boxes : {14, 40}) {
+    std::vector<Change> rows = Scattered(5000, 50, 1);
+    for (int row = 0; row < boxes; ++row) rows[row].position = Box{{0, 0}, {50, 50}};
+    TestWorld world;
+    world.Put(rows);
+    world.Wait(absl::Seconds(2));
+    EXPECT_THAT(5000 * std::pow(world->Describe(0).cell_size / 50, 2), AllOf(Gt(15), Lt(130)))
+        << "entities in a cell, under " << boxes << " boxes";
+  }
+}
+
 TEST(CellSize, StaysAsGiven) {
   TestWorld world({.cell_size = 7});
   world.Put(Scattered(5000, 1, 1));

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 #include <new>
+#include <span>
 
 namespace nearfield::server {
 namespace {
@@ -59,12 +60,20 @@ size_t IdTable::BytesToGrow(size_t size, size_t added) {
 void IdTable::Resize(Stripe& stripe, int log_size) {
   const Slots old_slots = stripe.slots();
   const Slots slots(new Entry[size_t{1} << log_size], log_size);
-  for (size_t from = 0; from < old_slots.size(); ++from) {
-    const Entry& entry = old_slots[from];
-    if (entry.location().empty()) continue;
-    size_t to = TicketOf(entry.key()).hash;
-    while (!slots[to].location().empty()) ++to;
-    slots[to].Set(entry.key(), entry.location());
+  // Whether a slot is in use cannot be predicted, so those that are get listed with no branch.
+  std::array<const Entry*, 256> used;
+  for (size_t from = 0; from < old_slots.size();) {
+    size_t count = 0;
+    for (const size_t end = std::min(from + used.size(), old_slots.size()); from < end; ++from) {
+      used[count] = &old_slots[from];
+      count += old_slots[from].location().empty() ? 0 : 1;
+    }
+    for (const Entry* entry : std::span(used).first(count)) {
+      size_t to = TicketOf(entry->key()).hash;
+      to += slots[to].location().empty() ? 0 : 1;  // Likewise for the first step.
+      while (!slots[to].location().empty()) ++to;
+      slots[to].Set(entry->key(), entry->location());
+    }
   }
   stripe.current.store(slots, std::memory_order_release);
   if (old_slots.entries() == &no_entry_) return;

@@ -94,17 +94,14 @@ class IdTable {
   // Where an integer id probably is, or nothing, found with no lock. Check it under the cell's.
   Location Peek(uint64_t id, uint64_t hash) const {
     const Slots slots = StripeOf(hash).slots();
-    // With no branch to mispredict, the look-ups of a burst overlap.
-    size_t step = 0;
-    for (size_t i = kPeekProbes - 1; i > 0; --i) step = slots[hash + i].key() == id ? i : step;
-    const Entry& entry = slots[hash + (slots[hash].key() == id ? 0 : step)];
+    const Entry& entry = slots[slots.Guess(id, hash)];
     return entry.key() == id ? entry.location() : Location();
   }
 
   // Sets the location of an entity that exists. No other thread may be using the table.
   void Relocate(Ticket ticket, Location location) {
     const Slots slots = StripeOf(ticket.hash).slots();
-    size_t i = ticket.hash;
+    size_t i = slots.Guess(ticket.key, ticket.hash);
     while (slots[i].key() != ticket.key) ++i;
     slots[i].Set(location);
   }
@@ -154,6 +151,14 @@ class IdTable {
     uint8_t log_size() const { return static_cast<uint8_t>(bits_); }
     size_t size() const { return size_t{1} << log_size(); }
     Entry& operator[](size_t index) const { return entries()[index & (size() - 1)]; }
+
+    // The index of `key` if it is among the first few from `hash`, or else `hash`. With no branch
+    // to mispredict, the look-ups of a burst overlap.
+    size_t Guess(Key key, uint64_t hash) const {
+      size_t step = 0;
+      for (size_t i = kPeekProbes - 1; i > 0; --i) step = (*this)[hash + i].key() == key ? i : step;
+      return hash + ((*this)[hash].key() == key ? 0 : step);
+    }
 
    private:
     uint64_t bits_ = 0;

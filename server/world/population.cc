@@ -346,8 +346,9 @@ size_t Population::Rehome(Cell& from) {
   const Slot size = from.size();
   const Slot first = size - std::min<Slot>(size, kMostRows);
   for (Slot slot = first; slot < size; ++slot) ids_.Prefetch(ids_.TicketOf(from.key(slot)).hash);
-  // About as many as each new cell will get, which saves growing it step by step.
-  const auto likely = static_cast<uint32_t>((size - first) * std::min(grid_.area_ratio(), 1.0));
+  // A few more than a new cell usually gets, which saves growing it step by step.
+  const double share = std::min(1.1 * grid_.area_ratio(), 1.0);
+  const auto likely = static_cast<uint32_t>((size - first) * share);
   for (Slot slot = first; slot < size; ++slot) {
     const Box position = from.position(slot);
     Cell& to = grid_.HomeOf(position);

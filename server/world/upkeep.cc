@@ -127,9 +127,10 @@ void Upkeep::Begin(Chore chore, std::vector<Tile*> tiles) {
 
 // Null after the last. Only upkeep frees tiles, and only between chores, so `tiles_` stays good
 // from slice to slice.
-Cell* Upkeep::NextCell() const {
-  if (next_cell_ == tiles_.size() * kCellsInTile) return nullptr;
-  return &tiles_[next_cell_ / kCellsInTile]->cells[next_cell_ % kCellsInTile];
+Cell* Upkeep::NextCell(size_t ahead) const {
+  const size_t index = next_cell_ + ahead;
+  if (index >= tiles_.size() * kCellsInTile) return nullptr;
+  return &tiles_[index / kCellsInTile]->cells[index % kCellsInTile];
 }
 
 void Upkeep::End() {
@@ -145,6 +146,7 @@ void Upkeep::ContinueResize(Budget& budget) {
   const std::lock_guard alone(population_.gate());
   while (Cell* cell = NextCell()) {
     if (budget.spent()) return;
+    if (const Cell* later = NextCell(1)) later->PrefetchAll();
     budget.Spend(kCellCost + population_.Rehome(*cell) * kRehomeCost);
     if (cell->size() == 0) ++next_cell_;
   }

@@ -63,7 +63,7 @@ class Upkeep {
   absl::Time ReviewDue(const Reviewed& reviewed) const;
   void Review(absl::Time now, Budget& budget);
   void Begin(Chore chore, std::vector<Tile*> tiles);
-  Cell* NextCell() const;
+  Cell* NextCell(size_t ahead = 0) const;
   void ContinueResize(Budget& budget);
   void ContinueExpiry(absl::Time now, Budget& budget);
   void End();

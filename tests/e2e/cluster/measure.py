@@ -44,8 +44,8 @@ def rates():
             subprocess.check_output([sys.argv[1], address, way])
             costs[way] = [after - earlier for after, earlier in zip(spent(), before)]
     times = [[float(word) for word in line.split()] for line in lines.splitlines()]
-    print(f"{'ns, and share of the rate':26}{'a move':>20}{'a query of a batch':>20}"
-          f"{'a lone query':>20}")
+    measures = ["a move", "holding 256 MiB", "a query of a batch", "a lone query"]
+    print(f"{'ns, and share of the rate':26}" + "".join(f"{measure:>20}" for measure in measures))
     for way, own in zip(ways, times):
         print(f"{way:26}" + "".join(f"{ns:14.1f} {base / ns:5.0%}"
                                     for ns, base in zip(own, times[0])))

@@ -1,5 +1,6 @@
 // cluster_rates ADDRESS WORLD [ADDRESS WORLD]...: times the same work at each address in turn, and
-// prints a line for each: the nanoseconds of a streamed move, a query in a batch and a lone query.
+// prints a line for each: the nanoseconds of a streamed move, the same by a writer that may hold
+// 256 MiB, a query in a batch and a lone query.
 
 #include <cstdlib>
 #include <iostream>
@@ -52,7 +53,11 @@ class Target {
   // Returns how many rows the queries found.
   size_t TakeTurn(const Scene& scene) {
     size_t rows = 0;
-    moves_.push_back(Nanoseconds([&] { Stream(scene); }) / (kFrames * kEntities));
+    const auto time_moves = [&](const WriterOptions& options) {
+      return Nanoseconds([&] { Stream(scene, options); }) / (kFrames * kEntities);
+    };
+    moves_.push_back(time_moves({}));
+    buffered_.push_back(time_moves({.max_buffered_bytes = size_t{256} << 20}));
     const auto ask_batches = [&] {
       for (size_t batch = 0; batch < kBatches; ++batch) {
         const absl::StatusOr<Answers> answers = world_.QueryBatch(scene.circles);
@@ -73,13 +78,14 @@ class Target {
   }
 
   void Print() const {
-    std::cout << Median(moves_) << ' ' << Median(batched_) << ' ' << Median(lone_) << '\n';
+    std::cout << Median(moves_) << ' ' << Median(buffered_) << ' ' << Median(batched_) << ' '
+              << Median(lone_) << '\n';
   }
 
  private:
   // Returns once all is stored.
-  void Stream(const Scene& scene) {
-    Writer writer = world_.OpenWriter();
+  void Stream(const Scene& scene, const WriterOptions& options) {
+    Writer writer = world_.OpenWriter(options);
     for (size_t sent = 0; sent < kFrames * kEntities; sent += kInBatch) {
       const auto part = [&](const auto& column) {
         return std::span(column).subspan(sent % kEntities, kInBatch);
@@ -92,6 +98,7 @@ class Target {
 
   World world_;
   std::vector<double> moves_;
+  std::vector<double> buffered_;
   std::vector<double> batched_;
   std::vector<double> lone_;
 };

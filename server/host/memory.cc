@@ -46,18 +46,25 @@ class Chore {
   steady_clock::time_point due_;
 };
 
-// Says when to give back what malloc has kept from a spurt of growth: once the spurt is over. A
-// steady load would only take that memory again, so each time it waits longer.
+// Says when to give back what malloc has kept from a spurt of growth: once the spurt is over, and
+// again when upkeep has freed the tables that it outgrew. A steady load would only take that memory
+// again, so each time it waits longer.
 class Spurts {
  public:
   bool HasOneEnded(size_t resident) {
     constexpr std::chrono::milliseconds kCalm(250);
+    constexpr std::chrono::seconds kUpkeep(2);
     const steady_clock::time_point now = steady_clock::now();
+    if (now >= again_) {
+      again_ = steady_clock::time_point::max();
+      return true;
+    }
     least_ = std::min(least_, resident);
     if (resident > level_ + kLeastRise) due_ = std::max(due_, now + kCalm);
     if (resident > level_ + kLeastRise || resident < level_) level_ = resident;
     if (now < due_ || resident < least_ + std::max(least_ / 16, 4 * kLeastRise)) return false;
     least_ = resident;
+    again_ = now + kUpkeep;
     due_ = now + rest_;
     rest_ = std::min<steady_clock::duration>(2 * rest_, std::chrono::minutes(1));
     return true;
@@ -67,6 +74,7 @@ class Spurts {
   size_t least_ = SIZE_MAX;  // Since the last one.
   size_t level_ = 0;
   steady_clock::time_point due_;
+  steady_clock::time_point again_ = steady_clock::time_point::max();
   steady_clock::duration rest_ = std::chrono::milliseconds(500);
 };
 

@@ -111,8 +111,17 @@ Findings RunGrowthSuite(size_t entities) {
 
 Findings RunMemorySuite(size_t entities, bool with_redis) {
   const Workload swarm = MakeWorkload("swarm", entities);
-  Findings findings = {MeasureServer(swarm).back()};
-  findings[0].target = AtAMillion(entities, AtMost(80));
+  // What malloc cannot give back differs from server to server.
+  const std::optional<Target> target = AtAMillion(entities, AtMost(80));
+  Findings servers(target ? kRounds : 1);
+  for (Finding& server : servers) server = MeasureServer(swarm).back();
+  std::ranges::sort(servers, {}, &Finding::value);
+  Findings findings = {servers[servers.size() / 2]};
+  findings[0].target = target;
+  if (target) {
+    absl::StrAppendFormat(&findings[0].detail, "; from %.0f to %.0f B", servers.front().value,
+                          servers.back().value);
+  }
   if (with_redis) {
     const std::unique_ptr<Service> redis = StartRedis();
     const double empty = BytesAtRest(*redis);

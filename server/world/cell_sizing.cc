@@ -25,9 +25,11 @@ constexpr double kUsualEntitiesInQuery = 40;
 constexpr double kFewestInCell = 14;
 constexpr double kMostInCell = 500;
 
-// The present size stays if it is within this factor of what the middle samples want. Sampling
-// noise alone then causes no resize, and nor does a world with crowds of two densities.
-constexpr double kTolerance = 1.2;
+// The present size stays if it is within these factors of what the middle samples want. Sampling
+// noise alone then causes no resize, and nor does a world with crowds of two densities. Cells that
+// are too small cost more than those that are too large.
+constexpr double kToleranceBelow = 1.1;
+constexpr double kToleranceAbove = 1.2;
 
 std::optional<Point> SamplePlace(const Population& population, size_t stripe, uint64_t seed) {
   const std::optional<IdTable::Ticket> ticket = population.ids().Sample(stripe, seed + stripe);
@@ -104,8 +106,8 @@ std::optional<Spacing> MeasureSpacing(const Population& population, uint64_t see
 }
 
 std::optional<double> BetterCellSize(double present, const Spacing& spacing, double query_width) {
-  if (present >= BestCellSize(spacing.close, query_width) / kTolerance &&
-      present <= BestCellSize(spacing.wide, query_width) * kTolerance) {
+  if (present >= BestCellSize(spacing.close, query_width) / kToleranceBelow &&
+      present <= BestCellSize(spacing.wide, query_width) * kToleranceAbove) {
     return std::nullopt;
   }
   return BestCellSize(spacing.typical, query_width);

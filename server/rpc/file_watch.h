@@ -3,12 +3,13 @@
 //   auto watch = FileWatch::Start({{"--tokens", path}}, "the earlier tokens stay",
 //                                 [&](const FileWatch::Texts& texts) { return Use(texts[0]); });
 //
-// It has a thread of its own, and keeps no text.
+// It has a thread of its own, and keeps no text but that of a pipe among other files.
 
 #pragma once
 
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <thread>
@@ -39,11 +40,13 @@ class FileWatch {
   FileWatch(std::vector<FlagFile> files, std::string consequence, Adopt adopt)
       : files_(std::move(files)), consequence_(std::move(consequence)), adopt_(std::move(adopt)) {}
 
-  void Watch(const std::stop_token& stop, size_t handled) const;
+  absl::StatusOr<Texts> Read() const;
+  void Watch(const std::stop_token& stop, size_t in_use) const;
 
   const std::vector<FlagFile> files_;
   const std::string consequence_;
   const Adopt adopt_;
+  std::map<size_t, std::string> piped_;  // By position in `files_`.
   std::jthread thread_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <openssl/err.h>
+#include <openssl/pem.h>
 #include <openssl/ssl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -31,6 +32,14 @@ constexpr std::pair<std::string_view, std::string TlsFiles::*> kFlags[] = {
     {"--tls-client-ca", &TlsFiles::client_ca},
     {"--tls-peer-ca", &TlsFiles::peer_ca}};
 
+// OpenSSL would take a list of revocations alone for a list of authorities, and gRPC would not.
+bool HasCertificate(const std::string& path) {
+  const std::unique_ptr<BIO, decltype(&BIO_free)> file(BIO_new_file(path.c_str(), "r"), BIO_free);
+  const std::unique_ptr<X509, decltype(&X509_free)> first(
+      file ? PEM_read_bio_X509_AUX(file.get(), nullptr, nullptr, nullptr) : nullptr, X509_free);
+  return first != nullptr;
+}
+
 // Loads `copy`, which has the text of `file`, into `tls`.
 absl::Status Check(const FlagFile& file, const std::string& copy, SSL_CTX* tls) {
   const auto expect = [&](bool holds, std::string_view expected) {
@@ -49,8 +58,9 @@ absl::Status Check(const FlagFile& file, const std::string& copy, SSL_CTX* tls) 
                       SSL_CTX_check_private_key(tls) == 1,
                   "the key of --tls-cert, in PEM with no password");
   }
-  return expect(SSL_CTX_load_verify_locations(tls, copy.c_str(), nullptr) == 1,
-                "a list of certificates in PEM");
+  return expect(
+      HasCertificate(copy) && SSL_CTX_load_verify_locations(tls, copy.c_str(), nullptr) == 1,
+      "a list of certificates in PEM");
 }
 
 auto Provider(const TlsFiles& files, const std::string& authorities) {

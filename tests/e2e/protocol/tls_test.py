@@ -1,6 +1,9 @@
 """TLS and mutual TLS, with certificates that are replaced while the server runs."""
 
+import os
+import subprocess
 import tempfile
+import threading
 import time
 import unittest
 
@@ -79,7 +82,20 @@ class Tls(unittest.TestCase):
         self.assertIn("the earlier TLS files stay", self.server.log())
         self.assertEqual(code_of(self.connect(self.ours)), Code.OK)
 
-    def test_a_new_client_authority_is_taken_up(self):
+    def test_a_list_of_revocations_is_no_authority(self):
+        folder = self.cert.parent
+        (folder / "index").touch()
+        (folder / "ca.cnf").write_text("[ca]\ndefault_ca = own\n[own]\ndatabase = index\n")
+        subprocess.run(["openssl", "ca", "-gencrl", "-config", "ca.cnf", "-cert", self.cert,
+                        "-keyfile", self.key, "-md", "sha256", "-crldays", "1", "-out", "crl"],
+                       cwd=folder, check=True, capture_output=True)
+        with self.assertRaisesRegex(AssertionError, "--tls-client-ca .* is not a list"):
+            self.start("--tls-client-ca", folder / "crl")
+
+    def test_a_new_client_authority_is_taken_up_though_the_key_came_from_a_pipe(self):
+        key, self.key = self.key.read_bytes(), self.key.with_name("pipe")
+        os.mkfifo(self.key)
+        threading.Thread(target=self.key.write_bytes, args=[key], daemon=True).start()
         trusted = self.cert.with_name("trusted")
         trusted.write_bytes(self.ours.cert.read_bytes())
         self.start("--tls-client-ca", trusted)

@@ -153,7 +153,8 @@ class Mapper {
       return Missing("x and y",
                      source_ == NamesOf::kTable
                          ? "name them with --x and --y, or give --columns if there is no header"
-                         : "name them with --x and --y, or an array of entities with --rows");
+                         : "name them with --x and --y, or choose the objects with --rows or "
+                           "--ignore");
     }
     if (choices_.frames && !map_[Field::kFrame]) return Missing("frame", "name it with --frame");
     return absl::OkStatus();

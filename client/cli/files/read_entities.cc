@@ -30,7 +30,7 @@ absl::StatusOr<Reading> ReadByKind(TextInput& input, const ReadOptions& options,
   if (!kind.ok()) return kind.status();
   if (*kind == FileKind::kTable || options.separator) {
     if (options.rows)
-      return absl::FailedPreconditionError("the file is not JSON; leave out --rows");
+      return absl::FailedPreconditionError("the file is read as a table; leave out --rows");
     return ReadTable(input, options, sink);
   }
   if (options.columns) {

@@ -11,43 +11,68 @@ namespace nearfield::cli {
 namespace {
 
 // These bound its memory.
-constexpr size_t kMostKeys = 200;
-constexpr size_t kLongestKey = 256;
+constexpr size_t kMostNames = 200;
+constexpr size_t kLongestName = 256;
+constexpr size_t kItemsInPosition = 2;
 
-void Note(const std::string& key, std::vector<std::string>& keys) {
-  if (keys.size() < kMostKeys) keys.push_back(key.substr(0, kLongestKey));
+absl::Status MapPosition(const std::vector<std::string>& columns, ColumnChoices choices) {
+  choices.frames = false;
+  return MapColumns(columns, choices, NamesOf::kObject).status();
 }
 
-bool NameAPosition(const std::vector<std::string>& keys, ColumnChoices choices) {
-  choices.frames = false;
-  return MapColumns(keys, choices, NamesOf::kObject).ok();
+// Two positions, which are a fault of the whole file, count too.
+bool MayBeAnEntity(const std::vector<std::string>& columns, const ColumnChoices& choices) {
+  return absl::c_linear_search(columns, "geometry.type") ||
+         !IsOfOneRow(MapPosition(columns, choices));
 }
 
 }  // namespace
 
 absl::Status Outline::Open(Container container, Place place) {
-  if (depth_ == 0) place_ = place;
-  if (depth_ == 1) {
-    in_list_ = container == Container::kArray && !keys_.empty() && keys_.size() < kMostKeys;
-    if (in_list_) lists_.push_back({keys_.back()});
+  if (levels_.empty()) {
+    place_ = place;
+    levels_.push_back(container == Container::kObject ? Level{.prefix = ""} : Level{});
+  } else {
+    levels_.push_back(LevelWithin(levels_.back(), container));
   }
-  if (depth_ == 2 && in_list_ && container == Container::kObject) ++lists_.back().objects;
-  ++depth_;
   return next_.Open(container, place);
 }
 
+Outline::Level Outline::LevelWithin(Level& parent, Container container) {
+  const bool is_array = container == Container::kArray;
+  ++parent.items;
+  if (parent.is_list && !is_array && ++lists_.back().objects == 1) {
+    return {.prefix = "", .within_list = true};
+  }
+  if (!parent.prefix || parent.is_array || parent.prefix->size() + key_.size() > kLongestName) {
+    return {};
+  }
+  const bool is_list = is_array && !parent.within_list && lists_.size() < kMostNames;
+  if (is_list) lists_.push_back({*parent.prefix + key_});
+  return {*parent.prefix + key_ + '.', is_array, is_list, parent.within_list};
+}
+
 absl::Status Outline::Close() {
-  --depth_;
+  levels_.pop_back();
   return next_.Close();
 }
 
 void Outline::Key(const std::string& key) {
-  if (depth_ == 1) Note(key, keys_);
-  if (depth_ == 3 && in_list_ && lists_.back().objects == 1) Note(key, lists_.back().first_keys);
+  if (levels_.back().prefix) key_.assign(key, 0, kLongestName);
   next_.Key(key);
 }
 
-absl::Status Outline::Scalar(Cell cell) { return next_.Scalar(std::move(cell)); }
+absl::Status Outline::Scalar(Cell cell) {
+  if (levels_.empty() || !levels_.back().prefix) return next_.Scalar(std::move(cell));
+  Level& level = levels_.back();
+  std::vector<std::string>& columns = level.within_list ? lists_.back().first_columns : columns_;
+  if (columns.size() < kMostNames && (!level.is_array || level.items < kItemsInPosition)) {
+    columns.push_back(*level.prefix + (level.is_array ? std::to_string(level.items) : key_));
+  }
+  ++level.items;
+  is_feature_collection_ |= levels_.size() == 1 && cell.text == "FeatureCollection";
+  return next_.Scalar(std::move(cell));
+}
 
 absl::Status Outline::CheckListsTaken(const ReadOptions& options) const {
   absl::Status status;
@@ -62,9 +87,8 @@ absl::Status Outline::CheckListsTaken(const ReadOptions& options) const {
 absl::Status Outline::CheckListsPassedOver(const ReadOptions& options) const {
   absl::Status status;
   for (const List& list : lists_) {
-    if (list.objects < 2 || absl::c_linear_search(options.choices.ignored, list.name)) continue;
-    if (absl::c_linear_search(list.first_keys, "geometry") ||
-        NameAPosition(list.first_keys, options.choices)) {
+    if (list.objects > 1 && !IsIgnored(list.name, options) &&
+        MayBeAnEntity(list.first_columns, options.choices)) {
       status.Update(CheckNotBoth(list, options));
     }
   }
@@ -72,7 +96,9 @@ absl::Status Outline::CheckListsPassedOver(const ReadOptions& options) const {
 }
 
 absl::Status Outline::CheckNotBoth(const List& list, const ReadOptions& options) const {
-  if (options.rows || !NameAPosition(keys_, options.choices)) return absl::OkStatus();
+  if (options.rows || is_feature_collection_ || !MapPosition(columns_, options.choices).ok()) {
+    return absl::OkStatus();
+  }
   return OfWholeFile(FaultAt(
       place_, absl::StrFormat("both this object and those in its %1$s could be entities; give "
                               "--rows %1$s for those, or --ignore %1$s for this one",

@@ -1,5 +1,6 @@
-// Notes the members of a JSON value's outer object, to tell when it is unclear whether that object
-// is an entity or only holds a list of them, as in {"lat": 1, "lon": 2, "results": [...]}.
+// Notes the columns and lists of a JSON value's outer object, to tell when it is unclear whether
+// that object is an entity or only holds a list of them, as in {"lat": 1, "lon": 2, "results":
+// [...]}.
 //
 //   Outline outline(builder);
 //   absl::Status parsed = ParseJsonValue(input, false, outline);
@@ -10,6 +11,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,21 +36,33 @@ class Outline : public JsonHandler {
   absl::Status CheckListsPassedOver(const ReadOptions& options) const;
 
  private:
-  // A member that is an array.
+  // An array within the outer object, but within no other array.
   struct List {
     std::string name;
     size_t objects = 0;
-    std::vector<std::string> first_keys;
+    std::vector<std::string> first_columns;
   };
 
+  // An object or an array that is open.
+  struct Level {
+    // What goes before the names of its columns. If unset, they are not noted.
+    std::optional<std::string> prefix;
+    bool is_array = false;
+    bool is_list = false;      // It is the last of `lists_`.
+    bool within_list = false;  // Its columns are those of that list's first object.
+    size_t items = 0;
+  };
+
+  Level LevelWithin(Level& parent, Container container);
   absl::Status CheckNotBoth(const List& list, const ReadOptions& options) const;
 
   JsonHandler& next_;
-  size_t depth_ = 0;
   Place place_;
-  std::vector<std::string> keys_;
+  std::vector<Level> levels_;
+  std::string key_;
+  std::vector<std::string> columns_;
   std::vector<List> lists_;
-  bool in_list_ = false;
+  bool is_feature_collection_ = false;
 };
 
 }  // namespace nearfield::cli

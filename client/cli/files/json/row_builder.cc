@@ -22,10 +22,15 @@ absl::Status NoObject(Place place) {
 
 }  // namespace
 
+bool IsIgnored(absl::string_view name, const ReadOptions& options) {
+  return absl::c_any_of(options.choices.ignored, [&](const std::string& ignored) {
+    return absl::EqualsIgnoreCase(name, ignored);
+  });
+}
+
 bool NamesRows(absl::string_view name, const ReadOptions& options) {
   if (options.rows) return name == *options.rows;
-  return (name == "features" || name == "entities") &&
-         !absl::c_linear_search(options.choices.ignored, name);
+  return (name == "features" || name == "entities") && !IsIgnored(name, options);
 }
 
 absl::Status RowBuilder::Open(Container container, Place place) {
@@ -33,7 +38,9 @@ absl::Status RowBuilder::Open(Container container, Place place) {
     return OfWholeFile(FaultAt(place, "the JSON is nested too deeply; flatten it"));
   }
   const bool object = container == Container::kObject;
-  if (object && !levels_.empty() && levels_.back().role == Role::kRowsOrList) BecomeCollection();
+  if (object && !levels_.empty() && levels_.back().role == Role::kRowsOrList) {
+    if (absl::Status refused = BecomeCollection(); !refused.ok()) return refused;
+  }
 
   Level level{.role = object ? Role::kRow : Role::kRows, .place = place};
   if (!levels_.empty()) {
@@ -119,11 +126,15 @@ RowBuilder::Role RowBuilder::RoleWithin(const Level& parent, Container container
 }
 
 // The array that is open holds rows, so the object around it is not one.
-void RowBuilder::BecomeCollection() {
+absl::Status RowBuilder::BecomeCollection() {
   auto level = levels_.rbegin();
-  *level = {.role = Role::kRows};
+  const Level list = std::exchange(*level, {.role = Role::kRows});
   while (std::exchange((++level)->role, Role::kCollection) != Role::kRow) continue;
   in_collection_ = true;
+  absl::Status taken;
+  for (size_t item = 0; item < list.items && taken.ok(); ++item)
+    taken = sink_(NoObject(list.place));
+  return taken;
 }
 
 std::optional<std::string> RowBuilder::NameWithin(const Level& parent) const {
@@ -176,7 +187,7 @@ absl::Status RowBuilder::FinishRow() {
   if (options_.rows && !in_collection_) {
     return OfWholeFile(FaultAt(
         row_->row.place, absl::StrCat("no array of objects is called ", Quoted(*options_.rows),
-                                      "; give --rows one of ", QuotedList(row_->names))));
+                                      "; give --rows the name of one, or leave it out")));
   }
   if (type == "Topology") {
     return absl::FailedPreconditionError("the file is TopoJSON; save it as GeoJSON");

@@ -31,6 +31,9 @@ struct NamedRow {
   FileRow row;
 };
 
+// Whether --ignore names an array.
+bool IsIgnored(absl::string_view name, const ReadOptions& options);
+
 // Whether an array of objects under this name is the rows, rather than a column of one.
 bool NamesRows(absl::string_view name, const ReadOptions& options);
 
@@ -75,7 +78,7 @@ class RowBuilder : public JsonHandler {
   };
 
   Role RoleWithin(const Level& parent, Container container) const;
-  void BecomeCollection();
+  absl::Status BecomeCollection();
   std::optional<std::string> NameWithin(const Level& parent) const;
   void StartRow(Place place);
   void AddCell(std::string name, Cell cell);

@@ -46,9 +46,9 @@ class Objects(FilesTest):
         ], "--rows", "data.items")
         self.assertAllGive(TWO, [json.dumps([{"rows": [{**A, "rows": [B]}]}, {"rows": [B]}])],
                            "--rows", "rows")
-        self.assertRefused({json.dumps({"results": [A, B]}): "an array of entities with --rows"})
+        self.assertRefused({json.dumps({"results": [A, B]}): "choose the objects with --rows"})
         self.assertRefused({json.dumps({**A, "results": [B]}): 'is called "result"; give --rows',
-                            "x,y\n1,2\n": "the file is not JSON"}, "--rows", "result")
+                            "x,y\n1,2\n": "read as a table"}, "--rows", "result")
 
     def test_an_object_with_both_a_position_and_a_list_of_entities_needs_a_flag(self):
         outer = {"id": 9, "x": 0, "y": 0}
@@ -57,6 +57,16 @@ class Objects(FilesTest):
             self.assertRefused(dict.fromkeys(files, f'give --rows "{name}" for those, or --ignore'))
             self.assertAllGive(TWO, files, "--rows", name)
             self.assertAllGive([point(9, 0, 0)], files, "--ignore", name)
+        self.assertRefused({lines(file): f'give --rows "{name}"' for name, file in [
+            ("near", {**outer, "near": [{"location": {"lat": 1, "lon": 2}}] * 2}),
+            ("near", {"location": {"lat": 5, "lon": 6}, "near": [A, B]}),
+            ("near", {**outer, "near": [{**A, "lat": 1, "lon": 2}] * 2}),
+            ("near", {**outer, "near": [feature(at(1, 2))] * 2}),
+            ("reply.items", {**outer, "reply": {"items": [A, B]}}),
+            ("entities", {"pos": [5, 6], "entities": [A]})]})
+        self.assertAllGive([point(9, 0, 0)], [lines({**outer, "Near": [A, B]})], "--ignore", "near")
+        self.assertAllGive(TWO[:1], [
+            lines({"type": "FeatureCollection", **outer, "features": [feature(at(1.5, -2))]})])
         self.assertRefused({lines({**A, "features": [{"wifi": True}]}): '--ignore "features"'})
         self.assertAllGive(TWO, [lines({**A, "path": [A, B]}, {**B, "path": [A, B]})])
         self.assertAllGive(TWO[:1], [lines({**A, "bag": [{"coins": 3}, {"keys": 1}]})])
@@ -85,6 +95,7 @@ class Objects(FilesTest):
             '{"x": 1, "y": 2,}': "line 1, column 17: this is not JSON",
             "{'x': 1, 'y': 2}": "double quotes",
             '[{"x": 1, "y": 2},\n': "ends too soon",
+            lines({"entities": [None, A]}): "line 1, column 14: an entity must be an object",
             "[[1, 2]]": "line 1, column 2: an entity must be an object",
             '{"a": 1}': 'no x and y among the columns "a"; name them with --x and --y',
             lines(A, {"x": 1, "y": 2}): "line 2, column 1: some rows have an id",

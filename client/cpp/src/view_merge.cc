@@ -121,11 +121,13 @@ class ViewMerge::Pass {
     Append(id, state, merge_.next_);
   }
 
-  // For a member that is in the snapshot too.
+  // For a member that is in the snapshot too. A trigger zone keeps what its caller was last told,
+  // so that the difference is still there to report if the view comes to have moves.
   void Refresh(const Key& id, const State& old) {
     const State state(round_.entered[rest_.entered.first++]);
+    if (rest_.no_moves) return Append(id, old, merge_.next_);
     const bool displaced = merge_.columns_.position && state.box != old.box;
-    if (!rest_.no_moves && (displaced || state.tags != old.tags || state.data != old.data)) {
+    if (displaced || state.tags != old.tags || state.data != old.data) {
       ViewEvent& event = Report(ViewEvent::kMove, NextRow());
       event.tags_changed = state.tags != old.tags;
       event.data_changed = state.data != old.data;

@@ -87,7 +87,9 @@ class ViewCopies:
             sources[among(old["views"], snapshots)] = -1
         sources[at_left] = -1
         sources[at_moved] = count + np.arange(len(at_moved))
-        sources[at_known] = of_entered[known]
+        # A trigger zone keeps what its caller was last told, in case it comes to have moves.
+        refreshed = among(wire.entered["views"][known], filter(has_moves, snapshots))
+        sources[at_known] = np.where(refreshed, of_entered[known], at_known)
         order = np.insert(sources, at_entered[~known], of_entered[~known])
         self._members = pick(pool, order[order >= 0])
 
@@ -100,8 +102,7 @@ class ViewCopies:
             before, after = pick(pool, at_known), pick(pool, of_entered[known])
             tags_changed[at_known] = _differ(before, after, "tags")
             data_changed[at_known] = _differ(before, after, "data")
-            is_move[at_known] = _differ(before, after, "tags", "data", *_POSITION) & among(
-                after["views"], filter(has_moves, snapshots))
+            is_move[at_known] = refreshed & _differ(before, after, "tags", "data", *_POSITION)
 
         enters = pick(wire.entered, ~known)
         moves = pick(pool, sources[is_move])

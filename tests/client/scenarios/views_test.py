@@ -198,3 +198,23 @@ class Interruptions(Scenario):
             patiently(world.info)
             writer.apply(*(model.apply(random_change(random, ids)) for _ in range(3)))
             watcher.check()
+
+    def test_a_trigger_zone_that_gains_moves_while_cut_off_reports_those_it_held_back(self):
+        self.start()
+        relay = self.enterContext(Relay(self.server.port))
+        self.connect(relay.address)
+        world = self.create()
+        world.apply(put([5], x=1))
+        views = world.views(on_request=True)
+        views.put_view(view="1", range=NEAR, no_moves=True)
+        self.assertEqual(events_of(*views.catch_up()), [("1", "enter", "5")])
+        world.apply(put([5], x=2))
+        relay.cut()
+        self.assertEqual(events_of(*views.catch_up()), [])
+
+        relay.refusing = True
+        relay.cut()
+        views.put_view(view="1", range=NEAR)
+        relay.refusing = False
+        self.assertEqual(events_of(*views.catch_up()), [("1", "move", "5")])
+        self.assertEqual(views.contents(view="1")["rows"][0]["box"][0], 2)

@@ -45,7 +45,8 @@ export class ViewMerge {
         if (!snapshot) throw misfit();
         const now = new Member(entered, rest.entered++);
         if (!snapshot.noMoves) this.#compare(rest.view, member, now);
-        next.push(now);
+        // A trigger zone keeps what its caller was last told, in case it comes to have moves.
+        next.push(snapshot.noMoves ? member : now);
       } else if (snapshot) {
         this.#report(rest.view, EventFlags.leave, member);
       } else {

@@ -195,12 +195,12 @@ void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
   ForEachRow(put.ids, rows, find_home, [&](const Lead& lead) {
     if (!MoveInPlace(put, lead, tally)) PutRow(put, lead, tally);
   });
+  changes_ += rows.size();
   if (tally.added != 0) size_ += tally.added;
   if (tally.data_bytes != 0) data_bytes_ += tally.data_bytes;
   owned_.Add(edit.author, tally.claimed);
   CountTiles();
   NoteDeadline(tally.earliest_deadline);
-  changes_ += rows.size();
 }
 
 template <typename Condition>
@@ -246,8 +246,8 @@ void Population::Apply(const Remove& remove, RowRange rows, Edit& edit) {
   });
   LogRemoved(logged);
   owned_.Add(edit.author, -own);
-  size_ -= removed;
   changes_ += removed;
+  size_ -= removed;
 }
 
 void Population::HandOver(const IdColumn& ids, RowRange rows, std::optional<Owner> to, Edit& edit) {
@@ -291,8 +291,8 @@ void Population::Expire(IdTable::Ticket ticket, absl::Time now) {
   RepairHint(filler);
   LogRemoved(logged);
   owned_.Add(owner, -1);
-  --size_;
   ++changes_;
+  --size_;
 }
 
 void Population::Restore(const EntityTable& table, RowRange rows) {
@@ -324,8 +324,8 @@ void Population::Restore(const EntityTable& table, RowRange rows) {
     if (value(table.deadlines) != 0) NoteDeadline(table.deadlines[row]);
     owned_.Add(value(table.owners), 1);
   });
-  size_ += static_cast<int64_t>(rows.size());
   changes_ += rows.size();
+  size_ += static_cast<int64_t>(rows.size());
   CountTiles();
 }
 

@@ -70,8 +70,9 @@ class Population {
   Scales& scales() const { return *scales_; }
   const std::shared_ptr<Scales>& shared_scales() const { return scales_; }
 
-  // These need no gate, and lag while changes are under way.
-  size_t size() const { return std::max<int64_t>(size_.load(std::memory_order_relaxed), 0); }
+  // These need no gate, and lag while changes are under way. `changes` rises before `size` moves,
+  // so that nobody who has seen the new size takes the world for unchanged.
+  size_t size() const { return std::max<int64_t>(size_, 0); }
   size_t data_bytes() const { return std::max<int64_t>(data_bytes_, 0); }
   uint64_t changes() const { return changes_.load(); }
   size_t tile_count() const { return tile_count_.load(std::memory_order_relaxed); }

@@ -7,9 +7,9 @@ set(environment PYTHONPATH=${path} SERVER_PROGRAM=$<TARGET_FILE:nearfield-server
 get_property(drivers GLOBAL PROPERTY NEARFIELD_DRIVERS)
 list(JOIN drivers , drivers)
 
-foreach(name credentials_test failover_test.Crashes failover_test.FormerHolders
-             failover_test.Outages forwarding_test history_test node_test placement_test
-             store_trouble_test)
+file(GLOB tests CONFIGURE_DEPENDS *_test.py)
+foreach(test IN LISTS tests)
+  get_filename_component(name ${test} NAME_WE)
   add_test(NAME cluster.${name}
     COMMAND ${NEARFIELD_PYTHON} -B -m unittest --verbose --buffer ${name}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

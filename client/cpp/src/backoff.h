@@ -40,7 +40,8 @@ class Backoff {
 
  private:
   static constexpr absl::Duration kFirst = absl::Milliseconds(20);
-  static constexpr absl::Duration kLast = absl::Seconds(1);
+  // After a crash, the server waits only a few seconds for its writers.
+  static constexpr absl::Duration kLast = absl::Milliseconds(500);
 
   absl::Duration longest_ = kFirst;
   int redirects_ = 0;  // In a row.

@@ -68,7 +68,8 @@ class GrpcStream final : public Stream,
     if (deadline != absl::InfiniteFuture()) context_.set_deadline(absl::ToChronoTime(deadline));
     // The headers then share a packet with the first message.
     context_.set_initial_metadata_corked(true);
-    grpc::GenericStub(node_->channel).PrepareBidiStreamingCall(&context_, method_, {}, this);
+    grpc::GenericStub(shared_->router.ChannelTo(*node_))
+        .PrepareBidiStreamingCall(&context_, method_, {}, this);
     AddHold();
     StartCall();
   }
@@ -156,7 +157,11 @@ class GrpcStream final : public Stream,
       return Miss::kRedirected;
     }
     router.Avoid(world_, *node_);
-    return !answered_ && NeverLeft(status) ? Miss::kUnreachable : Miss::kNone;
+    if (answered_ || !NeverLeft(status)) return Miss::kNone;
+    // A channel looks its host up again only after 30 seconds, or minutes if that failed, and a
+    // server may well return at another address.
+    router.HangUp(*node_);
+    return Miss::kUnreachable;
   }
 
   const std::string method_;
@@ -205,7 +210,7 @@ grpc::ChannelArguments ArgumentsFor(const ClientOptions& options, bool direct) {
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   // The default wait grows to two minutes, long after a restarted server is back.
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2'000);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 500);
   // Finds a server that vanished without closing. It permits a ping every 5 seconds. A single
   // server is worth waiting for, whereas a node's worlds soon open elsewhere.
   const int patience_ms = direct ? 4'000 : 20'000;

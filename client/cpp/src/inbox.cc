@@ -31,6 +31,7 @@ void Inbox::Hear(const Ack& notice) {
   outcome_.notices_dropped += notice.notice() - heard_ - 1;
   heard_ = notice.notice();
   unconfirmed_bytes_ += kNoticeOverhead + notice.ByteSizeLong();
+  unconfirmed_gain_ |= notice.gained().ids_size() + notice.gained().string_ids_size() > 0;
 
   AppendOutcome(notice.outcome(), max_outcome_ids_, outcome_);
   outcome_.gained_not_listed += AppendIds(notice.gained(), max_outcome_ids_, outcome_.gained);
@@ -58,10 +59,13 @@ void Inbox::RestoreOutcome() { outcome_ = std::exchange(outcome_before_commit_, 
 
 uint64_t Inbox::Confirm() {
   unconfirmed_bytes_ = 0;
+  unconfirmed_gain_ = false;
   return heard_;
 }
 
-bool Inbox::confirmation_due() const { return unconfirmed_bytes_ >= kWorthConfirmingBytes; }
+bool Inbox::confirmation_due() const {
+  return unconfirmed_gain_ || unconfirmed_bytes_ >= kWorthConfirmingBytes;
+}
 
 Outcome Inbox::TakeOutcome() {
   outcome_.incarnation = incarnation_;

@@ -48,7 +48,8 @@ class Inbox {
   uint64_t heard() const { return heard_; }
   // The same, for a message that tells the server so.
   uint64_t Confirm();
-  // The server is keeping enough for this writer to be worth a message of its own.
+  // It is worth a message of its own: the server is keeping much for this writer, or would give
+  // what it has gained back to the giver.
   bool confirmation_due() const;
 
   Outcome TakeOutcome();
@@ -75,6 +76,7 @@ class Inbox {
   uint64_t missed_tick_ = 0;
   uint64_t heard_ = 0;
   size_t unconfirmed_bytes_ = 0;
+  bool unconfirmed_gain_ = false;
 };
 
 }  // namespace nearfield::internal

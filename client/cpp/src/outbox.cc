@@ -14,13 +14,16 @@ constexpr size_t kMaxBatchBytes = size_t{512} << 10;
 // A batch this large outweighs the cost of a message, so it does not wait for the last one's ack.
 constexpr size_t kWorthSendingBytes = size_t{128} << 10;
 
+constexpr size_t kMaxOrderBytes = 10;
+
 }  // namespace
 
 Outbox::Outbox(const ServerLimits& limits, const WriterOptions& options)
     : worker_(options.worker),
       capacity_bytes_(worker_ ? options.max_tick_bytes : options.max_buffered_bytes),
       max_batch_bytes_(std::min({kMaxBatchBytes, RoomForRows(limits), capacity_bytes_ / 4})),
-      max_groups_(limits.max_groups) {}
+      max_groups_(limits.max_groups),
+      max_orders_(RoomForRows(limits) / kMaxOrderBytes) {}
 
 size_t Outbox::Add(const Change& change) {
   const size_t taken = gathering_.Append(change, max_batch_bytes_, max_groups_);
@@ -45,7 +48,7 @@ void Outbox::End(uint64_t commit_tick) {
   request->set_sequence(++ended_);
   request->set_commit_tick(commit_tick);
   *request->mutable_groups() = gathering_.Take();
-  batches_.push_back({std::move(request), bytes});
+  batches_.push_back({.request = std::move(request), .bytes = bytes});
   ended_bytes_ += bytes;
 }
 
@@ -61,7 +64,8 @@ bool Outbox::AskToStore(std::optional<uint64_t> last) {
   // A worker's batches are stored with their tick.
   if (worker_ || marks_.stored == sent_) return false;
   const bool closing = last.has_value() && sent_ >= *last && asked_to_store_ < *last;
-  const bool filling = bytes() >= capacity_bytes_ / 2 && marks_.stored >= asked_to_store_;
+  const bool half_full = bytes() >= capacity_bytes_ / 2 || batches_.size() >= max_orders_ / 2;
+  const bool filling = half_full && marks_.stored >= asked_to_store_;
   if (closing || filling) asked_to_store_ = sent_;
   return closing || filling;
 }
@@ -87,6 +91,24 @@ bool Outbox::Resume(const Marks& marks) {
   sent_ = marks.received;
   asked_to_store_ = 0;
   return true;
+}
+
+bool Outbox::KeepOrders(uint64_t last, std::span<const uint64_t> orders) {
+  if (orders.size() > last || last > ended_) return false;
+  uint64_t batch = last - orders.size();
+  for (const uint64_t order : orders) {
+    if (++batch > marks_.stored) batches_[batch - marks_.stored - 1].order = order;
+  }
+  return true;
+}
+
+std::vector<uint64_t> Outbox::Orders() const {
+  std::vector<uint64_t> orders;
+  for (const EndedBatch& batch : batches_) {
+    if (!batch.order.has_value() || orders.size() == max_orders_) break;
+    orders.push_back(*batch.order);
+  }
+  return orders;
 }
 
 void Outbox::Abandon() {

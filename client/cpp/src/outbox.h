@@ -15,6 +15,8 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "client/cpp/src/batch_encoder.h"
 #include "client/cpp/src/change.h"
@@ -66,6 +68,13 @@ class Outbox {
   // stored.
   bool Resume(const Marks& marks);
 
+  // Keeps the places in the world's order of the batches that end with `last`, which a crash does
+  // not change. False if there are not so many.
+  bool KeepOrders(uint64_t last, std::span<const uint64_t> orders);
+
+  // Those of the batches after the stored one, as far as they are known.
+  std::vector<uint64_t> Orders() const;
+
   // Frees what will now never be sent. The outbox takes nothing afterwards.
   void Abandon();
 
@@ -73,6 +82,7 @@ class Outbox {
   struct EndedBatch {
     std::shared_ptr<const v1::StreamUpdatesRequest> request;
     size_t bytes = 0;
+    std::optional<uint64_t> order;
   };
 
   void End(uint64_t commit_tick);
@@ -81,6 +91,8 @@ class Outbox {
   const size_t capacity_bytes_;
   const size_t max_batch_bytes_;
   const size_t max_groups_;
+  // How many fit in the message that resumes.
+  const size_t max_orders_;
 
   BatchEncoder gathering_;
   // The batches after `marks_.stored`, up to `ended_`.

@@ -33,6 +33,19 @@ std::shared_ptr<const Node> Router::Choose(const std::string& world) {
   return holder != holders_.end() ? holder->second : listed_[current_];
 }
 
+std::shared_ptr<grpc::Channel> Router::ChannelTo(const Node& node) {
+  const std::lock_guard lock(mutex_);
+  if (node.channel == nullptr) node.channel = dial_(node.address);
+  return node.channel;
+}
+
+void Router::HangUp(const Node& node) {
+  // Outlives the lock, since a channel's end may run the callbacks of other calls.
+  std::shared_ptr<grpc::Channel> old;
+  const std::lock_guard lock(mutex_);
+  old.swap(node.channel);
+}
+
 void Router::Learn(const std::string& world, const std::string& holder) {
   const std::lock_guard lock(mutex_);
   if (holders_.size() >= kMostHolders) holders_.erase(holders_.begin());
@@ -57,7 +70,7 @@ void Router::Avoid(const std::string& world, const Node& node) {
 std::shared_ptr<const Node> Router::NodeAt(const std::string& address) {
   if (auto known = nodes_[address].lock()) return known;
   std::erase_if(nodes_, [](const auto& entry) { return entry.second.expired(); });
-  auto node = std::make_shared<const Node>(Node{address, dial_(address)});
+  auto node = std::make_shared<const Node>(Node{.address = address});
   nodes_[address] = node;
   return node;
 }

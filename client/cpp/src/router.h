@@ -26,7 +26,8 @@ namespace nearfield::internal {
 
 struct Node {
   std::string address;
-  std::shared_ptr<grpc::Channel> channel;
+  // Under the router's lock. Null until it is needed, and after HangUp.
+  mutable std::shared_ptr<grpc::Channel> channel;
 };
 
 // Never empty.
@@ -42,6 +43,10 @@ class Router {
 
   // `world` is empty for a call that concerns none.
   std::shared_ptr<const Node> Choose(const std::string& world);
+
+  std::shared_ptr<grpc::Channel> ChannelTo(const Node& node);
+  // The next call to `node` gets a new channel. The old one goes with its last call.
+  void HangUp(const Node& node);
 
   void Learn(const std::string& world, const std::string& holder);
   void Forget(const std::string& world);

@@ -1,6 +1,7 @@
 #include "client/cpp/src/writer_link.h"
 
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
@@ -16,13 +17,15 @@ WriterLink::WriterLink(std::shared_ptr<const Connection> connection, const std::
     : connection_(std::move(connection)),
       reconnect_timeout_(options.reconnect_timeout),
       outbox_(connection_->limits(), options),
-      inbox_(options.worker ? SIZE_MAX : options.max_outcome_ids) {
+      inbox_(options.worker ? SIZE_MAX : options.max_outcome_ids),
+      heartbeat_(options.lease_seconds) {
   opening_.set_world(world);
   opening_.set_incarnation(options.incarnation);
   v1::OpenWriter& writer = *opening_.mutable_writer();
   writer.set_name(SendableName(options.name));
   writer.set_worker(options.worker);
   writer.set_lease_seconds(options.lease_seconds);
+  writer.set_heartbeat_seconds(heartbeat_.promised_seconds());
   writer.set_on_lapse(options.on_lapse == LapseAction::kRemove ? v1::LAPSE_ACTION_REMOVE
                                                                : v1::LAPSE_ACTION_RELEASE);
 }
@@ -30,12 +33,18 @@ WriterLink::WriterLink(std::shared_ptr<const Connection> connection, const std::
 void WriterLink::Connect() {
   if (opened()) {
     opening_.set_incarnation(inbox_.incarnation());
-    opening_.mutable_writer()->set_generation(inbox_.generation());
+    v1::OpenWriter& writer = *opening_.mutable_writer();
+    writer.set_generation(inbox_.generation());
+    writer.set_stored(outbox_.marks().stored);
+    const std::vector<uint64_t> orders = outbox_.Orders();
+    writer.mutable_batch_orders()->Assign(orders.begin(), orders.end());
     opening_.set_heard(inbox_.Confirm());
   } else {
     // A fresh open numbers its notices from 1 again.
     inbox_ = Inbox(inbox_.max_outcome_ids());
   }
+  heartbeat_.NoteSent(Heartbeat::Clock::now());
+  if (stream_ == nullptr && heartbeat_.needed()) ScheduleHeartbeat();
   stream_ = connection_->Open(Method("StreamUpdates"), absl::InfiniteFuture(), shared_from_this());
   writing_ = true;
   stream_->Write(opening_);
@@ -46,6 +55,7 @@ void WriterLink::Send(Lock& lock) {
   if (writing_ || !connected_ || ended()) return;
   const auto request = NextToSend();
   if (request == nullptr) return;
+  heartbeat_.NoteSent(Heartbeat::Clock::now());
   writing_ = true;
   const std::shared_ptr<Stream> stream = stream_;
   // Encoding and the system call take long enough to matter to the other threads.
@@ -55,16 +65,31 @@ void WriterLink::Send(Lock& lock) {
 }
 
 std::shared_ptr<const v1::StreamUpdatesRequest> WriterLink::NextToSend() {
-  if (close_sent_) return nullptr;
-  const bool close = ready_to_close();
-  const bool store = !close && outbox_.AskToStore(close_after_);
-  if (!close && !store && !inbox_.confirmation_due()) return outbox_.NextToSend();
+  const bool close = !close_sent_ && ready_to_close();
+  const bool store = !close_sent_ && !close && outbox_.AskToStore(close_after_);
+  if (!close && !store && !inbox_.confirmation_due()) {
+    if (auto batch = close_sent_ ? nullptr : outbox_.NextToSend()) return batch;
+    if (!heartbeat_.TakeDue(Heartbeat::Clock::now())) return nullptr;
+  }
   auto request = std::make_shared<v1::StreamUpdatesRequest>();
   request->set_store_now(store);
   request->set_heard(inbox_.Confirm());
   request->set_close(close);
   if (close) close_sent_ = close_ever_sent_ = true;
   return request;
+}
+
+void WriterLink::ScheduleHeartbeat() {
+  const absl::Duration wait = absl::Seconds(heartbeat_.Wait(Heartbeat::Clock::now()).count());
+  RunAt(absl::Now() + wait, [weak = weak_from_this()] {
+    const std::shared_ptr<WriterLink> link = weak.lock();
+    if (link == nullptr) return;
+    Lock lock = link->Acquire();
+    if (link->ended()) return;
+    // In this order, a heartbeat that falls due between the two is not passed over.
+    link->ScheduleHeartbeat();
+    link->Send(lock);
+  });
 }
 
 absl::Status WriterLink::Await(const std::function<bool()>& reached, const char* what,
@@ -109,9 +134,12 @@ void WriterLink::Fail(absl::Status why) {
 void WriterLink::OnRead() {
   Lock lock(mutex_);
   if (ended()) return;
+  heartbeat_.NoteAnswer();
   if (const Inbox::Ack* ack = inbox_.Receive(message_)) {
     const Marks marks{ack->received(), ack->applied(), ack->stored()};
-    if (!(ack->has_opened() ? outbox_.Resume(marks) : outbox_.Acknowledge(marks))) {
+    if (!(ack->has_opened() ? outbox_.Resume(marks) : outbox_.Acknowledge(marks)) ||
+        !outbox_.KeepOrders(marks.applied, {ack->batch_orders().data(),
+                                            static_cast<size_t>(ack->batch_orders_size())})) {
       return Fail(Malformed("its marks do not fit the batches that were sent"));
     }
     if (ack->has_opened()) OnOpened(*ack);

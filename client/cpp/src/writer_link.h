@@ -1,6 +1,6 @@
 // Keeps a writer's stream going: opens it, sends what the outbox has, gives the acks to the inbox,
 // and after an interruption resumes where the server left off. Whichever thread finds the stream
-// free sends the next message, so it has no thread.
+// free sends the next message, and gRPC's timer sends heartbeats, so it has no thread.
 //
 //   auto link = std::make_shared<WriterLink>(connection, "arena", options);
 //   WriterLink::Lock lock = link->Acquire();
@@ -24,6 +24,7 @@
 #include "absl/time/time.h"
 #include "client/cpp/src/backoff.h"
 #include "client/cpp/src/connection.h"
+#include "client/cpp/src/heartbeat.h"
 #include "client/cpp/src/inbox.h"
 #include "client/cpp/src/outbox.h"
 #include "nearfield/call.h"
@@ -86,6 +87,7 @@ class WriterLink final : public Stream::Listener, public std::enable_shared_from
   void CloseIfAway();
   void OnOpened(const Inbox::Ack& ack);
   void Reconnect(absl::Status cause);
+  void ScheduleHeartbeat();
   std::shared_ptr<const v1::StreamUpdatesRequest> NextToSend();
 
   const std::shared_ptr<const Connection> connection_;
@@ -96,6 +98,7 @@ class WriterLink final : public Stream::Listener, public std::enable_shared_from
   std::condition_variable_any changed_;
   Outbox outbox_;
   Inbox inbox_;
+  Heartbeat heartbeat_;
   // The first message of the next stream.
   v1::StreamUpdatesRequest opening_;
   uint64_t inherited_commit_ = 0;

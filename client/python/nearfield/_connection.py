@@ -85,7 +85,8 @@ class Backoff:
         if 0 < self._redirects < 3:
             return 0
         seconds = self._longest * _random.uniform(0.5, 1)
-        self._longest = min(2 * self._longest, 1)
+        # After a crash, the server waits only a few seconds for its writers.
+        self._longest = min(2 * self._longest, 0.5)
         return seconds
 
 

@@ -34,7 +34,7 @@ class Outcomes:
             if ack.get(name):
                 self._extend(name, ids_in(ack[name]))
         if outcome := ack["outcome"]:
-            for name in ("absent", "removed", "refused"):
+            for name in ("absent", "removed", "refused", "superseded"):
                 self._extend(name, ids_in(outcome[name]))
             self._extend("priorities", outcome["priorities"])
 
@@ -69,6 +69,7 @@ class Inbox:
         self._outcomes_before_commit = Outcomes()
         self._parts: list[bytes] = []
         self._heard = self._unconfirmed_bytes = 0
+        self._unconfirmed_gain = False
 
     def receive(self, response: bytes) -> Message | None:
         """Returns the whole ack, or None if that goes on in the next message."""
@@ -94,12 +95,12 @@ class Inbox:
 
     @property
     def confirmation_due(self) -> bool:
-        """The server is keeping enough for this writer to be worth a message of its own."""
-        return self._unconfirmed_bytes >= _WORTH_CONFIRMING_BYTES
+        """The server is keeping much for this writer, or would give what it has gained back."""
+        return self._unconfirmed_gain or self._unconfirmed_bytes >= _WORTH_CONFIRMING_BYTES
 
     def confirm(self) -> int:
         """The number of the last notice, for a message that tells the server so."""
-        self._unconfirmed_bytes = 0
+        self._unconfirmed_bytes, self._unconfirmed_gain = 0, False
         return self._heard
 
     def take_outcome(self) -> Outcome:
@@ -113,6 +114,7 @@ class Inbox:
         self._outcomes.notices_dropped += notice["notice"] - self._heard - 1
         self._heard = notice["notice"]
         self._unconfirmed_bytes += _NOTICE_OVERHEAD + size
+        self._unconfirmed_gain |= len(ids_in(notice["gained"])) > 0
         self._outcomes.add(notice)
         if notice["published"]:
             self.latest_tick = tick_of(notice["published"])

@@ -96,6 +96,10 @@ class Link(ABC):
     def _disconnected(self, error: NearfieldError | None) -> None:
         """A stream is over, and `outage` is set. This may end the link, or wait."""
 
+    def _longest_silence(self) -> float | None:
+        """How soon to ask for the next request unprompted, if at all."""
+        return None
+
     def _connect(self) -> None:
         self._turn = turn = object()
         requests = self._requests(turn, self._opening())
@@ -114,7 +118,7 @@ class Link(ABC):
             request = None
             with self._sendable:
                 while self._turn is turn and (request := self._next_request()) is None:
-                    self._sendable.wait()
+                    self._sendable.wait(self._longest_silence())
 
     def _run(self) -> None:
         try:

@@ -5,6 +5,7 @@ This decides what to send and when, but has no lock and touches no network.
 """
 
 from collections import deque
+from itertools import takewhile
 
 from ._changes import Change
 from ._errors import malformed
@@ -16,6 +17,7 @@ from ._wire import Message, encode
 _MAX_BATCH_BYTES = 1 << 20
 # A batch this large outweighs the cost of a message, so it does not wait for the last one's ack.
 _WORTH_SENDING_BYTES = 128 << 10
+_MAX_ORDER_BYTES = 10
 
 
 class Outbox:
@@ -30,6 +32,10 @@ class Outbox:
         # Those after `stored`, encoded.
         self._batches: deque[bytes] = deque()
         self._ended_bytes = 0
+        # By batch, its place in the world's order, which a crash does not change.
+        self._orders: dict[int, int] = {}
+        # How many fit in the message that resumes.
+        self._max_orders = room_for_rows(limits) // _MAX_ORDER_BYTES
 
     @property
     def size(self) -> int:
@@ -80,7 +86,8 @@ class Outbox:
         if self._worker or self.stored == self._sent:
             return False
         closing = last is not None and self._asked_to_store < last <= self._sent
-        return closing or (2 * self.size >= self.capacity and self.stored >= self._asked_to_store)
+        half_full = 2 * self.size >= self.capacity or 2 * len(self._batches) >= self._max_orders
+        return closing or (half_full and self.stored >= self._asked_to_store)
 
     def note_asked_to_store(self) -> None:
         self._asked_to_store = self._sent
@@ -91,7 +98,9 @@ class Outbox:
         After a crash it may lack some that it had applied, but none that it stored.
         """
         least = self.stored if ack["opened"] else 0
-        if not least <= ack["stored"] <= ack["applied"] <= ack["received"] <= self._ended:
+        orders = ack["batch_orders"].tolist()
+        if len(orders) > ack["applied"] or not (
+                least <= ack["stored"] <= ack["applied"] <= ack["received"] <= self._ended):
             raise malformed("its marks do not fit the batches that were sent")
         if ack["opened"]:
             self.applied = self.received = self._sent = self._asked_to_store = 0
@@ -102,6 +111,13 @@ class Outbox:
         while self.stored < ack["stored"]:
             self._ended_bytes -= len(self._batches.popleft())
             self.stored += 1
+            self._orders.pop(self.stored, None)
+        self._orders.update(zip(range(ack["applied"], self.stored, -1), reversed(orders)))
+
+    def orders(self) -> list[int]:
+        """Those of the batches after the stored one, as far as they are known."""
+        batches = range(self.stored + 1, self.stored + 1 + self._max_orders)
+        return [self._orders[batch] for batch in takewhile(self._orders.__contains__, batches)]
 
     def abandon(self) -> None:
         """Frees what will now never be sent."""
@@ -109,4 +125,5 @@ class Outbox:
         self._ended += bool(self.gathering.bytes)
         self.gathering.clear()
         self._batches.clear()
+        self._orders.clear()
         self._ended_bytes = 0

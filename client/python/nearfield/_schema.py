@@ -44,7 +44,7 @@ _MESSAGES = {
 
     # writers.proto
     "OpenWriter": """name:1:string generation:2:fixed64 lease_seconds:3:double on_lapse:4:uint32
-        worker:5:bool""",
+        worker:5:bool stored:6:uint64 batch_orders:7:uint64* heartbeat_seconds:8:double""",
     "WriterOpened": "generation:1:fixed64 owned:2:Ids open_tick:3:uint64 committed:4:bool",
     "WriterInfo": """name:1:string connected:2:bool worker:3:bool owned:4:uint64 applied:5:uint64
         lease_seconds:6:double""",
@@ -54,7 +54,8 @@ _MESSAGES = {
     "Put": "entities:1:Entities update_only:2:bool own:3:bool",
     "Remove": f"{_IDS} report_removed:3:bool force:4:bool priorities:5:fixed64*",
     "Handover": f"{_IDS} to:3:string",
-    "Outcome": "absent:1:Ids removed:2:Ids refused:3:Ids priorities:4:fixed64*",
+    "Outcome": """absent:1:Ids removed:2:Ids refused:3:Ids priorities:4:fixed64*
+        superseded:5:Ids""",
     "UpdateRequest": """world:1:string incarnation:2:fixed64 groups:3:UpdateGroup*
         skip_store_wait:4:bool""",
     "UpdateResponse": "incarnation:1:fixed64 outcome:2:Outcome tick:3:uint64?",
@@ -63,7 +64,7 @@ _MESSAGES = {
         store_now:9:bool""",
     "StreamUpdatesResponse": """incarnation:1:fixed64 applied:2:uint64 stored:3:uint64
         outcome:4:Outcome received:6:uint64 continues:7:bool opened:8:WriterOpened notice:9:uint64
-        gained:10:Ids lost:11:Ids published:12:Tick missed_tick:13:uint64""",
+        gained:10:Ids lost:11:Ids published:12:Tick missed_tick:13:uint64 batch_orders:14:uint64*""",
 
     # queries.proto
     "QueryRequest": """world:1:string boxes:2:BoxQueries circles:3:CircleQueries

@@ -34,15 +34,18 @@ class Outcome:
     priorities: Uint64s = field(default_factory=_no_ids)
     """In a stepped world, the priority that won each of `removed`."""
     refused: Array = field(default_factory=_no_ids)
-    """Changes to what another writer owns, and handovers of it or to a writer that has lapsed."""
+    """Changes to what another writer owns, and handovers of it or to an unknown or lapsed name."""
+    superseded: Array = field(default_factory=_no_ids)
+    """Changes that a crash lost, and that came again too late: they would undo a later one."""
     gained: Array = field(default_factory=_no_ids)
-    """What was handed over to the writer."""
+    """What was handed over to the writer, or came back from one that lapsed unaware of it."""
     lost: Array = field(default_factory=_no_ids)
     """The writer's entities that another removed by force."""
     absent_not_listed: int = 0
-    """This and the next four count the ids past `max_outcome_ids`."""
+    """This and the next five count the ids past `max_outcome_ids`."""
     removed_not_listed: int = 0
     refused_not_listed: int = 0
+    superseded_not_listed: int = 0
     gained_not_listed: int = 0
     lost_not_listed: int = 0
     notices_dropped: int = 0

@@ -109,7 +109,8 @@ class World:
         if when_full not in ("wait", "refuse"):
             raise InvalidArgumentError(f'when_full is {when_full!r}, not "wait" or "refuse"')
         name = name or f"writer-{secrets.token_hex(8)}"
-        opening = {"name": name, "worker": worker, "lease_seconds": lease_seconds,
+        opening = {"name": name, "worker": worker,
+                   "lease_seconds": checked_seconds("lease_seconds", lease_seconds),
                    "on_lapse": 2 if on_lapse == "remove" else 1}
         capacity = max_tick_bytes if worker else max_buffered_bytes
         link = WriterLink(self._connection, self.name, opening, incarnation,

@@ -80,7 +80,8 @@ class Writer(Updates):
     def hand_over(self, ids: IdsLike, to: str) -> Writer:
         """Gives entities that this writer owns to another, in one step.
 
-        A name that the world does not know breaks this writer with InvalidArgumentError.
+        They are `refused` if the world does not know that name, and come back as `gained` if it
+        lapses before it has heard of them.
         """
         check_writer_name(to)
         return self._hand_over(ids, to)

@@ -11,6 +11,7 @@ from ._connection import Connection, seconds_until
 from ._errors import (
     AbortedError, CanceledError, DeadlineExceededError, FailedPreconditionError, NearfieldError,
     NotFoundError, anew)
+from ._heartbeat import Heartbeat
 from ._inbox import Inbox
 from ._link import Link, is_interruption
 from ._outbox import Outbox
@@ -29,7 +30,8 @@ class WriterLink(Link):
         self.connected = False
         # The stream ended well, with everything stored.
         self.closed = False
-        self._writer = writer
+        self._heartbeat = Heartbeat(writer["lease_seconds"])
+        self._writer = writer | {"heartbeat_seconds": self._heartbeat.promised_seconds}
         self._incarnation = incarnation
         self._reconnect_timeout = reconnect_timeout
         self._linger = linger
@@ -118,18 +120,31 @@ class WriterLink(Link):
         if not self.opened:
             # A fresh open numbers its notices from 1 again.
             self.inbox = Inbox(self.inbox.max_outcome_ids)
+        self._heartbeat.note_sent(time.monotonic())
         return encode("StreamUpdatesRequest", {
             "world": self.world, "incarnation": self.inbox.incarnation or self._incarnation,
-            "writer": self._writer | {"generation": self.inbox.generation},
+            "writer": self._writer | {"generation": self.inbox.generation,
+                                      "stored": self.outbox.stored,
+                                      "batch_orders": self.outbox.orders()},
             "heard": self.inbox.confirm()})
 
     def _next_request(self) -> bytes | None:
-        if not self.connected or self._close_sent:
-            return None
-        close = self._ready_to_close
-        store = not close and self.outbox.store_due(self._close_after)
+        request = self._due_request() if self.connected else None
+        if request is not None:
+            self._heartbeat.note_sent(time.monotonic())
+        return request
+
+    def _longest_silence(self) -> float | None:
+        return self._heartbeat.wait(time.monotonic()) if self.connected else None
+
+    def _due_request(self) -> bytes | None:
+        close = not self._close_sent and self._ready_to_close
+        store = not (self._close_sent or close) and self.outbox.store_due(self._close_after)
         if not (close or store or self.inbox.confirmation_due):
-            return self.outbox.next_to_send()
+            if not self._close_sent and (batch := self.outbox.next_to_send()):
+                return batch
+            if not self._heartbeat.take_due(time.monotonic()):
+                return None
         if store:
             self.outbox.note_asked_to_store()
         if close:
@@ -138,13 +153,14 @@ class WriterLink(Link):
                       {"heard": self.inbox.confirm(), "close": close, "store_now": store})
 
     def _receive(self, response: bytes) -> None:
+        self._heartbeat.note_answer()
         if ack := self.inbox.receive(response):
             self.outbox.acknowledge(ack)
             if ack["opened"]:
                 self.connected = True
                 self._interrupted_at = None
             self.changed.notify_all()
-            self.send()
+        self.send()
 
     def _disconnected(self, error: NearfieldError | None) -> None:
         self.connected = False

@@ -185,7 +185,8 @@ Json RowsJson(const Table& table, const Columns& columns) {
 inline Json OutcomeJson(const Outcome& outcome) {
   return {{"absent", IdsJson(outcome.absent)},         {"removed", IdsJson(outcome.removed)},
           {"priorities", IdsJson(outcome.priorities)}, {"refused", IdsJson(outcome.refused)},
-          {"gained", IdsJson(outcome.gained)},         {"lost", IdsJson(outcome.lost)}};
+          {"gained", IdsJson(outcome.gained)},         {"lost", IdsJson(outcome.lost)},
+          {"superseded", IdsJson(outcome.superseded)}};
 }
 
 inline Json ReportJson(const TickReport& report) {

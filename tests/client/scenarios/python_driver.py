@@ -85,8 +85,8 @@ def rows_json(table, columns):
 
 
 def outcome_json(outcome):
-    return {name: texts(getattr(outcome, name))
-            for name in ("absent", "removed", "priorities", "refused", "gained", "lost")}
+    return {name: texts(getattr(outcome, name)) for name in (
+        "absent", "removed", "priorities", "refused", "superseded", "gained", "lost")}
 
 
 def tick_json(tick):

@@ -157,7 +157,8 @@ class World(Handle):
 
 def filled(outcome):
     return {name: outcome[name] for name in (
-        "absent", "removed", "priorities", "refused", "gained", "lost") if outcome[name]}
+        "absent", "removed", "priorities", "refused", "superseded", "gained", "lost")
+        if outcome[name]}
 
 
 def ids_of(rows):

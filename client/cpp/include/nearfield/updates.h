@@ -80,13 +80,17 @@ struct Outcome {
   // In a stepped world, the priority that won each of `removed`.
   std::vector<uint64_t> priorities;
   // Changes that were skipped because another writer owns the entity, and handovers of what is not
-  // the writer's, or to a writer that has lapsed.
+  // the writer's, or to a name that is unknown or has lapsed.
   Ids refused;
-  // What was handed over to the writer.
+  // Changes that were skipped because they would undo a later one: the server crashed before it had
+  // stored them, and the writer came back after the others had gone on.
+  Ids superseded;
+  // What was handed over to the writer, or came back from one that lapsed before it heard of it.
   Ids gained;
   // The writer's entities that another removed by force.
   Ids lost;
   size_t refused_not_listed = 0;
+  size_t superseded_not_listed = 0;
   size_t gained_not_listed = 0;
   size_t lost_not_listed = 0;
   // How many notices the server dropped, having kept too much for a writer that was away. Unless 0,

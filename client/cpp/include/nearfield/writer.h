@@ -64,7 +64,8 @@ struct WriterOptions {
   std::string name;
   // Takes one of a stepped world's places for workers, until Close or a lapse of the lease.
   bool worker = false;
-  // How long the writer may be away, closed or cut off, before its lease lapses. 0 means for ever.
+  // How long the writer may be closed, cut off or in a stopped process before its lease lapses. 0
+  // means for ever.
   double lease_seconds = 0;
   LapseAction on_lapse = LapseAction::kRelease;
 
@@ -141,8 +142,8 @@ class Writer {
   absl::Status Remove(const Id& id, const RemoveOptions& options = {});
   absl::Status RemoveAll(const Ids& ids, const RemoveOptions& options = {});
 
-  // Gives entities that this writer owns to another, in one step. A name that the world does not
-  // know breaks this writer with INVALID_ARGUMENT.
+  // Gives entities that this writer owns to another, in one step. They are `refused` if the world
+  // does not know that name, and come back as `gained` if it lapses before it has heard of them.
   absl::Status HandOver(const Ids& ids, std::string_view to);
   // Leaves entities that this writer owns with no owner.
   absl::Status Release(const Ids& ids);

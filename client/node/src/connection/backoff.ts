@@ -2,7 +2,8 @@
 // of a server that went away do not all return at once.
 
 const FIRST_MS = 20;
-export const LONGEST_BACKOFF_MS = 1000;
+// After a crash, the server waits only a few seconds for its writers.
+export const LONGEST_BACKOFF_MS = 500;
 // Past this many in a row, the nodes disagree on who holds the world.
 const PROMPT_REDIRECTS = 2;
 

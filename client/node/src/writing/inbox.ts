@@ -29,6 +29,7 @@ export class Inbox {
   #parts: Ack[] = [];
   #heard = 0n;
   #unconfirmedBytes = 0;
+  #unconfirmedGain = false;
 
   constructor(readonly maxOutcomeIds: number) {
     this.#outcomes = new Outcomes(maxOutcomeIds);
@@ -38,9 +39,9 @@ export class Inbox {
     return !this.#outcomes.empty;
   }
 
-  /** The server is keeping enough for this writer to be worth a message of its own. */
+  /** The server is keeping much for this writer, or would give what it has gained back. */
   get confirmationDue(): boolean {
-    return this.#unconfirmedBytes >= WORTH_CONFIRMING_BYTES;
+    return this.#unconfirmedGain || this.#unconfirmedBytes >= WORTH_CONFIRMING_BYTES;
   }
 
   /** Takes in one message, and says whether it ends an ack. */
@@ -65,6 +66,7 @@ export class Inbox {
   /** The number of the last notice, for a message that tells the server so. */
   confirm(): bigint {
     this.#unconfirmedBytes = 0;
+    this.#unconfirmedGain = false;
     return this.#heard;
   }
 
@@ -87,7 +89,9 @@ export class Inbox {
     for (const part of parts) {
       this.#outcomes.add(part);
       const { outcome, gained, lost } = part;
-      for (const ids of [outcome?.absent, outcome?.removed, outcome?.refused, gained, lost]) {
+      const { absent, removed, refused, superseded } = outcome ?? {};
+      this.#unconfirmedGain ||= countIds(gained) > 0;
+      for (const ids of [absent, removed, refused, superseded, gained, lost]) {
         this.#unconfirmedBytes += ID_BYTES * countIds(ids);
       }
     }

@@ -11,6 +11,7 @@ import type { Change } from "./change.js";
 const MAX_BATCH_BYTES = 512 << 10;
 // A batch this large outweighs the cost of a message, so it does not wait for the last one's ack.
 const WORTH_SENDING_BYTES = 128 << 10;
+const MAX_ORDER_BYTES = 10;
 
 /** How far the server has come, as batch numbers: stored <= applied <= received. */
 export interface Marks {
@@ -19,15 +20,24 @@ export interface Marks {
   readonly stored: number;
 }
 
+interface EndedBatch {
+  readonly request: Uint8Array;
+  readonly bytes: number;
+  /** Its place in the world's order, which a crash does not change. */
+  order?: bigint;
+}
+
 export class Outbox {
   marks: Marks = { received: 0, applied: 0, stored: 0 };
   readonly capacity: number;
   readonly #worker: boolean;
   readonly #maxBatchBytes: number;
   readonly #maxGroups: number;
+  /** How many fit in the message that resumes. */
+  readonly #maxOrders: number;
   readonly #gathering = new BatchEncoder();
-  /** The requests of the batches that have ended and are not stored, by number. */
-  readonly #batches = new Map<number, { request: Uint8Array; bytes: number }>();
+  /** The batches that have ended and are not stored, by number. */
+  readonly #batches = new Map<number, EndedBatch>();
   #endedBytes = 0;
   #ended = 0;
   #sent = 0;
@@ -38,6 +48,7 @@ export class Outbox {
     this.#worker = worker;
     this.#maxBatchBytes = Math.min(MAX_BATCH_BYTES, roomForRows(limits), capacity / 4);
     this.#maxGroups = limits.maxGroups;
+    this.#maxOrders = Math.floor(roomForRows(limits) / MAX_ORDER_BYTES);
   }
 
   get bytes(): number {
@@ -92,7 +103,8 @@ export class Outbox {
     // A worker's batches are stored with their tick.
     if (this.#worker || this.marks.stored === this.#sent) return false;
     const closing = last !== undefined && this.#sent >= last && this.#askedToStore < last;
-    const filling = this.bytes >= this.capacity / 2 && this.marks.stored >= this.#askedToStore;
+    const halfFull = this.bytes >= this.capacity / 2 || this.#batches.size >= this.#maxOrders / 2;
+    const filling = halfFull && this.marks.stored >= this.#askedToStore;
     if (closing || filling) this.#askedToStore = this.#sent;
     return closing || filling;
   }
@@ -124,6 +136,25 @@ export class Outbox {
     this.#sent = marks.received;
     this.#askedToStore = 0;
     return true;
+  }
+
+  /** Keeps the orders of the batches that end with `last`. False if there are not so many. */
+  keepOrders(last: number, orders: BigUint64Array): boolean {
+    orders.forEach((order, index) => {
+      const batch = this.#batches.get(last - orders.length + 1 + index);
+      if (batch !== undefined) batch.order = order;
+    });
+    return orders.length <= last;
+  }
+
+  /** Those of the batches after the stored one, as far as they are known. */
+  orders(): BigUint64Array {
+    const orders = [];
+    for (const { order } of this.#batches.values()) {
+      if (order === undefined || orders.length === this.#maxOrders) break;
+      orders.push(order);
+    }
+    return BigUint64Array.from(orders);
   }
 
   /** Frees what will now never be sent. */

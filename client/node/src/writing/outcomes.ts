@@ -40,7 +40,8 @@ export class Outcomes {
   constructor(most: number) {
     const list = (): IdList => new IdList(most);
     this.#lists = {
-      absent: list(), removed: list(), refused: list(), gained: list(), lost: list(),
+      absent: list(), removed: list(), refused: list(), superseded: list(), gained: list(),
+      lost: list(),
     };
   }
 
@@ -53,25 +54,28 @@ export class Outcomes {
     if (outcome && removed > 0) this.#priorities.push(outcome.priorities.slice(0, removed));
     this.#lists.absent.add(outcome?.absent);
     this.#lists.refused.add(outcome?.refused);
+    this.#lists.superseded.add(outcome?.superseded);
     this.#lists.gained.add(gained);
     this.#lists.lost.add(lost);
     return this;
   }
 
   join(incarnation: bigint, idType: IdType | undefined): Outcome {
-    const { absent, removed, refused, gained, lost } = this.#lists;
+    const { absent, removed, refused, superseded, gained, lost } = this.#lists;
     return {
       incarnation,
       absent: absent.join(idType),
       removed: removed.join(idType),
       priorities: concat<BigUint64Array>(BigUint64Array, this.#priorities),
       refused: refused.join(idType),
+      superseded: superseded.join(idType),
       gained: gained.join(idType),
       lost: lost.join(idType),
       notListed: {
         absent: absent.notListed,
         removed: removed.notListed,
         refused: refused.notListed,
+        superseded: superseded.notListed,
         gained: gained.notListed,
         lost: lost.notListed,
       },

@@ -77,16 +77,21 @@ export interface Outcome<I extends Id = Id> {
   readonly priorities: BigUint64Array;
   /**
    * Changes that were skipped because another writer owns the entity, and handovers of what is not
-   * the writer's, or to a writer that has lapsed.
+   * the writer's, or to a name that is unknown or has lapsed.
    */
   readonly refused: Ids<I>;
-  /** What was handed over to the writer. */
+  /**
+   * Changes that were skipped because they would undo a later one: the server crashed before it had
+   * stored them, and the writer came back after the others had gone on.
+   */
+  readonly superseded: Ids<I>;
+  /** What was handed over to the writer, or came back from one that lapsed unaware of it. */
   readonly gained: Ids<I>;
   /** The writer's entities that another removed by force. */
   readonly lost: Ids<I>;
   /** How many more of each there were, past `maxOutcomeIds`. */
   readonly notListed: Readonly<
-    Record<"absent" | "removed" | "refused" | "gained" | "lost", number>>;
+    Record<"absent" | "removed" | "refused" | "superseded" | "gained" | "lost", number>>;
   /**
    * How many notices the server dropped, having kept too much for a writer that was away. Unless 0,
    * any of these lists may be incomplete.

@@ -100,8 +100,8 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
   }
 
   /**
-   * Gives entities that this writer owns to another, in one step. A name that the world does not
-   * know breaks this writer with INVALID_ARGUMENT.
+   * Gives entities that this writer owns to another, in one step. They are `refused` if the world
+   * does not know that name, and come back as `gained` if it lapses before it has heard of them.
    */
   handOver(ids: IdsInput<I>, to: string): boolean {
     return this.add(handover(ids, toWriterName(to)));

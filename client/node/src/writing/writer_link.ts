@@ -11,6 +11,7 @@ import type { Connection } from "../connection/connection.js";
 import { Condition, type Patience } from "../connection/waiting.js";
 import { explainUpdateError, malformed, NearfieldError } from "../errors.js";
 import * as v1 from "../generated/v1.js";
+import { Heartbeat } from "./heartbeat.js";
 import { type Ack, Inbox } from "./inbox.js";
 import { Outbox } from "./outbox.js";
 import type { WriterSettings } from "./writer_options.js";
@@ -37,6 +38,7 @@ export class WriterLink {
   readonly #onEnded: () => void;
   readonly #changed = new Condition();
   readonly #backoff = new Backoff();
+  readonly #heartbeat: Heartbeat;
   #failure?: NearfieldError;
   #stream?: Stream;
   #writing = false;
@@ -62,6 +64,7 @@ export class WriterLink {
     const { worker, maxTickBytes, maxBufferedBytes, maxOutcomeIds } = settings;
     this.outbox = new Outbox(connection.limits, worker ? maxTickBytes : maxBufferedBytes, worker);
     this.inbox = new Inbox(worker ? Infinity : maxOutcomeIds);
+    this.#heartbeat = new Heartbeat(settings.leaseSeconds, () => this.send());
     this.#connect();
   }
 
@@ -130,6 +133,7 @@ export class WriterLink {
   #stop(): void {
     this.connected = false;
     clearTimeout(this.#retry);
+    this.#heartbeat.stop();
     this.#stream?.cancel(closedError());
     this.#changed.notify();
     // Otherwise it stays with its client, whose close then tells of the loss.
@@ -147,13 +151,20 @@ export class WriterLink {
     this.#write(v1.StreamUpdatesRequest.encode({
       world: this.#world,
       incarnation: this.opened ? this.inbox.incarnation : incarnation,
-      writer: { name, generation: this.inbox.generation, leaseSeconds, onLapse, worker },
+      writer: {
+        name, leaseSeconds, onLapse, worker,
+        generation: this.inbox.generation,
+        stored: BigInt(this.outbox.marks.stored),
+        batchOrders: this.outbox.orders(),
+        heartbeatSeconds: this.#heartbeat.promisedSeconds,
+      },
       heard: this.inbox.confirm(),
     }));
   }
 
   #write(request: Uint8Array): void {
     this.#writing = true;
+    this.#heartbeat.noteSent();
     this.#stream?.write(request, () => {
       this.#writing = false;
       this.send();
@@ -161,10 +172,12 @@ export class WriterLink {
   }
 
   #nextToSend(): Uint8Array | undefined {
-    if (this.#closeSent) return undefined;
-    const close = this.#readyToClose();
-    const storeNow = !close && this.outbox.askToStore(this.#closeAfter);
-    if (!close && !storeNow && !this.inbox.confirmationDue) return this.outbox.nextToSend();
+    const close = !this.#closeSent && this.#readyToClose();
+    const storeNow = !this.#closeSent && !close && this.outbox.askToStore(this.#closeAfter);
+    if (!close && !storeNow && !this.inbox.confirmationDue) {
+      const batch = this.#closeSent ? undefined : this.outbox.nextToSend();
+      if (batch !== undefined || !this.#heartbeat.takeDue()) return batch;
+    }
     if (close) this.#closeSent = this.#closeEverSent = true;
     return v1.StreamUpdatesRequest.encode({ heard: this.inbox.confirm(), close, storeNow });
   }
@@ -183,19 +196,24 @@ export class WriterLink {
 
   #onAck(ack: Ack): void {
     const fresh = !this.opened;
-    if (!this.inbox.receive(ack)) return;
+    this.#heartbeat.noteAnswer();
+    if (this.inbox.receive(ack)) this.#onWholeAck(ack, fresh);
+    this.send();
+  }
+
+  #onWholeAck(ack: Ack, fresh: boolean): void {
     const marks = {
       received: Number(ack.received),
       applied: Number(ack.applied),
       stored: Number(ack.stored),
     };
-    if (!(ack.opened ? this.outbox.resume(marks) : this.outbox.acknowledge(marks))) {
+    const fit = ack.opened ? this.outbox.resume(marks) : this.outbox.acknowledge(marks);
+    if (!fit || !this.outbox.keepOrders(marks.applied, ack.batchOrders)) {
       throw malformed("its marks do not fit the batches that were sent");
     }
     if (ack.opened) this.#onOpened(ack.opened, fresh);
     this.#backoff.reset();
     this.#changed.notify();
-    this.send();
   }
 
   #onOpened({ committed, openTick }: v1.WriterOpened, fresh: boolean): void {

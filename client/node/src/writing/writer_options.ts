@@ -12,7 +12,10 @@ export interface WriterOptions {
   name?: string;
   /** Takes one of a stepped world's places for workers, until `close` or a lapse of the lease. */
   worker?: boolean;
-  /** How long the writer may be away, closed or cut off, before it lapses. 0 means for ever. */
+  /**
+   * How long the writer may be closed or cut off, or its event loop stopped, before it lapses. 0
+   * means for ever.
+   */
   leaseSeconds?: number;
   /** What then becomes of its entities. Unless given, they stay, with no owner. */
   onLapse?: "release" | "remove";

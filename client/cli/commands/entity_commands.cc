@@ -42,7 +42,7 @@ class Put : public Command {
     }
     const absl::StatusOr<Outcome> outcome = world->Update(batch);
     if (!outcome.ok()) return ExplainWriteError(outcome.status(), *world);
-    return CheckOwners(*outcome, kLeaveToOwner);
+    return CheckSkipped(*outcome, kLeaveToOwner);
   }
 
  private:
@@ -119,7 +119,7 @@ class Remove : public CommandOnIds {
     if (!outcome.ok()) return ExplainWriteError(outcome.status(), world);
     const size_t removed = outcome->removed.size() + outcome->removed_not_listed;
     out.Write(absl::StrCat("removed ", Counted(removed, "entity", "entities"), "\n"));
-    return CheckOwners(*outcome, "give --force to remove them anyway");
+    return CheckSkipped(*outcome, "give --force to remove them anyway");
   }
 
   bool force_ = false;

@@ -38,7 +38,7 @@ Writer Open(const World& world) {
 
 absl::Status Close(Writer& writer) {
   const absl::Status closed = writer.Close();
-  return closed.ok() ? CheckOwners(writer.TakeOutcome(), kLeaveToOwner) : closed;
+  return closed.ok() ? CheckSkipped(writer.TakeOutcome(), kLeaveToOwner) : closed;
 }
 
 void WarnOfRepeats(size_t repeats) {

@@ -21,6 +21,12 @@ std::string StoreError(const World& world, const std::stop_token& stop = {}) {
   return info.ok() ? info->store_error : "";
 }
 
+std::string Listed(const Ids& ids) {
+  std::vector<std::string> texts;
+  for (const Id& id : ids) texts.push_back(id.ToString());
+  return QuotedList(texts);
+}
+
 }  // namespace
 
 std::jthread CancelIfStoreFails(const World& world, Writer& writer) {
@@ -46,12 +52,15 @@ absl::Status ExplainWriteError(const absl::Status& status, const World& world) {
       "still come with the next; `nearfield world show` says who it is waiting for"));
 }
 
-absl::Status CheckOwners(const Outcome& outcome, absl::string_view advice) {
-  if (outcome.refused.empty()) return absl::OkStatus();
-  std::vector<std::string> ids;
-  for (const Id& id : outcome.refused) ids.push_back(id.ToString());
-  return absl::FailedPreconditionError(
-      absl::StrCat("skipped entities that a writer owns: ", QuotedList(ids), "; ", advice));
+absl::Status CheckSkipped(const Outcome& outcome, absl::string_view advice) {
+  if (!outcome.refused.empty()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "skipped entities that a writer owns: ", Listed(outcome.refused), "; ", advice));
+  }
+  if (outcome.superseded.empty()) return absl::OkStatus();
+  return absl::AbortedError(absl::StrCat(
+      "skipped entities that others changed after the server crashed: ", Listed(outcome.superseded),
+      "; run the command again to overwrite them"));
 }
 
 }  // namespace nearfield::cli

@@ -1,7 +1,7 @@
 // What the commands that write say when ticks, owners or a failing disk get in the way.
 //
 //   if (!outcome.ok()) return ExplainWriteError(outcome.status(), world);
-//   return CheckOwners(*outcome, kLeaveToOwner);
+//   return CheckSkipped(*outcome, kLeaveToOwner);
 //
 // Thread-safe.
 
@@ -27,7 +27,7 @@ inline constexpr absl::string_view kLeaveToOwner =
 // A write that times out is most likely waiting for the disk, or in a stepped world, for a worker.
 absl::Status ExplainWriteError(const absl::Status& status, const World& world);
 
-// Fails, with `advice`, if rows were skipped because a writer owns their entities.
-absl::Status CheckOwners(const Outcome& outcome, absl::string_view advice);
+// Fails if rows were refused or superseded. `advice` is for entities that a writer owns.
+absl::Status CheckSkipped(const Outcome& outcome, absl::string_view advice);
 
 }  // namespace nearfield::cli

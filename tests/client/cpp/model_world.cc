@@ -14,7 +14,7 @@ double OrZero(double value) { return std::isnan(value) ? 0 : value; }
 Point OrZero(Point point) { return {OrZero(point.x), OrZero(point.y)}; }
 
 Point Middle(const Box& box) { return {(box.min.x + box.max.x) / 2, (box.min.y + box.max.y) / 2}; }
-double Squared(Point offset) { return offset.x * offset.x + offset.y * offset.y; }
+double LengthOf(Point offset) { return std::sqrt(offset.x * offset.x + offset.y * offset.y); }
 
 bool Touch(const Box& a, const Box& b) {
   return a.min.x <= b.max.x && b.min.x <= a.max.x && a.min.y <= b.max.y && b.min.y <= a.max.y;
@@ -112,17 +112,16 @@ std::vector<Record> ModelWorld::Query(const Range& range, const QueryOptions& op
   std::vector<Record> found;
   for (const auto& [id, entity] : entities) {
     const Point offset = Offset(search->center, entity.box, wrap);
-    if (Squared(offset) > search->radius * search->radius) continue;
+    if (LengthOf(offset) > search->radius) continue;
     if (search->box.has_value() && !Touch(*search->box, entity.box)) continue;
     if (id == search->without || !Passes(entity.tags, options.filter)) continue;
     found.push_back(entity);
     found.back().offset = offset;
-    found.back().distance = std::sqrt(Squared(offset));
+    found.back().distance = LengthOf(offset);
   }
   if (search->k.has_value() || options.order == Order::kDistance) {
-    std::stable_sort(found.begin(), found.end(), [](const Record& a, const Record& b) {
-      return Squared(a.offset) < Squared(b.offset);
-    });
+    std::stable_sort(found.begin(), found.end(),
+                     [](const Record& a, const Record& b) { return a.distance < b.distance; });
   }
   found.resize(std::min(found.size(), search->k.value_or(SIZE_MAX)));
   if (options.order == Order::kId) {

@@ -110,7 +110,7 @@ class Entity:
                  "data": ("data", self.data), "ttl": ("ttl_seconds", self.ttl_seconds)}
         if offset:
             cells |= {"offset": ("offset", offset),
-                      "distance": ("distance", math.sqrt(squared(offset)))}
+                      "distance": ("distance", length(offset))}
         return {"id": str(self.id)} | dict(cells[name] for name in columns if name in cells)
 
     def hash(self):
@@ -129,8 +129,8 @@ class Entity:
         return h
 
 
-def squared(offset):
-    return offset[0] * offset[0] + offset[1] * offset[1]
+def length(offset):
+    return math.sqrt(offset[0] * offset[0] + offset[1] * offset[1])
 
 
 class Model:
@@ -178,9 +178,9 @@ class Model:
             offset = [self._offset(center[axis], entity.box[axis], entity.box[axis + 2])
                       for axis in (0, 1)]
             inside = (abs(offset[0]) <= reach[0] and abs(offset[1]) <= reach[1] if reach
-                      else squared(offset) <= radius * radius)
+                      else length(offset) <= radius)
             if inside and entity.id != id:
-                found.append((squared(offset), entity.id, entity, offset))
+                found.append((length(offset), entity.id, entity, offset))
         found = sorted(found)[:range.get("k", range.get("nearest_around"))]
         if order == "id":
             found.sort(key=lambda match: match[1])

@@ -13,6 +13,7 @@ add_library(nearfield_client
   src/credentials.cc
   src/decode.cc
   src/inbox.cc
+  src/loopback.cc
   src/outbox.cc
   src/requests.cc
   src/router.cc

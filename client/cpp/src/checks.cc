@@ -144,6 +144,9 @@ absl::Status CheckColumns(const Change& change, const WorldRules& rules) {
   if (misfits(change.removal.priorities)) {
     return LengthError("priorities", change.removal.priorities.size(), "ids", count);
   }
+  if (change.removal.priority.has_value() && !change.removal.priorities.empty()) {
+    return absl::InvalidArgumentError("give priority or priorities, not both");
+  }
   if (change.has_priorities() && !rules.stepped.value_or(true)) {
     return absl::InvalidArgumentError(
         absl::StrCat("world \"", rules.name, "\" is not stepped, so a remove has no priority"));

@@ -11,6 +11,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "client/cpp/src/credentials.h"
+#include "client/cpp/src/loopback.h"
 #include "client/cpp/src/router.h"
 
 namespace nearfield::internal {
@@ -202,8 +203,10 @@ void PinCallbackThreads() {
   [[maybe_unused]] static const Pin* const volatile pin = new Pin;
 }
 
-grpc::ChannelArguments ArgumentsFor(const ClientOptions& options, bool direct) {
+grpc::ChannelArguments ArgumentsFor(const std::string& address, const ClientOptions& options,
+                                    bool direct) {
   grpc::ChannelArguments arguments;
+  if (IsLoopback(address)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetMaxReceiveMessageSize(-1);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, options.own_connection ? 1 : 0);
   // gRPC's retries do not resume streams, and cost every call a copy of its state.
@@ -232,10 +235,10 @@ Connection::Connection(std::string_view addresses, const ClientOptions& options)
   const std::vector<std::string> listed = SplitAddresses(addresses);
   const bool direct = options.direct.value_or(listed.size() > 1);
   const auto credentials = CredentialsFor(options);
-  const auto dial = [credentials,
-                     arguments = ArgumentsFor(options, direct)](const std::string& address) {
+  const auto dial = [credentials, options, direct](const std::string& address) {
     // With no credentials, a channel never connects, and fails every call.
-    return grpc::CreateCustomChannel(address, credentials.value_or(nullptr), arguments);
+    return grpc::CreateCustomChannel(address, credentials.value_or(nullptr),
+                                     ArgumentsFor(address, options, direct));
   };
   // NOLINTNEXTLINE(modernize-make-shared): the router cannot be moved into place.
   shared_ = std::shared_ptr<Shared>(new Shared{std::string(addresses), options, direct,

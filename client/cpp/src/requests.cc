@@ -171,6 +171,9 @@ absl::StatusOr<Parts<v1::QueryRequest>> SplitQueries(const std::string& world,
     return absl::InvalidArgumentError(absl::StrCat("there are ", filters.size(), " filters for ",
                                                    queries.size(), " queries; give one for each"));
   }
+  if (!filters.empty() && options.filter != TagFilter{}) {
+    return absl::InvalidArgumentError("give filter or filters, not both");
+  }
   size_t row_bytes = kQueryBytes;
   if constexpr (requires(Query query) { query.id; }) {
     if (absl::Status status = CheckCenterIds(queries); !status.ok()) return status;

@@ -1,6 +1,7 @@
 #include "client/cpp/src/update_stream.h"
 
 #include <algorithm>
+#include <iostream>
 #include <random>
 #include <utility>
 #include <vector>
@@ -33,7 +34,7 @@ absl::StatusOr<Ids> UpdateStream::AwaitOpen(const CallOptions& call) {
   Lock lock = link_->Acquire();
   if (!accepting()) return Refusal();
   const absl::Status status =
-      link_->Await([&] { return link_->opened(); }, "opened the writer", call, lock);
+      Await([&] { return link_->opened(); }, "opened the writer", call, lock);
   if (!status.ok()) return status;
   return link_->inbox().owned();
 }
@@ -80,7 +81,7 @@ absl::Status UpdateStream::AddChecked(std::span<const Change> changes) {
 
 absl::Status UpdateStream::Flush(const CallOptions& call) {
   Lock lock = link_->Acquire();
-  if (!link_->failure().ok()) return link_->failure();
+  if (link_->failed()) return link_->TellFailure();
   const uint64_t last = link_->outbox().EndBatch();
   if (options_.worker && last > commit_.batch) {
     return absl::FailedPreconditionError(
@@ -88,7 +89,7 @@ absl::Status UpdateStream::Flush(const CallOptions& call) {
   }
   link_->Send(lock);
   const auto applied = [&] { return link_->opened() && link_->outbox().marks().applied >= last; };
-  return link_->Await(applied, "applied the changes", call, lock);
+  return Await(applied, "applied the changes", call, lock);
 }
 
 uint64_t UpdateStream::EndBatch() {
@@ -122,7 +123,7 @@ absl::StatusOr<TickReport> UpdateStream::AwaitTick(const CallOptions& call) {
     return link_->opened() && link_->outbox().marks().applied >= commit_.batch &&
            inbox.latest_tick().number >= std::max(commit_.tick, link_->inherited_commit());
   };
-  const absl::Status status = link_->Await(published, "published the tick", call, lock);
+  const absl::Status status = Await(published, "published the tick", call, lock);
   if (!status.ok()) return status;
   reading_ = inbox.latest_tick().number;
   return TickReport{.tick = inbox.latest_tick(),
@@ -138,7 +139,7 @@ WriterProgress UpdateStream::progress() const {
           .buffered_bytes = link_->outbox().bytes(),
           .incarnation = link_->inbox().incarnation(),
           .received = marks.received,
-          .connected = link_->connected() && link_->failure().ok()};
+          .connected = link_->connected() && !link_->failed()};
 }
 
 Outcome UpdateStream::TakeOutcome() {
@@ -153,20 +154,33 @@ absl::Status UpdateStream::status() const {
 
 absl::Status UpdateStream::Close(const CallOptions& call) {
   Lock lock = link_->Acquire();
-  if (link_->closed()) return absl::OkStatus();
-  if (!link_->failure().ok()) return link_->failure();
+  CloseOrFail(call, lock);
+  return link_->TellFailure();
+}
+
+void UpdateStream::Finish() {
+  Lock lock = link_->Acquire();
+  CloseOrFail({.timeout = options_.linger}, lock);
+  if (!link_->untold_loss()) return;
+  std::cerr << absl::StrCat(
+      "nearfield: a writer of world \"", rules_.name,
+      "\" ended with changes that are not stored: ", link_->TellFailure().message(), "\n");
+}
+
+void UpdateStream::CloseOrFail(const CallOptions& call, Lock& lock) {
+  if (link_->closed() || link_->failed()) return;
   closing_ = true;
   link_->Notify();
   link_->Close(options_.worker ? commit_.batch : link_->outbox().EndBatch(), lock);
   absl::Status status =
       link_->Await([&] { return link_->closed(); }, "closed the writer", call, lock);
-  if (!status.ok()) link_->Fail(status);
-  return status;
+  if (!status.ok()) link_->Fail(std::move(status));
 }
 
 void UpdateStream::Cancel() {
   const Lock lock = link_->Acquire();
   link_->Fail(absl::CancelledError("the writer was canceled"));
+  link_->TellFailure().IgnoreError();
 }
 
 absl::Status UpdateStream::CheckWorker() const {
@@ -175,8 +189,13 @@ absl::Status UpdateStream::CheckWorker() const {
 }
 
 absl::Status UpdateStream::Refusal() const {
-  const absl::Status& failure = link_->failure();
-  return failure.ok() ? Closed() : failure;
+  return link_->failed() ? link_->TellFailure() : Closed();
+}
+
+absl::Status UpdateStream::Await(const std::function<bool()>& reached, const char* what,
+                                 const CallOptions& call, Lock& lock) {
+  const absl::Status status = link_->Await(reached, what, call, lock);
+  return !status.ok() && link_->failed() ? link_->TellFailure() : status;
 }
 
 absl::Status UpdateStream::FullError() const {

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -44,6 +45,8 @@ class UpdateStream {
   absl::Status status() const;
   absl::Status Close(const CallOptions& call);
   void Cancel();
+  // Close for a caller who did not, and so has no status to learn of a loss from.
+  void Finish();
 
  private:
   using Lock = WriterLink::Lock;
@@ -60,8 +63,11 @@ class UpdateStream {
 
   // The rest require the link's lock.
 
-  bool accepting() const { return link_->failure().ok() && !closing_; }
+  bool accepting() const { return !link_->failed() && !closing_; }
   absl::Status Refusal() const;
+  absl::Status Await(const std::function<bool()>& reached, const char* what,
+                     const CallOptions& call, Lock& lock);
+  void CloseOrFail(const CallOptions& call, Lock& lock);
   absl::Status FullError() const;
 
   const WorldRules rules_;

@@ -18,7 +18,7 @@ Writer& Writer::operator=(Writer other) noexcept {
 }
 
 Writer::~Writer() {
-  if (stream_ != nullptr) Close({.timeout = stream_->options().linger}).IgnoreError();
+  if (stream_ != nullptr) stream_->Finish();
 }
 
 const std::string& Writer::name() const { return stream_->options().name; }

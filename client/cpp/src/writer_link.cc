@@ -97,7 +97,7 @@ absl::Status WriterLink::Await(const std::function<bool()>& reached, const char*
   changed_.wait_until(lock, call.stop, SteadyDeadline(connection_->TimeoutOf(call)),
                       [&] { return reached() || ended(); });
   if (reached()) return absl::OkStatus();
-  if (!failure_.ok()) return failure_;
+  if (failed()) return failure_;
   if (closed_) return Closed();
   if (call.stop.stop_requested()) return Canceled();
   return absl::DeadlineExceededError(
@@ -123,10 +123,19 @@ void WriterLink::CloseIfAway() {
   stream_->Cancel(Canceled());
 }
 
+absl::Status WriterLink::TellFailure() {
+  untold_loss_ = false;
+  return failure_;
+}
+
 void WriterLink::Fail(absl::Status why) {
   if (ended()) return;
   failure_ = std::move(why);
   outbox_.Abandon();
+  // What was applied to a world that has since been dropped or cleared is not missed.
+  const bool gone = absl::IsNotFound(failure_) || MustPutAgain(failure_);
+  const uint64_t done = gone ? outbox_.marks().applied : outbox_.marks().stored;
+  untold_loss_ = !opening_.writer().worker() && done < outbox_.EndBatch();
   stream_->Cancel(failure_);
   changed_.notify_all();
 }

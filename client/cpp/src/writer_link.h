@@ -55,8 +55,12 @@ class WriterLink final : public Stream::Listener, public std::enable_shared_from
   uint64_t inherited_commit() const { return inherited_commit_; }
   // Close has done its work.
   bool closed() const { return closed_; }
-  // Why it has stopped for good, if it has, other than by closing.
-  const absl::Status& failure() const { return failure_; }
+  // It has stopped for good, other than by closing.
+  bool failed() const { return !failure_.ok(); }
+  // Why, if it has. The caller is taken to be told.
+  absl::Status TellFailure();
+  // It failed with changes that are not stored, and the caller has not been told.
+  bool untold_loss() const { return untold_loss_; }
 
   // Starts the first stream.
   void Connect();
@@ -82,7 +86,7 @@ class WriterLink final : public Stream::Listener, public std::enable_shared_from
   void OnWritten() override;
   void OnDone(absl::Status status) override;
 
-  bool ended() const { return closed_ || !failure_.ok(); }
+  bool ended() const { return closed_ || failed(); }
   bool ready_to_close() const;
   void CloseIfAway();
   void OnOpened(const Inbox::Ack& ack);
@@ -120,6 +124,7 @@ class WriterLink final : public Stream::Listener, public std::enable_shared_from
   bool close_ever_sent_ = false;
   bool closed_ = false;
   absl::Status failure_;
+  bool untold_loss_ = false;
 };
 
 }  // namespace nearfield::internal

@@ -91,6 +91,7 @@ export class Client {
     name: string,
     options: CallOptions & { idType?: Type } = {},
   ): Promise<World<IdOf<Type>>> {
+    checkFields(options, "the options of openWorld", ["idType", "timeoutMs", "signal"]);
     const { idType: wanted, ...call } = options;
     const info = await this.world(name, { idType: wanted }).show(call);
     const { idType } = info.settings;
@@ -105,8 +106,8 @@ export class Client {
   ): World<IdOf<Type>> {
     checkFields(options, "a world's options", ["idType"]);
     const { idType } = options;
-    const rules = { name: toWorldName(name), idType: idType && toIdType(idType) };
-    return new World(this.#connection, rules);
+    const known = idType === undefined ? {} : { idType: toIdType(idType) };
+    return new World(this.#connection, { name: toWorldName(name), ...known });
   }
 
   /** All worlds, in name order. */

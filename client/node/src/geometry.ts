@@ -1,4 +1,5 @@
-// Points, boxes and circles in a world's plane. Any object with these fields will do.
+// Points, boxes and circles in a world's plane. A position may have other fields too, which are
+// ignored. A range may not.
 
 export interface Point {
   readonly x: number;

@@ -45,6 +45,12 @@ export function toAmount(value: unknown, name: string): number {
   throw invalid(`${name} is ${shown(value)}, but must be a number from 0 up`);
 }
 
+/** False if it is left out. */
+export function toFlag(value: unknown, name: string): boolean {
+  if (typeof (value ?? false) === "boolean") return value === true;
+  throw invalid(`${name} is ${shown(value)}, but must be true or false`);
+}
+
 export function toText(value: unknown, name: string): string {
   if (typeof value === "string" && isWellFormed(value)) return value;
   throw invalid(`${name} is ${shown(value)}, but must be a well-formed string`);
@@ -114,7 +120,11 @@ export function checkFields<T extends object>(
   name: string,
   fields: readonly (keyof T & string)[],
 ): void {
-  for (const field in toObject(value, name)) {
+  // What a Map or a Set holds is not in its fields.
+  if (Symbol.iterator in toObject(value, name)) {
+    throw invalid(`${name} is ${shown(value)}, but must be a plain object`);
+  }
+  for (const field in value) {
     if ((fields as readonly string[]).includes(field)) continue;
     throw invalid(`there is no ${shown(field)} in ${name}, only ${fields.join(", ")}`);
   }

@@ -15,7 +15,7 @@ import type {
 } from "./reading/queries.js";
 import { getRequests, neighborsRequest, queryRequests, scanRequest } from "./reading/requests.js";
 import { askInParts } from "./reading/split_call.js";
-import { checkFields, shown, toUint32, toUint64 } from "./values.js";
+import { checkFields, shown, toFlag, toUint32, toUint64 } from "./values.js";
 import { ViewStream } from "./views/view_stream.js";
 import type { ViewOptions } from "./views/views.js";
 import { decodeInfo, tickOf, type WorldInfo } from "./worlds.js";
@@ -106,7 +106,7 @@ export class World<I extends Id = Id> {
       world: this.name,
       incarnation: toUint64(options.incarnation ?? 0, "incarnation"),
       groups,
-      skipStoreWait: options.skipStoreWait,
+      skipStoreWait: toFlag(options.skipStoreWait, "skipStoreWait"),
     };
     // Or a closed client's FAILED_PRECONDITION would be taken for another incarnation.
     this.#connection.checkOpen();

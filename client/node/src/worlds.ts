@@ -4,7 +4,7 @@ import type { Init } from "./codec.js";
 import * as v1 from "./generated/v1.js";
 import type { Box } from "./geometry.js";
 import type { IdType } from "./ids.js";
-import { checkFields, toDouble, toObject, toUint32, toWord } from "./values.js";
+import { checkFields, toDouble, toFlag, toUint32, toWord } from "./values.js";
 
 /** The settings never change, and the defaults suit most worlds. */
 export interface WorldSettings {
@@ -91,7 +91,8 @@ export function encodeSettings(settings: WorldSettings): Init<v1.WorldSettings> 
     "bounds", "wrap", "cellSize", "idType", "idleTimeoutSeconds", "workers", "tickDeadlineSeconds",
     "ephemeral",
   ]);
-  const bounds = settings.bounds && toObject(settings.bounds, "bounds");
+  const { bounds } = settings;
+  if (bounds !== undefined) checkFields(bounds, "bounds", ["minX", "minY", "maxX", "maxY"]);
   return {
     bounds: bounds && {
       minX: toDouble(bounds.minX, "bounds.minX"),
@@ -99,13 +100,13 @@ export function encodeSettings(settings: WorldSettings): Init<v1.WorldSettings> 
       maxX: toDouble(bounds.maxX, "bounds.maxX"),
       maxY: toDouble(bounds.maxY, "bounds.maxY"),
     },
-    wrap: settings.wrap,
+    wrap: toFlag(settings.wrap, "wrap"),
     cellSize: toDouble(settings.cellSize ?? 0, "cellSize"),
     idType: toIdType(settings.idType ?? "int"),
     idleTimeoutSeconds: toDouble(settings.idleTimeoutSeconds ?? 0, "idleTimeoutSeconds"),
     workers: toUint32(settings.workers ?? 0, "workers"),
     tickDeadlineSeconds: toDouble(settings.tickDeadlineSeconds ?? 0, "tickDeadlineSeconds"),
-    ephemeral: settings.ephemeral,
+    ephemeral: toFlag(settings.ephemeral, "ephemeral"),
   };
 }
 

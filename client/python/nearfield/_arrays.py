@@ -6,12 +6,14 @@ Each check gives an array with one dimension, or with none for a value that stan
 import array
 import operator
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._errors import InvalidArgumentError, row_error
+from ._values import checked_number, is_flag
 
 Array: TypeAlias = NDArray[Any]
 Bools: TypeAlias = NDArray[np.bool_]
@@ -31,6 +33,11 @@ def doubles(name: str, values: ArrayLike) -> Doubles:
         raise InvalidArgumentError(f"{name} must hold numbers: {error}") from None
     if column is None:
         raise InvalidArgumentError(f"{name} must hold numbers, but holds {given.dtype}")
+    if given.dtype.kind == "O":
+        # NumPy would parse strings. None becomes NaN, which is then named by its row.
+        for value in dict(zip(map(type, given.flat), given.flat)).values():
+            if value is not None:
+                checked_number(name, value)
     return _flat(name, column)
 
 
@@ -50,11 +57,11 @@ def uint64s(name: str, values: Integers) -> Uint64s:
         return np.array(values, "<u8")
     # NumPy would make floats of a list with integers on both sides of 2**63, and lose their ends.
     listed: list[Any] = list(values)
-    try:
-        return np.array(array.array("Q", listed), "<u8")
-    except (TypeError, OverflowError):
-        faults = (_integer_fault(name, value) for value in listed)
-        raise next(row_error(row, why) for row, why in enumerate(faults) if why) from None
+    if not any(issubclass(kind, (bool, np.bool_)) for kind in set(map(type, listed))):
+        with suppress(TypeError, OverflowError):
+            return np.array(array.array("Q", listed), "<u8")
+    faults = (_integer_fault(name, value) for value in listed)
+    raise next(row_error(row, why) for row, why in enumerate(faults) if why)
 
 
 def check_unmasked(name: str, values: object) -> None:
@@ -99,7 +106,7 @@ def _flat(name: str, column: Array) -> Array:
 
 def _integer_fault(name: str, value: Any) -> str | None:
     try:
-        if 0 <= operator.index(value) < 2**64:
+        if not is_flag(value) and 0 <= operator.index(value) < 2**64:
             return None
     except TypeError:
         pass

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from ._connection import Connection
-from ._errors import InvalidArgumentError, NearfieldError, UnavailableError
+from ._errors import NearfieldError, UnavailableError
 from ._ids import IdType
 from ._info import WorldInfo, info_of
 from ._link import finish_links
 from ._options import ServerLimits, TlsOptions
 from ._queries import Box
 from ._router import split_addresses
+from ._values import checked_flag, checked_text, checked_word, wrong
 from ._wire import decode
 from ._world import World
 
@@ -36,9 +39,13 @@ class Client:
                  token: str | None = None, tls: TlsOptions | bool | None = None,
                  direct: bool | None = None, limits: ServerLimits = ServerLimits()) -> None:
         addresses = split_addresses(address)
+        if not isinstance(tls, TlsOptions | bool | None):
+            raise wrong("tls", tls, "a TlsOptions, True or False")
+        if not isinstance(limits, ServerLimits):
+            raise wrong("limits", limits, "a ServerLimits")
         self._connection = Connection(
             addresses, timeout, token, TlsOptions() if tls is True else tls or None,
-            len(addresses) > 1 if direct is None else direct, limits)
+            len(addresses) > 1 if direct is None else checked_flag("direct", direct), limits)
 
     @property
     def address(self) -> str:
@@ -69,13 +76,13 @@ class Client:
         tick_deadline_seconds: unless 0, publishes a tick this long after its first commit.
         ephemeral: only its settings are saved, so a restart empties it.
         """
-        if id_type not in ("int", "string"):
-            raise InvalidArgumentError(f'id_type is {id_type!r}, but must be "int" or "string"')
+        checked_word("id_type", id_type, "int", "string")
         if bounds is not None and not isinstance(bounds, Box):
-            if len(bounds) != 4:
-                raise InvalidArgumentError(
-                    f"bounds is {bounds!r:.140}, but must be min_x, min_y, max_x and max_y")
-            bounds = Box(*bounds)
+            corners = list(np.atleast_1d(bounds)) if isinstance(bounds, np.ndarray) else bounds
+            if not isinstance(corners, Sequence) or isinstance(corners, (str, bytes)) or (
+                    len(corners) != 4):
+                raise wrong("bounds", bounds, "min_x, min_y, max_x and max_y")
+            bounds = Box(*corners)
         settings = {
             "bounds": vars(bounds) if bounds else None, "wrap": wrap, "cell_size": cell_size,
             "id_type": 2 if id_type == "string" else 1, "workers": workers, "ephemeral": ephemeral,
@@ -91,7 +98,7 @@ class Client:
 
     def world(self, name: str) -> World:
         """A world by name, without asking the server about it."""
-        return World(self._connection, name)
+        return World(self._connection, checked_text("a world's name", name))
 
     def list_worlds(self, *, timeout: float | None = None) -> list[WorldInfo]:
         """All worlds, in name order."""

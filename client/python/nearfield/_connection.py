@@ -13,15 +13,16 @@ import random
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from functools import partial
 
 import grpc
 
 from ._errors import (
-    CanceledError, DeadlineExceededError, InvalidArgumentError, NearfieldError, NotFoundError,
-    UnavailableError, error_of, forked, malformed)
+    CanceledError, DeadlineExceededError, NearfieldError, NotFoundError, UnavailableError,
+    error_of, forked, malformed)
+from ._loopback import is_loopback
 from ._options import ServerLimits, TlsOptions, credentials_for, token_headers
 from ._router import Node, Router
+from ._values import checked_seconds
 from ._wire import Message, decode, encode
 
 _CHANNEL_OPTIONS = (
@@ -50,23 +51,23 @@ def _dialer(tls: TlsOptions | None, direct: bool) -> Callable[[str], grpc.Channe
         ("grpc.keepalive_timeout_ms", patience_ms), ("grpc.http2.ping_timeout_ms", patience_ms),
         # Despite its name, this is how long an attempt to connect may take.
         ("grpc.min_reconnect_backoff_ms", patience_ms)]
-    if tls is None:
-        return partial(grpc.insecure_channel, options=options)
-    if tls.server_name:
+    credentials = None if tls is None else credentials_for(tls)
+    if tls and tls.server_name:
         options.append(("grpc.ssl_target_name_override", tls.server_name))
-    return partial(grpc.secure_channel, credentials=credentials_for(tls), options=options)
+
+    def dial(address: str) -> grpc.Channel:
+        own = [*options, ("grpc.enable_http_proxy", int(not is_loopback(address)))]
+        if credentials is None:
+            return grpc.insecure_channel(address, own)
+        return grpc.secure_channel(address, credentials, own)
+
+    return dial
 
 
 def seconds_until(deadline: float) -> float | None:
     """What a wait takes as its timeout."""
     seconds = max(deadline - time.monotonic(), 0)
     return seconds if seconds < _LONGEST_WAIT else None
-
-
-def checked_seconds(name: str, seconds: float) -> float:
-    if not seconds >= 0:
-        raise InvalidArgumentError(f"{name} is {seconds}, but must be from 0 to math.inf")
-    return seconds
 
 
 class Backoff:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Generic, Literal, TypeAlias, TypeVar, get_args, overload
 
 import numpy as np
@@ -11,6 +11,7 @@ from ._arrays import Array, Doubles, Uint64s, joined, starts_of
 from ._data import Data, equal_rows, is_one_row, joined_rows
 from ._errors import InvalidArgumentError, malformed
 from ._ids import Id, ids_in
+from ._values import wrong
 from ._wire import Message, decode
 
 Column: TypeAlias = Literal["position", "tags", "data", "ttl", "distance", "offset"]
@@ -148,6 +149,9 @@ class Row:
 
 def wanted(columns: Columns) -> dict[str, bool]:
     """The message that asks for these columns."""
+    # A dict's keys would be taken whatever their values.
+    if not isinstance(columns, Iterable) or isinstance(columns, Mapping):
+        raise wrong("columns", columns, "a column's name, or a list of names")
     names = [columns] if isinstance(columns, str) else list(columns)
     for name in names:
         if name not in get_args(Column):

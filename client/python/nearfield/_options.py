@@ -7,6 +7,7 @@ from pathlib import Path
 import grpc
 
 from ._errors import InvalidArgumentError
+from ._values import checked_integer, checked_text
 
 # The world's name, the options, and the keys and lengths of a request's columns.
 _REQUEST_OVERHEAD = 256
@@ -19,6 +20,10 @@ class ServerLimits:
     max_request_size: int = 16 << 20
     max_queries: int = 100_000
     max_groups: int = 10_000
+
+    def __post_init__(self) -> None:
+        for name, limit in vars(self).items():
+            checked_integer(name, limit)
 
 
 @dataclass(frozen=True)
@@ -33,13 +38,19 @@ class TlsOptions:
     """With `client_key_file`, for a server that has --tls-client-ca."""
     client_key_file: str | os.PathLike[str] | None = None
 
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            is_path = name.endswith("_file") and isinstance(value, os.PathLike)
+            if value is not None and not is_path:
+                checked_text(name, value)
+
 
 def room_for_rows(limits: ServerLimits) -> int:
     return max(limits.max_request_size - _REQUEST_OVERHEAD, 0)
 
 
 def token_headers(token: str | None) -> list[tuple[str, str]]:
-    if not token:
+    if token is None or not checked_text("token", token):
         return []
     if not all("!" <= character <= "~" for character in token):
         raise InvalidArgumentError(

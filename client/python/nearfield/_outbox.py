@@ -52,7 +52,7 @@ class Outbox:
         self.end_batch()
         return self.gathering.append(change)
 
-    def end_batch(self, commit_tick: int | None = None) -> int:
+    def end_batch(self, commit_tick: int = 0) -> int:
         """Ends the batch being gathered, if it has rows or commits, and gives the last number."""
         if self.gathering.bytes or commit_tick:
             batch = encode("StreamUpdatesRequest", {

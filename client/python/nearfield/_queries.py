@@ -13,8 +13,8 @@ from typing import Literal, TypeAlias
 from numpy.typing import ArrayLike
 
 from ._arrays import Integers
-from ._errors import InvalidArgumentError
 from ._ids import IdsLike
+from ._values import checked_integer, checked_word, wrong
 from ._wire import Message
 
 
@@ -100,24 +100,23 @@ Range: TypeAlias = Box | Circle | Nearest | BoxAround | CircleAround | NearestAr
 TickChoice: TypeAlias = AtLeast | Exactly
 Order: TypeAlias = Literal["none", "id", "distance"]
 
-_ORDERS = {None: None, "none": 1, "id": 2, "distance": 3}
+_ORDERS = {"none": 1, "id": 2, "distance": 3}
 
 
-def order_number(order: Order | None) -> int | None:
-    if order not in _ORDERS:
-        raise InvalidArgumentError(f'order is {order!r}, but must be "none", "id" or "distance"')
-    return _ORDERS[order]
+def order_number(order: Order | None) -> int:
+    return 0 if order is None else _ORDERS[checked_word("order", order, *_ORDERS)]
 
 
 def tick_message(tick: TickChoice | None) -> Message | None:
     if tick is None:
         return None
     if not isinstance(tick, (AtLeast, Exactly)):
-        raise InvalidArgumentError(f"tick is {tick!r}, but must be Exactly(n) or AtLeast(n)")
-    return {"exactly" if isinstance(tick, Exactly) else "at_least": tick.tick}
+        raise wrong("tick", tick, "Exactly(n) or AtLeast(n)")
+    rule = "exactly" if isinstance(tick, Exactly) else "at_least"
+    return {rule: checked_integer("tick", tick.tick)}
 
 
-def filter_message(filter: TagFilter | None) -> Message | None:
+def filter_message(filter: TagFilter | None, name: str = "filter") -> Message | None:
     if filter is not None and not isinstance(filter, TagFilter):
-        raise InvalidArgumentError(f"a filter must be a TagFilter, but got {filter!r:.140}")
+        raise wrong(name, filter, "a TagFilter")
     return None if filter is None else vars(filter)

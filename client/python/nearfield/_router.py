@@ -21,7 +21,7 @@ _ADDRESS = re.compile(r"(\[[^\s\]]+\]|[^\s:/]+):\d{1,5}|(dns|ipv4|ipv6|unix|unix
 
 def split_addresses(given: str | Iterable[str]) -> list[str]:
     addresses: list[str] = []
-    for part in [given] if isinstance(given, str) else given:
+    for part in [given] if isinstance(given, str) or not isinstance(given, Iterable) else given:
         if not isinstance(part, str):
             raise InvalidArgumentError(f"each address must be HOST:PORT, but got {part!r:.140}")
         # These are gRPC's own lists, of the addresses of one server.

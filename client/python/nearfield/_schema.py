@@ -64,7 +64,8 @@ _MESSAGES = {
         store_now:9:bool""",
     "StreamUpdatesResponse": """incarnation:1:fixed64 applied:2:uint64 stored:3:uint64
         outcome:4:Outcome received:6:uint64 continues:7:bool opened:8:WriterOpened notice:9:uint64
-        gained:10:Ids lost:11:Ids published:12:Tick missed_tick:13:uint64 batch_orders:14:uint64*""",
+        gained:10:Ids lost:11:Ids published:12:Tick missed_tick:13:uint64
+        batch_orders:14:uint64*""",
 
     # queries.proto
     "QueryRequest": """world:1:string boxes:2:BoxQueries circles:3:CircleQueries

@@ -13,6 +13,7 @@ from ._entities import Table
 from ._errors import InvalidArgumentError
 from ._groups import Groups
 from ._ids import IdsLike, id_column, id_field
+from ._values import checked_flag
 
 _Self = TypeVar("_Self", bound="Updates")
 _PUT = Action("put")
@@ -71,7 +72,7 @@ class Updates(ABC):
         value. `data` is up to 4 KiB an entity: bytes for all, a list of bytes, or any array whose
         rows are the entities'. `own` makes a Writer the owner of those that have none.
         """
-        action = Action("put", own=True) if own else _PUT
+        action = _PUT if own is False else Action("put", own=checked_flag("own", own))
         self._place(action, ids, x, y, max_x, max_y, tags, data, ttl_seconds)
         return self
 
@@ -80,7 +81,7 @@ class Updates(ABC):
              tags: Integers | None = None, data: DataLike | None = None,
              ttl_seconds: ArrayLike | None = None, own: bool = False) -> _Self:
         """Like put, but skips an absent id, so a late move cannot bring back a removed entity."""
-        action = Action("put", update_only=True, own=True) if own else _MOVE
+        action = _MOVE if own is False else _MOVE._replace(own=checked_flag("own", own))
         self._place(action, ids, x, y, max_x, max_y, tags, data, ttl_seconds)
         return self
 
@@ -89,7 +90,7 @@ class Updates(ABC):
             own: bool = False) -> _Self:
         """Like move, but leaves the entities where they are."""
         columns = _columns(ids, {}, tags, data, ttl_seconds)
-        self._add(Change(Action("put", update_only=True, own=bool(own)), columns))
+        self._add(Change(_MOVE._replace(own=checked_flag("own", own)), columns))
         return self
 
     def remove(self: _Self, ids: IdsLike, *, report_removed: bool = False, force: bool = False,
@@ -105,7 +106,8 @@ class Updates(ABC):
         if priorities is not None:
             columns["priorities"] = spread("priorities", uint64s("priorities", priorities),
                                            len(rows))
-        action = Action("remove", report_removed=bool(report_removed), force=bool(force))
+        action = Action("remove", report_removed=checked_flag("report_removed", report_removed),
+                        force=checked_flag("force", force))
         self._add(Change(action, columns))
         return self
 
@@ -113,6 +115,7 @@ class Updates(ABC):
                max_x: ArrayLike | None, max_y: ArrayLike | None, tags: Integers | None,
                data: DataLike | None, ttl_seconds: ArrayLike | None) -> None:
         if (max_x is max_y is tags is data is ttl_seconds is None
+                and bool not in (type(ids), type(x), type(y))
                 and isinstance(ids, (int, np.integer)) and 0 <= int(ids) < 2**64
                 and isinstance(x, (float, int)) and abs(x) <= MAX_COORDINATE
                 and isinstance(y, (float, int)) and abs(y) <= MAX_COORDINATE

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 from ._arrays import uint64s
-from ._connection import Connection, checked_seconds, seconds_until
+from ._connection import Connection, seconds_until
 from ._data import Data
 from ._entities import Entities
 from ._errors import CanceledError, InvalidArgumentError, NearfieldError, anew
@@ -17,6 +17,7 @@ from ._ids import sendable_ids
 from ._link import Link, is_interruption
 from ._queries import Box, BoxAround, Circle, CircleAround, TagFilter, filter_message
 from ._rounds import Round
+from ._values import checked_number, checked_seconds
 from ._view_copies import ViewCopies
 from ._view_ledger import MAX_UNREAD_ROUNDS, View, ViewLedger
 from ._wire import Message, decode, encode
@@ -213,9 +214,9 @@ def _range_fields(range: ViewRange, leave_radius: float, leave_margin: float) ->
         raise InvalidArgumentError(
             f"its range must be a Box, Circle, BoxAround or CircleAround, but got {range!r:.140}")
     is_box = isinstance(range, (Box, BoxAround))
-    if is_box and leave_radius:
+    if is_box and checked_number("leave_radius", leave_radius):
         raise InvalidArgumentError("a box has no leave_radius; give leave_margin")
-    if not is_box and leave_margin:
+    if not is_box and checked_number("leave_margin", leave_margin):
         raise InvalidArgumentError("a circle has no leave_margin; give leave_radius")
     fields = vars(range) | {"leave_radius": leave_radius, "leave_margin": leave_margin}
     if "id" in fields:

@@ -8,7 +8,6 @@ to its own version. Here a repeated number is an array, which shares a decoded m
 so is neither aligned nor writable. A repeated string is a Data going out, and a list coming in.
 """
 
-import operator
 import struct
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -16,10 +15,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ._data import joined_rows, listed_rows
-from ._errors import InvalidArgumentError, malformed
+from ._errors import malformed
 from ._ids import decode_strings
 from ._packed import pack_strings, pack_varints, unpack_strings, unpack_varints
 from ._schema import SCHEMA, Field
+from ._values import checked_flag, checked_integer, checked_number, checked_text
 
 Message: TypeAlias = dict[str, Any]
 
@@ -27,21 +27,27 @@ _VARINT, _EIGHT_BYTES, _SIZED, _FOUR_BYTES = 0, 1, 2, 5
 _FIXED = {"double": "<d", "fixed64": "<Q", "fixed32": "<I"}
 _DTYPES = {"double": "<f8", "fixed64": "<u8", "fixed32": "<u4",
            "uint64": "u8", "uint32": "u4", "int32": "i4", "bool": "?"}
-_BITS = {"fixed64": 64, "uint64": 64, "uint32": 32}
+_BITS = {"fixed64": 64, "uint64": 64, "uint32": 32, "int32": 31}
 # In fewer bytes than this, strings are read faster one by one.
 _WORTH_UNPACKING = 2048
 
 
 def encode(message: str, values: Mapping[str, Any]) -> bytes:
-    """Leaves out what is None. A message within may be given as its bytes."""
+    """Leaves out what is missing, and None where a field can be absent.
+
+    A value of the wrong type raises InvalidArgumentError under its field's name. A message within
+    may be given as its bytes.
+    """
     return b"".join(_encode_fields(message, values))
 
 
 def _encode_fields(message: str, values: Mapping[str, Any]) -> list[Any]:
     parts: list[Any] = []
     for field in SCHEMA[message].values():
-        value = values.get(field.name)
-        if value is None:
+        if field.name not in values:
+            continue
+        value = values[field.name]
+        if value is None and (field.optional or field.type in SCHEMA):
             continue
         if field.type in SCHEMA:
             for item in value if field.repeated else (value,):
@@ -65,20 +71,15 @@ def _pack_numbers(field: Field, values: Any) -> Any:
 
 
 def _encode_scalar(field: Field, value: Any) -> tuple[bytes, Any]:
-    try:
-        if field.type in ("string", "bytes"):
-            payload = value.encode() if field.type == "string" else value
-            return _header(field, len(payload)), payload
-        if field.type in _FIXED:
-            return _varint(field.number << 3 | _EIGHT_BYTES), struct.pack(_FIXED[field.type], value)
-        number = bool(value) if field.type == "bool" else operator.index(value)
-        if number >> _BITS.get(field.type, 1) == 0:
-            return _varint(field.number << 3 | _VARINT), _varint(number)
-    except (AttributeError, TypeError, ValueError, OverflowError, struct.error):
-        pass
-    wanted = (f"an integer from 0 to 2**{_BITS[field.type]} - 1" if field.type in _BITS
-              else "a number" if field.type == "double" else f"a {field.type}")
-    raise InvalidArgumentError(f"{field.name} is {value!r:.140}, but must be {wanted}")
+    if field.type in ("string", "bytes"):
+        payload = checked_text(field.name, value).encode() if field.type == "string" else value
+        return _header(field, len(payload)), payload
+    number: Any = (checked_flag(field.name, value) if field.type == "bool"
+                   else checked_number(field.name, value) if field.type == "double"
+                   else checked_integer(field.name, value, _BITS[field.type]))
+    if field.type in _FIXED:
+        return _varint(field.number << 3 | _EIGHT_BYTES), struct.pack(_FIXED[field.type], number)
+    return _varint(field.number << 3 | _VARINT), _varint(number)
 
 
 def _header(field: Field, size: int) -> bytes:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from . import _reads
 from ._answers import Answer, Answers, Found, Neighborhoods, Snapshot
-from ._connection import Connection, checked_seconds
+from ._connection import Connection
 from ._entities import STORED_COLUMNS, Columns, wanted
 from ._errors import (
     FailedPreconditionError, InvalidArgumentError, ResourceExhaustedError, explain_for_writes)
@@ -19,6 +19,7 @@ from ._outbox import Outbox
 from ._queries import (
     Order, Range, TagFilter, TickChoice, filter_message, order_number, tick_message)
 from ._updates import Batch, Outcome
+from ._values import checked_flag, checked_integer, checked_seconds, checked_text, checked_word
 from ._view_stream import ViewFeed, ViewStream
 from ._wire import Message, decode, encode
 from ._writer import Writer
@@ -104,20 +105,22 @@ class World:
         reconnect_timeout: after this long with no connection, it breaks with UnavailableError.
         linger: how long a writer that was not closed waits to be stored as the program ends.
         """
-        if on_lapse not in ("release", "remove"):
-            raise InvalidArgumentError(f'on_lapse is {on_lapse!r}, not "release" or "remove"')
-        if when_full not in ("wait", "refuse"):
-            raise InvalidArgumentError(f'when_full is {when_full!r}, not "wait" or "refuse"')
-        name = name or f"writer-{secrets.token_hex(8)}"
-        opening = {"name": name, "worker": worker,
-                   "lease_seconds": checked_seconds("lease_seconds", lease_seconds),
-                   "on_lapse": 2 if on_lapse == "remove" else 1}
+        checked_word("on_lapse", on_lapse, "release", "remove")
+        checked_word("when_full", when_full, "wait", "refuse")
+        worker = checked_flag("worker", worker)
+        max_buffered_bytes = checked_integer("max_buffered_bytes", max_buffered_bytes)
+        max_tick_bytes = checked_integer("max_tick_bytes", max_tick_bytes)
+        max_outcome_ids = checked_integer("max_outcome_ids", max_outcome_ids)
+        given = "" if name is None else checked_text("name", name)
+        name = given or f"writer-{secrets.token_hex(8)}"
+        opening = {"name": name, "worker": worker, "on_lapse": 2 if on_lapse == "remove" else 1,
+                   "lease_seconds": checked_seconds("lease_seconds", lease_seconds)}
         capacity = max_tick_bytes if worker else max_buffered_bytes
         link = WriterLink(self._connection, self.name, opening, incarnation,
                           Outbox(self._connection.limits, capacity, worker),
                           Inbox(sys.maxsize if worker else max_outcome_ids),
                           checked_seconds("reconnect_timeout", reconnect_timeout),
-                          checked_seconds("linger", linger))
+                          checked_seconds("linger", linger), named=bool(given))
         return Writer(link, name, self.info.settings if self.info else None, when_full == "wait")
 
     def query(self, range: Range, *, filter: TagFilter | None = None, columns: Columns = (),
@@ -150,11 +153,13 @@ class World:
         """For every subject, the others within `radius`, the nearest `k` or both, at one moment.
 
         The subjects are the entities that pass `subject_filter`, and that the writer named `owner`
-        owns if one is named. When the neighbors are ordered, the subjects are in id order.
+        owns if one is named. A name that the world does not know raises NotFoundError, so wait
+        until a new writer is open. When the neighbors are ordered, the subjects are in id order.
         """
         request = self._read(columns, order, tick) | {
-            "radius": radius, "k": k, "subject_filter": filter_message(subject_filter),
-            "neighbor_filter": filter_message(neighbor_filter), "owner": owner}
+            "radius": radius, "k": k, "owner": "" if owner is None else owner,
+            "subject_filter": filter_message(subject_filter, "subject_filter"),
+            "neighbor_filter": filter_message(neighbor_filter, "neighbor_filter")}
         return _reads.neighbors(self._connection, request, self._connection.deadline(timeout))
 
     def get(self, ids: IdsLike, *, columns: Columns = STORED_COLUMNS,
@@ -175,7 +180,8 @@ class World:
                     timeout: float = math.inf) -> Iterator[Snapshot]:
         """Scan in bounded memory: at least one chunk, at the caller's pace."""
         request = self._read(columns, order, tick) | {"filter": filter_message(filter)}
-        return _reads.scan_chunks(self._connection, request, self._connection.deadline(timeout))
+        deadline = self._connection.deadline(checked_seconds("timeout", timeout))
+        return _reads.scan_chunks(self._connection, request, deadline)
 
     def open_views(self, *, columns: Columns = "position", interval_seconds: float = 0,
                    on_request: bool = False, incarnation: int = 0) -> ViewStream:

@@ -63,7 +63,7 @@ class Writer(Updates):
         self._may_wait = waits_when_full and not link.worker
         # The tick that the worker was last told to read, until it commits the next.
         self._reading: int | None = None
-        self._commit_tick = self._commit_batch = 0
+        self._commit_tick = 0
         link.start(self)
 
     def await_open(self, *, timeout: float | None = None) -> Array:
@@ -100,7 +100,7 @@ class Writer(Updates):
             if link.ending and not link.closed:
                 link.check_accepting()
             last = self.end_batch()
-            if link.worker and last > self._commit_batch:
+            if link.worker and last > link.commit_batch:
                 raise FailedPreconditionError(
                     "a worker's changes become visible with their tick; call commit, not flush")
             link.wait(lambda: link.opened and link.outbox.applied >= last, "applied the changes",
@@ -128,7 +128,7 @@ class Writer(Updates):
         link = self._link
 
         def published() -> bool:
-            return link.opened and link.outbox.applied >= self._commit_batch and (
+            return link.opened and link.outbox.applied >= link.commit_batch and (
                 link.inbox.latest_tick.number
                 >= max(self._commit_tick, link.inbox.inherited_commit))
 
@@ -147,11 +147,12 @@ class Writer(Updates):
                 raise FailedPreconditionError("the worker has not been told which tick to read; "
                                               "call await_tick before it commits")
             self._commit_tick, self._reading = self._reading + 1, None
-            self._commit_batch = self._link.outbox.end_batch(self._commit_tick)
+            self._link.commit_batch = self._link.outbox.end_batch(self._commit_tick)
             self._link.send()
 
     def commit(self, *, timeout: float | None = None) -> TickReport:
         """end_tick, then await_tick. After a timeout the commit stands, and await_tick goes on."""
+        self._link.connection.deadline(timeout)  # A bad timeout must commit nothing.
         self.end_tick()
         return self.await_tick(timeout=timeout)
 
@@ -171,9 +172,8 @@ class Writer(Updates):
 
         A worker gives up its place, and the changes that it has not committed.
         """
-        link = self._link
-        with link.changed:
-            link.close(self._commit_batch if link.worker else link.outbox.end_batch(), timeout)
+        with self._link.changed:
+            self._link.close(timeout)
 
     def cancel(self) -> None:
         """Ends the stream at once. To the server it is as if the process had died."""
@@ -184,7 +184,10 @@ class Writer(Updates):
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        """Closes it. After an exception it waits only for `linger`, and a worker is canceled."""
+        """Closes it. After an exception it waits only for `linger`.
+
+        A worker that was given a name is then canceled, which keeps its place for that name.
+        """
         if kind is None:
             self.close()
         else:

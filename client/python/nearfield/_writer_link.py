@@ -22,7 +22,8 @@ _CLOSED = "the writer is closed"
 
 class WriterLink(Link):
     def __init__(self, connection: Connection, world: str, writer: Message, incarnation: int,
-                 outbox: Outbox, inbox: Inbox, reconnect_timeout: float, linger: float) -> None:
+                 outbox: Outbox, inbox: Inbox, reconnect_timeout: float, linger: float, *,
+                 named: bool) -> None:
         super().__init__(connection, "StreamUpdates", world)
         self.outbox = outbox
         self.inbox = inbox
@@ -30,11 +31,15 @@ class WriterLink(Link):
         self.connected = False
         # The stream ended well, with everything stored.
         self.closed = False
+        # The number of the batch with a worker's last commit.
+        self.commit_batch = 0
         self._heartbeat = Heartbeat(writer["lease_seconds"])
         self._writer = writer | {"heartbeat_seconds": self._heartbeat.promised_seconds}
         self._incarnation = incarnation
         self._reconnect_timeout = reconnect_timeout
         self._linger = linger
+        # The caller chose the name, so another process may come back under it.
+        self._named = named
         self._interrupted_at: float | None = None
         # The last batch that must be stored before the close is sent.
         self._close_after: int | None = None
@@ -68,9 +73,9 @@ class WriterLink(Link):
             self._untold_loss = False
             raise error
 
-    def close(self, last: int, timeout: float | None) -> None:
-        """Tells the server that the writer is done, once it has stored every batch up to `last`."""
-        if error := self._close(last, timeout):
+    def close(self, timeout: float | None) -> None:
+        """Tells the server that the writer is done, once it has stored all that it is to keep."""
+        if error := self._close(timeout):
             self._untold_loss = False
             raise error
 
@@ -90,10 +95,10 @@ class WriterLink(Link):
 
     def _wind_up(self) -> None:
         # Closing would give up a worker's place, and with it what its successor must be told.
-        if self.worker:
+        if self.worker and self._named:
             self.cancel()
         elif self.ending is None:
-            self._close(self.outbox.end_batch(), self._linger)
+            self._close(self._linger)
 
     def _await(self, reached: Callable[[], bool], what: str,
                timeout: float | None) -> NearfieldError | None:
@@ -107,8 +112,9 @@ class WriterLink(Link):
             f"the timeout passed before the server at {self.connection.address} {what}"
             + (f"; {self.outage}" if self.outage else ""))
 
-    def _close(self, last: int, timeout: float | None) -> NearfieldError | None:
-        self._close_after = last
+    def _close(self, timeout: float | None) -> NearfieldError | None:
+        self.connection.deadline(timeout)  # A bad timeout must close nothing.
+        self._close_after = self.commit_batch if self.worker else self.outbox.end_batch()
         self._close_if_away()
         self.changed.notify_all()
         self.send()

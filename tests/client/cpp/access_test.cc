@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "client/cpp/src/loopback.h"
 #include "nearfield/client.h"
 #include "tests/client/cpp/expectations.h"
 #include "tests/support/server_process.h"
@@ -77,6 +78,18 @@ TEST_F(Access, StreamsDoNotRetryARevokedToken) {
 
 TEST_F(Access, StreamsDoNotRetryAScopeThatWasTakenAway) {
   ExpectStreamsEnd(std::string(kToken) + " admin other\n", Code::kPermissionDenied);
+}
+
+TEST(Loopback, IsKnownInEverySpellingOfAnAddress) {
+  for (const char* own : {"127.8.0.1:1", "[::1]:1", "[0:0::1]:1", "0.0.0.0:1", "[::]:1",
+                          "a.localhost.:1", "dns:localhost:1", "dns:///127.0.0.1:1",
+                          "ipv4:127.0.0.1:1,127.0.0.2:1", "ipv6:[::1]:1", "unix:/run/a"}) {
+    EXPECT_TRUE(internal::IsLoopback(own)) << own;
+  }
+  for (const char* other : {"128.0.0.1:1", "[::2]:1", "notlocalhost:1", "127.example:1",
+                            "dns://127.0.0.1/worlds.example:1", ""}) {
+    EXPECT_FALSE(internal::IsLoopback(other)) << other;
+  }
 }
 
 }  // namespace

@@ -121,6 +121,27 @@ TEST_F(Outage, AWriterGivesUpIfAskedTo) {
 
 TEST_F(Outage, AWriterWithNothingLeftToSendClosesAnyway) { EXPECT_OK(OpenAndCutOff({}).Close()); }
 
+TEST_F(Outage, ALossThatNoCallHasToldOfGoesToStandardError) {
+  const auto printed_after = [&](void (*use)(Writer&)) {
+    testing::internal::CaptureStderr();
+    {
+      proxy_.Unblock();
+      Writer writer = OpenAndCutOff({.linger = absl::ZeroDuration()});
+      use(writer);
+    }
+    return testing::internal::GetCapturedStderr();
+  };
+  const auto loss = testing::HasSubstr("world \"arena\" ended with changes that are not stored");
+  EXPECT_THAT(printed_after([](Writer& writer) { EXPECT_OK(writer.Put(2, {0, 0})); }), loss);
+  EXPECT_THAT(printed_after([](Writer&) {}), testing::Not(loss));
+  EXPECT_THAT(printed_after([](Writer& writer) {
+                EXPECT_OK(writer.Put(2, {0, 0}));
+                EXPECT_THAT(writer.Close({.timeout = absl::ZeroDuration()}),
+                            Fails(Code::kDeadlineExceeded));
+              }),
+              testing::Not(loss));
+}
+
 TEST_F(Outage, AWriterIsToldHowManyNoticesWereDropped) {
   Writer bob = OpenAndCutOff({.name = "bob", .max_outcome_ids = 10});
   Writer ann = world_.OpenWriter();
@@ -162,7 +183,7 @@ TEST(Inbox, DropsAnAckThatWasCutShort) {
 TEST(Inbox, AsksToConfirmNoticesBeforeManyPileUp) {
   internal::Inbox inbox(10);
   v1::StreamUpdatesResponse notice;
-  notice.mutable_gained()->add_ids(1);
+  notice.mutable_lost()->add_ids(1);
   while (!inbox.confirmation_due()) {
     ASSERT_LT(inbox.heard(), 1000);
     notice.set_notice(inbox.heard() + 1);

@@ -96,6 +96,14 @@ TEST_F(WriterFailures, ColumnsThatDoNotFitAreRefusedWhole) {
   EXPECT_EQ(IdsIn(world_), Ids{});
 }
 
+TEST_F(WriterFailures, AnOptionBesideItsReplacementIsRefused) {
+  const std::vector<uint64_t> priorities = {1};
+  EXPECT_THAT(world_.OpenWriter().RemoveAll({1}, {.priority = 2, .priorities = priorities}),
+              Bad("priority or priorities"));
+  EXPECT_THAT(world_.Query(kEverywhere, {.filter = {.any_tags = 1}, .filters = {{.no_tags = 2}}}),
+              Bad("filter or filters"));
+}
+
 TEST_F(WriterFailures, AFullBufferRefusesIfAskedToAndLosesNothing) {
   Writer writer = world_.OpenWriter({.max_buffered_bytes = 50'000, .when_full = WhenFull::kRefuse});
   server_.Pause();

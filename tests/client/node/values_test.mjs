@@ -9,6 +9,7 @@ import { Batch, Client, diagonal, EVERYWHERE, failure, ORIGIN, served } from "./
 
 const EDGES = [0n, 2n ** 31n, 2n ** 32n - 1n, 2n ** 32n, 2n ** 53n, 2n ** 53n + 1n, 2n ** 63n,
   2n ** 64n - 2n, 2n ** 64n - 1n];
+const SQUARE = { minX: 0, minY: 0, maxX: 9, maxY: 9 };
 const invalid = (pattern) => failure("INVALID_ARGUMENT", pattern);
 
 test("ids, tags and views' ids keep all 64 bits", async (t) => {
@@ -146,6 +147,7 @@ test("string ids stay as written, and views follow the server's order of them", 
 test("what a type checker would catch is refused by name", async (t) => {
   const { server, client, world } = await served(t);
   const writer = world.openWriter();
+  const views = world.openViews();
   const mistakes = [
     [() => new Client("localhost"), /HOST:PORT, but got "localhost"/],
     [() => new Client([]), /HOST:PORT/],
@@ -157,7 +159,21 @@ test("what a type checker would catch is refused by name", async (t) => {
     [() => client.health({ timeout: 5 }), /no "timeout"/],
     [() => client.health({ signal: new AbortController() }), /must be an AbortSignal/],
     [() => client.close({ timeout: 5 }), /no "timeout"/],
-    [() => world.query({ x: 0, y: 0, r: 5 }), /a range is one of/],
+    [() => world.query({ x: 0, y: 0, r: 5 }), /no "r" in a range/],
+    [() => world.query(ORIGIN), /a range is one of/],
+    [() => world.query({ ...EVERYWHERE, z: 1 }), /no "z" in a range/],
+    [() => world.queryBatch([EVERYWHERE, { ...EVERYWHERE, filter: {} }]), /no "filter"/],
+    [() => world.queryBatch({ x: [0], y: [0], k: 1, maxDist: 5 }), /no "maxDist"/],
+    [() => views.put(1, { range: { ...EVERYWHERE, noMoves: true } }), /no "noMoves" in a range/],
+    [() => client.createWorld("a", { bounds: { ...SQUARE, maxZ: 1 } }), /no "maxZ" in bounds/],
+    [() => world.scan({ columns: new Set(["tags"]) }), /columns is .* must be a plain object/],
+    [() => new Client(server.address, { token: 12345 }), /token is 12345/],
+    [() => new Client(server.address, { tls: { caFile: 0 } }), /caFile is 0/],
+    [() => client.world("arena", { idType: "" }), /idType is ""/],
+    [() => world.openWriter({ name: 0 }), /a writer's name .* got 0/],
+    [() => writer.outcomes({ timeoutMs: 5 }).next(), /no "timeoutMs"/],
+    [() => views.rounds({ timeoutMs: 5 }).next(), /no "timeoutMs"/],
+    [() => writer.put(diagonal(1), undefined, { tags: 1 }), /attributes go among the columns/],
     [() => world.query({ x: "0", y: 0, radius: 5 }), /x is "0", but must be a number/],
     [() => world.query({ ...ORIGIN, k: 1.5 }), /k is 1.5/],
     [() => world.query(EVERYWHERE, { columns: ["position"] }), /columns is .* must be an object/],
@@ -175,10 +191,36 @@ test("what a type checker would catch is refused by name", async (t) => {
   for (const [mistake, pattern] of mistakes) {
     await assert.rejects(async () => mistake(), invalid(pattern), String(mistake));
   }
-  writer.put(2, ORIGIN);
+  writer.put(2, { ...ORIGIN, z: 1, name: "a position may have more" });
   await writer.flush();
   assert.deepEqual([...(await world.scan()).ids], [2n]);
   assert.equal((await client.listWorlds()).length, 1);
+});
+
+test("an option that is true or false takes nothing else", async (t) => {
+  const { server, client, world } = await served(t);
+  const views = world.openViews();
+  const uses = [
+    ["direct", (options) => new Client(server.address, options)],
+    ["wrap", (options) => client.createWorld("a", { bounds: SQUARE, ...options })],
+    ["ephemeral", (options) => client.createWorld("a", options)],
+    ["worker", (options) => world.openWriter(options)],
+    ["own", (options) => new Batch().put(1, ORIGIN, options)],
+    ["own", (options) => new Batch().put({ ...diagonal(1), ...options })],
+    ["reportRemoved", (options) => new Batch().remove(1, options)],
+    ["force", (options) => new Batch().remove(1, options)],
+    ["skipStoreWait", (options) => world.update(new Batch(), options)],
+    ["countOnly", (options) => world.query(EVERYWHERE, options)],
+    ["tags", (columns) => world.scan({ columns })],
+    ["onRequest", (options) => world.openViews(options)],
+    ["noMoves", (options) => views.put(1, { range: EVERYWHERE, ...options })],
+  ];
+  for (const [name, use] of uses) {
+    for (const value of [[true, false], "false", 0]) {
+      await assert.rejects(
+        async () => use({ [name]: value }), invalid(new RegExp(`${name} is .* true or false`)));
+    }
+  }
 });
 
 test("rows can be logged, and passed to JSON.stringify", async (t) => {

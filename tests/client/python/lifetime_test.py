@@ -96,6 +96,29 @@ writer = nearfield.Client("127.0.0.1:7420").world("w").open_writer(linger=0).put
             worker.put(1, 0, 1 / 0)
         self.assertEqual(world.show().stepping.waiting_for, ("a",))
 
+    def test_a_worker_with_no_name_leaves_its_place_to_another(self):
+        world = self.client.create_world("w", workers=1)
+        with self.assertRaises(ZeroDivisionError), world.open_writer(worker=True) as worker:
+            worker.await_tick()
+            worker.put(1, 0, 0).put(2, 0, 1 / 0)
+        self.assertEqual(world.show().stepping.vacancies, 1)
+        self.run_script("""
+import nearfield
+worker = nearfield.Client("127.0.0.1:7420").world("w").open_writer(worker=True)
+worker.await_tick()
+worker.put(3, 0, 0).end_tick()
+""")
+        self.assertEqual((world.show().stepping.vacancies, world.scan().ids.tolist()), (1, [3]))
+
+    def test_a_busy_main_thread_keeps_its_lease(self):
+        with self.client.create_world("w").open_writer(lease_seconds=1) as writer:
+            writer.flush()
+            until = time.monotonic() + 2.5
+            while time.monotonic() < until:
+                pass
+            writer.put(1, 0, 0)
+        self.assertEqual(self.client.world("w").scan().ids.tolist(), [1])
+
     def test_a_forked_child_is_told_what_to_do(self):
         printed = self.run_script(OPENING + """
 import warnings

@@ -14,6 +14,7 @@ import os
 import pathlib
 import queue
 import shlex
+import signal
 import subprocess
 import sys
 import threading
@@ -38,10 +39,10 @@ class Failure(Exception):
 
 
 class Driver:
-    def __init__(self):
+    def __init__(self, **variables):
         self._process = subprocess.Popen(
             shlex.split(os.environ["DRIVER"]), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-            encoding="utf-8", env=local_cluster.plain_environment())
+            encoding="utf-8", env=local_cluster.plain_environment() | variables)
         self._replies = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
@@ -60,7 +61,11 @@ class Driver:
             raise Failure(**reply["error"])
         return reply
 
+    def send(self, number):
+        self._process.send_signal(number)
+
     def close(self):
+        self.send(signal.SIGCONT)
         with contextlib.suppress(BrokenPipeError):
             self._process.stdin.close()
         try:
@@ -85,11 +90,11 @@ def driver():
 class Handle:
     """Each attribute is an op of the driver, which also gets the fields given here."""
 
-    def __init__(self, **fields):
-        self.fields = fields
+    def __init__(self, via=driver, **fields):
+        self.via, self.fields = via, fields
 
     def __getattr__(self, op):
-        return lambda **fields: driver().call({"op": op} | self.fields | fields)
+        return lambda **fields: self.via().call({"op": op} | self.fields | fields)
 
 
 class Writer(Handle):
@@ -147,12 +152,12 @@ class World(Handle):
     def unopened_writer(self, **options):
         label = f"writer-{next(self._labels)}"
         self.open_writer(writer=label, **options)
-        return Writer(writer=label)
+        return Writer(self.via, writer=label)
 
     def views(self, columns=("position",), **options):
         label = f"views-{next(self._labels)}"
         self.open_views(views=label, columns=columns, **options)
-        return Views(views=label)
+        return Views(self.via, views=label)
 
 
 def filled(outcome):
@@ -226,6 +231,12 @@ class Scenario(unittest.TestCase):
         world = World(world=f"world-{next(self._numbers)}")
         world.create_world(settings=settings)
         return world
+
+    def elsewhere(self, world, address=None, **variables):
+        """The same world, through a client in another process, which has these variables set."""
+        other = self.enterContext(contextlib.closing(Driver(**variables)))
+        Handle(lambda: other).connect(address=address or self.server.address)
+        return World(lambda: other, **world.fields)
 
     def assertSame(self, got, expected):
         """For long lists, which assertEqual would take minutes to describe."""

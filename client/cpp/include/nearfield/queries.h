@@ -110,7 +110,8 @@ struct NeighborsOptions {
   Columns columns;
   // Of each subject's neighbors. When they are ordered, the subjects are in id order.
   Order order = Order::kDefault;
-  // Unless empty, only the entities that the writer of this name owns are subjects.
+  // Unless empty, only the entities that the writer of this name owns are subjects. A name
+  // that the world does not know gives NOT_FOUND, so wait until a new writer is open.
   std::string owner;
   // In a stepped world, the tick to answer from.
   TickChoice tick;

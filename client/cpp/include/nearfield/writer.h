@@ -115,7 +115,8 @@ class Writer {
  public:
   Writer(Writer&&) noexcept = default;
   Writer& operator=(Writer other) noexcept;
-  // Closes it, waiting up to WriterOptions::linger. Call Close to learn how that went.
+  // Closes it, waiting up to WriterOptions::linger. If changes are lost and no call has said so,
+  // the cause goes to standard error. Call Close to get it as a status.
   ~Writer();
 
   // The name that it was given, or that was made up.

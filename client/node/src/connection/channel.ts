@@ -9,6 +9,7 @@ import type { Schema } from "../codec.js";
 import { asNearfieldError, codeOf, NearfieldError } from "../errors.js";
 import { LONGEST_BACKOFF_MS } from "./backoff.js";
 import type { Security } from "./credentials.js";
+import { isLoopback } from "./loopback.js";
 import { isAddress } from "./routes.js";
 
 export interface Method<Request extends object, Response extends object> {
@@ -143,6 +144,7 @@ export class Channel {
     const [credentials, names] = security(this.#address);
     const client = new grpc.Client(`dns:${this.#address}`, credentials, {
       ...OPTIONS,
+      "grpc.enable_http_proxy": isLoopback(this.#address) ? 0 : 1,
       "grpc.keepalive_time_ms": pingIntervalMs,
       "grpc.keepalive_timeout_ms": silenceMs,
       ...names,

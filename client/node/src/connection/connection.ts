@@ -7,7 +7,7 @@
 import type { Metadata } from "@grpc/grpc-js";
 import type { Init } from "../codec.js";
 import { canceled, invalid, malformed, NearfieldError } from "../errors.js";
-import { checkFields, shown, toAmount, toUint32 } from "../values.js";
+import { checkFields, shown, toAmount, toFlag, toUint32 } from "../values.js";
 import { Backoff } from "./backoff.js";
 import {
   Channel, type ChannelSettings, type Ending, type Listener, type Method, type Stream, timedOut,
@@ -47,7 +47,7 @@ export class Connection {
     };
     this.#routes = new Routes(addresses);
     this.#timeoutMs = toAmount(options.timeoutMs ?? 60_000, "timeoutMs");
-    const direct = options.direct ?? this.#routes.addresses.length > 1;
+    const direct = toFlag(options.direct ?? this.#routes.addresses.length > 1, "direct");
     this.#settings = {
       security: securityFor(options.tls),
       // A single server is worth waiting for, whereas a node's worlds soon open elsewhere.

@@ -7,6 +7,7 @@ import { type ChannelCredentials, type ChannelOptions, credentials, Metadata } f
 import { invalid } from "../errors.js";
 import { checkFields, toText } from "../values.js";
 import type { TlsOptions } from "./options.js";
+import { hostOf } from "./routes.js";
 
 // grpc-js always sends the server's name in the handshake, where an IP address may not stand: Node
 // warns of that, and its later versions refuse. This is sent in its place.
@@ -19,7 +20,8 @@ function reason(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-function readPem(path: string | undefined, kind: string): Buffer | undefined {
+function readPem(tls: TlsOptions, name: keyof TlsOptions, kind: string): Buffer | undefined {
+  const path = toText(tls[name] ?? "", name);
   if (!path) return undefined;
   let pem;
   try {
@@ -37,9 +39,9 @@ export function securityFor(tls: TlsOptions | undefined): Security {
   if (!tls.clientCertFile !== !tls.clientKeyFile) {
     throw invalid("give both a client certificate and its key, or neither");
   }
-  const authorities = readPem(tls.caFile, "CERTIFICATE");
-  const certificate = readPem(tls.clientCertFile, "CERTIFICATE");
-  const key = readPem(tls.clientKeyFile, "PRIVATE KEY");
+  const authorities = readPem(tls, "caFile", "CERTIFICATE");
+  const certificate = readPem(tls, "clientCertFile", "CERTIFICATE");
+  const key = readPem(tls, "clientKeyFile", "PRIVATE KEY");
   try {
     credentials.createSsl(authorities, key, certificate);
   } catch (error) {
@@ -47,7 +49,7 @@ export function securityFor(tls: TlsOptions | undefined): Security {
   }
   const serverName = toText(tls.serverName ?? "", "serverName");
   return (address) => {
-    const name = serverName || address.replace(/^\[|\]?:\d+$/g, "");
+    const name = serverName || hostOf(address);
     return [
       credentials.createSsl(authorities, key, certificate, {
         checkServerIdentity: (_, shown) => checkServerIdentity(name, shown),
@@ -60,7 +62,8 @@ export function securityFor(tls: TlsOptions | undefined): Security {
   };
 }
 
-export function headersFor(token: string | undefined): Metadata {
+export function headersFor(given: string | undefined): Metadata {
+  const token = toText(given ?? "", "token");
   const headers = new Metadata();
   if (!token) return headers;
   if (!/^[!-~]+$/.test(token)) {

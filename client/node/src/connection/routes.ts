@@ -42,6 +42,10 @@ export class Routes {
   }
 }
 
+export function hostOf(address: string): string {
+  return address.replace(/^\[|\]?:\d+$/g, "");
+}
+
 export function isAddress(text: string): boolean {
   const port = /^(?:\[[^\s\]]+\]|[^\s:/]+):(\d+)$/.exec(text)?.[1];
   return port !== undefined && Number(port) <= 65535;

@@ -115,7 +115,10 @@ export interface NeighborsOptions extends ReadOptions {
   columns?: Columns;
   /** Of each subject's neighbors. When they are ordered, the subjects are in id order. */
   order?: Order;
-  /** Only the entities that the writer of this name owns are subjects. */
+  /**
+   * Only the entities that the writer of this name owns are subjects. A name that the world does
+   * not know gives NOT_FOUND, so wait until a new writer is open.
+   */
   owner?: string;
 }
 

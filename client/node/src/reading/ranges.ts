@@ -2,7 +2,7 @@
 
 import { invalid } from "../errors.js";
 import { type Ids, toCheckedIds, type WorldRules } from "../ids.js";
-import { isList, shown, toDoubles, toObject, toUint32s } from "../values.js";
+import { checkFields, isList, shown, toDoubles, toObject, toUint32s } from "../values.js";
 
 // By their names in a request. The first field of each has a value for every query.
 const KINDS = {
@@ -26,8 +26,8 @@ export interface RangeTable {
   columns: [name: string, values: Float64Array | Uint32Array][];
 }
 
-/** Fields that belong to no range are left alone, so that a game's own objects can serve. */
 export function kindOf(range: Record<string, unknown>): RangeKind {
+  checkFields(range, "a range", FIELDS);
   const given = FIELDS.filter((field) => range[field] !== undefined);
   for (const [kind, fields] of Object.entries<readonly string[]>(KINDS)) {
     if (given.every((field) => fields.includes(field))

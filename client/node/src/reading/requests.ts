@@ -7,7 +7,7 @@ import type * as v1 from "../generated/v1.js";
 import { encodeIds, MAX_STRING_ID_BYTES, toCheckedIds, type WorldRules } from "../ids.js";
 import type { TypedArray } from "../typed_arrays.js";
 import {
-  checkFields, isList, toDouble, toText, toUint32, toUint64, toUint64s, toWord,
+  checkFields, isList, toDouble, toFlag, toText, toUint32, toUint64, toUint64s, toWord,
 } from "../values.js";
 import type {
   Columns, GetOptions, NeighborsOptions, Order, QueryBatchOptions, ScanOptions, TagFilter,
@@ -20,6 +20,7 @@ const QUERY_BYTES = 7 * 8;
 const LONGEST_STRING_ID_BYTES = MAX_STRING_ID_BYTES + 3;
 
 const READ_OPTIONS = ["columns", "tick", "signal", "timeoutMs"] as const;
+const COLUMNS = ["position", "tags", "data", "ttl", "distance", "offset"] as const;
 const FILTER_PARTS = ["anyTags", "allTags", "noTags"] as const;
 
 /** The requests of a batch. They hold copies, so the caller may change its arrays at once. */
@@ -30,8 +31,12 @@ export interface Parts<Request> {
 
 export function encodeColumns(columns: Columns | undefined): Columns | undefined {
   if (columns === undefined) return undefined;
-  checkFields(columns, "columns", ["position", "tags", "data", "ttl", "distance", "offset"]);
-  return { ...columns };
+  checkFields(columns, "columns", COLUMNS);
+  const wanted: Columns = {};
+  for (const name of COLUMNS) {
+    if (toFlag(columns[name], `columns.${name}`)) wanted[name] = true;
+  }
+  return wanted;
 }
 
 export function encodeFilter(filter: TagFilter | undefined): v1.TagFilter | undefined {
@@ -92,7 +97,7 @@ export function queryRequests(
     world: rules.name,
     columns: encodeColumns(options.columns),
     order: encodeOrder(options.order),
-    countOnly: options.countOnly,
+    countOnly: toFlag(options.countOnly, "countOnly"),
     tick: encodeTick(options.tick),
   };
   const rowBytes = QUERY_BYTES + (Array.isArray(around) ? LONGEST_STRING_ID_BYTES : 0);

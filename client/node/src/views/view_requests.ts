@@ -7,7 +7,9 @@ import type * as v1 from "../generated/v1.js";
 import { checkIdType, stringIdFault, type WorldRules } from "../ids.js";
 import { kindOf } from "../reading/ranges.js";
 import { encodeColumns, encodeFilter } from "../reading/requests.js";
-import { checkFields, toAmount, toDouble, toObject, toUint32, toUint64 } from "../values.js";
+import {
+  checkFields, toAmount, toDouble, toFlag, toObject, toUint32, toUint64,
+} from "../values.js";
 import type { View, ViewOptions } from "./views.js";
 
 export function encodeOptions(options: ViewOptions): Init<v1.ViewOptions> {
@@ -17,7 +19,7 @@ export function encodeOptions(options: ViewOptions): Init<v1.ViewOptions> {
   return {
     columns: encodeColumns(options.columns ?? { position: true }),
     intervalSeconds: toAmount(options.intervalMs ?? 0, "intervalMs") / 1000,
-    onRequest: options.onRequest,
+    onRequest: toFlag(options.onRequest, "onRequest"),
   };
 }
 
@@ -29,7 +31,7 @@ export function encodeView(id: bigint, view: View, rules: WorldRules): Init<v1.V
       ...encodeRange(view, rules),
       filter: encodeFilter(view.filter),
       k: toUint32(view.k ?? 0, "k"),
-      noMoves: view.noMoves,
+      noMoves: toFlag(view.noMoves, "noMoves"),
     };
   } catch (error) {
     throw error instanceof NearfieldError ? invalid(`view ${id}: ${error.message}`) : error;

@@ -5,7 +5,7 @@ import type { CallOptions } from "../connection/options.js";
 import type { Entities } from "../entities.js";
 import { asNearfieldError, NearfieldError } from "../errors.js";
 import type { Id, WorldRules } from "../ids.js";
-import { toUint64, type Uint64 } from "../values.js";
+import { checkFields, toUint64, type Uint64 } from "../values.js";
 import { ViewCopies } from "./view_copies.js";
 import { ViewFeed } from "./view_feed.js";
 import { encodeOptions, encodeView } from "./view_requests.js";
@@ -114,7 +114,8 @@ export class ViewStream<I extends Id = Id> implements AsyncIterable<Round<I>> {
 
   /** Each round as it comes, until `close`. To leave the loop does not close the stream. */
   async* rounds(options: Pick<CallOptions, "signal"> = {}): AsyncGenerator<Round<I>, void> {
-    for (let round; (round = await this.wait({ signal: options.signal }));) yield round;
+    checkFields(options, "a loop's options", ["signal"]);
+    for (let round; (round = await this.wait(options));) yield round;
   }
 
   [Symbol.asyncIterator](): AsyncGenerator<Round<I>, void> {

@@ -7,7 +7,7 @@ import { invalid } from "../errors.js";
 import { type Ids, toIds } from "../ids.js";
 import { bytesOf, startsOf } from "../typed_arrays.js";
 import {
-  checkFields, isList, shown, toDouble, toDoubles, toObject, toText, toUint32s, toUint64,
+  checkFields, isList, shown, toDouble, toDoubles, toFlag, toObject, toText, toUint32s, toUint64,
   toUint64s,
 } from "../values.js";
 import type { Attributes, EntityColumns, RemoveOptions } from "./updates.js";
@@ -85,7 +85,7 @@ export function oneRow(
   if (ttlSeconds !== undefined) {
     change.ttlSeconds = holding(one.ttlSeconds, ttlSeconds, "ttlSeconds");
   }
-  change.own = Boolean(own);
+  change.own = toFlag(own, "own");
   return change;
 }
 
@@ -117,7 +117,7 @@ export function manyRows(verb: Verb, columns: EntityColumns): Change {
       : new Float64Array(rows).fill(toDouble(columns.ttlSeconds, "ttlSeconds"));
   }
   change.data = toDataColumn(columns.data, given("dataLengths") && columns.dataLengths, rows);
-  change.own = Boolean(columns.own);
+  change.own = toFlag(columns.own, "own");
   return change;
 }
 
@@ -125,8 +125,8 @@ export function removal(ids: Ids, options: RemoveOptions | undefined): Change {
   const change = new Change("remove", ids);
   if (options === undefined) return change;
   checkFields(options, "the options of a remove", ["reportRemoved", "force", "priority"]);
-  change.reportRemoved = Boolean(options.reportRemoved);
-  change.force = Boolean(options.force);
+  change.reportRemoved = toFlag(options.reportRemoved, "reportRemoved");
+  change.force = toFlag(options.force, "force");
   if (options.priority !== undefined) {
     change.priorities = sharedUint64s(options.priority, "priority", ids.length);
   }
@@ -146,9 +146,11 @@ export function placement(
   position: unknown,
   attributes: Attributes | undefined,
 ): Change {
-  return typeof first === "object" && position === undefined
-    ? manyRows(verb, first as EntityColumns)
-    : oneRow(verb, first, toObject(position, "the position"), attributes);
+  if (typeof first !== "object" || position !== undefined) {
+    return oneRow(verb, first, toObject(position, "the position"), attributes);
+  }
+  if (attributes === undefined) return manyRows(verb, first as EntityColumns);
+  throw invalid("with columns, attributes go among the columns, not in an argument after them");
 }
 
 function fitted<A extends ArrayLike<unknown>>(column: A, name: string, rows: number): A {

@@ -5,6 +5,7 @@ import type { Connection } from "../connection/connection.js";
 import type { CallOptions } from "../connection/options.js";
 import { asNearfieldError, invalid, NearfieldError } from "../errors.js";
 import { type Id, type Ids, type IdsInput, joinIds, type WorldRules } from "../ids.js";
+import { checkFields } from "../values.js";
 import type { Tick } from "../worlds.js";
 import { type Change, handover } from "./change.js";
 import { Changes } from "./changes.js";
@@ -193,7 +194,8 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
   /** Takes each outcome as it comes. It ends when the writer is closed, and throws if it breaks. */
   async* outcomes(options: Pick<CallOptions, "signal"> = {}): AsyncGenerator<Outcome<I>, void> {
     const link = this.#link;
-    const patience = this.#connection.patience({ signal: options.signal }, Infinity);
+    checkFields(options, "a loop's options", ["signal"]);
+    const patience = this.#connection.patience(options, Infinity);
     for (;;) {
       await link.until(() => link.inbox.hasOutcomes || link.closed, "sent an outcome", patience);
       if (link.inbox.hasOutcomes) yield this.takeOutcome();

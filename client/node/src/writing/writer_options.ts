@@ -1,7 +1,7 @@
 // What a writer is opened with.
 
 import { randomBytes } from "node:crypto";
-import { checkFields, toAmount, toUint64, toWord } from "../values.js";
+import { checkFields, toAmount, toFlag, toUint64, toWord } from "../values.js";
 import { toWriterName } from "./checks.js";
 
 export interface WriterOptions {
@@ -46,9 +46,10 @@ export function settingsOf(options: WriterOptions): WriterSettings {
     "name", "worker", "leaseSeconds", "onLapse", "maxBufferedBytes", "whenFull", "maxTickBytes",
     "maxOutcomeIds", "incarnation", "reconnectTimeoutMs",
   ]);
+  const name = options.name ?? "";
   return {
-    name: options.name ? toWriterName(options.name) : `writer-${randomBytes(8).toString("hex")}`,
-    worker: Boolean(options.worker),
+    name: name === "" ? `writer-${randomBytes(8).toString("hex")}` : toWriterName(name),
+    worker: toFlag(options.worker, "worker"),
     leaseSeconds: toAmount(options.leaseSeconds ?? 0, "leaseSeconds"),
     onLapse: toWord(options.onLapse ?? "release", "onLapse", ["release", "remove"]),
     maxBufferedBytes: toAmount(options.maxBufferedBytes ?? 32 << 20, "maxBufferedBytes"),

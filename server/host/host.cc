@@ -17,12 +17,6 @@
 namespace nearfield::server {
 namespace {
 
-// Random, so that it differs from those of earlier runs of the server too.
-uint64_t NewIncarnation() {
-  thread_local std::random_device device;
-  return std::uniform_int_distribution<uint64_t>(1)(device);
-}
-
 // A worker that returns may know the world by its present number of workers.
 bool Matches(const World& world, WorldSettings settings) {
   if (world.settings().stepped() && world.Describe(0).stepping->workers == settings.workers) {
@@ -40,6 +34,11 @@ absl::Status AsDamage(const absl::Status& status) {
 
 absl::Status WorldNotFound(std::string_view name) {
   return absl::NotFoundError(Text("there is no world ", Quoted(name), "; create it first"));
+}
+
+uint64_t NewIncarnation() {
+  thread_local std::random_device device;
+  return std::uniform_int_distribution<uint64_t>(1)(device);
 }
 
 Host::Host(const HostOptions& options, std::unique_ptr<Store> store)
@@ -153,15 +152,16 @@ absl::Status Host::NoSuchWorld(const Stripe& stripe, std::string_view name) cons
   return WorldNotFound(name);
 }
 
-void Host::WhenStored(Saver::Callback done) {
+void Host::WhenStored(const std::string& name, Saver::Callback done) {
   if (!saver_) return done(absl::OkStatus());
-  saver_->WhenStored(std::move(done));
+  saver_->WhenStored(name, std::move(done));
 }
 
 absl::Status Host::AwaitStored() {
+  if (!saver_) return absl::OkStatus();
   const auto stored = std::make_shared<std::promise<absl::Status>>();
   std::future<absl::Status> status = stored->get_future();
-  WhenStored([stored](const absl::Status& outcome) { stored->set_value(outcome); });
+  saver_->WhenAllStored([stored](const absl::Status& outcome) { stored->set_value(outcome); });
   return status.get();
 }
 

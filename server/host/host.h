@@ -11,6 +11,7 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <span>
@@ -39,6 +40,9 @@ struct HostOptions {
 
 absl::Status WorldNotFound(std::string_view name);
 
+// Random, so that it differs from those of earlier runs of the server too.
+uint64_t NewIncarnation();
+
 class Host {
  public:
   struct Created {
@@ -62,9 +66,9 @@ class Host {
   // a failure, it must be called again before any of them is opened.
   absl::Status Close(std::span<const std::string> names);
 
-  // Calls `done`, perhaps on another thread, when the worlds created, cleared and dropped so far
-  // are stored, or that has failed.
-  void WhenStored(Saver::Callback done);
+  // Calls `done`, perhaps on another thread, when the world's creating, clearing or dropping so far
+  // is stored, or that has failed.
+  void WhenStored(const std::string& name, Saver::Callback done);
 
   // Stores every change so far, for a server that is stopping.
   absl::Status SaveAll();

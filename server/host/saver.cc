@@ -44,13 +44,14 @@ void Saver::Adopt(const std::string& world, uint64_t incarnation) {
   const std::lock_guard lock(mutex_);
   incarnations_[world] = incarnation;
   if (incarnation == 0) incarnations_.erase(world);
+  given_up_.erase(world);
 }
 
 void Saver::Save(const std::string& world, ChangeSet save, Callback done) {
   const std::lock_guard lock(mutex_);
   const auto adopted = incarnations_.find(world);
   if (adopted == incarnations_.end() || adopted->second != save.incarnation) return;
-  Pending& pending = pending_[world];
+  Pending& pending = next_.pending[world];
   if (save.base) {
     pending.write = {.replace = true};
     pending.unencoded.clear();
@@ -63,13 +64,19 @@ void Saver::Save(const std::string& world, ChangeSet save, Callback done) {
 void Saver::Drop(const std::string& world) {
   const std::lock_guard lock(mutex_);
   incarnations_.erase(world);
-  pending_[world] = {{.replace = true}};
+  next_.pending[world] = {{.replace = true}};
   changed_.notify_one();
 }
 
-void Saver::WhenStored(Callback done) {
+void Saver::WhenStored(const std::string& world, Callback done) {
   const std::lock_guard lock(mutex_);
-  barriers_.push_back(std::move(done));
+  next_.waiting_for_one.emplace(world, std::move(done));
+  changed_.notify_one();
+}
+
+void Saver::WhenAllStored(Callback done) {
+  const std::lock_guard lock(mutex_);
+  next_.waiting_for_all.push_back(std::move(done));
   changed_.notify_one();
 }
 
@@ -88,20 +95,14 @@ void Saver::Run() {
   std::unique_lock lock(mutex_);
   for (bool last = false; !last;) {
     if (failing) changed_.wait_for(lock, kRetryAfter, [&] { return stopping_; });
-    changed_.wait(lock, [&] { return stopping_ || !pending_.empty() || !barriers_.empty(); });
+    changed_.wait(lock, [&] { return stopping_ || !next_.empty(); });
     last = stopping_;
-    std::map<std::string, Pending> pending = std::exchange(pending_, {});
-    const std::vector<Callback> barriers = std::exchange(barriers_, {});
+    Round round = std::exchange(next_, {});
     lock.unlock();
 
+    std::map<std::string, Pending>& pending = round.pending;
     Write(pending);
-    absl::Status first_failure;
-    for (const auto& [world, entry] : pending) {
-      first_failure.Update(entry.status);
-      for (const Callback& done : entry.done) done(entry.status);
-      if (absl::IsDataLoss(entry.status)) spdlog::error("{}", std::string(entry.status.message()));
-    }
-    for (const Callback& done : barriers) done(first_failure);
+    Report(round);
     std::erase_if(pending, [](const auto& entry) {
       return entry.second.status.ok() || absl::IsDataLoss(entry.second.status);
     });
@@ -117,10 +118,11 @@ void Saver::Run() {
 }
 
 void Saver::Write(std::map<std::string, Pending>& pending) {
-  if (pending.empty()) return;
   std::vector<WorldWrite> writes;
   std::vector<std::shared_ptr<Tenure>> tenures;
   for (auto& [world, entry] : pending) {
+    entry.status = entry.write.replace ? absl::OkStatus() : DamageOf(world);
+    if (!entry.status.ok()) continue;
     for (const ChangeSet& save : std::exchange(entry.unencoded, {})) {
       entry.write.change_sets.push_back(EncodeChangeSet(save));
     }
@@ -129,6 +131,7 @@ void Saver::Write(std::map<std::string, Pending>& pending) {
     tenures.push_back(tenures_ != nullptr ? tenures_->Find(world) : nullptr);
     writes.back().epoch = tenures.back() ? tenures.back()->epoch() : 0;
   }
+  if (writes.empty()) return;
   const std::vector<absl::Status> outcomes = store_->Write(writes);
   for (size_t i = 0; i < writes.size(); ++i) {
     Pending& entry = pending.at(writes[i].world);
@@ -138,13 +141,40 @@ void Saver::Write(std::map<std::string, Pending>& pending) {
     entry.status =
         fenced ? absl::OkStatus() : Explain(writes[i].world, outcomes[i], tenures_ != nullptr);
     entry.write = std::move(writes[i]);
+    if (absl::IsDataLoss(entry.status)) spdlog::error("{}", std::string(entry.status.message()));
+    const std::lock_guard lock(mutex_);
+    given_up_.erase(entry.write.world);
+    if (absl::IsDataLoss(entry.status)) given_up_.emplace(entry.write.world, entry.status);
   }
+}
+
+void Saver::Report(const Round& round) {
+  absl::Status to_try_again;
+  absl::Status damage;
+  for (const auto& [world, entry] : round.pending) {
+    (absl::IsDataLoss(entry.status) ? damage : to_try_again).Update(entry.status);
+    for (const Callback& done : entry.done) done(entry.status);
+  }
+  for (const auto& [world, done] : round.waiting_for_one) {
+    // With nothing in this round, the world's last write has either succeeded or been given up.
+    const auto tried = round.pending.find(world);
+    done(tried != round.pending.end() ? tried->second.status : DamageOf(world));
+  }
+  for (const Callback& done : round.waiting_for_all) {
+    done(to_try_again.ok() ? damage : to_try_again);
+  }
+}
+
+absl::Status Saver::DamageOf(const std::string& world) {
+  const std::lock_guard lock(mutex_);
+  const auto found = given_up_.find(world);
+  return found == given_up_.end() ? absl::OkStatus() : found->second;
 }
 
 // In front of what has come since, unless that replaces it.
 void Saver::PutBack(std::map<std::string, Pending>&& failed) {
   for (auto& [world, earlier] : failed) {
-    Pending& later = pending_[world];
+    Pending& later = next_.pending[world];
     if (!later.write.replace) later.write = std::move(earlier.write);
     MoveOnto(earlier.done, later.done);
   }

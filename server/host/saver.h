@@ -1,6 +1,7 @@
 // The thread that writes to the store. Whatever has come in meanwhile, from any number of worlds,
 // goes into one transaction. One that fails is tried again until it succeeds, unless it met damage
-// in the file: then the worlds go one by one, and those that meet it are given up.
+// in the file: then the worlds go one by one, and those that meet it are given up. What such
+// a world saves next would follow a gap, so it fails too, until the world is replaced or dropped.
 //
 // Thread-safe. Callbacks run on its thread, with no lock held.
 
@@ -42,8 +43,11 @@ class Saver {
   void Save(const std::string& world, ChangeSet save, Callback done = nullptr);
   void Drop(const std::string& world);
 
-  // Calls `done` once, when all that came before is stored or has failed to be.
-  void WhenStored(Callback done);
+  // Calls `done` once, when all that came before for `world` is stored or has failed to be.
+  void WhenStored(const std::string& world, Callback done);
+
+  // The same for all worlds. It gives DATA_LOSS only if nothing is left to try again.
+  void WhenAllStored(Callback done);
 
   // Makes one last try at what is waiting.
   void Stop();
@@ -57,17 +61,30 @@ class Saver {
     absl::Status status;  // Of the latest try.
   };
 
+  // What one try takes on.
+  struct Round {
+    std::map<std::string, Pending> pending;
+    std::multimap<std::string, Callback> waiting_for_one;
+    std::vector<Callback> waiting_for_all;
+
+    bool empty() const {
+      return pending.empty() && waiting_for_one.empty() && waiting_for_all.empty();
+    }
+  };
+
   void Run();
   void Write(std::map<std::string, Pending>& pending);
+  void Report(const Round& round);
   void PutBack(std::map<std::string, Pending>&& failed);
+  absl::Status DamageOf(const std::string& world);
 
   const std::unique_ptr<Store> store_;
   const Tenures* const tenures_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::map<std::string, uint64_t> incarnations_;
-  std::map<std::string, Pending> pending_;
-  std::vector<Callback> barriers_;
+  std::map<std::string, absl::Status> given_up_;
+  Round next_;
   bool stopping_ = false;
   std::thread thread_;
 };

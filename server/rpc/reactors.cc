@@ -19,15 +19,23 @@ auto Parser(Ticket& ticket, const Bytes& bytes) {
 
 void AnswerNow(Line& line, Ticket ticket, Answer answer, const Bytes& request, bool once_stored) {
   const MessageOr message = answer(ticket.context(), Parser(ticket, request));
-  if (!message.ok()) return line.End(ticket.End(message.status()));
-  Bytes response = Serialize(**message);
-  ticket.OnSent(response.Length());
-  if (!once_stored) return line.EndWith(response, ticket.End(absl::OkStatus()));
+  Bytes response;
+  if (message.ok()) {
+    response = Serialize(**message);
+    ticket.OnSent(response.Length());
+  }
+  auto end = [answered = message.status(), response](Line& ending, Ticket& ended,
+                                                     absl::Status status) mutable {
+    status.Update(answered);
+    status.ok() ? ending.EndWith(response, ended.End(status)) : ending.End(ended.End(status));
+  };
+  // A world that is not found may have a drop that is not stored, and so could still come back.
+  const bool waits = once_stored && (message.ok() || absl::IsNotFound(message.status()));
+  if (!waits) return end(line, ticket, absl::OkStatus());
   const auto kept = std::make_shared<Ticket>(std::move(ticket));
   kept->context().host.WhenStored(
-      [alive = line.shared_from_this(), kept, response](const absl::Status& stored) mutable {
-        alive->EndWith(response, kept->End(stored));
-      });
+      kept->world(), [alive = line.shared_from_this(), kept,
+                      end](const absl::Status& stored) mutable { end(*alive, *kept, stored); });
 }
 
 // Carries a Reply. The next chunk is made only once the one before has gone, so a slow reader holds

@@ -41,6 +41,9 @@ class Ticket {
   grpc::CallbackServerContext& call() const { return call_; }
   const Method& method() const { return method_; }
 
+  // The one that the call names, once its first request has been read.
+  const std::string& world() const { return world_; }
+
   // For a long-lived stream, before its first message. Fails if its headers are enough to refuse
   // it.
   absl::Status OpenStream();

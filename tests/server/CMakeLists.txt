@@ -5,6 +5,7 @@ nearfield_test(core_test
   SOURCES
     host/host_test.cc
     host/memory_test.cc
+    host/saver_test.cc
     index/locks_test.cc
     store/saving_test.cc
     store/sqlite_store_test.cc

@@ -1,0 +1,127 @@
+// Which failures the saver reports to whom, when worlds share a transaction.
+
+#include "server/host/saver.h"
+
+#include <functional>
+#include <future>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+
+namespace nearfield::server {
+namespace {
+
+using absl::StatusCode;
+
+// Fails the writes of the worlds that it is told to, and counts the others'.
+class ChoosyStore final : public Store {
+ public:
+  absl::StatusOr<std::vector<std::string>> Worlds() override {
+    return absl::UnimplementedError("");
+  }
+  absl::StatusOr<std::vector<std::string>> Read(std::string_view) override { return Worlds(); }
+
+  std::vector<absl::Status> Write(std::span<const WorldWrite> writes) override {
+    const std::lock_guard lock(mutex_);
+    std::vector<absl::Status> outcomes;
+    for (const WorldWrite& write : writes) {
+      if (outcomes.emplace_back(failures_[write.world]).ok()) ++written_[write.world];
+    }
+    return outcomes;
+  }
+
+  void Fail(const std::string& world, const absl::Status& status) {
+    const std::lock_guard lock(mutex_);
+    failures_[world] = status;
+  }
+
+  int Written(const std::string& world) {
+    const std::lock_guard lock(mutex_);
+    return written_[world];
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, absl::Status> failures_;
+  std::map<std::string, int> written_;
+};
+
+class SaverTest : public testing::Test {
+ protected:
+  static Saver::Callback Into(std::future<StatusCode>& future) {
+    const auto promise = std::make_shared<std::promise<StatusCode>>();
+    future = promise->get_future();
+    return [promise](const absl::Status& status) { promise->set_value(status.code()); };
+  }
+
+  void Create(const std::string& world) {
+    saver_.Adopt(world, 1);
+    saver_.Save(world, {.base = true, .incarnation = 1});
+  }
+
+  StatusCode OutcomeOf(const std::string& world) {
+    std::future<StatusCode> outcome;
+    saver_.WhenStored(world, Into(outcome));
+    return outcome.get();
+  }
+
+  // All that `work` asks for goes into one round, since the saver's own thread does the asking.
+  void Together(const std::function<void()>& work) {
+    std::future<StatusCode> asked;
+    saver_.WhenAllStored([&work, done = Into(asked)](const absl::Status& status) {
+      work();
+      done(status);
+    });
+    asked.get();
+  }
+
+  ChoosyStore* const store_ = new ChoosyStore();
+  Saver saver_{std::unique_ptr<Store>(store_)};
+};
+
+TEST_F(SaverTest, EachWorldInARoundHearsItsOwnOutcome) {
+  store_->Fail("damaged", absl::DataLossError(""));
+  store_->Fail("large", absl::ResourceExhaustedError(""));
+  std::map<std::string, std::future<StatusCode>> outcomes;
+  std::future<StatusCode> of_all;
+  Together([&] {
+    for (const char* world : {"damaged", "large", "sound"}) {
+      Create(world);
+      saver_.WhenStored(world, Into(outcomes[world]));
+    }
+    saver_.WhenAllStored(Into(of_all));
+  });
+  EXPECT_EQ(outcomes["damaged"].get(), StatusCode::kDataLoss);
+  EXPECT_EQ(outcomes["large"].get(), StatusCode::kResourceExhausted);
+  EXPECT_EQ(outcomes["sound"].get(), StatusCode::kOk);
+  EXPECT_EQ(of_all.get(), StatusCode::kResourceExhausted);
+}
+
+TEST_F(SaverTest, AWriteThatWasGivenUpIsReportedToThoseWhoAskLater) {
+  store_->Fail("a", absl::DataLossError(""));
+  saver_.Drop("a");
+  EXPECT_EQ(OutcomeOf("a"), StatusCode::kDataLoss);
+  EXPECT_EQ(OutcomeOf("a"), StatusCode::kDataLoss);
+  store_->Fail("a", absl::OkStatus());
+  Create("a");
+  EXPECT_EQ(OutcomeOf("a"), StatusCode::kOk);
+}
+
+TEST_F(SaverTest, NothingIsStoredAfterAGap) {
+  store_->Fail("a", absl::DataLossError(""));
+  Create("a");
+  ASSERT_EQ(OutcomeOf("a"), StatusCode::kDataLoss);
+  store_->Fail("a", absl::OkStatus());
+  std::future<StatusCode> later;
+  saver_.Save("a", {.incarnation = 1}, Into(later));
+  EXPECT_EQ(later.get(), StatusCode::kDataLoss);
+  EXPECT_EQ(store_->Written("a"), 0);
+}
+
+}  // namespace
+}  // namespace nearfield::server

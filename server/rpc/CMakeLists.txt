@@ -31,6 +31,7 @@ add_library(nearfield_rpc
   file_watch.cc
   forwarder.cc
   listener.cc
+  open_sockets.cc
   reactors.cc
   relay.cc
   route.cc

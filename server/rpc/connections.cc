@@ -1,12 +1,9 @@
 #include "server/rpc/connections.h"
 
 #include <algorithm>
-#include <chrono>
 #include <limits>
-#include <string>
 
 #include "grpcpp/generic/async_generic_service.h"
-#include "server/world/checks.h"
 
 namespace nearfield::server {
 namespace {
@@ -21,36 +18,43 @@ int AsInt(size_t value) {
   return static_cast<int>(std::min<size_t>(value, std::numeric_limits<int>::max()));
 }
 
-}  // namespace
-
-class Connections::Refuser final : public grpc::CallbackGenericService {
+// gRPC keeps a call's context until the call's last bytes are written.
+class CallCounter final : public grpc::ContextAllocator {
  public:
-  Refuser(size_t limit, Metrics& metrics)
-      : message_(Text("the server has its limit of ", limit,
-                      " connections (--max-connections); share one, or try later")),
-        metrics_(metrics) {}
+  explicit CallCounter(std::atomic<size_t>& calls) : calls_(calls) {}
 
-  grpc::ServerGenericBidiReactor* CreateReactor(grpc::GenericCallbackServerContext*) override {
-    struct Refusal : grpc::ServerGenericBidiReactor {
-      void OnDone() override { delete this; }
-    };
-    metrics_.CountRefusal(message_);
-    auto* reactor = new Refusal();
-    reactor->Finish({grpc::StatusCode::RESOURCE_EXHAUSTED, message_});
-    return reactor;
+  grpc::CallbackServerContext* NewCallbackServerContext() override {
+    ++calls_;
+    return new grpc::CallbackServerContext();
+  }
+
+  grpc::GenericCallbackServerContext* NewGenericCallbackServerContext() override {
+    ++calls_;
+    return new grpc::GenericCallbackServerContext();
+  }
+
+  void Release(grpc::CallbackServerContext* context) override {
+    delete context;
+    --calls_;
+  }
+
+  void Release(grpc::GenericCallbackServerContext* context) override {
+    Release(static_cast<grpc::CallbackServerContext*>(context));
   }
 
  private:
-  const std::string message_;
-  Metrics& metrics_;
+  std::atomic<size_t>& calls_;
 };
+
+}  // namespace
 
 Connections::Connections(grpc::ServerBuilder& builder,
                          const std::shared_ptr<grpc::ServerCredentials>& credentials,
-                         const Limits& limits, const MemoryLimits& memory, Metrics& metrics)
+                         const Limits& limits, const MemoryLimits& memory)
     : receiving_bytes_(std::max(memory.in_flight / 2, MostReceived(limits) * 5 / 4)),
-      acceptor_(Configure(builder, credentials)),
-      refuser_(std::make_unique<Refuser>(limits.max_connections, metrics)) {
+      acceptor_(builder.experimental().AddExternalConnectionAcceptor(
+          grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials)) {
+  builder.SetContextAllocator(std::make_unique<CallCounter>(calls_));
   builder.SetMaxReceiveMessageSize(AsInt(MostReceived(limits)));
   // A client holds further calls back, so the room above the limit lets short calls take turns
   // beside the long-lived streams, and lets a stream too many come and be refused by name.
@@ -62,20 +66,6 @@ Connections::Connections(grpc::ServerBuilder& builder,
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
-
-  grpc::ServerBuilder surplus;
-  surplus_acceptor_ = Configure(surplus, credentials);
-  surplus.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 5'000);
-  surplus.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, 1'000);
-  surplus.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_GRACE_MS, 1'000);
-  surplus.RegisterCallbackGenericService(refuser_.get());
-  surplus_server_ = surplus.BuildAndStart();
-}
-
-Connections::~Connections() { surplus_server_->Shutdown(std::chrono::system_clock::now()); }
-
-std::unique_ptr<Connections::Acceptor> Connections::Configure(
-    grpc::ServerBuilder& builder, const std::shared_ptr<grpc::ServerCredentials>& credentials) {
   // gRPC receives a whole message before any of our code can see it. Near this quota it narrows its
   // windows, and past it, it cancels calls.
   builder.SetResourceQuota(quota_);
@@ -83,15 +73,13 @@ std::unique_ptr<Connections::Acceptor> Connections::Configure(
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
-  return builder.experimental().AddExternalConnectionAcceptor(
-      grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials);
 }
 
-void Connections::Take(int socket, bool surplus, size_t open_connections) {
+void Connections::Take(int socket, size_t open_connections) {
   quota_.Resize(receiving_bytes_ + open_connections * kConnectionBytes);
-  Acceptor::NewConnectionParameters connection;
+  grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
   connection.fd = socket;
-  (surplus ? surplus_acceptor_ : acceptor_)->HandleNewConnection(&connection);
+  acceptor_->HandleNewConnection(&connection);
 }
 
 }  // namespace nearfield::server

@@ -1,7 +1,8 @@
-// How gRPC is set up to carry connections, and to turn away those past the limit.
+// How gRPC is set up to carry connections.
 
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 
@@ -10,36 +11,27 @@
 #include "grpcpp/server_builder.h"
 #include "server/host/memory.h"
 #include "server/rpc/limits.h"
-#include "server/rpc/metrics.h"
 
 namespace nearfield::server {
 
 class Connections {
  public:
-  // Sets `builder` up to get its connections from here. All but `builder` must outlive this.
+  // Sets `builder` up to get its connections from here. This must outlive the builder's server.
   Connections(grpc::ServerBuilder& builder,
               const std::shared_ptr<grpc::ServerCredentials>& credentials, const Limits& limits,
-              const MemoryLimits& memory, Metrics& metrics);
-  ~Connections();
+              const MemoryLimits& memory);
 
   // Once the builder's server has started. Thread-safe.
-  void Take(int socket, bool surplus, size_t open_connections);
+  void Take(int socket, size_t open_connections);
+
+  // Whether any call has yet to write its status to its connection. Thread-safe.
+  bool has_calls() const { return calls_ > 0; }
 
  private:
-  class Refuser;
-  using Acceptor = grpc::experimental::ExternalConnectionAcceptor;
-
-  std::unique_ptr<Acceptor> Configure(grpc::ServerBuilder& builder,
-                                      const std::shared_ptr<grpc::ServerCredentials>& credentials);
-
   const size_t receiving_bytes_;
   grpc::ResourceQuota quota_;
-  std::unique_ptr<Acceptor> acceptor_;
-
-  // A second server, which answers every call by naming the limit, and then hangs up.
-  std::unique_ptr<Refuser> refuser_;
-  std::unique_ptr<Acceptor> surplus_acceptor_;
-  std::unique_ptr<grpc::Server> surplus_server_;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
+  std::atomic<size_t> calls_ = 0;
 };
 
 }  // namespace nearfield::server

@@ -14,6 +14,7 @@
 #include "server/host/memory.h"
 #include "server/rpc/limits.h"
 #include "server/rpc/metrics.h"
+#include "server/rpc/open_sockets.h"
 #include "server/rpc/tokens.h"
 
 namespace nearfield::server {
@@ -56,6 +57,7 @@ struct Door {
   std::string address;
 
   std::atomic<bool> open = false;  // The worlds are loaded.
+  OpenSockets sockets{limits.max_connections};
   StreamCounts streams;
 };
 

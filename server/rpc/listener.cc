@@ -1,15 +1,13 @@
 #include "server/rpc/listener.h"
 
-#include <linux/tcp.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <cstring>
@@ -24,35 +22,11 @@ namespace nearfield::server {
 namespace {
 
 constexpr absl::Duration kWaitForFiles = absl::Milliseconds(50);
+constexpr absl::Duration kWaitForRoom = absl::Milliseconds(1);
+constexpr int kTrimMilliseconds = 100;
 
 void SetOption(int socket, int level, int option, int value) {
   setsockopt(socket, level, option, &value, sizeof(value));
-}
-
-ino_t InodeOf(int descriptor) {
-  struct stat status;
-  return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
-}
-
-uint64_t BytesReceived(int socket) {
-  tcp_info info = {};
-  socklen_t size = sizeof(info);
-  getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size);
-  return info.tcpi_bytes_received;
-}
-
-// Through a copy of the descriptor, which cannot come to mean another socket meanwhile.
-bool ShutDown(int socket, ino_t inode) {
-  const int copy = dup(socket);
-  if (copy < 0) return false;
-  // Its close must be a reset. A socket that is shut down never opens its window again, so a sender
-  // that had filled it would be stuck until the kernel forgets the connection, a minute later.
-  const linger reset = {.l_onoff = 1, .l_linger = 0};
-  const bool done = InodeOf(copy) == inode &&
-                    setsockopt(copy, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset)) == 0 &&
-                    shutdown(copy, SHUT_RDWR) == 0;
-  close(copy);
-  return done;
 }
 
 in_port_t& PortOf(sockaddr& address) {
@@ -119,9 +93,9 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Bind(const std::string& addr
 
 Listener::~Listener() { Stop(); }
 
-void Listener::Start(size_t max_connections, HandOver hand_over) {
+void Listener::Start(OpenSockets& sockets, HandOver hand_over) {
   stop_event_ = eventfd(0, EFD_CLOEXEC);
-  thread_ = std::thread(&Listener::Run, this, max_connections, std::move(hand_over));
+  thread_ = std::thread(&Listener::Run, this, std::ref(sockets), std::move(hand_over));
 }
 
 void Listener::Stop() {
@@ -133,69 +107,26 @@ void Listener::Stop() {
   for (const int listening : std::exchange(listening_, {})) close(listening);
 }
 
-size_t Listener::CountConnections() {
-  const std::lock_guard lock(mutex_);
-  ForgetClosed();
-  return admitted_.size();
-}
-
-size_t Listener::MostConnections() {
-  const std::lock_guard lock(mutex_);
-  return admitted_.size();
-}
-
-size_t Listener::ReviewSenders(bool cut) {
-  const std::lock_guard lock(mutex_);
-  std::map<int, uint64_t> sent;
-  // Less than this cannot be what fills the memory.
-  uint64_t enough = uint64_t{256} << 10;
-  for (auto& [socket, state] : admitted_) {
-    const uint64_t received = std::max(BytesReceived(socket), state.received);
-    sent[socket] = received - std::exchange(state.received, received);
-    enough = std::max(enough, sent[socket] / 4);
-  }
-  return std::ranges::count_if(sent, [&](const auto& entry) {
-    return cut && entry.second >= enough && ShutDown(entry.first, admitted_[entry.first].inode);
-  });
-}
-
-void Listener::Run(size_t max_connections, const HandOver& hand_over) {
+void Listener::Run(OpenSockets& sockets, const HandOver& hand_over) {
   std::vector<pollfd> waits = {{stop_event_, POLLIN}};
   for (const int listening : listening_) waits.push_back({listening, POLLIN});
-  while (poll(waits.data(), waits.size(), -1) < 0 || waits.front().revents == 0) {
+  while (poll(waits.data(), waits.size(), sockets.Trim(Now()) ? kTrimMilliseconds : -1) < 0 ||
+         waits.front().revents == 0) {
+    if (!sockets.HasRoom()) {
+      absl::SleepFor(kWaitForRoom);
+      continue;
+    }
     for (const int listening : listening_) {
       const int accepted = accept4(listening, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
-      if (accepted < 0) {
-        if (errno != EAGAIN && errno != ECONNABORTED) absl::SleepFor(kWaitForFiles);
-      } else if (const Sockets* place = Place(accepted, max_connections)) {
+      if (accepted >= 0) {
         SetOption(accepted, IPPROTO_TCP, TCP_NODELAY, 1);
-        hand_over(accepted, place == &surplus_);
-      } else {
-        close(accepted);
+        sockets.Add(accepted, Now());
+        hand_over(accepted);
+      } else if (errno != EAGAIN && errno != ECONNABORTED) {
+        absl::SleepFor(kWaitForFiles);
       }
     }
   }
-}
-
-const Listener::Sockets* Listener::Place(int socket, size_t max_connections) {
-  const std::lock_guard lock(mutex_);
-  admitted_.erase(socket);
-  surplus_.erase(socket);
-  if (admitted_.size() >= max_connections && Now() >= next_check_) ForgetClosed();
-  Sockets& place = admitted_.size() < max_connections ? admitted_ : surplus_;
-  if (&place == &surplus_ && surplus_.size() >= kMostSurplus) return nullptr;
-  place[socket] = {InodeOf(socket)};
-  return &place;
-}
-
-void Listener::ForgetClosed() {
-  const absl::Time start = Now();
-  for (Sockets* sockets : {&admitted_, &surplus_}) {
-    std::erase_if(*sockets,
-                  [](const auto& entry) { return InodeOf(entry.first) != entry.second.inode; });
-  }
-  // However many knock at a full server, this takes a tenth of the time at most.
-  next_check_ = start + 10 * (Now() - start);
 }
 
 }  // namespace nearfield::server

@@ -1,6 +1,7 @@
 #include "server/rpc/server.h"
 
 #include <chrono>
+#include <future>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -26,6 +27,8 @@ namespace {
 using Generated = v1::NearfieldService;
 using Call = grpc::CallbackServerContext;
 using Unary = grpc::ServerUnaryReactor;
+
+constexpr std::chrono::milliseconds kWaitForGoodbye(200);
 
 template <typename Base, template <typename> typename... Methods>
 struct With {
@@ -161,7 +164,7 @@ std::vector<std::string> MethodNames(bool in_cluster) {
   return names;
 }
 
-void AddGauges(Metrics& metrics, const Host& host, Memory& memory, Listener& listener) {
+void AddGauges(Metrics& metrics, const Host& host, Memory& memory, OpenSockets& sockets) {
   metrics.Gauge("nearfield_worlds", "Open worlds.", [&] { return host.List("", SIZE_MAX).size(); });
   metrics.Gauge("nearfield_entities", "Entities in all worlds.", [&] {
     size_t entities = 0;
@@ -170,8 +173,7 @@ void AddGauges(Metrics& metrics, const Host& host, Memory& memory, Listener& lis
   });
   metrics.Gauge("nearfield_save_lag_seconds", "The age of the oldest change that is not stored.",
                 [&] { return absl::ToDoubleSeconds(host.SaveLag()); });
-  metrics.Gauge("nearfield_connections", "Open connections.",
-                [&] { return listener.CountConnections(); });
+  metrics.Gauge("nearfield_connections", "Open connections.", [&] { return sockets.Count(); });
   metrics.Gauge("nearfield_memory_bytes", "Resident memory, without files' pages.",
                 [&] { return memory.resident(); });
   metrics.Gauge("nearfield_memory_limit_bytes", "The value of --max-memory.",
@@ -193,7 +195,7 @@ void AddClusterMetrics(Metrics& metrics, const Node& node, const Forwarder& forw
                   [&] { return forwarder.hop_count(); });
 }
 
-Memory::Hooks MemoryHooks(const Host& host, Listener& listener, const Metrics& metrics) {
+Memory::Hooks MemoryHooks(const Host& host, OpenSockets& sockets, const Metrics& metrics) {
   const auto foresee = [&] {
     size_t bytes = 0;
     for (const auto& world : host.List("", SIZE_MAX)) bytes += world->BytesWhileSaving();
@@ -201,7 +203,7 @@ Memory::Hooks MemoryHooks(const Host& host, Listener& listener, const Metrics& m
   };
   // gRPC cancels calls one at a time when its quota is spent, which a flood outruns.
   const auto on_rising = [&](bool critical) {
-    for (size_t cut = listener.ReviewSenders(critical); cut > 0; --cut) {
+    for (size_t cut = sockets.ReviewSenders(critical); cut > 0; --cut) {
       constexpr std::string_view kWhy =
           "closed a connection that sent fast, far past the memory limit (--max-memory)";
       spdlog::warn("{}", kWhy);
@@ -222,7 +224,7 @@ struct Server::Parts {
         std::optional<Tokens> tokens)
       : door{host, memory, metrics, options.limits, std::move(tokens), options.slow_request, node},
         cluster(node != nullptr ? std::make_unique<ClusterService>(door) : nullptr) {}
-  // The gauges and the hooks use the listener and the host.
+  // The gauges and the hooks use the door and the host.
   ~Parts() {
     door.metrics.StopServing();
     door.memory.SetHooks({});
@@ -272,8 +274,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(Host& host, Node* node, Ac
                                        std::move(tokens));
   parts->tls = *std::move(tls);
   parts->listener = *std::move(listener);
-  AddGauges(accounts.metrics, host, accounts.memory, *parts->listener);
-  accounts.memory.SetHooks(MemoryHooks(host, *parts->listener, accounts.metrics));
+  AddGauges(accounts.metrics, host, accounts.memory, parts->door.sockets);
+  accounts.memory.SetHooks(MemoryHooks(host, parts->door.sockets, accounts.metrics));
   if (node != nullptr) {
     parts->forwarder =
         std::make_unique<Forwarder>(parts->tls->ForPeers(), options.limits.max_streams);
@@ -288,17 +290,15 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(Host& host, Node* node, Ac
 
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
-  parts->connections =
-      std::make_unique<Connections>(builder, parts->tls->ForCallers(), options.limits,
-                                    accounts.memory.limits(), accounts.metrics);
-  // Only now, so that a health check past --max-connections is told of that limit.
+  parts->connections = std::make_unique<Connections>(builder, parts->tls->ForCallers(),
+                                                     options.limits, accounts.memory.limits());
   grpc::EnableDefaultHealthCheckService(true);
   builder.RegisterService(&parts->service);
   if (parts->cluster) builder.RegisterService(parts->cluster.get());
   parts->server = builder.BuildAndStart();
   parts->SetServing(false);
-  parts->listener->Start(options.limits.max_connections, [&all = *parts](int socket, bool surplus) {
-    all.connections->Take(socket, surplus, all.listener->MostConnections());
+  parts->listener->Start(parts->door.sockets, [&all = *parts](int socket) {
+    all.connections->Take(socket, all.door.sockets.Most());
   });
   return std::unique_ptr<Server>(new Server(std::move(parts)));
 }
@@ -323,7 +323,15 @@ void Server::Stop(absl::Duration grace) {
   parts_->door.host.EndStreams();
   if (parts_->forwarder) parts_->forwarder->EndStreams();
   // With no deadline, this would wait for ever for a stream that never sends its first message.
-  parts_->server->Shutdown(std::chrono::system_clock::now() + absl::ToChronoMilliseconds(grace));
+  const auto deadline = std::chrono::system_clock::now() + absl::ToChronoMilliseconds(grace);
+  const auto shutdown = std::async(std::launch::async, [&] { parts_->server->Shutdown(deadline); });
+  // It also waits for each connection to answer a ping, which an idle client may not read for long.
+  while (shutdown.wait_for(kWaitForGoodbye) == std::future_status::timeout) {
+    if (!parts_->connections->has_calls()) parts_->door.sockets.ShutDownDelivered();
+  }
+  if (std::chrono::system_clock::now() >= deadline) {
+    spdlog::warn("cut off what was still open after {}", absl::FormatDuration(grace));
+  }
   if (parts_->door.node != nullptr) parts_->door.node->Leave();
 }
 

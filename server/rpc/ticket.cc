@@ -53,6 +53,11 @@ Ticket::Ticket(Door& door, grpc::CallbackServerContext& call, Method method)
     refusal_ = found.status();
     grant_ = std::move(found).value_or(nullptr);
   }
+  if (refusal_.ok() && door.sockets.has_strangers() && !door.sockets.Admit(call.peer())) {
+    refusal_ = absl::ResourceExhaustedError(
+        Text("the server has its limit of ", door.limits.max_connections,
+             " connections (--max-connections); share one, or try later"));
+  }
   if (!door.open) refusal_.Update(absl::UnavailableError("the server is loading its worlds"));
 }
 

@@ -1,5 +1,6 @@
 """The limits on connections, streams, requests in flight and views' contents."""
 
+import contextlib
 import socket
 
 import grpc
@@ -48,8 +49,9 @@ class Connections(harness.OwnServerTest):
         host, port = self.server.address.split(":")
         crowd = [self.enterContext(socket.create_connection((host, port), PATIENCE))
                  for _ in range(400)]
-        while crowd[-1].recv(4096):  # Until it is closed.
-            pass
+        with contextlib.suppress(ConnectionResetError):
+            while crowd[200].recv(4096):  # Until it is closed.
+                pass
         self.list_worlds(self.server.channel)
         for connection in crowd:
             connection.close()

@@ -28,8 +28,9 @@ bool CanWriteWithin(int milliseconds, int socket) {
 
 TEST(Listener, ASenderThatIsCutWithItsWindowFullLearnsOfIt) {
   std::promise<int> accepted;
+  OpenSockets sockets(1);
   const auto listener = Listener::Bind("127.0.0.1:0").value();
-  listener->Start(1, [&](int socket, bool /*surplus*/) { accepted.set_value(socket); });
+  listener->Start(sockets, [&](int socket) { accepted.set_value(socket); });
   const int sender = ConnectTo(listener->port());
   const int receiver = accepted.get_future().get();
 
@@ -40,7 +41,7 @@ TEST(Listener, ASenderThatIsCutWithItsWindowFullLearnsOfIt) {
     send(sender, bytes.data(), bytes.size(), MSG_DONTWAIT);
     if (received < bytes.size()) received += std::max<ssize_t>(receive(), 0);
   }
-  ASSERT_EQ(listener->ReviewSenders(/*cut=*/true), 1);
+  ASSERT_EQ(sockets.ReviewSenders(/*cut=*/true), 1);
 
   // As gRPC does.
   while (receive() > 0) continue;

@@ -23,12 +23,25 @@ size_t AvailableCores() {
   return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-std::string CheckAddress(const std::string& address) {
-  const size_t colon = address.rfind(':');
-  uint32_t port = 0;
-  const bool legal = colon != std::string::npos && colon > 0 &&
-                     absl::SimpleAtoi(address.substr(colon + 1), &port) && port <= UINT16_MAX;
-  return legal ? "" : "expected HOST:PORT, such as 127.0.0.1:7420, but got " + address;
+// To HOST:PORT with brackets around an IPv6 host and no other, as gRPC needs it. A template can
+// then take an address of either family.
+CLI::Validator ToAddress() {
+  const auto convert = [](std::string& address) {
+    const size_t colon = address.rfind(':');
+    std::string host = address.substr(0, colon);
+    if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+    const bool ipv6 = host.find(':') != std::string::npos;
+    in6_addr parsed;
+    uint32_t port = 0;
+    if (colon == std::string::npos || host.empty() ||
+        (ipv6 && inet_pton(AF_INET6, host.substr(0, host.find('%')).c_str(), &parsed) != 1) ||
+        !absl::SimpleAtoi(address.substr(colon + 1), &port) || port > UINT16_MAX) {
+      return "expected HOST:PORT, such as 127.0.0.1:7420 or [::1]:7420, but got " + address;
+    }
+    address = absl::StrCat(ipv6 ? "[" + host + "]" : host, ":", port);
+    return std::string();
+  };
+  return {convert, ""};
 }
 
 // An unset shell variable must not turn a check off.
@@ -64,7 +77,8 @@ CLI::Validator ToBytes(size_t most) {
   return {convert, ""};
 }
 
-void AddAccessFlags(CLI::App& app, ServerOptions& server, bool& allow_anonymous) {
+void AddAccessFlags(CLI::App& app, Flags& flags) {
+  ServerOptions& server = flags.server;
   const auto add_file = [&](const std::string& name, std::string& path, const char* help) {
     app.add_option(name, path, help)->type_name("FILE")->check(CheckNotEmpty);
   };
@@ -74,22 +88,28 @@ void AddAccessFlags(CLI::App& app, ServerOptions& server, bool& allow_anonymous)
   add_file("--tls-key", server.tls.key, "The key of --tls-cert");
   add_file("--tls-client-ca", server.tls.client_ca,
            "Serve only clients with a certificate that one of these has signed");
-  app.add_flag("--allow-anonymous", allow_anonymous,
+  app.add_flag("--allow-anonymous", flags.allow_anonymous,
                "Serve anyone who can reach an address other than loopback");
+  app.add_flag("--allow-plaintext", flags.allow_plaintext,
+               "Take tokens without TLS on an address other than loopback");
 }
 
 // What is wrong with the flags that say who may connect, if anything.
-std::string CheckAccess(const Flags& flags, bool allow_anonymous) {
+std::string CheckAccess(const Flags& flags) {
   const TlsFiles& tls = flags.server.tls;
   if (tls.cert.empty() != tls.key.empty()) return "give both --tls-cert and --tls-key, or neither";
   if (tls.cert.empty() && !tls.client_ca.empty()) {
     return "--tls-client-ca needs --tls-cert and --tls-key";
   }
   const bool guarded = !flags.server.tokens_file.empty() || !tls.client_ca.empty();
-  if (guarded && allow_anonymous) {
+  if (guarded && flags.allow_anonymous) {
     return "--allow-anonymous contradicts --tokens and --tls-client-ca; leave it out";
   }
-  if (guarded || allow_anonymous || flags.listens_on_loopback()) return "";
+  if (flags.exposes_tokens() && !flags.allow_plaintext) {
+    return "tokens would cross the network to " + flags.server.listen +
+           " unencrypted; give --tls-cert and --tls-key, or --allow-plaintext if that is meant";
+  }
+  if (guarded || flags.allow_anonymous || flags.listens_on_loopback()) return "";
   return "anyone who can reach " + flags.server.listen +
          " could read and change every world; give --tokens or --tls-client-ca, or "
          "--allow-anonymous if that is meant";
@@ -107,14 +127,14 @@ void AddClusterFlags(CLI::App& app, Flags& flags) {
       add("--etcd", cluster.etcd.endpoints, "HOST:PORT,...", "Join the cluster in this etcd")
           ->delimiter(',')
           ->default_str("")
-          ->check(CheckAddress);
+          ->transform(ToAddress());
   auto* postgres =
       add("--postgres", cluster.postgres, "URL", "Where the cluster's worlds are saved")
-          ->excludes("--data-dir", "--in-memory");
+          ->excludes("--data-dir", "--in-memory", "--accept-data-loss");
   etcd->needs(postgres);
   add("--advertise", cluster.advertise, "HOST:PORT",
       "Where clients and other nodes reach this node (default: --listen)")
-      ->check(CheckAddress)
+      ->transform(ToAddress())
       ->needs(etcd);
   app.add_option_function<int>(
          "--node-lease", [&](int seconds) { cluster.lease_time = absl::Seconds(seconds); },
@@ -210,9 +230,12 @@ bool Flags::listens_on_loopback() const {
   return name == "localhost" || name == "[::1]";
 }
 
+bool Flags::exposes_tokens() const {
+  return !server.tokens_file.empty() && server.tls.cert.empty() && !listens_on_loopback();
+}
+
 std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   Flags flags = {.host = {.cores = AvailableCores()}};
-  bool allow_anonymous = false;
 
   CLI::App app("Holds entities in named 2D worlds, and answers what is near what.",
                "nearfield-server");
@@ -220,16 +243,22 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   app.option_defaults()->always_capture_default();
   app.add_option("--listen", flags.server.listen, "Where to listen. Port 0 picks a free one")
       ->type_name("HOST:PORT")
-      ->check(CheckAddress);
-  AddAccessFlags(app, flags.server, allow_anonymous);
-  auto* data_dir =
-      app.add_option("--data-dir", flags.data_dir, "Where worlds are saved")->type_name("DIR");
+      ->transform(ToAddress());
+  AddAccessFlags(app, flags);
+  auto* data_dir = app.add_option("--data-dir", flags.data_dir, "Where worlds are saved")
+                       ->type_name("DIR")
+                       ->check(CheckNotEmpty);
   auto* backup_to = app.add_option("--backup-to", flags.backup_to,
                                    "Copy the worlds in --data-dir or --postgres, which may be in "
                                    "use, to this new directory, and exit")
-                        ->type_name("DIR");
-  app.add_flag("--in-memory", flags.in_memory, "Save nothing: the worlds end with the server")
-      ->excludes(data_dir, backup_to);
+                        ->type_name("DIR")
+                        ->check(CheckNotEmpty);
+  auto* in_memory =
+      app.add_flag("--in-memory", flags.in_memory, "Save nothing: the worlds end with the server")
+          ->excludes(data_dir, backup_to);
+  app.add_flag("--accept-data-loss", flags.accept_data_loss,
+               "If --data-dir has lost data, go on with what is left")
+      ->excludes(in_memory, backup_to);
   double save_interval = absl::ToDoubleSeconds(flags.host.save_interval);
   app.add_option("--save-interval", save_interval, "The longest that a change waits to be saved")
       ->type_name("SECONDS")
@@ -249,7 +278,7 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
       ->check(SecondsBetween(0, 1e9));
   app.add_option("--metrics", flags.server.metrics, "Where to serve Prometheus metrics over HTTP")
       ->type_name("HOST:PORT")
-      ->check(CheckAddress);
+      ->transform(ToAddress());
   AddLimitFlags(app, flags);
   AddClusterFlags(app, flags);
   ReadVariables(app);
@@ -264,7 +293,7 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   }
   if (!flags.backup_to.empty() || !flags.import_from.empty()) return flags;
   flags.host.save_interval = absl::Seconds(save_interval);
-  for (const std::string& fault : {CheckAccess(flags, allow_anonymous), CheckCluster(flags)}) {
+  for (const std::string& fault : {CheckAccess(flags), CheckCluster(flags)}) {
     if (fault.empty()) continue;
     std::cerr << "nearfield-server: " << fault << "\n";
     return kWrongUsage;

@@ -24,6 +24,9 @@ struct ClusterFlags {
 struct Flags {
   std::string data_dir = "nearfield-data";
   bool in_memory = false;
+  bool accept_data_loss = false;
+  bool allow_anonymous = false;
+  bool allow_plaintext = false;
   std::string backup_to;
   std::string import_from;
   std::string address_file;
@@ -38,6 +41,7 @@ struct Flags {
   // `server.listen` without its port.
   std::string listen_host() const { return server.listen.substr(0, server.listen.rfind(':')); }
   bool listens_on_loopback() const;
+  bool exposes_tokens() const;
 };
 
 // The flags, or the code to exit with once help or an error has been printed.

@@ -20,6 +20,7 @@
 #include "server/logging.h"
 #include "server/rpc/server.h"
 #include "server/store/postgres_store.h"
+#include "server/store/postgres_tables.h"
 #include "server/store/sqlite_store.h"
 #include "server/world/checks.h"
 #include "spdlog/spdlog.h"
@@ -39,7 +40,7 @@ void PrepareProcess() {
 
 // Raises the limit on open files as far as it goes, and keeps connections under it.
 void FitConnectionsToFiles(size_t& max_connections) {
-  // For the store, the metrics, gRPC itself and the connections that are being refused.
+  // For the store, the metrics, gRPC itself and the connections past the limit.
   constexpr rlim_t kOtherFiles = 192;
   rlimit files;
   if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
@@ -86,11 +87,40 @@ class StopSignals {
   bool came_ = false;
 };
 
+absl::StatusOr<std::unique_ptr<SqliteStore>> OpenDataDirectory(const Flags& flags) {
+  absl::StatusOr<std::unique_ptr<SqliteStore>> store = SqliteStore::Open(flags.data_dir);
+  if (!absl::IsDataLoss(store.status()) || !flags.accept_data_loss) return store;
+  const std::string refusal(store.status().message());
+  spdlog::warn("{}", refusal.substr(0, refusal.rfind(';')));  // Without its advice.
+  const absl::StatusOr<std::string> done = SqliteStore::AcceptLoss(flags.data_dir, NewIncarnation);
+  NEARFIELD_TRY(done.status());
+  spdlog::warn("accepted the loss: {}", *done);
+  return SqliteStore::Open(flags.data_dir);
+}
+
+// Runs `step` on a connection of its own.
+absl::Status OnPostgres(const std::string& url, absl::Status (*step)(PostgresConnection&)) {
+  const absl::StatusOr<std::string> name = PostgresConnection::Describe(url);
+  NEARFIELD_TRY(name.status());
+  PostgresConnection connection(url, absl::Seconds(10));
+  const absl::Status status = step(connection);
+  // Another node may be in the middle of the same step.
+  return {absl::IsDeadlineExceeded(status) ? absl::StatusCode::kUnavailable : status.code(),
+          Text(*name, ": ", status.message())};
+}
+
+absl::StatusOr<std::unique_ptr<PostgresStore>> OpenPostgresToWrite(const std::string& url) {
+  absl::StatusOr<std::unique_ptr<PostgresStore>> store = PostgresStore::Open(url);
+  if (store.ok()) NEARFIELD_TRY(OnPostgres(url, UpgradeTables));
+  return store;
+}
+
 absl::Status BackUp(const Flags& flags) {
   std::string source = flags.data_dir;
   if (flags.cluster.postgres.empty()) {
     NEARFIELD_TRY(SqliteStore::BackUp(flags.data_dir, flags.backup_to));
   } else {
+    NEARFIELD_TRY(OnPostgres(flags.cluster.postgres, RequireTables));
     const auto store = PostgresStore::Open(flags.cluster.postgres);
     NEARFIELD_TRY(store.status());
     NEARFIELD_TRY(SqliteStore::BackUp(**store, flags.backup_to));
@@ -103,7 +133,7 @@ absl::Status BackUp(const Flags& flags) {
 absl::Status Import(const Flags& flags) {
   const auto from = SqliteStore::OpenSnapshot(flags.import_from);
   NEARFIELD_TRY(from.status());
-  const auto to = PostgresStore::Open(flags.cluster.postgres);
+  const auto to = OpenPostgresToWrite(flags.cluster.postgres);
   NEARFIELD_TRY(to.status());
   NEARFIELD_TRY((*to)->Import(**from));
   spdlog::info("copied the worlds in {} to {}", flags.import_from, (*to)->name());
@@ -115,10 +145,8 @@ std::string Announce(const Flags& flags, const Server& server, const std::string
   std::string address = flags.listen_host() + ":" + std::to_string(server.port());
   spdlog::info("nearfield-server {} listens on {}, {}, with {} scans on {} cores",
                NEARFIELD_VERSION, address, saving, ScanInstructionSet(), flags.host.cores);
-  if (!flags.server.tokens_file.empty() && flags.server.tls.cert.empty() &&
-      !flags.listens_on_loopback()) {
-    spdlog::warn("tokens cross the network unencrypted; give --tls-cert and --tls-key");
-  }
+  if (flags.exposes_tokens())
+    spdlog::warn("tokens cross the network unencrypted (--allow-plaintext)");
   spdlog::info("its memory limit is {} MiB", flags.memory.total >> 20);
   if (!flags.server.metrics.empty()) spdlog::info("metrics are on port {}", server.metrics_port());
   return address;
@@ -131,7 +159,7 @@ absl::Status WriteAddress(const std::string& path, const std::string& address) {
 
 absl::Status ServeAlone(const Flags& flags, StopSignals& stop) {
   absl::StatusOr<std::unique_ptr<Store>> store = nullptr;
-  if (!flags.in_memory) store = SqliteStore::Open(flags.data_dir);
+  if (!flags.in_memory) store = OpenDataDirectory(flags);
   NEARFIELD_TRY(store.status());
   Accounts accounts(flags.memory, /*in_cluster=*/false);
   Host host(flags.host, *std::move(store));
@@ -155,7 +183,7 @@ absl::StatusOr<std::unique_ptr<PostgresStore>> AwaitPostgres(const std::string& 
                                                              StopSignals& stop) {
   absl::Status logged;
   do {
-    absl::StatusOr<std::unique_ptr<PostgresStore>> store = PostgresStore::Open(url);
+    absl::StatusOr<std::unique_ptr<PostgresStore>> store = OpenPostgresToWrite(url);
     if (!absl::IsUnavailable(store.status())) return store;
     if (std::exchange(logged, store.status()) != store.status()) {
       spdlog::warn("{}; trying again", std::string(logged.message()));

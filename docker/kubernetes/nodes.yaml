@@ -32,10 +32,13 @@ spec:
         - name: nearfield
           image: nearfield
           args:
-            - --advertise=$(POD_IP):7420
+            # An IPv6 address needs the brackets, and the server drops them from any other.
+            - --advertise=[$(POD_IP)]:7420
             - --etcd=nearfield-etcd:2379
             - --postgres=postgresql://nearfield@nearfield-postgres/nearfield
             - --tokens=/etc/nearfield/tokens
+            # There is no TLS here, so keep the Service to a network that you trust.
+            - --allow-plaintext
             - --metrics=0.0.0.0:9420
           env:
             - name: POD_IP

@@ -4,6 +4,7 @@ pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 add_library(nearfield_store
+  data_directory.cc
   format.cc
   format_checks.cc
   pieces.cc
@@ -12,6 +13,7 @@ add_library(nearfield_store
   postgres_store.cc
   postgres_tables.cc
   sqlite_connection.cc
+  sqlite_copies.cc
   sqlite_store.cc)
 nearfield_defaults(nearfield_store)
 target_link_libraries(nearfield_store

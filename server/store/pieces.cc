@@ -47,9 +47,9 @@ absl::StatusOr<std::vector<std::string>> PieceJoiner::Finish(const Head& expecte
 }
 
 absl::Status CheckStoreVersion(int64_t version) {
-  if (version == kStoreVersion) return absl::OkStatus();
+  if (version >= 1 && version <= kStoreVersion) return absl::OkStatus();
   return absl::FailedPreconditionError(Text("it has format version ", version,
-                                            ", and this server reads ", kStoreVersion,
+                                            ", and this server reads 1 to ", kStoreVersion,
                                             "; use a newer server"));
 }
 

@@ -55,6 +55,6 @@ class PieceJoiner {
 // That this server can read a store of format `version`.
 absl::Status CheckStoreVersion(int64_t version);
 
-inline constexpr int64_t kStoreVersion = 1;
+inline constexpr int64_t kStoreVersion = 2;
 
 }  // namespace nearfield::server

@@ -76,13 +76,26 @@ absl::Status InsertAlone(PostgresConnection& connection, std::string_view world,
 
 absl::Status PrepareTables(PostgresConnection& connection) {
   // Asked first, since a user who may not create tables can still use them.
-  const absl::StatusOr<int64_t> exist =
-      connection.Integer("SELECT to_regclass('nearfield_format') IS NOT NULL");
-  NEARFIELD_TRY(exist.status());
-  if (*exist == 0) NEARFIELD_TRY(connection.Transact([&] { return CreateTables(connection); }));
+  absl::Status tables = RequireTables(connection);
+  if (absl::IsNotFound(tables)) {
+    tables = connection.Transact([&] { return CreateTables(connection); });
+  }
+  NEARFIELD_TRY(tables);
   const absl::StatusOr<int64_t> version =
       connection.Integer("SELECT version FROM nearfield_format");
   return version.ok() ? CheckStoreVersion(*version) : version.status();
+}
+
+absl::Status RequireTables(PostgresConnection& connection) {
+  const absl::StatusOr<int64_t> exist =
+      connection.Integer("SELECT to_regclass('nearfield_format') IS NOT NULL");
+  if (!exist.ok() || *exist != 0) return exist.status();
+  return absl::NotFoundError("it has no Nearfield tables; check the database and the schema");
+}
+
+absl::Status UpgradeTables(PostgresConnection& connection) {
+  return connection.Run("UPDATE nearfield_format SET version = $1 WHERE version < $1",
+                        {Parameter::Bigint(kStoreVersion)});
 }
 
 absl::Status WriteTails(PostgresConnection& connection, std::span<const Tail> tails) {

@@ -17,6 +17,13 @@ namespace nearfield::server {
 // Makes the tables unless they are there, which many nodes may do at once, and checks their format.
 absl::Status PrepareTables(PostgresConnection& connection);
 
+// Changes nothing, and fails unless the database has the tables.
+absl::Status RequireTables(PostgresConnection& connection);
+
+// Before anything is written. It raises an older format to the present one, so that an older
+// server refuses the store rather than take its worlds for damaged.
+absl::Status UpgradeTables(PostgresConnection& connection);
+
 // Change sets to take the place of all of a world's pieces after `head`.
 struct Tail {
   std::string_view world;

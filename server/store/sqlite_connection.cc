@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "absl/strings/str_replace.h"
 #include "server/world/checks.h"
 
 namespace nearfield::server {
@@ -12,6 +13,20 @@ namespace {
 
 // A backup's reading can hold up a checkpoint, and nothing else shares the file.
 constexpr int kBusyMilliseconds = 10'000;
+
+std::string_view ParametersFor(SqliteConnection::Access access) {
+  switch (access) {
+    case SqliteConnection::Access::kWrite:
+      return "mode=rw";
+    case SqliteConnection::Access::kRead:
+      return "mode=ro";
+    case SqliteConnection::Access::kReadAlone:
+      return "mode=ro&vfs=unix-none";  // A file that is open only for reading cannot be locked.
+    case SqliteConnection::Access::kReadWithoutLog:
+      return "mode=ro&immutable=1";
+  }
+  return "";
+}
 
 int Bind(sqlite3_stmt* statement, int index, const SqliteConnection::Value& value) {
   if (const auto* integer = std::get_if<int64_t>(&value))
@@ -37,15 +52,26 @@ std::string_view SqliteConnection::Row::Bytes(int column) const {
 
 void SqliteConnection::Close::operator()(sqlite3* connection) const { sqlite3_close(connection); }
 
-absl::StatusOr<SqliteConnection> SqliteConnection::Open(const std::string& path, bool create) {
+absl::StatusOr<SqliteConnection> SqliteConnection::Open(const std::string& path, Access access) {
+  const std::string uri =
+      Text("file://", absl::StrReplaceAll(path, {{"%", "%25"}, {"?", "%3f"}, {"#", "%23"}}), "?",
+           ParametersFor(access));
   sqlite3* connection = nullptr;
-  const int flags = SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0);
-  const int opened = sqlite3_open_v2(path.c_str(), &connection, flags, nullptr);
+  const int opened =
+      sqlite3_open_v2(uri.c_str(), &connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI, nullptr);
   SqliteConnection database;
   database.connection_.reset(connection);
   if (opened != SQLITE_OK) return database.Failure();
   sqlite3_busy_timeout(connection, kBusyMilliseconds);
+  database.SetCheckpointOnClose(access == Access::kWrite);
+  // This keeps the log's index in memory, rather than in a file beside it.
+  if (access == Access::kReadAlone) NEARFIELD_TRY(database.Run("PRAGMA locking_mode = EXCLUSIVE"));
   return database;
+}
+
+void SqliteConnection::SetCheckpointOnClose(bool checkpoint) {
+  sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, checkpoint ? 0 : 1,
+                    nullptr);
 }
 
 absl::Status SqliteConnection::Run(const char* sql, std::initializer_list<Value> values,
@@ -82,7 +108,11 @@ absl::Status SqliteConnection::Failure() const {
   const int code = sqlite3_errcode(connection_.get());
   std::string message = sqlite3_errmsg(connection_.get());
   if (code == SQLITE_FULL) return absl::ResourceExhaustedError("the disk is full");
-  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) return absl::DataLossError(message);
+  // The store's statements are fixed, so only damage can make one wrong, or break a constraint.
+  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR ||
+      code == SQLITE_CONSTRAINT) {
+    return absl::DataLossError(message);
+  }
   const int cause = sqlite3_system_errno(connection_.get());
   if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && cause != 0) {
     message += Text(" (", std::generic_category().message(cause), ")");

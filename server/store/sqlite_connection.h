@@ -40,7 +40,19 @@ class SqliteConnection {
     sqlite3_stmt* statement_;
   };
 
-  static absl::StatusOr<SqliteConnection> Open(const std::string& path, bool create);
+  enum class Access {
+    kWrite,
+    kRead,  // Beside a connection that writes.
+    // Nothing may be writing. These two touch no file, and so work in a read-only directory.
+    kReadAlone,
+    kReadWithoutLog,
+  };
+
+  // `path` is absolute, and the file must exist.
+  static absl::StatusOr<SqliteConnection> Open(const std::string& path, Access access);
+
+  // Whether the last connection to close moves the log into the database, as it does by default.
+  void SetCheckpointOnClose(bool checkpoint);
 
   // A full disk is RESOURCE_EXHAUSTED, damage DATA_LOSS, and any other failure UNAVAILABLE.
   absl::Status Run(

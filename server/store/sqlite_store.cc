@@ -1,197 +1,175 @@
 #include "server/store/sqlite_store.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <filesystem>
+#include <numeric>
 #include <set>
-#include <system_error>
 
 #include "server/world/checks.h"
 
 namespace nearfield::server {
 namespace {
 
-namespace fs = std::filesystem;
+using Access = SqliteConnection::Access;
 
 constexpr int64_t kApplicationId = 0x4e464c44;  // "NFLD"
-constexpr int kNoLock = -1;
 
-std::string FileIn(const fs::path& directory) {
-  // Absolute, so that SQLite cannot take it for a URI.
-  std::error_code ignored;
-  return fs::absolute(directory / "worlds.sqlite", ignored);
+absl::Status Explain(std::string_view file, const absl::Status& status) {
+  if (!absl::IsDataLoss(status)) return {status.code(), Text(file, ": ", status.message())};
+  return absl::DataLossError(
+      Text(file, " has lost data: ", status.message(),
+           "; restore a backup, or start a server on it with --accept-data-loss to go on with "
+           "what is left"));
 }
 
-absl::Status About(std::string_view thing, const absl::Status& status) {
-  return {status.code(), Text(thing, ": ", status.message())};
-}
-
-absl::Status SystemError(std::string_view thing, int error) {
-  return absl::UnavailableError(Text(thing, ": ", std::generic_category().message(error)));
-}
-
-// Makes what was done to a file, or to a directory's list of files, survive a loss of power.
-absl::Status Sync(const fs::path& path) {
-  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  const int error = file >= 0 && fsync(file) == 0 ? 0 : errno;
-  if (file >= 0) close(file);
-  return error == 0 ? absl::OkStatus() : SystemError(path.native(), error);
-}
-
-absl::Status MakeDirectory(const fs::path& directory) {
-  std::error_code error;
-  if (fs::create_directories(directory, error)) {
-    // Otherwise the machine's other users could read every world, with no token.
-    fs::permissions(directory, fs::perms::others_all, fs::perm_options::remove, error);
-    return Sync(directory / "..");
+absl::StatusOr<SqliteConnection> Connect(DataDirectory& directory, bool to_write) {
+  if (to_write) {
+    NEARFIELD_TRY(directory.PrepareDatabase());
+    return SqliteConnection::Open(directory.database(), Access::kWrite);
   }
-  return error ? SystemError(directory.native(), error.value()) : absl::OkStatus();
+  if (directory.has_server()) return SqliteConnection::Open(directory.database(), Access::kRead);
+  return SqliteConnection::Open(directory.database(),
+                                directory.HasLog() ? Access::kReadAlone : Access::kReadWithoutLog);
 }
 
-// Returns whether the file is new. It writes nothing, so a file that is refused stays as it is.
-absl::StatusOr<bool> CheckFormat(SqliteConnection& database) {
-  const absl::StatusOr<int64_t> id = database.Integer("PRAGMA application_id");
-  const absl::StatusOr<int64_t> version = database.Integer("PRAGMA user_version");
-  const absl::StatusOr<int64_t> tables = database.Integer("SELECT count(*) FROM sqlite_master");
-  for (const auto* read : {&id, &version, &tables}) NEARFIELD_TRY(read->status());
-  if (*id == 0 && *tables == 0) return true;
-  if (*id != kApplicationId) return absl::FailedPreconditionError("it is not a Nearfield store");
-  NEARFIELD_TRY(CheckStoreVersion(*version));
-  return false;
-}
-
-absl::Status CreateTables(SqliteConnection& database) {
-  NEARFIELD_TRY(database.Run(Text("PRAGMA application_id = ", kApplicationId).c_str()));
-  NEARFIELD_TRY(database.Run(Text("PRAGMA user_version = ", kStoreVersion).c_str()));
-  NEARFIELD_TRY(
-      database.Run("CREATE TABLE worlds (name TEXT PRIMARY KEY, pieces INTEGER NOT NULL, checksum "
-                   "INTEGER NOT NULL)"));
-  return database.Run(
-      "CREATE TABLE pieces (world TEXT NOT NULL, number INTEGER NOT NULL, last INTEGER NOT NULL, "
-      "bytes BLOB NOT NULL, PRIMARY KEY (world, number))");
-}
-
-absl::StatusOr<SqliteConnection> OpenDatabase(const std::string& file) {
-  absl::StatusOr<SqliteConnection> database = SqliteConnection::Open(file, /*create=*/true);
-  NEARFIELD_TRY(database.status());
-  const absl::StatusOr<bool> is_new = CheckFormat(*database);
-  NEARFIELD_TRY(is_new.status());
-  if (*is_new) {
-    NEARFIELD_TRY(database->Run("PRAGMA page_size = 16384"));
-    NEARFIELD_TRY(database->Run("PRAGMA auto_vacuum = FULL"));
-  }
-  for (const char* setting :
-       {"PRAGMA journal_mode = WAL", "PRAGMA synchronous = FULL", "PRAGMA wal_autocheckpoint = 64",
-        "PRAGMA journal_size_limit = 4194304", "PRAGMA secure_delete = OFF",
-        "PRAGMA cell_size_check = ON"}) {
-    NEARFIELD_TRY(database->Run(setting));
-  }
-  if (*is_new) NEARFIELD_TRY(database->Transact([&] { return CreateTables(*database); }));
-  return database;
+size_t BytesOf(const WorldWrite& write) {
+  size_t bytes = 0;
+  for (const std::string& change_set : write.change_sets) bytes += change_set.size();
+  return bytes;
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<SqliteStore>> SqliteStore::Open(const std::string& directory) {
-  NEARFIELD_TRY(MakeDirectory(directory));
-  const fs::path lock_file = fs::path(directory) / "lock";
-  const int lock = open(lock_file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  if (lock < 0) return SystemError(lock_file.native(), errno);
-  absl::StatusOr<SqliteConnection> database =
-      flock(lock, LOCK_EX | LOCK_NB) == 0
-          ? OpenDatabase(FileIn(directory))
-          : absl::FailedPreconditionError(
-                "another server has it open; give each its own --data-dir");
-  if (database.ok())
-    return std::unique_ptr<SqliteStore>(new SqliteStore(lock, *std::move(database)));
-  close(lock);
-  return About(FileIn(directory), database.status());
+  absl::StatusOr<DataDirectory> files = DataDirectory::OpenToWrite(directory);
+  NEARFIELD_TRY(files.status());
+  const std::string file = files->database();
+  auto store = OpenChecked(*std::move(files), /*to_write=*/true);
+  return store.ok() ? std::move(store) : Explain(file, store.status());
 }
 
 absl::StatusOr<std::unique_ptr<SqliteStore>> SqliteStore::OpenSnapshot(
     const std::string& directory) {
-  absl::StatusOr<SqliteConnection> database =
-      SqliteConnection::Open(FileIn(directory), /*create=*/false);
-  absl::Status readable = database.ok() ? database->Run("BEGIN") : database.status();
-  if (readable.ok()) readable = CheckFormat(*database).status();
-  if (!readable.ok()) return About(FileIn(directory), readable);
-  return std::unique_ptr<SqliteStore>(new SqliteStore(kNoLock, *std::move(database)));
+  absl::StatusOr<DataDirectory> files = DataDirectory::OpenToRead(directory);
+  NEARFIELD_TRY(files.status());
+  const std::string file = files->database();
+  auto store = OpenChecked(*std::move(files), /*to_write=*/false);
+  return store.ok() ? std::move(store) : Explain(file, store.status());
 }
 
-absl::Status SqliteStore::BackUp(const std::string& directory, const std::string& copy) {
-  const absl::StatusOr<std::unique_ptr<SqliteStore>> from = OpenSnapshot(directory);
-  return from.ok() ? BackUp(**from, copy) : from.status();
-}
-
-absl::Status SqliteStore::BackUp(Store& from, const std::string& copy) {
-  NEARFIELD_TRY(MakeDirectory(copy));
-  std::error_code error;
-  if (!fs::is_empty(copy, error)) return absl::AlreadyExistsError(Text(copy, " is not empty"));
-  // Under another name until it is whole, so that half a copy is never taken for a store.
-  const std::string partial = FileIn(copy) + ".partial";
-  std::string damaged;
-  if (const absl::Status copied = Copy(from, partial, damaged); !copied.ok()) {
-    fs::remove(partial, error);
-    return About(Text("copying the worlds to ", copy), copied);
+absl::StatusOr<std::unique_ptr<SqliteStore>> SqliteStore::OpenChecked(DataDirectory directory,
+                                                                      bool to_write) {
+  // Before the database is read, since a running server moves both on.
+  const absl::StatusOr<int64_t> acknowledged = directory.ReadMark();
+  NEARFIELD_TRY(acknowledged.status());
+  // SQLite would delete the log, which may be all that is left.
+  if (!directory.HasDatabase() && (*acknowledged > 0 || directory.HasLog())) {
+    return absl::DataLossError("it is missing or empty");
   }
-  NEARFIELD_TRY(Sync(partial));
-  fs::rename(partial, FileIn(copy), error);
-  NEARFIELD_TRY(error ? SystemError(partial, error.value()) : Sync(copy));
-  if (damaged.empty()) return absl::OkStatus();
-  return absl::DataLossError(
-      Text(copy, " has all the worlds but these, which are damaged:", damaged));
-}
-
-// World by world, so that the copy is checked, and free of any damage to the original.
-absl::Status SqliteStore::Copy(Store& from, const std::string& file, std::string& damaged) {
-  absl::StatusOr<SqliteConnection> database = OpenDatabase(file);
+  absl::StatusOr<SqliteConnection> database = Connect(directory, to_write);
   NEARFIELD_TRY(database.status());
-  // With no log, the file alone is the whole copy.
-  NEARFIELD_TRY(database->Run("PRAGMA journal_mode = OFF"));
-  NEARFIELD_TRY(database->Run("PRAGMA synchronous = OFF"));
-  SqliteStore copy(kNoLock, *std::move(database));
-  const absl::StatusOr<std::vector<std::string>> worlds = from.Worlds();
-  NEARFIELD_TRY(worlds.status());
-  for (const std::string& world : *worlds) {
-    absl::StatusOr<std::vector<std::string>> change_sets = from.Read(world);
-    // A cluster may have dropped it meanwhile.
-    if (absl::IsNotFound(change_sets.status())) continue;
-    if (absl::IsDataLoss(change_sets.status())) {
-      damaged += Text(" ", Quoted(world));
-      continue;
+  std::unique_ptr<SqliteStore> store(new SqliteStore(*std::move(database)));
+  store->directory_ = std::move(directory);
+  // What a damaged log has left must not be written over the database.
+  store->database_.SetCheckpointOnClose(false);
+  if (!to_write) NEARFIELD_TRY(store->database_.Run("BEGIN"));
+  NEARFIELD_TRY(store->Check(*acknowledged));
+  if (to_write) NEARFIELD_TRY(store->PrepareToWrite(*acknowledged));
+  return store;
+}
+
+absl::Status SqliteStore::Check(int64_t acknowledged) {
+  const absl::StatusOr<int64_t> id = database_.Integer("PRAGMA application_id");
+  const absl::StatusOr<int64_t> version = database_.Integer("PRAGMA user_version");
+  const absl::StatusOr<int64_t> tables = database_.Integer("SELECT count(*) FROM sqlite_master");
+  for (const auto* read : {&id, &version, &tables}) NEARFIELD_TRY(read->status());
+  if (*id != 0 || *tables != 0) {
+    if (*id != kApplicationId) {
+      return {
+          acknowledged > 0 ? absl::StatusCode::kDataLoss : absl::StatusCode::kFailedPrecondition,
+          "it is not a Nearfield store"};
     }
-    NEARFIELD_TRY(change_sets.status());
-    const WorldWrite write = {world, /*replace=*/true, *std::move(change_sets)};
-    NEARFIELD_TRY(copy.WriteTogether({&write, 1}));
+    NEARFIELD_TRY(CheckStoreVersion(*version));
+    version_ = *version;
   }
+  int64_t worlds = 0;
+  if (version_ >= 2) {
+    NEARFIELD_TRY(database_.Run("SELECT commits, worlds FROM totals", {},
+                                [&](const SqliteConnection::Row& row) {
+                                  commits_ = row.Integer(0);
+                                  worlds = row.Integer(1);
+                                }));
+    if (commits_ <= 0) return absl::DataLossError("its count of commits is damaged");
+  }
+  if (commits_ < acknowledged) {
+    return absl::DataLossError(Text("it has ", commits_, " of the ", acknowledged,
+                                    " commits that were acknowledged, so it or its log "
+                                    "(worlds.sqlite-wal) was damaged, removed or replaced"));
+  }
+  if (worlds == 0) return absl::OkStatus();
+  const absl::StatusOr<std::vector<std::string>> found = Worlds();
+  if (!found.ok() || std::ssize(*found) >= worlds) return found.status();
+  return absl::DataLossError(Text("it has ", found->size(), " of its ", worlds, " worlds"));
+}
+
+absl::Status SqliteStore::PrepareToWrite(int64_t acknowledged) {
+  if (version_ == 0) {
+    NEARFIELD_TRY(database_.Run("PRAGMA page_size = 16384"));
+    NEARFIELD_TRY(database_.Run("PRAGMA auto_vacuum = FULL"));
+  }
+  // A database that is being made needs no log, and is known for a backup by having had none.
+  NEARFIELD_TRY(
+      database_.Run(directory_ ? "PRAGMA journal_mode = WAL" : "PRAGMA journal_mode = OFF"));
+  NEARFIELD_TRY(
+      database_.Run(directory_ ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = OFF"));
+  for (const char* setting :
+       {"PRAGMA wal_autocheckpoint = 64", "PRAGMA journal_size_limit = 4194304",
+        "PRAGMA secure_delete = OFF", "PRAGMA cell_size_check = ON"}) {
+    NEARFIELD_TRY(database_.Run(setting));
+  }
+  database_.SetCheckpointOnClose(true);
+  if (version_ == kStoreVersion && commits_ == acknowledged) return absl::OkStatus();
+  // The mark catches up by a commit, since one that a killed server began may not be on the disk.
+  NEARFIELD_TRY(Commit([&] { return UpgradeTables(); }));
+  version_ = kStoreVersion;
   return absl::OkStatus();
 }
 
-SqliteStore::~SqliteStore() {
-  database_.reset();
-  if (lock_ != kNoLock) close(lock_);
+absl::Status SqliteStore::UpgradeTables() {
+  if (version_ < 1) {
+    NEARFIELD_TRY(database_.Run(Text("PRAGMA application_id = ", kApplicationId).c_str()));
+    NEARFIELD_TRY(database_.Run(
+        "CREATE TABLE worlds (name TEXT PRIMARY KEY, pieces INTEGER NOT NULL, checksum "
+        "INTEGER NOT NULL)"));
+    NEARFIELD_TRY(database_.Run(
+        "CREATE TABLE pieces (world TEXT NOT NULL, number INTEGER NOT NULL, last INTEGER NOT NULL, "
+        "bytes BLOB NOT NULL, PRIMARY KEY (world, number))"));
+  }
+  if (version_ < 2) {
+    const absl::StatusOr<std::vector<std::string>> worlds = Worlds();
+    NEARFIELD_TRY(worlds.status());
+    NEARFIELD_TRY(
+        database_.Run("CREATE TABLE totals (commits INTEGER NOT NULL, worlds INTEGER NOT NULL)"));
+    NEARFIELD_TRY(database_.Run("INSERT INTO totals VALUES (0, ?)", {std::ssize(*worlds)}));
+  }
+  return database_.Run(Text("PRAGMA user_version = ", kStoreVersion).c_str());
 }
 
 absl::StatusOr<std::vector<std::string>> SqliteStore::Worlds() {
   // From both tables, so that damage to either cannot make a world vanish unnoticed.
   std::set<std::string> names;
   const auto add = [&](const SqliteConnection::Row& row) { names.emplace(row.Bytes(0)); };
-  const absl::Status heads = database_->Run("SELECT name FROM worlds", {}, add);
-  const absl::Status pieces = database_->Run("SELECT DISTINCT world FROM pieces", {}, add);
+  const absl::Status heads = database_.Run("SELECT name FROM worlds", {}, add);
+  const absl::Status pieces = database_.Run("SELECT DISTINCT world FROM pieces", {}, add);
   if (!heads.ok() && !pieces.ok()) return heads;
   return std::vector(names.begin(), names.end());
 }
 
 absl::StatusOr<Head> SqliteStore::HeadOf(std::string_view world) {
   std::optional<Head> head;
-  NEARFIELD_TRY(database_->Run("SELECT pieces, checksum FROM worlds WHERE name = ?", {world},
-                               [&](const SqliteConnection::Row& row) {
-                                 head = {row.Integer(0), static_cast<uint64_t>(row.Integer(1))};
-                               }));
+  NEARFIELD_TRY(database_.Run("SELECT pieces, checksum FROM worlds WHERE name = ?", {world},
+                              [&](const SqliteConnection::Row& row) {
+                                head = {row.Integer(0), static_cast<uint64_t>(row.Integer(1))};
+                              }));
   if (!head) return absl::DataLossError("its checksum is missing");
   return *head;
 }
@@ -207,7 +185,7 @@ absl::StatusOr<std::vector<std::string>> SqliteStore::Read(std::string_view worl
   }
   NEARFIELD_TRY(expected.status());
   PieceJoiner joiner(world);
-  NEARFIELD_TRY(database_->Run(
+  NEARFIELD_TRY(database_.Run(
       "SELECT bytes, last FROM pieces WHERE world = ? ORDER BY number", {world},
       [&](const SqliteConnection::Row& row) { joiner.Add(row.Bytes(0), row.Integer(1) != 0); }));
   return std::move(joiner).Finish(*expected);
@@ -215,37 +193,74 @@ absl::StatusOr<std::vector<std::string>> SqliteStore::Read(std::string_view worl
 
 std::vector<absl::Status> SqliteStore::Write(std::span<const WorldWrite> writes) {
   const absl::Status together = WriteTogether(writes);
-  std::vector<absl::Status> outcomes;
-  for (const WorldWrite& write : writes) {
-    outcomes.push_back(absl::IsDataLoss(together) ? WriteTogether({&write, 1}) : together);
+  std::vector<absl::Status> outcomes(writes.size(), together);
+  const bool one_may_be_why = absl::IsDataLoss(together) || absl::IsResourceExhausted(together);
+  if (!one_may_be_why || writes.size() == 1) return outcomes;
+  // Smallest first: a drop makes room, and once one does not fit, the rest need not be tried.
+  std::vector<size_t> order(writes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](size_t i) { return BytesOf(writes[i]); });
+  absl::Status latest;
+  for (const size_t i : order) {
+    if (latest.ok() || absl::IsDataLoss(latest)) latest = WriteTogether(writes.subspan(i, 1));
+    outcomes[i] = latest;
   }
   return outcomes;
 }
 
-absl::Status SqliteStore::WriteTogether(std::span<const WorldWrite> writes) {
-  return database_->Transact([&] {
-    // First, so that the room they leave is there for the rest.
-    for (const WorldWrite& write : writes) {
-      if (!write.replace) continue;
-      NEARFIELD_TRY(database_->Run("DELETE FROM pieces WHERE world = ?", {write.world}));
-      NEARFIELD_TRY(database_->Run("DELETE FROM worlds WHERE name = ?", {write.world}));
-    }
-    for (const WorldWrite& write : writes) NEARFIELD_TRY(WriteOne(write));
-    return absl::OkStatus();
-  });
+absl::Status SqliteStore::Commit(absl::FunctionRef<absl::Status()> work) {
+  const auto work_and_count = [&] {
+    NEARFIELD_TRY(work());
+    return database_.Run("UPDATE totals SET commits = ?", {commits_ + 1});
+  };
+  NEARFIELD_TRY(database_.Transact(work_and_count));
+  ++commits_;
+  return directory_ ? directory_->WriteMark(commits_) : absl::OkStatus();
 }
 
-absl::Status SqliteStore::WriteOne(const WorldWrite& write) {
+absl::Status SqliteStore::WriteTogether(std::span<const WorldWrite> writes) {
+  const auto write_all = [&] {
+    // First, so that the room they leave is there for the rest.
+    for (const WorldWrite& write : writes) {
+      if (write.replace) NEARFIELD_TRY(Erase(write.world));
+    }
+    for (const WorldWrite& write : writes) NEARFIELD_TRY(Append(write));
+    return absl::OkStatus();
+  };
+  NEARFIELD_TRY(Commit(write_all));
+  for (const WorldWrite& write : writes) in_doubt_.erase(write.world);
+  return absl::OkStatus();
+}
+
+absl::Status SqliteStore::Erase(std::string_view world) {
+  bool existed = false;
+  const auto note = [&](const SqliteConnection::Row&) { existed = true; };
+  NEARFIELD_TRY(database_.Run("DELETE FROM pieces WHERE world = ? RETURNING 1", {world}, note));
+  NEARFIELD_TRY(database_.Run("DELETE FROM worlds WHERE name = ? RETURNING 1", {world}, note));
+  return existed ? database_.Run("UPDATE totals SET worlds = worlds - 1") : absl::OkStatus();
+}
+
+absl::Status SqliteStore::Append(const WorldWrite& write) {
   if (write.change_sets.empty()) return absl::OkStatus();
-  absl::StatusOr<Head> head = write.replace ? Head::Of(write.world) : HeadOf(write.world);
-  NEARFIELD_TRY(head.status());
-  for (const Piece& piece : Cut(write.change_sets, *head)) {
-    NEARFIELD_TRY(database_->Run(
+  Head head = Head::Of(write.world);
+  if (write.replace) {
+    NEARFIELD_TRY(database_.Run("UPDATE totals SET worlds = worlds + 1"));
+  } else if (const auto doubt = in_doubt_.find(write.world); doubt != in_doubt_.end()) {
+    head = doubt->second;
+    NEARFIELD_TRY(database_.Run("DELETE FROM pieces WHERE world = ? AND number > ?",
+                                {write.world, head.pieces}));
+  } else {
+    const absl::StatusOr<Head> stored = HeadOf(write.world);
+    NEARFIELD_TRY(stored.status());
+    in_doubt_[write.world] = head = *stored;
+  }
+  for (const Piece& piece : Cut(write.change_sets, head)) {
+    NEARFIELD_TRY(database_.Run(
         "INSERT INTO pieces VALUES (?, ?, ?, ?)",
         {write.world, piece.number, piece.last ? 1 : 0, SqliteConnection::Blob{piece.bytes}}));
   }
-  return database_->Run("INSERT OR REPLACE INTO worlds VALUES (?, ?, ?)",
-                        {write.world, head->pieces, static_cast<int64_t>(head->checksum)});
+  return database_.Run("INSERT OR REPLACE INTO worlds VALUES (?, ?, ?)",
+                       {write.world, head.pieces, static_cast<int64_t>(head.checksum)});
 }
 
 }  // namespace nearfield::server

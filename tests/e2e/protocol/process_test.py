@@ -1,6 +1,7 @@
 """The server as a program: its flags, its standard services, and how it stops."""
 
 import signal
+import socket
 import subprocess
 import tempfile
 import unittest
@@ -55,6 +56,7 @@ class Flags(unittest.TestCase):
 
     def test_a_bad_flag_is_named(self):
         for flag, value in [("--listen", "127.0.0.1"), ("--listen", "127.0.0.1:65536"),
+                            ("--listen", "::1"), ("--listen", "[]:0"),
                             ("--cores", "0"), ("--log-level", "loud"), ("--max-worlds", "-1"),
                             ("--max-request-size", "0"), ("--max-request-size", "2GiB"),
                             ("--max-answer-size", "much"), ("--no-such-flag", "1"),
@@ -91,6 +93,12 @@ class Flags(unittest.TestCase):
                         self.run_server("--listen", address, NEARFIELD_ALLOW_ANONYMOUS="false"),
                         self.run_server("--listen", address, NEARFIELD_ALLOW_ANONYMOUS="0")]:
                 self.assertWrongUsage(run, "--allow-anonymous")
+
+    def test_only_an_ipv6_address_keeps_its_brackets(self):
+        server = harness.Server(listen="[127.0.0.1]:0")
+        self.addCleanup(server.close)
+        self.assertRegex(server.address, r"^127\.0\.0\.1:\d+$")
+        self.assertWrongUsage(self.run_server("--listen", "fd00::7:7420"), "[fd00::7]:7420")
 
     def test_a_port_in_use(self):
         first = self.start()
@@ -164,6 +172,22 @@ class Stopping(harness.ServerTest):
         for call in [scan, *unary]:
             self.assertIn(call.code(), [Code.UNAVAILABLE, Code.CANCELLED])
 
+    def test_idle_connections_do_not_use_up_the_time_that_calls_are_given(self):
+        world = self.create()
+        self.update(world, points(range(5000)))
+        unread = self.stub.Scan(ScanRequest(world=world), PATIENCE)
+        unread.initial_metadata()
+        host, port = self.server.address.split(":")
+        for greeting in (b"", b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"):
+            idle = self.enterContext(socket.create_connection((host, port), PATIENCE))
+            idle.sendall(greeting)
+            idle.recv(1)
+
+        self.server.process.send_signal(signal.SIGTERM)
+        self.server.process.wait(PATIENCE)
+        self.assertNotIn("still open after", self.server.log())
+        self.assertEqual(sum(len(chunk.entities.ids) for chunk in unread), 5000)
+
     def test_sigint_is_not_held_up_by_calls_that_never_end(self):
         world = self.create()
         self.update(world, points(range(2000), data=bytes(4096 * 2000)))
@@ -178,6 +202,7 @@ class Stopping(harness.ServerTest):
         self.server.process.send_signal(signal.SIGINT)
         self.assertEqual(values(next(health), 1), [NOT_SERVING])
         self.server.process.wait(PATIENCE / 2)
+        self.assertIn("still open after 5s", self.server.log())
         for call in (silent, stalled):
             with self.assertFails(Code.UNAVAILABLE):
                 list(call)

@@ -197,8 +197,11 @@ class Storage(unittest.TestCase):
 
     def test_a_disk_that_takes_no_more_gives_errors_and_then_recovers(self):
         self.create("a")
+        self.create("c")
         make_room = self.fill_the_disk()
-        for call in (lambda: self.update("a", [1]), lambda: self.create("b")):
+        for call in (lambda: self.update("a", [1]), lambda: self.create("b"),
+                     # The second finds no world, whose drop a crash would still undo.
+                     *[lambda: self.stub.DropWorld(DropWorldRequest(world="c"))] * 2):
             with self.assertRaises(grpc.RpcError) as refusal:
                 call()
             self.assertIn("applied but not stored", refusal.exception.details())
@@ -264,3 +267,6 @@ class Storage(unittest.TestCase):
         self.assertEqual(second.returncode, 1)
         self.assertIn("another server has it open", second.stderr)
         self.assertEqual(self.program("--in-memory").returncode, 2)
+
+    def test_a_backup_to_nowhere_is_not_taken_for_serving(self):
+        self.assertIn("--backup-to: is empty", self.program("--backup-to", "").stderr)

@@ -31,7 +31,8 @@ using test::ScratchDirectory;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-// While one of these lives, SQLite's writes fail with `error` once `writes_left` have succeeded.
+// While one of these lives, SQLite's writes fail with `error` once `writes_left` have succeeded,
+// or past `most_in_file` bytes.
 class FailingDisk {
  public:
   FailingDisk() { Install(reinterpret_cast<sqlite3_syscall_ptr>(&Write)); }
@@ -39,23 +40,29 @@ class FailingDisk {
 
   static constexpr int kMany = 1 << 30;
   static inline std::atomic<int> writes_left = kMany;
+  static inline std::atomic<int> most_in_file = kMany;
   static inline std::atomic<int> error = ENOSPC;
 
  private:
   static void Install(sqlite3_syscall_ptr write) {
-    writes_left = kMany;
+    writes_left = most_in_file = kMany;
     sqlite3_vfs* files = sqlite3_vfs_find(nullptr);
     for (const char* name : {"pwrite", "pwrite64"}) files->xSetSystemCall(files, name, write);
   }
 
   static ssize_t Write(int file, const void* bytes, size_t size, off_t offset) {
-    if (--writes_left >= 0) return pwrite(file, bytes, size, offset);
+    if (--writes_left >= 0 && offset < most_in_file) return pwrite(file, bytes, size, offset);
     errno = error;
     return -1;
   }
 };
 
 std::string FileOf(const std::string& directory) { return directory + "/worlds.sqlite"; }
+
+// Behind the store's back.
+SqliteConnection Connect(const std::string& directory) {
+  return SqliteConnection::Open(FileOf(directory), SqliteConnection::Access::kWrite).value();
+}
 
 std::string BytesOf(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
@@ -98,6 +105,83 @@ TEST(SqliteStore, AWriteThatFailsAnywhereHappensWhollyOrNotAtAll) {
     EXPECT_TRUE(ReadAll(*store) == after) << failures;
   }
   EXPECT_GT(failures, 10);
+}
+
+TEST(SqliteStore, AWriteThatFailsOnlyAtTheMarkIsSafeToRepeat) {
+  const ScratchDirectory directory;
+  ASSERT_TRUE(SqliteStore::Open(directory.path()).value()->Write({{{"a", true, {"1"}}}})[0].ok());
+  const auto store = SqliteStore::Open(directory.path()).value();
+  const std::string mark = directory.path() + "/acknowledged";
+  ASSERT_TRUE(fs::remove(mark) && fs::create_directory(mark));
+  for (int i = 0; i < 2; ++i) EXPECT_FALSE(store->Write({{{"a", false, {"2"}}}})[0].ok());
+  fs::remove(mark);
+  ASSERT_TRUE(store->Write({{{"a", false, {"2", "3"}}}})[0].ok());
+  ASSERT_TRUE(store->Write({{{"a", false, {"4"}}}})[0].ok());
+  EXPECT_THAT(store->Read("a").value(), ElementsAre("1", "2", "3", "4"));
+}
+
+TEST(SqliteStore, AWriteThatDoesNotFitFailsNoSmallerOne) {
+  const FailingDisk disk;
+  const ScratchDirectory directory;
+  const auto store = SqliteStore::Open(directory.path()).value();
+  ASSERT_TRUE(store->Write({{{"dropped", true, {"1"}}}})[0].ok());
+  FailingDisk::error = ENOSPC;
+  FailingDisk::most_in_file = 1 << 20;
+  EXPECT_THAT(
+      store->Write(
+          {{{"large", true, {Noise(2 << 20, 1)}}, {"dropped", true}, {"new", true, {"2"}}}}),
+      ElementsAre(absl::ResourceExhaustedError("the disk is full"), absl::OkStatus(),
+                  absl::OkStatus()));
+  EXPECT_EQ(ReadAll(*store), (Contents{{"new", {"2"}}}));
+}
+
+TEST(SqliteStore, AWorldThatHasVanishedIsALoss) {
+  const ScratchDirectory directory;
+  for (const WorldWrite& write : std::vector<WorldWrite>{{"a", true, {"1"}},
+                                                         {"b", true, {"2"}},
+                                                         {"a", true, {"3"}},
+                                                         {"c", true},
+                                                         {"d", true, {"4"}},
+                                                         {"d", true}}) {
+    ASSERT_TRUE(SqliteStore::Open(directory.path()).value()->Write({&write, 1})[0].ok());
+  }
+  ASSERT_TRUE(Connect(directory.path()).Run("DELETE FROM worlds WHERE name = 'a'").ok());
+  EXPECT_EQ(SqliteStore::Open(directory.path()).value()->Read("a").status().code(),
+            StatusCode::kDataLoss);
+  ASSERT_TRUE(Connect(directory.path()).Run("DELETE FROM pieces WHERE world = 'a'").ok());
+  const absl::Status refusal = SqliteStore::Open(directory.path()).status();
+  EXPECT_EQ(refusal.code(), StatusCode::kDataLoss);
+  EXPECT_THAT(refusal.ToString(), HasSubstr("it has 1 of its 2 worlds"));
+}
+
+TEST(SqliteStore, Version1IsRaisedWhollyOrNotAtAllAndOnlyToWrite) {
+  const FailingDisk disk;
+  int failures = 0;
+  for (bool failed = true; failed; ++failures) {
+    const ScratchDirectory directory;
+    fs::copy(NEARFIELD_FIXTURES "/version-1", directory.path());
+    const Contents contents = ReadAll(*SqliteStore::OpenSnapshot(directory.path()).value());
+    ASSERT_EQ(contents.size(), 3);
+    ASSERT_TRUE(BytesOf(FileOf(directory.path())) ==
+                BytesOf(FileOf(NEARFIELD_FIXTURES "/version-1")));
+
+    FailingDisk::writes_left = failures;
+    failed = !SqliteStore::Open(directory.path()).ok();
+    FailingDisk::writes_left = FailingDisk::kMany;
+    EXPECT_EQ(Connect(directory.path()).Integer("PRAGMA user_version").value(), failed ? 1 : 2);
+    EXPECT_TRUE(ReadAll(*SqliteStore::Open(directory.path()).value()) == contents);
+  }
+  EXPECT_GT(failures, 3);
+}
+
+TEST(SqliteStore, AServerWaitsForABackupOfItsDirectory) {
+  const ScratchDirectory directory;
+  ASSERT_TRUE(SqliteStore::Open(directory.path()).ok());
+  auto snapshot = SqliteStore::OpenSnapshot(directory.path()).value();
+  auto opened = std::async(std::launch::async, [&] { return SqliteStore::Open(directory.path()); });
+  EXPECT_EQ(opened.wait_for(std::chrono::milliseconds(50)), std::future_status::timeout);
+  snapshot.reset();
+  EXPECT_TRUE(opened.get().ok());
 }
 
 TEST(SqliteStore, ALargeChangeSetComesBackWhole) {
@@ -152,14 +236,11 @@ TEST(SqliteStore, RefusesASecondUserANewerFormatAndAStrangersFile) {
     const auto first = SqliteStore::Open(directory.path());
     EXPECT_THAT(refusal(), HasSubstr("another server has it open"));
   }
-  ASSERT_TRUE(
-      SqliteConnection::Open(FileOf(directory.path()), false)->Run("PRAGMA user_version = 2").ok());
+  ASSERT_TRUE(Connect(directory.path()).Run("PRAGMA user_version = 3").ok());
   const std::string newer = BytesOf(FileOf(directory.path()));
-  EXPECT_THAT(refusal(), HasSubstr("format version 2, and this server reads 1"));
+  EXPECT_THAT(refusal(), HasSubstr("format version 3, and this server reads 1 to 2"));
   EXPECT_TRUE(BytesOf(FileOf(directory.path())) == newer);
-  ASSERT_TRUE(SqliteConnection::Open(FileOf(directory.path()), false)
-                  ->Run("PRAGMA application_id = 7")
-                  .ok());
+  ASSERT_TRUE(Connect(directory.path()).Run("PRAGMA application_id = 7").ok());
   EXPECT_THAT(refusal(), HasSubstr("not a Nearfield store"));
 }
 
@@ -170,9 +251,8 @@ TEST(StoredHost, ADamagedWorldIsNamedAndLeftAloneWhileOthersOpen) {
     ASSERT_TRUE(host->Create("a", {}).ok() && host->Create("b", {}).ok() && host->SaveAll().ok());
   }
   const char* const damaged_rows = "SELECT count(*) FROM pieces WHERE bytes = x'00'";
-  ASSERT_TRUE(SqliteConnection::Open(FileOf(directory.path()), false)
-                  ->Run("UPDATE pieces SET bytes = x'00' WHERE world = 'a'")
-                  .ok());
+  ASSERT_TRUE(
+      Connect(directory.path()).Run("UPDATE pieces SET bytes = x'00' WHERE world = 'a'").ok());
   for (const bool drop : {false, true}) {
     auto host = Load(directory.path());
     EXPECT_TRUE(host->Clear("b").ok());
@@ -182,9 +262,7 @@ TEST(StoredHost, ADamagedWorldIsNamedAndLeftAloneWhileOthersOpen) {
     EXPECT_EQ(host->Clear("a").status().code(), StatusCode::kDataLoss);
     ASSERT_TRUE((!drop || host->Drop("a").ok()) && host->SaveAll().ok());
     host.reset();
-    EXPECT_EQ(
-        SqliteConnection::Open(FileOf(directory.path()), false)->Integer(damaged_rows).value(),
-        drop ? 0 : 1);
+    EXPECT_EQ(Connect(directory.path()).Integer(damaged_rows).value(), drop ? 0 : 1);
   }
 }
 

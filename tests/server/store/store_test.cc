@@ -66,9 +66,10 @@ class EveryStore : public Databases, public testing::WithParamInterface<std::str
     const bool sqlite = GetParam() == "Sqlite";
     const std::string own = absl::StrReplaceAll(sql, {{"@", sqlite ? "" : "nearfield_"}});
     const std::string file = directory_.path() + "/worlds.sqlite";
-    ASSERT_EQ(
-        sqlite ? SqliteConnection::Open(file, false)->Run(own.c_str()) : sql_.Run(own.c_str()),
-        kOk);
+    ASSERT_EQ(sqlite
+                  ? SqliteConnection::Open(file, SqliteConnection::Access::kWrite)->Run(own.c_str())
+                  : sql_.Run(own.c_str()),
+              kOk);
   }
 };
 
@@ -287,10 +288,10 @@ TEST_F(ClusterStore, ImportLeavesOutNamesInUse) {
 
 TEST_F(ClusterStore, ANewerFormatIsRefused) {
   OpenPostgres();
-  ASSERT_EQ(sql_.Run("UPDATE nearfield_format SET version = 2"), kOk);
+  ASSERT_EQ(sql_.Run("UPDATE nearfield_format SET version = 3"), kOk);
   const absl::Status refusal = PostgresStore::Open(url_).status();
   EXPECT_EQ(refusal.code(), StatusCode::kFailedPrecondition);
-  EXPECT_THAT(refusal.ToString(), HasSubstr("format version 2, and this server reads 1"));
+  EXPECT_THAT(refusal.ToString(), HasSubstr("format version 3, and this server reads 1 to 2"));
 }
 
 TEST_F(ClusterStore, NoErrorShowsThePassword) {

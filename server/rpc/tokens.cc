@@ -76,7 +76,7 @@ absl::Status AddLine(const std::string& line, Grants& grants) {
 }
 
 absl::StatusOr<std::shared_ptr<const Grants>> Parse(const std::string& path,
-                                                    const std::string& text) {
+                                                    const std::string& text, bool may_have_none) {
   auto grants = std::make_shared<Grants>();
   std::istringstream lines(text);
   size_t number = 1;
@@ -85,7 +85,7 @@ absl::StatusOr<std::shared_ptr<const Grants>> Parse(const std::string& path,
       return Invalid("--tokens ", path, ", line ", number, ": ", added.message());
     }
   }
-  if (grants->empty()) {
+  if (grants->empty() && !may_have_none) {
     return Invalid("--tokens ", path, " has no token; add a line of TOKEN SCOPE PATTERN...");
   }
   return grants;
@@ -113,7 +113,10 @@ class Tokens::Watcher {
 
  private:
   absl::Status Adopt(const std::string& path, const std::string& text) {
-    absl::StatusOr<std::shared_ptr<const Grants>> parsed = Parse(path, text);
+    // The last token can be revoked like any other. But a file with nothing at all in it may have
+    // been emptied to be written anew, and to refuse a writer ends it for good.
+    const bool may_have_none = grants() != nullptr && !text.empty();
+    absl::StatusOr<std::shared_ptr<const Grants>> parsed = Parse(path, text, may_have_none);
     NEARFIELD_TRY(parsed.status());
     const size_t count = (*parsed)->size();
     {

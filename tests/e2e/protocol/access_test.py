@@ -225,6 +225,11 @@ class Reloading(harness.OwnServerTest):
         world = self.stub.GetWorld(GetWorldRequest(world="w"), PATIENCE, bearer("lowered")).info
         self.assertEqual(world.entity_count, 1)
 
+    def test_the_last_token_can_be_revoked(self):
+        self.rewrite(f"# {secret('old')} admin *\n")
+        with self.assertFails(Code.UNAUTHENTICATED):
+            self.show("old")
+
     def test_a_bad_file_changes_nothing(self):
         for text, logged in [(f"{secret('new')} read *\noops\n", "line 2"), ("", "has no token"),
                              (None, "cannot read --tokens")]:
@@ -265,8 +270,12 @@ class Starting(unittest.TestCase):
         listen = ["--listen", "0.0.0.0:0"]
         tls = ["--tls-cert", absent, "--tls-key", absent]
         self.assertExits(2, [*listen, *tls], "--allow-anonymous")
+        for address in ("0.0.0.0:0", "[::]:0"):
+            self.assertExits(2, ["--listen", address, "--tokens", absent], "--allow-plaintext")
         # These are right usage, and fail only for the want of their files.
-        self.assertExits(1, [*listen, "--tokens", absent], "cannot read --tokens")
+        self.assertExits(1, [*listen, "--tokens", absent, "--allow-plaintext"],
+                         "cannot read --tokens")
+        self.assertExits(1, [*listen, *tls, "--tokens", absent], "cannot read --tokens")
         self.assertExits(1, [*listen, *tls, "--tls-client-ca", absent], "cannot read --tls-cert")
 
     def test_flags_that_do_not_go_together(self):

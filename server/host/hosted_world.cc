@@ -19,6 +19,7 @@ void WakeLater(const std::vector<std::weak_ptr<Task>>& tasks) {
 std::shared_ptr<HostedWorld> HostedWorld::Start(std::shared_ptr<World> world, Shard& shard,
                                                 WorkerPool& pool, Saver* saver,
                                                 std::function<void(HostedWorld&)> when_idle) {
+  world->StartClocks(Now());
   std::shared_ptr<HostedWorld> hosted(
       new HostedWorld(std::move(world), shard, pool, saver, std::move(when_idle)));
   hosted->alarm_.emplace(shard, [weak = hosted->weak_from_this()] {

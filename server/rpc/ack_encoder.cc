@@ -31,6 +31,7 @@ class Window {
     Encode(outcome.absent, [&] { return out.mutable_absent(); });
     Encode(outcome.removed, [&] { return out.mutable_removed(); });
     Encode(outcome.refused, [&] { return out.mutable_refused(); });
+    Encode(outcome.superseded, [&] { return out.mutable_superseded(); });
     EncodeColumn(outcome.priorities, Of(outcome.priorities.size()), *out.mutable_priorities());
   }
 
@@ -52,6 +53,7 @@ void EncodeLists(const Ack& ack, Window& window, v1::StreamUpdatesResponse& out)
 }
 
 void EncodeRest(const Ack& ack, v1::StreamUpdatesResponse& out) {
+  out.mutable_batch_orders()->Add(ack.orders.begin(), ack.orders.end());
   if (ack.opened) {
     out.mutable_opened()->set_generation(ack.opened->generation);
     out.mutable_opened()->set_open_tick(ack.opened->open_tick);
@@ -72,7 +74,8 @@ void EncodeOutcome(const Outcome& outcome, v1::Outcome& out) {
 
 void EncodeAck(const Ack& ack, Marks before, const World& world,
                absl::FunctionRef<void(const v1::StreamUpdatesResponse&)> send) {
-  // Three lists of the longest ids, with priorities, leave room for the name of every worker.
+  // Three lists of the longest ids, with priorities, leave room for the name of every worker. In a
+  // live world, that room holds the superseded ids and the batches' orders.
   constexpr size_t kRoom = kMostInChunk - kMaxWorkers * (kMaxNameBytes + 2);
   const size_t id_bytes =
       world.settings().id_type == IdType::kInt ? sizeof(uint64_t) : kMaxIdBytes + 3;

@@ -38,7 +38,11 @@ class NeighborsReply : public ReadReply {
   absl::StatusOr<Progress> Read(Budget& budget) override {
     if (!run_) {
       // Only now, since the writer may have joined while this waited for its tick.
-      if (!owner_.empty()) request_.owner = world()->OwnerNamed(owner_);
+      if (!owner_.empty()) {
+        const absl::StatusOr<Owner> owner = world()->OwnerNamed(owner_);
+        NEARFIELD_TRY(owner.status());
+        request_.owner = *owner;
+      }
       fixed_bytes_ = reading().BytesToFreeze(request_.Needs()) + reading().size() * kBytesPerRow;
       NEARFIELD_TRY(charge_.Resize(fixed_bytes_));
       auto snapshot = reading().Freeze(request_.Needs(), budget);

@@ -29,9 +29,14 @@ absl::StatusOr<Opening> DecodeOpening(const Request& request) {
   if (!v1::LapseAction_IsValid(writer.on_lapse())) {
     return Invalid("on_lapse is ", writer.on_lapse(), ", which this server does not know");
   }
-  return Opening{writer.name(), writer.generation(),
-                 Lease{writer.lease_seconds(), writer.on_lapse() == v1::LAPSE_ACTION_REMOVE},
-                 writer.worker(), request.heard()};
+  return Opening{.name = writer.name(),
+                 .generation = writer.generation(),
+                 .lease = {writer.lease_seconds(), writer.on_lapse() == v1::LAPSE_ACTION_REMOVE},
+                 .worker = writer.worker(),
+                 .heard = request.heard(),
+                 .stored = writer.stored(),
+                 .orders = {writer.batch_orders().begin(), writer.batch_orders().end()},
+                 .heartbeat_seconds = writer.heartbeat_seconds()};
 }
 
 absl::StatusOr<Submission> Decode(const std::shared_ptr<const Request>& request, const World& world,
@@ -80,17 +85,23 @@ class UpdateStream : public Session {
     TakeMessage();
     if (!link_.running()) {
       if (closed()) return End(absl::CancelledError());
-      if (hosted().ended().ok() && peer().IsBehind(kMostUnreadBytes)) return true;
+      if (hosted().ended().ok() && peer().IsBehind(kMostUnreadBytes)) {
+        // A writer that has stopped reading cannot be heard, and that is its own doing.
+        link_.AwaitMessage(Now());
+        hosted().OnChanged();
+        return true;
+      }
     }
     ReadIfRoom();
     const State state = link_.Advance(Now(), budget);
+    if (state != State::kEnded) ReadIfRoom();
+    if (reading_) link_.AwaitMessage(Now());
     hosted().OnChanged();
     for (const Ack& ack : link_.TakeAcks()) {
       EncodeAck(ack, std::exchange(marks_, ack.marks), *world(),
                 [&](const Message& message) { peer().Send(message); });
     }
     if (state == State::kEnded) return End(link_.status());
-    ReadIfRoom();
     if (state == State::kWorking) return false;
 
     if (const absl::Status ended = hosted().ended(); !ended.ok()) return End(ended);
@@ -105,6 +116,7 @@ class UpdateStream : public Session {
   void TakeMessage() {
     const std::lock_guard lock(inbox_mutex_);
     if (!inbox_) return;
+    link_.OnMessage();
     if (inbox_->ok()) {
       link_.Offer(**std::move(inbox_));
     } else {

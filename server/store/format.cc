@@ -18,14 +18,19 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr uint64_t kVersion = 1;
+constexpr uint64_t kVersion = 2;
 constexpr size_t kWord = 8;
 
 class Output {
  public:
   static constexpr bool kReads = false;
 
-  explicit Output(size_t expected_bytes) { bytes_.reserve(expected_bytes); }
+  explicit Output(size_t expected_bytes) {
+    bytes_.reserve(expected_bytes);
+    Word(kVersion);
+  }
+
+  static uint64_t version() { return kVersion; }
 
   template <typename T>
   void Word(const T& value) {
@@ -54,8 +59,9 @@ class Input {
  public:
   static constexpr bool kReads = true;
 
-  explicit Input(std::string_view bytes) : rest_(bytes) {}
+  explicit Input(std::string_view bytes) : rest_(bytes) { Word(version_); }
 
+  uint64_t version() const { return version_; }
   bool whole() const { return !failed_ && rest_.empty(); }
 
   template <typename T>
@@ -94,6 +100,7 @@ class Input {
  private:
   std::string_view rest_;
   bool failed_ = false;
+  uint64_t version_ = 0;
 };
 
 // T, which is const when writing.
@@ -180,6 +187,9 @@ void WalkNotice(Stream& stream, Ref<Stream, Notice> notice) {
   }
   WalkColumn(stream, notice.outcome.priorities);
   WalkIfAny<Stream, Tick>(stream, notice.published, [&](auto& tick) { WalkTick(stream, tick); });
+  if (stream.version() == 1) return;
+  WalkIds(stream, notice.outcome.superseded);
+  stream.Word(notice.giver);
 }
 
 template <typename Stream>
@@ -197,7 +207,16 @@ void WalkWriter(Stream& stream, Ref<Stream, Writer> writer) {
     stream.Word(letter.marks.applied);
     WalkIfAny<Stream, Notice>(stream, letter.notice, walk_notice);
   });
+  std::deque<Mailbox::Gift> gifts = writer.mailbox.gifts();
+  if (stream.version() > 1) {
+    Words(stream, writer.awaited, writer.late);
+    WalkList(stream, gifts, 2, [&](Mailbox::Gift& gift) {
+      stream.Word(gift.number);
+      WalkIfAny<Stream, Notice>(stream, gift.notice, walk_notice);
+    });
+  }
   if constexpr (Stream::kReads) {
+    for (const Mailbox::Gift& gift : gifts) stream.Expect(gift.notice && gift.number <= posted);
     uint64_t number = posted - letters.size();
     uint64_t mark = 0;  // Whatever the bytes say, a writer never sees it go back.
     for (Mailbox::Letter& letter : letters) {
@@ -208,7 +227,7 @@ void WalkWriter(Stream& stream, Ref<Stream, Writer> writer) {
     }
     writer.marks = {applied, applied, applied};
     if (stream.Expect(std::max<uint64_t>(letters.size(), told) <= posted)) {
-      writer.mailbox = Mailbox(std::move(letters), posted, told);
+      writer.mailbox = Mailbox(std::move(letters), gifts, posted, told);
     }
   }
 }
@@ -235,6 +254,11 @@ void WalkChangeSet(Stream& stream, Ref<Stream, ChangeSet> save) {
   WalkColumn(stream, entities.tags);
   WalkColumn(stream, entities.owners);
   WalkStrings(stream, entities.data);
+
+  if (stream.version() == 1) return;
+  stream.Word(roster.orders);
+  WalkStrings(stream, save.later_changes.keys);
+  WalkColumn(stream, save.later_changes.orders);
 }
 
 }  // namespace
@@ -242,7 +266,6 @@ void WalkChangeSet(Stream& stream, Ref<Stream, ChangeSet> save) {
 std::string EncodeChangeSet(const ChangeSet& save) {
   Output out(save.entities.Bytes() + save.removed.bytes() +
              1024 * (1 + save.roster.writers.size()));
-  out.Word(kVersion);
   WalkChangeSet(out, save);
   return out.Take();
 }
@@ -252,11 +275,9 @@ absl::StatusOr<std::vector<ChangeSet>> DecodeWorld(std::vector<std::string> chan
   std::vector<ChangeSet> saves;
   for (std::string& bytes : change_sets) {
     Input in(bytes);
-    uint64_t version = 0;
-    in.Word(version);
-    if (version != kVersion) {
-      return Invalid("a change set has format version ", version, ", and this server reads ",
-                     kVersion);
+    if (in.version() == 0 || in.version() > kVersion) {
+      return Invalid("a change set has format version ", in.version(),
+                     ", and this server reads up to ", kVersion);
     }
     ChangeSet& save = saves.emplace_back();
     WalkChangeSet(in, save);

@@ -47,13 +47,16 @@ absl::Status CheckRoster(const RosterState& roster, const WorldSettings& setting
         std::max(writer.marks.applied, writer.mailbox.posted()) > kMostCounted) {
       return Invalid("writer ", Quoted(writer.name), " is not consistent");
     }
+    for (const Mailbox::Gift& gift : writer.mailbox.gifts()) {
+      NEARFIELD_TRY(CheckIdList(gift.notice->gained, settings.id_type));
+    }
     workers += writer.worker ? 1 : 0;
   }
   const Barrier::State& barrier = roster.barrier;
   if (!std::ranges::all_of(roster.lapses, [&](Owner owner) { return owners.contains(owner); }) ||
       (barrier.places > 0) != settings.stepped() || barrier.places > kMaxWorkers ||
       workers + barrier.excused > barrier.places ||
-      std::max(roster.owners, roster.generations) > kMostCounted) {
+      std::max({roster.owners, roster.generations, roster.orders}) > kMostCounted) {
     return Invalid("the writers are not consistent");
   }
   return absl::OkStatus();
@@ -69,6 +72,8 @@ absl::Status CheckChangeSet(const ChangeSet& save) {
     return Invalid("a count is out of range");
   NEARFIELD_TRY(CheckRoster(save.roster, save.settings));
   NEARFIELD_TRY(CheckIdList(save.removed, save.settings.id_type));
+  const LaterChanges::Entries& later = save.later_changes;
+  NEARFIELD_TRY(CheckLength("the later changes", later.orders.size(), later.keys.size()));
   return CheckEntities(save.entities, save.settings);
 }
 

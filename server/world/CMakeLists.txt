@@ -11,13 +11,16 @@ add_library(nearfield_world
   entity_table.cc
   id_table.cc
   journal.cc
+  later_changes.cc
   mailbox.cc
   neighbor_finder.cc
   neighbors.cc
+  owned_entities.cc
   population.cc
   publication.cc
   queries.cc
   query_run.cc
+  recovery.cc
   roster.cc
   row_order.cc
   scales.cc
@@ -32,4 +35,5 @@ add_library(nearfield_world
 nearfield_defaults(nearfield_world)
 target_link_libraries(nearfield_world
   PUBLIC nearfield_index absl::status absl::statusor absl::str_format absl::strings absl::time
-  PRIVATE absl::flat_hash_map absl::flat_hash_set ${HWY_CONTRIB})
+         absl::flat_hash_map absl::flat_hash_set
+  PRIVATE ${HWY_CONTRIB})

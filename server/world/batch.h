@@ -93,9 +93,12 @@ struct Outcome {
   IdList absent;
   IdList removed;
   IdList refused;
+  IdList superseded;
   Buffer<uint64_t> priorities;  // In a stepped world, for each of `removed`.
 
-  bool empty() const { return absent.empty() && removed.empty() && refused.empty(); }
+  bool empty() const {
+    return absent.empty() && removed.empty() && refused.empty() && superseded.empty();
+  }
 };
 
 absl::Status CheckBatch(const Batch& batch, std::string_view world, const WorldSettings& settings);

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "server/world/entity_table.h"
+#include "server/world/later_changes.h"
 #include "server/world/population.h"
 #include "server/world/roster.h"
 #include "server/world/settings.h"
@@ -25,6 +26,7 @@ struct ChangeSet {
   // These apply in this order. A column that `entities` lacks is zeros.
   IdList removed;
   EntityTable entities;
+  LaterChanges::Entries later_changes;
 };
 
 // Copies a population's changes out and back in, and chooses when to start again from a base.

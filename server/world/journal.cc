@@ -86,6 +86,7 @@ std::vector<LinkId> Journal::End() {
   for (const auto& [writer, generation, applied] : std::exchange(saved_, {})) {
     if (writer->generation != generation) continue;
     writer->marks.stored = applied;
+    while (writer->orders.size() > writer->marks.received - applied) writer->orders.pop_front();
     writer->mailbox.Release();
     waiting_.insert(writer->link);
   }

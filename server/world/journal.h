@@ -45,6 +45,7 @@ class Journal {
   // Makes a save due at once, and returns its number.
   uint64_t SaveSoon();
   bool HasStored(uint64_t save) const { return ended_ >= save; }
+  bool HasStoredOrFailed(uint64_t save) const { return HasStored(save) || !trouble_.ok(); }
 
   // Makes a save due at once if anything has changed, and returns whether anything is not stored.
   bool Flush();

@@ -10,18 +10,25 @@ size_t BytesOf(const Notice& notice) {
   const Outcome& outcome = notice.outcome;
   const size_t stragglers = notice.published ? notice.published->stragglers.size() : 0;
   return sizeof(Notice) + stragglers * sizeof(std::string) + outcome.absent.bytes() +
-         2 * outcome.removed.bytes() + outcome.refused.bytes() + notice.gained.bytes() +
-         notice.lost.bytes();
+         2 * outcome.removed.bytes() + outcome.refused.bytes() + outcome.superseded.bytes() +
+         notice.gained.bytes() + notice.lost.bytes();
 }
 
 }  // namespace
 
-Mailbox::Mailbox(std::deque<Letter> letters, uint64_t posted, uint64_t told_before_loading)
+Mailbox::Mailbox(std::deque<Letter> letters, const std::deque<Gift>& gifts, uint64_t posted,
+                 uint64_t told_before_loading)
     : letters_(std::move(letters)),
       posted_(posted),
       sent_(posted),
       posted_when_saved_(told_before_loading) {
   for (const Letter& letter : letters_) bytes_ += BytesOf(*letter.notice);
+  for (const Gift& gift : gifts) AddGift(gift);
+}
+
+void Mailbox::Reset() {
+  const Mailbox old = std::exchange(*this, {});
+  for (const Gift& gift : old.gifts_) AddGift({0, gift.notice});
 }
 
 bool Mailbox::Resume(uint64_t heard) {
@@ -30,6 +37,7 @@ bool Mailbox::Resume(uint64_t heard) {
   const uint64_t shift = heard - *saved;
   Forget(*saved);
   for (Letter& letter : letters_) letter.number += shift;
+  for (Gift& gift : gifts_) gift.number += shift;
   posted_ += shift;
   if (saving_after_) *saving_after_ += shift;
   if (unsaved_after_) *unsaved_after_ += shift;
@@ -37,7 +45,7 @@ bool Mailbox::Resume(uint64_t heard) {
 }
 
 void Mailbox::MakeRoomWhileAway(const Notice& next) {
-  while (bytes_ > kMostSentBytes) Forget(letters_.front().number);
+  while (bytes_ > kMostSentBytes) DropOldest();
   // Of the ticks that pass without it, only the latest matters.
   if (letters_.empty() || posted_ <= sent_ || !next.only_names_a_tick() ||
       !letters_.back().notice->only_names_a_tick()) {
@@ -56,10 +64,21 @@ void Mailbox::Post(std::shared_ptr<const Notice> notice, Marks marks) {
   letters_.push_back({++posted_, marks, std::move(notice)});
 }
 
+void Mailbox::AddGift(Gift gift) {
+  gift_bytes_ += BytesOf(*gift.notice);
+  gifts_.push_back(std::move(gift));
+}
+
 void Mailbox::Forget(uint64_t heard) {
-  for (; !letters_.empty() && letters_.front().number <= heard; letters_.pop_front()) {
-    bytes_ -= BytesOf(*letters_.front().notice);
+  while (!letters_.empty() && letters_.front().number <= heard) DropOldest();
+  for (; !gifts_.empty() && gifts_.front().number <= heard; gifts_.pop_front()) {
+    gift_bytes_ -= BytesOf(*gifts_.front().notice);
   }
+}
+
+void Mailbox::DropOldest() {
+  bytes_ -= BytesOf(*letters_.front().notice);
+  letters_.pop_front();
 }
 
 const Mailbox::Letter* Mailbox::After(uint64_t sent) {

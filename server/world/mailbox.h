@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "server/world/batch.h"
+#include "server/world/entity_table.h"
 #include "server/world/ids.h"
 #include "server/world/timeline.h"
 
@@ -34,6 +35,7 @@ struct Notice {
   IdList lost;
   std::shared_ptr<const Tick> published;
   uint64_t missed_tick = 0;
+  Owner giver = kNobody;  // Of `gained`.
 
   bool only_names_a_tick() const { return published && outcome_sequence == 0 && outcome.empty(); }
 };
@@ -46,6 +48,13 @@ class Mailbox {
     std::shared_ptr<const Notice> notice;
   };
 
+  // Entities that were handed to the writer, and go back if its lease lapses before it has heard
+  // the notice with this number. For 0, it hears of them by opening afresh.
+  struct Gift {
+    uint64_t number;
+    std::shared_ptr<const Notice> notice;
+  };
+
   // Past the first of these, the oldest are dropped if they have been sent or the writer is away,
   // and past the second, in any case.
   static constexpr size_t kMostSentBytes = size_t{16} << 20;
@@ -54,15 +63,21 @@ class Mailbox {
   Mailbox() = default;
 
   // One that was saved. `letters` are numbered in order, up to `posted`.
-  Mailbox(std::deque<Letter> letters, uint64_t posted, uint64_t told_before_loading);
+  Mailbox(std::deque<Letter> letters, const std::deque<Gift>& gifts, uint64_t posted,
+          uint64_t told_before_loading);
+
+  // For the end of a generation. Only the gifts stay.
+  void Reset();
 
   // The last notice that the writer can have been told in its own time: any later number that it
   // has heard was of a notice that a crash took with it.
   uint64_t told_before_loading() const { return posted_when_saved_.value_or(posted_); }
 
   uint64_t posted() const { return posted_; }
-  size_t bytes() const { return bytes_; }
+  size_t bytes() const { return bytes_ + gift_bytes_; }
+  size_t gift_bytes() const { return gift_bytes_; }
   const std::deque<Letter>& letters() const { return letters_; }
+  const std::deque<Gift>& gifts() const { return gifts_; }
 
   // Holds back what is posted from now on, which must not be told before it is stored.
   void Hold() { unsaved_after_ = unsaved_after_.value_or(posted_); }
@@ -81,13 +96,18 @@ class Mailbox {
   void MakeRoomWhileAway(const Notice& next);
 
   void Post(std::shared_ptr<const Notice> notice, Marks marks);
+  void AddGift(Gift gift);
   void Forget(uint64_t heard);
 
   // The first that it has after number `sent`, which then counts as sent too.
   const Letter* After(uint64_t sent);
 
  private:
+  void DropOldest();
+
   std::deque<Letter> letters_;
+  std::deque<Gift> gifts_;
+  size_t gift_bytes_ = 0;
   uint64_t posted_ = 0;
   uint64_t sent_ = 0;
   size_t bytes_ = 0;

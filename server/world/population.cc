@@ -47,9 +47,9 @@ struct Population::Lead {
 // What some rows did, kept aside so that threads do not contend for the totals.
 struct Population::Tally {
   Edit& edit;
+  OwnedEntities& owned;
   double now = Seconds(edit.now);
   int64_t added = 0;
-  int64_t claimed = 0;
   int64_t data_bytes = 0;
   double earliest_deadline = kInfinity;
 
@@ -64,7 +64,7 @@ struct Population::Tally {
   void Claim(Id id, Cell& cell, Slot slot) {
     if (edit.claims != nullptr) return edit.claims->Add(id);
     cell.Set(kOwnerColumn, slot, edit.author);
-    ++claimed;
+    owned.Pass(cell.key(slot), kNobody, edit.author);
   }
 
   [[gnu::always_inline]] void WriteAttributes(const Put& put, size_t row, Cell& cell, Slot slot) {
@@ -184,7 +184,7 @@ void Population::PutRow(const Put& put, const Lead& lead, Tally& tally) {
 }
 
 void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
-  Tally tally = {edit};
+  Tally tally = {edit, owned_};
   const auto find_home = [&](Lead& lead) {
     // A row that will be skipped should leave no empty tile behind.
     if (lead.likely.empty() ? !put.may_add() : !put.has_position()) return;
@@ -198,7 +198,6 @@ void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
   changes_ += rows.size();
   if (tally.added != 0) size_ += tally.added;
   if (tally.data_bytes != 0) data_bytes_ += tally.data_bytes;
-  owned_.Add(edit.author, tally.claimed);
   CountTiles();
   NoteDeadline(tally.earliest_deadline);
 }
@@ -211,6 +210,7 @@ bool Population::RemoveIf(IdTable::Hold& hold, Filler& filler, Condition conditi
     const std::lock_guard writing(cell.lock());
     const Slot slot = hold.FindSlot();
     if (!condition(cell, slot)) return false;
+    owned_.Pass(hold.key(), cell.Get(kOwnerColumn, slot), kNobody);
     if (StoredData::MayBeIn(cell)) data_bytes_ += StoredData::Set(cell, slot, {});
     Vacate(cell, slot, filler);
   }
@@ -220,7 +220,6 @@ bool Population::RemoveIf(IdTable::Hold& hold, Filler& filler, Condition conditi
 
 void Population::Apply(const Remove& remove, RowRange rows, Edit& edit) {
   int64_t removed = 0;
-  int64_t own = 0;
   IdList logged;
   ForEachRow(remove.ids, rows, [&](size_t row, uint64_t hash) {
     const Id id = remove.ids[row];
@@ -237,21 +236,14 @@ void Population::Apply(const Remove& remove, RowRange rows, Edit& edit) {
     ++removed;
     if (logs_removals_) logged.Add(id);
     if (remove.report_removed) edit.outcome.removed.Add(id);
-    if (owner == edit.author) {
-      ++own;
-    } else if (owner != kNobody) {
-      edit.lost[owner].Add(id);
-      owned_.Add(owner, -1);
-    }
+    if (owner != kNobody && owner != edit.author) edit.lost[owner].Add(id);
   });
   LogRemoved(logged);
-  owned_.Add(edit.author, -own);
   changes_ += removed;
   size_ -= removed;
 }
 
 void Population::HandOver(const IdColumn& ids, RowRange rows, std::optional<Owner> to, Edit& edit) {
-  int64_t handed = 0;
   ForEachRow(ids, rows, [&](size_t row, uint64_t hash) {
     const IdTable::Hold hold(ids_, ids[row], hash);
     if (!hold.found()) return edit.outcome.absent.Add(ids[row]);
@@ -261,12 +253,10 @@ void Population::HandOver(const IdColumn& ids, RowRange rows, std::optional<Owne
     if (!to || cell.Get(kOwnerColumn, slot) != edit.author)
       return edit.outcome.refused.Add(ids[row]);
     cell.Set(kOwnerColumn, slot, *to);
+    owned_.Pass(hold.key(), edit.author, *to);
     cell.Mark(slot);
     if (*to != kNobody && *to != edit.author) edit.gained[*to].Add(ids[row]);
-    ++handed;
   });
-  owned_.Add(to.value_or(kNobody), handed);
-  owned_.Add(edit.author, -handed);
 }
 
 std::optional<Owner> Population::OwnerOf(Id id) const {
@@ -278,11 +268,9 @@ std::optional<Owner> Population::OwnerOf(Id id) const {
 }
 
 void Population::Expire(IdTable::Ticket ticket, absl::Time now) {
-  Owner owner = kNobody;
   IdList logged;
   const auto expired = [&](const Cell& cell, Slot slot) {
     if (logs_removals_) logged.Add(ids_.IdOf(cell.key(slot)));
-    owner = cell.Get(kOwnerColumn, slot);
     const auto deadline = cell.Get<double>(kDeadlineColumn, slot);
     return deadline != 0 && deadline <= Seconds(now);
   };
@@ -290,7 +278,6 @@ void Population::Expire(IdTable::Ticket ticket, absl::Time now) {
   if (IdTable::Hold hold(ids_, ticket); !RemoveIf(hold, filler, expired)) return;
   RepairHint(filler);
   LogRemoved(logged);
-  owned_.Add(owner, -1);
   ++changes_;
   --size_;
 }
@@ -303,10 +290,7 @@ void Population::Restore(const EntityTable& table, RowRange rows) {
       return column.empty() ? T{} : column[row];
     };
     Filler filler;
-    const auto replaced = [&](const Cell& cell, Slot slot) {
-      owned_.Add(cell.Get(kOwnerColumn, slot), -1);
-      return true;
-    };
+    const auto replaced = [](const Cell&, Slot) { return true; };
     if (IdTable::Hold old(ids_, ids[index], hash); RemoveIf(old, filler, replaced)) --size_;
     RepairHint(filler);
 
@@ -322,7 +306,7 @@ void Population::Restore(const EntityTable& table, RowRange rows) {
     cell.Set(kOwnerColumn, slot, value(table.owners));
     if (!table.data.empty()) data_bytes_ += StoredData::Set(cell, slot, table.data[row]);
     if (value(table.deadlines) != 0) NoteDeadline(table.deadlines[row]);
-    owned_.Add(value(table.owners), 1);
+    owned_.Pass(cell.key(slot), kNobody, value(table.owners));
   });
   changes_ += rows.size();
   size_ += static_cast<int64_t>(rows.size());

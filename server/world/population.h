@@ -27,7 +27,7 @@
 #include "server/world/batch.h"
 #include "server/world/entity_table.h"
 #include "server/world/id_table.h"
-#include "server/world/owner_counts.h"
+#include "server/world/owned_entities.h"
 #include "server/world/scales.h"
 #include "server/world/settings.h"
 
@@ -76,7 +76,8 @@ class Population {
   size_t data_bytes() const { return std::max<int64_t>(data_bytes_, 0); }
   uint64_t changes() const { return changes_.load(); }
   size_t tile_count() const { return tile_count_.load(std::memory_order_relaxed); }
-  size_t OwnedBy(Owner owner) const { return owned_.Of(owner); }
+  size_t CountOwned(Owner owner) const { return owned_.Count(owner); }
+  IdList ListOwned(Owner owner) const { return owned_.List(owner, ids_); }
 
   void Apply(const Put& put, RowRange rows, Edit& edit);
   void Apply(const Remove& remove, RowRange rows, Edit& edit);
@@ -145,7 +146,7 @@ class Population {
   Grid grid_;
   mutable IdTable ids_;
   const std::shared_ptr<Scales> scales_;
-  OwnerCounts owned_;
+  OwnedEntities owned_;
   const bool logs_removals_;
   std::mutex removed_mutex_;  // No other lock is taken under it.
   std::optional<IdList> removed_ = IdList();
@@ -162,6 +163,18 @@ void InSlices(size_t size, Apply apply) {
   for (size_t first = 0; first < size; first += Population::kMostRows) {
     apply(RowRange{first, std::min(size, first + Population::kMostRows)});
   }
+}
+
+// Calls `apply` with each run of those of `rows` that `keep` passes.
+template <typename Keep, typename Apply>
+void ForEachRun(RowRange rows, Keep keep, Apply apply) {
+  size_t start = rows.first;
+  for (size_t row = rows.first; row < rows.last; ++row) {
+    if (keep(row)) continue;
+    if (start < row) apply(RowRange{start, row});
+    start = row + 1;
+  }
+  if (start < rows.last) apply(RowRange{start, rows.last});
 }
 
 }  // namespace nearfield::server

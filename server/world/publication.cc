@@ -57,16 +57,10 @@ class Publication {
   template <typename Keep, typename ApplyRows>
   void ForRuns(const IdColumn& ids, Keep keep, ApplyRows apply) {
     InSlices(ids.size(), [&](RowRange slice) {
-      const auto [first, last] = slice;
       {
         const std::shared_lock passing(population_.gate());
-        size_t start = first;
-        for (size_t row = first; row < last; ++row) {
-          if (keep(ids[row])) continue;
-          if (start < row) apply(RowRange{start, row});
-          start = row + 1;
-        }
-        if (start < last) apply(RowRange{start, last});
+        ForEachRun(
+            slice, [&](size_t row) { return keep(ids[row]); }, apply);
       }
       Budget budget = Budget::Unlimited();
       upkeep_.Help(now_, budget);

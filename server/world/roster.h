@@ -22,6 +22,7 @@
 #include "server/world/barrier.h"
 #include "server/world/journal.h"
 #include "server/world/population.h"
+#include "server/world/recovery.h"
 #include "server/world/writer.h"
 
 namespace nearfield::server {
@@ -31,11 +32,25 @@ struct Opening {
   uint64_t generation = 0;  // 0 opens afresh.
   Lease lease;
   bool worker = false;
-  uint64_t heard = 0;  // The last notice that a resuming writer has had.
+  // What a resuming writer has had: its last notice, its `stored` mark, and the numbers of the
+  // batches after that.
+  uint64_t heard = 0;
+  uint64_t stored = 0;
+  std::vector<uint64_t> orders;
+  double heartbeat_seconds = 0;
 };
 
 // Why a stream ends when a later one has opened its name afresh.
 absl::Status OpenedAgain(std::string_view name);
+// Why a writer's generation is over, when it has lapsed or otherwise. `known` may be null.
+absl::Status GenerationOver(std::string_view name, const Writer* known);
+
+// A writer that has lapsed, and has yet to give up its entities.
+struct Lapse {
+  Owner owner;
+  Lease lease;
+  std::vector<std::shared_ptr<const Notice>> gifts;  // That it has not heard of, oldest first.
+};
 
 // What is saved of a roster.
 struct RosterState {
@@ -44,6 +59,7 @@ struct RosterState {
   Owner owners = 0;
   uint64_t generations = 0;
   Barrier::State barrier;
+  uint64_t orders = 0;
 };
 
 class Roster {
@@ -57,8 +73,10 @@ class Roster {
   Roster(const WorldSettings& settings, const Population& population, uint64_t incarnation,
          std::optional<absl::Duration> save_interval);
 
-  // For a new roster. Every writer is away, and its lease starts now.
-  void Restore(const RosterState& state, uint64_t published_tick, absl::Time now);
+  // For a new roster. Every writer is away, and StartClocks must follow.
+  void Restore(const RosterState& state, uint64_t published_tick);
+  // Leases, and the wait for those that were connected, start now.
+  void StartClocks(absl::Time now);
 
   // Begins a save, and returns what it should hold.
   RosterState BeginSave();
@@ -67,6 +85,12 @@ class Roster {
 
   Journal& journal() { return journal_; }
   const Journal& journal() const { return journal_; }
+
+  Recovery& recovery() { return recovery_; }
+
+  // The number of a new batch in the world's order. Those from `first_order` on are this run's.
+  uint64_t NewOrder() { return ++orders_; }
+  uint64_t first_order() const { return first_order_; }
 
   std::mutex& mutex() const { return mutex_; }
 
@@ -79,16 +103,25 @@ class Roster {
 
   // The owner that a handover to `name` makes, or nothing if it can make none.
   std::optional<Owner> Recipient(std::string_view name) const;
+  // Whether the writer of that number can be given entities.
+  bool CanReceive(Owner owner) const;
 
   LinkId NewLink() { return ++links_; }
 
   // Makes `link` the writer's stream, which fences any other. A fresh open ends the old generation,
   // and BeginGeneration must follow once the writer is not running.
-  absl::StatusOr<std::shared_ptr<Writer>> Claim(const Opening& opening, LinkId link);
+  absl::StatusOr<std::shared_ptr<Writer>> Claim(const Opening& opening, LinkId link,
+                                                absl::Time now);
   void BeginGeneration(Writer& writer);
 
   // The writer has lost its stream, or with `closed`, has ended its generation too.
   void Release(Writer& writer, bool closed, absl::Time now);
+
+  // A writer that has a stream counts as away from `time`, unless it did from an earlier one.
+  void ExpectMessageBy(Writer& writer, absl::Time time);
+
+  // Ends the generations of the writers that a reload gave up waiting for.
+  void DismissLateWriters(absl::Time now);
 
   void Post(Writer& writer, std::shared_ptr<const Notice> notice);
 
@@ -105,7 +138,7 @@ class Roster {
   bool AwaitsHandover(const Writer& writer, const Batch& batch) const;
 
   void Wake(LinkId link);
-  std::vector<LinkId> TakeAwake() { return std::exchange(awake_, {}); }
+  std::vector<LinkId> TakeAwake();
 
   // Lets leases lapse, and forgets names. No handover may be under way.
   absl::Time ReviewDue() const;
@@ -117,13 +150,19 @@ class Roster {
                                           : absl::InfiniteFuture();
   }
 
-  // The writers that have lapsed and have yet to give up their entities.
-  std::vector<std::pair<Owner, Lease>> TakeLapses();
+  // In a live world a lapse takes effect once it is stored, or a crash could put it after batches
+  // that were acked later. It does not wait for a disk that is failing.
+  absl::Time LapsesDue() const;
+  std::vector<Lapse> TakeLapses();
 
  private:
   using Transfers = std::vector<std::pair<Owner, std::shared_ptr<const Notice>>>;
 
   absl::Status CheckFresh(const Opening& opening, const Writer* known, LinkId link) const;
+  absl::Status CheckResume(const Opening& opening, const Writer* known) const;
+  bool CanReceive(const Writer& writer) const;
+  void EndGeneration(Writer& writer, absl::Time now);
+  void ScheduleAbsence(Writer& writer);
   void Schedule(Writer& writer, absl::Time time);
   void Review(Writer& writer, absl::Time now);
 
@@ -131,6 +170,7 @@ class Roster {
   const Population& population_;
   std::optional<Barrier> barrier_;
   Journal journal_;
+  Recovery recovery_;
   // For the next save, and in the one under way.
   Transfers waiting_transfers_;
   Transfers saving_transfers_;
@@ -138,11 +178,13 @@ class Roster {
   std::map<std::string_view, std::shared_ptr<Writer>> by_name_;
   std::map<Owner, std::shared_ptr<Writer>> by_owner_;
   std::set<std::pair<absl::Time, Writer*>> reviews_;
-  std::set<Owner> lapses_;
+  std::map<Owner, uint64_t> lapses_;  // With the save that each waits for.
   std::vector<LinkId> awake_;
   LinkId links_ = 0;
   Owner owners_ = 0;
   uint64_t generations_;
+  uint64_t orders_ = 0;
+  uint64_t first_order_ = 0;
 };
 
 }  // namespace nearfield::server

@@ -96,14 +96,6 @@ size_t Snapshot::BytesFor(const Population& population, const Contents& contents
          (contents.indexed ? population.size() * kIndexedBytes : 0);
 }
 
-IdList Snapshot::OwnedBy(Owner owner) const {
-  IdList owned;
-  for (size_t row = 0; row < size(); ++row) {
-    if (table_.owners[row] == owner) owned.Add(table_.ids[row]);
-  }
-  return owned;
-}
-
 std::optional<Row> Snapshot::Find(Id id) const {
   size_t low = 0;
   for (size_t high = size(); low < high;) {

@@ -38,9 +38,6 @@ class Snapshot {
   const Grid& grid() const { return *grid_; }
   Scales& scales() const { return *scales_; }  // The population's.
 
-  // With the owner column.
-  IdList OwnedBy(Owner owner) const;
-
   // In a sorted snapshot.
   std::optional<Row> Find(Id id) const;
 

@@ -1,10 +1,10 @@
 #include "server/world/world.h"
 
 #include <algorithm>
-#include <limits>
-#include <map>
+#include <iterator>
 #include <shared_mutex>
 #include <utility>
+#include <variant>
 
 #include "server/world/checks.h"
 #include "server/world/checksum.h"
@@ -43,15 +43,26 @@ std::shared_ptr<World> World::Restore(std::string name, std::span<const ChangeSe
   auto world = std::make_shared<World>(std::move(name), saves.front().settings, last.incarnation,
                                        save_interval);
   world->tracker_.Replay(saves, world->population_);
-  world->roster_.Restore(last.roster, last.tick.number, now);
+  world->roster_.Restore(last.roster, last.tick.number);
+  world->roster_.StartClocks(now);
   if (world->timeline_) {
     world->timeline_->Publish(last.tick, SnapshotOfTick(world->population_));
   } else {
+    for (const ChangeSet& save : saves) {
+      world->later_changes_.Restore(save.later_changes, world->roster_.first_order());
+    }
+    world->TrimLaterChanges(now);
+    world->SettleLapses(now);
     // Nobody should see what expired while the server was down.
     Budget budget = Budget::Unlimited();
     world->upkeep_.Run(now, budget);
   }
   return world;
+}
+
+void World::StartClocks(absl::Time now) {
+  const std::lock_guard lock(roster_.mutex());
+  roster_.StartClocks(now);
 }
 
 ChangeSet World::Empty() const {
@@ -77,7 +88,7 @@ WorldInfo World::Describe(size_t most_writers) const {
   for (const auto& [name, writer] : roster_.writers()) {
     if (info.writers.size() == most_writers) break;
     info.writers.push_back({writer->name, writer->link != 0, writer->worker,
-                            population_.OwnedBy(writer->owner), writer->marks.applied,
+                            population_.CountOwned(writer->owner), writer->marks.applied,
                             writer->lease.seconds});
   }
   if (const Barrier* barrier = roster_.barrier()) {
@@ -99,10 +110,12 @@ absl::StatusOr<std::shared_ptr<Reservation>> World::Reserve(TickChoice choice) {
   return timeline_ ? timeline_->Reserve(choice) : NotStepped(name_);
 }
 
-Owner World::OwnerNamed(std::string_view name) const {
+absl::StatusOr<Owner> World::OwnerNamed(std::string_view name) const {
   const std::lock_guard lock(roster_.mutex());
   const Writer* writer = roster_.Find(name);
-  return writer != nullptr ? writer->owner : std::numeric_limits<Owner>::max();
+  if (writer != nullptr) return writer->owner;
+  return absl::NotFoundError(
+      Text("world ", Quoted(name_), " knows no writer ", Quoted(name), "; open it first"));
 }
 
 absl::Status World::SetWorkers(uint32_t workers) {
@@ -119,7 +132,8 @@ absl::Time World::MaintenanceDue() const {
 
 absl::Time World::SettlementDue() const {
   const std::lock_guard lock(roster_.mutex());
-  return std::min({roster_.ReviewDue(), roster_.journal().Due(), roster_.TickDue()});
+  return std::min(
+      {roster_.ReviewDue(), roster_.LapsesDue(), roster_.journal().Due(), roster_.TickDue()});
 }
 
 World::Settlement World::Settle(absl::Time now) {
@@ -132,7 +146,10 @@ World::Settlement World::Settle(absl::Time now) {
     return Publish(closed, now);
   }
   lock.unlock();
-  if (!timeline_) ApplyLapses(now);
+  if (!timeline_) {
+    SettleLapses(now);
+    TrimLaterChanges(now);
+  }
   return {.save = SaveIfDue(now)};
 }
 
@@ -156,6 +173,7 @@ ChangeSet World::FinishSave(RosterState roster, Tick tick) {
     const auto paused = upkeep_.Pause();
     tracker_.Capture(population_, save);
   }
+  save.later_changes = later_changes_.Take(/*all=*/save.base);
   const std::lock_guard lock(roster_.mutex());
   for (const LinkId link : roster_.journal().ResumeBatches()) roster_.Wake(link);
   return save;
@@ -204,16 +222,24 @@ std::optional<Owner> World::Recipient(std::string_view name) const {
   return roster_.Recipient(name);
 }
 
-IdList World::OwnedBy(Owner owner) const {
-  if (population_.OwnedBy(owner) == 0) return {};
-  return Snapshot(population_, {.columns = {.owner = true}}).OwnedBy(owner);
+// With an `order`, the rows go through the later changes.
+void World::ApplyRows(const Group& group, RowRange rows, std::optional<Owner> to,
+                      std::optional<uint64_t> order, Edit& edit) {
+  const auto apply = [&](RowRange run) {
+    const std::shared_lock passing(population_.gate());
+    if (const auto* put = std::get_if<Put>(&group)) population_.Apply(*put, run, edit);
+    if (const auto* remove = std::get_if<Remove>(&group)) population_.Apply(*remove, run, edit);
+    if (std::holds_alternative<Handover>(group)) population_.HandOver(IdsOf(group), run, to, edit);
+  };
+  if (!order) return apply(rows);
+  later_changes_.Apply(group, rows, *order, edit.outcome, apply);
 }
 
 World::Settlement World::Publish(const ClosedTick& closed, absl::Time now) {
   std::vector<Edit> edits = ApplyTick(
       closed.contributions, [&](std::string_view name) { return Recipient(name); }, now,
       population_, upkeep_);
-  ApplyLapses(now);
+  std::ranges::move(ApplyLapses(now), std::back_inserter(edits));
   Budget budget = Budget::Unlimited();
   upkeep_.Run(now, budget);
 
@@ -231,13 +257,13 @@ World::Settlement World::Publish(const ClosedTick& closed, absl::Time now) {
   return {.save = FinishSave(std::move(roster), tick)};
 }
 
-// Needs the roster's mutex.
+// Needs the roster's mutex. `edits` has one for each contribution, and then those of lapses.
 void World::Announce(const Tick& tick, const ClosedTick& closed, std::vector<Edit> edits) {
   const auto published = std::make_shared<const Tick>(tick);
   // First, so that whoever has heard of the tick knows what it owns in it.
   for (Edit& edit : edits) roster_.PostTransfers(edit);
   roster_.PostWaitingTransfers();
-  for (size_t part = 0; part < edits.size(); ++part) {
+  for (size_t part = 0; part < closed.contributions.size(); ++part) {
     const Contribution& contribution = closed.contributions[part];
     Writer& writer = *contribution.writer;
     const uint64_t sequence =
@@ -251,24 +277,52 @@ void World::Announce(const Tick& tick, const ClosedTick& closed, std::vector<Edi
   }
 }
 
-void World::ApplyLapses(absl::Time now) {
+std::vector<Edit> World::ApplyLapses(absl::Time now) {
   std::unique_lock lock(roster_.mutex());
-  const std::vector<std::pair<Owner, Lease>> lapses = roster_.TakeLapses();
+  const std::vector<Lapse> lapses = roster_.TakeLapses();
+  if (!lapses.empty()) roster_.journal().NoteChange(now);
+  std::optional<uint64_t> order;
+  if (!lapses.empty() && !roster_.recovery().empty()) order = roster_.NewOrder();
   lock.unlock();
-  for (const auto& [owner, lease] : lapses) {
-    const IdList owned = OwnedBy(owner);
-    const Remove remove = {owned.AsColumn()};
-    const bool removes = lease.removes;  // Clang 14 cannot capture a structured binding.
-    Edit edit = {.author = owner, .now = now};
-    InSlices(owned.size(), [&](RowRange rows) {
-      const std::shared_lock passing(population_.gate());
-      if (removes) {
-        population_.Apply(remove, rows, edit);
-      } else {
-        population_.HandOver(remove.ids, rows, kNobody, edit);
-      }
-    });
+
+  std::vector<Edit> edits;
+  for (const Lapse& lapse : lapses) {
+    Edit& edit = edits.emplace_back(Edit{.author = lapse.owner, .now = now});
+    const auto apply = [&](const Group& group, Owner to) {
+      InSlices(IdsOf(group).size(),
+               [&](RowRange rows) { ApplyRows(group, rows, to, order, edit); });
+    };
+    // An entity that it was given twice goes back to the last who gave it.
+    for (size_t index = lapse.gifts.size(); index-- > 0;) {
+      const Notice& gift = *lapse.gifts[index];
+      lock.lock();
+      const bool returns = roster_.CanReceive(gift.giver);
+      lock.unlock();
+      if (returns) apply(Handover{gift.gained.AsColumn()}, gift.giver);
+    }
+    const IdList owned = population_.ListOwned(lapse.owner);
+    apply(lapse.lease.removes ? Group(Remove{owned.AsColumn()}) : Handover{owned.AsColumn()},
+          kNobody);
   }
+  return edits;
+}
+
+void World::SettleLapses(absl::Time now) {
+  for (Edit& edit : ApplyLapses(now)) {
+    const std::lock_guard lock(roster_.mutex());
+    roster_.PostTransfers(edit);
+  }
+}
+
+void World::TrimLaterChanges(absl::Time now) {
+  // Beyond each part of each entity, only the ids removed can pile up.
+  constexpr size_t kMostRemoved = 1'000'000;
+  const size_t count = later_changes_.size();
+  std::unique_lock lock(roster_.mutex());
+  if (count > 4 * size() + kMostRemoved) roster_.DismissLateWriters(now);
+  if (count == 0 || !roster_.recovery().empty()) return;
+  lock.unlock();
+  later_changes_.Clear();
 }
 
 }  // namespace nearfield::server

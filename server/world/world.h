@@ -9,7 +9,7 @@
 //
 // Thread-safe. It must be owned by a shared_ptr. Its locks are taken in this order:
 //   1. the ownership mutex, by whatever passes entities from one writer to another;
-//   2. either the roster's mutex, or the population's locks.
+//   2. either the roster's mutex, or that of the later changes and then the population's locks.
 
 #pragma once
 
@@ -28,6 +28,7 @@
 #include "absl/time/time.h"
 #include "server/world/budget.h"
 #include "server/world/change_set.h"
+#include "server/world/later_changes.h"
 #include "server/world/population.h"
 #include "server/world/reading.h"
 #include "server/world/roster.h"
@@ -80,6 +81,9 @@ class World : public std::enable_shared_from_this<World> {
   static std::shared_ptr<World> Restore(std::string name, std::span<const ChangeSet> saves,
                                         absl::Duration save_interval, absl::Time now);
 
+  // When it becomes reachable, which may be long after Restore. Leases count from then.
+  void StartClocks(absl::Time now);
+
   // The base that a new world's saves build on.
   ChangeSet Empty() const;
 
@@ -100,9 +104,8 @@ class World : public std::enable_shared_from_this<World> {
   Reading Read() const;
   absl::StatusOr<std::shared_ptr<Reservation>> Reserve(TickChoice choice);
 
-  // What the entities of writer `name` have in their owner column. If there is no such writer, none
-  // has it.
-  Owner OwnerNamed(std::string_view name) const;
+  // What the entities of writer `name` have in their owner column.
+  absl::StatusOr<Owner> OwnerNamed(std::string_view name) const;
 
   absl::Status SetWorkers(uint32_t workers);
 
@@ -133,12 +136,15 @@ class World : public std::enable_shared_from_this<World> {
   friend class WriterLink;
 
   std::optional<Owner> Recipient(std::string_view name) const;
-  IdList OwnedBy(Owner owner) const;
+  void ApplyRows(const Group& group, RowRange rows, std::optional<Owner> to,
+                 std::optional<uint64_t> order, Edit& edit);
   Settlement Publish(const ClosedTick& closed, absl::Time now);
   std::optional<ChangeSet> SaveIfDue(absl::Time now);
   ChangeSet FinishSave(RosterState roster, Tick tick);
   void Announce(const Tick& tick, const ClosedTick& closed, std::vector<Edit> edits);
-  void ApplyLapses(absl::Time now);
+  std::vector<Edit> ApplyLapses(absl::Time now);
+  void SettleLapses(absl::Time now);
+  void TrimLaterChanges(absl::Time now);
 
   const std::string name_;
   const WorldSettings settings_;
@@ -147,6 +153,7 @@ class World : public std::enable_shared_from_this<World> {
   Upkeep upkeep_;
   Roster roster_;
   std::optional<Timeline> timeline_;
+  LaterChanges later_changes_;
   ChangeTracker tracker_;  // Guarded by the ownership mutex.
   // The tick that the save under way holds, if it holds a new one. Guarded by the roster's mutex.
   std::optional<std::pair<Tick, std::shared_ptr<const Snapshot>>> unpublished_;

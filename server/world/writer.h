@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
@@ -37,8 +38,17 @@ struct Writer {
   LinkId opener = 0;     // The latest to open it afresh.
   bool running = false;  // A batch of its own is being applied, perhaps by a fenced stream.
   bool lapsed = false;
-  absl::Time away_since;
+  // While it has a stream, this is when a heartbeat will be overdue, if one is expected.
+  absl::Time away_since = absl::InfiniteFuture();
   absl::Time review_at = absl::InfiniteFuture();
+
+  // In a save: whether a reload waits for it, or else, whether it may yet resend old batches.
+  bool awaited = false;
+  bool late = false;
+
+  // In a saved live world.
+  std::deque<uint64_t> orders;  // Of the batches after `stored`, up to `received`.
+  uint64_t awaited_from = 0;    // The first of the saves that have it as awaited, or 0.
 
   // In a stepped world.
   bool worker = false;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <mutex>
-#include <shared_mutex>
 #include <variant>
 
 #include "server/world/checks.h"
@@ -42,11 +41,24 @@ WriterLink::State WriterLink::Advance(absl::Time now, Budget& budget) {
       Run(now, budget);
     } else if (last_save_) {
       if (!FinishEnd()) break;
-    } else if (!(generation_ == 0 ? Open(budget) : opened_ ? FinishOpen() : Admit(now))) {
+    } else if (!(generation_ == 0 ? Open(now, budget) : opened_ ? FinishOpen() : Admit(now))) {
       break;
     }
   }
   return end_ ? State::kEnded : State::kWaiting;
+}
+
+void WriterLink::AwaitMessage(absl::Time now) {
+  if (opening_.heartbeat_seconds == 0 || generation_ == 0 || opened_) return;
+  const std::lock_guard lock(roster_.mutex());
+  if (writer_->link != id_) return;
+  roster_.ExpectMessageBy(*writer_, now + absl::Seconds(opening_.heartbeat_seconds));
+}
+
+void WriterLink::OnMessage() {
+  if (opening_.heartbeat_seconds == 0 || generation_ == 0) return;
+  const std::lock_guard lock(roster_.mutex());
+  if (writer_->link == id_) writer_->away_since = absl::InfiniteFuture();
 }
 
 void WriterLink::EndOnceStored() {
@@ -59,7 +71,7 @@ void WriterLink::Disconnect(absl::Time now) {
   if (writer_ && writer_->link == id_) roster_.Release(*writer_, /*closed=*/false, now);
 }
 
-bool WriterLink::Open(Budget& budget) {
+bool WriterLink::Open(absl::Time now, Budget& budget) {
   std::unique_lock owning(world_->ownership_, std::defer_lock);
   std::unique_lock lock(roster_.mutex());
   if (roster_.Find(opening_.name) != nullptr) {
@@ -78,7 +90,7 @@ bool WriterLink::Open(Budget& budget) {
     if (known != nullptr && known->mailbox.told_before_loading() < known->mailbox.posted()) {
       opening_save_ = roster_.journal().SaveSoon();
     }
-    absl::StatusOr<std::shared_ptr<Writer>> claimed = roster_.Claim(opening_, id_);
+    absl::StatusOr<std::shared_ptr<Writer>> claimed = roster_.Claim(opening_, id_, now);
     if (!claimed.ok()) end_ = claimed.status();
     writer_ = std::move(claimed).value_or(nullptr);
   } else if (absl::Status fenced = CheckNotFenced(); !fenced.ok()) {
@@ -91,12 +103,34 @@ bool WriterLink::Open(Budget& budget) {
   generation_ = writer_->generation;
   if (opening_.name.empty()) return true;
 
-  writer_->mailbox.Forget(last_notice_);
   opened_ = {generation_};
-  if (fresh) opening_save_ = roster_.journal().SaveSoon();
+  if (fresh) {
+    opening_save_ = roster_.journal().SaveSoon();
+  } else {
+    writer_->mailbox.Forget(last_notice_);
+    DeclareResends(now);
+  }
+  // Before it is acked anything, the store must say that a reload is to wait for it.
+  if (keeps_orders() && writer_->awaited_from == 0) {
+    writer_->awaited_from = roster_.journal().SaveSoon();
+  }
+  opening_save_ = std::max(opening_save_, writer_->awaited_from);
   lock.unlock();
-  if (fresh && owning) opened_->owned = world_->OwnedBy(writer_->owner);
+  if (fresh) opened_->owned = world_->population_.ListOwned(writer_->owner);
   return true;
+}
+
+bool WriterLink::keeps_orders() const {
+  return !opening_.name.empty() && world_->saved() && roster_.barrier() == nullptr;
+}
+
+void WriterLink::DeclareResends(absl::Time now) {
+  std::vector<uint64_t> orders;
+  for (size_t index = writer_->marks.received - opening_.stored; index < opening_.orders.size();
+       ++index) {
+    orders.push_back(std::min(opening_.orders[index], roster_.first_order() - 1));
+  }
+  roster_.recovery().Resume(*writer_, orders, now);
 }
 
 bool WriterLink::FinishOpen() {
@@ -105,7 +139,12 @@ bool WriterLink::FinishOpen() {
     end_ = std::move(fenced);
     return false;
   }
-  if (!roster_.journal().HasStored(opening_save_)) return AwaitSave();
+  if (!roster_.journal().HasStored(opening_save_)) {
+    if (opening_.generation == 0) return AwaitSave();
+    // One that resumes has batches that would be lost if it gave up.
+    roster_.journal().WakeAfterSave(id_);
+    return false;
+  }
   // Its marks would tell of a tick that is not yet published.
   if (writer_->mailbox.holding()) return false;
   Collect(/*always=*/false);
@@ -113,9 +152,8 @@ bool WriterLink::FinishOpen() {
     opened_->open_tick = barrier->open_tick();
     opened_->committed = barrier->HasCommitted(*writer_);
   }
-  told_ = WithStored(writer_->marks);
+  Tell({.marks = WithStored(writer_->marks), .opened = std::exchange(opened_, std::nullopt)});
   awaited_ = told_.received - writer_->uncommitted.size();
-  acks_.push_back({.marks = told_, .opened = std::exchange(opened_, std::nullopt)});
   return true;
 }
 
@@ -134,7 +172,8 @@ absl::Status WriterLink::CheckNotFenced() const {
     return absl::UnavailableError(
         Text("writer ", Quoted(opening_.name), " resumed on another stream"));
   }
-  return OpenedAgain(opening_.name);
+  if (writer_->opener > id_) return OpenedAgain(opening_.name);
+  return GenerationOver(opening_.name, writer_.get());
 }
 
 bool WriterLink::Admit(absl::Time now) {
@@ -164,12 +203,16 @@ bool WriterLink::Admit(absl::Time now) {
   return true;
 }
 
-// A new batch waits while its writer's commit does, while a save takes its copy, and until the
-// handovers that it builds on are stored.
+// A new batch waits while its writer's commit does, while a save takes its copy, for its turn after
+// a reload, and until the handovers that it builds on are stored.
 bool WriterLink::MustHoldBack(const Batch& batch) {
   if (const Barrier* barrier = roster_.barrier()) return barrier->HasCommitted(*writer_);
-  if (roster_.journal().HoldsBack(id_)) return true;
-  if (!roster_.AwaitsHandover(*writer_, batch)) return false;
+  if (roster_.journal().HoldsBack(id_) || roster_.recovery().HoldsBack(*writer_)) return true;
+  if (writer_->orders.size() >= kMostUnstored) {
+    roster_.journal().StoreSoon(writer_);
+  } else if (!roster_.AwaitsHandover(*writer_, batch)) {
+    return false;
+  }
   roster_.journal().WakeAfterSave(id_);
   return true;
 }
@@ -206,10 +249,6 @@ absl::Status WriterLink::CheckBatch(const Submission& submission) const {
     if (opening_.name.empty() && (handover != nullptr || (put != nullptr && put->own))) {
       return Invalid("only a named writer owns entities; open a stream under a name");
     }
-    if (handover != nullptr && !handover->to.empty() && roster_.Find(handover->to) == nullptr) {
-      return Invalid("expected a handover to a writer that the world knows, but got ",
-                     Quoted(handover->to), "; open that writer first");
-    }
   }
   if (const Barrier* barrier = roster_.barrier()) {
     return barrier->Check(*writer_, submission.batch, submission.commit_tick, max_tick_bytes_);
@@ -226,7 +265,9 @@ absl::Status WriterLink::Take(Submission& submission, absl::Time now) {
   const bool resends = last_sequence_ == 0 && sequence != 0 && sequence <= marks.received;
   const uint64_t expected = (last_sequence_ == 0 ? marks.received : last_sequence_) + 1;
   if (sequence != expected && !resends) {
-    return Invalid("expected batch ", expected, ", but got ", sequence);
+    const bool lost = opening_.generation != 0 && last_sequence_ == 0 && sequence > expected;
+    return Invalid("expected batch ", expected, ", but got ", sequence,
+                   lost ? "; if it was stored, the world has been restored from a backup" : "");
   }
   last_sequence_ = sequence;
   if (sequence <= marks.received) return absl::OkStatus();
@@ -236,9 +277,7 @@ absl::Status WriterLink::Take(Submission& submission, absl::Time now) {
   if (!writer_->worker || submission.commit_tick != 0) awaited_ = sequence;
   Barrier* barrier = roster_.barrier();
   if (barrier == nullptr) {
-    writer_->running = true;
-    roster_.journal().BeginBatch();
-    edit_.emplace().author = writer_->owner;
+    BeginBatch();
     return absl::OkStatus();
   }
   barrier->Hold(writer_, std::exchange(submission.batch, {}));
@@ -250,10 +289,30 @@ absl::Status WriterLink::Take(Submission& submission, absl::Time now) {
   return absl::OkStatus();
 }
 
+void WriterLink::BeginBatch() {
+  writer_->running = true;
+  roster_.journal().BeginBatch();
+  edit_.emplace().author = writer_->owner;
+  const std::optional<uint64_t> first_had = roster_.recovery().NextOrder(*writer_);
+  const uint64_t order = first_had ? *first_had : roster_.NewOrder();
+  if (keeps_orders()) writer_->orders.push_back(order);
+  noted_order_ = roster_.recovery().empty() ? std::nullopt : std::optional(order);
+}
+
 Marks WriterLink::WithStored(Marks marks) const {
   marks.stored =
       roster_.journal().enabled() ? std::min(writer_->marks.stored, marks.applied) : marks.applied;
   return marks;
+}
+
+void WriterLink::Tell(Ack ack) {
+  const std::deque<uint64_t>& orders = writer_->orders;
+  const uint64_t before_first = writer_->marks.received - orders.size();
+  for (uint64_t last = std::max(told_.applied, before_first); last < ack.marks.applied; ++last) {
+    ack.orders.push_back(orders[last - before_first]);
+  }
+  told_ = ack.marks;
+  acks_.push_back(std::move(ack));
 }
 
 // Adds an ack for each new notice, and one for new marks. With `always`, it adds at least one.
@@ -261,8 +320,7 @@ void WriterLink::Collect(bool always) {
   Mailbox& mailbox = writer_->mailbox;
   while (const Mailbox::Letter* letter = mailbox.After(last_notice_)) {
     last_notice_ = letter->number;
-    told_ = WithStored(letter->marks);
-    acks_.push_back({told_, last_notice_, letter->notice});
+    Tell({WithStored(letter->marks), last_notice_, letter->notice});
     always = false;
   }
   // With no name there is no resuming.
@@ -270,9 +328,7 @@ void WriterLink::Collect(bool always) {
   Marks marks = writer_->marks;
   if (mailbox.holding()) marks.applied = told_.applied;
   marks = WithStored(marks);
-  if (opened_ || (!always && marks == told_)) return;
-  told_ = marks;
-  acks_.push_back({told_});
+  if (!opened_ && (always || marks != told_)) Tell({marks});
 }
 
 void WriterLink::Run(absl::Time now, Budget& budget) {
@@ -302,13 +358,7 @@ size_t WriterLink::ApplySome(const Group& group) {
   const auto* handover = std::get_if<Handover>(&group);
   const std::optional<Owner> to =
       handover != nullptr ? world_->Recipient(handover->to) : std::nullopt;
-  {
-    Population& population = world_->population_;
-    const std::shared_lock passing(population.gate());
-    if (const auto* put = std::get_if<Put>(&group)) population.Apply(*put, rows, *edit_);
-    if (const auto* remove = std::get_if<Remove>(&group)) population.Apply(*remove, rows, *edit_);
-    if (handover != nullptr) population.HandOver(handover->ids, rows, to, *edit_);
-  }
+  world_->ApplyRows(group, rows, to, noted_order_, *edit_);
   if (owning) {
     const std::lock_guard lock(roster_.mutex());
     roster_.PostTransfers(*edit_);
@@ -322,6 +372,7 @@ void WriterLink::FinishBatch() {
     writer_->running = false;
     writer_->marks.applied = queue_.front().sequence;
     roster_.journal().EndBatch(writer_, edit_->now);
+    roster_.recovery().EndBatch(*writer_, edit_->now);
     if (!edit_->outcome.empty()) PostOutcome(queue_.front());
     AskToStore(queue_.front());
     // A stream that has taken the name meanwhile is waiting for this.

@@ -52,11 +52,15 @@ struct Ack {
   uint64_t notice_number = 0;
   std::shared_ptr<const Notice> notice;
   std::optional<Opened> opened;
+  std::vector<uint64_t> orders;  // Of the last batches up to `marks.applied`.
 };
 
 class WriterLink {
  public:
   enum class State { kWorking, kWaiting, kEnded };
+
+  // A named writer with this many batches that are not stored waits for a save.
+  static constexpr size_t kMostUnstored = 32'768;
 
   WriterLink(std::shared_ptr<World> world, Opening opening, size_t max_tick_bytes);
 
@@ -64,6 +68,11 @@ class WriterLink {
 
   void Offer(Submission submission) { queue_.push_back(std::move(submission)); }
   size_t queued() const { return queue_.size(); }
+
+  // For a writer that sends heartbeats: its silence counts from the first call of AwaitMessage
+  // since the last of OnMessage. So it does not while the server keeps it waiting.
+  void AwaitMessage(absl::Time now);
+  void OnMessage();
 
   // From now on it only waits until all that the world holds is stored, and then ends.
   void EndOnceStored();
@@ -89,7 +98,7 @@ class WriterLink {
 
  private:
   // Each returns whether it got anywhere.
-  bool Open(Budget& budget);
+  bool Open(absl::Time now, Budget& budget);
   bool FinishOpen();
   bool Admit(absl::Time now);
   bool Close(absl::Time now);
@@ -99,6 +108,10 @@ class WriterLink {
   absl::Status CheckNotFenced() const;
   absl::Status CheckBatch(const Submission& submission) const;
   absl::Status Take(Submission& submission, absl::Time now);
+  bool keeps_orders() const;
+  void DeclareResends(absl::Time now);
+  void BeginBatch();
+  void Tell(Ack ack);
   void Collect(bool always);
   Marks WithStored(Marks marks) const;
   bool AwaitSave();
@@ -131,6 +144,7 @@ class WriterLink {
 
   // The first of `queue_`, while it is being applied.
   std::optional<Edit> edit_;
+  std::optional<uint64_t> noted_order_;  // Its number, if the later changes are being kept.
   size_t group_ = 0;
   size_t row_ = 0;
 

@@ -15,4 +15,5 @@ set_property(SOURCE examples_test.cc PROPERTY COMPILE_DEFINITIONS
   NEARFIELD_GRPC_PYTHON_PLUGIN="${NEARFIELD_GRPC_PYTHON_PLUGIN}")
 
 add_subdirectory(cluster)
+add_subdirectory(crashes)
 add_subdirectory(protocol)

@@ -7,6 +7,7 @@ nearfield_test(core_test
     host/memory_test.cc
     host/saver_test.cc
     index/locks_test.cc
+    store/recovery_test.cc
     store/saving_test.cc
     store/sqlite_store_test.cc
     views/view_set_test.cc
@@ -15,6 +16,7 @@ nearfield_test(core_test
     world/brute_force_test.cc
     world/cases_test.cc
     world/concurrency_test.cc
+    world/leases_test.cc
     world/roster_test.cc
     world/scenes.cc
     world/stepped_test.cc

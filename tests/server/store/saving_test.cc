@@ -1,4 +1,4 @@
-// What a world saves and when, with a list of encoded change sets standing in for the disk.
+// What a world saves and when.
 
 #include <string>
 #include <vector>
@@ -7,6 +7,7 @@
 #include "gtest/gtest.h"
 #include "rapidcheck.h"
 #include "server/store/format.h"
+#include "tests/server/store/saved_world.h"
 #include "tests/server/world/brute_force.h"
 #include "tests/server/world/scenes.h"
 #include "tests/server/world/test_writer.h"
@@ -16,50 +17,6 @@ namespace {
 
 using testing::ElementsAre;
 using testing::IsEmpty;
-
-constexpr absl::Duration kInterval = absl::Seconds(1);
-
-class SavedWorld : public TestWorld {
- public:
-  explicit SavedWorld(const WorldSettings& settings = {})
-      : TestWorld(std::make_shared<World>("test", settings, 1, kInterval)),
-        disk({EncodeChangeSet(get()->Empty())}) {}
-
-  // Takes the save that is due, if one is, and returns whether one was.
-  bool BeginSave() {
-    writing = get()->Settle(now).save;
-    return writing.has_value();
-  }
-
-  void EndSave() {
-    if (writing->base) disk.clear();
-    disk.push_back(EncodeChangeSet(*writing));
-    get()->OnStored();
-  }
-
-  void Save() {
-    if (get()->SaveSoon() && BeginSave()) EndSave();
-  }
-
-  // Every stream must have ended.
-  void Crash() {
-    const absl::Time time = now;
-    static_cast<TestWorld&>(*this) =
-        TestWorld(World::Restore("test", DecodeWorld(disk).value(), kInterval, time));
-    now = time;
-  }
-
-  std::unique_ptr<TestWriter> Open(const Opening& opening, uint64_t heard = 0) {
-    auto writer = std::make_unique<TestWriter>(*this, opening, heard);
-    if (!writer->opened) Save();
-    EXPECT_TRUE(writer->Pump().ok());
-    writer->sequence = writer->marks.received;
-    return writer;
-  }
-
-  std::vector<std::string> disk;
-  std::optional<ChangeSet> writing;
-};
 
 BatchBuilder Putting(const Name& id, double x) { return BatchBuilder().Put({{id, At(x, 0)}}); }
 
@@ -199,6 +156,7 @@ TEST(Saving, NoticesAfterACrashDoNotReuseTheNumbersOfLostOnes) {
   const uint64_t heard = std::exchange(a, nullptr)->last_notice;
   ASSERT_EQ(heard, 3);
   world.Crash();
+  world.Wait(Recovery::kWait);
   ASSERT_TRUE(world.Open({"b"})->Send(BatchBuilder().Own({{7, At(0, 0)}}).Handover({7}, "a")).ok());
   world.Save();
   world.Crash();

@@ -278,7 +278,7 @@ TEST(StoredHost, DamageThatCannotBeDroppedDoesNotStopOthersBeingSaved) {
     }
   }
   std::string bytes = BytesOf(FileOf(directory.path()));
-  bytes.replace(bytes.find(marker) / 16384 * 16384, 8, 8, '\0');
+  bytes.replace(bytes.rfind(marker) / 16384 * 16384, 8, 8, '\0');
   std::ofstream(FileOf(directory.path()), std::ios::binary) << bytes;
   {
     const auto host = Load(directory.path());

@@ -296,7 +296,7 @@ TEST(Stepped, ConflictsResolveByTheRulesWhateverTheArrivalOrder) {
       for (const Entity& entity : world.All()) actual[entity.id] = Fate{entity.position.min.x};
       std::map<Name, std::string> told;
       for (auto& [name, worker] : workers) {
-        const NeighborsRequest own = {.radius = 0, .owner = world->OwnerNamed(name)};
+        const NeighborsRequest own = {.radius = 0, .owner = *world->OwnerNamed(name)};
         for (const auto& [id, list] : NeighborsIn(world->Read(), own)) actual.at(id)->owner = name;
         RC_ASSERT(worker.Pump().ok());
         for (const Name& id : worker.Listed(&Outcome::removed))

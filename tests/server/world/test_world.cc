@@ -74,6 +74,11 @@ BatchBuilder& BatchBuilder::Remove(const Names& ids, bool force, std::optional<u
   return *this;
 }
 
+BatchBuilder& BatchBuilder::RemoveQuietly(const Names& ids) {
+  groups_.emplace_back(server::Remove{Column(ids)});
+  return *this;
+}
+
 BatchBuilder& BatchBuilder::Handover(const Names& ids, const std::string& to) {
   groups_.emplace_back(server::Handover{Column(ids), Keep<std::string>() = to});
   return *this;

@@ -29,6 +29,8 @@ class BatchBuilder {
   BatchBuilder& Put(const std::vector<Change>& rows, bool update_only = false);
   BatchBuilder& Own(const std::vector<Change>& rows);
   BatchBuilder& Remove(const Names& ids, bool force = false, std::optional<uint64_t> priority = {});
+  // With no report, which would wait for the store.
+  BatchBuilder& RemoveQuietly(const Names& ids);
   BatchBuilder& Handover(const Names& ids, const std::string& to);
   Batch Build() const { return {groups_, std::make_shared<Storage>(storage_)}; }
 

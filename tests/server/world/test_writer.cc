@@ -5,9 +5,17 @@
 
 namespace nearfield::server {
 
+namespace {
+
+Opening HavingHeard(Opening opening, uint64_t heard) {
+  opening.heard = heard;
+  return opening;
+}
+
+}  // namespace
+
 TestWriter::TestWriter(const TestWorld& world, const Opening& opening, uint64_t heard)
-    : link(world.get(), {opening.name, opening.generation, opening.lease, opening.worker, heard},
-           kMaxTickBytes),
+    : link(world.get(), HavingHeard(opening, heard), kMaxTickBytes),
       last_notice(heard),
       settles(!world->saved()),
       world_(world) {
@@ -15,13 +23,21 @@ TestWriter::TestWriter(const TestWorld& world, const Opening& opening, uint64_t 
 }
 
 absl::Status TestWriter::Send(const BatchBuilder& batch, uint64_t commit_tick) {
-  link.Offer({++sequence, batch.Build(), commit_tick});
+  link.Offer({++sequence, batch.Build(), commit_tick, confirms ? last_notice : 0});
   return Pump();
 }
 
 void TestWriter::Close() {
-  link.Offer({.close = true});
+  link.Offer({.heard = confirms ? last_notice : 0, .close = true});
   Pump().IgnoreError();
+}
+
+absl::Status TestWriter::Beat() {
+  link.OnMessage();
+  link.Offer({.heard = confirms ? last_notice : 0});
+  absl::Status status = Pump();
+  link.AwaitMessage(world_.now);
+  return status;
 }
 
 absl::Status TestWriter::Pump() {
@@ -35,6 +51,8 @@ absl::Status TestWriter::Pump() {
   for (Ack& ack : link.TakeAcks()) {
     if (ack.marks.applied < marks.applied) throw std::runtime_error("a mark went back");
     marks = ack.marks;
+    uint64_t batch = marks.applied - ack.orders.size();
+    for (const uint64_t order : ack.orders) orders[++batch] = order;
     if (ack.opened) opened = std::move(ack.opened);
     if (!ack.notice) continue;
     last_notice = ack.notice_number;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,6 +27,8 @@ class TestWriter {
   absl::Status Send(const BatchBuilder& batch, uint64_t commit_tick = 0);
   absl::Status Commit(uint64_t tick) { return Send({}, tick); }
   void Close();
+  // Sends a message with no batch.
+  absl::Status Beat();
 
   // Goes as far as it can, publishing any tick that is due. OK unless the stream has failed.
   absl::Status Pump();
@@ -45,6 +48,8 @@ class TestWriter {
   Marks marks;
   uint64_t last_notice = 0;
   std::vector<Notice> notices;
+  std::map<uint64_t, uint64_t> orders;  // By batch.
+  bool confirms = false;                // Its messages say what it has heard.
   const bool settles;  // In a saved world that is left to the test, which must store the saves.
 
  private:

@@ -78,12 +78,12 @@ TEST(Writers, BadBatchesSayWhatWasExpectedAndChangeNothing) {
   const BatchBuilder own = BatchBuilder().Own(Row(1, 0));
   EXPECT_EQ(refusal({"a"}, 2, own), "expected batch 1, but got 2");
   EXPECT_EQ(refusal({"a"}, 0, own), "expected batch 1, but got 0");
-  EXPECT_THAT(refusal({"a"}, 1, BatchBuilder(own).Handover({0}, "b")),
-              HasSubstr("expected a handover to a writer that the world knows, but got \"b\""));
   EXPECT_THAT(refusal({}, 1, own), HasSubstr("only a named writer"));
   EXPECT_THAT(refusal({"a"}, 1, own, 1), HasSubstr("not stepped"));
   EXPECT_THAT(refusal({.name = "a", .worker = true}, 1, own), HasSubstr("not stepped"));
   EXPECT_THAT(refusal({.name = "a", .lease = {-1}}, 1, own), HasSubstr("lease_seconds is -1"));
+  EXPECT_THAT(refusal({.name = "a", .heartbeat_seconds = -1}, 1, own),
+              HasSubstr("heartbeat_seconds is -1"));
   EXPECT_THAT(world.All(), IsEmpty());
 }
 
@@ -193,6 +193,13 @@ class OwnershipGame {
   }
 
  private:
+  struct Gift {
+    std::string giver;
+    int givers_life;
+    Names ids;
+    bool told = false;
+  };
+
   struct Player {
     std::unique_ptr<TestWriter> stream;
     uint64_t generation = 0;
@@ -205,7 +212,24 @@ class OwnershipGame {
     bool lapsed = false;
     Lease lease;
     absl::Time away_since;
+    int life = 0;  // A name that has been forgotten returns as another writer.
+    std::vector<Gift> unconfirmed;
   };
+
+  static void Confirm(Player& player) {
+    std::erase_if(player.unconfirmed, [](const Gift& gift) { return gift.told; });
+  }
+
+  bool CanReceive(const std::string& name) {
+    const Player& player = players_[name];
+    return player.resumable || (player.known && !player.lapsed && !OwnedBy(name).empty());
+  }
+
+  void Give(const std::string& giver, const Names& ids, const std::string& to) {
+    for (const Name& id : ids) owners_[id] = to;
+    if (to.empty() || to == giver || players_[to].lease.seconds == 0) return;
+    players_[to].unconfirmed.push_back({giver, players_[giver].life, ids});
+  }
 
   std::set<Name> OwnedBy(const std::string& name) const {
     std::set<Name> owned;
@@ -233,8 +257,13 @@ class OwnershipGame {
                 .believed = {owned.begin(), owned.end()},
                 .known = true,
                 .resumable = true,
-                .lease = lease};
+                .lease = lease,
+                .life = player.life + (player.known ? 0 : 1),
+                .unconfirmed = player.unconfirmed};
+    } else {
+      Confirm(player);
     }
+    stream->confirms = true;
     RC_ASSERT(stream->marks.applied == player.sent);
     stream->sequence = player.sent;
     player.stream = std::move(stream);
@@ -243,6 +272,7 @@ class OwnershipGame {
   void Leave(const std::string& name, Player& player) {
     if (scene_.OneIn(2)) {
       player.stream->Close();
+      Confirm(player);
       player.resumable = false;
       player.known = !OwnedBy(name).empty();
     }
@@ -253,15 +283,28 @@ class OwnershipGame {
 
   void PassTime() {
     world_.Wait(absl::Seconds(1));
+    std::vector<std::string> lapsed;
     for (auto& [name, player] : players_) {
       if (player.stream || !player.known || player.lapsed || player.lease.seconds == 0) continue;
       if (world_.now < player.away_since + absl::Seconds(player.lease.seconds)) continue;
       player.lapsed = true;
       player.resumable = false;
-      for (const Name& id : OwnedBy(name)) {
-        owners_[id] = "";
-        if (player.lease.removes) owners_.erase(id);
-      }
+      lapsed.push_back(name);
+    }
+    for (const std::string& name : lapsed) Lapse(name, players_[name]);
+  }
+
+  void Lapse(const std::string& name, Player& player) {
+    for (; !player.unconfirmed.empty(); player.unconfirmed.pop_back()) {
+      Gift& gift = player.unconfirmed.back();
+      if (players_[gift.giver].life != gift.givers_life || !CanReceive(gift.giver)) continue;
+      const std::set<Name> owned = OwnedBy(name);
+      std::erase_if(gift.ids, [&](const Name& id) { return !owned.contains(id); });
+      Give(name, gift.ids, gift.giver);
+    }
+    for (const Name& id : OwnedBy(name)) {
+      owners_[id] = "";
+      if (player.lease.removes) owners_.erase(id);
     }
   }
 
@@ -280,28 +323,26 @@ class OwnershipGame {
     if (kind == kRemove || kind == kForce) batch.Remove(ids, kind == kForce);
     if (kind == kHandover) batch.Handover(ids, to);
 
-    const absl::Status status = player.stream->Send(batch);
-    if (kind == kHandover && !to.empty() && !players_[to].known) {
-      RC_ASSERT(status.code() == StatusCode::kInvalidArgument);
-      player.stream.reset();
-      player.away_since = world_.now;
-      return;
-    }
-    RC_ASSERT(status.ok());
+    RC_ASSERT(player.stream->Send(batch).ok());
+    Confirm(player);
     ++player.sent;
     Names refused;
+    Names given;
     for (const Name& id : ids) {
       if (!owners_.contains(id) && kind != kPut && kind != kOwn) continue;
       std::string& owner = owners_[id];
-      if (kind == kHandover ? owner != name || (!to.empty() && players_[to].lapsed)
+      if (kind == kHandover ? owner != name || (!to.empty() && !CanReceive(to))
                             : kind != kForce && !owner.empty() && owner != name) {
         refused.push_back(id);
       } else if (kind == kRemove || kind == kForce) {
         owners_.erase(id);
-      } else if (kind != kPut) {
-        owner = kind == kOwn ? name : to;
+      } else if (kind == kOwn) {
+        owner = name;
+      } else if (kind == kHandover) {
+        given.push_back(id);
       }
     }
+    Give(name, given, to);
     const Names told = player.stream->Listed(&Outcome::refused);
     RC_ASSERT(told == refused);
     for (const Name& id : ids) {
@@ -319,8 +360,13 @@ class OwnershipGame {
     for (const auto& [id, owner] : owners_) all.push_back(id);
     RC_ASSERT(NamesOf(snapshot->table().ids) == all);
     for (auto& [name, player] : players_) {
-      const Names owned = NamesOf(snapshot->OwnedBy(world_->OwnerNamed(name)));
-      RC_ASSERT(std::set(owned.begin(), owned.end()) == OwnedBy(name));
+      const absl::StatusOr<Owner> owner = world_->OwnerNamed(name);
+      RC_ASSERT(owner.status().code() == (player.known ? StatusCode::kOk : StatusCode::kNotFound));
+      std::set<Name> owned;
+      for (size_t row = 0; owner.ok() && row < all.size(); ++row) {
+        if (snapshot->table().owners[row] == *owner) owned.insert(all[row]);
+      }
+      RC_ASSERT(owned == OwnedBy(name));
       if (!player.stream) continue;
       RC_ASSERT(player.stream->Pump().ok());
       for (const Notice& notice : std::exchange(player.stream->notices, {})) {
@@ -328,6 +374,7 @@ class OwnershipGame {
         for (const Name& id : NamesOf(notice.lost)) player.believed.erase(id);
       }
       player.heard = player.stream->last_notice;
+      for (Gift& gift : player.unconfirmed) gift.told = true;
       RC_ASSERT(player.believed == OwnedBy(name));
     }
     for (const WriterInfo& writer : world_->Describe(9).writers) {

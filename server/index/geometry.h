@@ -3,6 +3,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
 #include <limits>
 
 namespace nearfield::server {
@@ -21,6 +24,10 @@ struct Point {
   double y = 0;
 
   double SquaredLength() const { return x * x + y * y; }
+
+  // Of an offset, the distance that is reported. It alone decides what is within a radius, and
+  // what is nearer: two squares that differ can have the same root.
+  double Length() const { return std::sqrt(SquaredLength()); }
 
   friend bool operator==(const Point&, const Point&) = default;
 };
@@ -49,10 +56,22 @@ struct Box {
   friend bool operator==(const Box&, const Box&) = default;
 };
 
-// Holds what has `dx*dx + dy*dy <= radius*radius`, each operation rounded to a double.
+// Holds what has an offset from `center` whose Length() is at most `radius`.
 struct Circle {
   Point center;
   double radius = 0;
+
+  // The greatest SquaredLength() that it holds, so that a scan need take no roots. It is finite.
+  double SquaredLimit() const {
+    const double reach = std::min(radius, kMaxDistance);
+    const auto square = std::bit_cast<uint64_t>(reach * reach);
+    const auto holds = [&](uint64_t bits) {
+      return std::sqrt(std::bit_cast<double>(bits)) <= reach;
+    };
+    // It is the rounded square or the next double; or the one before, if the square underflowed.
+    return std::bit_cast<double>(square - 1 + uint64_t{holds(square)} +
+                                 uint64_t{holds(square + 1)});
+  }
 };
 
 }  // namespace nearfield::server

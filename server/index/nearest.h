@@ -4,7 +4,7 @@
 //
 //   NearestRadius radius(k, max_distance, spacing);
 //   while (Scan(radius.value(), hits) < k && !radius.at_limit()) radius.Widen(...);
-//   hits.resize(chooser.KeepNearest(hits, k, SquaredDistance, IdLess));
+//   hits.resize(chooser.KeepNearest(hits, k, Distance, IdLess));
 
 #pragma once
 
@@ -51,12 +51,12 @@ class NearestChooser {
  public:
   // Leaves the `k` nearest of `hits` at their front, nearest first, and returns how many that is.
   // `less` settles equal distances.
-  template <typename T, typename SquaredDistance, typename Less>
-  size_t KeepNearest(std::span<T> hits, size_t k, SquaredDistance squared_distance, Less less) {
+  template <typename T, typename Distance, typename Less>
+  size_t KeepNearest(std::span<T> hits, size_t k, Distance distance, Less less) {
     ranked_.resize(hits.size());
-    for (size_t i = 0; i < hits.size(); ++i) ranked_[i] = {squared_distance(hits[i]), hits[i]};
+    for (size_t i = 0; i < hits.size(); ++i) ranked_[i] = {distance(hits[i]), hits[i]};
     const auto nearer = [&](const Ranked& a, const Ranked& b) {
-      if (a.squared_distance != b.squared_distance) return a.squared_distance < b.squared_distance;
+      if (a.distance != b.distance) return a.distance < b.distance;
       return less(a.hit, b.hit);
     };
     if (k < ranked_.size()) {
@@ -70,7 +70,7 @@ class NearestChooser {
 
  private:
   struct Ranked {
-    double squared_distance;
+    double distance;
     uint64_t hit;
   };
 

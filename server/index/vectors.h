@@ -127,9 +127,7 @@ template <bool kWraps>
 class CircleRange {
  public:
   explicit CircleRange(const Circle& circle, Point period = {})
-      : center_(circle.center),
-        squared_radius_(std::min(circle.radius * circle.radius, kLargest)),
-        period_(period) {}
+      : center_(circle.center), squared_limit_(circle.SquaredLimit()), period_(period) {}
 
   HWY_INLINE Mask Test(Vector x, Vector y) const {
     Vector dx = hn::Sub(x, Splat(center_.x));
@@ -139,7 +137,7 @@ class CircleRange {
       dy = hn::Min(hn::Abs(dy), hn::Sub(Splat(period_.y), hn::Abs(dy)));
     }
     // Not MulAdd: it rounds once on some CPUs and twice on others.
-    return hn::Le(hn::Add(hn::Mul(dx, dx), hn::Mul(dy, dy)), Splat(squared_radius_));
+    return hn::Le(hn::Add(hn::Mul(dx, dx), hn::Mul(dy, dy)), Splat(squared_limit_));
   }
 
   HWY_INLINE Mask Test(Vector min_x, Vector min_y, Vector max_x, Vector max_y) const {
@@ -149,7 +147,7 @@ class CircleRange {
 
  private:
   Point center_;
-  double squared_radius_;
+  double squared_limit_;
   Point period_;
 };
 

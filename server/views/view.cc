@@ -50,14 +50,14 @@ Found View::Refresh(RoundContext& round, Budget& budget, ViewDiff& diff) {
 // Of what the outer query found: what may enter or is a member already, and of those the nearest k.
 const EntityTable& View::Choose(RoundContext& round, Point center) const {
   const EntityTable& found = round.found;
-  const auto squared_distance = [&](Row row) {
-    return round.space.Offset(center, found.position(row)).SquaredLength();
+  const auto distance = [&](Row row) {
+    return round.space.Offset(center, found.position(row)).Length();
   };
   Region inner;
   round.space.Split(spec_.around ? Box::At(center).GrownBy(spec_.box.max) : spec_.box, inner);
   const auto may_enter = [&](Row row) {
     return spec_.shape == Shape::kBox ? Touches(inner, found.position(row))
-                                      : squared_distance(row) <= spec_.radius * spec_.radius;
+                                      : distance(row) <= spec_.radius;
   };
 
   Buffer<Row>& rows = round.rows;
@@ -70,7 +70,7 @@ const EntityTable& View::Choose(RoundContext& round, Point center) const {
   }
   if (spec_.k > 0 && rows.size() > spec_.k) {
     std::ranges::nth_element(rows, rows.begin() + spec_.k, {},
-                             [&](Row row) { return std::pair(squared_distance(row), row); });
+                             [&](Row row) { return std::pair(distance(row), row); });
     rows.resize(spec_.k);
     std::ranges::sort(rows);
   }

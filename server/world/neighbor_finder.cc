@@ -99,22 +99,21 @@ const Block& NeighborFinder::Gather(const Box& centers, size_t subjects, double 
   Row* const out = lists_.Room(block.size() + Block::kPadding);
   const Block::Matches matches = block.Within(subject.center, subject.row, out);
   if (matches.certain) return {out, matches.count};
-  return {out, std::remove_if(out, out + matches.count, [&](Row row) {
-            return SquaredDistance(subject, row) > radius * radius;
-          })};
+  return {out, std::remove_if(out, out + matches.count,
+                              [&](Row row) { return Distance(subject, row) > radius; })};
 }
 
 // Leaves them at the front, in the order of the rule, and returns how many they are.
 size_t NeighborFinder::KeepNearest(std::span<Row> rows, const Subject& subject) {
   const size_t kept = chooser_.KeepNearest(
-      rows, rule_.k == 0 ? rows.size() : rule_.k,
-      [&](Row row) { return SquaredDistance(subject, row); }, std::less<>());
+      rows, rule_.k == 0 ? rows.size() : rule_.k, [&](Row row) { return Distance(subject, row); },
+      std::less<>());
   if (rule_.order == Order::kId) std::ranges::sort(rows.first(kept));
   return kept;
 }
 
-double NeighborFinder::SquaredDistance(const Subject& subject, Row row) const {
-  return space_.Offset(subject.center, candidates_.table.position(row)).SquaredLength();
+double NeighborFinder::Distance(const Subject& subject, Row row) const {
+  return space_.Offset(subject.center, candidates_.table.position(row)).Length();
 }
 
 }  // namespace nearfield::server

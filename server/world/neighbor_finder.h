@@ -61,7 +61,7 @@ class NeighborFinder {
   const Block& Gather(const Box& centers, size_t subjects, double radius, Budget& budget);
   std::span<Row> WriteWithin(const Block& block, const Subject& subject, double radius);
   size_t KeepNearest(std::span<Row> rows, const Subject& subject);
-  double SquaredDistance(const Subject& subject, Row row) const;
+  double Distance(const Subject& subject, Row row) const;
 
   const Candidates candidates_;
   const Space& space_;

@@ -59,11 +59,10 @@ void OrderById(const IdList& ids, Buffer<Row>& rows) {
   OrderByValue(ids.integers, rows, words);
 }
 
-void OrderByDistance(const IdList& ids, std::span<const double> squared_distances,
-                     Buffer<Row>& rows) {
+void OrderByDistance(const IdList& ids, std::span<const double> distances, Buffer<Row>& rows) {
   OrderBy(ids.size(), rows, [&](Row a, Row b) {
-    if (squared_distances[a] == squared_distances[b]) return ids[a] < ids[b];
-    return squared_distances[a] < squared_distances[b];
+    if (distances[a] == distances[b]) return ids[a] < ids[b];
+    return distances[a] < distances[b];
   });
 }
 

@@ -17,7 +17,6 @@ void SortWords(std::span<uint64_t> words);
 void OrderById(const IdList& ids, Buffer<Row>& rows);
 
 // Sets `rows` to the rows of `ids`, nearest first, and lowest id first among equals.
-void OrderByDistance(const IdList& ids, std::span<const double> squared_distances,
-                     Buffer<Row>& rows);
+void OrderByDistance(const IdList& ids, std::span<const double> distances, Buffer<Row>& rows);
 
 }  // namespace nearfield::server

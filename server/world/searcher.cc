@@ -15,7 +15,7 @@ struct Searcher::Scratch {
   NearestChooser chooser;
   Buffer<Hit> hits;
   Buffer<Row> rows;
-  Buffer<double> squared_distances;
+  Buffer<double> distances;
   EntityTable unsorted;
 };
 
@@ -149,7 +149,7 @@ class Attempt {
     }
     budget_.Spend(scratch_.hits.size() * 2 * kRowCost);
     scratch_.hits.resize(scratch_.chooser.KeepNearest(
-        std::span(scratch_.hits), query_.k, [&](Hit hit) { return OffsetOf(hit).SquaredLength(); },
+        std::span(scratch_.hits), query_.k, [&](Hit hit) { return OffsetOf(hit).Length(); },
         [&](Hit a, Hit b) { return source_.Less(KeyOf(a, cells()), KeyOf(b, cells())); }));
     return true;
   }
@@ -191,7 +191,7 @@ class Attempt {
     if (form_.order == Order::kId) {
       OrderById(unsorted.ids, scratch_.rows);
     } else {
-      OrderByDistance(unsorted.ids, scratch_.squared_distances, scratch_.rows);
+      OrderByDistance(unsorted.ids, scratch_.distances, scratch_.rows);
     }
     table.AppendRows(unsorted, scratch_.rows, form_.columns);
     return {Result::kAnswered, count, 0, center_};
@@ -208,10 +208,10 @@ class Attempt {
   void CopyRows(EntityTable& table) {
     source_.Append(cells(), scratch_.hits, form_.columns, table);
     if (!form_.needs_center()) return;
-    scratch_.squared_distances.clear();
+    scratch_.distances.clear();
     for (const Hit hit : scratch_.hits) {
       const Point offset = OffsetOf(hit);
-      scratch_.squared_distances.push_back(offset.SquaredLength());
+      scratch_.distances.push_back(offset.Length());
       table.AddMeasures(offset, form_.columns);
     }
   }

@@ -66,12 +66,12 @@ class BruteForce final : public LiveSystem {
 
  private:
   void Scan(double x, double y, const auto& on_match) const {
-    const auto [shape, radius] = survey_.reach;
+    const Reach& reach = survey_.reach;
     for (size_t i = 0; i < all_.size(); ++i) {
       const double dx = std::max({all_.x[i] - x, 0.0, x - all_.max_x[i]});
       const double dy = std::max({all_.y[i] - y, 0.0, y - all_.max_y[i]});
-      if (shape == Shape::kCircle ? dx * dx + dy * dy <= radius * radius
-                                  : std::max(dx, dy) <= radius) {
+      if (reach.shape == Shape::kCircle ? std::sqrt(dx * dx + dy * dy) <= reach.radius
+                                        : std::max(dx, dy) <= reach.radius) {
         on_match(all_.ids[i]);
       }
     }

@@ -54,7 +54,7 @@ class Nanoflann final : public Peer<Nanoflann, PointEntity, System> {
     Build();
     // nanoflann keeps what is strictly nearer than its limit, and our circles include their edge.
     // It knows no squares, so for one of those it searches the circle around it.
-    const double squared = survey.reach.radius * survey.reach.radius;
+    const double squared = survey.reach.squared_limit;
     squared_limit_ = survey.reach.shape == Shape::kCircle
                          ? std::nextafter(squared, std::numeric_limits<double>::infinity())
                          : 2 * squared * (1 + 1e-9);

@@ -59,7 +59,7 @@ class Truth {
         const double dx = frame_.x[rows_.at(id)] - centers.x[query];
         const double dy = frame_.y[rows_.at(id)] - centers.y[query];
         if (std::hypot(dx, dy) > reach_.radius + kRedisError) return false;
-        if (dx * dx + dy * dy <= inner * inner) found.Add(centers.ids[query], id);
+        if (std::sqrt(dx * dx + dy * dy) <= inner) found.Add(centers.ids[query], id);
       }
     }
     return found == expected.all;

@@ -60,7 +60,7 @@ struct Window {
     const double half_side = round ? reach.radius * (1 + 1e-9) : reach.radius;
     min = {center.x - half_side, center.y - half_side};
     max = {center.x + half_side, center.y + half_side};
-    squared_limit = round ? reach.radius * reach.radius : std::numeric_limits<double>::infinity();
+    squared_limit = round ? reach.squared_limit : std::numeric_limits<double>::infinity();
   }
 
   bool WithinLimit(const auto& entity) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "tests/bench/system.h"
 #include "tests/support/child_process.h"
 
 namespace nearfield::bench {
@@ -18,7 +19,8 @@ std::string Encode(const Workload& workload, const RbushSettings& settings) {
   std::vector<double> numbers;
   const auto add = [&](auto... values) { (numbers.push_back(values), ...); };
   add(settings.node_size, settings.reloaded, workload.shape == Shape::kCircle, workload.radius,
-      std::min(workload.queries, workload.size()), workload.size());
+      GreatestSquareWithin(workload.radius), std::min(workload.queries, workload.size()),
+      workload.size());
 
   absl::flat_hash_map<uint64_t, size_t> number_of;
   for (const uint64_t id : workload.start.ids) {

@@ -14,7 +14,7 @@ const input = new Float64Array(new Uint8Array(readFileSync(0)).buffer);
 let taken = 0;
 const take = (count) => input.subarray(taken, (taken += count));
 
-const [nodeSize, reloaded, round, radius, queries, size] = take(6);
+const [nodeSize, reloaded, round, radius, squaredLimit, queries, size] = take(7);
 const facts = take(2 * size);
 const [start, warmUp, tick, centers] = Array.from({ length: 4 }, () => take(ROW * take(1)[0]));
 const foldedId = (number) => facts[2 * number];
@@ -22,7 +22,6 @@ const isSubject = (number) => facts[2 * number + 1] === 1;
 
 // The margin keeps rounding from cutting off a circle's edge.
 const halfSide = round ? radius * (1 + 1e-9) : radius;
-const squaredLimit = radius * radius;
 
 function nanoseconds(work) {
   const before = process.hrtime.bigint();

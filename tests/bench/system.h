@@ -11,6 +11,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -49,13 +50,20 @@ struct Columns {
   std::span<const double> max_x, max_y;
 };
 
+inline double GreatestSquareWithin(double radius) {
+  const double next = std::nextafter(radius * radius, INFINITY);
+  return std::sqrt(next) <= radius ? next : radius * radius;
+}
+
 enum class Shape { kCircle, kSquare };
 
-// The range around a center, edge included. A circle holds dx*dx + dy*dy <= radius*radius, and a
+// The range around a center, edge included. A circle holds sqrt(dx*dx + dy*dy) <= radius, and a
 // square's radius is half its side. A box is within reach when it touches the range.
 struct Reach {
   Shape shape;
   double radius;
+  // The greatest dx*dx + dy*dy in a circle, so that no peer has to take roots.
+  double squared_limit = GreatestSquareWithin(radius);
 };
 
 // The question of a tick: who is within reach of each subject's middle?

@@ -3,6 +3,7 @@
 #include "server/views/view_set.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "gmock/gmock.h"
@@ -156,6 +157,38 @@ TEST(Views, EachCopyIsWhatBruteForceSaysAfterEveryRound) {
         RC_ASSERT(std::ranges::equal(copy.contents, expected[id].value_or(Contents()), same));
       }
     }
+  });
+}
+
+TEST(Views, AReportedDistanceIsTheLeastRadiusThatAnEntityEnters) {
+  ForAllScenes([](Scene& scene) {
+    const Rings rings = scene.AnyRings();
+    const TestWorld world(rings.settings);
+    BruteForce model(rings.settings);
+    world.Put(rings.rows);
+    model.Put(rings.rows);
+    const Entities reported = *Ask(world->Read(), {.center = rings.center}, {{.distance = true}});
+    ViewSet views(*world.get(), {}, 100, 1 << 30);
+    std::vector<Copy> copies;
+    std::vector<Contents> expected;
+    for (const Entity& entity : reported) {
+      const ViewSpec spec = {
+          .center = rings.center,
+          .radius = scene.OneOf({entity.distance, std::nextafter(entity.distance, 0)}),
+          .leave_radius = scene.OneOf({0.0, kInfinity}),
+          .k = static_cast<uint32_t>(scene.OneIn(2) ? 0 : scene.Below(reported.size()))};
+      views.Put(copies.size(), spec);
+      expected.push_back(*Expected(copies.emplace_back(Copy{spec}), model, {}));
+    }
+    const Names in_world = NamesOf(model.All());
+    for (ViewSet::Round round(views, world->Read()); !round.done();) {
+      Budget budget = Budget::Slice();
+      round.Advance(budget, [&](const ViewDiff& diff) {
+        Apply(diff, {}, in_world, copies.at(diff.view));
+        return true;
+      });
+    }
+    RC_ASSERT(std::ranges::equal(copies, expected, {}, &Copy::contents));
   });
 }
 

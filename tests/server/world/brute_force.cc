@@ -13,7 +13,8 @@ bool HasTags(const TagFilter& filter, uint64_t tags) {
   return (~tags & filter.all) == 0 && (tags & filter.none) == 0;
 }
 
-double Squared(Point offset) { return offset.x * offset.x + offset.y * offset.y; }
+// What is reported, what is compared with a radius, and what is sorted by.
+double Distance(Point offset) { return std::sqrt(offset.x * offset.x + offset.y * offset.y); }
 
 Entity Only(const Columns& columns, const Entity& entity) {
   return {entity.id,
@@ -21,16 +22,17 @@ Entity Only(const Columns& columns, const Entity& entity) {
           columns.tags ? entity.tags : 0,
           columns.data ? entity.data : "",
           columns.ttl ? entity.ttl : 0,
-          columns.distance ? std::sqrt(Squared(entity.offset)) : 0,
+          columns.distance ? Distance(entity.offset) : 0,
           columns.offset ? entity.offset : Point()};
 }
 
 }  // namespace
 
-// Exact for the scenes, whose wrapping worlds have coordinates with few bits.
+// Exact for the scenes, in which what lies outside a wrapping world has coordinates with few bits.
 Point BruteForce::Wrapped(Point point) const {
   if (!torus_) return point;
   const auto wrap = [](double value, double min, double max) {
+    if (value >= min && value < max) return value;
     return value - std::floor((value - min) / (max - min)) * (max - min);
   };
   return {wrap(point.x, torus_->min.x, torus_->max.x), wrap(point.y, torus_->min.y, torus_->max.y)};
@@ -105,12 +107,12 @@ std::optional<Entities> BruteForce::Ask(const Query& query, const AnswerForm& fo
     if (query.around == id.id() || !HasTags(query.filter, entity.tags)) continue;
     const Point offset = Offset(center, entity.position);
     if (query.shape == Shape::kBox ? Touches(box, entity.position)
-                                   : Squared(offset) <= query.radius * query.radius) {
+                                   : Distance(offset) <= query.radius) {
       matches.emplace_back(entity).offset = offset;
     }
   }
   if (query.shape == Shape::kNearest || form.order == Order::kDistance) {
-    std::ranges::stable_sort(matches, {}, [](const Entity& e) { return Squared(e.offset); });
+    std::ranges::stable_sort(matches, {}, [](const Entity& e) { return Distance(e.offset); });
   }
   if (query.shape == Shape::kNearest && matches.size() > query.k) {
     matches.erase(matches.begin() + query.k, matches.end());

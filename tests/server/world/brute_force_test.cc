@@ -86,6 +86,38 @@ TEST_P(MatchesBruteForce, Neighbors) {
   });
 }
 
+TEST_P(MatchesBruteForce, AReportedDistanceIsTheLeastRadiusThatFindsAnEntity) {
+  ForAllScenes([](Scene& scene) {
+    const Rings rings = scene.AnyRings();
+    const TestWorld world(rings.settings);
+    BruteForce model(rings.settings);
+    world.Put(rings.rows);
+    model.Put(rings.rows);
+    const AnswerForm ranked = {{.distance = true}, Order::kDistance};
+    const Entities reported = *Ask(world->Read(), {.around = Rings::kHub}, ranked);
+    RC_ASSERT(reported == *model.Ask({.around = Rings::kHub}, ranked));
+
+    for (uint32_t rank = 0; rank < reported.size(); ++rank) {
+      const Entity& entity = reported[rank];
+      for (const double radius : {entity.distance, std::nextafter(entity.distance, 0)}) {
+        const Names found = world.Ids({.center = rings.center, .radius = radius});
+        RC_ASSERT(std::ranges::binary_search(found, entity.id) == (radius == entity.distance));
+        for (const uint32_t k : {0U, rank + 1, UINT32_MAX}) {
+          const Query query = {.shape = k > 0 ? Shape::kNearest : Shape::kCircle,
+                               .around = Rings::kHub,
+                               .radius = radius,
+                               .k = k};
+          RC_ASSERT(*Ask(world->Read(), query, ranked) == *model.Ask(query, ranked));
+          if (!scene.OneIn(30)) continue;
+          const NeighborsRequest request = {
+              .radius = radius, .k = k, .order = scene.OneOf({Order::kId, Order::kDistance})};
+          RC_ASSERT(NeighborsIn(world->Read(), request) == model.Neighbors(request));
+        }
+      }
+    }
+  });
+}
+
 // Neighbors first measures in floats, which cannot tell these from the edge of the circle.
 TEST_P(MatchesBruteForce, NeighborsAHairFromTheEdge) {
   std::mt19937_64 random(1);

@@ -32,6 +32,27 @@ TEST(Cases, EdgesCount) {
   EXPECT_THAT(world.Ids(InCircle(0, 0, 5)), ElementsAre("A"));
 }
 
+TEST(Cases, AReportedDistanceAsARadiusFindsTheEntity) {
+  const TestWorld world(kFlat);
+  world.Put({{"A", At(2, 3)}, {"O", At(0, 0)}});
+  const double distance = Ask(world->Read(), Around("O", 9), {{.distance = true}})->at(0).distance;
+  EXPECT_EQ(distance, 3.605551275463989);
+  EXPECT_THAT(world.Ids(InCircle(0, 0, distance)), ElementsAre("A", "O"));
+  EXPECT_THAT(world.Ids(InCircle(0, 0, std::nextafter(distance, 0))), ElementsAre("O"));
+  EXPECT_THAT(world.Ids({.shape = Shape::kNearest, .radius = distance, .k = 2}),
+              ElementsAre("O", "A"));
+  EXPECT_THAT(NeighborsIn(world->Read(), {.radius = distance}).at("O"), ElementsAre("A"));
+}
+
+// The squares are 2^52 + 1 and 2^52, and the root of each is 2^26.
+TEST(Cases, EqualDistancesGoToTheLowerIdThoughTheirSquaresDiffer) {
+  const TestWorld world(kFlat);
+  world.Put({{"A", At(0x1p26, 1)}, {"B", At(0x1p26, 0)}});
+  EXPECT_THAT(world.Ids({.shape = Shape::kNearest, .k = 1}), ElementsAre("A"));
+  EXPECT_THAT(NamesOf(*Ask(world->Read(), InCircle(0, 0, 1e9), {.order = Order::kDistance})),
+              ElementsAre("A", "B"));
+}
+
 TEST(Cases, AQueryOneCellThickFindsEachEntityOnce) {
   const TestWorld world(kFlat);
   world.Put({{"A", At(15, 15)}});

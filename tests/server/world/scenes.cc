@@ -1,5 +1,6 @@
 #include "tests/server/world/scenes.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <sstream>
@@ -108,6 +109,35 @@ NeighborsRequest Scene::AnyNeighborsRequest() {
                               .order = OneOf({Order::kNone, Order::kId, Order::kDistance})};
   if (request.k == 0 || OneIn(2)) request.radius = AnyLength();
   return request;
+}
+
+Rings Scene::AnyRings() {
+  const double side = OneOf({1e-310, 3e-161, 1e-158, 1e-153, 1e-149, 1e-8, 0.7, 100.0, 4e14});
+  const double low = std::min(side * OneOf({0.0, -0.4, 3.0, 1e9}), 3e14);
+  const double high = low + side;
+  Rings rings = {{.bounds = Box{{low, low}, {high, high}}, .wrap = OneIn(3)},
+                 {low + side * AnyFraction(), low + side * AnyFraction()}};
+  if (OneIn(2)) rings.settings.cell_size = std::clamp(side * OneOf({0.01, 0.25}), 1e-9, 1e15);
+  const auto placed = [&](double value) {
+    if (!rings.settings.wrap) return value;
+    value += value < low ? side : value >= high ? -side : 0;
+    return std::clamp(value, low, std::nextafter(high, low));
+  };
+  rings.center = {placed(rings.center.x), placed(rings.center.y)};
+  rings.rows.push_back({Rings::kHub, Box::At(rings.center)});
+  const bool boxes = !rings.settings.wrap && OneIn(2);
+  for (int ring = 0; ring < 3; ++ring) {
+    const double radius = side * AnyFraction() / 2;
+    for (int i = 0; i < 12; ++i) {
+      // Along an axis, an entity is at the very end of the cells that a circle covers.
+      const double angle = OneIn(4) ? std::acos(0) * OneOf({0, 1, 2, 3}) : 7 * AnyFraction();
+      const Point way = {radius * std::cos(angle), radius * std::sin(angle)};
+      Box box = At(placed(rings.center.x + way.x), placed(rings.center.y + way.y));
+      if (boxes && OneIn(2)) box = box.Including({box.min.x + way.x / 8, box.min.y + way.y / 8});
+      rings.rows.push_back({random_() | 1, box});
+    }
+  }
+  return rings;
 }
 
 void ForAllScenes(const std::function<void(Scene&)>& property, int count) {

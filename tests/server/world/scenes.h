@@ -20,6 +20,16 @@
 
 namespace nearfield::server {
 
+// Entities on a few circles round a hub, so that their distances from it are equal but for
+// rounding.
+struct Rings {
+  static constexpr Id kHub = {};
+
+  WorldSettings settings;
+  Point center;  // The hub's.
+  std::vector<Change> rows;
+};
+
 class Scene {
  public:
   Scene(uint64_t seed, size_t size);
@@ -44,7 +54,11 @@ class Scene {
   AnswerForm AnyFormFor(Query& query);
   NeighborsRequest AnyNeighborsRequest();
 
+  // A world of its own, of any size from where squares underflow to the largest.
+  Rings AnyRings();
+
  private:
+  double AnyFraction() { return static_cast<double>(random_() >> 11) * 0x1p-53; }
   double AnyCoordinate();
   Box AnyPosition();
   TagFilter AnyFilter();

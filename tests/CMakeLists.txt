@@ -14,6 +14,10 @@ function(nearfield_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
 endfunction()
 
+# Whatever runs the demo runs a map, whose secret must not land in the user's home.
+file(WRITE ${PROJECT_BINARY_DIR}/CTestCustom.cmake
+  "set(ENV{XDG_STATE_HOME} [[${CMAKE_CURRENT_BINARY_DIR}/state]])\n")
+
 add_subdirectory(server)
 
 if(NEARFIELD_FUZZ OR NOT NEARFIELD_SANITIZE)

@@ -1,6 +1,7 @@
 # The live map: a page, and the HTTP server that hands it out and answers its questions.
 
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 
@@ -13,8 +14,9 @@ add_custom_command(
   COMMENT "Embedding the map's page"
   VERBATIM)
 
-add_library(nearfield_map STATIC api.cc frame.cc http_server.cc owners.cc page_files.cc)
+add_library(nearfield_map STATIC api.cc frame.cc http_server.cc owners.cc page_files.cc secret.cc)
 nearfield_defaults(nearfield_map)
 target_link_libraries(nearfield_map
   PUBLIC nearfield_client absl::flat_hash_map absl::statusor
-  PRIVATE absl::hash absl::strings absl::time nlohmann_json::nlohmann_json PkgConfig::httplib)
+  PRIVATE absl::cleanup absl::hash absl::strings absl::time nlohmann_json::nlohmann_json
+          OpenSSL::Crypto PkgConfig::httplib)

@@ -1,10 +1,13 @@
 #include "client/map/http_server.h"
 
 #include <httplib.h>
+#include <openssl/crypto.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstddef>
+#include <optional>
 #include <string_view>
 #include <system_error>
 
@@ -35,14 +38,23 @@ bool IsLoopbackName(const std::string& host) {
   return name == kLoopback || name == "localhost" || name == "[::1]";
 }
 
-bool IsFromAnotherSite(const httplib::Request& request) {
+// What follows /SECRET in `path`. A cookie would not do, since a browser sends that to every port.
+std::optional<std::string> AfterSecret(const std::string& path, const std::string& secret) {
+  const size_t end = std::min(path.find('/', 1), path.size());
+  if (end != 1 + secret.size() || CRYPTO_memcmp(&path[1], secret.data(), secret.size()) != 0) {
+    return std::nullopt;
+  }
+  return path.substr(end);
+}
+
+bool IsFromAnotherSite(const httplib::Request& request, const std::string& path) {
   if (request.has_header("Origin") &&
       request.get_header_value("Origin") != "http://" + request.get_header_value("Host")) {
     return true;
   }
   // An image or a script comes with no Origin. A link from elsewhere may open only the page.
   const std::string site = request.get_header_value("Sec-Fetch-Site");
-  return request.path != "/" && (site == "cross-site" || site == "same-site");
+  return path != "/" && (site == "cross-site" || site == "same-site");
 }
 
 const char* ContentTypeOf(std::string_view name) {
@@ -75,19 +87,29 @@ void Refuse(httplib::Response& response, int status, const std::string& reason) 
   response.set_content(reason + "\n", "text/plain; charset=utf-8");
 }
 
-void Respond(Api& api, const httplib::Request& request, httplib::Response& response) {
+void Respond(Api& api, const std::string& secret, const httplib::Request& request,
+             httplib::Response& response) {
   if (request.get_header_value_count("Host") != 1 ||
       !IsLoopbackName(request.get_header_value("Host"))) {
     return Refuse(response, 403, "the map answers only to the hosts 127.0.0.1 and localhost");
   }
-  if (IsFromAnotherSite(request)) return Refuse(response, 403, "the map answers only its own page");
+  const std::optional<std::string> path = AfterSecret(request.path, secret);
+  if (!path) {
+    return Refuse(response, 401,
+                  "This address lacks the map's secret, or has an old one. Open the whole address "
+                  "that `nearfield map` or the demo printed when it started.");
+  }
+  // The page's links are relative, and need the slash.
+  if (path->empty()) return response.set_redirect(absl::StrCat("/", secret, "/"));
+  if (IsFromAnotherSite(request, *path))
+    return Refuse(response, 403, "the map answers only its own page");
   if (request.method != "GET" && request.method != "HEAD") {
     response.set_header("Allow", "GET, HEAD");
     return Refuse(response, 405, "the map is read-only");
   }
 
-  if (request.path.starts_with(kApiPath)) {
-    absl::StatusOr<Reply> reply = api.Get(request.path.substr(kApiPath.size()), request.params);
+  if (path->starts_with(kApiPath)) {
+    absl::StatusOr<Reply> reply = api.Get(path->substr(kApiPath.size()), request.params);
     if (!reply.ok()) {
       return Refuse(response, HttpStatusOf(reply.status().code()),
                     std::string(reply.status().message()));
@@ -96,9 +118,9 @@ void Respond(Api& api, const httplib::Request& request, httplib::Response& respo
     response.body = std::move(reply->body);
     return;
   }
-  const std::string path = request.path == "/" ? "/index.html" : request.path;
+  const std::string file = *path == "/" ? "/index.html" : *path;
   for (const auto& [name, text] : PageFiles()) {
-    if (path == absl::StrCat("/", std::string(name))) {
+    if (file == absl::StrCat("/", std::string(name))) {
       return response.set_content(text.data(), text.size(), ContentTypeOf(name));
     }
   }
@@ -107,7 +129,7 @@ void Respond(Api& api, const httplib::Request& request, httplib::Response& respo
 
 }  // namespace
 
-absl::StatusOr<HttpServer> HttpServer::Listen(Api& api, uint16_t port) {
+absl::StatusOr<HttpServer> HttpServer::Listen(Api& api, uint16_t port, const std::string& secret) {
   auto server = std::make_shared<httplib::Server>();
   server->new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
   server->set_default_headers({{"Cache-Control", "no-store"},
@@ -116,8 +138,8 @@ absl::StatusOr<HttpServer> HttpServer::Listen(Api& api, uint16_t port) {
                                {"Cross-Origin-Resource-Policy", "same-origin"},
                                {"Referrer-Policy", "no-referrer"},
                                {"X-Content-Type-Options", "nosniff"}});
-  server->set_pre_routing_handler([&api](const auto& request, auto& response) {
-    Respond(api, request, response);
+  server->set_pre_routing_handler([&api, secret](const auto& request, auto& response) {
+    Respond(api, secret, request, response);
     return httplib::Server::HandlerResponse::Handled;
   });
   // Bodies are never read, so on a connection that stayed open one would pass for the next request.
@@ -143,7 +165,8 @@ absl::StatusOr<HttpServer> HttpServer::Listen(Api& api, uint16_t port) {
     return absl::FailedPreconditionError(absl::StrCat("cannot listen on ", kLoopback, ":", port,
                                                       ": ", cause, "; choose another --port"));
   }
-  return HttpServer(std::move(server), bound);
+  return HttpServer(std::move(server),
+                    absl::StrCat("http://", kLoopback, ":", bound, "/", secret, "/"));
 }
 
 absl::Status HttpServer::Serve() {

@@ -1,6 +1,7 @@
-// Serves the page and its questions on 127.0.0.1, to no other site's pages.
+// Serves the page and its questions on 127.0.0.1, only under /SECRET/, and to no other site's
+// pages.
 //
-//   absl::StatusOr<HttpServer> server = HttpServer::Listen(api, 7480);
+//   absl::StatusOr<HttpServer> server = HttpServer::Listen(api, 7480, NewSecret());
 //   if (server.ok()) Announce(server->url());
 //   return server.ok() ? server->Serve() : server.status();
 //
@@ -26,19 +27,19 @@ namespace nearfield::map {
 class HttpServer {
  public:
   // Port 0 is any that is free. `api` must outlive the server.
-  static absl::StatusOr<HttpServer> Listen(Api& api, uint16_t port);
+  static absl::StatusOr<HttpServer> Listen(Api& api, uint16_t port, const std::string& secret);
 
-  std::string url() const { return "http://127.0.0.1:" + std::to_string(port_) + "/"; }
+  const std::string& url() const { return url_; }
 
   // Returns only if it fails.
   absl::Status Serve();
 
  private:
-  HttpServer(std::shared_ptr<httplib::Server> server, int port)
-      : server_(std::move(server)), port_(port) {}
+  HttpServer(std::shared_ptr<httplib::Server> server, std::string url)
+      : server_(std::move(server)), url_(std::move(url)) {}
 
   std::shared_ptr<httplib::Server> server_;
-  int port_;
+  std::string url_;
 };
 
 }  // namespace nearfield::map

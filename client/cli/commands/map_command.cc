@@ -11,8 +11,10 @@
 #include "absl/strings/str_cat.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/forms.h"
+#include "client/cli/text/escaping.h"
 #include "client/map/api.h"
 #include "client/map/http_server.h"
+#include "client/map/secret.h"
 
 namespace nearfield::cli {
 namespace {
@@ -27,6 +29,16 @@ std::optional<uint16_t> ParsePort(absl::string_view text) {
 
 constexpr Form<uint16_t> kPort = {"PORT", "a port from 0 to 65535", ParsePort};
 
+// A user with no home folder to write in, as in a container, still gets a map.
+std::string Secret() {
+  const absl::StatusOr<std::string> kept = map::KeptSecret();
+  if (kept.ok()) return *kept;
+  PrintNotice(
+      absl::StrCat("the address works only until the map stops, since its secret cannot be kept: ",
+                   Printable(std::string(kept.status().message()))));
+  return map::NewSecret();
+}
+
 class Map : public Command {
  public:
   void Declare(Syntax& syntax) override {
@@ -40,9 +52,10 @@ class Map : public Command {
 
   absl::Status Run(const Client& client, Output& out) override {
     map::Api api(client, tag_names_);
+    const std::string secret = Secret();
     absl::StatusOr<map::HttpServer> server =
-        map::HttpServer::Listen(api, port_.value_or(kUsualPort));
-    if (!server.ok() && !port_) server = map::HttpServer::Listen(api, 0);
+        map::HttpServer::Listen(api, port_.value_or(kUsualPort), secret);
+    if (!server.ok() && !port_) server = map::HttpServer::Listen(api, 0, secret);
     if (!server.ok()) return server.status();
 
     if (isatty(STDOUT_FILENO) != 0) {

@@ -36,10 +36,12 @@ function noticeOfFailure({ status, message }, { server, feed }) {
         text: "The demo or the command that served this page has ended. To go on, run it again.",
         command: "nearfield map",
       };
+    case 401:
+      return { title: "This address is out of date", text: message };
     case 403:
       return {
         title: `${server} refuses the map`,
-        text: `${message}. Start the map with a --token that may read.`,
+        text: `${message}. Start the map with a token that may read, in NEARFIELD_TOKEN.`,
       };
     case 404:
       return {

@@ -7,6 +7,8 @@ import { test as it } from "node:test";
 import { pathOf, start, startMap, startServer } from "./programs.js";
 
 const portOf = (map) => Number(new URL(map.url).port);
+const lineFor = (map, method, target) =>
+  `${method} ${new URL(map.url).pathname}${target.slice(1)} HTTP/1.1`;
 
 /** Sends exactly these lines, and returns all that comes back. */
 async function send(map, ...lines) {
@@ -22,11 +24,11 @@ async function send(map, ...lines) {
 
 async function setUp(test) {
   const server = await startServer(test);
-  server.fill("secret", "x,y", ["1,1"]);
+  server.fill("arena", "x,y", ["1,1"]);
   const map = await startMap(test, server);
   const host = `Host: ${new URL(map.url).host}`;
   const status = async (target, ...headers) =>
-    Number((await send(map, `GET ${target} HTTP/1.1`, ...headers)).split(" ")[1]);
+    Number((await send(map, lineFor(map, "GET", target), ...headers)).split(" ")[1]);
   return { server, map, host, status };
 }
 
@@ -61,7 +63,7 @@ it("answers only its own page", async (test) => {
 it("sends its policy with every reply", async (test) => {
   const { map, host } = await setUp(test);
   for (const target of ["/", "/icon.svg", "/api/worlds", "/absent"]) {
-    const reply = await send(map, `GET ${target} HTTP/1.1`, host);
+    const reply = await send(map, lineFor(map, "GET", target), host);
     assert.match(reply, /^Content-Security-Policy: default-src 'none'; script-src 'self';/m);
     assert.match(reply, /^X-Content-Type-Options: nosniff/m);
     assert.doesNotMatch(reply, /unsafe-|Access-Control-Allow/);
@@ -71,25 +73,25 @@ it("sends its policy with every reply", async (test) => {
 it("is read-only, and never takes a body for a request", async (test) => {
   const { map, host } = await setUp(test);
   for (const method of ["POST", "PUT", "DELETE", "PATCH", "OPTIONS"]) {
-    assert.match(await send(map, `${method} /api/worlds HTTP/1.1`, host), /^HTTP\/1.1 405/);
+    assert.match(await send(map, lineFor(map, method, "/api/worlds"), host), /^HTTP\/1.1 405/);
   }
-  const body = `GET /api/worlds HTTP/1.1\r\n${host}`;
-  assert.match(await send(map, body), /secret/);
+  const body = `${lineFor(map, "GET", "/api/worlds")}\r\n${host}`;
+  assert.match(await send(map, body), /arena/);
   const length = `Content-Length: ${body.length + 4}`;
-  const reply = await send(map, "POST / HTTP/1.1", "Host: other.test", length, "", body);
-  assert.doesNotMatch(reply, /secret/);
+  const reply = await send(map, lineFor(map, "POST", "/"), "Host: other.test", length, "", body);
+  assert.doesNotMatch(reply, /arena/);
 });
 
 it("refuses bad questions and goes on", async (test) => {
   const { host, status } = await setUp(test);
-  const frame = "/api/frame?world=secret&crowd=1";
+  const frame = "/api/frame?world=arena&crowd=1";
   for (const bad of ["", "&box=0,0,9,9&grid=0,1", "&box=0,0,9,9&grid=1e9,1e9",
     "&box=0,0,0,9&grid=1,1", "&box=nan,0,9,9&grid=1,1", "&box=-1e308,0,1e308,9&grid=1,1"]) {
     assert.equal(await status(frame + bad, host), 400, bad);
   }
-  assert.equal(await status("/api/query?world=secret&circle=0,0,-1", host), 400);
+  assert.equal(await status("/api/query?world=arena&circle=0,0,-1", host), 400);
   assert.equal(await status("/api/world?world=%ff", host), 400);
-  for (const absent of ["/api/world?world=absent", "/api/drop?world=secret", "/../api.cc"]) {
+  for (const absent of ["/api/world?world=absent", "/api/drop?world=arena", "/../api.cc"]) {
     assert.equal(await status(absent, host), 404, absent);
   }
   assert.equal(await status(`${frame}&box=0,0,9,9&grid=1,1`, host), 200);
@@ -107,7 +109,7 @@ it("answers while several browsers hold idle connections", async (test) => {
 it("moves off its usual port if that is taken, but not off one asked for", async (test) => {
   const server = await startServer(test);
   const words = ["--server", server.address, "map"];
-  const another = () => start(test, pathOf("nearfield"), words, {}).printed(/:(\d+)\/\n/);
+  const another = () => start(test, pathOf("nearfield"), words, {}).printed(/:(\d+)\//);
   const [first, second] = [await another(), await another()];
   assert.notEqual(second, first);
 

@@ -15,6 +15,9 @@ export const pathOf = (program) =>
 
 const inherited = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !name.startsWith("NEARFIELD_")));
+// Maps keep their secret here, and not in the user's home.
+inherited.XDG_STATE_HOME = mkdtempSync(join(tmpdir(), "nearfield-state-"));
+process.on("exit", () => rmSync(inherited.XDG_STATE_HOME, { recursive: true, force: true }));
 
 /** Tries `check` until it stops throwing, and returns what it then gives. */
 export async function eventually(check) {
@@ -76,9 +79,10 @@ export async function startServer(test, flags = ["--in-memory"], listen = "127.0
   return server;
 }
 
-export async function startMap(test, server, flags = []) {
-  const map = start(test, pathOf("nearfield"), ["--server", server.address, "map", ...flags]);
-  map.url = await map.printed(/^(http:\/\/127\.0\.0\.1:\d+\/)\n$/);
+export async function startMap(test, server, flags = [], variables = undefined) {
+  const words = ["--server", server.address, "map", ...flags];
+  const map = start(test, pathOf("nearfield"), words, variables);
+  map.url = await map.printed(/^(http:\/\/127\.0\.0\.1:\d+\/[0-9a-f]{32}\/)\n$/);
   return map;
 }
 

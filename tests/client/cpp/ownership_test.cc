@@ -113,7 +113,8 @@ TEST_F(Ownership, MistakesSayWhatWasExpectedAndChangeNothing) {
   EXPECT_THAT(ann.Remove(1, {.priority = 1}), Fails(Code::kInvalidArgument, "not stepped"));
   EXPECT_THAT(ann.Commit(), Fails(Code::kFailedPrecondition, "only a worker"));
   ASSERT_OK(ann.HandOver({1}, "nobody"));
-  EXPECT_THAT(ann.Flush(), Fails(Code::kInvalidArgument, "nobody"));
+  ASSERT_OK(ann.Flush());
+  EXPECT_EQ(ann.TakeOutcome().refused, Ids{1});
   EXPECT_EQ(OwnedBy("ann"), Ids{1});
 
   EXPECT_THAT(world_.OpenWriter({.name = "\xff"}).AwaitOpen(),

@@ -111,10 +111,13 @@ class Ownership(Scenario):
         wait_until(lambda: not any(world.owned().values()), "both have lapsed")
         self.assertEqual(world.ids(), ["0"])
 
-    def test_a_handover_to_a_stranger_breaks_the_writer(self):
-        writer = self.create().writer()
-        with self.assertFails("INVALID_ARGUMENT", "nobody"):
-            writer.apply(put([1], own=True), change("hand_over", [1], to="nobody"))
+    def test_an_owner_must_be_known_but_need_own_nothing(self):
+        world = self.create()
+        world.apply(put([1]))
+        world.writer("north")
+        self.assertEqual(world.neighbors(radius=1, owner="north", columns=[])["neighborhoods"], [])
+        with self.assertFails("NOT_FOUND", "nroth"):
+            world.neighbors(radius=1, owner="nroth", columns=[])
 
 
 class CutConnections(Scenario):

@@ -14,6 +14,7 @@ namespace nearfield::server {
 namespace {
 
 constexpr int kBinary = 1;
+constexpr std::string_view kReadOnly = "25006";
 
 // Whatever the database's defaults are, a commit must be durable, and a statement must see what was
 // committed while it waited for a lock. A large world may take any time to read or to write.
@@ -37,11 +38,15 @@ std::string OneLine(std::string text) {
   return text;
 }
 
-absl::Status FailureOf(const PGresult* result) {
+std::string_view StateOf(const PGresult* result) {
   const char* const state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+  return state != nullptr ? state : "";
+}
+
+absl::Status FailureOf(const PGresult* result) {
   const char* const primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
   const std::string message = OneLine(primary != nullptr ? primary : PQresultErrorMessage(result));
-  const std::string_view code = state != nullptr ? state : "";
+  const std::string_view code = StateOf(result);
   if (code == "55P03") return absl::DeadlineExceededError(message);
   if (code == "53100") return absl::ResourceExhaustedError("the disk is full");
   if (code == "XX001" || code == "XX002") return absl::DataLossError(message);
@@ -165,6 +170,9 @@ absl::Status PostgresConnection::Exchange(const char* sql,
     const ExecStatusType kind = PQresultStatus(result.get());
     if (kind == PGRES_SINGLE_TUPLE) {
       visit(Row(result.get()));
+    } else if (StateOf(result.get()) == kReadOnly) {
+      // libpq looks for the host that takes writes only when it connects.
+      return Disconnect(std::string(FailureOf(result.get()).message()));
     } else if (kind != PGRES_TUPLES_OK && kind != PGRES_COMMAND_OK) {
       status.Update(FailureOf(result.get()));
     }

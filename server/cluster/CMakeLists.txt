@@ -14,7 +14,7 @@ add_library(nearfield_etcd_proto etcd.pb.cc etcd.grpc.pb.cc)
 target_include_directories(nearfield_etcd_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(nearfield_etcd_proto PUBLIC gRPC::grpc++ protobuf::libprotobuf)
 
-add_library(nearfield_cluster etcd.cc membership.cc placement.cc)
+add_library(nearfield_cluster etcd.cc etcd_link.cc membership.cc placement.cc)
 nearfield_defaults(nearfield_cluster)
 target_link_libraries(nearfield_cluster
   PUBLIC nearfield_world

@@ -2,16 +2,13 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <chrono>
 #include <fstream>
-#include <mutex>
 #include <system_error>
 #include <utility>
 
-#include "absl/functional/function_ref.h"
 #include "etcd.grpc.pb.h"
-#include "grpcpp/create_channel.h"
 #include "grpcpp/security/credentials.h"
+#include "server/cluster/etcd_link.h"
 #include "server/world/checks.h"
 
 namespace nearfield::server {
@@ -19,13 +16,12 @@ namespace {
 
 namespace pb = etcdserverpb;
 
-using Channel = std::shared_ptr<grpc::Channel>;
-using Context = grpc::ClientContext;
+using Channel = EtcdLink::Channel;
+using Context = EtcdLink::Context;
 
 // By default etcd allows a transaction 128 operations, counting those of one nested in it.
 constexpr size_t kMostInTransaction = 100;
 constexpr int64_t kMostInPage = 10'000;
-constexpr absl::Duration kPatience = absl::Seconds(3);
 
 absl::Status ReadPem(std::string_view flag, const std::string& path, std::string& pem) {
   if (path.empty()) return absl::OkStatus();
@@ -62,116 +58,6 @@ pb::PutRequest& AddPut(pb::TxnRequest& transaction, const std::string& key,
 
 }  // namespace
 
-// Chooses the endpoint and the token for each call.
-class Etcd::Link {
- public:
-  using Body = absl::FunctionRef<grpc::Status(const Channel&, Context&)>;
-
-  Link(EtcdOptions options, const std::shared_ptr<grpc::ChannelCredentials>& credentials,
-       absl::Duration renewal_patience)
-      : options_(std::move(options)), renewal_patience_(renewal_patience) {
-    grpc::ChannelArguments arguments;
-    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-    arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-    arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 500);
-    arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1'000);
-    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);
-    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 5'000);
-    arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-    arguments.SetMaxReceiveMessageSize(-1);
-    for (const std::string& endpoint : options_.endpoints) {
-      channels_.push_back(grpc::CreateCustomChannel("dns:///" + endpoint, credentials, arguments));
-    }
-  }
-
-  absl::Duration renewal_patience() const { return renewal_patience_; }
-
-  // A call with endless patience is the watch, of which there is one at a time.
-  absl::Status Call(absl::Duration patience, Body body) {
-    std::unique_lock lock(mutex_);
-    const size_t endpoint = current_;
-    std::string token = token_;
-    lock.unlock();
-    if (token.empty() && !options_.user.empty()) {
-      NEARFIELD_TRY(Review(endpoint, LogIn(channels_[endpoint], token)));
-    }
-    Context context;
-    if (!token.empty()) context.AddMetadata("token", token);
-    // Otherwise a member that is cut off from the others would keep a watch open, and silent.
-    context.AddMetadata("hasleader", "true");
-    if (patience != absl::InfiniteDuration()) {
-      context.set_deadline(DeadlineIn(patience));
-      return Review(endpoint, body(channels_[endpoint], context));
-    }
-    lock.lock();
-    watch_ = &context;
-    if (stopped_ || endpoint != current_) context.TryCancel();
-    lock.unlock();
-    const grpc::Status status = body(channels_[endpoint], context);
-    lock.lock();
-    watch_ = nullptr;
-    lock.unlock();
-    return Review(endpoint, status);
-  }
-
-  template <typename Service, typename Request, typename Response>
-  absl::Status Call(grpc::Status (Service::*method)(Context*, const Request&, Response*),
-                    const Request& request, Response& response) {
-    return Call(kPatience, [&](const Channel& channel, Context& context) {
-      return (Service(channel).*method)(&context, request, &response);
-    });
-  }
-
-  void StopWatching() {
-    const std::lock_guard lock(mutex_);
-    stopped_ = true;
-    if (watch_ != nullptr) watch_->TryCancel();
-  }
-
- private:
-  static std::chrono::system_clock::time_point DeadlineIn(absl::Duration patience) {
-    return std::chrono::system_clock::now() + absl::ToChronoMilliseconds(patience);
-  }
-
-  grpc::Status LogIn(const Channel& channel, std::string& token) {
-    pb::AuthenticateRequest request;
-    request.set_name(options_.user);
-    request.set_password(options_.password);
-    pb::AuthenticateResponse response;
-    Context context;
-    context.set_deadline(DeadlineIn(kPatience));
-    grpc::Status status = pb::Auth::Stub(channel).Authenticate(&context, request, &response);
-    const std::lock_guard lock(mutex_);
-    token = token_ = response.token();
-    return status;
-  }
-
-  absl::Status Review(size_t endpoint, const grpc::Status& status) {
-    if (status.ok()) return absl::OkStatus();
-    const grpc::StatusCode code = status.error_code();
-    const std::lock_guard lock(mutex_);
-    if (code != grpc::UNAVAILABLE && code != grpc::DEADLINE_EXCEEDED && code != grpc::CANCELLED) {
-      // etcd has several codes for a token that is out of date.
-      token_.clear();
-    } else if (endpoint == current_ && channels_.size() > 1) {
-      current_ = (current_ + 1) % channels_.size();
-      if (watch_ != nullptr) watch_->TryCancel();
-    }
-    return absl::UnavailableError(
-        Text("etcd at ", options_.endpoints[endpoint], ": ", status.error_message()));
-  }
-
-  const EtcdOptions options_;
-  const absl::Duration renewal_patience_;
-  std::vector<Channel> channels_;
-
-  std::mutex mutex_;
-  size_t current_ = 0;
-  std::string token_;
-  Context* watch_ = nullptr;
-  bool stopped_ = false;
-};
-
 absl::StatusOr<std::unique_ptr<Etcd>> Etcd::Open(EtcdOptions options, absl::Duration patience) {
   grpc::SslCredentialsOptions tls;
   NEARFIELD_TRY(ReadPem("--etcd-ca", options.ca, tls.pem_root_certs));
@@ -180,12 +66,14 @@ absl::StatusOr<std::unique_ptr<Etcd>> Etcd::Open(EtcdOptions options, absl::Dura
   const auto credentials =
       options.ca.empty() ? grpc::InsecureChannelCredentials() : grpc::SslCredentials(tls);
   std::string prefix = options.prefix.ends_with('/') ? options.prefix : options.prefix + '/';
-  return std::unique_ptr<Etcd>(new Etcd(
-      std::move(prefix), std::make_unique<Link>(std::move(options), credentials, patience)));
+  auto link = std::make_unique<EtcdLink>(std::move(options), credentials);
+  return std::unique_ptr<Etcd>(new Etcd(std::move(prefix), std::move(link), patience));
 }
 
-Etcd::Etcd(std::string prefix, std::unique_ptr<Link> link)
-    : prefix_(std::move(prefix)), link_(std::move(link)) {}
+Etcd::Etcd(std::string prefix, std::unique_ptr<EtcdLink> link, absl::Duration patience)
+    : prefix_(std::move(prefix)),
+      link_(std::move(link)),
+      patience_(std::min(patience, EtcdLink::kPatience)) {}
 
 Etcd::~Etcd() = default;
 
@@ -210,7 +98,7 @@ absl::StatusOr<Etcd::Granted> Etcd::Renew(uint64_t lease) {
     if (answered) return grpc::Status::OK;
     return status.ok() ? grpc::Status(grpc::UNAVAILABLE, "a renewal got no answer") : status;
   };
-  NEARFIELD_TRY(link_->Call(link_->renewal_patience(), renew));
+  NEARFIELD_TRY(link_->CallOne(patience_, renew));
   return Granted{lease, absl::Seconds(std::max<int64_t>(response.ttl(), 0))};
 }
 
@@ -221,12 +109,19 @@ absl::Status Etcd::Revoke(uint64_t lease) {
   return link_->Call(&pb::Lease::Stub::LeaseRevoke, request, response);
 }
 
-absl::StatusOr<bool> Etcd::Has(const std::string& key) {
+absl::StatusOr<Etcd::Found> Etcd::Get(const std::string& key) {
   pb::RangeRequest request;
   request.set_key(prefix_ + key);
   pb::RangeResponse response;
-  NEARFIELD_TRY(link_->Call(&pb::KV::Stub::Range, request, response));
-  return !response.kvs().empty();
+  NEARFIELD_TRY(link_->CallOne(patience_, [&](const Channel& channel, Context& context) {
+    return pb::KV::Stub(channel).Range(&context, request, &response);
+  }));
+  Found found = {.entry = {key}, .term = response.header().raft_term()};
+  for (const pb::KeyValue& pair : response.kvs()) {
+    found.entry = {key, pair.value(), pair.mod_revision()};
+    found.lease = pair.lease();
+  }
+  return found;
 }
 
 absl::Status Etcd::Put(const std::string& key, const std::string& value, uint64_t lease) {
@@ -234,6 +129,28 @@ absl::Status Etcd::Put(const std::string& key, const std::string& value, uint64_
   AddPut(request, prefix_ + key, value).set_lease(lease);
   pb::TxnResponse response;
   return link_->Call(&pb::KV::Stub::Txn, request, response);
+}
+
+absl::Status Etcd::SetValue(const std::string& key, const std::string& value) {
+  pb::TxnRequest request;
+  AddPut(request, prefix_ + key, value).set_ignore_lease(true);
+  pb::TxnResponse response;
+  return link_->Call(&pb::KV::Stub::Txn, request, response);
+}
+
+absl::Status Etcd::SetLease(const std::string& key, uint64_t from, uint64_t to) {
+  pb::TxnRequest request;
+  pb::Compare& compare = *request.add_compare();
+  compare.set_key(prefix_ + key);
+  compare.set_target(pb::Compare::LEASE);
+  compare.set_lease(from);
+  pb::PutRequest& put = AddPut(request, prefix_ + key, "");
+  put.set_ignore_value(true);
+  put.set_lease(to);
+  pb::TxnResponse response;
+  NEARFIELD_TRY(link_->Call(&pb::KV::Stub::Txn, request, response));
+  return response.succeeded() ? absl::OkStatus()
+                              : absl::UnavailableError("etcd has another lease for this node");
 }
 
 absl::StatusOr<Etcd::Swapped> Etcd::Swap(std::span<const Entry> entries, const std::string& guard) {
@@ -291,7 +208,7 @@ absl::Status Etcd::Follow(const Follower& follower) {
   request.mutable_create()->set_key(prefix_);
   request.mutable_create()->set_range_end(EndOf(prefix_));
   request.mutable_create()->set_start_revision(*revision + 1);
-  return link_->Call(absl::InfiniteDuration(), [&](const Channel& channel, Context& context) {
+  return link_->Watch([&](const Channel& channel, Context& context) {
     pb::Watch::Stub stub(channel);
     const auto stream = stub.Watch(&context);
     stream->Write(request);

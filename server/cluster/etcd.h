@@ -4,8 +4,9 @@
 //   wait);
 //   (*etcd)->Follow([&](std::span<const Entry> entries, bool afresh) { ... });
 //
-// It talks to one endpoint at a time, and turns to the next when a call fails. Every failure is
-// UNAVAILABLE, with the endpoint and the cause. Thread-safe.
+// It talks to one member at a time. When that one fails or is silent, it ends every call there and
+// turns to the next. It logs in whenever etcd refuses a call, and makes the call again. Every
+// failure is UNAVAILABLE, with the endpoint and the cause. Thread-safe.
 
 #pragma once
 
@@ -43,6 +44,8 @@ struct Entry {
   friend bool operator==(const Entry&, const Entry&) = default;
 };
 
+class EtcdLink;
+
 class Etcd {
  public:
   struct Granted {
@@ -50,23 +53,38 @@ class Etcd {
     absl::Duration ttl;  // 0 if it has lapsed.
   };
 
+  // A key as a quorum of etcd's members had it, at some moment during the call.
+  struct Found {
+    Entry entry;
+    uint64_t lease = 0;
+    uint64_t term = 0;  // It rises with each new leader.
+  };
+
   struct Swapped {
     size_t count = 0;
     int64_t revision = 0;  // Of the last that took effect.
   };
 
-  // Fails only on files that cannot be read. A renewal is given up after `patience`.
+  // Fails only on files that cannot be read. `patience` is that of Renew and Get.
   static absl::StatusOr<std::unique_ptr<Etcd>> Open(EtcdOptions options, absl::Duration patience);
   ~Etcd();
 
-  absl::StatusOr<Granted> Grant(absl::Duration ttl);
+  // These two try one member only, and soon give up, so they are what finds that it has stalled.
+  // A leader that has been replaced may still answer a renewal, but never a Get.
   absl::StatusOr<Granted> Renew(uint64_t lease);
+  absl::StatusOr<Found> Get(const std::string& key);
+
+  absl::StatusOr<Granted> Grant(absl::Duration ttl);
   absl::Status Revoke(uint64_t lease);
 
-  absl::StatusOr<bool> Has(const std::string& key);
-
-  // The key goes when the lease does, or for 0, never.
+  // The key goes when the lease does.
   absl::Status Put(const std::string& key, const std::string& value, uint64_t lease);
+
+  // Keeps the key's lease, and fails if it is absent.
+  absl::Status SetValue(const std::string& key, const std::string& value);
+
+  // Fails unless the key has the lease `from`.
+  absl::Status SetLease(const std::string& key, uint64_t from, uint64_t to);
 
   // Writes each entry whose key is still at the entry's revision, which is 0 for an absent key.
   // Writes none unless the key `guard` exists. After a failure, any may yet take effect.
@@ -80,15 +98,14 @@ class Etcd {
   void StopFollowing();
 
  private:
-  class Link;
-
-  Etcd(std::string prefix, std::unique_ptr<Link> link);
+  Etcd(std::string prefix, std::unique_ptr<EtcdLink> link, absl::Duration patience);
 
   // Returns the revision at which they were read.
   absl::StatusOr<int64_t> ReadAll(std::vector<Entry>& entries);
 
   const std::string prefix_;
-  const std::unique_ptr<Link> link_;
+  const std::unique_ptr<EtcdLink> link_;
+  const absl::Duration patience_;
 };
 
 }  // namespace nearfield::server

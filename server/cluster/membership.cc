@@ -1,6 +1,5 @@
 #include "server/cluster/membership.h"
 
-#include <algorithm>
 #include <chrono>
 #include <utility>
 #include <vector>
@@ -12,7 +11,6 @@ namespace nearfield::server {
 namespace {
 
 constexpr absl::Duration kRetryAfter = absl::Milliseconds(100);
-constexpr const char* kFounded = "founded";
 
 }  // namespace
 
@@ -33,7 +31,7 @@ void Membership::Start(std::string address, Hooks hooks) {
 
 absl::StatusOr<size_t> Membership::Carry(std::span<const Entry> plan) {
   const NodeId self = Look()->self;
-  const absl::StatusOr<Etcd::Swapped> swapped = etcd_->Swap(plan, Placement::KeyOf(self));
+  const absl::StatusOr<Etcd::Swapped> swapped = etcd_.Swap(plan, Placement::KeyOf(self));
   NEARFIELD_TRY(swapped.status());
   AwaitRevision(swapped->revision);
   return swapped->count;
@@ -49,7 +47,7 @@ absl::Status Membership::Announce(const absl::Status& store) {
   member_.ailment = std::string(store.message());
   const NodeId self = Look()->self;
   if (self == kNoNode) return absl::OkStatus();
-  return etcd_->Put(Placement::KeyOf(self), Placement::ValueOf(member_), self);
+  return etcd_.SetValue(Placement::KeyOf(self), Placement::ValueOf(member_));
 }
 
 absl::Status Membership::Drain() {
@@ -57,7 +55,7 @@ absl::Status Membership::Drain() {
   member_.draining = true;
   NEARFIELD_TRY(Look()->Check());
   const NodeId self = Look()->self;
-  NEARFIELD_TRY(etcd_->Put(Placement::KeyOf(self), Placement::ValueOf(member_), self));
+  NEARFIELD_TRY(etcd_.SetValue(Placement::KeyOf(self), Placement::ValueOf(member_)));
   std::shared_lock reading(mutex_);
   const bool seen = followed_.wait_for(reading, std::chrono::seconds(3),
                                        [&] { return standing_.placement.IsDraining(self); });
@@ -67,20 +65,18 @@ absl::Status Membership::Drain() {
 void Membership::Leave() {
   renewer_.Stop();
   rescuer_.Stop();
-  etcd_->StopFollowing();
+  etcd_.StopFollowing();
   follower_.Stop();
   std::unique_lock writing(mutex_);
   const bool running = standing_.lease->Running();
   standing_.lease->End();
-  const NodeId self = standing_.self;
   writing.unlock();
   // If this fails, the lease runs out by itself.
-  if (running) etcd_->Revoke(self).IgnoreError();
+  if (running) etcd_.Revoke(lease_).IgnoreError();
 }
 
 absl::Duration Membership::Renew() {
   if (!Look()->lease->Running()) Lapse();
-  if (NodeLease::Now() < rejoin_at_) return kRetryAfter;
   const bool joined = Look()->self != kNoNode;
   const absl::Status status = joined ? Prolong() : Join();
   Report(status);
@@ -89,71 +85,65 @@ absl::Duration Membership::Renew() {
 }
 
 absl::Status Membership::Join() {
+  const absl::StatusOr<Etcd::Found> before = etcd_.Get(Placement::KeyOf(kNoNode));
+  NEARFIELD_TRY(before.status());
   const std::lock_guard alone(joining_);
   const absl::Time sent = NodeLease::Now();
-  const absl::StatusOr<Etcd::Granted> granted = etcd_->Grant(lease_time_);
-  // It may be losing its data once more.
-  if (!granted.ok()) found_at_.reset();
+  const absl::StatusOr<Etcd::Granted> granted = etcd_.Grant(lease_time_);
   NEARFIELD_TRY(granted.status());
-  ttl_ = granted->ttl;
-  // After the grant, so that the Put fails if etcd loses its data from here on.
-  NEARFIELD_TRY(Found());
   const NodeId self = granted->lease;
-  NEARFIELD_TRY(etcd_->Put(Placement::KeyOf(self), Placement::ValueOf(member_), self));
-  spdlog::info("joined the cluster at {}, with lease {:x}", member_.address, self);
+  NEARFIELD_TRY(etcd_.Put(Placement::KeyOf(self), Placement::ValueOf(member_), self));
+  spdlog::info("joined the cluster at {}, as node {:x}", member_.address, self);
+  lease_ = self;
+  term_ = before->term;
+  leased_ = true;
   const std::lock_guard writing(mutex_);
   standing_.self = self;
+  standing_.lease_time = granted->ttl;
   standing_.lease = std::make_shared<NodeLease>();
   standing_.lease->Extend(sent, granted->ttl);
-  delisted_ = false;
-  leased_ = true;
   return absl::OkStatus();
 }
 
-// An etcd that has lost its data has forgotten leases under which nodes may still be answering. So
-// nobody joins an empty one until a whole lease after it was seen to be empty.
-absl::Status Membership::Found() {
-  const absl::StatusOr<bool> founded = etcd_->Has(kFounded);
-  NEARFIELD_TRY(founded.status());
-  if (!*founded) {
-    if (!found_at_) found_at_ = in_use_() ? NodeLease::Now() + ttl_ : absl::InfinitePast();
-    if (const absl::Time now = NodeLease::Now(); now < *found_at_) {
-      rejoin_at_ = std::min(*found_at_, now + ttl_ / 4);
-      return absl::UnavailableError(
-          "etcd knows nothing of this cluster, so its earlier leases must first run out");
-    }
-    NEARFIELD_TRY(etcd_->Put(kFounded, "", /*lease=*/0));
-  }
-  found_at_.reset();
-  return absl::OkStatus();
-}
-
+// A leader whose disk has stalled goes on renewing leases after it has been replaced, and when it
+// wakes it revokes those that were renewed elsewhere. So a renewal counts only if a read then shows
+// that etcd has had one leader since it granted the lease.
 absl::Status Membership::Prolong() {
-  const NodeId self = Look()->self;
+  const std::string key = Placement::KeyOf(Look()->self);
   const absl::Time sent = NodeLease::Now();
-  const absl::StatusOr<Etcd::Granted> renewed = etcd_->Renew(self);
+  absl::StatusOr<Etcd::Granted> renewed = etcd_.Renew(lease_);
   NEARFIELD_TRY(renewed.status());
-  const bool running = Look()->lease->Running();
-  if (!running) Lapse();
+  const absl::StatusOr<Etcd::Found> own = etcd_.Get(key);
+  NEARFIELD_TRY(own.status());
+  if (!own->entry.value) {
+    Lapse();
+    const std::lock_guard writing(mutex_);
+    standing_.self = kNoNode;
+    return absl::UnavailableError("etcd has ended this node's lease");
+  }
+  if (own->term != term_ || own->lease != lease_ || renewed->ttl == absl::ZeroDuration()) {
+    renewed = Replace(*own);
+    NEARFIELD_TRY(renewed.status());
+  }
+  if (!Look()->lease->Running()) Lapse();
 
-  std::unique_lock writing(mutex_);
-  if (renewed->ttl > absl::ZeroDuration() && !delisted_) {
-    // etcd gives every lease its whole time again when it comes back, so this is still the same
-    // node, and holds the same worlds.
-    if (!std::exchange(leased_, true)) standing_.lease = std::make_shared<NodeLease>();
-    standing_.lease->Extend(sent, renewed->ttl);
-    return absl::OkStatus();
-  }
-  standing_.self = kNoNode;
-  writing.unlock();
-  // An etcd that ends a lease early has lost its data. Other nodes may not know that yet, and must
-  // not find their worlds given away while they serve them.
-  if (running) {
-    rejoin_at_ = NodeLease::Now() + ttl_;
-    found_at_ = rejoin_at_;
-  }
-  Lapse();
-  return absl::UnavailableError("etcd has ended this node's lease");
+  const std::lock_guard writing(mutex_);
+  // Its key has never gone, so even after a lapse this is the same node, with the same worlds.
+  if (!std::exchange(leased_, true)) standing_.lease = std::make_shared<NodeLease>();
+  standing_.lease->Extend(sent, renewed->ttl);
+  return absl::OkStatus();
+}
+
+// Gives the node's key a lease that no earlier leader knows.
+absl::StatusOr<Etcd::Granted> Membership::Replace(const Etcd::Found& own) {
+  // A try that fails may yet take effect, and the old lease would then hold nothing.
+  term_ = 0;
+  absl::StatusOr<Etcd::Granted> granted = etcd_.Grant(lease_time_);
+  NEARFIELD_TRY(granted.status());
+  NEARFIELD_TRY(etcd_.SetLease(own.entry.key, own.lease, granted->lease));
+  lease_ = granted->lease;
+  term_ = own.term;
+  return granted;
 }
 
 void Membership::Lapse() {
@@ -165,7 +155,7 @@ void Membership::Lapse() {
 }
 
 absl::Duration Membership::Follow() {
-  const absl::Status ended = etcd_->Follow([&](std::span<const Entry> entries, bool afresh) {
+  const absl::Status ended = etcd_.Follow([&](std::span<const Entry> entries, bool afresh) {
     Placement fresh;
     if (afresh) {
       for (const Entry& entry : entries) fresh.Apply(entry);
@@ -179,7 +169,7 @@ absl::Duration Membership::Follow() {
       for (const Entry& entry : entries) placement.Apply(entry);
     }
     if (listed && placement.FindMember(standing_.self) == nullptr) {
-      delisted_ = true;
+      standing_.lease->End();
       renewer_.Wake();
     }
     writing.unlock();
@@ -188,7 +178,7 @@ absl::Duration Membership::Follow() {
     hooks_.on_change();
   });
   spdlog::debug("reading the placement again: {}", std::string(ended.message()));
-  // Renewals need no right to read, so they would not show why the node cannot join.
+  // Renewals read one key only, so they may not show why the node cannot join.
   if (!Look()->Check().ok()) Report(ended);
   return 2 * kRetryAfter;
 }

@@ -10,10 +10,10 @@
 
 #include <condition_variable>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <shared_mutex>
 #include <span>
 #include <string>
@@ -32,7 +32,8 @@ struct Standing {
   Placement placement;
   NodeId self = kNoNode;
   std::shared_ptr<NodeLease> lease = std::make_shared<NodeLease>();  // A new one after each lapse.
-  absl::Status trouble;  // Why etcd last failed, unless it has worked since.
+  absl::Duration lease_time;  // As etcd grants it, which may be more than was asked for.
+  absl::Status trouble;       // Why etcd last failed, unless it has worked since.
 
   // Whether the node may act on `placement`. If not, UNAVAILABLE with the cause.
   absl::Status Check() const;
@@ -59,9 +60,7 @@ class Membership {
     const Standing& standing_;
   };
 
-  // `in_use` says whether any node may be holding a world, without asking etcd. It may block.
-  Membership(std::unique_ptr<Etcd> etcd, absl::Duration lease_time, std::function<bool()> in_use)
-      : etcd_(std::move(etcd)), lease_time_(lease_time), in_use_(std::move(in_use)) {}
+  Membership(Etcd& etcd, absl::Duration lease_time) : etcd_(etcd), lease_time_(lease_time) {}
   ~Membership() { Leave(); }
 
   void Start(std::string address, Hooks hooks);
@@ -85,17 +84,16 @@ class Membership {
  private:
   absl::Duration Renew();
   absl::Status Join();
-  absl::Status Found();
   absl::Status Prolong();
+  absl::StatusOr<Etcd::Granted> Replace(const Etcd::Found& own);
   void Lapse();
   absl::Duration Follow();
   absl::Duration Rescue();
   void AwaitRevision(int64_t revision);
   void Report(const absl::Status& status);
 
-  const std::unique_ptr<Etcd> etcd_;
+  Etcd& etcd_;
   const absl::Duration lease_time_;
-  const std::function<bool()> in_use_;
   Hooks hooks_;
 
   std::mutex joining_;  // Held while the node's own key is written. Guards `member_`.
@@ -103,14 +101,12 @@ class Membership {
 
   // These are the renewer's.
   bool leased_ = false;  // No lapse has been reported since the last renewal.
-  absl::Duration ttl_;   // As etcd grants it, which may be more than was asked for.
-  absl::Time rejoin_at_ = absl::InfinitePast();
-  std::optional<absl::Time> found_at_;  // When the leases that etcd has forgotten are all over.
+  uint64_t lease_ = 0;   // The one that the node's key has.
+  uint64_t term_ = 0;    // etcd's, from before it granted that lease. 0 if it must be replaced.
 
   mutable std::shared_mutex mutex_;
   std::condition_variable_any followed_;
   Standing standing_;
-  bool delisted_ = false;  // The placement has had this node, and no longer does.
 
   Loop renewer_;
   Loop follower_;

@@ -64,7 +64,7 @@ void Placement::Apply(const Entry& entry) {
   const auto [address, state] = Words(*entry.value);
   const std::string rest = entry.value->substr(address.size());
   members_[node] = {std::string(address), state == kDraining,
-                    rest.starts_with(kAiling) ? rest.substr(kAiling.size()) : ""};
+                    rest.starts_with(kAiling) ? rest.substr(kAiling.size()) : "", entry.revision};
 }
 
 void Placement::ApplyPlace(const std::string& world, const Entry& entry) {
@@ -90,6 +90,15 @@ const Member* Placement::FindMember(NodeId node) const {
 const Place* Placement::FindPlace(std::string_view world) const {
   const auto found = places_.find(world);
   return found == places_.end() ? nullptr : &found->second;
+}
+
+NodeId Placement::NodeAt(std::string_view address) const {
+  // By revision, since ids are not in the order of time.
+  std::pair<int64_t, NodeId> latest = {0, kNoNode};
+  for (const auto& [node, member] : members_) {
+    if (member.address == address) latest = std::max(latest, {member.revision, node});
+  }
+  return latest.second;
 }
 
 const Placement::Names& Placement::WorldsOf(NodeId node) const {

@@ -2,9 +2,9 @@
 // for changing that. These are the keys:
 //
 //   nodes/ID       ADDRESS, ADDRESS draining, or ADDRESS ailing CAUSE. It goes with the node's
-//                  lease, whose id is ID.
+//                  lease. ID is that of its first lease.
 //   worlds/NAME    ID of the holder, and then ID of the next, if it has been asked to move.
-//   founded        Empty. No lease is left from before etcd last lost its data.
+//   founded        The cluster's id, which host/pairing.h keeps.
 //
 // A plan is a list of entries for Etcd::Swap, so one made from an old placement does no harm. A
 // world's holder changes only by that holder's own hand, or once it is no longer listed.
@@ -36,6 +36,7 @@ struct Member {
   std::string address;
   bool draining = false;
   std::string ailment;  // Why it cannot use the store. Empty if it can.
+  int64_t revision = 0;
 };
 
 struct Place {
@@ -61,6 +62,9 @@ class Placement {
   // Null if there is none.
   const Member* FindMember(NodeId node) const;
   const Place* FindPlace(std::string_view world) const;
+
+  // Or kNoNode. An earlier run of a server stays listed until its lease lapses, and is passed over.
+  NodeId NodeAt(std::string_view address) const;
 
   const Names& WorldsOf(NodeId node) const;
   size_t CountUnplaced() const;

@@ -13,7 +13,7 @@ target_link_libraries(nearfield_host PUBLIC nearfield_store nearfield_world PRIV
 
 if(NOT NEARFIELD_SANITIZE)
   # What a cluster adds.
-  add_library(nearfield_cluster_host keeper.cc node.cc router.cc)
+  add_library(nearfield_cluster_host keeper.cc node.cc pairing.cc router.cc)
   nearfield_defaults(nearfield_cluster_host)
   target_link_libraries(nearfield_cluster_host
     PUBLIC nearfield_cluster nearfield_host

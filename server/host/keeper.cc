@@ -69,9 +69,10 @@ Keeper::Chores Keeper::Survey() {
   const Placement& placement = now->placement;
   const Placement::Names& given = placement.WorldsOf(now->self);
   const bool standing = now->Check().ok();
+  const bool entitled = standing && pairing_.refusal().ok();
   Chores chores = {.lease = now->lease};
   for (const auto& [world, held] : held_) {
-    if (standing && given.contains(world) && held.tenure->Check().ok()) continue;
+    if (entitled && given.contains(world) && held.tenure->Check().ok()) continue;
     held.tenure->End();
     chores.lost.push_back(world);
   }
@@ -121,7 +122,7 @@ Keeper::Chores Keeper::Survey() {
 
 absl::Status Keeper::Open(const Names& worlds, const std::shared_ptr<const NodeLease>& lease) {
   if (worlds.empty()) return absl::OkStatus();
-  const absl::StatusOr<uint64_t> epoch = store_.NextEpoch();
+  const absl::StatusOr<uint64_t> epoch = pairing_.NextEpoch();
   NEARFIELD_TRY(epoch.status());
   // With the lease still running, any later holder is yet to draw its epoch, and gets a greater.
   if (!lease->Running()) return absl::OkStatus();
@@ -181,6 +182,7 @@ absl::Status Keeper::Close(const Names& worlds) {
   NEARFIELD_TRY(host_.Close(worlds));
   for (const std::string& world : worlds) {
     tenures_.Remove(world);
+    store_.Forget(world);
     held_.erase(world);
   }
   return absl::OkStatus();
@@ -189,7 +191,7 @@ absl::Status Keeper::Close(const Names& worlds) {
 absl::Status Keeper::SeeOff(const Names& worlds) {
   if (worlds.empty()) return absl::OkStatus();
   // With the store down, they could open nowhere, and are better left answering here.
-  NEARFIELD_TRY(store_.NextEpoch().status());
+  NEARFIELD_TRY(store_.Probe());
   NEARFIELD_TRY(Close(worlds));
   return Surrender(worlds, /*removing=*/false);
 }
@@ -244,7 +246,11 @@ absl::Status Keeper::TakeCensus() {
 // A node that is idle would otherwise learn that it has lost the store only by being given a world.
 absl::Status Keeper::Probe(bool suspect) {
   if (suspect || Now() >= next_probe_) {
-    const bool ailed = !std::exchange(probed_, store_.Probe()).ok();
+    absl::Status probed = store_.Probe();
+    // If this fails for want of etcd, the store is none the worse.
+    if (membership_.Look()->Check().ok()) pairing_.Keep().IgnoreError();
+    probed.Update(pairing_.refusal());
+    const bool ailed = !std::exchange(probed_, probed).ok();
     next_probe_ = Now() + (probed_.ok() ? kProbeInterval : kRest);
     if (const std::lock_guard lock(mutex_); ailed && probed_.ok()) setbacks_.clear();
   }
@@ -262,10 +268,11 @@ absl::Status Keeper::TroubleWith(const std::string& world) const {
   return setback != setbacks_.end() ? setback->second.cause : trouble_;
 }
 
-// Logs only the first failure of a run.
+// Logs only the first failure of a run, and each new reason that the database is not the cluster's.
 void Keeper::Report(const absl::Status& status) {
   const std::lock_guard lock(mutex_);
-  if (std::exchange(trouble_, status).ok() && !status.ok()) {
+  const absl::Status before = std::exchange(trouble_, status);
+  if (!status.ok() && (before.ok() || (status != before && status == pairing_.refusal()))) {
     spdlog::warn("worlds cannot open or move at present: {}", std::string(status.message()));
   }
 }

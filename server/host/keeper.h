@@ -21,6 +21,7 @@
 #include "server/cluster/loop.h"
 #include "server/cluster/membership.h"
 #include "server/host/host.h"
+#include "server/host/pairing.h"
 #include "server/host/tenure.h"
 #include "server/store/postgres_store.h"
 
@@ -29,13 +30,14 @@ namespace nearfield::server {
 class Keeper {
  public:
   // It looks for stored worlds that have no place once in every `census_interval`.
-  Keeper(Host& host, Tenures& tenures, PostgresStore& store, Membership& membership,
+  Keeper(Host& host, Tenures& tenures, PostgresStore& store, Etcd& etcd, Membership& membership,
          absl::Duration census_interval)
       : host_(host),
         tenures_(tenures),
         store_(store),
         membership_(membership),
-        census_interval_(census_interval) {}
+        census_interval_(census_interval),
+        pairing_(etcd, membership, store) {}
 
   // Calls `on_open` whenever a world begins to take calls.
   void Start(std::function<void()> on_open);
@@ -96,6 +98,7 @@ class Keeper {
   const absl::Duration census_interval_;
   std::function<void()> on_open_;
 
+  Pairing pairing_;
   std::map<std::string, Held> held_;
   // The revisions of the places that this node has tried to give up. A try that failed may yet take
   // effect, so the world stays closed until its place has another revision.

@@ -24,9 +24,9 @@ Node::Node(Host& host, Tenures& tenures, PostgresStore& store, std::unique_ptr<E
            absl::Duration lease_time)
     : host_(host),
       store_(store),
-      membership_(std::move(etcd), lease_time,
-                  [&store] { return store.HasClaims().value_or(true); }),
-      keeper_(host, tenures, store, membership_, /*census_interval=*/lease_time),
+      etcd_(std::move(etcd)),
+      membership_(*etcd_, lease_time),
+      keeper_(host, tenures, store, *etcd_, membership_, /*census_interval=*/lease_time),
       router_(tenures, store, membership_, keeper_) {}
 
 void Node::Start(const std::string& address, std::function<void()> on_change) {
@@ -90,12 +90,8 @@ absl::StatusOr<NodeId> Node::ChooseNext(const std::string& world,
     }
     return absl::FailedPreconditionError("no other node takes worlds; start one");
   }
-  // An earlier run of a server stays listed until its lease lapses.
-  NodeId latest = kNoNode;
-  for (const auto& [node, member] : placement.members()) {
-    if (member.address == address && !member.draining) latest = node;
-  }
-  if (latest != kNoNode) return latest;
+  const NodeId node = placement.NodeAt(address);
+  if (node != kNoNode && !placement.IsDraining(node)) return node;
   return absl::FailedPreconditionError(
       Text("no node at ", Quoted(address), " takes worlds; see `nearfield cluster status`"));
 }
@@ -103,8 +99,8 @@ absl::StatusOr<NodeId> Node::ChooseNext(const std::string& world,
 absl::StatusOr<size_t> Node::Rebalance(Wanted wanted) {
   for (size_t moved = 0; true;) {
     // No world can move while the store is down.
-    if (const absl::Status drawn = store_.NextEpoch().status(); !drawn.ok()) {
-      return absl::UnavailableError(drawn.message());
+    if (const absl::Status probed = store_.Probe(); !probed.ok()) {
+      return absl::UnavailableError(probed.message());
     }
     std::vector<Entry> plan;
     {

@@ -65,6 +65,7 @@ class Node {
   PostgresStore& store_;
   std::function<void()> on_change_;
   std::atomic<bool> draining_ = false;
+  const std::unique_ptr<Etcd> etcd_;
   Membership membership_;
   Keeper keeper_;
   Router router_;

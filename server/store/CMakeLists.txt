@@ -1,5 +1,6 @@
 find_package(PkgConfig REQUIRED)
 find_package(SQLite3 REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
 pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
@@ -18,4 +19,4 @@ add_library(nearfield_store
 nearfield_defaults(nearfield_store)
 target_link_libraries(nearfield_store
   PUBLIC nearfield_world SQLite::SQLite3
-  PRIVATE PkgConfig::libpq PkgConfig::xxhash)
+  PRIVATE PkgConfig::libpq PkgConfig::xxhash spdlog::spdlog)

@@ -1,9 +1,11 @@
 #include "server/store/postgres_store.h"
 
+#include <algorithm>
 #include <set>
 
 #include "server/store/postgres_tables.h"
 #include "server/world/checks.h"
+#include "spdlog/spdlog.h"
 
 namespace nearfield::server {
 namespace {
@@ -29,6 +31,17 @@ struct Claims {
 
 Head HeadIn(const Row& row) { return {row.Integer(0), static_cast<uint64_t>(row.Integer(1))}; }
 
+absl::Status PrepareUserTable(PostgresConnection& connection) {
+  const absl::StatusOr<int64_t> exists =
+      connection.Integer("SELECT to_regclass('nearfield_cluster') IS NOT NULL");
+  if (!exists.ok() || *exists != 0) return exists.status();
+  // The lock keeps two nodes from making it at once.
+  return connection.Run(R"(DO $$ BEGIN
+      LOCK nearfield_format IN EXCLUSIVE MODE;
+      CREATE TABLE IF NOT EXISTS nearfield_cluster AS SELECT 0::bigint id, 0::bigint revision;
+    END $$)");
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<PostgresStore>> PostgresStore::Open(const std::string& url,
@@ -37,6 +50,7 @@ absl::StatusOr<std::unique_ptr<PostgresStore>> PostgresStore::Open(const std::st
   NEARFIELD_TRY(name.status());
   std::unique_ptr<PostgresStore> store(new PostgresStore(*std::move(name), url, patience));
   NEARFIELD_TRY(store->Named(PrepareTables(store->reading_)));
+  NEARFIELD_TRY(store->Named(PrepareUserTable(store->reading_)));
   return store;
 }
 
@@ -80,26 +94,49 @@ absl::Status PostgresStore::Release(std::string_view world, uint64_t epoch) {
                    {Parameter::Text(world), Epoch(epoch)}));
 }
 
-absl::StatusOr<uint64_t> PostgresStore::NextEpoch() {
+void PostgresStore::Forget(const std::string& world) {
+  const std::lock_guard lock(writing_mutex_);
+  progress_.erase(world);
+}
+
+absl::StatusOr<DatabaseUser> PostgresStore::User() {
+  DatabaseUser user;
   const std::lock_guard lock(reading_mutex_);
-  const absl::StatusOr<int64_t> epoch = reading_.Integer("SELECT nextval('nearfield_epochs')");
+  NEARFIELD_TRY(Named(reading_.Run(
+      R"(SELECT id, revision, pg_sequence_last_value('nearfield_epochs'),
+                EXISTS (SELECT FROM nearfield_worlds WHERE epoch > 0)
+         FROM nearfield_cluster)",
+      {}, [&](const Row& row) {
+        user = {row.Integer(0), row.Integer(1), row.Integer(2), row.Integer(3) != 0};
+      })));
+  return user;
+}
+
+absl::Status PostgresStore::PassTo(int64_t cluster, const DatabaseUser& from) {
+  const std::lock_guard lock(reading_mutex_);
+  return Named(reading_.Run("UPDATE nearfield_cluster SET id = $1, revision = 0 WHERE id = $2",
+                            {Parameter::Bigint(cluster), Parameter::Bigint(from.cluster)}));
+}
+
+absl::StatusOr<uint64_t> PostgresStore::NextEpoch(int64_t cluster, int64_t revision) {
+  const std::lock_guard lock(reading_mutex_);
+  const absl::StatusOr<int64_t> epoch = reading_.Integer(
+      R"(WITH raised AS (UPDATE nearfield_cluster SET revision = $2 WHERE id = $1 AND revision < $2)
+         SELECT nextval('nearfield_epochs') FROM nearfield_cluster WHERE id = $1)",
+      {Parameter::Bigint(cluster), Parameter::Bigint(revision)});
   NEARFIELD_TRY(Named(epoch.status()));
+  if (*epoch == 0) return Named(absl::UnavailableError("it has passed to another cluster"));
   return static_cast<uint64_t>(*epoch);
 }
 
-absl::StatusOr<bool> PostgresStore::HasClaims() {
-  const std::lock_guard lock(reading_mutex_);
-  const absl::StatusOr<int64_t> any =
-      reading_.Integer("SELECT EXISTS (SELECT FROM nearfield_worlds WHERE epoch > 0)");
-  NEARFIELD_TRY(Named(any.status()));
-  return *any != 0;
-}
-
 absl::Status PostgresStore::Probe() {
+  // It changes nothing, but a primary that has turned read-only refuses it.
+  constexpr const char* kWrite =
+      "DELETE FROM nearfield_worlds USING nearfield_pieces, nearfield_cluster WHERE false";
   const std::lock_guard lock(reading_mutex_);
-  NEARFIELD_TRY(Named(reading_.Run("SELECT FROM nearfield_worlds, nearfield_pieces LIMIT 0")));
+  NEARFIELD_TRY(Named(reading_.Run(kWrite)));
   if (const std::unique_lock idle(writing_mutex_, std::try_to_lock); idle.owns_lock()) {
-    writing_probed_ = Named(writing_.Run("SELECT"));
+    writing_probed_ = Named(writing_.Run(kWrite));
   }
   return writing_probed_;
 }
@@ -180,9 +217,9 @@ std::vector<absl::Status> PostgresStore::Write(std::span<const WorldWrite> write
 std::vector<absl::Status> PostgresStore::WriteTogether(std::span<const WorldWrite> writes) {
   Claims claims;
   for (const WorldWrite& write : writes) claims.Add(write.world, write.epoch);
-  Heads held;
+  std::vector<absl::Status> outcomes(writes.size());
   const auto lock_and_write = [&] {
-    held.clear();
+    std::map<std::pair<std::string, uint64_t>, Head> held;
     // The lock keeps out a new claim until the commit. The order keeps two nodes from deadlock.
     NEARFIELD_TRY(writing_.Run(
         R"(SELECT pieces, checksum, w.name, w.epoch
@@ -193,25 +230,48 @@ std::vector<absl::Status> PostgresStore::WriteTogether(std::span<const WorldWrit
           held[{std::string(row.Bytes(2)), row.Integer(3)}] = HeadIn(row);
         }));
     std::vector<Tail> tails;
-    for (const WorldWrite& write : writes) {
+    for (size_t i = 0; i < writes.size(); ++i) {
+      const WorldWrite& write = writes[i];
       const auto found = held.find({write.world, write.epoch});
-      if (found == held.end()) continue;
-      // An earlier doubt stands, since what the row says now may include that commit.
-      const Head before = in_doubt_.insert(*found).first->second;
-      const bool anew = write.replace || before.pieces == 0;
-      tails.push_back({write.world, anew ? Head::Of(write.world) : before, write.change_sets});
+      const absl::StatusOr<Head> start =
+          found != held.end() ? BeginWrite(write, found->second) : Fenced(write.world);
+      outcomes[i] = start.status();
+      if (start.ok()) tails.push_back({write.world, *start, write.change_sets});
     }
     return WriteTails(writing_, tails);
   };
   const absl::Status together = Named(PastStaleLocks(
       writing_, claims.worlds, claims.epochs, [&] { return writing_.Transact(lock_and_write); }));
-  std::vector<absl::Status> outcomes(writes.size(), together);
-  for (size_t i = 0; together.ok() && i < writes.size(); ++i) {
-    const Heads::key_type claim = {writes[i].world, writes[i].epoch};
-    in_doubt_.erase(claim);
-    if (!held.contains(claim)) outcomes[i] = Fenced(writes[i].world);
+  if (!together.ok()) outcomes.assign(writes.size(), together);
+  for (size_t i = 0; i < writes.size(); ++i) {
+    if (!outcomes[i].ok()) continue;
+    Progress& progress = progress_.at(writes[i].world);
+    progress = {progress.epoch, progress.in_doubt.back()};
   }
   return outcomes;
+}
+
+// Returns the head that the write's pieces follow.
+absl::StatusOr<Head> PostgresStore::BeginWrite(const WorldWrite& write, const Head& found) {
+  Progress& progress = progress_[write.world];
+  if (progress.epoch != write.epoch) progress = {write.epoch, found};
+  // A standby that has taken over, or a backup, may have the claim and not all the saves under it.
+  // More changes on top of that would make a world that has never been.
+  if (!write.replace && found != progress.stored &&
+      std::ranges::count(progress.in_doubt, found) == 0) {
+    absl::Status lost = absl::AbortedError(
+        Text(name_, " has lost saves of world ", Quoted(write.world), ", which goes back to ",
+             "what it has; a standby that may take over must be synchronous"));
+    spdlog::error("{}", std::string(lost.message()));
+    return lost;
+  }
+  const bool anew = write.replace || progress.stored.pieces == 0;
+  const Head start = anew ? Head::Of(write.world) : progress.stored;
+  Head end = start;
+  Cut(write.change_sets, end);
+  std::erase(progress.in_doubt, end);
+  progress.in_doubt.push_back(end);
+  return start;
 }
 
 }  // namespace nearfield::server

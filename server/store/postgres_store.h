@@ -28,6 +28,16 @@
 
 namespace nearfield::server {
 
+// The cluster that may claim a database's worlds. host/pairing.h gives the rules.
+struct DatabaseUser {
+  int64_t cluster = 0;   // 0 until there has been one.
+  int64_t revision = 0;  // Of its key in etcd, at the latest claim.
+  int64_t last_epoch = 0;
+  bool has_claims = false;
+
+  friend bool operator==(const DatabaseUser&, const DatabaseUser&) = default;
+};
+
 class PostgresStore final : public Store {
  public:
   // `url` is in either of libpq's forms. It makes the tables if need be. Only UNAVAILABLE is worth
@@ -47,13 +57,19 @@ class PostgresStore final : public Store {
   // Forgets the claim to a world that is not stored. Otherwise it does nothing.
   absl::Status Release(std::string_view world, uint64_t epoch);
 
-  // Greater than any before, on any node.
-  absl::StatusOr<uint64_t> NextEpoch();
+  // Frees what is remembered of a world's writes, once there will be no more under its claim.
+  void Forget(const std::string& world);
 
-  // Whether any world has been claimed, and not released.
-  absl::StatusOr<bool> HasClaims();
+  absl::StatusOr<DatabaseUser> User();
 
-  // Tries the tables and both connections, but does not wait for a write that is under way.
+  // Does nothing if the database has changed hands since `from` was read.
+  absl::Status PassTo(int64_t cluster, const DatabaseUser& from);
+
+  // Greater than any before, on any node. It raises the user's revision to `revision`, and fails
+  // unless `cluster` is the user.
+  absl::StatusOr<uint64_t> NextEpoch(int64_t cluster, int64_t revision);
+
+  // Tries whether both connections can write, but does not wait for a write that is under way.
   absl::Status Probe();
 
   // Copies in every world of `from`, with no claim. ALREADY_EXISTS and DATA_LOSS name those that it
@@ -65,11 +81,18 @@ class PostgresStore final : public Store {
 
   absl::StatusOr<std::vector<std::string>> Worlds() override { return Worlds("", INT64_MAX); }
   absl::StatusOr<std::vector<std::string>> Read(std::string_view world) override;
+  // ABORTED also for change sets that would follow some that the database has lost.
   std::vector<absl::Status> Write(std::span<const WorldWrite> writes) override;
 
  private:
-  // By world and epoch.
-  using Heads = std::map<std::pair<std::string, uint64_t>, Head>;
+  // Where this store's writes under one claim have left a world.
+  struct Progress {
+    uint64_t epoch = 0;
+    Head stored;
+    // After commits whose outcome is unknown. The next write starts from `stored` again, and so
+    // takes the place of any that did happen.
+    std::vector<Head> in_doubt;
+  };
 
   PostgresStore(std::string name, const std::string& url, absl::Duration patience)
       : name_(std::move(name)), reading_(url, patience), writing_(url, patience) {}
@@ -77,6 +100,7 @@ class PostgresStore final : public Store {
   absl::Status Named(const absl::Status& status) const;
   absl::Status ImportOne(const WorldWrite& write);
   std::vector<absl::Status> WriteTogether(std::span<const WorldWrite> writes);
+  absl::StatusOr<Head> BeginWrite(const WorldWrite& write, const Head& found);
 
   const std::string name_;
 
@@ -86,9 +110,7 @@ class PostgresStore final : public Store {
 
   std::mutex writing_mutex_;
   PostgresConnection writing_;
-  // Where worlds stood before a commit whose outcome is unknown. Their next writes start from
-  // there, and so take the place of that commit if it did happen.
-  Heads in_doubt_;
+  std::map<std::string, Progress> progress_;
 };
 
 }  // namespace nearfield::server

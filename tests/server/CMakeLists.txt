@@ -30,6 +30,7 @@ set_property(SOURCE store/sqlite_store_test.cc PROPERTY COMPILE_DEFINITIONS
 
 if(NOT NEARFIELD_SANITIZE)
   nearfield_test(listener_test SOURCES rpc/listener_test.cc LIBRARIES nearfield_rpc)
+  nearfield_test(placement_test SOURCES cluster/placement_test.cc LIBRARIES nearfield_cluster)
 endif()
 
 # One test to CTest, so that its cases share a PostgreSQL.

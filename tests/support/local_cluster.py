@@ -21,7 +21,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -97,6 +97,14 @@ class Service(contextlib.ExitStack):
         if self.process is not None:
             self.process.send_signal(number)
 
+    @contextlib.contextmanager
+    def frozen(self) -> Iterator[None]:
+        self.send(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.send(signal.SIGCONT)
+
     def wait(self) -> int | None:
         return None if self.process is None else self.process.wait(PATIENCE)
 
@@ -124,16 +132,22 @@ def output_of(finished: subprocess.CompletedProcess[str]) -> str:
 
 
 class Etcd(Service):
-    def __init__(self, tls: Tls | None = None) -> None:
+    """A lone member, unless `peers` has the ports of several, of which it takes `peer`."""
+
+    def __init__(self, tls: Tls | None = None, flags: Arguments = (), peer: int = 0,
+                 peers: Sequence[int] = ()) -> None:
         super().__init__()
         url = f"{'https' if tls else 'http'}://{self.address}"
-        peer = f"http://127.0.0.1:{free_port()}"
+        peer = peer or free_port()
+        self._membership: Arguments = [
+            "--data-dir", self.folder / "data", "--name", str(peer),
+            "--initial-advertise-peer-urls", f"http://127.0.0.1:{peer}", "--initial-cluster",
+            ",".join(f"{port}=http://127.0.0.1:{port}" for port in peers or [peer])]
         self.command = [
-            "etcd", "--data-dir", self.folder / "data", "--listen-client-urls", url,
-            "--advertise-client-urls", url, "--listen-peer-urls", peer,
-            "--initial-advertise-peer-urls", peer, "--initial-cluster", f"default={peer}",
-            # A lone member only waits out its elections.
-            "--heartbeat-interval", "50", "--election-timeout", "250"]
+            "etcd", *self._membership, "--listen-client-urls", url, "--advertise-client-urls", url,
+            "--listen-peer-urls", f"http://127.0.0.1:{peer}", *flags]
+        if not peers:  # A lone member only waits out its elections.
+            self.command = [*self.command, "--heartbeat-interval=50", "--election-timeout=250"]
         self._control: Arguments = ["etcdctl", "--endpoints", url]
         if tls:
             self.command = [*self.command, "--cert-file", tls.cert, "--key-file", tls.key,
@@ -147,6 +161,11 @@ class Etcd(Service):
 
     def erase(self) -> None:
         shutil.rmtree(self.folder / "data")
+
+    def restore(self, snapshot: Path) -> None:
+        self.erase()
+        output_of(run(["etcdctl", "snapshot", "restore", snapshot, *self._membership],
+                      ETCDCTL_API="3"))
 
     def control(self, *arguments: str) -> str:
         return output_of(run([*self._control, *arguments], ETCDCTL_API="3"))
@@ -196,6 +215,12 @@ class Postgres(Service):
     def sql(self, statement: str, database: str = "postgres") -> str:
         return output_of(run([postgres_program("psql"), "--no-psqlrc", "--tuples-only",
                               "--no-align", "--command", statement, self.url(database)]))
+
+    def copy_to(self, other: Self, database: str) -> None:
+        dump = self.folder / "dump"
+        output_of(run([postgres_program("pg_dump"), "--format=custom", "--file", dump,
+                       self.url(database)]))
+        output_of(run([postgres_program("pg_restore"), "--dbname", other.url(database), dump]))
 
 
 class Node(Service):

@@ -1,4 +1,4 @@
-"""etcd or PostgreSQL goes down under load, or etcd loses its data."""
+"""etcd or PostgreSQL goes down under load, or etcd loses its data or is restored."""
 
 import contextlib
 
@@ -79,14 +79,27 @@ class Outages(LoadedTest):
             self.cluster.etcd.start()
 
     def test_a_new_node_waits_out_the_leases_that_etcd_has_forgotten(self):
-        self.cluster.lease = 4
+        self.check_forgotten_holder(self.cluster.etcd.erase)
+
+    def test_and_those_that_a_restored_etcd_never_knew(self):
+        earlier = self.cluster.add()
+        self.cluster.start()
+        self.cluster.create("other")
+        self.assertEqual(earlier.stop(), 0)
+        snapshot = earlier.folder / "snapshot"
+        self.cluster.etcd.control("snapshot", "save", snapshot)
+        self.nodes.remove(earlier)
+        self.check_forgotten_holder(lambda: self.cluster.etcd.restore(snapshot))
+
+    def check_forgotten_holder(self, forget):
+        self.cluster.lease = 6
         gate = self.enterContext(Gate(self.cluster.etcd.port))
         former = self.cluster.add(etcd=gate.address)
         self.cluster.start()
         self.cluster.create("arena")
         gate.shut()
         with self.down(self.cluster.etcd):
-            self.cluster.etcd.erase()
+            forget()
         fresh = self.cluster.add()
         fresh.start()
         update = UpdateRequest(world="arena", groups=[points([1])])

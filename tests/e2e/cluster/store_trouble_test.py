@@ -1,8 +1,8 @@
-"""PostgreSQL fails for only one world, or for only one node."""
+"""PostgreSQL fails for only one world or one node, turns read-only, goes back, or is shared."""
 
-import harness
-from cluster_harness import ClusterTest
-from harness import PATIENCE, Code, points
+from cluster_harness import ClusterTest, Node, patiently
+from harness import PATIENCE, Code, points, wait_until
+from local_cluster import Postgres
 from nearfield.v1.cluster_pb2 import MoveWorldRequest, RebalanceRequest
 from nearfield.v1.updates_pb2 import UpdateRequest
 from nearfield.v1.worlds_pb2 import CreateWorldRequest, GetWorldRequest, ListWorldsRequest
@@ -100,5 +100,76 @@ class OneNode(StoreTest):
 
         self.set_password("right")
         self.cluster.move("a", ailing)
-        harness.wait_until(lambda: self.states()[ailing.address] == "serving", "it is well again")
+        wait_until(lambda: self.states()[ailing.address] == "serving", "it is well again")
         self.assertEqual(self.cluster.positions("a"), {1: (0, 0)})
+
+
+class WholeDatabase(StoreTest):
+    def put(self, node, id):
+        request = UpdateRequest(world="arena", groups=[points([id])])
+        patiently(lambda: node.stub.Update(request, PATIENCE))
+
+    def test_a_node_leaves_a_primary_that_has_turned_read_only(self):
+        first, database = self.cluster.postgres, self.cluster.database
+        second = self.enterContext(Postgres())
+        second.start()
+        second.sql(f"CREATE DATABASE {database}")
+        second.sql(f"ALTER USER nearfield PASSWORD '{first.password}'")
+        second.password = first.password
+        node = self.cluster.add(postgres=first.url(database, f"{first.address},{second.address}"))
+        self.cluster.start()
+        self.fill("arena", node)
+
+        first.copy_to(second, database)
+        self.addCleanup(self.sql, "SELECT pg_reload_conf()")
+        self.addCleanup(self.sql, "ALTER SYSTEM RESET ALL")
+        self.sql("ALTER SYSTEM SET default_transaction_read_only = on")
+        self.sql("SELECT pg_reload_conf()")
+        wait_until(lambda: self.sql("SHOW transaction_read_only") == "on", "it is read-only")
+        self.put(node, 2)
+        self.cluster.create("new")
+
+        self.assertEqual(node.stop(), 0)
+        self.nodes.remove(node)
+        self.cluster.add(postgres=second.url(database))
+        self.cluster.start()
+        self.assertEqual(self.cluster.positions("arena").keys(), {1, 2})
+        self.assertEqual(self.cluster.positions("new"), {})
+
+    def test_no_save_is_put_on_top_of_saves_that_it_has_lost(self):
+        self.cluster.start(1)
+        node, = self.nodes
+        self.cluster.create("arena")
+        # So many that the next saves hold only what has changed.
+        many = set(range(100, 1100))
+        node.stub.Update(UpdateRequest(world="arena", groups=[points(sorted(many))]), PATIENCE)
+        self.sql("CREATE TABLE worlds AS TABLE nearfield_worlds;"
+                 "CREATE TABLE pieces AS TABLE nearfield_pieces")
+        self.put(node, 1)
+        self.sql("DELETE FROM nearfield_worlds; INSERT INTO nearfield_worlds TABLE worlds;"
+                 "DELETE FROM nearfield_pieces; INSERT INTO nearfield_pieces TABLE pieces")
+        self.put(node, 2)
+
+        answered = self.cluster.positions("arena").keys() - many
+        self.assertIn('has lost saves of world "arena"', node.log())
+        self.assertEqual(node.stop(), 0)
+        node.start()
+        self.assertEqual(self.cluster.positions("arena").keys() - many, answered)
+
+    def test_a_second_cluster_takes_no_world_until_the_first_has_stopped(self):
+        self.cluster.start(1)
+        first, = self.nodes
+        self.fill("arena", first)
+        second = self.enterContext(Node(
+            "--etcd", self.cluster.etcd.address, "--etcd-prefix", f"/{self.cluster.database}-b/",
+            "--postgres", self.cluster.url, "--node-lease", "4"))
+        second.start()
+        # The call waits for longer than the lease.
+        with self.assertFails(Code.UNAVAILABLE, "in use by a cluster with another etcd"):
+            second.stub.Update(UpdateRequest(world="arena", groups=[points([2])]), PATIENCE)
+        self.assertIn("give each cluster a database of its own", second.log())
+        self.put(first, 3)
+
+        self.assertEqual(first.stop(), 0)
+        self.nodes.append(second)
+        self.assertEqual(self.cluster.positions("arena").keys(), {1, 3})

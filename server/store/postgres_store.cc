@@ -31,12 +31,14 @@ struct Claims {
 
 Head HeadIn(const Row& row) { return {row.Integer(0), static_cast<uint64_t>(row.Integer(1))}; }
 
+// Not on opening, since a backup must change nothing.
 absl::Status PrepareUserTable(PostgresConnection& connection) {
   const absl::StatusOr<int64_t> exists =
       connection.Integer("SELECT to_regclass('nearfield_cluster') IS NOT NULL");
   if (!exists.ok() || *exists != 0) return exists.status();
   // The lock keeps two nodes from making it at once.
   return connection.Run(R"(DO $$ BEGIN
+      SET LOCAL lock_timeout = 0;
       LOCK nearfield_format IN EXCLUSIVE MODE;
       CREATE TABLE IF NOT EXISTS nearfield_cluster AS SELECT 0::bigint id, 0::bigint revision;
     END $$)");
@@ -50,7 +52,6 @@ absl::StatusOr<std::unique_ptr<PostgresStore>> PostgresStore::Open(const std::st
   NEARFIELD_TRY(name.status());
   std::unique_ptr<PostgresStore> store(new PostgresStore(*std::move(name), url, patience));
   NEARFIELD_TRY(store->Named(PrepareTables(store->reading_)));
-  NEARFIELD_TRY(store->Named(PrepareUserTable(store->reading_)));
   return store;
 }
 
@@ -102,6 +103,7 @@ void PostgresStore::Forget(const std::string& world) {
 absl::StatusOr<DatabaseUser> PostgresStore::User() {
   DatabaseUser user;
   const std::lock_guard lock(reading_mutex_);
+  NEARFIELD_TRY(Named(PrepareUserTable(reading_)));
   NEARFIELD_TRY(Named(reading_.Run(
       R"(SELECT id, revision, pg_sequence_last_value('nearfield_epochs'),
                 EXISTS (SELECT FROM nearfield_worlds WHERE epoch > 0)
@@ -134,6 +136,7 @@ absl::Status PostgresStore::Probe() {
   constexpr const char* kWrite =
       "DELETE FROM nearfield_worlds USING nearfield_pieces, nearfield_cluster WHERE false";
   const std::lock_guard lock(reading_mutex_);
+  NEARFIELD_TRY(Named(PrepareUserTable(reading_)));
   NEARFIELD_TRY(Named(reading_.Run(kWrite)));
   if (const std::unique_lock idle(writing_mutex_, std::try_to_lock); idle.owns_lock()) {
     writing_probed_ = Named(writing_.Run(kWrite));

@@ -1,8 +1,8 @@
 """PostgreSQL fails for only one world or one node, turns read-only, goes back, or is shared."""
 
 from cluster_harness import ClusterTest, Node, patiently
-from harness import PATIENCE, Code, points, wait_until
-from local_cluster import Postgres
+from harness import PATIENCE, PROGRAM, Code, points, wait_until
+from local_cluster import Postgres, output_of, run
 from nearfield.v1.cluster_pb2 import MoveWorldRequest, RebalanceRequest
 from nearfield.v1.updates_pb2 import UpdateRequest
 from nearfield.v1.worlds_pb2 import CreateWorldRequest, GetWorldRequest, ListWorldsRequest
@@ -155,6 +155,18 @@ class WholeDatabase(StoreTest):
         self.assertEqual(node.stop(), 0)
         node.start()
         self.assertEqual(self.cluster.positions("arena").keys() - many, answered)
+
+    def test_one_that_no_cluster_has_marked_can_be_backed_up_as_it_is_and_served(self):
+        self.cluster.lease = 2
+        self.cluster.start(1)
+        node, = self.nodes
+        self.fill("arena", node)
+        self.assertEqual(node.stop(), 0)
+        self.sql("DROP TABLE nearfield_cluster")
+        output_of(run([PROGRAM, "--postgres", self.cluster.url, "--backup-to", node.folder / "b"]))
+        self.assertEqual(self.sql("SELECT to_regclass('nearfield_cluster') IS NULL"), "t")
+        node.start()
+        self.assertEqual(self.cluster.positions("arena").keys(), {1})
 
     def test_a_second_cluster_takes_no_world_until_the_first_has_stopped(self):
         self.cluster.start(1)

@@ -266,7 +266,10 @@ TEST_F(ClusterStore, ADroppedWorldKeepsItsClaimUntilItIsReleased) {
 TEST_F(ClusterStore, ManyNodesMakeTheTablesAtOnceAndShareNoEpoch) {
   std::vector<std::future<uint64_t>> nodes(8);
   for (auto& node : nodes) {
-    node = std::async(std::launch::async, [&] { return OpenPostgres()->NextEpoch(0, 0).value(); });
+    node = std::async(std::launch::async, [&] {
+      const auto store = OpenPostgres();
+      return store->NextEpoch(store->User().value().cluster, 0).value();
+    });
   }
   std::vector<uint64_t> epochs(nodes.size());
   std::ranges::transform(nodes, epochs.begin(), [](auto& node) { return node.get(); });

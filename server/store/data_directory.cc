@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "server/store/pieces.h"
 #include "server/world/checks.h"
 
 namespace nearfield::server {
@@ -19,15 +20,18 @@ namespace fs = std::filesystem;
 
 // The mark's file holds two of these, so that one is left if a sector is torn or damaged.
 struct MarkSector {
-  static MarkSector Of(int64_t commits) {
-    return {commits, XXH3_64bits(&commits, sizeof(commits))};
+  static MarkSector Of(int64_t commits, int64_t version = kStoreVersion) {
+    return {commits, version, XXH3_64bits_withSeed(&commits, sizeof(commits), version)};
   }
 
-  bool whole() const { return checksum == Of(commits).checksum; }
+  bool readable() const {
+    return checksum == Of(commits, version).checksum && CheckStoreVersion(version).ok();
+  }
 
   int64_t commits;
+  int64_t version;  // Of the store, which tells a newer one from one whose own number is damaged.
   uint64_t checksum;
-  std::array<char, 496> unused;
+  std::array<char, 488> unused;
 };
 using Mark = std::array<MarkSector, 2>;
 
@@ -132,7 +136,7 @@ absl::StatusOr<int64_t> DataDirectory::ReadMark() const {
   }
   int64_t commits = 0;
   for (const MarkSector& sector : sectors) {
-    if (sector.whole()) commits = std::max(commits, sector.commits);
+    if (sector.readable()) commits = std::max(commits, sector.commits);
   }
   return commits;
 }

@@ -43,7 +43,7 @@ class DataDirectory {
   // Whether there is a log that belongs to the database.
   bool HasLog() const;
 
-  // 0 if there is none for this database, or it is damaged.
+  // 0 if there is none for this database, or it is damaged, or a newer server has written it.
   absl::StatusOr<int64_t> ReadMark() const;
 
   // With OK, it survives a loss of power.

@@ -83,12 +83,14 @@ absl::Status SqliteStore::Check(int64_t acknowledged) {
   const absl::StatusOr<int64_t> tables = database_.Integer("SELECT count(*) FROM sqlite_master");
   for (const auto* read : {&id, &version, &tables}) NEARFIELD_TRY(read->status());
   if (*id != 0 || *tables != 0) {
-    if (*id != kApplicationId) {
-      return {
-          acknowledged > 0 ? absl::StatusCode::kDataLoss : absl::StatusCode::kFailedPrecondition,
-          "it is not a Nearfield store"};
+    const absl::Status ours = *id == kApplicationId
+                                  ? CheckStoreVersion(*version)
+                                  : absl::FailedPreconditionError("it is not a Nearfield store");
+    if (!ours.ok() && acknowledged > 0) {
+      return absl::DataLossError(Text("its header is damaged, and says that ",
+                                      ours.message().substr(0, ours.message().find(';'))));
     }
-    NEARFIELD_TRY(CheckStoreVersion(*version));
+    NEARFIELD_TRY(ours);
     version_ = *version;
   }
   int64_t worlds = 0;

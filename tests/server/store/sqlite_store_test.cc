@@ -237,6 +237,9 @@ TEST(SqliteStore, RefusesASecondUserANewerFormatAndAStrangersFile) {
     EXPECT_THAT(refusal(), HasSubstr("another server has it open"));
   }
   ASSERT_TRUE(Connect(directory.path()).Run("PRAGMA user_version = 3").ok());
+  // The mark says that this server wrote it.
+  EXPECT_THAT(refusal(), HasSubstr("has lost data: its header is damaged"));
+  fs::remove(directory.path() + "/acknowledged");
   const std::string newer = BytesOf(FileOf(directory.path()));
   EXPECT_THAT(refusal(), HasSubstr("format version 3, and this server reads 1 to 2"));
   EXPECT_TRUE(BytesOf(FileOf(directory.path())) == newer);

@@ -35,7 +35,7 @@ constexpr Form<char> kSeparator{
     ParseSeparator};
 constexpr Form<DecimalMark> kDecimalMark{"point|comma", "point or comma", ParseDecimalMark};
 constexpr Form<std::string> kEncoding{
-    "NAME", "an encoding that `iconv --list` names, such as windows-1252", ParseEncoding};
+    "NAME", "an encoding such as windows-1252, shift_jis or utf-16le", ParseEncoding};
 
 }  // namespace
 

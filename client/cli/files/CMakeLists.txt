@@ -1,7 +1,9 @@
 # The readers of files, with the parts of the command line that they share. They use only the
 # headers of the client library, so that they can be fuzzed without gRPC.
 
-find_package(nlohmann_json CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(file_readers REQUIRED IMPORTED_TARGET icu-uc libmagic RapidJSON)
+find_library(CSV_LIBRARY csv REQUIRED)
 
 add_library(nearfield_files STATIC
   ../ids.cc
@@ -30,4 +32,6 @@ target_include_directories(nearfield_files PUBLIC ${PROJECT_SOURCE_DIR}/client/c
 target_link_libraries(nearfield_files
   PUBLIC absl::statusor absl::strings absl::time
   PRIVATE absl::flat_hash_map absl::flat_hash_set absl::hash absl::str_format
-          nlohmann_json::nlohmann_json)
+          PkgConfig::file_readers ${CSV_LIBRARY})
+# RapidJSON 1.1.0 adds to a null pointer to see whether its stack has room.
+set_source_files_properties(json/json_parser.cc PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)

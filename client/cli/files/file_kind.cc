@@ -1,7 +1,10 @@
 #include "client/cli/files/file_kind.h"
 
+#include <magic.h>
+
 #include <algorithm>
-#include <array>
+#include <memory>
+#include <string>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -11,27 +14,14 @@
 namespace nearfield::cli {
 namespace {
 
-struct Signature {
-  absl::string_view start;
-  absl::string_view kind_and_way_out;
-};
-
-constexpr std::array<Signature, 11> kSignatures = {{
-    {"\x1F\x8B", "compressed with gzip; pipe it through zcat, and give - as the file"},
-    {"\x28\xB5\x2F\xFD", "compressed with zstd; pipe it through zstdcat, and give - as the file"},
-    {"\3757zXZ", "compressed with xz; pipe it through xzcat, and give - as the file"},
-    {"BZh91AY", "compressed with bzip2; pipe it through bzcat, and give - as the file"},
-    {"PK\x03\x04", "a workbook or a zip archive; save the sheet as CSV, or unpack the archive"},
-    {"\xD0\xCF\x11\xE0", "a workbook; save the sheet as CSV"},
-    {"PAR1\x15", "Parquet; save it as CSV"},
-    {"SQLite format 3", "a GeoPackage or another SQLite database; save it as CSV or GeoJSON"},
-    {{"\0\0\x27\x0A", 4}, "a shapefile; save it as GeoJSON"},
-    {"version https://git-lfs", "a Git LFS pointer; fetch the real one with `git lfs pull`"},
-    {"<", "XML or HTML; save it as CSV or GeoJSON"},
-}};
-
-absl::Status Unreadable(absl::string_view kind_and_way_out) {
-  return absl::FailedPreconditionError(absl::StrCat("the file is ", kind_and_way_out));
+// What file(1) calls it, such as "gzip compressed data", or "data" if it does not know.
+std::string NameOfFormat(absl::string_view start) {
+  const std::unique_ptr<magic_set, decltype(&magic_close)> magic(magic_open(MAGIC_NONE),
+                                                                 magic_close);
+  magic_load(magic.get(), nullptr);
+  const char* const found = magic_buffer(magic.get(), start.data(), start.size());
+  const std::string name = found == nullptr ? "data" : found;
+  return name.substr(0, name.find(','));
 }
 
 // A brace or a bracket alone proves nothing: a table may start with a GUID or "[Export]".
@@ -52,15 +42,22 @@ bool StartsLikeJson(absl::string_view text) {
 }  // namespace
 
 absl::StatusOr<FileKind> KindOf(absl::string_view start) {
-  for (const Signature& signature : kSignatures) {
-    if (absl::StartsWith(start, signature.start)) return Unreadable(signature.kind_and_way_out);
+  const absl::string_view line = start.substr(0, start.find_first_of("\r\n"));
+  const auto is_binary = [](unsigned char c) { return c < '\t' || (c > '\r' && c < '\x1A'); };
+  if (!absl::StartsWith(line, "<") && std::ranges::none_of(line, is_binary)) {
+    return StartsLikeJson(start) ? FileKind::kJson : FileKind::kTable;
   }
-  const size_t nul = start.substr(0, start.find_first_of("\r\n")).find('\0');
-  if (nul != absl::string_view::npos) {
-    return Unreadable(absl::StrCat("binary, or UTF-16 with no byte-order mark; for that, give ",
-                                   "--encoding utf-16", nul % 2 == 0 ? "be" : "le"));
+  const std::string format = NameOfFormat(start);
+  if (format == "data") {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the file is binary, or UTF-16 with no byte-order mark; save a workbook as "
+                     "CSV, or for UTF-16 give --encoding utf-16",
+                     line.find('\0') % 2 == 0 ? "be" : "le"));
   }
-  return StartsLikeJson(start) ? FileKind::kJson : FileKind::kTable;
+  return absl::FailedPreconditionError(
+      absl::StrCat("the file is no table or JSON (", format,
+                   "); save a workbook or another format as CSV or GeoJSON, "
+                   "and pipe a compressed file through zcat or the like, with - as the file"));
 }
 
 }  // namespace nearfield::cli

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "client/cli/ids.h"
@@ -113,8 +114,10 @@ double RowParser::ReadNumber(Field field) {
   const absl::string_view text = Text(field);
   const Cell::Kind kind = CellOf(field).kind;
   if (kind == Cell::Kind::kJsonNumber) {
-    // The JSON parser refuses a number that is too large, so one that fails here is too small.
-    return ParseNumber(text).value_or(0);
+    double value = 0;
+    if (absl::SimpleAtod(text, &value) && std::isfinite(value)) return value;
+    FailValue(field, "is too large; mend it");
+    return 0;
   }
   const absl::StatusOr<double> number = numbers_.Read(text);
   if (number.ok()) return *number;

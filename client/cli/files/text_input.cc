@@ -1,67 +1,42 @@
 #include "client/cli/files/text_input.h"
 
-#include <array>
+#include <unicode/ucnv.h>
+#include <unicode/unistr.h>
+
+#include <algorithm>
 #include <cerrno>
 #include <cstdint>
 #include <system_error>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 
 namespace nearfield::cli {
 namespace {
 
 constexpr size_t kBlockSize = size_t{64} * 1024;
 constexpr size_t kSampleSize = size_t{256} * 1024;
+constexpr size_t kPieceSize = 4096;
 
-struct Mark {
-  absl::string_view bytes;
-  const char* encoding;  // Empty if there is nothing to convert.
-};
-
-// The mark of UTF-32LE starts with that of UTF-16LE, so it comes first.
-constexpr std::array<Mark, 5> kMarks = {{
-    {kByteOrderMark, ""},
-    {{"\xFF\xFE\0\0", 4}, "UTF-32LE"},
-    {{"\0\0\xFE\xFF", 4}, "UTF-32BE"},
-    {"\xFF\xFE", "UTF-16LE"},
-    {"\xFE\xFF", "UTF-16BE"},
-}};
-
-std::string EncodingOf(absl::string_view start, const std::optional<std::string>& stated) {
-  for (const Mark& mark : kMarks) {
-    if (absl::StartsWith(start, mark.bytes)) return mark.encoding;
-  }
-  return stated.value_or("");
-}
-
-// Null if there is no such encoding.
-iconv_t OpenConverter(const std::string& encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
-  return reinterpret_cast<intptr_t>(converter) == -1 ? nullptr : converter;
+// Null if there is no such encoding. It stops at damage, where ICU's default is to write U+FFFD.
+std::shared_ptr<UConverter> OpenConverter(const std::string& encoding) {
+  UErrorCode error = U_ZERO_ERROR;
+  UConverter* const converter = ucnv_open(encoding.c_str(), &error);
+  ucnv_setToUCallBack(converter, UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &error);
+  return {converter, ucnv_close};
 }
 
 }  // namespace
 
-bool IsEncoding(const std::string& name) {
-  // To iconv, no name means the locale's encoding.
-  iconv_t converter = name.empty() ? nullptr : OpenConverter(name);
-  return converter != nullptr && iconv_close(converter) == 0;
-}
+bool IsEncoding(const std::string& name) { return OpenConverter(name) != nullptr; }
 
 TextInput::TextInput(std::FILE* file, const std::optional<std::string>& encoding) : file_(file) {
-  ReadBlock();
-  encoding_ = EncodingOf(undecoded_, encoding);
-  if (!encoding_.empty()) {
-    converter_.reset(OpenConverter(encoding_));
-    if (!converter_) {
-      status_.Update(absl::UnimplementedError(
-          absl::StrCat("this system cannot read ", encoding_, "; save the file as UTF-8")));
-    }
-  }
-  Decode();
+  const std::string block = ReadBlock();
+  UErrorCode error = U_ZERO_ERROR;
+  const char* const marked = ucnv_detectUnicodeSignature(
+      block.data(), static_cast<int32_t>(block.size()), nullptr, &error);
+  encoding_ = marked != nullptr ? marked : encoding.value_or("UTF-8");
+  if (ucnv_compareNames(encoding_.c_str(), "UTF-8") != 0) converter_ = OpenConverter(encoding_);
+  Decode(block);
   // A second program may have added a mark to the first one's.
   while (Consume(kByteOrderMark)) place_ = {};
 }
@@ -72,14 +47,20 @@ bool TextInput::Consume(absl::string_view text) {
   return true;
 }
 
-void TextInput::SkipLine() {
-  while (Peek() != kEnd && !IsLineEnd(Peek())) Take();
-  if (Peek() == '\r') Take();
-  if (Peek() == '\n') Take();
+absl::string_view TextInput::TakeSomeOfLine() {
+  const absl::string_view ahead = Ahead(kPieceSize + 1);
+  const absl::string_view piece = ahead.substr(0, kPieceSize);
+  size_t size = std::ranges::find_if(piece, [](char c) { return IsLineEnd(c); }) - piece.begin();
+  if (size < piece.size()) {
+    size += ahead.substr(size, 2) == "\r\n" ? 2 : 1;
+    place_ = {place_.line + 1, 1};
+  }
+  next_ += size;
+  return ahead.substr(0, size);
 }
 
-void TextInput::SkipWhitespace() {
-  while (Peek() != kEnd && absl::ascii_isspace(static_cast<unsigned char>(Peek()))) Take();
+void TextInput::SkipLine() {
+  for (const size_t line = place_.line; place_.line == line && Peek() != kEnd;) TakeSomeOfLine();
 }
 
 absl::string_view TextInput::Ahead(size_t size) {
@@ -98,54 +79,39 @@ void TextInput::Fill(size_t size) {
   if (file_ == nullptr) return;
   text_.erase(0, next_);
   next_ = 0;
-  while (text_.size() < size && file_ != nullptr && status_.ok()) {
-    ReadBlock();
-    Decode();
-  }
+  while (text_.size() < size && file_ != nullptr) Decode(ReadBlock());
 }
 
-void TextInput::ReadBlock() {
-  const size_t kept = undecoded_.size();
-  undecoded_.resize(kept + kBlockSize);
-  const size_t size = std::fread(undecoded_.data() + kept, 1, kBlockSize, file_);
+std::string TextInput::ReadBlock() {
+  std::string block(kBlockSize, '\0');
+  block.resize(std::fread(block.data(), 1, block.size(), file_));
   if (std::ferror(file_) != 0) {
     status_ = absl::DataLossError(
         absl::StrCat(std::generic_category().message(errno), "; give the path of a readable file"));
   }
-  undecoded_.resize(kept + size);
-  bytes_read_ += size;
-  if (size < kBlockSize) file_ = nullptr;
+  bytes_read_ += block.size();
+  if (block.size() < kBlockSize) file_ = nullptr;
+  return block;
 }
 
-void TextInput::Decode() {
+void TextInput::Decode(const std::string& block) {
   if (!converter_) {
-    text_ += undecoded_;
-    undecoded_.clear();
+    text_ += block;
     return;
   }
-  char* in = undecoded_.data();
-  size_t in_left = undecoded_.size();
-  const auto convert = [&](char** from, size_t* from_left) {
-    std::array<char, 4096> block;
-    char* out = block.data();
-    size_t room = block.size();
-    const bool stopped = iconv(converter_.get(), from, from_left, &out, &room) == SIZE_MAX;
-    const int error = stopped ? errno : 0;
-    text_.append(block.data(), out);
-    return error;
-  };
-  int error = E2BIG;
-  while (error == E2BIG) error = convert(&in, &in_left);
-  // Some converters hold back a letter until they know that no accent follows.
-  if (error == 0 && file_ == nullptr) error = convert(nullptr, nullptr);
-  undecoded_.erase(0, undecoded_.size() - in_left);
-
-  // EINVAL is a character that the next block completes.
-  if (error == 0 || (error == EINVAL && file_ != nullptr)) return;
-  while (next_ < text_.size()) Take();
-  status_.Update(absl::DataLossError(absl::StrFormat(
-      "line %d: the text is not valid %s; the file is damaged, or needs another --encoding",
-      place_.line, encoding_)));
+  std::u16string units(4 * kBlockSize, u'\0');
+  char16_t* out = units.data();
+  const char* in = block.data();
+  UErrorCode error = U_ZERO_ERROR;
+  ucnv_toUnicode(converter_.get(), &out, out + units.size(), &in, in + block.size(), nullptr,
+                 /*flush=*/static_cast<UBool>(file_ == nullptr), &error);
+  icu::UnicodeString(units.data(), static_cast<int32_t>(out - units.data())).toUTF8String(text_);
+  if (U_SUCCESS(error) != 0) return;
+  file_ = nullptr;
+  while (Peek() != kEnd) Take();
+  status_.Update(
+      absl::DataLossError(absl::StrCat("line ", place_.line, ": the text is not valid ", encoding_,
+                                       "; the file is damaged, or needs another --encoding")));
 }
 
 }  // namespace nearfield::cli

@@ -1,9 +1,8 @@
 #include "client/cli/text/escaping.h"
 
+#include <unicode/utf8.h>
+
 #include <algorithm>
-#include <array>
-#include <bit>
-#include <cstdint>
 #include <cwchar>
 
 #include "absl/strings/escaping.h"
@@ -18,40 +17,23 @@ namespace nearfield::cli {
 namespace {
 
 constexpr absl::string_view kBase64Prefix = "base64:";
-constexpr uint32_t kNotUtf8 = UINT32_MAX;
 
 struct Character {
-  uint32_t code;  // kNotUtf8 for a stray byte.
+  UChar32 code;  // Negative for bytes that are not UTF-8.
   absl::string_view bytes;
 };
 
-Character FirstCharacter(absl::string_view text) {
-  const Character stray{kNotUtf8, text.substr(0, 1)};
-  const auto lead = static_cast<uint8_t>(text.front());
-  const auto length = static_cast<size_t>(std::countl_one(lead));
-  if (length == 0) return {lead, stray.bytes};
-  if (length == 1 || length > 4 || length > text.size()) return stray;
-
-  uint32_t code = lead & (0x7FU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    const auto byte = static_cast<uint8_t>(next);
-    if (std::countl_one(byte) != 1) return stray;
-    code = (code << 6U) | (byte & 0x3FU);
-  }
-  constexpr std::array<uint32_t, 5> kLeastOfLength = {0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  if (code < kLeastOfLength[length] || code > 0x10FFFF || surrogate) return stray;
-  return {code, text.substr(0, length)};
-}
-
 Character ConsumeCharacter(absl::string_view& text) {
-  const Character character = FirstCharacter(text);
-  text.remove_prefix(character.bytes.size());
+  size_t size = 0;
+  UChar32 code = 0;
+  U8_NEXT(text.data(), size, text.size(), code);
+  const Character character = {code, text.substr(0, size)};
+  text.remove_prefix(size);
   return character;
 }
 
 // Besides C0 and C1, this covers the characters that break a line or reverse the rest of it.
-bool IsControl(uint32_t code) {
+bool IsControl(UChar32 code) {
   return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
          (code >= 0x2066 && code <= 0x2069);
 }
@@ -68,7 +50,7 @@ bool NeedsApostrophe(absl::string_view text, CellKind kind) {
 
 bool IsUtf8(absl::string_view bytes) {
   while (!bytes.empty()) {
-    if (ConsumeCharacter(bytes).code == kNotUtf8) return false;
+    if (ConsumeCharacter(bytes).code < 0) return false;
   }
   return true;
 }
@@ -77,7 +59,7 @@ std::string Printable(absl::string_view bytes) {
   std::string text;
   while (!bytes.empty()) {
     const Character character = ConsumeCharacter(bytes);
-    if (character.code == kNotUtf8 || IsControl(character.code)) {
+    if (character.code < 0 || IsControl(character.code)) {
       absl::StrAppend(&text, absl::CHexEscape(character.bytes));
     } else {
       absl::StrAppend(&text, character.bytes);

@@ -1,170 +1,107 @@
 #include "client/cli/files/json/json_parser.h"
 
+#include <rapidjson/error/en.h>
+#include <rapidjson/reader.h>
+
 #include <cstddef>
-#include <cstdint>
-#include <iterator>
+#include <optional>
 #include <utility>
 
-#include "absl/strings/match.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
-#include "nlohmann/json.hpp"
 
 namespace nearfield::cli {
 namespace {
 
-// Hands the library its characters, and notes where each token starts, which the library does not.
-class Feed {
+constexpr unsigned kFlags = rapidjson::kParseStopWhenDoneFlag | rapidjson::kParseCommentsFlag |
+                            rapidjson::kParseNanAndInfFlag | rapidjson::kParseNumbersAsStringsFlag |
+                            rapidjson::kParseValidateEncodingFlag;
+
+// RapidJSON's stream and its handler in one, so that each event knows where its token started.
+class Parser : public rapidjson::BaseReaderHandler<> {
  public:
-  class Iterator {
-   public:
-    using iterator_category = std::input_iterator_tag;
-    using value_type = char;
-    using difference_type = std::ptrdiff_t;
-    using pointer = const char*;
-    using reference = char;
+  Parser(TextInput& input, bool within_line, JsonHandler& handler)
+      : input_(input), within_line_(within_line), handler_(handler) {}
 
-    explicit Iterator(Feed* feed) : feed_(feed) {}
-
-    char operator*() const { return static_cast<char>(feed_->Peek()); }
-    Iterator& operator++() {
-      feed_->Advance();
-      return *this;
-    }
-    // An iterator is only ever compared with the end.
-    bool operator==(const Iterator& /*end*/) const { return feed_->Peek() == TextInput::kEnd; }
-
-   private:
-    Feed* feed_;
-  };
-
-  Feed(TextInput& input, bool within_line) : input_(input), within_line_(within_line) {}
-
-  // Where the latest token started. Call it once for each, so that the next is looked for.
-  Place TakeTokenPlace() {
-    before_token_ = true;
-    return token_place_;
+  absl::Status Parse() {
+    const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(*this, *this);
+    if (!result.IsError() || !status_.ok()) return status_;
+    return FaultAt(TokenPlace(), Explain(result.Code()));
   }
 
- private:
-  int Peek() {
-    if (!stand_in_.empty()) return stand_in_.front();
+  char Peek() { return AtEnd() ? '\0' : static_cast<char>(input_.Peek()); }
+  char Take() {
+    if (AtEnd()) return '\0';
     const int c = input_.Peek();
-    const bool ends = within_line_ && IsLineEnd(c);
-    const bool gap = c == ' ' || c == ',' || c == ':' || c == '\t' || IsLineEnd(c);
-    if (before_token_ && (ends || !gap)) {
-      before_token_ = false;
-      token_place_ = input_.place();
-      if (input_.Consume("NaN") || input_.Consume("Infinity") || input_.Consume("-Infinity")) {
-        stand_in_ = "null";
-        return stand_in_.front();
-      }
-    }
-    return ends ? TextInput::kEnd : c;
+    if (!token_ && c > ' ' && c != ',' && c != ':') token_ = input_.place();
+    return input_.Take();
   }
+  // A stream must have these, but they serve only offsets and parsing in place.
+  static size_t Tell() { return 0; }
+  static char* PutBegin() { return nullptr; }
+  static void Put(char /*c*/) {}
+  static size_t PutEnd(char* /*begin*/) { return 0; }
 
-  void Advance() {
-    if (stand_in_.empty()) {
-      input_.Take();
-    } else {
-      stand_in_.remove_prefix(1);
-    }
+  bool Null() { return Scalar("", Cell::Kind::kJsonText); }
+  bool Bool(bool truth) { return Scalar(truth ? "true" : "false", Cell::Kind::kJsonText); }
+  bool RawNumber(const char* text, size_t size, bool /*copy*/) {
+    const bool finite = absl::ascii_isdigit(text[text[0] == '-' ? 1 : 0]);
+    return finite ? Scalar({text, size}, Cell::Kind::kJsonNumber) : Null();
   }
-
-  TextInput& input_;
-  bool within_line_;
-  bool before_token_ = true;
-  Place token_place_;
-  absl::string_view stand_in_;
-};
-
-// The library's wording is such as "[json.exception.parse_error.101] parse error at line 1, column
-// 9: syntax error while parsing value - invalid literal; last read: '...'; expected ...".
-std::string Explain(absl::string_view error) {
-  if (const size_t dash = error.find(" - "); dash != absl::string_view::npos) {
-    error.remove_prefix(dash + 3);
+  bool String(const char* text, size_t size, bool /*copy*/) {
+    return Scalar({text, size}, Cell::Kind::kJsonText);
   }
-  error = error.substr(0, error.find("; last read"));
-  if (absl::StrContains(error, "number overflow")) return "the number is too large; mend it";
-  if (absl::StrContains(error, "UTF-8")) {
-    return "the text is not UTF-8; give the file's encoding, such as --encoding windows-1252";
+  bool Key(const char* text, size_t size, bool /*copy*/) {
+    handler_.Key({text, size});
+    return Keep(absl::OkStatus());
   }
-  if (absl::StrContains(error, "end of input") || absl::StrContains(error, "closing quote")) {
-    return "the JSON ends too soon; complete it, or get the file again if it was cut short";
-  }
-  absl::string_view advice = "mend it";
-  if (absl::StrContains(error, "invalid literal")) advice = "text needs double quotes";
-  if (absl::StrContains(error, "unexpected '}'") || absl::StrContains(error, "unexpected ']'")) {
-    advice = "look for a comma after the last item";
-  }
-  return absl::StrCat("this is not JSON (", error, "); ", advice);
-}
-
-// The library's SAX interface.
-class Events {
- public:
-  Events(Feed& feed, JsonHandler& handler) : feed_(feed), handler_(handler) {}
-
-  bool null() { return Scalar("", Cell::Kind::kJsonText); }
-  bool boolean(bool truth) { return Scalar(truth ? "true" : "false", Cell::Kind::kJsonText); }
-  bool number_integer(int64_t negative) {
-    return Scalar(negative == 0 ? "-0" : absl::StrCat(negative), Cell::Kind::kJsonNumber);
-  }
-  bool number_unsigned(uint64_t number) {
-    return Scalar(absl::StrCat(number), Cell::Kind::kJsonNumber);
-  }
-  bool number_float(double /*number*/, const std::string& digits) {
-    return Scalar(digits, Cell::Kind::kJsonNumber);
-  }
-  bool string(const std::string& text) { return Scalar(text, Cell::Kind::kJsonText); }
-  static bool binary(const nlohmann::json::binary_t& /*never_in_text*/) { return false; }
-
-  bool start_object(size_t /*size*/) { return Open(JsonHandler::Container::kObject); }
-  bool start_array(size_t /*size*/) { return Open(JsonHandler::Container::kArray); }
-  bool end_object() { return Close(); }
-  bool end_array() { return Close(); }
-  bool key(const std::string& key) {
-    feed_.TakeTokenPlace();
-    handler_.Key(key);
-    return true;
-  }
-
-  bool parse_error(size_t /*offset*/, const std::string& /*token*/, const std::exception& error) {
-    return Keep(FaultAt(feed_.TakeTokenPlace(), Explain(error.what())));
-  }
-
-  const absl::Status& status() const { return status_; }
+  bool StartObject() { return Keep(handler_.Open(JsonHandler::Container::kObject, TokenPlace())); }
+  bool StartArray() { return Keep(handler_.Open(JsonHandler::Container::kArray, TokenPlace())); }
+  bool EndObject(size_t /*size*/) { return Keep(handler_.Close()); }
+  bool EndArray(size_t /*size*/) { return Keep(handler_.Close()); }
 
  private:
+  bool AtEnd() {
+    const int c = input_.Peek();
+    return c == TextInput::kEnd || (within_line_ && IsLineEnd(c));
+  }
+
+  Place TokenPlace() const { return token_.value_or(input_.place()); }
+
   bool Scalar(std::string text, Cell::Kind kind) {
-    return Keep(handler_.Scalar({std::move(text), feed_.TakeTokenPlace(), kind}));
+    return Keep(handler_.Scalar({std::move(text), TokenPlace(), kind}));
   }
-  bool Open(JsonHandler::Container container) {
-    return Keep(handler_.Open(container, feed_.TakeTokenPlace()));
-  }
-  bool Close() {
-    feed_.TakeTokenPlace();
-    return Keep(handler_.Close());
-  }
+
+  // Ends each event.
   bool Keep(absl::Status status) {
+    token_.reset();
     status_ = std::move(status);
     return status_.ok();
   }
 
-  Feed& feed_;
+  std::string Explain(rapidjson::ParseErrorCode error) {
+    if (error == rapidjson::kParseErrorNumberTooBig) return "the number is too large; mend it";
+    if (error == rapidjson::kParseErrorStringInvalidEncoding) {
+      return "the text is not UTF-8; give the file's encoding, such as --encoding windows-1252";
+    }
+    if (AtEnd())
+      return "the JSON ends too soon; complete it, or get the file again if it was cut short";
+    return absl::StrCat("this is not JSON (", rapidjson::GetParseError_En(error),
+                        "); look for text without double quotes, or a comma too many or too few");
+  }
+
+  TextInput& input_;
+  const bool within_line_;
   JsonHandler& handler_;
+  std::optional<Place> token_;  // Where the one that is being read started.
   absl::Status status_;
 };
 
 }  // namespace
 
 absl::Status ParseJsonValue(TextInput& input, bool within_line, JsonHandler& handler) {
-  Feed feed(input, within_line);
-  Events events(feed, handler);
-  nlohmann::json::sax_parse(Feed::Iterator(&feed), Feed::Iterator(&feed), &events,
-                            nlohmann::json::input_format_t::json, /*strict=*/false,
-                            /*ignore_comments=*/true);
-  return events.status();
+  return Parser(input, within_line, handler).Parse();
 }
 
 }  // namespace nearfield::cli

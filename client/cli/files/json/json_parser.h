@@ -1,6 +1,5 @@
 // Parses one JSON value of a stream at a time, as events that know their line and column.
 //
-//   input.SkipWhitespace();
 //   absl::Status parsed = ParseJsonValue(input, /*within_line=*/false, handler);
 //
 // Besides JSON, it takes comments, and reads as null the NaN and Infinity that Python writes.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/ascii.h"
 #include "client/cli/files/json/json_parser.h"
 #include "client/cli/files/json/outline.h"
 #include "client/cli/files/json/row_builder.h"
@@ -89,7 +90,7 @@ class Objects {
 // marks of files that were joined. Returns whether anything follows.
 bool SkipToValue(TextInput& input) {
   while (true) {
-    input.SkipWhitespace();
+    while (input.Peek() != TextInput::kEnd && absl::ascii_isspace(input.Peek())) input.Take();
     if (input.Consume("//") || input.Consume("#") || input.Consume("```")) {
       input.SkipLine();
     } else if (!input.Consume(",") && !input.Consume("\x1E") && !input.Consume("\x1A") &&
@@ -114,7 +115,6 @@ absl::StatusOr<Reading> ReadJson(TextInput& input, const ReadOptions& options, E
   absl::Status clear_if_alone;
   while (SkipToValue(input)) {
     const size_t line = input.place().line;
-    const uint64_t rows_before = objects.rows();
     RowBuilder builder(options, take);
     Outline outline(builder);
     const absl::Status parsed = ParseJsonValue(input, in_lines, outline);
@@ -128,7 +128,7 @@ absl::StatusOr<Reading> ReadJson(TextInput& input, const ReadOptions& options, E
       continue;
     }
     // Within a collection, there is no telling where the next row starts.
-    if (!IsOfOneRow(parsed) || !on_one_line || objects.rows() != rows_before) {
+    if (!IsOfOneRow(parsed) || !on_one_line || builder.had_rows()) {
       return OfWholeFile(parsed);
     }
     if (!take(parsed).ok()) return taken;

@@ -60,6 +60,7 @@ absl::Status RowBuilder::Open(Container container, Place place) {
     }
     ++parent.items;
   }
+  had_rows_ |= level.role == Role::kRows || in_collection_;
   if (level.role == Role::kPositions) shape_.StartArray(place);
   if (level.role == Role::kRow) {
     StartRow(place);

@@ -51,6 +51,8 @@ class RowBuilder : public JsonHandler {
 
   // Whether the value was itself a row, rather than a collection of them.
   bool was_row() const { return was_row_; }
+  // Whether an array of rows has been opened.
+  bool had_rows() const { return had_rows_; }
   // Whether it was a collection whose rows are followed by "id_type": "string".
   bool has_string_ids() const { return has_string_ids_; }
 
@@ -96,6 +98,7 @@ class RowBuilder : public JsonHandler {
   bool in_collection_ = false;
   bool has_empty_rows_ = false;
   bool was_row_ = false;
+  bool had_rows_ = false;
   bool has_string_ids_ = false;
 };
 

@@ -1,5 +1,7 @@
 #include "client/cli/files/table/delimited_reader.h"
 
+#include <csv.h>
+
 #include <algorithm>
 #include <cstddef>
 
@@ -10,32 +12,103 @@
 namespace nearfield::cli {
 namespace {
 
-// These bound the memory that a row takes. No cell that is of any use is nearly so long.
-constexpr size_t kLongestCell = size_t{64} * 1024;
+// These bound the memory that a row takes.
+constexpr size_t kLongestRow = size_t{64} << 20;
 constexpr size_t kMostCells = 100'000;
 
+constexpr unsigned char kLenient = CSV_REPALL_NL | CSV_EMPTY_IS_NULL;
+constexpr unsigned char kStrict = kLenient | CSV_STRICT | CSV_STRICT_FINI;
+
 // Fixed-width exports pad with NUL, and DOS ends a file with Ctrl-Z.
-bool IsPadding(int c) {
-  return c == ' ' || c == '\t' || c == '\v' || c == '\f' || c == '\0' || c == '\x1A';
+int IsPadding(unsigned char c) {
+  return c == ' ' || c == '\t' || c == '\v' || c == '\f' || c == '\0' || c == '\x1A' ? 1 : 0;
 }
 
-void Append(char c, std::string& text) {
-  if (text.size() < kLongestCell) text += c;
-}
+// Fills in one row through libcsv.
+class Splitter {
+ public:
+  Splitter(char separator, FileRow& row) : by_blanks_(separator == ' '), row_(row) {
+    csv_init(&parser_, kStrict);
+    csv_set_blk_size(&parser_, 1024);
+    csv_set_delim(&parser_, separator);
+    csv_set_space_func(&parser_, IsPadding);
+    // It has one delimiter, but any number of terminators, and those end a cell too.
+    if (by_blanks_)
+      csv_set_term_func(&parser_,
+                        [](unsigned char c) { return c == '\t' || IsLineEnd(c) ? 1 : 0; });
+  }
+  ~Splitter() { csv_free(&parser_); }
+  Splitter(const Splitter&) = delete;
+  Splitter& operator=(const Splitter&) = delete;
+
+  absl::Status Split(TextInput& input) {
+    for (size_t size = 0; !ended_;) {
+      const size_t line = input.place().line;
+      const absl::string_view text = input.TakeSomeOfLine();
+      if (text.empty()) {
+        if (csv_fini(&parser_, OnCell, nullptr, this) == 0) break;
+        return OfWholeFile(BrokenQuoting("a quote is never closed"));
+      }
+      if (!Feed(text)) {
+        if (input.place().line == line) input.SkipLine();
+        const absl::Status fault = BrokenQuoting("text follows the closing quote");
+        // The quote may have swallowed any number of good rows.
+        return line == row_.place.line ? fault : OfWholeFile(fault);
+      }
+      size += text.size();
+      if (size > kLongestRow || row_.cells.size() > kMostCells) {
+        return OfWholeFile(
+            FaultAt(row_.place, "the row is too long; check its quotes and line ends"));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  bool Feed(absl::string_view text) {
+    while (true) {
+      text.remove_prefix(csv_parse(&parser_, text.data(), text.size(), OnCell, OnEnd, this));
+      if (text.empty() || parser_.quoted != 0) return text.empty();
+      // A quote within a bare cell, as in 5" nail, is mere text.
+      csv_set_opts(&parser_, kLenient);
+      csv_parse(&parser_, text.data(), 1, OnCell, OnEnd, this);
+      csv_set_opts(&parser_, kStrict);
+      text.remove_prefix(1);
+    }
+  }
+
+  // `text` is null for a cell that is empty and has no quotes.
+  static void OnCell(void* text, size_t size, void* splitter) {
+    Splitter& self = *static_cast<Splitter*>(splitter);
+    if (text == nullptr && self.by_blanks_) return;
+    self.row_.cells.push_back(
+        {std::string(absl::string_view(static_cast<char*>(text), size)), self.NextPlace()});
+  }
+
+  static void OnEnd(int terminator, void* splitter) {
+    static_cast<Splitter*>(splitter)->ended_ = terminator != '\t';
+  }
+
+  Place NextPlace() const { return {row_.place.line, row_.cells.size() + 1}; }
+
+  absl::Status BrokenQuoting(absl::string_view fault) const {
+    return FaultAt(NextPlace(),
+                   absl::StrCat(fault, "; put the cell in quotes, and double those inside it"));
+  }
+
+  csv_parser parser_;
+  const bool by_blanks_;
+  FileRow& row_;
+  bool ended_ = false;
+};
 
 // A row of several cells is never a comment, since an id may start with "#" too.
 bool IsBlankOrComment(const FileRow& row) {
-  const std::string& first = row.cells.front().text;
-  if (row.cells.size() == 1 && (absl::StartsWith(first, "# ") || absl::StartsWith(first, "```"))) {
+  if (row.cells.size() == 1 &&
+      (row.cells[0].text.starts_with("# ") || row.cells[0].text.starts_with("```"))) {
     return true;
   }
-  return std::all_of(row.cells.begin(), row.cells.end(),
-                     [](const Cell& cell) { return cell.text.empty(); });
-}
-
-absl::Status BrokenQuoting(Place place, absl::string_view fault) {
-  return FaultAt(place,
-                 absl::StrCat(fault, "; put the cell in quotes, and double those inside it"));
+  return std::ranges::all_of(row.cells, &std::string::empty, &Cell::text);
 }
 
 }  // namespace
@@ -46,67 +119,13 @@ bool CanSeparate(char c) {
 }
 
 bool DelimitedReader::Next(FileRow& row) {
-  fault_ = absl::OkStatus();
   while (input_.Peek() != TextInput::kEnd) {
     row.place = {input_.place().line, 1};
     row.cells.clear();
-    do {
-      Cell& cell = row.cells.emplace_back();
-      cell.place = {row.place.line, row.cells.size()};
-      ReadCell(cell);
-      if (row.cells.size() > kMostCells) {
-        fault_.Update(FaultAt(cell.place, "the row has too many cells; check its line ends"));
-      }
-    } while (fault_.ok() && ConsumeSeparator());
-    input_.SkipLine();
+    fault_ = Splitter(separator_, row).Split(input_);
     if (!fault_.ok() || !IsBlankOrComment(row)) return true;
   }
   return false;
-}
-
-void DelimitedReader::ReadCell(Cell& cell) {
-  SkipPadding();
-  if (input_.Peek() == '"') {
-    input_.Take();
-    ReadQuotedCell(cell);
-    return;
-  }
-  while (!EndsCell(input_.Peek())) Append(input_.Take(), cell.text);
-  while (!cell.text.empty() && IsPadding(cell.text.back())) cell.text.pop_back();
-}
-
-void DelimitedReader::ReadQuotedCell(Cell& cell) {
-  const size_t first_line = input_.place().line;
-  while (true) {
-    if (input_.Peek() == TextInput::kEnd) {
-      fault_ = OfWholeFile(BrokenQuoting(cell.place, "a quote is never closed"));
-      return;
-    }
-    const char c = input_.Take();
-    if (c == '"' && !input_.Consume("\"")) break;
-    Append(c, cell.text);
-  }
-  if (separator_ != ' ') SkipPadding();
-  if (EndsCell(input_.Peek())) return;
-  fault_ = BrokenQuoting(cell.place, "text follows the closing quote");
-  // The quote may have swallowed any number of good rows.
-  if (input_.place().line != first_line) fault_ = OfWholeFile(fault_);
-}
-
-bool DelimitedReader::ConsumeSeparator() {
-  if (separator_ == ' ') {
-    SkipPadding();
-    return !EndsCell(input_.Peek());
-  }
-  if (input_.Peek() != separator_) return false;
-  input_.Take();
-  return true;
-}
-
-void DelimitedReader::SkipPadding() {
-  while (IsPadding(input_.Peek()) && (separator_ == ' ' || input_.Peek() != separator_)) {
-    input_.Take();
-  }
 }
 
 }  // namespace nearfield::cli

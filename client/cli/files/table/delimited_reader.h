@@ -11,10 +11,7 @@
 
 #pragma once
 
-#include <string>
-
 #include "absl/status/status.h"
-#include "absl/strings/string_view.h"
 #include "client/cli/files/file_row.h"
 #include "client/cli/files/text_input.h"
 
@@ -35,13 +32,6 @@ class DelimitedReader {
   const absl::Status& fault() const { return fault_; }
 
  private:
-  void ReadCell(Cell& cell);
-  void ReadQuotedCell(Cell& cell);
-  bool ConsumeSeparator();
-  void SkipPadding();
-  bool IsSeparator(int c) const { return c == separator_ || (separator_ == ' ' && c == '\t'); }
-  bool EndsCell(int c) const { return IsSeparator(c) || IsLineEnd(c) || c == TextInput::kEnd; }
-
   TextInput& input_;
   char separator_;
   absl::Status fault_;

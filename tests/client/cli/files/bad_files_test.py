@@ -1,6 +1,8 @@
 """Files that import and replay must refuse, by naming the cause and before changing anything."""
 
+import bz2
 import gzip
+import lzma
 
 from command_line import FilesTest, point
 
@@ -70,6 +72,10 @@ class BadFiles(FilesTest):
             '{"type": "Topology", "objects": {}}': "TopoJSON",
             '{"type": "FeatureCollection"}': 'no x and y among the columns "type"',
         })
+        table = b"x,y\n1,2\n"
+        self.assertRefused({gzip.compress(table): "(gzip compressed data)",
+                            bz2.compress(table): "(bzip2 compressed data)",
+                            lzma.compress(table): "(XZ compressed data)"})
         for path, cause in {"/no/such.csv": "/no/such.csv: No such file",
                             "/": "Is a directory"}.items():
             self.assertRefused({"": cause}, path=path)
@@ -125,5 +131,8 @@ class Skipping(FilesTest):
             'n,x,y\na,1,2\n"b,3,4\nc,5,6\n': "never closed",
             'n,x,y\na,1,2\n"b,3,4\n"c",5,6\n': "text follows",
             '[{"x": 1, "y": 2}, {"x": oops}, {"x": 3, "y": 4}]': "line 1, column 26",
+            '[{"x": oops}, {"x": 3, "y": 4},\n{"x": 5, "y": 6}]': "line 1, column 8",
+            '{"entities": [{"x": oops}, {"x": 3, "y": 4},\n{"x": 5, "y": 6}]}': "line 1, column 21",
+            "x,y\n1,2\n" + "," * 100_001 + "\n3,4\n": "line 3, column 1: the row is too long",
             "x,y\n1,a\n2,b\n": "no row is good; line 2",
         }, "--skip-bad-rows")

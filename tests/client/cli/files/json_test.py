@@ -92,6 +92,7 @@ class Objects(FilesTest):
             '{"x": 1,\n "y":  NaN}': 'line 2, column 8 ("y"): the value is null, NaN or empty',
             '{"x": [1], "y": 2}': 'line 1, column 7 ("x"): the value is an object or an array',
             '{"x": 1e999, "y": 2}': "line 1, column 7: the number is too large",
+            '{"x": 2e308, "y": 2}': 'line 1, column 7 ("x"): "2e308" is too large',
             '{"x": 1, "y": 2,}': "line 1, column 17: this is not JSON",
             "{'x': 1, 'y': 2}": "double quotes",
             '[{"x": 1, "y": 2},\n': "ends too soon",

@@ -20,6 +20,16 @@ class Layout(FilesTest):
         ])
         self.assertAllGive(TWO, ["id~x~y\n1~1.5~-2\n2~1234.5~4\n"], "--separator", "~")
 
+    def test_spaces_and_tabs_may_mix(self):
+        self.assertAllGive(TWO, ['id x y\t\n"1"\t1.5 -2\t\r\n\t2 1234.5\t\t"4" '])
+        self.assertEqual(self.imported('x y data\n1\t2 "a\t b"\n'),
+                         [point(1, 1, 2, data="a\t b")])
+
+    def test_a_long_line_is_one_line_wherever_its_end_falls(self):
+        file = "x,y,note\r\n" + "".join(f"1,2,{'n' * size}\r\n" for size in range(4080, 4100))
+        self.assertEqual(len(self.imported(file + f'1,2,"{"n," * 200_000}"')), 21)
+        self.assertRefused({file + "1,?,": "line 22, column 2"})
+
     def test_what_surrounds_the_table_is_passed_over(self):
         table = "id,x,y\n1,1.5,-2\n2,1234.5,4\n"
         self.assertAllGive(TWO, [

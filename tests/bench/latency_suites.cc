@@ -103,6 +103,14 @@ void Regrid(const World& world, const Frame& frame) {
   Linger(frame.size());
 }
 
+// Rows of `frame`, with string ids.
+void PutNamed(Writer& writer, const Frame& frame, size_t first, size_t count, bool own) {
+  for (size_t row = first; row < first + count; ++row) {
+    Check(
+        writer.Put(absl::StrFormat("entity-%d", row), {frame.x[row], frame.y[row]}, {.own = own}));
+  }
+}
+
 }  // namespace
 
 Findings RunQuietSuite(size_t entities) {
@@ -185,6 +193,52 @@ Findings RunPausesSuite(size_t entities) {
   };
   return {finding("moves alone", moves), finding("table growth", growth),
           finding("a regrid", regrid), finding("a save", save)};
+}
+
+Findings RunLapsesSuite(size_t entities) {
+  constexpr size_t kWriters = 200;
+  const Workload swarm = MakeWorkload("swarm", entities);
+  // Together they own a tenth of the world.
+  const size_t each = std::max<size_t>(swarm.size() / kWriters / 10, 1);
+  const test::ScratchDirectory data;
+  const test::ServerProcess server({"--data-dir", data.path()});
+  const World world = Connect(server, "leased", {.id_type = IdType::kString});
+  const World probed = Connect(server, "leased", {.id_type = IdType::kString});
+  Writer filler = world.OpenWriter();
+  PutNamed(filler, swarm.start, 0, swarm.size(), /*own=*/false);
+  Check(filler.Close());
+
+  std::vector<double> longest;
+  for (int round = 0; round < kRounds; ++round) {
+    std::vector<Writer> writers;
+    for (size_t index = 0; index < kWriters; ++index) {
+      writers.push_back(world.OpenWriter({.lease_seconds = 1, .on_lapse = LapseAction::kRemove}));
+      PutNamed(writers.back(), swarm.start, index * each, each, /*own=*/true);
+    }
+    for (Writer& writer : writers) Check(writer.Flush());
+    Linger(swarm.size());
+    std::vector<double> ms;
+    const auto ask = [&] {
+      const size_t row = ms.size() % swarm.size();
+      const Circle circle = {{swarm.start.x[row], swarm.start.y[row]}, swarm.radius};
+      ms.push_back(Nanoseconds([&] { Checked(probed.Query(circle)); }) / 1e6);
+      absl::SleepFor(absl::Microseconds(200));
+    };
+    Meanwhile({ask}, [&] {
+      for (Writer& writer : writers) writer.Cancel();
+      const absl::Time deadline = absl::Now() + absl::Minutes(2);
+      while (Checked(world.Show()).entity_count != swarm.size() - kWriters * each) {
+        if (absl::Now() > deadline) throw std::runtime_error("the leases did not lapse");
+        absl::SleepFor(absl::Milliseconds(50));
+      }
+    });
+    longest.push_back(Percentile(ms, 100));
+  }
+  return {{absl::StrFormat("%d string ids: longest query while %d leases lapse", swarm.size(),
+                           kWriters),
+           Percentile(longest, 100), "ms", AtAMillion(swarm.size(), AtMost(50)),
+           absl::StrFormat("the worst of %d rounds; their median was %.1f ms", longest.size(),
+                           Median(longest))}};
 }
 
 }  // namespace nearfield::bench

@@ -20,4 +20,7 @@ Findings RunQuietSuite(size_t entities);
 // it is saved.
 Findings RunPausesSuite(size_t entities);
 
+// The longest wait in a swarm of `entities` with string ids while the leases of 200 writers lapse.
+Findings RunLapsesSuite(size_t entities);
+
 }  // namespace nearfield::bench

@@ -85,6 +85,7 @@ class Run {
   void Scale() { Add(RunScaleSuite(Entities(10 * kMillion))); }
   void Threads() { Add(RunThreadsSuite(Entities(kTargetEntities))); }
   void Quiet() { Add(RunQuietSuite(Entities(kTargetEntities))); }
+  void Lapses() { Add(RunLapsesSuite(Entities(kMillion))); }
   void Pauses() { Add(RunPausesSuite(Entities(kMillion))); }
 
   // In these two, the larger cases keep in proportion to the number of entities.
@@ -104,6 +105,7 @@ class Run {
     Add(RunThreadsSuite(entities));
     Add(RunQuietSuite(entities));
     Add(RunPausesSuite(10 * entities));
+    Add(RunLapsesSuite(10 * entities));
     Add(RunScaleSuite(100 * entities));
     PrintSummary();
   }
@@ -201,7 +203,7 @@ constexpr std::pair<const char*, void (Run::*)()> kSuites[] = {
     {"index", &Run::Index},     {"cell-size", &Run::CellSize}, {"network", &Run::Network},
     {"storage", &Run::Storage}, {"views", &Run::Views},        {"growth", &Run::Growth},
     {"memory", &Run::Memory},   {"scale", &Run::Scale},        {"threads", &Run::Threads},
-    {"quiet", &Run::Quiet},     {"pauses", &Run::Pauses},
+    {"quiet", &Run::Quiet},     {"pauses", &Run::Pauses},      {"lapses", &Run::Lapses},
 };
 
 }  // namespace

@@ -5,6 +5,7 @@ option(NEARFIELD_PROGRAMS "Build the programs, and not only the C++ client" ${PR
 option(NEARFIELD_TESTS "With the programs, build the tests and the benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(NEARFIELD_INSTALL "Have `cmake --install` install what is built" ${PROJECT_IS_TOP_LEVEL})
 option(NEARFIELD_WERROR "Treat compiler warnings as errors" OFF)
+option(NEARFIELD_UNITY "Compile each library's sources as one, which is several times as quick" ON)
 set(NEARFIELD_SANITIZE "" CACHE STRING
     "Build only the core and its tests, under these sanitizers: thread, or address,undefined")
 option(NEARFIELD_FUZZ "With clang and NEARFIELD_SANITIZE, build the fuzz targets too" OFF)
@@ -37,6 +38,16 @@ function(nearfield_defaults target)
     -ffp-contract=off
     $<$<BOOL:${NEARFIELD_FUZZ}>:-fsanitize=fuzzer-no-link>)
 endfunction()
+
+# Compiles a target's sources as one, since reading the libraries' headers takes most of the time.
+function(nearfield_unity target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${NEARFIELD_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  # g++ would take the sources for headers.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endfunction()
+
+# For code whose speed does not matter. It compiles in half the time.
+set(NEARFIELD_NOT_HOT $<$<CONFIG:Release>:-O1>)
 
 find_package(Threads REQUIRED)
 find_package(absl CONFIG REQUIRED)

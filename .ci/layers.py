@@ -1,21 +1,25 @@
-"""Fails an include that points the wrong way, and anything stray at the top level.
+"""Fails an include that points the wrong way, a crowded folder, and anything stray at the top.
 
 Usage, from the top of the project: layers.py FILE...
 """
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 TOP_LEVEL = {"CMakeLists.txt", "README.md", "client", "docker", "docs", "proto", "run", "server",
              "tests"}
 
-# A part of server/ may include itself and the parts with lower numbers. The parts are its folders,
+# A part of server/ may include itself and the parts in earlier rows. The parts are its folders,
 # and "main" for the files beside them.
-LAYERS = {"index": 0, "world": 1, "cluster": 2, "store": 2, "views": 2, "host": 3, "rpc": 4,
-          "main": 5}
-MAY_USE_WIRE = {"cluster", "rpc", "main"}
+ROWS = ["index", "limits", "columns", "entities", "search", "writers", "world",
+        "cluster store views", "host", "node", "access", "calls", "grpc", "main"]
+LAYERS = {part: number for number, row in enumerate(ROWS) for part in row.split()}
+MAY_USE_WIRE = {"access", "calls", "cluster", "grpc", "main"}
+
+MOST_FILES_IN_FOLDER = 28
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 WIRE_HEADER = re.compile(r"(grpc|grpcpp|grpc\+\+|google/protobuf)/.*|.*\.pb\.h")
@@ -60,8 +64,16 @@ def faults(file: Path) -> Iterator[str]:
             yield f"{file}:{number}: includes {include[1]}, but {fault}"
 
 
+def crowded_folders(files: list[Path]) -> Iterator[str]:
+    counts = Counter(file.parent for file in files if file.parts[0] in {"client", "server"})
+    for folder, count in sorted(counts.items()):
+        if count > MOST_FILES_IN_FOLDER:
+            yield f"{folder}: has {count} files, which is more than one job takes; split it"
+
+
 def main() -> int:
-    found = [fault for name in sys.argv[1:] for fault in faults(Path(name))]
+    files = [Path(name) for name in sys.argv[1:]]
+    found = [fault for file in files for fault in faults(file)] + list(crowded_folders(files))
     for fault in found:
         print(fault)
     return 1 if found else 0

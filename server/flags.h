@@ -8,9 +8,9 @@
 
 #include "absl/time/time.h"
 #include "server/cluster/etcd.h"
+#include "server/grpc/server.h"
 #include "server/host/host.h"
 #include "server/logging.h"
-#include "server/rpc/server.h"
 
 namespace nearfield::server {
 

@@ -13,16 +13,16 @@
 
 #include "absl/synchronization/mutex.h"
 #include "server/flags.h"
+#include "server/grpc/server.h"
 #include "server/host/allocator.h"
 #include "server/host/host.h"
-#include "server/host/node.h"
 #include "server/index/scan.h"
+#include "server/limits/checks.h"
 #include "server/logging.h"
-#include "server/rpc/server.h"
+#include "server/node/node.h"
 #include "server/store/postgres_store.h"
 #include "server/store/postgres_tables.h"
 #include "server/store/sqlite_store.h"
-#include "server/world/checks.h"
 #include "spdlog/spdlog.h"
 
 namespace nearfield::server {
@@ -200,10 +200,10 @@ absl::Status ServeAsNode(Flags flags, StopSignals& stop) {
   if (!opened.ok() || *opened == nullptr) return opened.status();
   PostgresStore& store = **opened;
   Accounts accounts(flags.memory, /*in_cluster=*/true);
-  Tenures tenures;
-  flags.host.tenures = &tenures;
+  Claims claims;
+  flags.host.claims = &claims;
   Host host(flags.host, *std::move(opened));
-  Node node(host, tenures, store, *std::move(etcd), cluster.lease_time);
+  Node node(host, claims, store, *std::move(etcd), cluster.lease_time);
   const auto server = Server::Start(host, &node, accounts, flags.server);
   NEARFIELD_TRY(server.status());
   const std::string address = Announce(flags, **server, "saving to " + store.name());

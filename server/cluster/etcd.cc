@@ -9,7 +9,7 @@
 #include "etcd.grpc.pb.h"
 #include "grpcpp/security/credentials.h"
 #include "server/cluster/etcd_link.h"
-#include "server/world/checks.h"
+#include "server/limits/checks.h"
 
 namespace nearfield::server {
 namespace {

@@ -5,7 +5,7 @@
 #include "absl/time/clock.h"
 #include "etcd.grpc.pb.h"
 #include "grpcpp/create_channel.h"
-#include "server/world/checks.h"
+#include "server/limits/checks.h"
 
 namespace nearfield::server {
 namespace {

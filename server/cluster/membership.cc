@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "server/world/checks.h"
+#include "server/limits/checks.h"
 #include "spdlog/spdlog.h"
 
 namespace nearfield::server {

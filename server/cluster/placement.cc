@@ -5,7 +5,7 @@
 #include <ios>
 #include <utility>
 
-#include "server/world/checks.h"
+#include "server/limits/checks.h"
 
 namespace nearfield::server {
 namespace {

@@ -10,8 +10,8 @@
 #include <utility>
 
 #include "server/host/clock.h"
+#include "server/limits/checks.h"
 #include "server/store/format.h"
-#include "server/world/checks.h"
 #include "spdlog/spdlog.h"
 
 namespace nearfield::server {
@@ -44,14 +44,14 @@ uint64_t NewIncarnation() {
 Host::Host(const HostOptions& options, std::unique_ptr<Store> store)
     : max_worlds_(options.max_worlds),
       save_interval_(options.save_interval),
-      tenures_(options.tenures),
-      saver_(store ? std::make_unique<Saver>(std::move(store), tenures_) : nullptr),
-      loaded_(!saver_ || tenures_ != nullptr),
-      shards_(options.cores),
+      claims_(options.claims),
+      saver_(store ? std::make_unique<Saver>(std::move(store), claims_) : nullptr),
+      loaded_(!saver_ || claims_ != nullptr),
+      timer_threads_(options.cores),
       pool_(options.cores) {}
 
 Host::~Host() {
-  for (Shard& shard : shards_) shard.Stop();
+  for (TimerThread& timer_thread : timer_threads_) timer_thread.Stop();
   // Before the pool, to which its callbacks give work.
   if (saver_) saver_->Stop();
   pool_.Stop();
@@ -91,7 +91,7 @@ absl::Status Host::Close(std::span<const std::string> names) {
     const auto found = stripe.worlds.find(name);
     if (found != stripe.worlds.end()) closing.push_back(found->second);
   }
-  for (const auto& hosted : closing) hosted->End(Tenure::Over());
+  for (const auto& hosted : closing) hosted->End(Claim::Over());
   if (absl::Status saved = Save(closing); !absl::IsDataLoss(saved)) NEARFIELD_TRY(saved);
   for (std::shared_ptr<HostedWorld>& hosted : closing) {
     // The world may be opened here again, under the same incarnation, while this one lingers.
@@ -100,7 +100,7 @@ absl::Status Host::Close(std::span<const std::string> names) {
     saver_->Adopt(name, 0);
     Stripe& stripe = stripes_[StripeIndex(name)];
     if (const std::lock_guard writing(stripe.lock); stripe.worlds.erase(name) > 0) --world_count_;
-    Retire(std::move(hosted), Tenure::Over());
+    Retire(std::move(hosted), Claim::Over());
   }
   const absl::Status stored = AwaitStored();
   return absl::IsDataLoss(stored) ? absl::OkStatus() : stored;
@@ -136,12 +136,12 @@ absl::Status Host::CheckLoaded() const {
   return loaded_ ? absl::OkStatus() : absl::UnavailableError("the server is loading its worlds");
 }
 
-// Under the lock of the name's stripe, so that Close finds whatever was done before the tenure
+// Under the lock of the name's stripe, so that Close finds whatever was done before the claim
 // ended.
 absl::Status Host::CheckHeld(std::string_view name) const {
-  if (tenures_ == nullptr) return absl::OkStatus();
-  const std::shared_ptr<Tenure> tenure = tenures_->Find(name);
-  return tenure ? tenure->Check() : Tenure::Over();
+  if (claims_ == nullptr) return absl::OkStatus();
+  const std::shared_ptr<Claim> claim = claims_->Find(name);
+  return claim ? claim->Check() : Claim::Over();
 }
 
 absl::Status Host::NoSuchWorld(const Stripe& stripe, std::string_view name) const {
@@ -332,15 +332,16 @@ std::shared_ptr<HostedWorld> Host::Start(std::string_view name, const WorldSetti
 
 std::shared_ptr<HostedWorld> Host::Start(std::shared_ptr<World> world) {
   if (saver_) saver_->Adopt(world->name(), world->incarnation());
-  return HostedWorld::Start(std::move(world), shards_[started_++ % shards_.size()], pool_,
-                            saver_.get(), [this](HostedWorld& hosted) { DropIfIdle(hosted); });
+  return HostedWorld::Start(std::move(world), timer_threads_[started_++ % timer_threads_.size()],
+                            pool_, saver_.get(),
+                            [this](HostedWorld& hosted) { DropIfIdle(hosted); });
 }
 
 void Host::Retire(std::shared_ptr<HostedWorld> hosted, const absl::Status& why) {
   hosted->End(why);
   // Freeing a large world takes a while, so a worker holds it last, unless a request still does.
   HostedWorld& retired = *hosted;
-  retired.Submit([last = std::move(hosted)](Budget&) { return true; });
+  retired.Submit([last = std::move(hosted)](WorkBudget&) { return true; });
 }
 
 }  // namespace nearfield::server

@@ -22,9 +22,9 @@
 #include "absl/container/btree_map.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "server/host/claim.h"
 #include "server/host/hosted_world.h"
-#include "server/host/shard.h"
-#include "server/host/tenure.h"
+#include "server/host/timer_thread.h"
 #include "server/host/worker_pool.h"
 #include "server/index/word_lock.h"
 
@@ -35,7 +35,7 @@ struct HostOptions {
   size_t max_worlds = 100'000;
   absl::Duration save_interval = absl::Seconds(1);
   // In a cluster, the names that this node holds. It creates, clears, drops and saves no others.
-  const Tenures* tenures = nullptr;
+  const Claims* claims = nullptr;
 };
 
 absl::Status WorldNotFound(std::string_view name);
@@ -50,7 +50,7 @@ class Host {
     bool existed;
   };
 
-  // With a store and no tenures, every call fails with UNAVAILABLE until Load has returned.
+  // With a store and no claims, every call fails with UNAVAILABLE until Load has returned.
   explicit Host(const HostOptions& options, std::unique_ptr<Store> store = nullptr);
   ~Host();
 
@@ -59,10 +59,10 @@ class Host {
   absl::Status Load();
   absl::Status CheckLoaded() const;
 
-  // In a cluster, in place of Load. It opens the world if it is stored, once its tenure has begun.
+  // In a cluster, in place of Load. It opens the world if it is stored, once its claim has begun.
   absl::Status Open(const std::string& name);
 
-  // Ends the streams of worlds whose tenures have ended, stores the worlds and forgets them. After
+  // Ends the streams of worlds whose claims have ended, stores the worlds and forgets them. After
   // a failure, it must be called again before any of them is opened.
   absl::Status Close(std::span<const std::string> names);
 
@@ -120,10 +120,10 @@ class Host {
 
   const size_t max_worlds_;
   const absl::Duration save_interval_;
-  const Tenures* const tenures_;
+  const Claims* const claims_;
   std::unique_ptr<Saver> saver_;
   std::atomic<bool> loaded_;
-  std::vector<Shard> shards_;
+  std::vector<TimerThread> timer_threads_;
   WorkerPool pool_;
   std::atomic<size_t> started_ = 0;
   std::atomic<size_t> world_count_ = 0;

@@ -16,30 +16,31 @@ void WakeLater(const std::vector<std::weak_ptr<Task>>& tasks) {
 
 }  // namespace
 
-std::shared_ptr<HostedWorld> HostedWorld::Start(std::shared_ptr<World> world, Shard& shard,
-                                                WorkerPool& pool, Saver* saver,
+std::shared_ptr<HostedWorld> HostedWorld::Start(std::shared_ptr<World> world,
+                                                TimerThread& timer_thread, WorkerPool& pool,
+                                                Saver* saver,
                                                 std::function<void(HostedWorld&)> when_idle) {
   world->StartClocks(Now());
   std::shared_ptr<HostedWorld> hosted(
-      new HostedWorld(std::move(world), shard, pool, saver, std::move(when_idle)));
-  hosted->alarm_.emplace(shard, [weak = hosted->weak_from_this()] {
+      new HostedWorld(std::move(world), timer_thread, pool, saver, std::move(when_idle)));
+  hosted->alarm_.emplace(timer_thread, [weak = hosted->weak_from_this()] {
     if (const auto alive = weak.lock()) alive->OnAlarm();
   });
   hosted->alarm_->RingBy(hosted->IdleAt(Now()));
   return hosted;
 }
 
-HostedWorld::HostedWorld(std::shared_ptr<World> world, Shard& shard, WorkerPool& pool, Saver* saver,
-                         std::function<void(HostedWorld&)> when_idle)
+HostedWorld::HostedWorld(std::shared_ptr<World> world, TimerThread& timer_thread, WorkerPool& pool,
+                         Saver* saver, std::function<void(HostedWorld&)> when_idle)
     : world_(std::move(world)),
-      shard_(shard),
+      timer_thread_(timer_thread),
       pool_(pool),
       when_idle_(std::move(when_idle)),
       last_used_(absl::ToUnixNanos(Now())),
       saver_(saver) {}
 
 void HostedWorld::Run(Job job) {
-  if (Budget budget = Budget::Glance(); !lane_->busy() && job(budget)) return;
+  if (WorkBudget budget = WorkBudget::Glance(); !lane_->busy() && job(budget)) return;
   Submit(std::move(job));
 }
 
@@ -53,7 +54,7 @@ void HostedWorld::SettleIfDue(absl::Time now) {
   if (const absl::Time due = world_->SettlementDue(); due > now) return alarm_->RingBy(due);
   // Whoever is settling looks again afterwards.
   if (settling_.exchange(true)) return;
-  Submit([self = shared_from_this()](Budget&) {
+  Submit([self = shared_from_this()](WorkBudget&) {
     self->Settle();
     return true;
   });
@@ -151,7 +152,7 @@ void HostedWorld::OnAlarm() {
   if (IdleAt(now) <= now) when_idle_(*this);
   if (has_ended_) return;
   SettleIfDue(now);
-  Budget budget = Budget::Slice();
+  WorkBudget budget = WorkBudget::Slice();
   if (world_->MaintenanceDue() <= now) {
     world_->Maintain(now, budget);
     WakeThoseWithNews();

@@ -1,5 +1,5 @@
 // One incarnation of a world, with what makes it run: its lane of the worker pool, its alarm on a
-// shard thread, and the tasks that wait on it.
+// timer thread, and the tasks that wait on it.
 //
 // Thread-safe.
 
@@ -19,8 +19,8 @@
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "server/host/saver.h"
-#include "server/host/shard.h"
 #include "server/host/task.h"
+#include "server/host/timer_thread.h"
 #include "server/host/worker_pool.h"
 #include "server/world/world.h"
 
@@ -29,7 +29,7 @@ namespace nearfield::server {
 class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
  public:
   // `saver` is null if nothing is saved. `when_idle` is called once the idle timeout has passed.
-  static std::shared_ptr<HostedWorld> Start(std::shared_ptr<World> world, Shard& shard,
+  static std::shared_ptr<HostedWorld> Start(std::shared_ptr<World> world, TimerThread& timer_thread,
                                             WorkerPool& pool, Saver* saver,
                                             std::function<void(HostedWorld&)> when_idle);
 
@@ -53,7 +53,7 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
   void WakeOnChange(Task* task);
 
   // For a task's own timer.
-  Shard& shard() const { return shard_; }
+  TimerThread& timer_thread() const { return timer_thread_; }
 
   // Wakes the attached tasks, which should then end. Other requests run to their end.
   void End(const absl::Status& why);
@@ -70,8 +70,8 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
  private:
   friend class WorldUse;
 
-  HostedWorld(std::shared_ptr<World> world, Shard& shard, WorkerPool& pool, Saver* saver,
-              std::function<void(HostedWorld&)> when_idle);
+  HostedWorld(std::shared_ptr<World> world, TimerThread& timer_thread, WorkerPool& pool,
+              Saver* saver, std::function<void(HostedWorld&)> when_idle);
 
   void OnAlarm();
   void SettleIfDue(absl::Time now);
@@ -81,7 +81,7 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
   void WakeAll();
 
   const std::shared_ptr<World> world_;
-  Shard& shard_;
+  TimerThread& timer_thread_;
   WorkerPool& pool_;
   const std::function<void(HostedWorld&)> when_idle_;
   const std::shared_ptr<Lane> lane_ = std::make_shared<Lane>();

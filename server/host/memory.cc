@@ -13,7 +13,7 @@
 #include <string>
 #include <utility>
 
-#include "server/world/checks.h"
+#include "server/limits/checks.h"
 #include "spdlog/spdlog.h"
 
 namespace nearfield::server {

@@ -18,7 +18,7 @@
 #include <stop_token>
 #include <thread>
 
-#include "server/world/allowance.h"
+#include "server/limits/memory_quota.h"
 
 namespace nearfield::server {
 
@@ -51,19 +51,19 @@ class Memory {
   void SetHooks(Hooks hooks);
 
   // For requests and answers.
-  Allowance& in_flight() { return in_flight_; }
-  Allowance& views() { return views_; }
+  MemoryQuota& in_flight() { return in_flight_; }
+  MemoryQuota& views() { return views_; }
   // For what the batches that are not yet applied may add to their worlds.
-  Allowance& growth() { return growth_; }
+  MemoryQuota& growth() { return growth_; }
 
  private:
   void Watch(const std::stop_token& stop);
   void Measure();
 
   const MemoryLimits limits_;
-  Allowance in_flight_;
-  Allowance views_;
-  Allowance growth_;
+  MemoryQuota in_flight_;
+  MemoryQuota views_;
+  MemoryQuota growth_;
   std::atomic<size_t> resident_ = 0;
   size_t foreseen_ = 0;
   std::mutex mutex_;  // Held by the watcher while it is awake.

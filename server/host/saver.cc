@@ -7,8 +7,8 @@
 #include <iterator>
 #include <utility>
 
+#include "server/limits/checks.h"
 #include "server/store/format.h"
-#include "server/world/checks.h"
 #include "spdlog/spdlog.h"
 
 namespace nearfield::server {
@@ -37,8 +37,8 @@ absl::Status Explain(const std::string& world, const absl::Status& status, bool 
 
 }  // namespace
 
-Saver::Saver(std::unique_ptr<Store> store, const Tenures* tenures)
-    : store_(std::move(store)), tenures_(tenures), thread_([this] { Run(); }) {}
+Saver::Saver(std::unique_ptr<Store> store, const Claims* claims)
+    : store_(std::move(store)), claims_(claims), thread_([this] { Run(); }) {}
 
 void Saver::Adopt(const std::string& world, uint64_t incarnation) {
   const std::lock_guard lock(mutex_);
@@ -119,7 +119,7 @@ void Saver::Run() {
 
 void Saver::Write(std::map<std::string, Pending>& pending) {
   std::vector<WorldWrite> writes;
-  std::vector<std::shared_ptr<Tenure>> tenures;
+  std::vector<std::shared_ptr<Claim>> claims;
   for (auto& [world, entry] : pending) {
     entry.status = entry.write.replace ? absl::OkStatus() : DamageOf(world);
     if (!entry.status.ok()) continue;
@@ -128,18 +128,18 @@ void Saver::Write(std::map<std::string, Pending>& pending) {
     }
     writes.push_back(std::move(entry.write));
     writes.back().world = world;
-    tenures.push_back(tenures_ != nullptr ? tenures_->Find(world) : nullptr);
-    writes.back().epoch = tenures.back() ? tenures.back()->epoch() : 0;
+    claims.push_back(claims_ != nullptr ? claims_->Find(world) : nullptr);
+    writes.back().epoch = claims.back() ? claims.back()->epoch() : 0;
   }
   if (writes.empty()) return;
   const std::vector<absl::Status> outcomes = store_->Write(writes);
   for (size_t i = 0; i < writes.size(); ++i) {
     Pending& entry = pending.at(writes[i].world);
-    // A fenced write counts as done. With the tenure ended, no caller can be told that it is.
+    // A fenced write counts as done. With the claim ended, no caller can be told that it is.
     const bool fenced = absl::IsAborted(outcomes[i]);
-    if (fenced && tenures[i]) tenures[i]->End();
+    if (fenced && claims[i]) claims[i]->End();
     entry.status =
-        fenced ? absl::OkStatus() : Explain(writes[i].world, outcomes[i], tenures_ != nullptr);
+        fenced ? absl::OkStatus() : Explain(writes[i].world, outcomes[i], claims_ != nullptr);
     entry.write = std::move(writes[i]);
     if (absl::IsDataLoss(entry.status)) spdlog::error("{}", std::string(entry.status.message()));
     const std::lock_guard lock(mutex_);

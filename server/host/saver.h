@@ -18,7 +18,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "server/host/tenure.h"
+#include "server/host/claim.h"
 #include "server/store/store.h"
 #include "server/world/change_set.h"
 
@@ -28,8 +28,8 @@ class Saver {
  public:
   using Callback = std::function<void(const absl::Status&)>;
 
-  // In a cluster, a world is written under the epoch of its tenure, which ends if that is fenced.
-  explicit Saver(std::unique_ptr<Store> store, const Tenures* tenures = nullptr);
+  // In a cluster, a world is written under the epoch of its claim, which ends if that is fenced.
+  explicit Saver(std::unique_ptr<Store> store, const Claims* claims = nullptr);
   ~Saver() { Stop(); }
 
   // For loading. Unless the store is thread-safe, that must be before anything is written.
@@ -79,7 +79,7 @@ class Saver {
   absl::Status DamageOf(const std::string& world);
 
   const std::unique_ptr<Store> store_;
-  const Tenures* const tenures_;
+  const Claims* const claims_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::map<std::string, uint64_t> incarnations_;

@@ -13,7 +13,7 @@ void Task::WakeLater() {
 }
 
 Job Task::MakeJob() {
-  return [self = shared_from_this()](Budget& budget) {
+  return [self = shared_from_this()](WorkBudget& budget) {
     const uint64_t seen = self->wakes_;
     return self->Step(budget) && self->wakes_.fetch_sub(seen) == seen;
   };

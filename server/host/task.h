@@ -10,7 +10,7 @@
 #include <memory>
 
 #include "server/host/worker_pool.h"
-#include "server/world/budget.h"
+#include "server/limits/work_budget.h"
 
 namespace nearfield::server {
 
@@ -32,7 +32,7 @@ class Task : public std::enable_shared_from_this<Task> {
 
  private:
   // Returns whether it has done all that it can for now.
-  virtual bool Step(Budget& budget) = 0;
+  virtual bool Step(WorkBudget& budget) = 0;
 
   Job MakeJob();
 

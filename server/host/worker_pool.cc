@@ -52,7 +52,7 @@ void WorkerPool::Run() {
     if (!runnable_.empty()) changed_.notify_one();
     lock.unlock();
 
-    if (Budget budget = Budget::Slice(); job.front()(budget)) {
+    if (WorkBudget budget = WorkBudget::Slice(); job.front()(budget)) {
       --lane->jobs_;
       job.clear();
     } else {

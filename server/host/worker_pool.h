@@ -1,6 +1,6 @@
 // The threads that run long requests, a slice at a time.
 //
-//   pool.Submit(lane, [&](Budget& budget) { run.Advance(budget); return run.done(); });
+//   pool.Submit(lane, [&](WorkBudget& budget) { run.Advance(budget); return run.done(); });
 //
 // Each world has a lane. Lanes take turns, as do the jobs within one, and no lane may have more
 // than half of the threads, so a saturated world does not stall a quiet one.
@@ -20,12 +20,12 @@
 #include <thread>
 #include <vector>
 
-#include "server/world/budget.h"
+#include "server/limits/work_budget.h"
 
 namespace nearfield::server {
 
 // Does some work, and returns whether that was the last.
-using Job = std::function<bool(Budget&)>;
+using Job = std::function<bool(WorkBudget&)>;
 
 class Lane {
  public:

@@ -42,18 +42,18 @@ struct Scaler {
 // Copies the entities of `cell` that touch `range` to the slots from `count` on, and returns the
 // new count.
 template <bool kFromBoxes, Kind kKind>
-HWY_INLINE size_t Copy(const Cell& cell, const BoxRange range, Point period, Block& block,
+HWY_INLINE size_t Copy(const Cell& cell, const BoxTest range, Point period, Block& block,
                        size_t count) {
   const Packs<kFromBoxes> from(cell);
   const Scaler<kKind> across = {block.frame().origin.x, block.frame().scale, period.x};
   const Scaler<kKind> up = {block.frame().origin.y, block.frame().scale, period.y};
-  uint32_t* const x = block.Line(Column::kX);
-  uint32_t* const y = block.Line(Column::kY);
-  uint32_t* const keys = block.Line(Column::kKey);
-  uint32_t* const max_x = kKind == Kind::kBoxes ? block.Line(Column::kMaxX) : nullptr;
-  uint32_t* const max_y = kKind == Kind::kBoxes ? block.Line(Column::kMaxY) : nullptr;
+  uint32_t* const x = block.Line(CellColumn::kX);
+  uint32_t* const y = block.Line(CellColumn::kY);
+  uint32_t* const keys = block.Line(CellColumn::kKey);
+  uint32_t* const max_x = kKind == Kind::kBoxes ? block.Line(CellColumn::kMaxX) : nullptr;
+  uint32_t* const max_y = kKind == Kind::kBoxes ? block.Line(CellColumn::kMaxY) : nullptr;
   from.ForEach([&](size_t offset, size_t /*slot*/) HWY_ATTR {
-    const Mask matches = from.Test(range, offset);
+    const Mask matches = from.Passes(range, offset);
     across.Store(from.x + offset, matches, x + count);
     up.Store(from.y + offset, matches, y + count);
     if constexpr (kKind == Kind::kBoxes) {
@@ -68,7 +68,7 @@ HWY_INLINE size_t Copy(const Cell& cell, const BoxRange range, Point period, Blo
 size_t GatherFromCells(Cells cells, const Region& region, Point period, Block& block) {
   size_t count = 0;
   for (const Box& piece : region) {
-    const BoxRange range(piece);
+    const BoxTest range(piece);
     for (const Cell* cell : cells) {
       if (block.kind() == Kind::kPoints) {
         count = Copy<false, Kind::kPoints>(*cell, range, period, block, count);
@@ -113,9 +113,9 @@ template <Kind kKind>
 HWY_INLINE std::array<Ruler<kKind>, 2> RulersFrom(Point center, const Block& block) {
   const Block::Frame& frame = block.frame();
   constexpr bool kBoxes = kKind == Kind::kBoxes;
-  return {{{block.Line(Column::kX), block.Line(kBoxes ? Column::kMaxX : Column::kX),
+  return {{{block.Line(CellColumn::kX), block.Line(kBoxes ? CellColumn::kMaxX : CellColumn::kX),
             static_cast<float>((center.x - frame.origin.x) * frame.scale), frame.period_x},
-           {block.Line(Column::kY), block.Line(kBoxes ? Column::kMaxY : Column::kY),
+           {block.Line(CellColumn::kY), block.Line(kBoxes ? CellColumn::kMaxY : CellColumn::kY),
             static_cast<float>((center.y - frame.origin.y) * frame.scale), frame.period_y}}};
 }
 
@@ -142,8 +142,8 @@ HWY_INLINE size_t CopyReached(const Block& whole, const Box& centers, Block& blo
   std::array<const uint32_t*, kColumns> from;
   std::array<uint32_t*, kColumns> to;
   for (size_t column = 0; column < kColumns; ++column) {
-    from[column] = whole.Line(static_cast<Column>(column));
-    to[column] = block.Line(static_cast<Column>(column));
+    from[column] = whole.Line(static_cast<CellColumn>(column));
+    to[column] = block.Line(static_cast<CellColumn>(column));
   }
   size_t count = 0;
   for (size_t slot = 0, size = whole.size(); slot < size; slot += hn::Lanes(floats)) {
@@ -173,7 +173,7 @@ HWY_INLINE Block::Matches ScanOthers(const Block& block, Point center, uint32_t 
   const auto [across, up] = RulersFrom<kKind>(center, block);
   const FloatVector outer = Squared(block.frame().outer_radius);
   const FloatVector inner = Squared(block.frame().inner_radius);
-  const uint32_t* const all_keys = block.Line(Column::kKey);
+  const uint32_t* const all_keys = block.Line(CellColumn::kKey);
   FloatVector furthest = hn::Zero(floats);
   size_t count = 0;
   for (size_t slot = 0, size = block.size(); slot < size; slot += hn::Lanes(floats)) {
@@ -208,19 +208,19 @@ constexpr double kFloatError = 0x1p-19;
 // No two positions in a frame are half this far apart, so a longer period would change nothing.
 constexpr double kLongestPeriod = 8;
 
-Block::Frame FrameFor(const Space& space, const Box& centers, double radius) {
+Block::Frame FrameFor(const auto& surface, const Box& centers, double radius) {
   radius = std::min(radius, kMaxDistance);
   const Point origin = centers.Center();
   const double spread = std::max({origin.x - centers.min.x, centers.max.x - origin.x,
                                   origin.y - centers.min.y, centers.max.y - origin.y});
-  const double scale = 1 / (spread + radius + space.slack());
-  const double margin = kFloatError + space.slack() * scale;
+  const double scale = 1 / (spread + radius + surface.slack());
+  const double margin = kFloatError + surface.slack() * scale;
   return {origin,
           scale,
           static_cast<float>(radius * scale + margin),
           static_cast<float>(std::max(radius * scale - margin, 0.0)),
-          static_cast<float>(std::min(space.period().x * scale, kLongestPeriod)),
-          static_cast<float>(std::min(space.period().y * scale, kLongestPeriod))};
+          static_cast<float>(std::min(surface.period().x * scale, kLongestPeriod)),
+          static_cast<float>(std::min(surface.period().y * scale, kLongestPeriod))};
 }
 
 }  // namespace
@@ -231,13 +231,15 @@ HWY_EXPORT(ScanBlock);
 
 void Block::Gather(const Grid& grid, const Space& space, const Box& centers, double radius,
                    Cover& cover) {
-  space.Split(space.Reach(centers, radius), reach_);
-  cover.Find(grid, reach_);
-  const Kind kind = space.wraps()                                            ? Kind::kWrapped
-                    : std::ranges::any_of(cover.cells(), &Cell::holds_boxes) ? Kind::kBoxes
-                                                                             : Kind::kPoints;
-  Open(cover.entity_count(), kind, FrameFor(space, centers, radius));
-  Close(HWY_DYNAMIC_DISPATCH(GatherFromCells)(cover.cells(), reach_, space.period(), *this));
+  space.Visit([&]<typename Surface>(const Surface& surface) {
+    surface.Split(Reach(surface, centers, radius), reach_);
+    cover.Find(grid, reach_);
+    const Kind kind = Surface::kWraps                                          ? Kind::kWrapped
+                      : std::ranges::any_of(cover.cells(), &Cell::holds_boxes) ? Kind::kBoxes
+                                                                               : Kind::kPoints;
+    Open(cover.entity_count(), kind, FrameFor(surface, centers, radius));
+    Close(HWY_DYNAMIC_DISPATCH(GatherFromCells)(cover.cells(), reach_, surface.period(), *this));
+  });
 }
 
 void Block::Narrow(const Block& whole, const Box& centers) {
@@ -248,8 +250,8 @@ void Block::Narrow(const Block& whole, const Box& centers) {
 void Block::Rearrange(const Block& whole, std::span<const uint64_t> order) {
   Open(order.size(), whole.kind(), whole.frame());
   for (size_t column = 0; column < column_count(); ++column) {
-    const uint32_t* const from = whole.Line(static_cast<Column>(column));
-    uint32_t* to = Line(static_cast<Column>(column));
+    const uint32_t* const from = whole.Line(static_cast<CellColumn>(column));
+    uint32_t* to = Line(static_cast<CellColumn>(column));
     for (const uint64_t word : order) *to++ = from[static_cast<Slot>(word)];
   }
   Close(order.size());
@@ -271,7 +273,7 @@ void Block::Open(size_t most, Kind kind, const Frame& frame) {
 void Block::Close(size_t size) {
   size_ = size;
   for (size_t column = 0; column < column_count(); ++column) {
-    std::fill_n(Line(static_cast<Column>(column)) + size, kPadding,
+    std::fill_n(Line(static_cast<CellColumn>(column)) + size, kPadding,
                 std::bit_cast<uint32_t>(std::numeric_limits<float>::infinity()));
   }
 }

@@ -66,15 +66,15 @@ class Block {
   const Frame& frame() const { return frame_; }
 
   // The keys, or the bits of a column of floats.
-  const uint32_t* Line(Column column) const { return values_ + Start(column); }
-  uint32_t* Line(Column column) { return values_ + Start(column); }
+  const uint32_t* Line(CellColumn column) const { return values_ + Start(column); }
+  uint32_t* Line(CellColumn column) { return values_ + Start(column); }
 
  private:
   struct alignas(kPadding * sizeof(uint32_t)) CacheLine {
     std::array<uint32_t, kPadding> values;
   };
 
-  size_t Start(Column column) const { return static_cast<size_t>(column) * capacity_; }
+  size_t Start(CellColumn column) const { return static_cast<size_t>(column) * capacity_; }
   size_t column_count() const { return kind_ == Kind::kBoxes ? 5 : 3; }
   void Open(size_t most, Kind kind, const Frame& frame);
   void Close(size_t size);

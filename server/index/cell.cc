@@ -8,9 +8,9 @@ namespace {
 
 // Calls `visit` with each column whose bit is set, from `first` on.
 template <typename Visit>
-void ForEachColumn(unsigned bits, Column first, Visit visit) {
+void ForEachColumn(unsigned bits, CellColumn first, Visit visit) {
   bits &= ~0U << static_cast<int>(first);
-  for (; bits != 0; bits &= bits - 1) visit(static_cast<Column>(std::countr_zero(bits)));
+  for (; bits != 0; bits &= bits - 1) visit(static_cast<CellColumn>(std::countr_zero(bits)));
 }
 
 uint32_t WholePacks(uint32_t size) { return (size + kLanes - 1) / kLanes * kLanes; }
@@ -36,44 +36,44 @@ void Cell::Reserve(uint32_t count) {
   if (size() + count > capacity_) Reshape(WholePacks(size() + count), columns_);
 }
 
-void Cell::Fill(std::span<const Key> keys, const double* x, const double* y) {
+void Cell::Fill(std::span<const Key> keys, const Word* x, const Word* y) {
   const auto count = static_cast<uint32_t>(keys.size());
   Reserve(count);
-  const auto copy = [&](Column column, const auto* values) {
+  const auto copy = [&](CellColumn column, const Word* values) {
     Word* line = Address(column, 0);
     for (size_t packs = count / kLanes; packs-- > 0; line += stride(), values += kLanes) {
       std::memcpy(line, values, kLineBytes);
     }
-    for (size_t lane = 0; lane < count % kLanes; ++lane)
-      line[lane] = std::bit_cast<Word>(values[lane]);
+    for (size_t lane = 0; lane < count % kLanes; ++lane) line[lane] = values[lane];
   };
-  copy(Column::kX, x);
-  copy(Column::kY, y);
-  copy(Column::kKey, keys.data());
+  copy(CellColumn::kX, x);
+  copy(CellColumn::kY, y);
+  copy(CellColumn::kKey, keys.data());
   set_size(count);
 }
 
 void Cell::CopyAttributes(Slot slot, const Cell& source, Slot source_slot) {
-  ForEachColumn(source.columns_, Column::kTags,
-                [&](Column column) { Set(column, slot, source.Load<Word>(column, source_slot)); });
+  ForEachColumn(source.columns_, CellColumn::kTags, [&](CellColumn column) {
+    Set(column, slot, source.Load<Word>(column, source_slot));
+  });
 }
 
 void Cell::Remove(Slot slot) {
   const Slot last = size() - 1;
   if (IsMarked(last)) Mark(slot);
-  Word* const hole = Address(Column::kX, slot);
-  const Word* const filler = Address(Column::kX, last);
+  Word* const hole = Address(CellColumn::kX, slot);
+  const Word* const filler = Address(CellColumn::kX, last);
   for (size_t word = 0, end = stride(); word < end; word += kLanes) hole[word] = filler[word];
   Truncate(last);
 }
 
 void Cell::Truncate(uint32_t new_size) {
   for (Slot slot = size(); new_size > 0 && slot-- > new_size;) {
-    Vacate(Address(Column::kX, slot), stride());
+    Vacate(Address(CellColumn::kX, slot), stride());
   }
   set_size(new_size);
   if (new_size == 0) {
-    Reshape(0, columns_ & (Bit(Column::kTags) - 1));
+    Reshape(0, columns_ & (Bit(CellColumn::kTags) - 1));
   } else if (CapacityFor(new_size) * 2 < capacity_) {
     Reshape(CapacityFor(new_size), columns_);
   }
@@ -84,7 +84,7 @@ Slot Cell::Search(Key wanted, uint16_t hint) const {
     if (key(slot) == wanted) return static_cast<Slot>(slot);
   }
   // A vacant lane's key is 0 too, but those come last.
-  const Word* keys = Line(Column::kKey);
+  const Word* keys = Line(CellColumn::kKey);
   for (Slot first = 0;; first += kLanes, keys += stride()) {
     for (Slot lane = 0; lane < kLanes; ++lane) {
       if (keys[lane] == wanted) return first + lane;
@@ -107,7 +107,7 @@ void Cell::Reshape(uint32_t new_capacity, ColumnBits new_columns) {
       out = std::copy_n(packs(), WholePacks(size()) / kLanes * new_stride, out);
     } else {
       for (Slot first = 0; first < size(); first += kLanes) {
-        ForEachColumn(new_columns, Column::kX, [&](Column column) {
+        ForEachColumn(new_columns, CellColumn::kX, [&](CellColumn column) {
           out = Has(column) ? std::copy_n(Address(column, first), kLanes, out)
                             : std::fill_n(out, kLanes, Word{0});
         });

@@ -1,7 +1,7 @@
 // The entities in one square of the grid, laid out so that a scan is a few SIMD loads.
 //
 //   Slot slot = cell.Add(key, Box::At({3, 4}));
-//   cell.Set(Column::kTags, slot, 0b101);
+//   cell.Set(CellColumn::kTags, slot, 0b101);
 //
 // They come in packs of eight. A pack has a cache line for each column, so a scan reads one run of
 // memory, and one entity's values lie in neighboring lines. A column that the cell lacks reads as
@@ -31,7 +31,7 @@ using Key = uint64_t;
 // An entity's row in its cell. It changes when another entity leaves the cell.
 using Slot = uint32_t;
 
-enum class Column : uint8_t {
+enum class CellColumn : uint8_t {
   kX,
   kY,
   kKey,
@@ -42,8 +42,8 @@ enum class Column : uint8_t {
 };
 
 // The caller's own columns, numbered from 0 to 9.
-constexpr Column PayloadColumn(int number) {
-  return static_cast<Column>(static_cast<int>(Column::kFirstPayload) + number);
+constexpr CellColumn PayloadColumn(int number) {
+  return static_cast<CellColumn>(static_cast<int>(CellColumn::kFirstPayload) + number);
 }
 
 // The bits of any column's value.
@@ -63,28 +63,28 @@ class Cell {
   Cell& operator=(const Cell&) = delete;
 
   // Makes a new cell one for boxes.
-  void HoldBoxes() { columns_ |= Bit(Column::kMaxX) | Bit(Column::kMaxY); }
+  void HoldBoxes() { columns_ |= Bit(CellColumn::kMaxX) | Bit(CellColumn::kMaxY); }
 
   WordLock& lock() const { return lock_; }
   uint32_t size() const { return size_.load(std::memory_order_relaxed); }
-  bool holds_boxes() const { return Has(Column::kMaxX); }
-  bool Has(Column column) const { return (columns_ & Bit(column)) != 0; }
+  bool holds_boxes() const { return Has(CellColumn::kMaxX); }
+  bool Has(CellColumn column) const { return (columns_ & Bit(column)) != 0; }
 
   // The first pack's line of a column that the cell has. Each next one is stride() words on.
-  const Word* Line(Column column) const { return Address(column, 0); }
+  const Word* Line(CellColumn column) const { return Address(column, 0); }
   size_t stride() const { return stride_.load(std::memory_order_relaxed); }
 
   template <typename T = Word>
-  T Get(Column column, Slot slot) const {
+  T Get(CellColumn column, Slot slot) const {
     return Has(column) ? Load<T>(column, slot) : T{};
   }
 
-  Key key(Slot slot) const { return Load<Key>(Column::kKey, slot); }
+  Key key(Slot slot) const { return Load<Key>(CellColumn::kKey, slot); }
 
   Box position(Slot slot) const {
-    const Point min = {Load<double>(Column::kX, slot), Load<double>(Column::kY, slot)};
+    const Point min = {Load<double>(CellColumn::kX, slot), Load<double>(CellColumn::kY, slot)};
     if (!holds_boxes()) return Box::At(min);
-    return {min, {Load<double>(Column::kMaxX, slot), Load<double>(Column::kMaxY, slot)}};
+    return {min, {Load<double>(CellColumn::kMaxX, slot), Load<double>(CellColumn::kMaxY, slot)}};
   }
 
   bool IsAt(Key wanted, Slot slot) const { return slot < size() && key(slot) == wanted; }
@@ -98,33 +98,33 @@ class Cell {
   void Reserve(uint32_t count);
 
   // Gives an empty cell for points an entity for each key.
-  void Fill(std::span<const Key> keys, const double* x, const double* y);
+  void Fill(std::span<const Key> keys, const Word* x, const Word* y);
 
   // The new entity's other columns are zero.
   Slot Add(Key key, const Box& position) {
     const Slot slot = size();
     if (slot == capacity_) Grow();
     set_size(slot + 1);
-    Store(Column::kKey, slot, key);
+    Store(CellColumn::kKey, slot, key);
     SetPosition(slot, position);
     return slot;
   }
 
   void SetPosition(Slot slot, const Box& position) {
-    Word* const row = Address(Column::kX, slot);
-    const auto store = [&](Column column, double value) {
+    Word* const row = Address(CellColumn::kX, slot);
+    const auto store = [&](CellColumn column, double value) {
       row[Rank(column) * kLanes] = std::bit_cast<Word>(value);
     };
-    store(Column::kX, position.min.x);
-    store(Column::kY, position.min.y);
+    store(CellColumn::kX, position.min.x);
+    store(CellColumn::kY, position.min.y);
     if (!holds_boxes()) return;
-    store(Column::kMaxX, position.max.x);
-    store(Column::kMaxY, position.max.y);
+    store(CellColumn::kMaxX, position.max.x);
+    store(CellColumn::kMaxY, position.max.y);
   }
 
   // Sets the tags or a payload column.
   template <typename T>
-  void Set(Column column, Slot slot, T value) {
+  void Set(CellColumn column, Slot slot, T value) {
     if (!Has(column)) {
       if (std::bit_cast<Word>(value) == 0) return;
       Reshape(capacity_, columns_ | Bit(column));
@@ -135,7 +135,7 @@ class Cell {
   // Adds the entity in `slot` of `source`, with its tags, payload and mark, at a new position.
   Slot AddFrom(const Cell& source, Slot slot, const Box& position) {
     const Slot added = Add(source.key(slot), position);
-    if (source.columns_ >= Bit(Column::kTags)) CopyAttributes(added, source, slot);
+    if (source.columns_ >= Bit(CellColumn::kTags)) CopyAttributes(added, source, slot);
     if (source.IsMarked(slot)) Mark(added);
     return added;
   }
@@ -172,7 +172,7 @@ class Cell {
   using ColumnBits = uint16_t;
   static constexpr size_t kLineBytes = kLanes * sizeof(Word);
 
-  static constexpr ColumnBits Bit(Column column) { return 1U << static_cast<int>(column); }
+  static constexpr ColumnBits Bit(CellColumn column) { return 1U << static_cast<int>(column); }
 
   // The memory and the stride may be from different moments, which a prefetch does not mind.
   template <int kWrite, size_t kLines>
@@ -195,22 +195,22 @@ class Cell {
   Word* packs() const { return Aligned(memory_.load(std::memory_order_relaxed)); }
 
   // How many lines stand before that of `column` in a pack.
-  size_t Rank(Column column) const {
-    if (column <= Column::kMaxY) return static_cast<size_t>(column);
+  size_t Rank(CellColumn column) const {
+    if (column <= CellColumn::kMaxY) return static_cast<size_t>(column);
     return std::popcount<ColumnBits>(columns_ & (Bit(column) - 1));
   }
 
-  Word* Address(Column column, Slot slot) const {
+  Word* Address(CellColumn column, Slot slot) const {
     return packs() + slot / kLanes * stride() + Rank(column) * kLanes + slot % kLanes;
   }
 
   template <typename T>
-  T Load(Column column, Slot slot) const {
+  T Load(CellColumn column, Slot slot) const {
     return std::bit_cast<T>(*Address(column, slot));
   }
 
   template <typename T>
-  void Store(Column column, Slot slot, T value) {
+  void Store(CellColumn column, Slot slot, T value) {
     *Address(column, slot) = std::bit_cast<Word>(value);
   }
 
@@ -224,7 +224,7 @@ class Cell {
   std::atomic<uint32_t> size_ = 0;
   std::atomic<void*> memory_ = nullptr;
   std::atomic<uint16_t> stride_ = 0;
-  ColumnBits columns_ = Bit(Column::kX) | Bit(Column::kY) | Bit(Column::kKey);
+  ColumnBits columns_ = Bit(CellColumn::kX) | Bit(CellColumn::kY) | Bit(CellColumn::kKey);
   uint32_t capacity_ = 0;
   uint64_t marks_ = 0;
 };

@@ -1,12 +1,11 @@
-// Points, boxes and circles in doubles, and the limits that keep their arithmetic finite.
+// Points and boxes in doubles, and the limits that keep their arithmetic finite.
 
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <cstdint>
 #include <limits>
+#include <string_view>
 
 namespace nearfield::server {
 
@@ -17,6 +16,20 @@ inline constexpr double kMaxCoordinate = 1e15;
 
 // A circle this wide holds every entity, wherever its center is.
 inline constexpr double kMaxDistance = 4 * kMaxCoordinate;
+
+// The legal values of a number, ends included. NaN is never one.
+struct Interval {
+  double min;
+  double max;
+  std::string_view rule;
+
+  bool Holds(double value) const { return value >= min && value <= max; }
+};
+
+inline constexpr Interval kCoordinates = {-kMaxCoordinate, kMaxCoordinate, "within ±1e15"};
+inline constexpr Interval kEdges = {-kInfinity, kInfinity, "a number"};
+inline constexpr Interval kDistances = {0, kInfinity, "0 or more"};
+inline constexpr Interval kSeconds = {0, 1e9, "from 0 to 1e9"};
 
 // A position, or the offset from one position to another.
 struct Point {
@@ -29,6 +42,7 @@ struct Point {
   // what is nearer: two squares that differ can have the same root.
   double Length() const { return std::sqrt(SquaredLength()); }
 
+  friend Point operator+(Point a, Point b) { return {a.x + b.x, a.y + b.y}; }
   friend bool operator==(const Point&, const Point&) = default;
 };
 
@@ -44,6 +58,11 @@ struct Box {
   Point Size() const { return {max.x - min.x, max.y - min.y}; }
   Point Center() const { return {(min.x + max.x) / 2, (min.y + max.y) / 2}; }
 
+  bool Touches(const Box& other) const {
+    return other.max.x >= min.x && other.min.x <= max.x && other.max.y >= min.y &&
+           other.min.y <= max.y;
+  }
+
   Box GrownBy(Point margin) const {
     return {{min.x - margin.x, min.y - margin.y}, {max.x + margin.x, max.y + margin.y}};
   }
@@ -54,24 +73,6 @@ struct Box {
   }
 
   friend bool operator==(const Box&, const Box&) = default;
-};
-
-// Holds what has an offset from `center` whose Length() is at most `radius`.
-struct Circle {
-  Point center;
-  double radius = 0;
-
-  // The greatest SquaredLength() that it holds, so that a scan need take no roots. It is finite.
-  double SquaredLimit() const {
-    const double reach = std::min(radius, kMaxDistance);
-    const auto square = std::bit_cast<uint64_t>(reach * reach);
-    const auto holds = [&](uint64_t bits) {
-      return std::sqrt(std::bit_cast<double>(bits)) <= reach;
-    };
-    // It is the rounded square or the next double; or the one before, if the square underflowed.
-    return std::bit_cast<double>(square - 1 + uint64_t{holds(square)} +
-                                 uint64_t{holds(square + 1)});
-  }
 };
 
 }  // namespace nearfield::server

@@ -1,6 +1,6 @@
 // The hot loops: compare a vector of entities at a time with a range, and keep those that match.
 //
-//   ScanCircle(cover, space, circle, filter, Emit::kKeys, keys);
+//   Scan(cover, space, range, region, filter, Emit::kKeys, keys);
 //
 // They are compiled for every instruction set that Highway knows, and the best that the CPU has is
 // chosen at run time. All of them give the same answers.
@@ -13,7 +13,7 @@
 #include "server/index/buffer.h"
 #include "server/index/cell.h"
 #include "server/index/cover.h"
-#include "server/index/geometry.h"
+#include "server/index/range.h"
 #include "server/index/space.h"
 #include "server/index/tag_filter.h"
 
@@ -30,13 +30,10 @@ inline Slot SlotOf(Hit hit) { return static_cast<Slot>(hit); }
 inline Key KeyOf(Hit hit, Cells cells) { return CellOf(hit, cells).key(SlotOf(hit)); }
 inline Box PositionOf(Hit hit, Cells cells) { return CellOf(hit, cells).position(SlotOf(hit)); }
 
-// Appends the entities that touch `region` and pass `filter`.
-void ScanRegion(const Cover& cover, const Region& region, const TagFilter& filter, Emit emit,
-                Buffer<uint64_t>& out);
-
-// Appends the entities that touch `circle`, whose center is already wrapped, and pass `filter`.
-void ScanCircle(const Cover& cover, const Space& space, const Circle& circle,
-                const TagFilter& filter, Emit emit, Buffer<uint64_t>& out);
+// Appends the entities that `range` holds and that pass `filter`. The range has been placed, and
+// `region` is its bounds as the space splits them.
+void Scan(const Cover& cover, const Space& space, const Range& range, const Region& region,
+          const TagFilter& filter, Emit emit, Buffer<uint64_t>& out);
 
 // The instruction set in use, such as "AVX2".
 std::string_view ScanInstructionSet();

@@ -7,11 +7,6 @@
 namespace nearfield::server {
 namespace {
 
-struct Interval {
-  double min;
-  double max;
-};
-
 double WrapInto(Interval bounds, double value) {
   if (value >= bounds.min && value < bounds.max) return value;
   const double period = bounds.max - bounds.min;
@@ -36,23 +31,21 @@ absl::InlinedVector<Interval, 2> SplitInterval(Interval bounds, Interval interva
 
 }  // namespace
 
-Space Space::Torus(const Box& bounds) {
-  Space space;
-  space.wraps_ = true;
-  space.bounds_ = bounds;
-  space.period_ = bounds.Size();
-  // Going round an edge rounds at the magnitude of the bounds, however small the radius.
-  space.slack_ += kRoundingMargin * std::max({std::abs(bounds.min.x), std::abs(bounds.min.y),
-                                              std::abs(bounds.max.x), std::abs(bounds.max.y)});
-  return space;
-}
+// Going round an edge rounds at the magnitude of the bounds, however small the radius.
+Torus::Torus(const Box& bounds)
+    : bounds_(bounds),
+      period_(bounds.Size()),
+      slack_(Plane().slack() +
+             kRoundingMargin * std::max({std::abs(bounds.min.x), std::abs(bounds.min.y),
+                                         std::abs(bounds.max.x), std::abs(bounds.max.y)})) {}
 
-Point Space::WrapAround(Point point) const {
+Point Torus::Wrap(Point point) const {
   return {WrapInto({bounds_.min.x, bounds_.max.x}, point.x),
           WrapInto({bounds_.min.y, bounds_.max.y}, point.y)};
 }
 
-void Space::SplitAtEdges(Box box, Region& region) const {
+void Torus::Split(const Box& box, Region& region) const {
+  region.Clear();
   const auto columns = SplitInterval({bounds_.min.x, bounds_.max.x}, {box.min.x, box.max.x});
   const auto rows = SplitInterval({bounds_.min.y, bounds_.max.y}, {box.min.y, box.max.y});
   for (const Interval& row : rows) {

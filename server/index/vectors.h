@@ -1,4 +1,4 @@
-// What the hot loops are made of: ranges that test a vector of entities at a time, and stores that
+// What the hot loops are made of: tests of a vector of entities at a time, and stores that
 // keep the lanes that match.
 //
 // Highway compiles it once for each instruction set, so its guard toggles where others' are set.
@@ -16,7 +16,7 @@
 
 #include "hwy/highway.h"
 #include "server/index/cell.h"
-#include "server/index/geometry.h"
+#include "server/index/range.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nearfield::server::HWY_NAMESPACE {
@@ -104,17 +104,17 @@ HWY_INLINE Vector LoadDoubles(const Word* words) {
   return hn::BitCast(Doubles(), LoadWords(words));
 }
 
-// Each range below tests a vector of points and a vector of boxes. It stops short of infinity,
-// where the vacant lanes are.
+// Each test below is that of one range, for a vector of points and a vector of boxes. It stops
+// short of infinity, where the vacant lanes are.
 constexpr double kLargest = std::numeric_limits<double>::max();
 
-class BoxRange {
+class BoxTest {
  public:
-  explicit BoxRange(const Box& box) : box_{box.min, {std::min(box.max.x, kLargest), box.max.y}} {}
+  explicit BoxTest(const Box& box) : box_{box.min, {std::min(box.max.x, kLargest), box.max.y}} {}
 
-  HWY_INLINE Mask Test(Vector x, Vector y) const { return Test(x, y, x, y); }
+  HWY_INLINE Mask Passes(Vector x, Vector y) const { return Passes(x, y, x, y); }
 
-  HWY_INLINE Mask Test(Vector min_x, Vector min_y, Vector max_x, Vector max_y) const {
+  HWY_INLINE Mask Passes(Vector min_x, Vector min_y, Vector max_x, Vector max_y) const {
     return hn::And(hn::And(hn::Ge(max_x, Splat(box_.min.x)), hn::Le(min_x, Splat(box_.max.x))),
                    hn::And(hn::Ge(max_y, Splat(box_.min.y)), hn::Le(min_y, Splat(box_.max.y))));
   }
@@ -123,16 +123,16 @@ class BoxRange {
   Box box_;
 };
 
-template <bool kWraps>
-class CircleRange {
+template <typename Surface>
+class CircleTest {
  public:
-  explicit CircleRange(const Circle& circle, Point period = {})
-      : center_(circle.center), squared_limit_(circle.SquaredLimit()), period_(period) {}
+  CircleTest(const Circle& circle, const Surface& surface)
+      : center_(circle.center), squared_limit_(circle.SquaredLimit()), period_(surface.period()) {}
 
-  HWY_INLINE Mask Test(Vector x, Vector y) const {
+  HWY_INLINE Mask Passes(Vector x, Vector y) const {
     Vector dx = hn::Sub(x, Splat(center_.x));
     Vector dy = hn::Sub(y, Splat(center_.y));
-    if constexpr (kWraps) {
+    if constexpr (Surface::kWraps) {
       dx = hn::Min(hn::Abs(dx), hn::Sub(Splat(period_.x), hn::Abs(dx)));
       dy = hn::Min(hn::Abs(dy), hn::Sub(Splat(period_.y), hn::Abs(dy)));
     }
@@ -140,9 +140,9 @@ class CircleRange {
     return hn::Le(hn::Add(hn::Mul(dx, dx), hn::Mul(dy, dy)), Splat(squared_limit_));
   }
 
-  HWY_INLINE Mask Test(Vector min_x, Vector min_y, Vector max_x, Vector max_y) const {
-    return Test(hn::Max(hn::Min(Splat(center_.x), max_x), min_x),
-                hn::Max(hn::Min(Splat(center_.y), max_y), min_y));
+  HWY_INLINE Mask Passes(Vector min_x, Vector min_y, Vector max_x, Vector max_y) const {
+    return Passes(hn::Max(hn::Min(Splat(center_.x), max_x), min_x),
+                  hn::Max(hn::Min(Splat(center_.y), max_y), min_y));
   }
 
  private:
@@ -156,11 +156,11 @@ template <bool kBoxes>
 class Packs {
  public:
   HWY_INLINE explicit Packs(const Cell& cell)
-      : x(cell.Line(Column::kX)),
-        y(cell.Line(Column::kY)),
-        max_x(kBoxes ? cell.Line(Column::kMaxX) : x),
-        max_y(kBoxes ? cell.Line(Column::kMaxY) : y),
-        keys(cell.Line(Column::kKey)),
+      : x(cell.Line(CellColumn::kX)),
+        y(cell.Line(CellColumn::kY)),
+        max_x(kBoxes ? cell.Line(CellColumn::kMaxX) : x),
+        max_y(kBoxes ? cell.Line(CellColumn::kMaxY) : y),
+        keys(cell.Line(CellColumn::kKey)),
         size_(cell.size()),
         stride_(cell.stride()) {}
 
@@ -174,13 +174,13 @@ class Packs {
     }
   }
 
-  template <typename Range>
-  HWY_INLINE Mask Test(const Range& range, size_t offset) const {
+  template <typename Test>
+  HWY_INLINE Mask Passes(const Test& test, size_t offset) const {
     if constexpr (kBoxes) {
-      return range.Test(LoadDoubles(x + offset), LoadDoubles(y + offset),
-                        LoadDoubles(max_x + offset), LoadDoubles(max_y + offset));
+      return test.Passes(LoadDoubles(x + offset), LoadDoubles(y + offset),
+                         LoadDoubles(max_x + offset), LoadDoubles(max_y + offset));
     }
-    return range.Test(LoadDoubles(x + offset), LoadDoubles(y + offset));
+    return test.Passes(LoadDoubles(x + offset), LoadDoubles(y + offset));
   }
 
   const Word* const x;

@@ -10,8 +10,8 @@
 #include <cerrno>
 #include <system_error>
 
+#include "server/limits/checks.h"
 #include "server/store/pieces.h"
-#include "server/world/checks.h"
 
 namespace nearfield::server {
 namespace {
@@ -40,14 +40,14 @@ absl::Status SystemError(const fs::path& path, int error = errno) {
   return absl::UnavailableError(Text(path.native(), ": ", std::generic_category().message(error)));
 }
 
-absl::Status Outcome(const fs::path& path, const std::error_code& error) {
+absl::Status StatusOf(const fs::path& path, const std::error_code& error) {
   return error ? SystemError(path, error.value()) : absl::OkStatus();
 }
 
-absl::Status Remove(const fs::path& path) {
+absl::Status RemoveFile(const fs::path& path) {
   std::error_code error;
   fs::remove(path, error);
-  return Outcome(path, error);
+  return StatusOf(path, error);
 }
 
 bool HasBytes(const fs::path& path) {
@@ -88,7 +88,7 @@ absl::StatusOr<DataDirectory> DataDirectory::OpenToWrite(const std::string& path
     CloseToOthers(path);
     NEARFIELD_TRY(Sync(fs::path(path) / ".."));
   }
-  NEARFIELD_TRY(Outcome(path, error));
+  NEARFIELD_TRY(StatusOf(path, error));
   DataDirectory directory(path);
   directory.lock_ = File(directory.lock(), O_RDWR | O_CREAT);
   if (!directory.lock_.is_open()) return SystemError(directory.lock());
@@ -156,7 +156,7 @@ absl::Status DataDirectory::WriteMark(int64_t commits) {
 
 absl::Status DataDirectory::PrepareDatabase() {
   if (HasNewBackup()) {
-    for (const std::string& file : {log(), log_index(), mark()}) NEARFIELD_TRY(Remove(file));
+    for (const std::string& file : {log(), log_index(), mark()}) NEARFIELD_TRY(RemoveFile(file));
     NEARFIELD_TRY(Sync(path_));
   }
   // SQLite gives a new log the permissions of its database.
@@ -166,7 +166,7 @@ absl::Status DataDirectory::PrepareDatabase() {
 }
 
 absl::Status DataDirectory::BeginPartial() {
-  NEARFIELD_TRY(Remove(partial()));
+  NEARFIELD_TRY(RemoveFile(partial()));
   return File(partial(), O_RDWR | O_CREAT).is_open() ? absl::OkStatus() : SystemError(partial());
 }
 
@@ -174,11 +174,11 @@ absl::Status DataDirectory::AdoptPartial() {
   NEARFIELD_TRY(Sync(partial()));
   std::error_code error;
   fs::rename(partial(), database(), error);
-  return error ? Outcome(partial(), error) : Sync(path_);
+  return error ? StatusOf(partial(), error) : Sync(path_);
 }
 
 void DataDirectory::Abandon() {
-  for (const std::string& file : {partial(), mark(), lock()}) Remove(file).IgnoreError();
+  for (const std::string& file : {partial(), mark(), lock()}) RemoveFile(file).IgnoreError();
 }
 
 absl::StatusOr<std::string> DataDirectory::KeepDamaged() const {
@@ -188,12 +188,12 @@ absl::StatusOr<std::string> DataDirectory::KeepDamaged() const {
     folder = path_ / Text("damaged-", number);
   }
   fs::create_directory(folder, error);
-  NEARFIELD_TRY(Outcome(folder, error));
+  NEARFIELD_TRY(StatusOf(folder, error));
   CloseToOthers(folder);
   for (const fs::path file : {database(), log(), mark()}) {
     if (!HasBytes(file)) continue;
     fs::copy_file(file, folder / file.filename(), error);
-    NEARFIELD_TRY(error ? Outcome(file, error) : Sync(folder / file.filename()));
+    NEARFIELD_TRY(error ? StatusOf(file, error) : Sync(folder / file.filename()));
   }
   NEARFIELD_TRY(Sync(folder));
   return folder.native();

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "server/world/checks.h"
+#include "server/limits/checks.h"
 
 namespace nearfield::server {
 namespace {
@@ -160,6 +160,27 @@ void WalkIds(Stream& stream, Ref<Stream, IdList> ids) {
   WalkStrings(stream, ids.strings);
 }
 
+// Each column that has values, after its tag.
+void WalkNumbers(Output& out, const EntityTable& table) {
+  for (const Column& column : kStored) {
+    if (table[column].empty()) continue;
+    out.Word(column.tag);
+    WalkColumn(out, table[column]);
+  }
+  out.Word(0);
+}
+
+void WalkNumbers(Input& in, EntityTable& table) {
+  const char* untagged = "xyXYlDto";  // Version 1 has just these.
+  while (true) {
+    char tag = 0;
+    in.version() == 1 ? void(tag = *untagged++) : in.Word(tag);
+    const auto column = std::ranges::find(kStored, tag, &Column::tag);
+    if (tag == 0 || !in.Expect(column != kStored.end())) return;
+    WalkColumn(in, table[*column]);
+  }
+}
+
 template <typename Stream>
 void WalkSettings(Stream& stream, Ref<Stream, WorldSettings> settings) {
   bool bounded = settings.bounds.has_value();
@@ -247,12 +268,7 @@ void WalkChangeSet(Stream& stream, Ref<Stream, ChangeSet> save) {
   WalkIds(stream, save.removed);
   auto& entities = save.entities;
   WalkIds(stream, entities.ids);
-  for (auto* column : {&entities.x, &entities.y, &entities.max_x, &entities.max_y,
-                       &entities.ttl_seconds, &entities.deadlines}) {
-    WalkColumn(stream, *column);
-  }
-  WalkColumn(stream, entities.tags);
-  WalkColumn(stream, entities.owners);
+  WalkNumbers(stream, entities);
   WalkStrings(stream, entities.data);
 
   if (stream.version() == 1) return;

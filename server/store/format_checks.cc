@@ -4,8 +4,8 @@
 #include <set>
 
 #include "server/index/grid.h"
+#include "server/limits/checks.h"
 #include "server/store/format.h"
-#include "server/world/checks.h"
 
 namespace nearfield::server {
 namespace {
@@ -17,19 +17,16 @@ absl::Status CheckIdList(const IdList& ids, IdType type) {
 
 absl::Status CheckEntities(const EntityTable& table, const WorldSettings& settings) {
   NEARFIELD_TRY(CheckIdList(table.ids, settings.id_type));
-  NEARFIELD_TRY(CheckLength("x", table.x.size(), table.size()));
-  const Put put = {table.ids.AsColumn(), table.x,    table.y,      table.max_x,
-                   table.max_y,          table.tags, std::nullopt, table.ttl_seconds};
+  NEARFIELD_TRY(CheckLength("x", table[kX].size(), table.size()));
+  Put put = {table.ids.AsColumn()};
+  for (const Column& column : kStored) put.numbers[column] = std::span(table[column]);
   NEARFIELD_TRY(CheckBatch({{put}}, "", settings));
-  for (const size_t size : {table.deadlines.size(), table.owners.size(), table.data.size()}) {
-    if (size != 0) NEARFIELD_TRY(CheckLength("a column", size, table.size()));
-  }
-  NEARFIELD_TRY(CheckColumn("deadline", table.deadlines, {0, 1e11, "a time"}));
+  if (!table.data.empty()) NEARFIELD_TRY(CheckLength("data", table.data.size(), table.size()));
   const Space space = settings.space();
   for (size_t row = 0; row < table.size(); ++row) {
     if (!table.data.empty() && table.data[row].size() > kMaxDataBytes)
       return Invalid("data is too long");
-    const Point corner = {table.x[row], table.y[row]};
+    const Point corner = table.position(row).min;
     if (space.Wrap(corner) != corner) return Invalid("a position is not wrapped");
   }
   return absl::OkStatus();
@@ -41,7 +38,7 @@ absl::Status CheckRoster(const RosterState& roster, const WorldSettings& setting
   size_t workers = 0;
   for (const Writer& writer : roster.writers) {
     NEARFIELD_TRY(CheckName("writer", writer.name));
-    NEARFIELD_TRY(CheckValue("lease_seconds", writer.lease.seconds, kSecondsRange));
+    NEARFIELD_TRY(CheckValue("lease_seconds", writer.lease.seconds, kSeconds));
     if (!names.insert(writer.name).second || !owners.insert(writer.owner).second ||
         writer.owner == kNobody || writer.owner > roster.owners ||
         std::max(writer.marks.applied, writer.mailbox.posted()) > kMostCounted) {

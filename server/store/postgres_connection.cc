@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
-#include "server/world/checks.h"
+#include "server/limits/checks.h"
 
 namespace nearfield::server {
 namespace {

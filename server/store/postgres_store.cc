@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <set>
 
+#include "server/limits/checks.h"
 #include "server/store/postgres_tables.h"
-#include "server/world/checks.h"
 #include "spdlog/spdlog.h"
 
 namespace nearfield::server {
 namespace {
 
-using Row = PostgresConnection::Row;
+using Record = PostgresConnection::Row;
 
 absl::Status Fenced(std::string_view world) {
   return absl::AbortedError(Text("world ", Quoted(world), " has passed to another node"));
@@ -29,7 +29,7 @@ struct Claims {
   Parameter epochs = Parameter::Array(Parameter::kBigint);
 };
 
-Head HeadIn(const Row& row) { return {row.Integer(0), static_cast<uint64_t>(row.Integer(1))}; }
+Head HeadIn(const Record& row) { return {row.Integer(0), static_cast<uint64_t>(row.Integer(1))}; }
 
 // Not on opening, since a backup must change nothing.
 absl::Status PrepareUserTable(PostgresConnection& connection) {
@@ -79,7 +79,7 @@ std::vector<absl::Status> PostgresStore::ClaimAll(std::span<const std::string> w
         R"(INSERT INTO nearfield_worlds AS w (name, epoch)
            SELECT name, $2 FROM unnest($1) AS name ORDER BY name COLLATE "C"
            ON CONFLICT (name) DO UPDATE SET epoch = $2 WHERE w.epoch <= $2 RETURNING name)",
-        {claims.worlds, Epoch(epoch)}, [&](const Row& row) { granted.emplace(row.Bytes(0)); });
+        {claims.worlds, Epoch(epoch)}, [&](const Record& row) { granted.emplace(row.Bytes(0)); });
   }));
   std::vector<absl::Status> outcomes(worlds.size(), together);
   for (size_t i = 0; i < worlds.size(); ++i) {
@@ -108,7 +108,7 @@ absl::StatusOr<DatabaseUser> PostgresStore::User() {
       R"(SELECT id, revision, pg_sequence_last_value('nearfield_epochs'),
                 EXISTS (SELECT FROM nearfield_worlds WHERE epoch > 0)
          FROM nearfield_cluster)",
-      {}, [&](const Row& row) {
+      {}, [&](const Record& row) {
         user = {row.Integer(0), row.Integer(1), row.Integer(2), row.Integer(3) != 0};
       })));
   return user;
@@ -184,7 +184,7 @@ absl::StatusOr<std::vector<std::string>> PostgresStore::Worlds(std::string_view 
   NEARFIELD_TRY(Named(reading_.Run(
       "SELECT name FROM nearfield_worlds WHERE name >= $1 AND pieces <> 0 ORDER BY name LIMIT $2",
       {Parameter::Text(from), Parameter::Bigint(limit)},
-      [&](const Row& row) { names.emplace_back(row.Bytes(0)); })));
+      [&](const Record& row) { names.emplace_back(row.Bytes(0)); })));
   return names;
 }
 
@@ -199,7 +199,7 @@ absl::StatusOr<std::vector<std::string>> PostgresStore::Read(std::string_view wo
          FROM (SELECT * FROM nearfield_worlds WHERE name = $1 AND pieces <> 0) w
          FULL JOIN (SELECT * FROM nearfield_pieces WHERE world = $1) p ON name = world
          ORDER BY number)",
-      {Parameter::Text(world)}, [&](const Row& row) {
+      {Parameter::Text(world)}, [&](const Record& row) {
         found = true;
         expected = HeadIn(row);
         joiner.Add(row.Bytes(2), row.Integer(3) != 0);
@@ -229,7 +229,7 @@ std::vector<absl::Status> PostgresStore::WriteTogether(std::span<const WorldWrit
            FROM nearfield_worlds w JOIN unnest($1, $2) AS t (name, epoch)
            ON w.name = t.name AND w.epoch = t.epoch AND w.epoch > 0
            ORDER BY w.name FOR UPDATE OF w)",
-        {claims.worlds, claims.epochs}, [&](const Row& row) {
+        {claims.worlds, claims.epochs}, [&](const Record& row) {
           held[{std::string(row.Bytes(2)), row.Integer(3)}] = HeadIn(row);
         }));
     std::vector<Tail> tails;

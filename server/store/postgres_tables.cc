@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "server/world/checks.h"
+#include "server/limits/checks.h"
 
 namespace nearfield::server {
 namespace {

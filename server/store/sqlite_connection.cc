@@ -6,7 +6,7 @@
 #include <system_error>
 
 #include "absl/strings/str_replace.h"
-#include "server/world/checks.h"
+#include "server/limits/checks.h"
 
 namespace nearfield::server {
 namespace {

@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <system_error>
 
+#include "server/limits/checks.h"
 #include "server/store/format.h"
 #include "server/store/sqlite_store.h"
-#include "server/world/checks.h"
 
 namespace nearfield::server {
 namespace {

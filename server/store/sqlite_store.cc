@@ -4,7 +4,7 @@
 #include <numeric>
 #include <set>
 
-#include "server/world/checks.h"
+#include "server/limits/checks.h"
 
 namespace nearfield::server {
 namespace {

@@ -1,26 +1,18 @@
 #include "server/views/view.h"
 
 #include <algorithm>
-#include <vector>
 
 namespace nearfield::server {
 namespace {
 
-// In the units of Budget.
+// In the units of WorkBudget.
 constexpr size_t kMemberCost = 15;
-
-bool Touches(const Region& region, const Box& entity) {
-  return std::any_of(region.begin(), region.end(), [&](const Box& box) {
-    return entity.max.x >= box.min.x && entity.min.x <= box.max.x && entity.max.y >= box.min.y &&
-           entity.min.y <= box.max.y;
-  });
-}
 
 }  // namespace
 
-Found View::Refresh(RoundContext& round, Budget& budget, ViewDiff& diff) {
+Found View::Refresh(RoundContext& round, WorkBudget& budget, ViewDiff& diff) {
   AnswerForm form = {round.columns, Order::kId};
-  const bool chooses = spec_.lingers() || spec_.k > 0;
+  const bool chooses = spec_.leave != 0 || spec_.k > 0;
   form.columns.position |= chooses;
   round.found.Truncate(0);
   const Found found =
@@ -29,7 +21,7 @@ Found View::Refresh(RoundContext& round, Budget& budget, ViewDiff& diff) {
     return found;
   budget.Spend((members_.size() + found.count + 10) * kMemberCost);
 
-  const EntityTable& next = chooses ? Choose(round, found.center) : round.found;
+  const EntityTable& next = chooses ? Choose(round, found.anchor) : round.found;
   Compare(next, round.columns, diff);
   diff.gone.clear();
   for (size_t row = 0; row < diff.left.size(); ++row) {
@@ -48,32 +40,25 @@ Found View::Refresh(RoundContext& round, Budget& budget, ViewDiff& diff) {
 }
 
 // Of what the outer query found: what may enter or is a member already, and of those the nearest k.
-const EntityTable& View::Choose(RoundContext& round, Point center) const {
+const EntityTable& View::Choose(RoundContext& round, const std::optional<Point>& anchor) const {
   const EntityTable& found = round.found;
-  const auto distance = [&](Row row) {
-    return round.space.Offset(center, found.position(row)).Length();
-  };
-  Region inner;
-  round.space.Split(spec_.around ? Box::At(center).GrownBy(spec_.box.max) : spec_.box, inner);
-  const auto may_enter = [&](Row row) {
-    return spec_.shape == Shape::kBox ? Touches(inner, found.position(row))
-                                      : distance(row) <= spec_.radius;
-  };
-
   Buffer<Row>& rows = round.rows;
   rows.clear();
-  size_t member = 0;
-  for (Row row = 0; row < found.size(); ++row) {
-    while (member < members_.size() && members_.ids[member] < found.ids[row]) ++member;
-    const bool is_member = member < members_.size() && members_.ids[member] == found.ids[row];
-    if (is_member || may_enter(row)) rows.push_back(row);
-  }
-  if (spec_.k > 0 && rows.size() > spec_.k) {
-    std::ranges::nth_element(rows, rows.begin() + spec_.k, {},
-                             [&](Row row) { return std::pair(distance(row), row); });
+  VisitIn(round.space, spec_.range, [&](auto range, const auto& surface) {
+    PlaceRange(range, surface, anchor);
+    size_t member = 0;
+    for (Row row = 0; row < found.size(); ++row) {
+      while (member < members_.size() && members_.ids[member] < found.ids[row]) ++member;
+      const bool is_member = member < members_.size() && members_.ids[member] == found.ids[row];
+      if (is_member || range.Holds(surface, found.position(row))) rows.push_back(row);
+    }
+    if (spec_.k == 0 || rows.size() <= spec_.k) return;
+    std::ranges::nth_element(rows, rows.begin() + spec_.k, {}, [&](Row row) {
+      return std::pair(range.Rank(surface, found.position(row)), row);
+    });
     rows.resize(spec_.k);
     std::ranges::sort(rows);
-  }
+  });
   round.kept.Truncate(0);
   round.kept.AppendRows(found, rows, round.columns);
   return round.kept;
@@ -87,6 +72,7 @@ void View::Compare(const EntityTable& next, const Columns& columns, ViewDiff& di
   const size_t old_size = members_.size();
   const size_t new_size = next.size();
   const bool all = held_back_moves_;
+  const SomeAttributes attributes([&](const Column& column) { return columns.Has(column); });
   size_t old = 0;
   for (Row row = 0; row < new_size; ++row) {
     const Id id = next.ids[row];
@@ -96,14 +82,16 @@ void View::Compare(const EntityTable& next, const Columns& columns, ViewDiff& di
       continue;
     }
     uint8_t changes = 0;
-    if (columns.tags && (all || members_.tags[old] != next.tags[row]))
-      changes |= ViewDiff::kTagsChanged;
     if (columns.data && (all || members_.data[old] != next.data[row]))
       changes |= ViewDiff::kDataChanged;
-    const bool displaced =
-        columns.position && (all || members_.position(old) != next.position(row));
+    bool differs = columns.position && (all || members_.position(old) != next.position(row));
+    for (const Column* column : attributes) {
+      if (!all && members_[*column][old] == next[*column][row]) continue;
+      differs = true;
+      if (column == &kTags) changes |= ViewDiff::kTagsChanged;
+    }
     ++old;
-    if (!spec_.moves || (changes == 0 && !displaced)) continue;
+    if (!spec_.moves || (changes == 0 && !differs)) continue;
     diff.moved.push_back(row);
     diff.changes.push_back(changes);
   }

@@ -7,13 +7,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
 
+#include "server/columns/entity_table.h"
 #include "server/index/space.h"
+#include "server/limits/work_budget.h"
+#include "server/search/reading.h"
 #include "server/views/view_spec.h"
-#include "server/world/budget.h"
-#include "server/world/entity_table.h"
-#include "server/world/reading.h"
 
 namespace nearfield::server {
 
@@ -69,10 +70,10 @@ class View {
 
   // Unless the result is kOverBudget or kTooLarge, sets `diff` and takes it as sent. The reading
   // must have been entered.
-  Found Refresh(RoundContext& round, Budget& budget, ViewDiff& diff);
+  Found Refresh(RoundContext& round, WorkBudget& budget, ViewDiff& diff);
 
  private:
-  const EntityTable& Choose(RoundContext& round, Point center) const;
+  const EntityTable& Choose(RoundContext& round, const std::optional<Point>& anchor) const;
   void Compare(const EntityTable& next, const Columns& columns, ViewDiff& diff) const;
   void Keep(const EntityTable& next);
 

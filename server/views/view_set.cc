@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "server/world/checks.h"
+#include "server/limits/checks.h"
 
 namespace nearfield::server {
 namespace {
@@ -51,7 +51,7 @@ ViewSet::Round::Round(ViewSet& set, Reading reading)
   world_changed_ = std::exchange(set.version_, version) != version;
 }
 
-void ViewSet::Round::Advance(Budget& budget, absl::FunctionRef<bool(const ViewDiff&)> report) {
+void ViewSet::Round::Advance(WorkBudget& budget, absl::FunctionRef<bool(const ViewDiff&)> report) {
   constexpr size_t kSkipCost = 10;
   const auto entered = context_.reading.Enter();
   while (!done() && !budget.spent()) {

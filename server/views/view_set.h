@@ -18,8 +18,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "server/limits/memory_quota.h"
 #include "server/views/view.h"
-#include "server/world/allowance.h"
 #include "server/world/world.h"
 
 namespace nearfield::server {
@@ -35,7 +35,7 @@ class ViewSet {
 
   // `world` must outlive it. One view's contents may take up to `max_bytes`, out of `memory`.
   ViewSet(const World& world, const Columns& columns, size_t max_views, size_t max_bytes,
-          Allowance& memory = Allowance::Unlimited())
+          MemoryQuota& memory = MemoryQuota::Unlimited())
       : world_(world),
         columns_(columns),
         max_views_(max_views),
@@ -65,7 +65,7 @@ class ViewSet {
   const Columns columns_;
   const size_t max_views_;
   const size_t max_bytes_;
-  Allowance& memory_;
+  MemoryQuota& memory_;
   std::map<uint64_t, Entry> views_;
   std::set<uint64_t> dropped_;
   std::map<uint64_t, Refusal> refused_;
@@ -81,7 +81,7 @@ class ViewSet::Round {
 
   // Refreshes views, and reports those that differ, until the budget is spent or `report` returns
   // false. A diff stays valid until the next view is refreshed.
-  void Advance(Budget& budget, absl::FunctionRef<bool(const ViewDiff&)> report);
+  void Advance(WorkBudget& budget, absl::FunctionRef<bool(const ViewDiff&)> report);
 
  private:
   // Why the view that has just been refreshed must end, if it must.

@@ -1,8 +1,6 @@
 #include "server/views/view_spec.h"
 
-#include <algorithm>
-
-#include "server/world/checks.h"
+#include "server/limits/checks.h"
 
 namespace nearfield::server {
 namespace {
@@ -15,49 +13,23 @@ absl::Status CheckFollowed(const ViewSpec::Followed& followed, std::string_view 
   return CheckIds(ids, world, type);
 }
 
-absl::Status CheckCircle(const ViewSpec& spec) {
-  NEARFIELD_TRY(CheckValue("x", spec.center.x, kCoordinateRange));
-  NEARFIELD_TRY(CheckValue("y", spec.center.y, kCoordinateRange));
-  NEARFIELD_TRY(CheckValue("radius", spec.radius, kDistanceRange));
-  if (spec.leave_radius == 0) return absl::OkStatus();
-  return CheckValue("leave_radius", spec.leave_radius,
-                    {spec.radius, kInfinity, "at least the radius, or 0"});
-}
-
-absl::Status CheckBox(const ViewSpec& spec) {
-  const Box& box = spec.box;
-  NEARFIELD_TRY(CheckValue("leave_margin", spec.leave_margin, {0, kMaxDistance, "from 0 to 4e15"}));
-  if (spec.around) {
-    NEARFIELD_TRY(CheckValue("half_width", box.max.x, kDistanceRange));
-    return CheckValue("half_height", box.max.y, kDistanceRange);
-  }
-  NEARFIELD_TRY(CheckValue("min_x", box.min.x, kEdgeRange));
-  NEARFIELD_TRY(CheckValue("min_y", box.min.y, kEdgeRange));
-  NEARFIELD_TRY(CheckValue("max_x", box.max.x, {box.min.x, kInfinity, "at least min_x"}));
-  NEARFIELD_TRY(CheckValue("max_y", box.max.y, {box.min.y, kInfinity, "at least min_y"}));
-  if (spec.k == 0) return absl::OkStatus();
-  NEARFIELD_TRY(CheckValue("with a k, the middle's x", box.Center().x, kCoordinateRange));
-  return CheckValue("with a k, the middle's y", box.Center().y, kCoordinateRange);
-}
-
 }  // namespace
 
 Query ViewSpec::OuterQuery() const {
-  Query query = {.shape = shape,
-                 .center = shape == Shape::kBox && k > 0 && !around ? box.Center() : center,
-                 .box = box.GrownBy({leave_margin, leave_margin}),
-                 .radius = std::max(radius, leave_radius),
-                 .k = k,
-                 .filter = filter};
-  if (around) query.around = around->id();
+  Query query = {std::visit([&](const auto& typed) { return Range(typed.Widened(leave)); }, range),
+                 around ? std::optional(around->id()) : std::nullopt, filter};
   // In a crowd, this looks at far fewer.
-  if (shape == Shape::kCircle && k > 0 && !lingers()) query.shape = Shape::kNearest;
+  const auto* circle = std::get_if<Circle>(&range);
+  if (circle != nullptr && k > 0 && leave <= circle->radius) query.range = Nearest{*circle, k};
   return query;
 }
 
 absl::Status CheckView(const ViewSpec& spec, std::string_view world, IdType id_type) {
   if (spec.around) NEARFIELD_TRY(CheckFollowed(*spec.around, world, id_type));
-  return spec.shape == Shape::kBox ? CheckBox(spec) : CheckCircle(spec);
+  const bool on_entity = spec.around.has_value();
+  NEARFIELD_TRY(CheckRange(spec.range, {.on_entity = on_entity, .leave = spec.leave}));
+  const absl::Status ranked = CheckRange(spec.range, {on_entity, /*measured=*/spec.k > 0});
+  return ranked.ok() ? ranked : Invalid("with a k, ", ranked.message());
 }
 
 }  // namespace nearfield::server

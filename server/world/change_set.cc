@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "server/world/stored_entity.h"
+#include "server/entities/stored_entity.h"
 
 namespace nearfield::server {
 namespace {
@@ -15,11 +15,8 @@ namespace {
 Columns ColumnsOf(std::span<Cell* const> cells) {
   Columns columns = {.position = true};
   for (const Cell* cell : cells) {
-    columns.tags |= cell->Has(Column::kTags);
     columns.data |= StoredData::MayBeIn(*cell);
-    columns.ttl |= cell->Has(kTtlColumn);
-    columns.deadline |= cell->Has(kDeadlineColumn);
-    columns.owner |= cell->Has(kOwnerColumn);
+    for (const Column& column : kAttributes) columns.*column.asked_by |= cell->Has(column.in_cell);
   }
   return columns;
 }
@@ -54,8 +51,7 @@ void ChangeTracker::Prepare(const Population& population) {
     column.clear();
   };
   if (population.ids().type() == IdType::kInt) touch(prepared_.ids.integers);
-  touch(prepared_.x);
-  touch(prepared_.y);
+  for (const Column& column : kLowCorner) touch(prepared_[column]);
 }
 
 void ChangeTracker::Capture(Population& population, ChangeSet& save) {

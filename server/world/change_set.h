@@ -7,12 +7,12 @@
 #include <cstdint>
 #include <span>
 
-#include "server/world/entity_table.h"
-#include "server/world/later_changes.h"
-#include "server/world/population.h"
-#include "server/world/roster.h"
-#include "server/world/settings.h"
-#include "server/world/timeline.h"
+#include "server/columns/entity_table.h"
+#include "server/entities/population.h"
+#include "server/entities/settings.h"
+#include "server/search/timeline.h"
+#include "server/writers/later_changes.h"
+#include "server/writers/roster.h"
 
 namespace nearfield::server {
 

@@ -1,40 +1,37 @@
 // One incarnation of a world: its entities, its writers, and if it is stepped, its ticks.
 //
 //   auto world = std::make_shared<World>("arena", settings, incarnation);
-//   WriterLink link(world, opening, max_tick_bytes);   // To change it.
+//   WriterLink link(world->intake(), opening, max_tick_bytes);   // To change it.
 //   Reading reading = world->Read();                   // To read it.
 //
 // It is passive: it has no threads, clock or callbacks. After anything that may have changed it,
 // its host asks what is due and who has news, and passes the time in.
 //
-// Thread-safe. It must be owned by a shared_ptr. Its locks are taken in this order:
-//   1. the ownership mutex, by whatever passes entities from one writer to another;
-//   2. either the roster's mutex, or that of the later changes and then the population's locks.
+// Thread-safe. It must be owned by a shared_ptr.
 
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "server/world/budget.h"
+#include "server/entities/population.h"
+#include "server/entities/settings.h"
+#include "server/entities/upkeep.h"
+#include "server/limits/work_budget.h"
+#include "server/search/reading.h"
+#include "server/search/timeline.h"
 #include "server/world/change_set.h"
-#include "server/world/later_changes.h"
-#include "server/world/population.h"
-#include "server/world/reading.h"
-#include "server/world/roster.h"
-#include "server/world/settings.h"
-#include "server/world/timeline.h"
-#include "server/world/upkeep.h"
+#include "server/writers/intake.h"
+#include "server/writers/later_changes.h"
+#include "server/writers/roster.h"
 
 namespace nearfield::server {
 
@@ -90,7 +87,7 @@ class World : public std::enable_shared_from_this<World> {
   const std::string& name() const { return name_; }
   const WorldSettings& settings() const { return settings_; }
   uint64_t incarnation() const { return incarnation_; }
-  bool saved() const { return roster_.journal().enabled(); }
+  bool saved() const { return roster_.saves().enabled(); }
   size_t size() const { return population_.size(); }
 
   // About the most that it takes during a save, which copies it and encodes the copy. 0 if it is
@@ -99,6 +96,9 @@ class World : public std::enable_shared_from_this<World> {
 
   // With the first `most_writers` writers.
   WorldInfo Describe(size_t most_writers) const;
+
+  // It keeps the world alive.
+  std::shared_ptr<Intake> intake() { return {shared_from_this(), intake_.get()}; }
 
   // In a stepped world, the latest tick.
   Reading Read() const;
@@ -111,7 +111,7 @@ class World : public std::enable_shared_from_this<World> {
 
   // Upkeep, a slice at a time. A stepped world does its own as it publishes.
   absl::Time MaintenanceDue() const;
-  void Maintain(absl::Time now, Budget& budget) { upkeep_.Run(now, budget); }
+  void Maintain(absl::Time now, WorkBudget& budget) { upkeep_.Run(now, budget); }
 
   // Lets leases lapse, forgets names, publishes a tick and takes a save, as they are due. This can
   // take long. A saved world publishes its tick in OnStored instead.
@@ -133,18 +133,7 @@ class World : public std::enable_shared_from_this<World> {
   std::vector<LinkId> TakeAwake();
 
  private:
-  friend class WriterLink;
-
-  std::optional<Owner> Recipient(std::string_view name) const;
-  void ApplyRows(const Group& group, RowRange rows, std::optional<Owner> to,
-                 std::optional<uint64_t> order, Edit& edit);
-  Settlement Publish(const ClosedTick& closed, absl::Time now);
   std::optional<ChangeSet> SaveIfDue(absl::Time now);
-  ChangeSet FinishSave(RosterState roster, Tick tick);
-  void Announce(const Tick& tick, const ClosedTick& closed, std::vector<Edit> edits);
-  std::vector<Edit> ApplyLapses(absl::Time now);
-  void SettleLapses(absl::Time now);
-  void TrimLaterChanges(absl::Time now);
 
   const std::string name_;
   const WorldSettings settings_;
@@ -154,11 +143,8 @@ class World : public std::enable_shared_from_this<World> {
   Roster roster_;
   std::optional<Timeline> timeline_;
   LaterChanges later_changes_;
+  std::unique_ptr<Intake> intake_;
   ChangeTracker tracker_;  // Guarded by the ownership mutex.
-  // The tick that the save under way holds, if it holds a new one. Guarded by the roster's mutex.
-  std::optional<std::pair<Tick, std::shared_ptr<const Snapshot>>> unpublished_;
-  // Held until the writers concerned are told, so that they hear of changes in the order made.
-  std::mutex ownership_;
 };
 
 }  // namespace nearfield::server

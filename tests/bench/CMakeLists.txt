@@ -48,7 +48,7 @@ set_source_files_properties(rbush.cc PROPERTIES
   COMPILE_DEFINITIONS NEARFIELD_RBUSH_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/rbush_turn.mjs")
 target_link_libraries(nearfield_bench
   PUBLIC absl::hash absl::statusor
-  PRIVATE nearfield_client nearfield_test_process nearfield_world
+  PRIVATE nearfield_client nearfield_test_process server_world
           absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::str_format absl::strings
           Boost::headers nanoflann::nanoflann PkgConfig::hiredis)
 

@@ -1,5 +1,5 @@
 // A world, driven as the server drives it: checked batches, locks on, work in slices, and the
-// upkeep that a shard thread would do counted in.
+// upkeep that a timer thread would do counted in.
 
 #include <limits>
 #include <memory>
@@ -11,31 +11,33 @@
 #include "absl/strings/str_format.h"
 #include "server/host/allocator.h"
 #include "server/host/clock.h"
-#include "server/world/neighbors.h"
-#include "server/world/query_run.h"
-#include "server/world/writer_link.h"
+#include "server/search/neighbors.h"
+#include "server/search/query_run.h"
+#include "server/world/world.h"
+#include "server/writers/writer_link.h"
 #include "tests/bench/check.h"
 #include "tests/bench/systems.h"
 
 namespace nearfield::bench {
 namespace {
 
-using server::Budget;
+using server::WorkBudget;
 
 constexpr size_t kNoLimit = std::numeric_limits<size_t>::max();
 constexpr size_t kChunkBytes = size_t{512} << 10;
 
-server::Shape ShapeOf(Reach reach) {
-  return reach.shape == Shape::kCircle ? server::Shape::kCircle : server::Shape::kBox;
+server::Range RangeOf(Reach reach, server::Point center) {
+  if (reach.shape == Shape::kCircle) return server::Circle{center, reach.radius};
+  return server::BoxRange{server::Box::At(center).GrownBy({reach.radius, reach.radius}), center};
 }
 
 server::Put PutOf(Columns entities, bool update_only) {
-  return {.ids = {entities.ids},
-          .x = entities.x,
-          .y = entities.y,
-          .max_x = entities.max_x,
-          .max_y = entities.max_y,
-          .update_only = update_only};
+  server::Put put = {.ids = {entities.ids}, .update_only = update_only};
+  put.numbers[server::kX] = entities.x;
+  put.numbers[server::kY] = entities.y;
+  put.numbers[server::kMaxX] = entities.max_x;
+  put.numbers[server::kMaxY] = entities.max_y;
+  return put;
 }
 
 void ReadRows(std::span<const uint64_t> subjects, std::span<const uint32_t> counts,
@@ -52,7 +54,7 @@ class NearfieldSystem : public LiveSystem {
   void Insert(Columns entities) override {
     // In small batches, so that it cannot gain from knowing what is to come.
     for (const Columns& some : entities.InBatchesOf(100)) Apply(PutOf(some, /*update_only=*/false));
-    // What the shard thread does a moment after the world has grown.
+    // What the timer thread does a moment after the world has grown.
     Pass(absl::Milliseconds(100));
   }
 
@@ -88,11 +90,9 @@ class NearfieldSystem : public LiveSystem {
     matches_.Truncate(0);
     counts_.clear();
     const server::Reading reading = world_->Read();
-    server::Query query = {.shape = ShapeOf(reach), .radius = reach.radius};
     for (size_t row = 0; row < centers.size(); ++row) {
-      query.center = {centers.x[row], centers.y[row]};
-      query.box = server::Box::At(query.center).GrownBy({reach.radius, reach.radius});
-      Budget budget = Budget::Slice();
+      const server::Query query = {RangeOf(reach, {centers.x[row], centers.y[row]})};
+      WorkBudget budget = WorkBudget::Slice();
       const auto entered = reading.Enter();
       counts_.push_back(reading.Search(query, {}, kNoLimit, budget, matches_).count);
     }
@@ -109,7 +109,7 @@ class NearfieldSystem : public LiveSystem {
   void Pass(absl::Duration time) {
     passed_ += time;
     while (world_->MaintenanceDue() <= Now()) {
-      Budget budget = Budget::Slice();
+      WorkBudget budget = WorkBudget::Slice();
       world_->Maintain(Now(), budget);
     }
   }
@@ -119,7 +119,7 @@ class NearfieldSystem : public LiveSystem {
     Check(CheckBatch(batch, world_->name(), world_->settings()));
     link_.Offer({.sequence = ++sequence_, .batch = batch});
     while (!link_.settled()) {
-      Budget budget = Budget::Slice();
+      WorkBudget budget = WorkBudget::Slice();
       link_.Advance(Now(), budget);
     }
     link_.TakeAcks();
@@ -127,9 +127,9 @@ class NearfieldSystem : public LiveSystem {
   }
 
   void RunNeighbors(const server::NeighborsRequest& request) {
-    Budget budget = Budget::Slice();
+    WorkBudget budget = WorkBudget::Slice();
     neighbors_.emplace(world_->Read().Freeze(request.Needs(), budget), request, kNoLimit);
-    for (; !neighbors_->done(); budget = Budget::Slice()) Check(neighbors_->Advance(budget));
+    for (; !neighbors_->done(); budget = WorkBudget::Slice()) Check(neighbors_->Advance(budget));
   }
 
   // Neighbors knows only circles, so other surveys are a batch of queries, copied out in chunks.
@@ -137,16 +137,16 @@ class NearfieldSystem : public LiveSystem {
     subjects_ = subjects;
     around_counts_.clear();
     around_ids_.clear();
-    const server::Shared<double> radius = {{&reach.radius, 1}};
-    server::QueryRun run({.shape = ShapeOf(reach),
-                          .around = server::IdColumn{subjects},
-                          .half_width = radius,
-                          .half_height = radius,
-                          .radius = radius},
+    using Numbers = const server::QueryBatch::Numbers&;
+    const auto circle = [](Numbers n) { return RangeOf({Shape::kCircle, n[0]}, {}); };
+    const auto square = [](Numbers n) { return RangeOf({Shape::kSquare, n[0]}, {}); };
+    server::QueryRun run({server::IdColumn{subjects},
+                          {{"radius", server::RangeColumn::kForEachOrAll, {{&reach.radius, 1}}}},
+                          reach.shape == Shape::kCircle ? +circle : +square},
                          kNoLimit);
     const server::Reading reading = world_->Read();
     while (!run.done()) {
-      Budget budget = Budget::Slice();
+      WorkBudget budget = WorkBudget::Slice();
       Check(run.Advance(reading, budget, kChunkBytes));
       const auto& counts = run.answers().counts;
       const auto& ids = run.answers().rows.ids.integers;
@@ -157,7 +157,7 @@ class NearfieldSystem : public LiveSystem {
   }
 
   const std::shared_ptr<server::World> world_;
-  server::WriterLink link_{world_, {}, kNoLimit};
+  server::WriterLink link_{world_->intake(), {}, kNoLimit};
   uint64_t sequence_ = 0;
   absl::Duration passed_;
 

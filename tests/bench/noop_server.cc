@@ -16,7 +16,7 @@
 #include "absl/synchronization/mutex.h"
 #include "nearfield/v1/service.grpc.pb.h"
 #include "server/host/allocator.h"
-#include "server/rpc/limits.h"
+#include "server/limits/limits.h"
 
 namespace nearfield::bench {
 namespace {

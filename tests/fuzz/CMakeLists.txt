@@ -25,10 +25,10 @@ endfunction()
 
 nearfield_fuzzer(requests
   SOURCES caller.cc message_mutator.cc request_seeds.cc requests.cc
-  LIBRARIES nearfield_calls nearfield_proto spdlog::spdlog)
+  LIBRARIES server_calls nearfield_proto spdlog::spdlog)
 
 nearfield_fuzzer(change-sets
   SOURCES change_sets.cc ../server/world/test_world.cc ../server/world/test_writer.cc
-  LIBRARIES nearfield_store)
+  LIBRARIES server_store)
 
 nearfield_fuzzer(files SOURCES files.cc LIBRARIES nearfield_files)

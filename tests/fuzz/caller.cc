@@ -17,17 +17,17 @@
 #include "nearfield/v1/updates.pb.h"
 #include "nearfield/v1/views.pb.h"
 #include "nearfield/v1/worlds.pb.h"
-#include "server/rpc/parsed_size.h"
+#include "server/calls/parsed_size.h"
 #include "spdlog/spdlog.h"
 #include "tests/fuzz/target.h"
 
 namespace nearfield::fuzz {
 namespace {
 
-using server::Budget;
 using server::Charge;
 using server::Message;
 using server::Reply;
+using server::WorkBudget;
 
 // Low enough for a short input to pass them.
 constexpr server::Limits kLimits = {.max_answer_size = 4096,
@@ -62,7 +62,7 @@ absl::Status Read(std::string_view bytes, Charge& charge, Message& request) {
 }
 
 struct FakePeer : server::Peer {
-  explicit FakePeer(server::Allowance& in_flight) : request_charge(in_flight) {}
+  explicit FakePeer(server::MemoryQuota& in_flight) : request_charge(in_flight) {}
 
   void Read() override { Require(!wants_message.exchange(true), "one read at a time"); }
 
@@ -103,7 +103,7 @@ struct Stream {
 
 // Returns whether it is over, and not waiting.
 bool Advance(Reply& reply) {
-  for (Budget budget = Budget::Glance();; budget = Budget(5000)) {
+  for (WorkBudget budget = WorkBudget::Glance();; budget = WorkBudget(5000)) {
     const absl::StatusOr<Reply::Progress> progress = reply.Advance(budget);
     CheckStatus(progress.status());
     if (!progress.ok()) return true;
@@ -201,7 +201,7 @@ struct Caller::State {
       const absl::StatusOr<server::WorldUse> use = host.Use(world->name());
       if (!use.ok()) continue;
       const auto done = std::make_shared<std::promise<void>>();
-      use->hosted()->Submit([done, turns = 4](Budget&) mutable {
+      use->hosted()->Submit([done, turns = 4](WorkBudget&) mutable {
         if (--turns == 0) done->set_value();
         return turns == 0;
       });

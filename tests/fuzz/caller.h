@@ -16,7 +16,7 @@
 #include <string_view>
 #include <variant>
 
-#include "server/rpc/calls.h"
+#include "server/calls/calls.h"
 
 namespace nearfield::fuzz {
 

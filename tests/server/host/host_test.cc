@@ -11,7 +11,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "server/host/clock.h"
-#include "server/world/writer_link.h"
+#include "server/writers/writer_link.h"
 #include "tests/server/world/test_world.h"
 
 namespace nearfield::server {
@@ -28,8 +28,8 @@ bool Eventually(Condition condition) {
 }
 
 void Put(const WorldUse& use, const std::vector<Change>& rows) {
-  Budget budget = Budget::Unlimited();
-  WriterLink link(use.world(), {}, 1 << 20);
+  WorkBudget budget = WorkBudget::Unlimited();
+  WriterLink link(use.world()->intake(), {}, 1 << 20);
   link.Offer({.sequence = 1, .batch = BatchBuilder().Put(rows).Build()});
   link.Advance(Now(), budget);
   use.hosted()->OnChanged();
@@ -37,13 +37,13 @@ void Put(const WorldUse& use, const std::vector<Change>& rows) {
 
 class FunctionTask : public Task {
  public:
-  FunctionTask(const WorldUse& use, std::function<bool(Budget&)> step)
+  FunctionTask(const WorldUse& use, std::function<bool(WorkBudget&)> step)
       : Task(use.hosted()), step_(std::move(step)) {}
 
  private:
-  bool Step(Budget& budget) override { return step_(budget); }
+  bool Step(WorkBudget& budget) override { return step_(budget); }
 
-  const std::function<bool(Budget&)> step_;
+  const std::function<bool(WorkBudget&)> step_;
 };
 
 TEST(Host, CreatingTwiceNeedsTheSameSettings) {
@@ -88,7 +88,7 @@ TEST(Host, ClearingMakesANewIncarnationAndEndsStreams) {
   const WorldUse use = *host.Use("arena");
   Put(use, {{1, At(0, 0)}});
   std::promise<absl::Status> ended;
-  const auto stream = std::make_shared<FunctionTask>(use, [&](Budget&) {
+  const auto stream = std::make_shared<FunctionTask>(use, [&](WorkBudget&) {
     ended.set_value(use.hosted()->ended());
     return true;
   });
@@ -114,12 +114,13 @@ TEST(Host, RunsASteppedWorldToItsLastTick) {
   for (int worker = 0; worker < kWorkers; ++worker) {
     const Opening opening = {.name = std::to_string(worker), .worker = true};
     WriterLink& link =
-        *links.emplace_back(std::make_unique<WriterLink>(use.world(), opening, 1 << 20));
+        *links.emplace_back(std::make_unique<WriterLink>(use.world()->intake(), opening, 1 << 20));
     for (uint64_t tick = 1; tick <= kTicks; ++tick) {
       link.Offer({tick, BatchBuilder().Own({{worker, At(tick, 0)}}).Build(), tick});
     }
     tasks.push_back(std::make_shared<FunctionTask>(
-        use, [&link, &finished, hosted = use.hosted().get(), done = false](Budget& budget) mutable {
+        use,
+        [&link, &finished, hosted = use.hosted().get(), done = false](WorkBudget& budget) mutable {
           const WriterLink::State state = link.Advance(Now(), budget);
           hosted->OnChanged();
           if (link.settled() && !std::exchange(done, true)) finished.count_down();
@@ -131,7 +132,7 @@ TEST(Host, RunsASteppedWorldToItsLastTick) {
   for (uint64_t tick = 0; tick < kTicks; std::this_thread::yield()) {
     const Reading reading = use.world()->Read();
     tick = *reading.tick();
-    const Query there = {.center = {1.0 * tick, 0}, .radius = 0};
+    const Question there = {.center = {1.0 * tick, 0}, .radius = 0};
     ASSERT_EQ(Ask(reading, there, {})->size(), tick == 0 ? 0 : kWorkers);
   }
   finished.wait();
@@ -168,12 +169,12 @@ TEST(Host, ASaturatedWorldDoesNotStallAQuietOne) {
   Host host({.cores = 2});
   ASSERT_TRUE(host.Create("busy", {}).ok() && host.Create("quiet", {}).ok());
   for (int i = 0; i < 20; ++i) {
-    host.Use("busy")->hosted()->Submit([&](Budget&) {
+    host.Use("busy")->hosted()->Submit([&](WorkBudget&) {
       release.wait();
       return true;
     });
   }
-  host.Use("quiet")->hosted()->Submit([&](Budget&) {
+  host.Use("quiet")->hosted()->Submit([&](WorkBudget&) {
     served.set_value();
     return true;
   });

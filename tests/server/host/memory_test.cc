@@ -45,18 +45,18 @@ TEST_F(ControlGroups, AContainerSeesItsOwnAtTheTop) {
   EXPECT_EQ(AvailableMemory(root_), kMiB);
 }
 
-TEST(Allowance, LargeChargesLeaveTheReserveToSmallOnes) {
-  Allowance allowance({"things", "--max-things", 8 * kMiB, kMiB});
-  Charge large(allowance);
+TEST(MemoryQuota, LargeChargesLeaveTheReserveToSmallOnes) {
+  MemoryQuota quota({"things", "--max-things", 8 * kMiB, kMiB});
+  Charge large(quota);
   EXPECT_TRUE(large.Resize(7 * kMiB).ok());
   EXPECT_THAT(large.Resize(7 * kMiB + 1).ToString(), testing::HasSubstr("--max-things"));
-  EXPECT_TRUE(Charge(allowance).Resize(1000).ok());
-  EXPECT_EQ(allowance.used(), 7 * kMiB);
+  EXPECT_TRUE(Charge(quota).Resize(1000).ok());
+  EXPECT_EQ(quota.used(), 7 * kMiB);
 
-  allowance.Squeeze(kMiB);
+  quota.Squeeze(kMiB);
   EXPECT_TRUE(large.Resize(2 * kMiB).ok());
   EXPECT_THAT(large.Resize(3 * kMiB).ToString(), testing::HasSubstr("--max-memory"));
-  EXPECT_TRUE(Charge(allowance).Resize(1000).ok());
+  EXPECT_TRUE(Charge(quota).Resize(1000).ok());
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ TEST(Saving, AWorldComesBackAsItWasAtItsLastSave) {
       }
       RC_ASSERT(world.Remove(ids) == model.Remove(ids));
       RC_ASSERT(world.Put(changes) == model.Put(changes));
-      Budget budget(scene.Below(8000));
+      WorkBudget budget(scene.Below(8000));
       world->Maintain(world.now += absl::Seconds(2), budget);
       if (scene.OneIn(2)) {
         world.Save();
@@ -80,7 +80,7 @@ TEST(Saving, ASaveWaitsForRunningBatchesAndHoldsBackNewOnes) {
   TestWriter running(world, {});
   TestWriter late(world, {});
   running.link.Offer({1, BatchBuilder().Put(rows).Build()});
-  Budget little(5000);
+  WorkBudget little(5000);
   running.link.Advance(world.now, little);
 
   ASSERT_TRUE(world->SaveSoon());

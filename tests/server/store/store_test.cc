@@ -9,9 +9,9 @@
 #include "absl/strings/str_replace.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "server/limits/checks.h"
 #include "server/store/postgres_store.h"
 #include "server/store/sqlite_store.h"
-#include "server/world/checks.h"
 #include "tests/server/store/contents.h"
 #include "tests/support/scratch_directory.h"
 

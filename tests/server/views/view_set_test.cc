@@ -20,19 +20,43 @@ using testing::HasSubstr;
 
 using Contents = std::map<Name, Entity>;
 
+// A view as plain values, which Expected reads.
+struct PlainView {
+  Shape shape = Shape::kCircle;
+  std::optional<ViewSpec::Followed> around;
+  Point center;
+  double radius = 0;
+  double leave_radius = 0;
+  Box box;
+  double leave_margin = 0;
+  TagFilter filter;
+  uint32_t k = 0;
+  bool moves = true;
+
+  ViewSpec Spec() const {
+    const std::optional<Id> id = around ? std::optional(around->id()) : std::nullopt;
+    return {RangeOf({shape, id, shape == Shape::kBox ? box.Center() : center, box, radius}),
+            shape == Shape::kBox ? leave_margin : leave_radius,
+            around,
+            filter,
+            k,
+            moves};
+  }
+};
+
 struct Copy {
-  ViewSpec spec;
+  PlainView spec;
   Contents contents;
   bool center_gone = false;
   bool synced = false;
   bool was_trigger = false;
 };
 
-ViewSpec AnySpec(Scene& scene) {
-  Query query = scene.AnyQuery();
+PlainView AnySpec(Scene& scene) {
+  Question query = scene.AnyQuery();
   while (query.shape == Shape::kNearest) query = scene.AnyQuery();
   const double extra = scene.OneIn(2) ? 0 : std::min(scene.AnyLength(), kMaxDistance);
-  ViewSpec spec = {.shape = query.shape, .filter = query.filter, .moves = !scene.OneIn(5)};
+  PlainView spec = {.shape = query.shape, .filter = query.filter, .moves = !scene.OneIn(5)};
   if (query.around) spec.around = {query.around->integer, std::string(query.around->text)};
   if (query.shape == Shape::kBox) {
     spec.box = query.box;
@@ -52,11 +76,11 @@ ViewSpec AnySpec(Scene& scene) {
 // The matches, and the earlier members that are still within the leave range, cut to the nearest k.
 std::optional<Contents> Expected(const Copy& copy, const BruteForce& model,
                                  const Columns& columns) {
-  const ViewSpec& spec = copy.spec;
-  Query inner = {spec.shape, std::nullopt, spec.center, spec.box, spec.radius, 0, spec.filter};
+  const PlainView& spec = copy.spec;
+  Question inner = {spec.shape, std::nullopt, spec.center, spec.box, spec.radius, 0, spec.filter};
   if (spec.around) inner.around = spec.around->id();
   if (spec.shape == Shape::kBox && spec.k > 0) inner.center = spec.box.Center();
-  Query outer = inner;
+  Question outer = inner;
   outer.radius = std::max(spec.radius, spec.leave_radius);
   outer.box = spec.box.GrownBy({spec.leave_margin, spec.leave_margin});
   const std::optional<Entities> may_enter = model.Ask(inner, {});
@@ -130,8 +154,8 @@ TEST(Views, EachCopyIsWhatBruteForceSaysAfterEveryRound) {
           copies.erase(id);
           continue;
         }
-        const ViewSpec spec = AnySpec(scene);
-        views.Put(id, spec);
+        const PlainView spec = AnySpec(scene);
+        views.Put(id, spec.Spec());
         copies[id].spec = spec;
         copies[id].synced = false;
       }
@@ -141,7 +165,7 @@ TEST(Views, EachCopyIsWhatBruteForceSaysAfterEveryRound) {
       for (const auto& [id, copy] : copies) expected[id] = Expected(copy, model, columns);
       const Names in_world = NamesOf(model.All());
       for (ViewSet::Round going(views, world->Read()); !going.done();) {
-        Budget budget = scene.OneIn(2) ? Budget::Glance() : Budget(1);
+        WorkBudget budget = scene.OneIn(2) ? WorkBudget::Glance() : WorkBudget(1);
         going.Advance(budget, [&](const ViewDiff& diff) {
           Apply(diff, columns, in_world, copies.at(diff.view));
           return scene.OneIn(2);
@@ -172,17 +196,17 @@ TEST(Views, AReportedDistanceIsTheLeastRadiusThatAnEntityEnters) {
     std::vector<Copy> copies;
     std::vector<Contents> expected;
     for (const Entity& entity : reported) {
-      const ViewSpec spec = {
+      const PlainView spec = {
           .center = rings.center,
           .radius = scene.OneOf({entity.distance, std::nextafter(entity.distance, 0)}),
           .leave_radius = scene.OneOf({0.0, kInfinity}),
           .k = static_cast<uint32_t>(scene.OneIn(2) ? 0 : scene.Below(reported.size()))};
-      views.Put(copies.size(), spec);
+      views.Put(copies.size(), spec.Spec());
       expected.push_back(*Expected(copies.emplace_back(Copy{spec}), model, {}));
     }
     const Names in_world = NamesOf(model.All());
     for (ViewSet::Round round(views, world->Read()); !round.done();) {
-      Budget budget = Budget::Slice();
+      WorkBudget budget = WorkBudget::Slice();
       round.Advance(budget, [&](const ViewDiff& diff) {
         Apply(diff, {}, in_world, copies.at(diff.view));
         return true;
@@ -196,11 +220,11 @@ TEST(Views, ABadOneIsRefusedByIdAndTheOthersGoOn) {
   const TestWorld world;
   for (int i = 0; i < 200; ++i) world.Put({{i, At(i, 0)}});
   ViewSet views(*world.get(), {.position = true}, /*max_views=*/2, /*max_bytes=*/1000);
-  const auto refusal = [&](uint64_t id, const ViewSpec& spec) {
-    views.Put(id, spec);
+  const auto refusal = [&](uint64_t id, const PlainView& spec) {
+    views.Put(id, spec.Spec());
     return std::string(views.refused().at(id).status.message());
   };
-  views.Put(1, ViewSpec{.radius = 2});
+  views.Put(1, PlainView{.radius = 2}.Spec());
   EXPECT_EQ(refusal(1, {.radius = -1}), "radius is -1, but must be 0 or more");
   EXPECT_FALSE(views.refused().at(1).ended);
   EXPECT_THAT(refusal(2, {.radius = 2, .leave_radius = 1}), HasSubstr("at least the radius"));
@@ -210,16 +234,16 @@ TEST(Views, ABadOneIsRefusedByIdAndTheOthersGoOn) {
   EXPECT_THAT(refusal(2, {.shape = Shape::kBox, .box = Box::Everything(), .k = 1}),
               HasSubstr("with a k"));
   EXPECT_THAT(refusal(2, {.around = {{0, "bob"}}}), HasSubstr("has integer ids"));
-  views.Put(2, ViewSpec());
+  views.Put(2, PlainView().Spec());
   EXPECT_FALSE(views.refused().at(2).ended) << "a refusal tells how things stand now";
   views.Drop(2);
   EXPECT_TRUE(views.refused().at(2).ended);
-  views.Put(0, ViewSpec{.radius = 1000});
+  views.Put(0, PlainView{.radius = 1000}.Spec());
   EXPECT_THAT(refusal(3, {}), HasSubstr("--max-views"));
 
   size_t entered = 0;
   for (ViewSet::Round round(views, world->Read()); !round.done();) {
-    Budget budget = Budget::Slice();
+    WorkBudget budget = WorkBudget::Slice();
     round.Advance(budget,
                   [&](const ViewDiff& diff) { return (entered += diff.entered.size()) > 0; });
   }

@@ -6,7 +6,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "server/world/query_run.h"
+#include "server/search/query_run.h"
 #include "tests/server/world/test_world.h"
 
 namespace nearfield::server {
@@ -28,6 +28,34 @@ std::string Refusal(const std::vector<Change>& rows, const WorldSettings& settin
 std::string Refusal(const Put& put) { return Refusal(CheckBatch({{put}}, "arena", {})); }
 std::string Refusal(const QueryBatch& batch) {
   return Refusal(CheckQueries(batch, "arena", IdType::kInt));
+}
+
+RangeColumn Each(std::string_view name, const Doubles& values) {
+  return {name, RangeColumn::kForEach, {values}};
+}
+
+QueryBatch Circles(const Doubles& x, const Doubles& y, const Doubles& radius) {
+  return {{},
+          {Each("x", x), Each("y", y), {"radius", RangeColumn::kForEachOrAll, {radius}}},
+          [](const QueryBatch::Numbers& n) -> Range {
+            return Circle{{n[0], n[1]}, n[2]};
+          }};
+}
+
+QueryBatch NearestTo(const Doubles& x, const std::vector<uint32_t>& k) {
+  return {{},
+          {Each("x", x), {"k", RangeColumn::kForEachOrAll, {}, {k}}},
+          [](const QueryBatch::Numbers& n) -> Range {
+            return Nearest{{{n[0], 0}, kInfinity}, static_cast<uint32_t>(n[1])};
+          }};
+}
+
+QueryBatch Boxes(const Doubles& x, const Doubles& y, const Doubles& max_x, const Doubles& max_y) {
+  return {{},
+          {Each("min_x", x), Each("min_y", y), Each("max_x", max_x), Each("max_y", max_y)},
+          [](const QueryBatch::Numbers& n) -> Range {
+            return BoxRange{{{n[0], n[1]}, {n[2], n[3]}}};
+          }};
 }
 
 TEST(BadInput, APositionNamesItsRowAndField) {
@@ -60,10 +88,10 @@ TEST(BadInput, ColumnsMustFitTogether) {
   const std::vector<uint32_t> lengths = {1, 1};
   const Doubles one = {1};
   const Doubles two = {1, 2};
-  EXPECT_EQ(Refusal(Put{{ids}, two, one}), "y has 1 value for 2 rows");
-  EXPECT_EQ(Refusal(Put{{ids}, {}, {}, two, two}), "x has 0 values for 2 rows");
-  EXPECT_EQ(Refusal(Put{{ids}, two, two, two}), "max_y has 0 values for 2 rows");
-  EXPECT_EQ(Refusal(Put{{}, two, two}), "x has 2 values for 0 rows");
+  EXPECT_EQ(Refusal(PutOf({ids}, {two, one})), "y has 1 value for 2 rows");
+  EXPECT_EQ(Refusal(PutOf({ids}, {{}, {}, two, two})), "x has 0 values for 2 rows");
+  EXPECT_EQ(Refusal(PutOf({ids}, {two, two, two})), "max_y has 0 values for 2 rows");
+  EXPECT_EQ(Refusal(PutOf({}, {two, two})), "x has 2 values for 0 rows");
   EXPECT_THAT(Refusal(Put{.ids = {ids}, .data = DataColumn("abc", {}, 2)}),
               HasSubstr("give data_lengths"));
   EXPECT_EQ(Refusal(Put{.ids = {ids}, .data = DataColumn("abc", lengths, 2)}),
@@ -78,17 +106,13 @@ TEST(BadInput, AQueryNamesItsRowAndField) {
   const Doubles two = {1, 2};
   const Doubles infinite = {kInfinity, kInfinity, kInfinity};
   const std::vector<uint32_t> zero = {0};
-  EXPECT_EQ(Refusal(QueryBatch{.x = three, .y = three, .radius = {negative}}),
-            "row 2: radius is -1, but must be 0 or more");
-  EXPECT_THAT(Refusal(QueryBatch{.x = three, .y = three, .radius = {two}}),
-              HasSubstr("radius has 2 values for 3 queries"));
-  EXPECT_THAT(Refusal(QueryBatch{.x = infinite, .y = three, .radius = {three}}),
-              HasSubstr("x is inf"));
-  EXPECT_THAT(Refusal(QueryBatch{.shape = Shape::kNearest, .x = two, .y = two, .k = {zero}}),
-              HasSubstr("k is 0"));
-  EXPECT_THAT(Refusal(QueryBatch{Shape::kBox, {}, three, three, negative, three}),
+  EXPECT_EQ(Refusal(Circles(three, three, negative)), "row 2: radius is -1, but must be 0 or more");
+  EXPECT_THAT(Refusal(Circles(three, three, two)), HasSubstr("radius has 2 values for 3 queries"));
+  EXPECT_THAT(Refusal(Circles(infinite, three, three)), HasSubstr("x is inf"));
+  EXPECT_THAT(Refusal(NearestTo(two, zero)), HasSubstr("k is 0"));
+  EXPECT_THAT(Refusal(Boxes(three, three, negative, three)),
               HasSubstr("row 1: the box is inverted"));
-  QueryBatch endless = {Shape::kBox, {}, three, three, infinite, three};
+  QueryBatch endless = Boxes(three, three, infinite, three);
   EXPECT_TRUE(CheckQueries(endless, "arena", IdType::kInt).ok());
   endless.form.columns.distance = true;
   EXPECT_THAT(Refusal(endless), HasSubstr("measured from the middle of the box"));
@@ -113,9 +137,10 @@ TEST(BadInput, AnAnswerOverTheLimitNamesTheFlag) {
   const TestWorld world;
   for (int i = 0; i < 100; ++i) world.Put({{i, At(0, 0), 0, std::string(1024, 'a')}});
   const Doubles zero = {0};
-  QueryRun query({.x = zero, .y = zero, .radius = {zero}, .form = {.columns = {.data = true}}},
-                 64 << 10);
-  Budget budget = Budget::Unlimited();
+  QueryBatch batch = Circles(zero, zero, zero);
+  batch.form.columns.data = true;
+  QueryRun query(batch, 64 << 10);
+  WorkBudget budget = WorkBudget::Unlimited();
   EXPECT_EQ(
       query.Advance(world->Read(), budget, 1),
       absl::ResourceExhaustedError("the answer would take 101.6 KiB, over the limit of 64 KiB "

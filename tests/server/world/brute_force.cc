@@ -92,7 +92,7 @@ Entities BruteForce::All() const {
   return all;
 }
 
-std::optional<Entities> BruteForce::Ask(const Query& query, const AnswerForm& form) const {
+std::optional<Entities> BruteForce::Ask(const Question& query, const AnswerForm& form) const {
   Point center = Wrapped(query.center);
   Box box = query.box;
   if (query.around) {
@@ -126,11 +126,11 @@ std::map<Name, Names> BruteForce::Neighbors(const NeighborsRequest& request) con
   std::map<Name, Names> lists;
   for (const auto& [id, entity] : entities_) {
     if (!HasTags(request.subject_filter, entity.tags)) continue;
-    const Query query = {.shape = request.k > 0 ? Shape::kNearest : Shape::kCircle,
-                         .around = id.id(),
-                         .radius = request.radius.value_or(kInfinity),
-                         .k = request.k,
-                         .filter = request.neighbor_filter};
+    const Question query = {.shape = request.k > 0 ? Shape::kNearest : Shape::kCircle,
+                            .around = id.id(),
+                            .radius = request.radius.value_or(kInfinity),
+                            .k = request.k,
+                            .filter = request.neighbor_filter};
     lists[id] = NamesOf(*Ask(query, {.order = request.order}));
   }
   return lists;

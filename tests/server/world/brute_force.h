@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "server/world/neighbors.h"
-#include "server/world/queries.h"
-#include "server/world/settings.h"
+#include "server/entities/settings.h"
+#include "server/search/neighbors.h"
+#include "server/search/queries.h"
 #include "tests/server/world/entity.h"
 
 namespace nearfield::server {
@@ -26,7 +26,7 @@ class BruteForce {
   Entities All() const;
 
   // With no order asked for, in id order.
-  std::optional<Entities> Ask(const Query& query, const AnswerForm& form) const;
+  std::optional<Entities> Ask(const Question& query, const AnswerForm& form) const;
   std::map<Name, Names> Neighbors(const NeighborsRequest& request) const;
 
  private:

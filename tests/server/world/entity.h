@@ -9,8 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "server/columns/ids.h"
 #include "server/index/geometry.h"
-#include "server/world/ids.h"
+#include "server/index/tag_filter.h"
 
 namespace nearfield::server {
 
@@ -42,6 +43,19 @@ struct Change {
   std::optional<uint64_t> tags;
   std::optional<std::string> data;
   std::optional<double> ttl;
+};
+
+enum class Shape { kBox, kCircle, kNearest };
+
+// A query. The brute force reads this, and so shares nothing with the server's ranges.
+struct Question {
+  Shape shape = Shape::kCircle;
+  std::optional<Id> around;
+  Point center;
+  Box box;                    // kBox. With `around`, relative to the center.
+  double radius = kInfinity;  // kCircle and kNearest.
+  uint32_t k = 0;             // kNearest.
+  TagFilter filter;
 };
 
 // One row of an answer. What was not asked for is zero.

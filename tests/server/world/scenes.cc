@@ -80,10 +80,10 @@ std::vector<Change> Scene::SomeChanges() {
   return changes;
 }
 
-Query Scene::AnyQuery() {
-  Query query = {.shape = OneOf({Shape::kBox, Shape::kCircle, Shape::kNearest}),
-                 .center = {AnyCoordinate(), AnyCoordinate()},
-                 .filter = AnyFilter()};
+Question Scene::AnyQuery() {
+  Question query = {.shape = OneOf({Shape::kBox, Shape::kCircle, Shape::kNearest}),
+                    .center = {AnyCoordinate(), AnyCoordinate()},
+                    .filter = AnyFilter()};
   if (OneIn(3)) query.around = AnyId().id();
   if (query.shape == Shape::kBox) {
     query.box = Box::At(query.around ? Point() : query.center).GrownBy({AnyLength(), AnyLength()});
@@ -94,7 +94,7 @@ Query Scene::AnyQuery() {
   return query;
 }
 
-AnswerForm Scene::AnyFormFor(Query& query) {
+AnswerForm Scene::AnyFormFor(Question& query) {
   AnswerForm form = {.order = OneOf({Order::kNone, Order::kId, Order::kDistance}),
                      .count_only = OneIn(8)};
   if (OneIn(2)) form.columns = {OneIn(2), OneIn(2), OneIn(2), OneIn(2), OneIn(2), OneIn(2)};

@@ -13,9 +13,9 @@
 #include <random>
 #include <vector>
 
-#include "server/world/neighbors.h"
-#include "server/world/queries.h"
-#include "server/world/settings.h"
+#include "server/entities/settings.h"
+#include "server/search/neighbors.h"
+#include "server/search/queries.h"
 #include "tests/server/world/entity.h"
 
 namespace nearfield::server {
@@ -50,8 +50,8 @@ class Scene {
   std::vector<Change> SomeChanges();
 
   // Its `around` is borrowed from the scene.
-  Query AnyQuery();
-  AnswerForm AnyFormFor(Query& query);
+  Question AnyQuery();
+  AnswerForm AnyFormFor(Question& query);
   NeighborsRequest AnyNeighborsRequest();
 
   // A world of its own, of any size from where squares underflow to the largest.

@@ -3,7 +3,7 @@
 #include <limits>
 #include <stdexcept>
 
-#include "server/world/writer_link.h"
+#include "server/writers/writer_link.h"
 
 namespace nearfield::server {
 namespace {
@@ -16,7 +16,7 @@ void Check(const absl::Status& status) {
 
 }  // namespace
 
-IdColumn BatchBuilder::Column(const Names& ids) {
+IdColumn BatchBuilder::IdsAsColumn(const Names& ids) {
   auto& integers = Keep<std::vector<uint64_t>>();
   IdColumn column;
   for (const Name& id : Keep<Names>() = ids) {
@@ -55,8 +55,10 @@ BatchBuilder& BatchBuilder::Put(const std::vector<Change>& rows, bool update_onl
     }
   }
   if (values.max_x == values.x && values.max_y == values.y) values.max_x = values.max_y = {};
-  server::Put put = {Column(ids), values.x,     values.y,   values.max_x, values.max_y,
-                     values.tags, std::nullopt, values.ttl, update_only};
+  server::Put put = PutOf(IdsAsColumn(ids), {values.x, values.y, values.max_x, values.max_y});
+  put.numbers[kTags] = std::span<const uint64_t>(values.tags);
+  put.numbers[kTtl] = std::span<const double>(values.ttl);
+  put.update_only = update_only;
   if (!values.lengths.empty()) put.data.emplace(values.data, values.lengths, rows.size());
   groups_.emplace_back(std::move(put));
   return *this;
@@ -70,17 +72,18 @@ BatchBuilder& BatchBuilder::Own(const std::vector<Change>& rows) {
 BatchBuilder& BatchBuilder::Remove(const Names& ids, bool force, std::optional<uint64_t> priority) {
   auto& priorities = Keep<std::vector<uint64_t>>();
   if (priority) priorities.push_back(*priority);
-  groups_.emplace_back(server::Remove{Column(ids), /*report_removed=*/true, force, {priorities}});
+  groups_.emplace_back(
+      server::Remove{IdsAsColumn(ids), /*report_removed=*/true, force, {priorities}});
   return *this;
 }
 
 BatchBuilder& BatchBuilder::RemoveQuietly(const Names& ids) {
-  groups_.emplace_back(server::Remove{Column(ids)});
+  groups_.emplace_back(server::Remove{IdsAsColumn(ids)});
   return *this;
 }
 
 BatchBuilder& BatchBuilder::Handover(const Names& ids, const std::string& to) {
-  groups_.emplace_back(server::Handover{Column(ids), Keep<std::string>() = to});
+  groups_.emplace_back(server::Handover{IdsAsColumn(ids), Keep<std::string>() = to});
   return *this;
 }
 
@@ -100,23 +103,47 @@ Entities RowsOf(const EntityTable& table) {
   Entities rows;
   for (size_t row = 0; row < table.size(); ++row) {
     Entity& entity = rows.emplace_back(Entity{table.ids[row]});
-    if (!table.x.empty()) entity.position = table.position(row);
-    if (!table.tags.empty()) entity.tags = table.tags.at(row);
+    const auto has = [&](const Column& column) {
+      if (!table[column].empty() && table[column].size() != table.size()) {
+        throw std::runtime_error("a column is not as long as the ids");
+      }
+      return !table[column].empty();
+    };
+    if (has(kX)) entity.position = table.position(row);
+    if (has(kTags)) entity.tags = table[kTags][row];
     if (!table.data.empty()) entity.data = table.data[row];
-    if (!table.ttl_seconds.empty()) entity.ttl = table.ttl_seconds.at(row);
-    if (!table.distance.empty()) entity.distance = table.distance.at(row);
-    if (!table.dx.empty()) entity.offset = {table.dx.at(row), table.dy.at(row)};
+    if (has(kTtl)) entity.ttl = table.Real(kTtl, row);
+    if (has(kDistanceColumn)) entity.distance = table.Real(kDistanceColumn, row);
+    if (has(kDx) && has(kDy)) entity.offset = {table.Real(kDx, row), table.Real(kDy, row)};
   }
   return rows;
 }
 
-std::optional<Entities> Ask(const Reading& reading, const Query& query, const AnswerForm& form) {
+Range RangeOf(const Question& question) {
+  if (question.shape == Shape::kBox) {
+    return question.around ? BoxRange::Reaching(question.box.max)
+                           : BoxRange{question.box, question.center};
+  }
+  const Circle circle = {question.around ? Point() : question.center, question.radius};
+  return question.shape == Shape::kCircle ? Range(circle) : Nearest{circle, question.k};
+}
+
+Put PutOf(IdColumn ids, std::initializer_list<std::span<const double>> position) {
+  Put put = {std::move(ids)};
+  const Column* column = &kX;
+  for (const std::span<const double> values : position) put.numbers[*column++] = values;
+  return put;
+}
+
+std::optional<Entities> Ask(const Reading& reading, const Question& question,
+                            const AnswerForm& form) {
+  const Query query = {RangeOf(question), question.around, question.filter};
   EntityTable table;
   const auto entered = reading.Enter();
-  Budget glance = Budget::Glance();
+  WorkBudget glance = WorkBudget::Glance();
   Found found = reading.Search(query, form, kNoLimit, glance, table);
   if (found.result == Found::Result::kOverBudget) {
-    Budget slice = Budget::Slice();
+    WorkBudget slice = WorkBudget::Slice();
     found = reading.Search(query, form, kNoLimit, slice, table);
   }
   if (found.result == Found::Result::kUnknownCenter) return std::nullopt;
@@ -128,9 +155,9 @@ std::optional<Entities> Ask(const Reading& reading, const Query& query, const An
 }
 
 std::map<Name, Names> NeighborsIn(const Reading& reading, const NeighborsRequest& request) {
-  Budget budget = Budget::Slice();
+  WorkBudget budget = WorkBudget::Slice();
   NeighborsRun run(reading.Freeze(request.Needs(), budget), request, kNoLimit);
-  for (; !run.done(); budget = Budget(2000)) Check(run.Advance(budget));
+  for (; !run.done(); budget = WorkBudget(2000)) Check(run.Advance(budget));
   const IdList& ids = run.snapshot().table().ids;
   std::map<Name, Names> lists;
   for (const Row subject : run.subjects()) {
@@ -142,11 +169,12 @@ std::map<Name, Names> NeighborsIn(const Reading& reading, const NeighborsRequest
 
 Outcome TestWorld::Apply(const Batch& batch) const {
   Check(CheckBatch(batch, world_->name(), world_->settings()));
-  WriterLink link(world_, {}, kNoLimit);
+  WriterLink link(world_->intake(), {}, kNoLimit);
   link.Offer({.sequence = 1, .batch = batch, .tell_at_once = true});
-  Budget budget = Budget::Glance();
-  while (link.Advance(now, budget) == WriterLink::State::kWorking) budget = Budget::Slice();
-  if (!link.settled() && world_->Settle(now).published) link.Advance(now, budget = Budget::Slice());
+  WorkBudget budget = WorkBudget::Glance();
+  while (link.Advance(now, budget) == WriterLink::State::kWorking) budget = WorkBudget::Slice();
+  if (!link.settled() && world_->Settle(now).published)
+    link.Advance(now, budget = WorkBudget::Slice());
   if (!link.settled()) throw std::runtime_error("the batch was not applied");
   const std::shared_ptr<const Notice> notice = link.TakeAcks().back().notice;
   return notice ? notice->outcome : Outcome();
@@ -160,21 +188,22 @@ Names TestWorld::Remove(const Names& ids) const {
   return NamesOf(Apply(BatchBuilder().Remove(ids).Build()).removed);
 }
 
-Names TestWorld::Ids(const Query& query) const {
+Names TestWorld::Ids(const Question& query) const {
   const Order order = query.shape == Shape::kNearest ? Order::kDistance : Order::kId;
   return NamesOf(Ask(world_->Read(), query, {.order = order}).value());
 }
 
 Entities TestWorld::All() const {
-  Budget budget = Budget::Slice();
-  return RowsOf(world_->Read().Freeze({Columns::AllOwn(), /*sorted=*/true}, budget)->table());
+  WorkBudget budget = WorkBudget::Slice();
+  return RowsOf(
+      world_->Read().Freeze({Columns::With(Column::kSent), /*sorted=*/true}, budget)->table());
 }
 
 void TestWorld::Wait(absl::Duration time) {
   now += time;
   while (world_->SettlementDue() <= now) world_->Settle(now);
   while (world_->MaintenanceDue() <= now) {
-    Budget budget = Budget::Slice();
+    WorkBudget budget = WorkBudget::Slice();
     world_->Maintain(now, budget);
   }
 }

@@ -16,8 +16,8 @@
 #include <vector>
 
 #include "absl/time/time.h"
-#include "server/world/batch.h"
-#include "server/world/neighbors.h"
+#include "server/entities/batch.h"
+#include "server/search/neighbors.h"
 #include "server/world/world.h"
 #include "tests/server/world/entity.h"
 
@@ -44,7 +44,7 @@ class BatchBuilder {
     return *kept;
   }
 
-  IdColumn Column(const Names& ids);
+  IdColumn IdsAsColumn(const Names& ids);
 
   std::vector<Group> groups_;
   Storage storage_;
@@ -54,8 +54,13 @@ Names NamesOf(const IdList& ids);
 Names NamesOf(const Entities& entities);
 Entities RowsOf(const EntityTable& table);
 
+Range RangeOf(const Question& question);
+
+// With the columns x, y, max_x and max_y, or as many of them as are given.
+Put PutOf(IdColumn ids, std::initializer_list<std::span<const double>> position);
+
 // Nothing, for a query around an unknown id.
-std::optional<Entities> Ask(const Reading& reading, const Query& query, const AnswerForm& form);
+std::optional<Entities> Ask(const Reading& reading, const Question& query, const AnswerForm& form);
 
 std::map<Name, Names> NeighborsIn(const Reading& reading, const NeighborsRequest& request);
 
@@ -77,7 +82,7 @@ class TestWorld {
   Names Remove(const Names& ids) const;
 
   // In id order, or for the nearest, by distance.
-  Names Ids(const Query& query) const;
+  Names Ids(const Question& query) const;
   Entities All() const;
 
   // Lets `time` pass, and does all that is then due.

@@ -15,7 +15,7 @@ Opening HavingHeard(Opening opening, uint64_t heard) {
 }  // namespace
 
 TestWriter::TestWriter(const TestWorld& world, const Opening& opening, uint64_t heard)
-    : link(world.get(), HavingHeard(opening, heard), kMaxTickBytes),
+    : link(world->intake(), HavingHeard(opening, heard), kMaxTickBytes),
       last_notice(heard),
       settles(!world->saved()),
       world_(world) {
@@ -43,7 +43,7 @@ absl::Status TestWriter::Beat() {
 absl::Status TestWriter::Pump() {
   WriterLink::State state;
   do {
-    Budget budget = Budget::Slice();
+    WorkBudget budget = WorkBudget::Slice();
     state = link.Advance(world_.now, budget);
   } while (
       state == WriterLink::State::kWorking ||

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "server/world/writer_link.h"
+#include "server/writers/writer_link.h"
 #include "tests/server/world/test_world.h"
 
 namespace nearfield::server {

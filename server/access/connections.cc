@@ -1,0 +1,85 @@
+#include "server/access/connections.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "grpcpp/generic/async_generic_service.h"
+
+namespace nearfield::server {
+namespace {
+
+// Well past our own limit, so that the refusal is usually ours, which names the flag.
+size_t MostReceived(const Limits& limits) { return limits.max_request_size + (size_t{64} << 20); }
+
+// What gRPC counts for an idle connection, at most.
+constexpr size_t kConnectionBytes = size_t{64} << 10;
+
+int AsInt(size_t value) {
+  return static_cast<int>(std::min<size_t>(value, std::numeric_limits<int>::max()));
+}
+
+// gRPC keeps a call's context until the call's last bytes are written.
+class CallCounter final : public grpc::ContextAllocator {
+ public:
+  explicit CallCounter(std::atomic<size_t>& calls) : calls_(calls) {}
+
+  grpc::CallbackServerContext* NewCallbackServerContext() override {
+    ++calls_;
+    return new grpc::CallbackServerContext();
+  }
+
+  grpc::GenericCallbackServerContext* NewGenericCallbackServerContext() override {
+    ++calls_;
+    return new grpc::GenericCallbackServerContext();
+  }
+
+  void Release(grpc::CallbackServerContext* context) override {
+    delete context;
+    --calls_;
+  }
+
+  void Release(grpc::GenericCallbackServerContext* context) override {
+    Release(static_cast<grpc::CallbackServerContext*>(context));
+  }
+
+ private:
+  std::atomic<size_t>& calls_;
+};
+
+}  // namespace
+
+Connections::Connections(grpc::ServerBuilder& builder,
+                         const std::shared_ptr<grpc::ServerCredentials>& credentials,
+                         const Limits& limits, const MemoryLimits& memory)
+    : receiving_bytes_(std::max(memory.in_flight / 2, MostReceived(limits) * 5 / 4)),
+      acceptor_(builder.experimental().AddExternalConnectionAcceptor(
+          grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials)) {
+  builder.SetContextAllocator(std::make_unique<CallCounter>(calls_));
+  builder.SetMaxReceiveMessageSize(AsInt(MostReceived(limits)));
+  // A client holds further calls back, so the room above the limit lets short calls take turns
+  // beside the long-lived streams, and lets a stream too many come and be refused by name.
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, AsInt(2 * limits.max_streams + 100));
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 20'000);
+  // Without keepalive, a dead peer's stream stays open for hours. Clients may ping every 10 s.
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
+  // gRPC receives a whole message before any of our code can see it. Near this quota it narrows its
+  // windows, and past it, it cancels calls.
+  builder.SetResourceQuota(quota_);
+  // It would unpack a small message to any size at all.
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
+}
+
+void Connections::Take(int socket, size_t open_connections) {
+  quota_.Resize(receiving_bytes_ + open_connections * kConnectionBytes);
+  grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
+  connection.fd = socket;
+  acceptor_->HandleNewConnection(&connection);
+}
+
+}  // namespace nearfield::server

@@ -1,0 +1,51 @@
+// From messages to the core's types. Columns are borrowed, not copied, so a message must outlive
+// what is made from it.
+
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "nearfield/v1/entities.pb.h"
+#include "nearfield/v1/updates.pb.h"
+#include "server/calls/wire_columns.h"
+#include "server/entities/batch.h"
+#include "server/index/tag_filter.h"
+#include "server/limits/limits.h"
+#include "server/search/queries.h"
+#include "server/world/world.h"
+
+namespace nearfield::server {
+
+template <typename T>
+std::span<const T> Span(const google::protobuf::RepeatedField<T>& column) {
+  return {column.data(), static_cast<size_t>(column.size())};
+}
+
+// From any message with `ids` and `string_ids`.
+template <typename WithIds>
+IdColumn DecodeIds(const WithIds& message) {
+  return {Span(message.ids()), {message.string_ids().begin(), message.string_ids().end()}};
+}
+
+TagFilter Decode(const v1::TagFilter& filter);
+
+// `nearest` says that the nearest k are asked for.
+absl::StatusOr<Order> DecodeOrder(int order, bool nearest, const World& world);
+
+// Decodes and checks a batch for `world`. `storage` owns `groups`.
+absl::StatusOr<Batch> DecodeBatch(
+    const google::protobuf::RepeatedPtrField<v1::UpdateGroup>& groups,
+    const std::shared_ptr<const google::protobuf::MessageLite>& storage, const World& world,
+    const Limits& limits);
+
+// That a later message of a stream, if it names a world, names the stream's own.
+absl::Status CheckSameWorld(const World& world, std::string_view name);
+
+// That `world` has the incarnation that a request names, if it names one.
+absl::Status CheckIncarnation(const World& world, uint64_t incarnation);
+
+}  // namespace nearfield::server

@@ -1,0 +1,157 @@
+// Get, StreamGet and Scan.
+
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include "nearfield/v1/reads.pb.h"
+#include "server/calls/calls.h"
+#include "server/calls/decode.h"
+#include "server/calls/encode.h"
+#include "server/calls/read_reply.h"
+#include "server/calls/table_chunks.h"
+#include "server/limits/checks.h"
+
+namespace nearfield::server {
+namespace {
+
+template <typename Request>
+absl::StatusOr<Columns> ColumnsOf(const Request& request) {
+  if (!request.has_columns()) return Columns::With(Column::kSent);
+  const Columns columns = Decode(request.columns());
+  if (!columns.measures()) return columns;
+  return Invalid("distance and offset are measured from a center, which this call does not have");
+}
+
+class GetReply : public ReadReply {
+ public:
+  GetReply(WorldUse use, std::unique_ptr<const v1::GetRequest> request, IdColumn ids,
+           const Columns& columns, bool unary)
+      : ReadReply(std::move(use), request->tick()),
+        request_(std::move(request)),
+        ids_(std::move(ids)),
+        columns_(columns),
+        unary_(unary) {}
+
+  absl::StatusOr<Progress> Read(WorkBudget& budget) override {
+    constexpr size_t kGetCost = 200;
+    const size_t enough = unary_ ? 2 * kMostInUnary : kEnoughInChunk;
+    const auto full = [&] { return found_.Bytes() + missing_.size() * sizeof(uint32_t) >= enough; };
+    for (const auto entered = reading().Enter(); next_ < ids_.size() && !full(); ++next_) {
+      if (budget.spent()) return Progress::kWorking;
+      budget.Spend(kGetCost);
+      if (!reading().Get(ids_[next_], columns_, found_)) missing_.push_back(next_);
+    }
+    Begin(response_);
+    EncodeEntities(found_, {0, found_.size()}, *response_.mutable_entities());
+    EncodeColumn(missing_, {0, missing_.size()}, *response_.mutable_missing());
+    found_.Truncate(0);
+    missing_.clear();
+    if (unary_ && (next_ < ids_.size() || response_.ByteSizeLong() > kMostInUnary)) {
+      return TooLargeForUnary("StreamGet");
+    }
+    return next_ < ids_.size() ? Progress::kMessage : Progress::kLastMessage;
+  }
+
+  const Message& message() const override { return response_; }
+
+ private:
+  const std::unique_ptr<const v1::GetRequest> request_;
+  const IdColumn ids_;
+  const Columns columns_;
+  const bool unary_;
+  size_t next_ = 0;
+  EntityTable found_;
+  Buffer<uint32_t> missing_;
+  v1::GetResponse response_;
+};
+
+class ScanReply : public ReadReply {
+ public:
+  ScanReply(WorldUse use, const v1::ScanRequest& request, const Columns& columns, bool sorted,
+            MemoryQuota& memory)
+      : ReadReply(std::move(use), request.tick()),
+        filter_(Decode(request.filter())),
+        columns_(columns),
+        sorted_(sorted),
+        charge_(memory) {}
+
+  absl::StatusOr<Progress> Read(WorkBudget& budget) override {
+    if (!snapshot_) {
+      NEARFIELD_TRY(
+          charge_.Resize(reading().BytesToFreeze(Needs()) + reading().size() * sizeof(Row)));
+      if (!TakeSnapshot(budget)) return Progress::kWorking;
+    }
+    Begin(response_);
+    response_.set_total_entities(chunks_->rows().size());
+    chunks_->EncodeNext(*response_.mutable_entities());
+    return chunks_->done() ? Progress::kLastMessage : Progress::kMessage;
+  }
+
+  const Message& message() const override { return response_; }
+
+ private:
+  Snapshot::Contents Needs() const {
+    Columns needed = columns_;
+    needed.tags |= !filter_.PassesEverything();
+    return {.columns = needed, .sorted = sorted_};
+  }
+
+  bool TakeSnapshot(WorkBudget& budget) {
+    snapshot_ = reading().Freeze(Needs(), budget);
+    if (!snapshot_) return false;
+    const EntityTable& table = snapshot_->table();
+    Buffer<Row> rows(table.size());
+    std::iota(rows.begin(), rows.end(), 0);
+    if (!filter_.PassesEverything()) {
+      std::erase_if(rows, [&](Row row) { return !filter_.Passes(table[kTags][row]); });
+    }
+    chunks_.emplace(table, std::move(rows), columns_);
+    return true;
+  }
+
+  const TagFilter filter_;
+  const Columns columns_;
+  const bool sorted_;
+  Charge charge_;
+  std::shared_ptr<const Snapshot> snapshot_;
+  std::optional<TableChunks> chunks_;
+  v1::ScanResponse response_;
+};
+
+ReplyOr OpenGet(const Context& context, Parse parse, bool unary) {
+  auto request = std::make_unique<v1::GetRequest>();
+  NEARFIELD_TRY(parse(*request));
+  absl::StatusOr<WorldUse> use = context.host.Use(request->world());
+  NEARFIELD_TRY(use.status());
+  const absl::StatusOr<Columns> columns = ColumnsOf(*request);
+  NEARFIELD_TRY(columns.status());
+  IdColumn ids = DecodeIds(*request);
+  NEARFIELD_TRY(CheckIds(ids, request->world(), use->world()->settings().id_type));
+  return std::make_unique<GetReply>(*std::move(use), std::move(request), std::move(ids), *columns,
+                                    unary);
+}
+
+}  // namespace
+
+ReplyOr OpenGet(const Context& context, Parse parse) { return OpenGet(context, parse, true); }
+ReplyOr OpenStreamGet(const Context& context, Parse parse) {
+  return OpenGet(context, parse, false);
+}
+
+ReplyOr OpenScan(const Context& context, Parse parse) {
+  v1::ScanRequest request;
+  NEARFIELD_TRY(parse(request));
+  absl::StatusOr<WorldUse> use = context.host.Use(request.world());
+  NEARFIELD_TRY(use.status());
+  const absl::StatusOr<Columns> columns = ColumnsOf(request);
+  NEARFIELD_TRY(columns.status());
+  const absl::StatusOr<Order> order =
+      DecodeOrder(request.order(), /*nearest=*/false, *use->world());
+  NEARFIELD_TRY(order.status());
+  if (*order == Order::kDistance) return Invalid("a scan has no center to order by distance from");
+  return std::make_unique<ScanReply>(*std::move(use), request, *columns, *order == Order::kId,
+                                     context.memory.in_flight());
+}
+
+}  // namespace nearfield::server

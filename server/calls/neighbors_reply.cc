@@ -1,0 +1,161 @@
+// Neighbors. The lists are worked out first, since only they tell which entities the table needs.
+// Everything else is made chunk by chunk, as the caller reads.
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "nearfield/v1/neighbors.pb.h"
+#include "server/calls/calls.h"
+#include "server/calls/decode.h"
+#include "server/calls/encode.h"
+#include "server/calls/read_reply.h"
+#include "server/calls/table_chunks.h"
+#include "server/limits/checks.h"
+#include "server/search/neighbors.h"
+
+namespace nearfield::server {
+namespace {
+
+// In id order, one subject's list lies far from the next one's.
+constexpr size_t kPrefetchLead = 8;
+
+// Where its list lies, and its places among the subjects and in the table.
+constexpr size_t kBytesPerRow = 32;
+
+class NeighborsReply : public ReadReply {
+ public:
+  NeighborsReply(WorldUse use, const v1::NeighborsRequest& message, const NeighborsRequest& request,
+                 const Context& context)
+      : ReadReply(std::move(use), message.tick()),
+        owner_(message.owner()),
+        request_(request),
+        max_bytes_(context.limits.max_answer_size),
+        charge_(context.memory.in_flight()) {}
+
+  absl::StatusOr<Progress> Read(WorkBudget& budget) override {
+    if (!run_) {
+      // Only now, since the writer may have joined while this waited for its tick.
+      if (!owner_.empty()) {
+        const absl::StatusOr<Owner> owner = world()->OwnerNamed(owner_);
+        NEARFIELD_TRY(owner.status());
+        request_.owner = *owner;
+      }
+      fixed_bytes_ = reading().BytesToFreeze(request_.Needs()) + reading().size() * kBytesPerRow;
+      NEARFIELD_TRY(charge_.Resize(fixed_bytes_));
+      auto snapshot = reading().Freeze(request_.Needs(), budget);
+      if (!snapshot) return Progress::kWorking;
+      run_.emplace(std::move(snapshot), request_, max_bytes_);
+    }
+    NEARFIELD_TRY(run_->Advance(budget));
+    NEARFIELD_TRY(charge_.Resize(fixed_bytes_ + run_->pair_count() * sizeof(Row)));
+    if (!run_->done()) return Progress::kWorking;
+    if (!table_) ChooseTable();
+
+    Begin(response_);
+    response_.set_total_entities(table_->rows().size());
+    response_.set_total_subjects(run_->subjects().size());
+    response_.set_total_neighbors(run_->pair_count());
+    const size_t used = table_->done() ? 0 : table_->EncodeNext(*response_.mutable_entities());
+    if (table_->done() && used < kEnoughInChunk) EncodeLists(kEnoughInChunk - used);
+    const bool done = table_->done() && subject_ == run_->subjects().size();
+    return done ? Progress::kLastMessage : Progress::kMessage;
+  }
+
+  const Message& message() const override { return response_; }
+
+ private:
+  void ChooseTable() {
+    const EntityTable& all = run_->snapshot().table();
+    table_.emplace(all, run_->InvolvedRows(), request_.columns);
+    const std::span<const Row> rows = table_->rows();
+    if (rows.size() == all.size()) return;
+    renumbered_.resize(all.size());
+    for (Row index = 0; index < rows.size(); ++index) renumbered_[rows[index]] = index;
+  }
+
+  void EncodeLists(size_t room) {
+    const Columns& columns = request_.columns;
+    const size_t pair_bytes = sizeof(Row) + (columns.distance ? 8 : 0) + (columns.offset ? 16 : 0);
+    const std::span<const Row> subjects = run_->subjects();
+    response_.mutable_neighbors()->Reserve(
+        static_cast<int>(std::min(room / pair_bytes + 1, run_->pair_count())));
+    for (size_t used = 0; subject_ < subjects.size() && used < room; ++subject_, sent_ = 0) {
+      if (subject_ + kPrefetchLead < subjects.size()) {
+        const Row* ahead = run_->NeighborsOf(subjects[subject_ + kPrefetchLead]).data();
+        for (const int line : {0, 16, 32}) __builtin_prefetch(ahead + line);
+      }
+      const Row subject = subjects[subject_];
+      const std::span<const Row> list = run_->NeighborsOf(subject);
+      if (sent_ == 0) {
+        response_.add_subjects(renumbered_.empty() ? subject : renumbered_[subject]);
+        response_.add_counts(list.size());
+      }
+      const size_t count = std::min(list.size() - sent_, (room - used) / pair_bytes + 1);
+      EncodePairs(subject, list.subspan(sent_, count));
+      used += 2 * sizeof(Row) + count * pair_bytes;
+      sent_ += count;
+      if (sent_ < list.size()) return;
+    }
+  }
+
+  void EncodePairs(Row subject, std::span<const Row> neighbors) {
+    if (neighbors.empty()) return;
+    Row* out = Extend(*response_.mutable_neighbors(), neighbors.size());
+    if (renumbered_.empty()) {
+      std::copy(neighbors.begin(), neighbors.end(), out);
+    } else {
+      for (const Row row : neighbors) *out++ = renumbered_[row];
+    }
+    if (!request_.columns.measures()) return;
+    const Snapshot& snapshot = run_->snapshot();
+    const Point center = snapshot.table().position(subject).Center();
+    measures_.Truncate(0);
+    snapshot.space().Visit([&](const auto& surface) {
+      for (const Row row : neighbors) {
+        measures_.AddMeasures(surface.Offset(center, snapshot.table().position(row)),
+                              request_.columns);
+      }
+    });
+    EncodeMeasures(measures_, {0, neighbors.size()}, response_);
+  }
+
+  const std::string owner_;
+  NeighborsRequest request_;
+  const size_t max_bytes_;
+  size_t fixed_bytes_ = 0;  // All but the pairs.
+  Charge charge_;
+  std::optional<NeighborsRun> run_;
+  std::optional<TableChunks> table_;
+  // For each row of the snapshot, that in the answer's table. Empty when they are the same.
+  Buffer<Row> renumbered_;
+  size_t subject_ = 0;
+  size_t sent_ = 0;  // Of that subject's list.
+  EntityTable measures_;
+  v1::NeighborsResponse response_;
+};
+
+}  // namespace
+
+ReplyOr OpenNeighbors(const Context& context, Parse parse) {
+  v1::NeighborsRequest message;
+  NEARFIELD_TRY(parse(message));
+  absl::StatusOr<WorldUse> use = context.host.Use(message.world());
+  NEARFIELD_TRY(use.status());
+  const absl::StatusOr<Order> order = DecodeOrder(message.order(), message.k() > 0, *use->world());
+  NEARFIELD_TRY(order.status());
+  const NeighborsRequest request = {
+      .radius = message.has_radius() ? std::optional(message.radius()) : std::nullopt,
+      .k = message.k(),
+      .subject_filter = Decode(message.subject_filter()),
+      .neighbor_filter = Decode(message.neighbor_filter()),
+      .columns = Decode(message.columns()),
+      .order = *order};
+  NEARFIELD_TRY(request.Check());
+  if (!message.owner().empty()) NEARFIELD_TRY(CheckName("writer", message.owner()));
+  return std::make_unique<NeighborsReply>(*std::move(use), message, request, context);
+}
+
+}  // namespace nearfield::server

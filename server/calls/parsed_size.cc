@@ -1,0 +1,75 @@
+#include "server/calls/parsed_size.h"
+
+#include <cstdint>
+
+#include "google/protobuf/io/coded_stream.h"
+
+namespace nearfield::server {
+namespace {
+
+using google::protobuf::Descriptor;
+using google::protobuf::FieldDescriptor;
+using google::protobuf::io::CodedInputStream;
+
+enum WireType { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
+
+// These run high, to cover malloc's headers and arrays that double.
+constexpr size_t kNumberBytes = 32;
+constexpr size_t kStringBytes = 80;
+constexpr size_t kMessageBytes = 48;
+constexpr size_t kBytesPerField = 16;
+constexpr size_t kBytesPerPackedVarint = 16;
+
+bool IsPackedVarints(const FieldDescriptor* field) {
+  if (field == nullptr || !field->is_packable()) return false;
+  return field->type() != FieldDescriptor::TYPE_DOUBLE &&
+         field->type() != FieldDescriptor::TYPE_FIXED64;
+}
+
+bool Walk(CodedInputStream& input, const Descriptor& type, ParsedSize& size);
+
+bool WalkDelimited(CodedInputStream& input, const FieldDescriptor* field, ParsedSize& size) {
+  int length = 0;
+  if (!input.ReadVarintSizeAsInt(&length) || length > input.BytesUntilLimit()) return false;
+  if (field == nullptr || field->message_type() == nullptr) {
+    size.bytes += kStringBytes + length * (IsPackedVarints(field) ? kBytesPerPackedVarint : 1);
+    return input.Skip(length);
+  }
+  size.bytes += kMessageBytes + field->message_type()->field_count() * kBytesPerField;
+  size.items += field->is_repeated() ? 1 : 0;
+  const CodedInputStream::Limit outer = input.PushLimit(length);
+  const bool valid = Walk(input, *field->message_type(), size);
+  input.PopLimit(outer);
+  return valid;
+}
+
+// No request's type contains itself, so this goes only a few deep.
+bool Walk(CodedInputStream& input, const Descriptor& type, ParsedSize& size) {
+  while (input.BytesUntilLimit() > 0) {
+    const uint32_t tag = input.ReadTag();
+    const uint32_t wire_type = tag & 7;
+    bool valid = false;
+    if (wire_type == kDelimited) {
+      valid = WalkDelimited(input, type.FindFieldByNumber(static_cast<int>(tag >> 3)), size);
+    } else if (wire_type == kFixed64 || wire_type == kFixed32) {
+      valid = input.Skip(wire_type == kFixed64 ? 8 : 4);
+    } else if (uint64_t ignored = 0; wire_type == kVarint) {
+      valid = tag != 0 && input.ReadVarint64(&ignored);
+    }
+    if (!valid) return false;
+    if (wire_type != kDelimited) size.bytes += kNumberBytes;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<ParsedSize> MeasureParsed(google::protobuf::io::ZeroCopyInputStream& input,
+                                        size_t length, const Descriptor& type) {
+  CodedInputStream coded(&input);
+  coded.PushLimit(static_cast<int>(length));
+  ParsedSize size;
+  return Walk(coded, type, size) ? std::optional(size) : std::nullopt;
+}
+
+}  // namespace nearfield::server

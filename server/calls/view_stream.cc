@@ -1,0 +1,295 @@
+// StreamViews and Watch. Nothing is worked out while a message is still on its way, so a slow
+// reader holds one chunk, and its next round covers all that it missed.
+
+#include <algorithm>
+#include <mutex>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "nearfield/v1/views.pb.h"
+#include "server/calls/calls.h"
+#include "server/calls/decode.h"
+#include "server/calls/view_chunk.h"
+#include "server/calls/wire_ranges.h"
+#include "server/host/clock.h"
+#include "server/limits/checks.h"
+#include "server/views/view_set.h"
+
+namespace nearfield::server {
+namespace {
+
+using ViewsRequest = v1::StreamViewsRequest;
+
+// Requests wait for the end of a round. With this much waiting, no more are read.
+constexpr size_t kMostInInbox = size_t{1} << 20;
+
+struct Options {
+  Columns columns = {.position = true};
+  absl::Duration interval;
+  bool on_request;
+  uint32_t max_unread_rounds;
+
+  bool needs_requests() const { return on_request || max_unread_rounds > 0; }
+};
+
+absl::StatusOr<Options> DecodeOptions(const v1::ViewOptions& message, const World& world) {
+  Options options = {.interval = absl::Seconds(message.interval_seconds()),
+                     .on_request = message.on_request(),
+                     .max_unread_rounds = message.max_unread_rounds()};
+  if (message.has_columns()) options.columns = Decode(message.columns());
+  for (const Column& column : kSchema) {
+    if (!options.columns.Has(column) || column.Is(Column::kViewed)) continue;
+    return Invalid("a view's columns are position, tags and data; it has no ", column.name);
+  }
+  if (message.interval_seconds() != 0) {
+    NEARFIELD_TRY(CheckValue("interval_seconds", message.interval_seconds(),
+                             {1e-3, 1e9, "from 0.001 to 1e9, or 0"}));
+  } else if (!world.settings().stepped()) {
+    options.interval = absl::Milliseconds(50);
+  }
+  return options;
+}
+
+absl::StatusOr<ViewSpec> DecodeView(const v1::View& view) {
+  absl::StatusOr<ViewSpec> spec = DecodeRange(view);
+  NEARFIELD_TRY(spec.status());
+  spec->filter = Decode(view.filter());
+  spec->k = view.k();
+  spec->moves = !view.no_moves();
+  return spec;
+}
+
+class ViewStream : public Session {
+ public:
+  ViewStream(WorldUse use, std::shared_ptr<Peer> peer, const Context& context,
+             const Options& options, ViewsRequest first)
+      : Session(std::move(use), std::move(peer)),
+        context_(context),
+        options_(options),
+        max_views_(context.limits.max_views),
+        views_(*world(), options.columns, max_views_, context.limits.max_answer_size,
+               context.memory.views()),
+        inbox_charge_(std::move(context.request_charge)) {
+    inbox_.emplace_back(std::move(first));
+  }
+
+  void Start() override {
+    alarm_.emplace(hosted().timer_thread(), [weak = weak_from_this()] {
+      if (const auto alive = weak.lock()) alive->WakeLater();
+    });
+    hosted().Attach(shared_from_this());
+    peer().Read();
+  }
+
+  void OnMessage(Parse parse) override {
+    ViewsRequest request;
+    absl::Status status = parse(request);
+    if (status.ok()) status = CheckSameWorld(*world(), request.world());
+    const std::lock_guard lock(inbox_mutex_);
+    inbox_charge_.Absorb(context_.request_charge);
+    inbox_bytes_ += request.ByteSizeLong() + sizeof(ViewsRequest) * (1 + request.put_size());
+    inbox_.push_back(status.ok() ? absl::StatusOr<ViewsRequest>(std::move(request)) : status);
+    if (status.ok() && inbox_bytes_ < kMostInInbox) peer().Read();
+  }
+
+ private:
+  struct Round {
+    Round(ViewSet& set, Reading reading) : views(set, std::move(reading)), chunk(set.columns()) {}
+
+    ViewSet::Round views;
+    ViewChunk chunk;
+    absl::Time due;
+    bool must_send = false;
+    uint64_t number = 0;  // Once it has sent something.
+  };
+
+  bool Step(WorkBudget& budget) override {
+    if (ended_) return true;
+    if (closed()) return End(absl::CancelledError());
+    if (const absl::Status ended = hosted().ended(); !ended.ok()) return End(ended);
+    // Before the inbox is looked at, so that a last message is not missed.
+    const bool no_more_input = input_ended();
+    if (!round_) {
+      if (!budget.Allows(InboxCost())) return false;
+      if (const absl::Status taken = TakeMessages(); !taken.ok()) return End(taken);
+    }
+    if (peer().IsBehind(0)) return true;
+    if (!round_ && !BeginRound()) {
+      if (options_.needs_requests() && no_more_input) return End(absl::OkStatus());
+      return true;
+    }
+    ContinueRound(budget);
+    return false;
+  }
+
+  size_t InboxCost() {
+    constexpr size_t kViewCost = 300;
+    const std::lock_guard lock(inbox_mutex_);
+    size_t views = 0;
+    for (const auto& request : inbox_)
+      views += request.ok() ? request->put_size() + request->drop_size() : 0;
+    return views * kViewCost;
+  }
+
+  absl::Status TakeMessages() {
+    std::unique_lock lock(inbox_mutex_);
+    const std::vector<absl::StatusOr<ViewsRequest>> messages = std::exchange(inbox_, {});
+    const Charge charge = std::move(inbox_charge_);
+    if (std::exchange(inbox_bytes_, 0) >= kMostInInbox && messages.back().ok()) peer().Read();
+    lock.unlock();
+    for (const absl::StatusOr<ViewsRequest>& message : messages) {
+      NEARFIELD_TRY(message.status());
+      NEARFIELD_TRY(Take(*message));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Take(const ViewsRequest& request) {
+    const size_t unreported = views_.dropped().size() + views_.refused().size();
+    if (unreported + request.put_size() > 3 * max_views_ + 1000) {
+      return absl::ResourceExhaustedError(Text(
+          "far more views were put, dropped or refused since the last round than the limit of ",
+          max_views_, " (--max-views)"));
+    }
+    for (const uint64_t id : request.drop()) views_.Drop(id);
+    for (const v1::View& view : request.put()) views_.Put(view.id(), DecodeView(view));
+    has_changes_ |= ++requests_ == 1 || !request.drop().empty() || !request.put().empty();
+    rounds_read_ = std::max(rounds_read_, std::min(request.rounds_read(), rounds_));
+    if (request.round_request() != 0) {
+      round_request_ = request.round_request();
+      round_wanted_ = true;
+    }
+    return absl::OkStatus();
+  }
+
+  // If it is not yet time, arranges to be woken when it is.
+  bool BeginRound() {
+    const absl::Time now = Now();
+    if (options_.max_unread_rounds > 0 && rounds_ - rounds_read_ >= options_.max_unread_rounds)
+      return false;
+    const absl::Time due = idle_ || round_wanted_ ? now : next_round_;
+    if (!round_wanted_) {
+      if (options_.on_request) return false;
+      if (now < next_round_) {
+        alarm_->RingBy(next_round_);
+        return false;
+      }
+      if (!has_changes_ && views_.Saw(world()->Read())) {
+        // With no timer running, an idle world costs nothing. It may have changed just now, though.
+        idle_ = true;
+        hosted().WakeOnChange(this);
+        if (views_.Saw(world()->Read())) return false;
+      }
+      // A round that is a little late does not put off the next.
+      idle_ = false;
+      next_round_ =
+          (now - next_round_ < options_.interval / 2 ? next_round_ : now) + options_.interval;
+    }
+    round_ = std::make_unique<Round>(views_, world()->Read());
+    round_->due = due;
+    round_->must_send = has_changes_ || round_wanted_;
+    has_changes_ = round_wanted_ = false;
+    return true;
+  }
+
+  void ContinueRound(WorkBudget& budget) {
+    ViewChunk& chunk = round_->chunk;
+    const auto has_room = [&] { return chunk.Continue() && !chunk.full(); };
+    if (has_room()) chunk.AddNews(views_);
+    if (has_room()) {
+      round_->views.Advance(budget, [&](const ViewDiff& diff) {
+        chunk.Begin(diff);
+        return has_room();
+      });
+    }
+    if (!has_room()) return Send(/*ends_round=*/false);
+    if (!round_->views.done() || !views_.refused().empty()) return;
+    if (round_->must_send || round_->number != 0 || !chunk.empty()) Send(/*ends_round=*/true);
+    context_.metrics.ObserveViewLag(Now() - round_->due);
+    round_.reset();
+  }
+
+  void Send(bool ends_round) {
+    if (round_->number == 0) round_->number = ++rounds_;
+    v1::ViewsResponse message = round_->chunk.Take();
+    message.set_incarnation(world()->incarnation());
+    if (const std::optional<uint64_t> tick = round_->views.tick()) message.set_tick(*tick);
+    message.set_round(round_->number);
+    if (ends_round) {
+      message.set_ends_round(true);
+      message.set_round_request(round_request_);
+      message.set_requests(requests_);
+    }
+    for (const v1::ViewRefusal& refusal : message.refused()) {
+      if (refusal.code() == static_cast<int>(absl::StatusCode::kResourceExhausted)) {
+        context_.metrics.CountRefusal(refusal.message());
+      }
+    }
+    peer().Send(message);
+  }
+
+  bool End(const absl::Status& status) {
+    ended_ = true;
+    round_.reset();
+    hosted().Detach(this);
+    peer().End(status);
+    return true;
+  }
+
+  const Context context_;
+  const Options options_;
+  const size_t max_views_;
+  ViewSet views_;
+  std::unique_ptr<Round> round_;
+  std::optional<Alarm> alarm_;
+  absl::Time next_round_ = absl::InfinitePast();
+  uint64_t rounds_ = 0;
+  uint64_t rounds_read_ = 0;
+  // No request is taken during a round, so these stay as they were when it began.
+  uint64_t requests_ = 0;
+  uint64_t round_request_ = 0;
+  bool idle_ = true;  // No round is due until something changes.
+  bool has_changes_ = false;
+  bool round_wanted_ = false;
+  bool ended_ = false;
+
+  std::mutex inbox_mutex_;
+  std::vector<absl::StatusOr<ViewsRequest>> inbox_;
+  size_t inbox_bytes_ = 0;
+  Charge inbox_charge_;
+};
+
+SessionOr Open(const Context& context, ViewsRequest request, std::shared_ptr<Peer> peer) {
+  absl::StatusOr<WorldUse> use = context.host.Use(request.world());
+  NEARFIELD_TRY(use.status());
+  NEARFIELD_TRY(CheckIncarnation(*use->world(), request.incarnation()));
+  const absl::StatusOr<Options> options = DecodeOptions(request.options(), *use->world());
+  NEARFIELD_TRY(options.status());
+  return std::make_shared<ViewStream>(*std::move(use), std::move(peer), context, *options,
+                                      std::move(request));
+}
+
+}  // namespace
+
+SessionOr OpenStreamViews(const Context& context, Parse first, std::shared_ptr<Peer> peer) {
+  ViewsRequest request;
+  NEARFIELD_TRY(first(request));
+  return Open(context, std::move(request), std::move(peer));
+}
+
+SessionOr OpenWatch(const Context& context, Parse only, std::shared_ptr<Peer> peer) {
+  v1::WatchRequest watch;
+  NEARFIELD_TRY(only(watch));
+  if (watch.options().on_request() || watch.options().max_unread_rounds() > 0) {
+    return Invalid("Watch cannot request or confirm rounds; use StreamViews");
+  }
+  ViewsRequest request;
+  request.set_world(watch.world());
+  request.set_incarnation(watch.incarnation());
+  request.mutable_options()->Swap(watch.mutable_options());
+  request.mutable_put()->Swap(watch.mutable_views());
+  return Open(context, std::move(request), std::move(peer));
+}
+
+}  // namespace nearfield::server

@@ -1,0 +1,54 @@
+// Which field of a message carries each column of the schema.
+
+#pragma once
+
+#include "nearfield/v1/entities.pb.h"
+#include "server/columns/schema.h"
+
+namespace nearfield::server {
+
+template <typename Message, typename T>
+struct WireField {
+  using Values = google::protobuf::RepeatedField<T>;
+
+  WireField(const Column& in_schema, const Values& (Message::*getter)() const,
+            Values* (Message::*setter)())
+      : column(in_schema), read(getter), write(setter) {}
+
+  const Column& column;
+  const Values& (Message::*read)() const;
+  Values* (Message::*write)();
+};
+
+template <typename Message, typename T>
+WireField(const Column&, const google::protobuf::RepeatedField<T>& (Message::*)() const,
+          google::protobuf::RepeatedField<T>* (Message::*)()) -> WireField<Message, T>;
+
+void ForEachEntityField(auto visit) {
+  using M = v1::Entities;
+  visit(WireField(kX, &M::x, &M::mutable_x));
+  visit(WireField(kY, &M::y, &M::mutable_y));
+  visit(WireField(kMaxX, &M::max_x, &M::mutable_max_x));
+  visit(WireField(kMaxY, &M::max_y, &M::mutable_max_y));
+  visit(WireField(kTags, &M::tags, &M::mutable_tags));
+  visit(WireField(kTtl, &M::ttl_seconds, &M::mutable_ttl_seconds));
+}
+
+// Of the answer to a query, or to Neighbors.
+template <typename M>
+void ForEachMeasureField(auto visit) {
+  visit(WireField(kDistanceColumn, &M::distance, &M::mutable_distance));
+  visit(WireField(kDx, &M::dx, &M::mutable_dx));
+  visit(WireField(kDy, &M::dy, &M::mutable_dy));
+}
+
+inline Columns Decode(const v1::Columns& columns) {
+  return {.position = columns.position(),
+          .tags = columns.tags(),
+          .data = columns.data(),
+          .ttl = columns.ttl(),
+          .distance = columns.distance(),
+          .offset = columns.offset()};
+}
+
+}  // namespace nearfield::server

@@ -1,0 +1,19 @@
+// Each range as the wire has it, in a batch of queries and in a view.
+
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "nearfield/v1/queries.pb.h"
+#include "nearfield/v1/views.pb.h"
+#include "server/search/queries.h"
+#include "server/views/view_spec.h"
+
+namespace nearfield::server {
+
+// With only its ranges set, and borrowed from `request`.
+absl::StatusOr<QueryBatch> DecodeRanges(const v1::QueryRequest& request);
+
+// With only `range`, `leave` and `around` set.
+absl::StatusOr<ViewSpec> DecodeRange(const v1::View& view);
+
+}  // namespace nearfield::server

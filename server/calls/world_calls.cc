@@ -1,0 +1,185 @@
+// The calls that create, describe, change and drop worlds.
+
+#include <utility>
+
+#include "nearfield/v1/worlds.pb.h"
+#include "server/calls/calls.h"
+#include "server/calls/encode.h"
+#include "server/host/clock.h"
+#include "server/limits/checks.h"
+#include "server/writers/writer_link.h"
+
+namespace nearfield::server {
+namespace {
+
+constexpr size_t kEmptyWorldBytes = size_t{64} << 10;
+
+absl::StatusOr<WorldSettings> DecodeSettings(const v1::WorldSettings& message) {
+  if (!v1::IdType_IsValid(message.id_type())) {
+    return Invalid("id_type is ", message.id_type(), ", which this server does not know");
+  }
+  WorldSettings settings = {
+      .wrap = message.wrap(),
+      .cell_size = message.cell_size(),
+      .id_type = message.id_type() == v1::ID_TYPE_STRING ? IdType::kString : IdType::kInt,
+      .idle_timeout_seconds = message.idle_timeout_seconds(),
+      .workers = message.workers(),
+      .tick_deadline_seconds = message.tick_deadline_seconds(),
+      .ephemeral = message.ephemeral()};
+  if (message.has_bounds()) {
+    const v1::Bounds& bounds = message.bounds();
+    settings.bounds = Box{{bounds.min_x(), bounds.min_y()}, {bounds.max_x(), bounds.max_y()}};
+  }
+  return settings;
+}
+
+void Encode(const WorldSettings& settings, v1::WorldSettings& out) {
+  if (settings.bounds) {
+    v1::Bounds& bounds = *out.mutable_bounds();
+    bounds.set_min_x(settings.bounds->min.x);
+    bounds.set_min_y(settings.bounds->min.y);
+    bounds.set_max_x(settings.bounds->max.x);
+    bounds.set_max_y(settings.bounds->max.y);
+  }
+  out.set_wrap(settings.wrap);
+  out.set_cell_size(settings.cell_size);
+  out.set_id_type(settings.id_type == IdType::kString ? v1::ID_TYPE_STRING : v1::ID_TYPE_INT);
+  out.set_idle_timeout_seconds(settings.idle_timeout_seconds);
+  out.set_workers(settings.workers);
+  out.set_ephemeral(settings.ephemeral);
+  out.set_tick_deadline_seconds(settings.tick_deadline_seconds);
+}
+
+void Encode(const WriterInfo& writer, v1::WriterInfo& out) {
+  out.set_name(writer.name);
+  out.set_connected(writer.connected);
+  out.set_worker(writer.worker);
+  out.set_owned(writer.owned);
+  out.set_applied(writer.applied);
+  out.set_lease_seconds(writer.lease_seconds);
+}
+
+void Encode(const Stepping& stepping, bool with_names, v1::Stepping& out) {
+  EncodeTick(stepping.published, *out.mutable_published());
+  out.set_workers(stepping.workers);
+  out.set_vacancies(stepping.vacancies);
+  if (with_names) {
+    for (const std::string& name : stepping.waiting_for) out.add_waiting_for(name);
+  } else {
+    out.mutable_published()->clear_stragglers();
+  }
+}
+
+void Encode(const Context& context, const World& world, v1::WorldInfo& out,
+            bool with_names = true) {
+  const WorldInfo info = world.Describe(with_names ? kMostInPage : 0);
+  out.set_name(world.name());
+  out.set_node(std::string(context.node));
+  Encode(world.settings(), *out.mutable_settings());
+  out.set_incarnation(world.incarnation());
+  out.set_entity_count(info.size);
+  out.set_cell_size(info.cell_size);
+  if (info.stepping) Encode(*info.stepping, with_names, *out.mutable_stepping());
+  out.set_store_error(std::string(info.store_trouble.message()));
+  out.set_writer_count(info.writer_count);
+  for (const WriterInfo& writer : info.writers) Encode(writer, *out.add_writers());
+}
+
+template <typename Response>
+MessageOr Describing(const Context& context, const absl::StatusOr<std::shared_ptr<World>>& world) {
+  NEARFIELD_TRY(world.status());
+  auto response = std::make_unique<Response>();
+  Encode(context, **world, *response->mutable_info());
+  return response;
+}
+
+// Waits until the new number is stored.
+class SetWorkersReply : public Reply {
+ public:
+  SetWorkersReply(const Context& context, WorldUse use)
+      : Reply(std::move(use)), link_(world()->intake(), {}, 0) {
+    link_.EndOnceStored();
+    Encode(context, *world(), *response_.mutable_info());
+    hosted()->OnChanged();
+  }
+
+  absl::StatusOr<Progress> Advance(WorkBudget& budget) override {
+    const WriterLink::State state = link_.Advance(Now(), budget);
+    if (state == WriterLink::State::kWorking) return Progress::kWorking;
+    if (state == WriterLink::State::kWaiting) return Progress::kWaiting;
+    NEARFIELD_TRY(link_.status());
+    return Progress::kLastMessage;
+  }
+
+  const Message& message() const override { return response_; }
+  LinkId link() const override { return link_.id(); }
+
+ private:
+  WriterLink link_;
+  v1::SetWorkersResponse response_;
+};
+
+}  // namespace
+
+MessageOr CreateWorld(const Context& context, Parse parse) {
+  v1::CreateWorldRequest request;
+  NEARFIELD_TRY(parse(request));
+  const absl::StatusOr<WorldSettings> settings = DecodeSettings(request.settings());
+  NEARFIELD_TRY(settings.status());
+  Charge growth(context.memory.growth());
+  if (!context.host.Find(request.world()).ok()) NEARFIELD_TRY(growth.Resize(kEmptyWorldBytes));
+  const absl::StatusOr<Host::Created> created = context.host.Create(request.world(), *settings);
+  NEARFIELD_TRY(created.status());
+  auto response = std::make_unique<v1::CreateWorldResponse>();
+  Encode(context, *created->world, *response->mutable_info());
+  response->set_existed(created->existed);
+  return response;
+}
+
+MessageOr GetWorld(const Context& context, Parse parse) {
+  v1::GetWorldRequest request;
+  NEARFIELD_TRY(parse(request));
+  return Describing<v1::GetWorldResponse>(context, context.host.Find(request.world()));
+}
+
+MessageOr ListWorlds(const Context& context, Parse parse) {
+  v1::ListWorldsRequest request;
+  NEARFIELD_TRY(parse(request));
+  NEARFIELD_TRY(context.host.CheckLoaded());
+  const size_t count = PageSize(request.page_size());
+  auto worlds = context.host.List(request.page_token(), count + 1, [&](std::string_view name) {
+    return context.grant.Allows(Scope::kRead, name);
+  });
+  auto response = std::make_unique<v1::ListWorldsResponse>();
+  if (worlds.size() > count) {
+    worlds.pop_back();
+    response->set_next_page_token(worlds.back()->name());
+  }
+  for (const auto& world : worlds)
+    Encode(context, *world, *response->add_worlds(), /*with_names=*/false);
+  return response;
+}
+
+MessageOr ClearWorld(const Context& context, Parse parse) {
+  v1::ClearWorldRequest request;
+  NEARFIELD_TRY(parse(request));
+  return Describing<v1::ClearWorldResponse>(context, context.host.Clear(request.world()));
+}
+
+ReplyOr OpenSetWorkers(const Context& context, Parse parse) {
+  v1::SetWorkersRequest request;
+  NEARFIELD_TRY(parse(request));
+  absl::StatusOr<WorldUse> use = context.host.Use(request.world());
+  NEARFIELD_TRY(use.status());
+  NEARFIELD_TRY(use->world()->SetWorkers(request.workers()));
+  return std::make_unique<SetWorkersReply>(context, *std::move(use));
+}
+
+MessageOr DropWorld(const Context& context, Parse parse) {
+  v1::DropWorldRequest request;
+  NEARFIELD_TRY(parse(request));
+  NEARFIELD_TRY(context.host.Drop(request.world()));
+  return std::make_unique<v1::DropWorldResponse>();
+}
+
+}  // namespace nearfield::server

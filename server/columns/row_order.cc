@@ -1,0 +1,69 @@
+#include "server/columns/row_order.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "hwy/contrib/sort/vqsort.h"
+
+namespace nearfield::server {
+namespace {
+
+const hwy::Sorter& ThisThreadsSorter() {
+  thread_local const hwy::Sorter sorter;
+  return sorter;
+}
+
+template <typename Less>
+void OrderBy(size_t count, Buffer<Row>& rows, Less less) {
+  rows.resize(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  std::sort(rows.begin(), rows.end(), less);
+}
+
+// Sorts words that hold a row under the high bits of its value, then does the same for any rows
+// that those bits did not tell apart. Highway 1.0.3 can sort pairs too, but aborts on some CPUs.
+void OrderByValue(std::span<const uint64_t> values, std::span<Row> rows,
+                  std::span<uint64_t> words) {
+  if (rows.size() < 2) return;
+  const auto [least, most] = std::ranges::minmax(rows, {}, [&](Row row) { return values[row]; });
+  const int width = static_cast<int>(std::bit_width(values[most] - values[least]));
+  const int shift = std::max(width - 32, 0);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    words[i] = (values[rows[i]] - values[least]) >> shift << 32 | rows[i];
+  }
+  SortWords(words);
+  for (size_t i = 0; i < rows.size(); ++i) rows[i] = static_cast<Row>(words[i]);
+  for (size_t first = 0, last = 0; shift > 0 && first < rows.size(); first = last) {
+    while (last < rows.size() && words[last] >> 32 == words[first] >> 32) ++last;
+    if (const size_t tied = last - first; tied > 1) {
+      OrderByValue(values, rows.subspan(first, tied), words.subspan(first, tied));
+    }
+  }
+}
+
+}  // namespace
+
+void SortWords(std::span<uint64_t> words) {
+  if (words.size() > 1) ThisThreadsSorter()(words.data(), words.size(), hwy::SortAscending());
+}
+
+void OrderById(const IdList& ids, Buffer<Row>& rows) {
+  const size_t count = ids.size();
+  if (ids.integers.empty()) {
+    return OrderBy(count, rows, [&](Row a, Row b) { return ids.strings[a] < ids.strings[b]; });
+  }
+  rows.resize(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  Buffer<uint64_t> words(count);
+  OrderByValue(ids.integers, rows, words);
+}
+
+void OrderByDistance(const IdList& ids, std::span<const double> distances, Buffer<Row>& rows) {
+  OrderBy(ids.size(), rows, [&](Row a, Row b) {
+    if (distances[a] == distances[b]) return ids[a] < ids[b];
+    return distances[a] < distances[b];
+  });
+}
+
+}  // namespace nearfield::server

@@ -1,0 +1,131 @@
+// A batch of updates, as columns borrowed from its request. It is checked whole, so that applying
+// it cannot fail.
+
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "server/columns/ids.h"
+#include "server/columns/schema.h"
+#include "server/columns/shared_column.h"
+#include "server/entities/settings.h"
+#include "server/index/geometry.h"
+
+namespace nearfield::server {
+
+inline constexpr size_t kMaxDataBytes = 4096;
+
+// The data of a group's rows.
+class DataColumn {
+ public:
+  // Without `lengths`, the rows share `bytes` equally.
+  DataColumn(std::string_view bytes, std::span<const uint32_t> lengths, size_t rows);
+
+  absl::Status Check() const;
+
+  size_t bytes() const { return bytes_.size(); }
+
+  std::string_view operator[](size_t row) const {
+    if (starts_.empty()) return bytes_.substr(row * stride_, stride_);
+    return bytes_.substr(starts_[row], starts_[row + 1] - starts_[row]);
+  }
+
+ private:
+  std::string_view bytes_;
+  size_t rows_;
+  size_t stride_;
+  std::vector<size_t> starts_;  // Ends with the total.
+};
+
+// A borrowed column of doubles or of unsigned integers.
+class NumberColumn {
+ public:
+  NumberColumn() = default;
+  template <typename T>
+  requires(sizeof(T) == sizeof(Word))
+      NumberColumn(std::span<const T> values)  // NOLINT(google-explicit-constructor)
+      : bytes_(std::as_bytes(values)) {}
+
+  size_t size() const { return bytes_.size() / sizeof(Word); }
+  bool empty() const { return bytes_.empty(); }
+
+  Word operator[](size_t row) const {
+    Word word;
+    std::memcpy(&word, &bytes_[row * sizeof(Word)], sizeof(Word));
+    return word;
+  }
+  double Real(size_t row) const { return std::bit_cast<double>((*this)[row]); }
+
+ private:
+  std::span<const std::byte> bytes_;
+};
+
+// Each column is empty, and then keeps its values, or has one value per id.
+struct Put {
+  IdColumn ids;
+  ByColumn<NumberColumn> numbers;
+  std::optional<DataColumn> data;
+  bool update_only = false;
+  bool own = false;
+
+  bool has_position() const { return !numbers[kX].empty(); }
+  bool may_add() const { return has_position() && !update_only; }
+  Box position(size_t row) const {
+    const Point min = {numbers[kX].Real(row), numbers[kY].Real(row)};
+    if (numbers[kMaxX].empty()) return Box::At(min);
+    return {min, {numbers[kMaxX].Real(row), numbers[kMaxY].Real(row)}};
+  }
+};
+
+struct Remove {
+  IdColumn ids;
+  bool report_removed = false;
+  bool force = false;
+  Shared<uint64_t> priorities;
+};
+
+struct Handover {
+  IdColumn ids;
+  std::string_view to;  // Empty for nobody.
+};
+
+using Group = std::variant<Put, Remove, Handover>;
+
+inline const IdColumn& IdsOf(const Group& group) {
+  return std::visit([](const auto& kind) -> const IdColumn& { return kind.ids; }, group);
+}
+
+struct Batch {
+  std::vector<Group> groups;
+  // What the columns point into.
+  std::shared_ptr<const void> storage;
+  // About what that takes.
+  size_t bytes = 0;
+};
+
+// What became of the rows that did not simply apply.
+struct Outcome {
+  IdList absent;
+  IdList removed;
+  IdList refused;
+  IdList superseded;
+  Buffer<uint64_t> priorities;  // In a stepped world, for each of `removed`.
+
+  bool empty() const {
+    return absent.empty() && removed.empty() && refused.empty() && superseded.empty();
+  }
+};
+
+absl::Status CheckBatch(const Batch& batch, std::string_view world, const WorldSettings& settings);
+
+}  // namespace nearfield::server

@@ -1,0 +1,245 @@
+// Finds an entity's cell from its id.
+//
+//   IdTable::Hold hold(table, id, IdTable::Hash(id));
+//   if (hold.found()) Use(hold.key(), hold.location());
+//
+// It is split into stripes, each an open-addressing table with a lock. While a thread holds an id,
+// nobody else can add or remove that entity, or move it to another cell.
+//
+// An integer id is its own key in the grid. The key of a string id points to a copy of the string,
+// which lasts as long as the entity, so it may be read under the lock of the entity's cell.
+//
+// Thread-safe, except Relocate and FreeRetired.
+
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "absl/hash/hash.h"
+#include "server/columns/ids.h"
+#include "server/index/cell.h"
+#include "server/index/word_lock.h"
+
+namespace nearfield::server {
+
+// An entity's cell, and a hint of its slot there. The hint goes stale when the entity fills the
+// hole that another left, so that filling a hole never needs a second stripe. See Cell::Find.
+class Location {
+ public:
+  Location() = default;
+  Location(Cell& cell, Slot slot)
+      : bits_(reinterpret_cast<uintptr_t>(&cell) << 16 | static_cast<uint16_t>(slot)) {}
+
+  bool empty() const { return bits_ == 0; }
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): Linux gives out addresses of at most 48 bits.
+  Cell& cell() const { return *reinterpret_cast<Cell*>(bits_ >> 16); }
+  uint16_t hint() const { return static_cast<uint16_t>(bits_); }
+
+ private:
+  uint64_t bits_ = 0;
+};
+
+class IdTable {
+ public:
+  class Hold;
+
+  // Names an entity after the lock of its cell is gone, when its key may no longer be read.
+  struct Handle {
+    Key key;
+    uint64_t hash;
+  };
+
+  static constexpr size_t kStripes = 64;
+
+  explicit IdTable(IdType type);
+  ~IdTable();
+  IdTable(const IdTable&) = delete;
+  IdTable& operator=(const IdTable&) = delete;
+
+  static uint64_t Hash(Id id) {
+    return id.is_string() ? absl::Hash<std::string_view>()(id.text)
+                          : absl::Hash<uint64_t>()(id.integer);
+  }
+
+  // About what a table of `size` ids allocates when `added` more go in.
+  static size_t BytesToGrow(size_t size, size_t added);
+
+  IdType type() const { return type_; }
+
+  Id IdOf(Key key) const {
+    if (type_ == IdType::kInt) return {key};
+    const Name& name = NameOf(key);
+    return {.text = {reinterpret_cast<const char*>(&name + 1), name.size}};
+  }
+
+  Handle HandleOf(Key key) const {
+    return {key, type_ == IdType::kInt ? Hash({key}) : NameOf(key).hash};
+  }
+
+  // An arbitrary entity of a stripe, if it has any. Different `pick`s give different ones.
+  std::optional<Handle> Sample(size_t stripe, size_t pick);
+
+  [[gnu::always_inline]] void Prefetch(uint64_t hash) const {
+    const Slots slots = StripeOf(hash).slots();
+    __builtin_prefetch(&slots[hash], 1);
+    __builtin_prefetch(&slots[hash + kPeekProbes - 1], 1);
+  }
+
+  // Where an integer id probably is, or nothing, found with no lock. Check it under the cell's.
+  Location Peek(uint64_t id, uint64_t hash) const {
+    const Slots slots = StripeOf(hash).slots();
+    const Entry& entry = slots[slots.Guess(id, hash)];
+    return entry.key() == id ? entry.location() : Location();
+  }
+
+  // Sets the location of an entity that exists. No other thread may be using the table.
+  void Relocate(Handle handle, Location location) {
+    const Slots slots = StripeOf(handle.hash).slots();
+    size_t i = slots.Guess(handle.key, handle.hash);
+    while (slots[i].key() != handle.key) ++i;
+    slots[i].Set(location);
+  }
+
+  // Makes room for about `size` ids in all.
+  void Reserve(size_t size);
+
+  // A stripe that changes size keeps its old memory, which Peek may be reading, until this is
+  // called. No other thread may be using the table.
+  void FreeRetired();
+
+ private:
+  static constexpr size_t kPeekProbes = 4;
+
+  // The bytes follow it.
+  struct Name {
+    uint64_t hash;
+    size_t size;
+  };
+
+  // Atomic only for Peek, whose caller may be the first on its thread to see a new cell.
+  class Entry {
+   public:
+    Key key() const { return key_.load(std::memory_order_relaxed); }
+    Location location() const { return location_.load(std::memory_order_acquire); }
+    void Set(Location location) { location_.store(location, std::memory_order_release); }
+    void Set(Key key, Location location) {
+      key_.store(key, std::memory_order_relaxed);
+      Set(location);
+    }
+
+   private:
+    std::atomic<Key> key_ = 0;
+    std::atomic<Location> location_;
+  };
+
+  // An array of entries and the logarithm of its length, in one word so that Peek gets both from
+  // one moment.
+  class Slots {
+   public:
+    Slots() = default;
+    Slots(Entry* entries, uint64_t log_size)
+        : bits_(reinterpret_cast<uintptr_t>(entries) << 8 | log_size) {}
+
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): as in Location.
+    Entry* entries() const { return reinterpret_cast<Entry*>(bits_ >> 8); }
+    uint8_t log_size() const { return static_cast<uint8_t>(bits_); }
+    size_t size() const { return size_t{1} << log_size(); }
+    Entry& operator[](size_t index) const { return entries()[index & (size() - 1)]; }
+
+    // The index of `key` if it is among the first few from `hash`, or else `hash`. With no branch
+    // to mispredict, the look-ups of a burst overlap.
+    size_t Guess(Key key, uint64_t hash) const {
+      size_t step = 0;
+      for (size_t i = kPeekProbes - 1; i > 0; --i) step = (*this)[hash + i].key() == key ? i : step;
+      return hash + ((*this)[hash].key() == key ? 0 : step);
+    }
+
+   private:
+    uint64_t bits_ = 0;
+  };
+
+  struct Stripe {
+    WordLock lock;
+    uint32_t size = 0;
+    std::atomic<Slots> current;
+
+    Slots slots() const { return current.load(std::memory_order_acquire); }
+  };
+
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): a string id's key is a pointer.
+  static const Name& NameOf(Key key) { return *reinterpret_cast<const Name*>(key); }
+
+  const Stripe& StripeOf(uint64_t hash) const { return stripes_[hash >> 58]; }
+  Stripe& StripeOf(uint64_t hash) { return stripes_[hash >> 58]; }
+  static_assert(kStripes == 1 << (64 - 58));
+
+  void Resize(Stripe& stripe, int log_size);
+  void FreeKey(Key key) const;
+
+  const IdType type_;
+  // What every stripe starts with, so that an empty world is small. It is never written.
+  Entry no_entry_;
+  std::array<Stripe, kStripes> stripes_;
+
+  std::mutex retired_mutex_;
+  std::vector<Slots> retired_;
+};
+
+// Locks the stripe of one id, and finds its entry.
+class IdTable::Hold {
+ public:
+  Hold(IdTable& table, Id id, uint64_t hash) : Hold(table, hash) {
+    if (id.is_string()) {
+      Probe([&](Key key) { return NameOf(key).hash == hash && table.IdOf(key).text == id.text; });
+    } else {
+      Probe([&](Key key) { return key == id.integer; });
+    }
+  }
+  Hold(IdTable& table, Handle handle) : Hold(table, handle.hash) {
+    Probe([&](Key key) { return key == handle.key; });
+  }
+  ~Hold() { stripe_.lock.unlock(); }
+  Hold(const Hold&) = delete;
+  Hold& operator=(const Hold&) = delete;
+
+  bool found() const { return !entry_->location().empty(); }
+
+  // These need an id that was found.
+  Key key() const { return entry_->key(); }
+  Location location() const { return entry_->location(); }
+  // With the lock of its cell.
+  Slot FindSlot() const { return location().cell().Find(key(), location().hint()); }
+  void Set(Location location) { entry_->Set(location); }
+  // The entity must have left its cell. This is the last use of the hold.
+  void Erase();
+
+  // Makes room for an id that was not found, and returns its key. Set must follow.
+  Key Insert(Id id);
+
+ private:
+  Hold(IdTable& table, uint64_t hash) : table_(table), stripe_(table.StripeOf(hash)), hash_(hash) {
+    stripe_.lock.lock();
+  }
+
+  template <typename Matches>
+  void Probe(Matches matches) {
+    const Slots slots = stripe_.slots();
+    for (size_t i = hash_;; ++i) {
+      entry_ = &slots[i];
+      if (entry_->location().empty() || matches(entry_->key())) return;
+    }
+  }
+
+  IdTable& table_;
+  Stripe& stripe_;
+  const uint64_t hash_;
+  Entry* entry_ = nullptr;
+};
+
+}  // namespace nearfield::server

@@ -1,0 +1,174 @@
+// A world's entities: the grid that holds them, the table that finds them by id, and the changes
+// that keep the two in step.
+//
+//   const std::shared_lock passing(population.gate());
+//   population.Apply(put, {0, put.ids.size()}, edit);
+//
+// Thread-safe while the gate is held, shared or not. Locks are taken in this order:
+//   1. the gate;
+//   2. one stripe of the id table, which a move within one cell does without;
+//   3. cells, by address. A move holds its two together, and a query all of its own.
+
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "absl/time/time.h"
+#include "server/columns/entity_table.h"
+#include "server/entities/batch.h"
+#include "server/entities/id_table.h"
+#include "server/entities/owned_entities.h"
+#include "server/entities/scales.h"
+#include "server/entities/settings.h"
+#include "server/index/gate.h"
+#include "server/index/grid.h"
+#include "server/index/space.h"
+
+namespace nearfield::server {
+
+// Who is changing entities, when, and what has come of it so far.
+struct Edit {
+  Owner author = kNobody;
+  absl::Time now;
+  Outcome outcome;
+  // By writer: what it was handed, and what was removed from it by force.
+  std::map<Owner, IdList> gained;
+  std::map<Owner, IdList> lost;
+  // If set, what a put would claim is listed here instead.
+  IdList* claims = nullptr;
+};
+
+class Population {
+ public:
+  // The most rows for one call of Apply.
+  static constexpr size_t kMostRows = 512;
+
+  // With `logs_removals`, TakeRemoved must be called now and then.
+  Population(const WorldSettings& settings, bool logs_removals);
+  ~Population();
+
+  Gate& gate() const { return gate_; }
+  const Space& space() const { return space_; }
+  Grid& grid() { return grid_; }
+  const Grid& grid() const { return grid_; }
+  IdTable& ids() const { return ids_; }
+  Scales& scales() const { return *scales_; }
+  const std::shared_ptr<Scales>& shared_scales() const { return scales_; }
+
+  // These need no gate, and lag while changes are under way. `changes` rises before `size` moves,
+  // so that nobody who has seen the new size takes the world for unchanged.
+  size_t size() const { return std::max<int64_t>(size_, 0); }
+  size_t data_bytes() const { return std::max<int64_t>(data_bytes_, 0); }
+  uint64_t changes() const { return changes_.load(); }
+  size_t tile_count() const { return tile_count_.load(std::memory_order_relaxed); }
+  size_t CountOwned(Owner owner) const { return owned_.Count(owner); }
+  IdList ListOwned(Owner owner) const { return owned_.List(owner, ids_); }
+
+  void Apply(const Put& put, RowRange rows, Edit& edit);
+  void Apply(const Remove& remove, RowRange rows, Edit& edit);
+
+  // Gives `to` those of the entities that the author owns, or for kNobody, that have no owner. With
+  // no `to`, all are refused.
+  void HandOver(const IdColumn& ids, RowRange rows, std::optional<Owner> to, Edit& edit);
+
+  // Whichever of those three `group` asks for. It passes the gate itself.
+  void Apply(const Group& group, RowRange rows, std::optional<Owner> to, Edit& edit);
+
+  // Puts saved entities back, whole, in place of any with their ids. A column that `table` lacks is
+  // zeros.
+  void Restore(const EntityTable& table, RowRange rows);
+
+  // The ids removed since the last call, or nothing if they came to outnumber the entities.
+  std::optional<IdList> TakeRemoved();
+
+  // Nothing, if there is no such entity.
+  std::optional<Owner> OwnerOf(Id id) const;
+
+  // Appends the entity's row, if there is such an entity.
+  bool Get(Id id, const Columns& columns, EntityTable& table) const;
+
+  // The position of an entity that is held.
+  static Box PositionOf(const IdTable::Hold& hold);
+
+  // Moves some of the entities of a cell that the grid no longer wants to the cells that it does,
+  // and returns how many. The gate must be held exclusively.
+  size_t Rehome(Cell& from);
+
+  // Removes the entity if it is still there and its deadline is not after `now`.
+  void Expire(IdTable::Handle handle, absl::Time now);
+
+  // Brings tile_count up to date, and returns it.
+  size_t CountTiles() { return tile_count_ = grid_.tile_count(); }
+
+  // No entity expires before this. It needs no gate.
+  absl::Time earliest_deadline() const;
+
+  // A search for the expired forgets the earliest deadline, and then notes those that it sees.
+  void ForgetDeadlines() { earliest_deadline_ = kInfinity; }
+  void NoteDeadline(double deadline);
+
+  // A time, as the deadline column holds it.
+  static double Seconds(absl::Time time) { return absl::ToDoubleSeconds(time - absl::UnixEpoch()); }
+
+ private:
+  struct Filler;
+  struct Lead;
+  struct Tally;
+
+  template <typename Prepare, typename Visit>
+  void ForEachRow(const IdColumn& ids, RowRange rows, Prepare prepare, Visit visit);
+  template <typename Visit>
+  void ForEachRow(const IdColumn& ids, RowRange rows, Visit visit);
+  bool MoveInPlace(const Put& put, const Lead& lead, Tally& tally);
+  void PutRow(const Put& put, const Lead& lead, Tally& tally);
+  void Vacate(Cell& cell, Slot slot, Filler& filler);
+  void LogRemoved(const IdList& ids);
+  void RepairHint(const Filler& filler);
+
+  template <typename Condition>
+  bool RemoveIf(IdTable::Hold& hold, Filler& filler, Condition condition);
+
+  mutable Gate gate_;
+  const Space space_;
+  Grid grid_;
+  mutable IdTable ids_;
+  const std::shared_ptr<Scales> scales_;
+  OwnedEntities owned_;
+  const bool logs_removals_;
+  std::mutex removed_mutex_;  // No other lock is taken under it.
+  std::optional<IdList> removed_ = IdList();
+  std::atomic<int64_t> size_ = 0;
+  std::atomic<size_t> tile_count_ = 0;
+  std::atomic<int64_t> data_bytes_ = 0;
+  std::atomic<uint64_t> changes_ = 0;
+  std::atomic<double> earliest_deadline_ = kInfinity;
+};
+
+// Calls `apply` with each run of up to Population::kMostRows of `size` rows.
+template <typename Apply>
+void InSlices(size_t size, Apply apply) {
+  for (size_t first = 0; first < size; first += Population::kMostRows) {
+    apply(RowRange{first, std::min(size, first + Population::kMostRows)});
+  }
+}
+
+// Calls `apply` with each run of those of `rows` that `keep` passes.
+template <typename Keep, typename Apply>
+void ForEachRun(RowRange rows, Keep keep, Apply apply) {
+  size_t start = rows.first;
+  for (size_t row = rows.first; row < rows.last; ++row) {
+    if (keep(row)) continue;
+    if (start < row) apply(RowRange{start, row});
+    start = row + 1;
+  }
+  if (start < rows.last) apply(RowRange{start, rows.last});
+}
+
+}  // namespace nearfield::server

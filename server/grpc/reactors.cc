@@ -1,0 +1,288 @@
+#include "server/grpc/reactors.h"
+
+#include <atomic>
+#include <list>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+#include "server/grpc/route.h"
+#include "server/grpc/server_call.h"
+
+namespace nearfield::server {
+namespace {
+
+// A Parse for `bytes`. gRPC lends a call's one request as const, but has no more use for it.
+auto Parser(CallGuard& guard, const Bytes& bytes) {
+  return [&](Message& request) { return guard.Read(const_cast<Bytes&>(bytes), request); };
+}
+
+void AnswerNow(ServerCall& call, CallGuard guard, Answer answer, const Bytes& request,
+               bool once_stored) {
+  const MessageOr message = answer(guard.context(), Parser(guard, request));
+  Bytes response;
+  if (message.ok()) {
+    response = Serialize(**message);
+    guard.OnSent(response.Length());
+  }
+  auto end = [answered = message.status(), response](ServerCall& ending, CallGuard& ended,
+                                                     absl::Status status) mutable {
+    status.Update(answered);
+    status.ok() ? ending.EndWith(response, ended.End(status)) : ending.End(ended.End(status));
+  };
+  // A world that is not found may have a drop that is not stored, and so could still come back.
+  const bool waits = once_stored && (message.ok() || absl::IsNotFound(message.status()));
+  if (!waits) return end(call, guard, absl::OkStatus());
+  const auto kept = std::make_shared<CallGuard>(std::move(guard));
+  kept->context().host.WhenStored(
+      kept->world(), [alive = call.shared_from_this(), kept,
+                      end](const absl::Status& stored) mutable { end(*alive, *kept, stored); });
+}
+
+// Carries a Reply. The next chunk is made only once the one before has gone, so a slow reader holds
+// little.
+class ReplyCarrier final : public Carrier, public Task {
+ public:
+  static Handler For(OpenReply open) {
+    return {[open](ServerCall& call, CallGuard guard, const Bytes* request) {
+      ReplyOr reply = open(guard.context(), Parser(guard, *request));
+      if (!reply.ok()) return call.End(guard.End(reply.status()));
+      const auto carrier =
+          std::make_shared<ReplyCarrier>(call, std::move(guard), *std::move(reply));
+      call.Attach(carrier);
+      carrier->Wake();
+    }};
+  }
+
+  ReplyCarrier(ServerCall& call, CallGuard guard, std::unique_ptr<Reply> reply)
+      : Task(reply->hosted()),
+        call_(call.shared_from_this()),
+        guard_(std::move(guard)),
+        reply_(std::move(reply)) {}
+
+ private:
+  void OnCancel() override {
+    cancelled_ = true;
+    Wake();
+  }
+
+  void OnWriteDone(bool ok) override {
+    if (!ok) cancelled_ = true;
+    writing_ = false;
+    Wake();
+  }
+
+  bool Step(WorkBudget& budget) override {
+    if (!reply_ || writing_) return true;
+    if (cancelled_ && reply_->may_stop()) return Fail(absl::CancelledError());
+    const absl::StatusOr<Reply::Progress> progress = reply_->Advance(budget);
+    if (!progress.ok()) return Fail(progress.status());
+    if (*progress == Reply::Progress::kWorking) return false;
+    if (*progress == Reply::Progress::kWaiting) return Wait();
+
+    Bytes message = Serialize(reply_->message());
+    if (const absl::Status held = guard_.HoldAnswer(message.Length()); !held.ok())
+      return Fail(held);
+    guard_.OnSent(message.Length());
+    if (*progress == Reply::Progress::kLastMessage) {
+      call_->EndWith(message, guard_.End(absl::OkStatus()));
+      return Release();
+    }
+    if (const absl::Status held = guard_.CheckClaim(); !held.ok()) return Fail(held);
+    chunk_.Swap(&message);
+    writing_ = true;
+    call_->Write(chunk_);
+    return true;
+  }
+
+  bool Wait() {
+    if (!std::exchange(attached_, true)) {
+      hosted().Attach(shared_from_this(), reply_->link());
+      return false;  // The tick may have come just before.
+    }
+    const absl::Status ended = hosted().ended();
+    return ended.ok() || Fail(ended);
+  }
+
+  bool Fail(const absl::Status& status) {
+    call_->End(guard_.End(status));
+    return Release();
+  }
+
+  bool Release() {
+    if (attached_) hosted().Detach(this, reply_->link());
+    reply_.reset();
+    return true;
+  }
+
+  const std::shared_ptr<ServerCall> call_;
+  CallGuard guard_;
+  std::unique_ptr<Reply> reply_;
+  Bytes chunk_;
+  bool attached_ = false;
+  std::atomic<bool> writing_ = false;
+  std::atomic<bool> cancelled_ = false;
+};
+
+// Carries a Session, which may hold it for longer than the call lasts.
+class SessionCarrier final : public Carrier,
+                             public Peer,
+                             public std::enable_shared_from_this<SessionCarrier> {
+ public:
+  static Handler For(OpenSession open) {
+    const auto serve = [open](ServerCall& call, CallGuard guard, const Bytes* request) {
+      const auto carrier = std::make_shared<SessionCarrier>(call, std::move(guard), open);
+      call.Attach(carrier);
+      request == nullptr ? carrier->Read() : carrier->Receive(*request);
+    };
+    return {serve, /*long_lived=*/true};
+  }
+
+  SessionCarrier(ServerCall& call, CallGuard guard, OpenSession open)
+      : call_(call.shared_from_this()), guard_(std::move(guard)), open_(open) {}
+
+  void Read() override {
+    const std::lock_guard lock(mutex_);
+    if (!end_) call_->Read(in_);
+  }
+
+  void Send(const Message& message) override {
+    Bytes bytes = Serialize(message);
+    const std::lock_guard lock(mutex_);
+    if (end_) return;
+    absl::Status allowed = guard_.CheckNotRevoked();
+    allowed.Update(guard_.CheckClaim());
+    if (!allowed.ok()) return EndLocked(std::move(allowed));
+    guard_.OnSent(bytes.Length());
+    backlog_ += bytes.Length() + kMessageOverhead;
+    outbox_.emplace_back().Swap(&bytes);
+    if (outbox_.size() == 1) WriteFirst();
+  }
+
+  bool IsBehind(size_t bytes) override {
+    const std::lock_guard lock(mutex_);
+    wake_when_sent_ |= backlog_ > bytes;
+    return backlog_ > bytes;
+  }
+
+  void End(absl::Status status) override {
+    const std::lock_guard lock(mutex_);
+    if (!end_) EndLocked(std::move(status));
+  }
+
+ private:
+  static constexpr size_t kMessageOverhead = 256;
+
+  void OnReadDone(bool ok) override {
+    if (ok) {
+      Bytes message;
+      message.Swap(&in_);
+      return Receive(message);
+    }
+    if (!session_) return End(absl::OkStatus());
+    session_->OnInputEnd();
+    session_->Wake();
+  }
+
+  // gRPC runs no reaction from within the calls that are made under the lock.
+  void OnWriteDone(bool ok) override {
+    std::unique_lock lock(mutex_);
+    backlog_ -= writing_bytes_ + kMessageOverhead;
+    outbox_.pop_front();
+    if (!ok) {
+      outbox_.clear();
+      if (!end_) end_ = absl::CancelledError();
+    }
+    if (!outbox_.empty()) return WriteFirst();
+    if (end_) return call_->End(guard_.End(*end_));
+    if (!std::exchange(wake_when_sent_, false)) return;
+    lock.unlock();
+    session_->Wake();
+  }
+
+  void OnCancel() override { End(absl::CancelledError()); }
+
+  void OnDone() override {
+    if (const auto session = std::move(session_)) {
+      session->OnClosed();
+      session->Wake();
+    }
+  }
+
+  void EndLocked(absl::Status status) {
+    end_ = std::move(status);
+    // A status that is sent too early can overtake the messages before it.
+    if (outbox_.empty()) call_->End(guard_.End(*end_));
+  }
+
+  void WriteFirst() {
+    writing_bytes_ = outbox_.front().Length();
+    call_->Write(outbox_.front());
+  }
+
+  void Receive(const Bytes& message) {
+    if (session_) {
+      // The session may ask for the next message before it returns.
+      const std::lock_guard alone(receiving_);
+      session_->OnMessage(Parser(guard_, message));
+      guard_.ReleaseRequest();
+    } else {
+      SessionOr session = open_(guard_.context(), Parser(guard_, message), shared_from_this());
+      guard_.ReleaseRequest();
+      if (!session.ok()) return End(session.status());
+      session_ = *std::move(session);
+      session_->Start();
+    }
+    session_->Wake();
+  }
+
+  const std::shared_ptr<ServerCall> call_;
+  CallGuard guard_;
+  const OpenSession open_;
+  std::shared_ptr<Session> session_;
+  Bytes in_;
+  std::mutex receiving_;
+
+  std::mutex mutex_;
+  std::list<Bytes> outbox_;  // The first is being written.
+  size_t writing_bytes_ = 0;
+  size_t backlog_ = 0;
+  bool wake_when_sent_ = false;
+  std::optional<absl::Status> end_;
+};
+
+template <typename AnyCall>
+AnyCall* Routed(AnyCall* call, CallGuard guard, const Bytes* request, Handler handler) {
+  Route(*call, std::move(guard), request, std::move(handler));
+  return call;
+}
+
+}  // namespace
+
+grpc::ServerUnaryReactor* React(CallGuard guard, Answer answer, const Bytes* request,
+                                Bytes* response, bool once_stored) {
+  const auto serve = [answer, once_stored](ServerCall& call, CallGuard admitted,
+                                           const Bytes* bytes) {
+    AnswerNow(call, std::move(admitted), answer, *bytes, once_stored);
+  };
+  return Routed(UnaryCall::Open(response), std::move(guard), request, {serve});
+}
+
+grpc::ServerUnaryReactor* React(CallGuard guard, OpenReply open, const Bytes* request,
+                                Bytes* response) {
+  return Routed(UnaryCall::Open(response), std::move(guard), request, ReplyCarrier::For(open));
+}
+
+grpc::ServerWriteReactor<Bytes>* React(CallGuard guard, OpenReply open, const Bytes* request) {
+  return Routed(ChunkedCall::Open(), std::move(guard), request, ReplyCarrier::For(open));
+}
+
+grpc::ServerBidiReactor<Bytes, Bytes>* React(CallGuard guard, OpenSession open) {
+  return Routed(DuplexCall::Open(), std::move(guard), nullptr, SessionCarrier::For(open));
+}
+
+grpc::ServerWriteReactor<Bytes>* React(CallGuard guard, OpenSession open, const Bytes* request) {
+  return Routed(ChunkedCall::Open(), std::move(guard), request, SessionCarrier::For(open));
+}
+
+}  // namespace nearfield::server

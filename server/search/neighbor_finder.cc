@@ -1,0 +1,121 @@
+#include "server/search/neighbor_finder.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "server/columns/row_order.h"
+
+namespace nearfield::server {
+namespace {
+
+constexpr size_t kFewestToSplit = 20;
+
+Box CentersOf(std::span<const Subject> subjects) {
+  Box centers = Box::At(subjects.front().center);
+  for (const Subject& subject : subjects) centers = centers.Including(subject.center);
+  return centers;
+}
+
+}  // namespace
+
+void NeighborFinder::Find(std::span<Subject> subjects, WorkBudget& budget) {
+  if (subjects.empty()) return;
+  return rule_.k > 0 ? FindNearest(subjects, budget) : FindWithin(subjects, budget);
+}
+
+void NeighborFinder::FindNearest(std::span<Subject> subjects, WorkBudget& budget) {
+  for (NearestRadius radius(rule_.k, rule_.radius, candidates_.spacing); !subjects.empty();) {
+    const Block& block = Gather(CentersOf(subjects), subjects.size(), radius.value(), budget);
+    size_t unfinished = 0;
+    for (const Subject& subject : subjects) {
+      const std::span<Row> found = WriteWithin(block, subject, radius.value());
+      const size_t others = candidates_.count - (candidates_.Has(subject.row) ? 1 : 0);
+      if (found.size() >= std::min<size_t>(rule_.k, others) || radius.at_limit()) {
+        lists_.Keep(subject.row, KeepNearest(found, subject));
+      } else {
+        subjects[unfinished++] = subject;
+      }
+    }
+    subjects = subjects.first(unfinished);
+    radius.Widen(block.size());
+  }
+}
+
+void NeighborFinder::FindWithin(std::span<const Subject> subjects, WorkBudget& budget) {
+  const Box centers = CentersOf(subjects);
+  const Block& block = Gather(centers, subjects.size(), rule_.radius, budget);
+  const Point size = centers.Size();
+  if (subjects.size() < kFewestToSplit || std::max(size.x, size.y) < rule_.radius) {
+    return ListEach(block, subjects);
+  }
+  // Each quarter of a group that is wide beside the radius can reach only about half of its block.
+  const Point middle = centers.Center();
+  std::array<Subject*, 4> ends;
+  for (size_t quarter = 0; quarter < ends.size(); ++quarter) {
+    if (quarters_[quarter].size() < subjects.size()) quarters_[quarter].resize(subjects.size());
+    ends[quarter] = quarters_[quarter].data();
+  }
+  for (const Subject& subject : subjects) {
+    *ends[size_t{subject.center.x > middle.x} + 2 * size_t{subject.center.y > middle.y}]++ =
+        subject;
+  }
+  for (size_t quarter = 0; quarter < ends.size(); ++quarter) {
+    const std::span<const Subject> some(quarters_[quarter].data(), ends[quarter]);
+    if (some.empty()) continue;
+    part_.Narrow(block, CentersOf(some));
+    ListEach(part_, some);
+  }
+}
+
+void NeighborFinder::ListEach(const Block& block, std::span<const Subject> subjects) {
+  for (const Subject& subject : subjects) {
+    const std::span<Row> found = WriteWithin(block, subject, rule_.radius);
+    lists_.Keep(subject.row,
+                rule_.order == Order::kDistance ? KeepNearest(found, subject) : found.size());
+  }
+}
+
+const Block& NeighborFinder::Gather(const Box& centers, size_t subjects, double radius,
+                                    WorkBudget& budget) {
+  gathered_.Gather(candidates_.grid, space_, centers, radius, cover_);
+  const size_t test_cost = rule_.k > 0 || rule_.order == Order::kDistance ? 16 : 1;
+  budget.Spend(200 + cover_.entity_count() + gathered_.size() * (12 + subjects * test_cost) / 6);
+  if (rule_.order != Order::kId || rule_.k > 0) return gathered_;
+
+  // With the block in order, so is every list that is picked from it.
+  order_.resize(gathered_.size());
+  const Row* const keys = gathered_.Line(CellColumn::kKey);
+  for (Slot slot = 0; slot < order_.size(); ++slot)
+    order_[slot] = uint64_t{keys[slot]} << 32 | slot;
+  SortWords(order_);
+  sorted_.Rearrange(gathered_, order_);
+  return sorted_;
+}
+
+// Into the lists' room.
+[[gnu::always_inline]] inline std::span<Row> NeighborFinder::WriteWithin(const Block& block,
+                                                                         const Subject& subject,
+                                                                         double radius) {
+  Row* const out = lists_.Room(block.size() + Block::kPadding);
+  const Block::Matches matches = block.Within(subject.center, subject.row, out);
+  if (matches.certain) return {out, matches.count};
+  const Circle circle = {subject.center, radius};
+  return {out, std::remove_if(out, out + matches.count, [&](Row row) {
+            return !circle.Holds(space_, candidates_.table.position(row));
+          })};
+}
+
+// Leaves them at the front, in the order of the rule, and returns how many they are.
+size_t NeighborFinder::KeepNearest(std::span<Row> rows, const Subject& subject) {
+  const Circle circle = {subject.center};
+  const size_t kept = space_.Visit([&](const auto& surface) {
+    return chooser_.KeepNearest(
+        rows, rule_.k == 0 ? rows.size() : rule_.k,
+        [&](Row row) { return circle.Rank(surface, candidates_.table.position(row)); },
+        std::less<>());
+  });
+  if (rule_.order == Order::kId) std::ranges::sort(rows.first(kept));
+  return kept;
+}
+
+}  // namespace nearfield::server

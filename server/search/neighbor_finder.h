@@ -1,0 +1,81 @@
+// Finds the neighbors of a few subjects that lie close together. What they can reach is gathered
+// into one block, and each is tested against that.
+//
+// Not thread-safe.
+
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "server/columns/entity_table.h"
+#include "server/index/block.h"
+#include "server/index/cover.h"
+#include "server/index/grid.h"
+#include "server/index/nearest.h"
+#include "server/index/space.h"
+#include "server/index/tag_filter.h"
+#include "server/limits/work_budget.h"
+#include "server/search/neighbor_lists.h"
+#include "server/search/queries.h"
+
+namespace nearfield::server {
+
+struct Subject {
+  Point center;
+  Row row;
+};
+
+class NeighborFinder {
+ public:
+  struct Rule {
+    double radius = kInfinity;
+    uint32_t k = 0;  // 0 keeps all.
+    Order order = Order::kNone;
+  };
+
+  // Those who may be neighbors. With a `k` or an order, their rows are in id order.
+  struct Candidates {
+    const EntityTable& table;
+    const Grid& grid;  // Keyed by row.
+    TagFilter filter;
+    size_t count;
+    double spacing;
+
+    bool Has(Row row) const {
+      return filter.PassesEverything() || filter.Passes(table[kTags][row]);
+    }
+  };
+
+  NeighborFinder(const Candidates& candidates, const Space& space, const Rule& rule,
+                 NeighborLists& lists)
+      : candidates_(candidates), space_(space), rule_(rule), lists_(lists) {}
+
+  // Adds a list for each of `subjects`, which it may reorder.
+  void Find(std::span<Subject> subjects, WorkBudget& budget);
+
+ private:
+  void FindNearest(std::span<Subject> subjects, WorkBudget& budget);
+  void FindWithin(std::span<const Subject> subjects, WorkBudget& budget);
+  void ListEach(const Block& block, std::span<const Subject> subjects);
+  const Block& Gather(const Box& centers, size_t subjects, double radius, WorkBudget& budget);
+  std::span<Row> WriteWithin(const Block& block, const Subject& subject, double radius);
+  size_t KeepNearest(std::span<Row> rows, const Subject& subject);
+
+  const Candidates candidates_;
+  const Space& space_;
+  const Rule rule_;
+  NeighborLists& lists_;
+
+  Cover cover_;
+  Block gathered_;
+  Block sorted_;
+  Block part_;
+  std::array<Buffer<Subject>, 4> quarters_;
+  NearestChooser chooser_;
+  Buffer<uint64_t> order_;
+};
+
+}  // namespace nearfield::server

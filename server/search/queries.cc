@@ -1,0 +1,45 @@
+#include "server/search/queries.h"
+
+#include "server/limits/checks.h"
+
+namespace nearfield::server {
+namespace {
+
+absl::Status CheckSize(std::string_view field, RangeColumn::Need need, size_t size, size_t rows) {
+  if (need == RangeColumn::kForEach) return CheckLength(field, size, rows);
+  if (size == rows || size == 1 || (size == 0 && need == RangeColumn::kOptional)) {
+    return absl::OkStatus();
+  }
+  return Invalid(field, " has ", size, " values for ", rows, rows == 1 ? " query" : " queries",
+                 "; give one for each, or one for all");
+}
+
+}  // namespace
+
+absl::Status CheckRange(const Range& range, const RangeUse& use) {
+  absl::Status status;
+  const auto require = [&](std::string_view name, double value, const Interval& legal) {
+    if (!legal.Holds(value)) status.Update(CheckValue(name, value, legal));
+  };
+  std::visit([&](const auto& typed) { typed.Check(use, require); }, range);
+  return status;
+}
+
+absl::Status CheckQueries(const QueryBatch& batch, std::string_view world, IdType id_type) {
+  const size_t rows = batch.size();
+  if (batch.around) NEARFIELD_TRY(CheckIds(*batch.around, world, id_type));
+  for (const RangeColumn& column : batch.columns) {
+    NEARFIELD_TRY(CheckSize(column.name, column.need, column.size(), rows));
+  }
+  NEARFIELD_TRY(CheckSize("any_tags", RangeColumn::kOptional, batch.any_tags.values.size(), rows));
+  NEARFIELD_TRY(CheckSize("all_tags", RangeColumn::kOptional, batch.all_tags.values.size(), rows));
+  NEARFIELD_TRY(CheckSize("no_tags", RangeColumn::kOptional, batch.no_tags.values.size(), rows));
+  const RangeUse use = {batch.around.has_value(), batch.form.needs_center()};
+  for (size_t row = 0; row < rows; ++row) {
+    const absl::Status status = CheckRange(batch.RangeAt(row), use);
+    if (!status.ok()) return Invalid("row ", row, ": ", status.message());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace nearfield::server

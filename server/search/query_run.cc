@@ -1,0 +1,44 @@
+#include "server/search/query_run.h"
+
+#include "server/limits/checks.h"
+
+namespace nearfield::server {
+
+absl::Status QueryRun::Advance(const Reading& reading, WorkBudget& budget, size_t enough_bytes) {
+  constexpr size_t kLookUpCost = 50;
+  const auto entered = reading.Enter();
+  while (!done() && !budget.spent() && bytes() < enough_bytes) {
+    const Found found =
+        reading.Search(batch_[next()], batch_.form, allowed_bytes_, budget, answers_.rows);
+    switch (found.result) {
+      case Found::Result::kOverBudget:
+        budget.Exhaust();
+        return absl::OkStatus();
+      case Found::Result::kTooLarge:
+        if (found.bytes > max_bytes_) {
+          return AnswerTooLarge(Size(found.bytes), max_bytes_,
+                                "ask for a count or a smaller range");
+        }
+        allowed_bytes_ = std::min(max_bytes_, found.bytes + found.bytes / 8);
+        // The search needs as much again for its hits, and for putting them in order.
+        NEARFIELD_TRY(charge_.AtLeast(2 * allowed_bytes_));
+        break;
+      case Found::Result::kUnknownCenter:
+        budget.Spend(kLookUpCost);
+        answers_.unknown_centers.push_back(next());
+        [[fallthrough]];
+      case Found::Result::kAnswered:
+        answers_.counts.push_back(found.count);
+    }
+  }
+  return charge_.AtLeast(bytes());
+}
+
+void QueryRun::ClearAnswers() {
+  answers_.first_query = next();
+  answers_.counts.clear();
+  answers_.unknown_centers.clear();
+  answers_.rows.Truncate(0);
+}
+
+}  // namespace nearfield::server

@@ -1,0 +1,79 @@
+// What a read looks at: a live world, or the sorted, indexed snapshot of one tick.
+//
+// Thread-safe, and cheap to copy.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <shared_mutex>
+#include <utility>
+
+#include "server/entities/population.h"
+#include "server/search/searcher.h"
+#include "server/search/snapshot.h"
+
+namespace nearfield::server {
+
+class Reading {
+ public:
+  explicit Reading(std::shared_ptr<const Population> live) : live_(std::move(live)) {}
+  Reading(std::shared_ptr<const Snapshot> snapshot, uint64_t tick)
+      : snapshot_(std::move(snapshot)), tick_(tick) {}
+
+  std::optional<uint64_t> tick() const { return tick_; }
+
+  // While this stays the same, so does every answer. Read it before what it stands for.
+  uint64_t version() const { return live_ ? live_->changes() : snapshot_->version(); }
+
+  // Hold what this returns, for a slice at most, to call Search, Has and Get.
+  std::shared_lock<Gate> Enter() const {
+    return live_ ? std::shared_lock(live_->gate()) : std::shared_lock<Gate>();
+  }
+
+  Found Search(const Query& query, const AnswerForm& form, size_t max_bytes, WorkBudget& budget,
+               EntityTable& table) const {
+    (live_ ? live_->scales() : snapshot_->scales()).Sample(query.range, size());
+    Searcher& searcher = Searcher::ForThisThread();
+    return live_ ? searcher.Search(*live_, query, form, max_bytes, budget, table)
+                 : searcher.Search(*snapshot_, query, form, max_bytes, budget, table);
+  }
+
+  bool Has(Id id) const {
+    return live_ ? live_->OwnerOf(id).has_value() : snapshot_->Find(id).has_value();
+  }
+
+  // Appends the entity's row, if there is such an entity.
+  bool Get(Id id, const Columns& columns, EntityTable& table) const {
+    if (live_) return live_->Get(id, columns, table);
+    const std::optional<Row> row = snapshot_->Find(id);
+    if (row) table.AppendRows(snapshot_->table(), {&*row, 1}, columns);
+    return row.has_value();
+  }
+
+  size_t size() const { return live_ ? live_->size() : snapshot_->size(); }
+
+  // About what Freeze takes. A tick has its snapshot already.
+  size_t BytesToFreeze(const Snapshot::Contents& contents) const {
+    return live_ ? Snapshot::BytesFor(*live_, contents) : 0;
+  }
+
+  // A snapshot with at least `contents`, or null if making it would overrun a strict budget.
+  std::shared_ptr<const Snapshot> Freeze(const Snapshot::Contents& contents,
+                                         WorkBudget& budget) const {
+    constexpr size_t kEntityCost = 40;
+    const size_t work = size() * kEntityCost;
+    if (!budget.Allows(work)) return nullptr;
+    budget.Spend(work);
+    return live_ ? std::make_shared<Snapshot>(*live_, contents) : snapshot_;
+  }
+
+ private:
+  std::shared_ptr<const Population> live_;
+  std::shared_ptr<const Snapshot> snapshot_;
+  std::optional<uint64_t> tick_;
+};
+
+}  // namespace nearfield::server

@@ -1,0 +1,52 @@
+// A copy of a world's entities at one moment: a table, and a grid whose keys are the table's rows.
+//
+//   Snapshot snapshot(population, {.columns = {.position = true}, .indexed = true});
+//
+// Immutable, so any number of threads may read it with no lock, for as long as they like.
+
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+
+#include "server/columns/entity_table.h"
+#include "server/entities/population.h"
+#include "server/index/grid.h"
+#include "server/index/space.h"
+
+namespace nearfield::server {
+
+class Snapshot {
+ public:
+  struct Contents {
+    Columns columns;
+    bool sorted = false;   // The rows are in id order.
+    bool indexed = false;  // It has a grid, with the positions and any tags among `columns`.
+  };
+
+  // Holds the population's gate exclusively while it copies, but not while it sorts or indexes.
+  Snapshot(const Population& population, const Contents& contents);
+
+  // About the most that making one takes.
+  static size_t BytesFor(const Population& population, const Contents& contents);
+
+  const EntityTable& table() const { return table_; }
+  size_t size() const { return table_.size(); }
+  uint64_t version() const { return version_; }
+  const Space& space() const { return space_; }
+  const Grid& grid() const { return *grid_; }
+  Scales& scales() const { return *scales_; }  // The population's.
+
+  // In a sorted snapshot.
+  std::optional<Row> Find(Id id) const;
+
+ private:
+  const Space space_;
+  const uint64_t version_;
+  const std::shared_ptr<Scales> scales_;
+  EntityTable table_;
+  std::optional<Grid> grid_;
+};
+
+}  // namespace nearfield::server

@@ -1,0 +1,115 @@
+// The two things that a Searcher can search: a live population, and a sorted, indexed snapshot.
+// They have the same methods, and differ in what they lock and in what a key means.
+
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+
+#include "server/entities/population.h"
+#include "server/entities/stored_entity.h"
+#include "server/index/cover.h"
+#include "server/index/scan.h"
+#include "server/search/snapshot.h"
+
+namespace nearfield::server {
+
+// The entity that a query is around.
+struct Center {
+  Key key;
+  Point point;
+};
+
+// The gate must be held.
+class LiveSource {
+ public:
+  explicit LiveSource(const Population& population) : population_(population) {}
+
+  const Space& space() const { return population_.space(); }
+  double spacing() const { return population_.scales().spacing(); }
+  bool keys_are_ids() const { return population_.ids().type() == IdType::kInt; }
+
+  // Keeps the entity in its cell until Hold has locked the cells around it, that one among them.
+  std::optional<Center> Pin(Id id) {
+    pin_.emplace(population_.ids(), id, IdTable::Hash(id));
+    if (pin_->found()) {
+      pinned_at_ = Population::PositionOf(*pin_);
+      return Center{pin_->key(), pinned_at_.Center()};
+    }
+    pin_.reset();
+    return std::nullopt;
+  }
+
+  Cover::Result Hold(Cover& cover, const Region& region, size_t tile_limit) {
+    Cover::Result result = cover.Lock(population_.grid(), region, tile_limit);
+    if (!pin_) return result;
+    // A move within a cell needs no stripe, so the pin did not stop one.
+    if (result == Cover::Result::kLocked &&
+        pin_->location().cell().position(pin_->FindSlot()) != pinned_at_) {
+      cover.Unlock();
+      result = Cover::Result::kRaced;
+    }
+    pin_.reset();
+    return result;
+  }
+
+  bool Less(Key a, Key b) const { return population_.ids().IdOf(a) < population_.ids().IdOf(b); }
+
+  size_t TextBytes(Cells cells, Hit hit, const Columns& columns) const {
+    return population_.ids().IdOf(KeyOf(hit, cells)).text.size() +
+           (columns.data ? StoredData(CellOf(hit, cells), SlotOf(hit)).view().size() : 0);
+  }
+
+  void Append(Cells cells, std::span<const Hit> hits, const Columns& columns,
+              EntityTable& table) const {
+    AppendEntities(cells, hits, population_.ids(), columns, table);
+  }
+
+ private:
+  const Population& population_;
+  std::optional<IdTable::Hold> pin_;
+  Box pinned_at_;
+};
+
+class SnapshotSource {
+ public:
+  // `rows` is scratch space.
+  SnapshotSource(const Snapshot& snapshot, Buffer<Row>& rows) : snapshot_(snapshot), rows_(rows) {}
+
+  const Space& space() const { return snapshot_.space(); }
+  double spacing() const { return snapshot_.scales().spacing(); }
+  bool keys_are_ids() const { return false; }
+
+  std::optional<Center> Pin(Id id) const {
+    const std::optional<Row> row = snapshot_.Find(id);
+    if (!row) return std::nullopt;
+    return Center{*row, snapshot_.table().position(*row).Center()};
+  }
+
+  Cover::Result Hold(Cover& cover, const Region& region, size_t /*tile_limit*/) const {
+    cover.Find(snapshot_.grid(), region);
+    return Cover::Result::kLocked;
+  }
+
+  bool Less(Key a, Key b) const { return a < b; }
+
+  size_t TextBytes(Cells cells, Hit hit, const Columns& columns) const {
+    const Key row = KeyOf(hit, cells);
+    return snapshot_.table().ids[row].text.size() +
+           (columns.data ? snapshot_.table().data[row].size() : 0);
+  }
+
+  void Append(Cells cells, std::span<const Hit> hits, const Columns& columns,
+              EntityTable& table) const {
+    rows_.resize(hits.size());
+    for (size_t i = 0; i < hits.size(); ++i) rows_[i] = static_cast<Row>(KeyOf(hits[i], cells));
+    table.AppendRows(snapshot_.table(), rows_, columns);
+  }
+
+ private:
+  const Snapshot& snapshot_;
+  Buffer<Row>& rows_;
+};
+
+}  // namespace nearfield::server

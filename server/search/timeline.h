@@ -1,0 +1,73 @@
+// The published ticks of a stepped world: the latest, and those that readers are waiting for.
+//
+// Thread-safe.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "server/search/reading.h"
+
+namespace nearfield::server {
+
+struct Tick {
+  uint64_t number = 0;
+  uint64_t checksum = 0;
+  std::vector<std::string> stragglers;
+};
+
+struct TickChoice {
+  uint64_t tick = 0;
+  bool exactly = false;
+};
+
+// A claim on a tick. It gets that tick as it is published, however many follow before it is looked
+// at.
+class Reservation {
+ public:
+  explicit Reservation(uint64_t tick) : tick_(tick) {}
+
+  std::optional<Reading> Get() const {
+    const std::lock_guard lock(mutex_);
+    return reading_;
+  }
+
+ private:
+  friend class Timeline;
+
+  const uint64_t tick_;
+  mutable std::mutex mutex_;
+  std::optional<Reading> reading_;
+};
+
+class Timeline {
+ public:
+  // Starts at tick 0, with `empty`.
+  explicit Timeline(std::shared_ptr<const Snapshot> empty) : snapshot_(std::move(empty)) {}
+
+  Tick tick() const;
+  std::shared_ptr<const Snapshot> snapshot() const;
+  Reading Read() const;
+
+  absl::StatusOr<std::shared_ptr<Reservation>> Reserve(TickChoice choice);
+
+  void Publish(const Tick& tick, std::shared_ptr<const Snapshot> snapshot);
+
+ private:
+  void Serve();
+
+  mutable std::mutex mutex_;
+  Tick tick_;
+  std::shared_ptr<const Snapshot> snapshot_;
+  std::vector<std::weak_ptr<Reservation>> waiting_;
+  size_t waiting_when_served_ = 0;
+};
+
+}  // namespace nearfield::server

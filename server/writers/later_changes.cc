@@ -1,0 +1,120 @@
+#include "server/writers/later_changes.h"
+
+#include <algorithm>
+#include <utility>
+#include <variant>
+
+#include "absl/container/flat_hash_set.h"
+
+namespace nearfield::server {
+namespace {
+
+// A part is one of these, or a column's tag. They are saved.
+constexpr char kRemoval = '-';
+constexpr char kData = '*';
+
+std::string KeyOf(char part, Id id) {
+  std::string key(1, part);
+  if (id.is_string()) return key.append(id.text);
+  return key.append(reinterpret_cast<const char*>(&id.integer), sizeof(id.integer));
+}
+
+// Only an entity's owner hands it over, so there is no other writer's handover to undo.
+std::string PartsChangedBy(const Group& group) {
+  if (std::holds_alternative<Remove>(group)) return {kRemoval};
+  const auto* put = std::get_if<Put>(&group);
+  if (put == nullptr) return {};
+  std::string parts = put->has_position() ? std::string{kX.tag} : "";
+  for (const Column& column : kAttributes) {
+    if (!put->numbers[column].empty()) parts += column.tag;
+  }
+  return put->data ? parts + kData : parts;
+}
+
+std::string PartsUndoneBy(const Group& group) {
+  if (!std::holds_alternative<Remove>(group)) return PartsChangedBy(group) + kRemoval;
+  std::string parts = {kX.tag, kData};
+  for (const Column& column : kAttributes) {
+    if (column.Is(Column::kSent)) parts += column.tag;
+  }
+  return parts;
+}
+
+}  // namespace
+
+void LaterChanges::Restore(const Entries& entries, uint64_t first_order) {
+  const std::lock_guard lock(mutex_);
+  first_order_ = first_order;
+  for (size_t row = 0; row < entries.orders.size(); ++row) {
+    orders_[std::string(entries.keys[row])] = entries.orders[row];
+  }
+}
+
+LaterChanges::Entries LaterChanges::Take(bool all) {
+  const std::lock_guard lock(mutex_);
+  Entries entries = std::exchange(unsaved_, {});
+  if (!all) return entries;
+  entries = {};
+  for (const auto& [key, order] : orders_) {
+    entries.keys.Add(key);
+    entries.orders.push_back(order);
+  }
+  return entries;
+}
+
+void LaterChanges::Apply(const Group& group, RowRange rows, uint64_t order, Outcome& outcome,
+                         absl::FunctionRef<void(RowRange)> apply) {
+  const IdColumn& ids = IdsOf(group);
+  const std::string undone = order < first_order_ ? PartsUndoneBy(group) : "";
+  const auto lists = {std::pair{&outcome.absent, outcome.absent.size()},
+                      std::pair{&outcome.refused, outcome.refused.size()},
+                      std::pair{&outcome.superseded, outcome.superseded.size()}};
+
+  const std::lock_guard lock(mutex_);
+  const auto stands = [&](size_t row) {
+    if (!IsSuperseded(ids[row], undone, order)) return true;
+    outcome.superseded.Add(ids[row]);
+    return false;
+  };
+  ForEachRun(rows, stands, apply);
+
+  absl::flat_hash_set<Id> skipped;
+  for (const auto& [list, first] : lists) {
+    for (size_t row = first; row < list->size(); ++row) skipped.insert((*list)[row]);
+  }
+  const std::string changed = PartsChangedBy(group);
+  for (size_t row = rows.first; row < rows.last; ++row) {
+    if (!skipped.contains(ids[row])) Note(ids[row], changed, order);
+  }
+}
+
+size_t LaterChanges::size() const {
+  const std::lock_guard lock(mutex_);
+  return orders_.size();
+}
+
+void LaterChanges::Clear() {
+  const std::lock_guard lock(mutex_);
+  orders_ = {};
+  unsaved_ = {};
+}
+
+bool LaterChanges::IsSuperseded(Id id, std::string_view parts, uint64_t order) const {
+  return std::ranges::any_of(parts, [&](char part) {
+    const auto found = orders_.find(KeyOf(part, id));
+    return found != orders_.end() && found->second > order;
+  });
+}
+
+void LaterChanges::Note(Id id, std::string_view parts, uint64_t order) {
+  for (const char part : parts) {
+    auto& [key, last] = *orders_.try_emplace(KeyOf(part, id), 0).first;
+    // One new batch already supersedes all the old ones, so each entry is saved about once.
+    if (last >= std::min(order, first_order_)) continue;
+    last = order;
+    unsaved_.keys.Add(key);
+    unsaved_.orders.push_back(order);
+  }
+}
+
+}  // namespace nearfield::server

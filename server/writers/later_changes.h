@@ -1,0 +1,55 @@
+// What has changed since a reload, kept for as long as some writer may yet resend batches from
+// before it. Rows of those batches that would undo a later change are skipped.
+//
+// Thread-safe. Its mutex comes after the ownership mutex, and before the population's locks.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "server/columns/strings.h"
+#include "server/entities/batch.h"
+#include "server/entities/population.h"
+#include "server/index/buffer.h"
+
+namespace nearfield::server {
+
+class LaterChanges {
+ public:
+  // A key is a byte that says which part of an entity changed, and the entity's id. Its order is
+  // that of the last batch to change it.
+  struct Entries {
+    Strings keys;
+    Buffer<uint64_t> orders;
+  };
+
+  // Batches from `first_order` on are new since the reload.
+  void Restore(const Entries& entries, uint64_t first_order);
+
+  // What a save should hold: with `all`, every entry, and otherwise those since the last call.
+  Entries Take(bool all);
+
+  // For rows of the batch numbered `order`: lists in `outcome` those that are superseded, calls
+  // `apply` with each run of the others, and notes what that changed.
+  void Apply(const Group& group, RowRange rows, uint64_t order, Outcome& outcome,
+             absl::FunctionRef<void(RowRange)> apply);
+
+  size_t size() const;
+  void Clear();
+
+ private:
+  bool IsSuperseded(Id id, std::string_view parts, uint64_t order) const;
+  void Note(Id id, std::string_view parts, uint64_t order);
+
+  mutable std::mutex mutex_;
+  uint64_t first_order_ = 0;
+  absl::flat_hash_map<std::string, uint64_t> orders_;
+  Entries unsaved_;
+};
+
+}  // namespace nearfield::server

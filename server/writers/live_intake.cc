@@ -1,0 +1,108 @@
+#include "server/writers/live_intake.h"
+
+#include <algorithm>
+
+#include "server/limits/checks.h"
+
+namespace nearfield::server {
+
+void LiveIntake::OnRestored(absl::Time now) {
+  for (const auto& [name, writer] : roster().writers()) {
+    if (writer->awaited || writer->late) roster().recovery().Add(*writer, !writer->awaited);
+  }
+  TrimLaterChanges(now);
+  SettleLapses(now);
+  // Nobody should see what expired while the server was down.
+  WorkBudget budget = WorkBudget::Unlimited();
+  upkeep().Run(now, budget);
+}
+
+uint64_t LiveIntake::OnOpen(Writer& writer, const Opening& opening, absl::Time now) {
+  std::vector<uint64_t> resent;
+  for (size_t index = writer.marks.received - opening.stored; index < opening.orders.size();
+       ++index) {
+    resent.push_back(std::min(opening.orders[index], roster().first_order() - 1));
+  }
+  roster().recovery().Resume(writer, resent, now);
+  // Before it is acked anything, the store must say that a reload is to wait for it.
+  if (writer.awaited_from == 0) writer.awaited_from = roster().saves().SaveSoon();
+  return writer.awaited_from;
+}
+
+// A batch waits while a save takes its copy, for its turn after a reload, and until the handovers
+// that it builds on are stored.
+bool LiveIntake::HoldsBack(const std::shared_ptr<Writer>& writer, const Batch& batch) {
+  SaveSchedule& saves = roster().saves();
+  if (saves.HoldsBack(writer->link) || roster().recovery().HoldsBack(*writer)) return true;
+  if (writer->orders.size() >= kMostUnstored) {
+    saves.StoreSoon(writer);
+  } else if (!roster().AwaitsHandover(*writer, batch)) {
+    return false;
+  }
+  saves.WakeAfterSave(writer->link);
+  return true;
+}
+
+absl::Status LiveIntake::Check(const Writer& /*writer*/, const Submission& submission,
+                               size_t /*max_tick_bytes*/) const {
+  if (submission.commit_tick == 0) return absl::OkStatus();
+  return Invalid("the world is not stepped, so it has no ticks to commit");
+}
+
+std::optional<RunningBatch> LiveIntake::Take(const std::shared_ptr<Writer>& writer,
+                                             Submission& submission, absl::Time /*now*/) {
+  const Recovery& recovery = roster().recovery();
+  const std::optional<uint64_t> first_had = recovery.NextOrder(*writer);
+  const uint64_t order = first_had ? *first_had : roster().NewOrder();
+  if (!writer->name.empty() && roster().saves().enabled()) writer->orders.push_back(order);
+  return RunningBatch(*this, writer, submission, recovery.empty() ? nullptr : &later_changes_,
+                      order);
+}
+
+// A lapse takes effect once it is stored, or a crash could put it after batches that were acked
+// later. It does not wait for a disk that is failing.
+absl::Time LiveIntake::Due() const {
+  return roster().HasLapses(/*once_stored=*/true) ? absl::InfinitePast() : absl::InfiniteFuture();
+}
+
+bool LiveIntake::Settle(absl::Time now) {
+  if (const std::lock_guard lock(roster().mutex()); roster().Review(now)) {
+    roster().saves().SaveSoon();
+  }
+  SettleLapses(now);
+  TrimLaterChanges(now);
+  return false;
+}
+
+void LiveIntake::SettleLapses(absl::Time now) {
+  std::unique_lock lock(roster().mutex());
+  const std::vector<Lapse> lapses = roster().TakeLapses(/*once_stored=*/true);
+  if (lapses.empty()) return;
+  roster().saves().NoteChange(now);
+  const bool noted = !roster().recovery().empty();
+  const uint64_t order = roster().NewOrder();
+  lock.unlock();
+
+  std::vector<Edit> edits =
+      ApplyLapses(lapses, now, [&](const Group& group, RowRange rows, Owner to, Edit& edit) {
+        const auto apply = [&](RowRange run) { population().Apply(group, run, to, edit); };
+        noted ? later_changes_.Apply(group, rows, order, edit.outcome, apply) : apply(rows);
+      });
+  lock.lock();
+  for (Edit& edit : edits) roster().PostTransfers(edit);
+}
+
+void LiveIntake::TrimLaterChanges(absl::Time now) {
+  // Beyond each part of each entity, only the ids removed can pile up.
+  constexpr size_t kMostRemoved = 1'000'000;
+  const size_t count = later_changes_.size();
+  std::unique_lock lock(roster().mutex());
+  if (count > kAttributes.size() * population().size() + kMostRemoved) {
+    roster().DismissLateWriters(now);
+  }
+  if (count == 0 || !roster().recovery().empty()) return;
+  lock.unlock();
+  later_changes_.Clear();
+}
+
+}  // namespace nearfield::server

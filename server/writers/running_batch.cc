@@ -1,0 +1,95 @@
+#include "server/writers/running_batch.h"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+#include <variant>
+
+#include "server/writers/intake.h"
+
+namespace nearfield::server {
+namespace {
+
+// In the units of WorkBudget.
+constexpr size_t kCostOfRow = 50;
+
+// A writer spends up to this many times its own work on upkeep that cannot wait.
+constexpr size_t kHelpFactor = 8;
+
+bool PassesOwnership(const Group& group) {
+  const auto* remove = std::get_if<Remove>(&group);
+  return remove != nullptr ? remove->force : std::holds_alternative<Handover>(group);
+}
+
+}  // namespace
+
+RunningBatch::RunningBatch(Intake& intake, std::shared_ptr<Writer> writer, Submission& submission,
+                           LaterChanges* later_changes, uint64_t order)
+    : intake_(&intake),
+      writer_(std::move(writer)),
+      submission_(&submission),
+      later_changes_(later_changes),
+      order_(order),
+      edit_{.author = writer_->owner} {
+  writer_->running = true;
+  intake.roster().saves().BeginBatch();
+}
+
+bool RunningBatch::Run(absl::Time now, WorkBudget& budget) {
+  const std::vector<Group>& groups = submission_->batch.groups;
+  edit_.now = now;
+  while (group_ < groups.size()) {
+    if (budget.spent()) return false;
+    const size_t work = (ApplySome(groups[group_]) + 1) * kCostOfRow;
+    budget.Spend(work);
+    if (budget.strict()) continue;
+    WorkBudget help(work * kHelpFactor);
+    intake_->upkeep().Help(now, help);
+    if (help.spent()) budget.Spend(work * kHelpFactor);
+  }
+  return true;
+}
+
+// Returns how many rows it applied.
+size_t RunningBatch::ApplySome(const Group& group) {
+  const size_t size = IdsOf(group).size();
+  const RowRange rows = {row_, std::min(size, row_ + Population::kMostRows)};
+  row_ = rows.last == size ? 0 : rows.last;
+  if (row_ == 0) ++group_;
+
+  Roster& roster = intake_->roster();
+  std::unique_lock owning(intake_->ownership(), std::defer_lock);
+  if (PassesOwnership(group)) owning.lock();
+  std::optional<Owner> to;
+  if (const auto* handover = std::get_if<Handover>(&group)) {
+    const std::lock_guard lock(roster.mutex());
+    to = roster.Recipient(handover->to);
+  }
+  const auto apply = [&](RowRange run) { intake_->population().Apply(group, run, to, edit_); };
+  later_changes_ == nullptr ? apply(rows)
+                            : later_changes_->Apply(group, rows, order_, edit_.outcome, apply);
+  if (owning) {
+    const std::lock_guard lock(roster.mutex());
+    roster.PostTransfers(edit_);
+  }
+  return rows.size();
+}
+
+void RunningBatch::Finish() {
+  Roster& roster = intake_->roster();
+  writer_->running = false;
+  writer_->marks.applied = submission_->sequence;
+  roster.saves().EndBatch(writer_, edit_.now);
+  roster.recovery().EndBatch(*writer_, edit_.now);
+  if (edit_.outcome.empty()) return;
+
+  // Were a removal told and then lost in a crash, another writer could be told that it had removed
+  // the same entity.
+  const bool held = !edit_.outcome.removed.empty() && !submission_->tell_at_once;
+  auto notice = std::make_shared<Notice>(Notice{submission_->sequence, std::move(edit_.outcome)});
+  if (!held) return writer_->mailbox.Post(std::move(notice), writer_->marks);
+  submission_->store_now = true;
+  roster.PostOnceStored(writer_, std::move(notice));
+}
+
+}  // namespace nearfield::server

@@ -1,0 +1,62 @@
+// A batch that is being applied to a live world, a slice at a time. Once begun, it must be run to
+// its end and finished.
+//
+// Not thread-safe, though any number may run on one world at once.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "absl/time/time.h"
+#include "server/entities/population.h"
+#include "server/limits/work_budget.h"
+#include "server/writers/later_changes.h"
+#include "server/writers/writer.h"
+
+namespace nearfield::server {
+
+class Intake;
+
+// One message of an update stream.
+struct Submission {
+  uint64_t sequence = 0;  // 0 with no batch.
+  Batch batch;            // It has been checked.
+  uint64_t commit_tick = 0;
+  uint64_t heard = 0;
+  bool close = false;
+  bool store_now = false;
+  // Who removed an entity is told without waiting until that is stored.
+  bool tell_at_once = false;
+
+  bool has_batch() const { return sequence != 0 || !batch.groups.empty() || commit_tick != 0; }
+};
+
+class RunningBatch {
+ public:
+  // Needs the roster's mutex. `submission` must outlive it. Unless `later_changes` is null, its
+  // rows go through those as batch number `order`.
+  RunningBatch(Intake& intake, std::shared_ptr<Writer> writer, Submission& submission,
+               LaterChanges* later_changes, uint64_t order);
+
+  // Returns whether it is at its end.
+  bool Run(absl::Time now, WorkBudget& budget);
+
+  // Needs the roster's mutex.
+  void Finish();
+
+ private:
+  size_t ApplySome(const Group& group);
+
+  Intake* intake_;
+  std::shared_ptr<Writer> writer_;
+  Submission* submission_;
+  LaterChanges* later_changes_;
+  uint64_t order_;
+  Edit edit_;
+  size_t group_ = 0;
+  size_t row_ = 0;
+};
+
+}  // namespace nearfield::server

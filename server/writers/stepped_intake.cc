@@ -1,0 +1,121 @@
+#include "server/writers/stepped_intake.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "server/columns/checksum.h"
+#include "server/writers/publication.h"
+
+namespace nearfield::server {
+
+std::shared_ptr<const Snapshot> SteppedIntake::SnapshotOf(const Population& population) {
+  Columns columns = Columns::With(Column::kSent);
+  columns.owner = true;
+  return std::make_shared<Snapshot>(population, Snapshot::Contents{columns, true, true});
+}
+
+void SteppedIntake::Describe(const Writer& writer, Opened& opened) const {
+  opened.open_tick = barrier().open_tick();
+  opened.committed = barrier().HasCommitted(writer);
+}
+
+bool SteppedIntake::HoldsBack(const std::shared_ptr<Writer>& writer, const Batch& /*batch*/) {
+  return barrier().HasCommitted(*writer);
+}
+
+absl::Status SteppedIntake::Check(const Writer& writer, const Submission& submission,
+                                  size_t max_tick_bytes) const {
+  return barrier().Check(writer, submission.batch, submission.commit_tick, max_tick_bytes);
+}
+
+std::optional<RunningBatch> SteppedIntake::Take(const std::shared_ptr<Writer>& writer,
+                                                Submission& submission, absl::Time now) {
+  barrier().Hold(writer, std::exchange(submission.batch, {}));
+  if (submission.commit_tick != 0 && !barrier().Commit(writer, submission.commit_tick, now)) {
+    writer->marks.applied = submission.sequence;
+    roster().saves().StoreSoon(writer);
+    roster().Post(*writer, std::make_shared<Notice>(Notice{.missed_tick = submission.commit_tick}));
+  }
+  return std::nullopt;
+}
+
+// No tick closes while the one before is being stored.
+absl::Time SteppedIntake::Due() const {
+  if (roster().saves().saving()) return absl::InfiniteFuture();
+  return barrier().Due(/*anyway=*/roster().HasLapses(/*once_stored=*/false));
+}
+
+Tick SteppedIntake::TickToSave() const {
+  return unpublished_ ? unpublished_->first : timeline_.tick();
+}
+
+bool SteppedIntake::Settle(absl::Time now) {
+  std::unique_lock lock(roster().mutex());
+  roster().Review(now);
+  if (Due() > now) return false;
+  const ClosedTick closed = barrier().Close();
+  lock.unlock();
+
+  std::vector<Edit> edits = Apply(closed, now);
+  std::shared_ptr<const Snapshot> snapshot = SnapshotOf(population());
+  const Tick tick = {closed.number, Checksum(snapshot->table()), closed.stragglers};
+  SaveSchedule& saves = roster().saves();
+  // Before the acks, since a query sent after one must see the tick.
+  if (!saves.enabled()) timeline_.Publish(tick, snapshot);
+  lock.lock();
+  Announce(tick, closed, std::move(edits));
+  if (!saves.enabled()) return true;
+  unpublished_ = {tick, std::move(snapshot)};
+  saves.NoteChange(now);
+  saves.SaveSoon();
+  return false;
+}
+
+bool SteppedIntake::OnStored() {
+  std::unique_lock lock(roster().mutex());
+  auto tick = std::exchange(unpublished_, std::nullopt);
+  lock.unlock();
+  if (tick) timeline_.Publish(tick->first, std::move(tick->second));
+  return tick.has_value();
+}
+
+std::vector<Edit> SteppedIntake::Apply(const ClosedTick& closed, absl::Time now) {
+  const auto recipient = [&](std::string_view name) {
+    const std::lock_guard lock(roster().mutex());
+    return roster().Recipient(name);
+  };
+  std::vector<Edit> edits = ApplyTick(closed.contributions, recipient, now, population(), upkeep());
+
+  std::unique_lock lock(roster().mutex());
+  const std::vector<Lapse> lapses = roster().TakeLapses(/*once_stored=*/false);
+  lock.unlock();
+  const auto apply = [&](const Group& group, RowRange rows, Owner to, Edit& edit) {
+    population().Apply(group, rows, to, edit);
+  };
+  std::ranges::move(ApplyLapses(lapses, now, apply), std::back_inserter(edits));
+  WorkBudget budget = WorkBudget::Unlimited();
+  upkeep().Run(now, budget);
+  return edits;
+}
+
+// Needs the roster's mutex. `edits` has one for each contribution, and then those of lapses.
+void SteppedIntake::Announce(const Tick& tick, const ClosedTick& closed, std::vector<Edit> edits) {
+  const auto published = std::make_shared<const Tick>(tick);
+  // First, so that whoever has heard of the tick knows what it owns in it.
+  for (Edit& edit : edits) roster().PostTransfers(edit);
+  roster().PostWaitingTransfers();
+  for (size_t part = 0; part < closed.contributions.size(); ++part) {
+    const Contribution& contribution = closed.contributions[part];
+    Writer& writer = *contribution.writer;
+    const uint64_t sequence =
+        contribution.generation == writer.generation ? contribution.sequence : 0;
+    writer.marks.applied = std::max(writer.marks.applied, sequence);
+    const auto notice = std::make_shared<Notice>(Notice{.outcome_sequence = sequence,
+                                                        .outcome = std::move(edits[part].outcome),
+                                                        .published = published});
+    if (writer.worker) writer.latest_tick = notice;
+    roster().PostOnceStored(contribution.writer, notice);
+  }
+}
+
+}  // namespace nearfield::server

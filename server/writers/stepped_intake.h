@@ -1,0 +1,45 @@
+// A stepped world holds batches until all its workers have committed. It then applies them, and
+// once that is stored, publishes them as one tick.
+
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "server/search/timeline.h"
+#include "server/writers/intake.h"
+
+namespace nearfield::server {
+
+class SteppedIntake : public Intake {
+ public:
+  SteppedIntake(Population& population, Upkeep& upkeep, Roster& roster, Timeline& timeline)
+      : Intake(population, upkeep, roster), timeline_(timeline) {}
+
+  // What every read of a tick is answered from.
+  static std::shared_ptr<const Snapshot> SnapshotOf(const Population& population);
+
+  void Describe(const Writer& writer, Opened& opened) const override;
+  bool HoldsBack(const std::shared_ptr<Writer>& writer, const Batch& batch) override;
+  absl::Status Check(const Writer& writer, const Submission& submission,
+                     size_t max_tick_bytes) const override;
+  std::optional<RunningBatch> Take(const std::shared_ptr<Writer>& writer, Submission& submission,
+                                   absl::Time now) override;
+  absl::Time Due() const override;
+  Tick TickToSave() const override;
+  bool Settle(absl::Time now) override;
+  bool OnStored() override;
+
+ private:
+  Barrier& barrier() const { return roster().barrier(); }
+  std::vector<Edit> Apply(const ClosedTick& closed, absl::Time now);
+  void Announce(const Tick& tick, const ClosedTick& closed, std::vector<Edit> edits);
+
+  Timeline& timeline_;
+  // The tick that waits for a save, if one does. Guarded by the roster's mutex.
+  std::optional<std::pair<Tick, std::shared_ptr<const Snapshot>>> unpublished_;
+};
+
+}  // namespace nearfield::server

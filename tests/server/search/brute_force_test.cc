@@ -1,0 +1,157 @@
+// Every kind of query, in every kind of world, at every cell size, on every instruction set.
+
+#include "tests/server/world/brute_force.h"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+#include <vector>
+
+#include "gtest/gtest.h"
+#include "hwy/targets.h"
+#include "rapidcheck.h"
+#include "server/index/scan.h"
+#include "tests/server/world/scenes.h"
+#include "tests/server/world/test_world.h"
+
+namespace nearfield::server {
+namespace {
+
+class MatchesBruteForce : public testing::TestWithParam<int64_t> {
+ protected:
+  void SetUp() override {
+    hwy::SetSupportedTargetsForTest(GetParam());
+    ASSERT_EQ(ScanInstructionSet(), hwy::TargetName(GetParam()));
+  }
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+};
+
+// Changes both alike, and leaves any resize of the grid half done.
+void Stir(Scene& scene, TestWorld& world, BruteForce& model) {
+  const std::vector<Change> changes = scene.SomeChanges();
+  const bool update_only = scene.OneIn(5);
+  RC_ASSERT(world.Put(changes, update_only) == model.Put(changes, update_only));
+  if (scene.OneIn(2)) {
+    const Names ids = scene.SomeIds();
+    RC_ASSERT(world.Remove(ids) == model.Remove(ids));
+  }
+  world.now += absl::Seconds(2);
+  for (int step = 0; step < 2; ++step) {
+    WorkBudget budget(scene.Below(8000));
+    world->Maintain(world.now, budget);
+  }
+}
+
+void CheckQueries(Scene& scene, const Reading& reading, const BruteForce& model) {
+  for (int i = 0; i < 12; ++i) {
+    Question query = scene.AnyQuery();
+    const AnswerForm form = scene.AnyFormFor(query);
+    std::optional<Entities> answer = Ask(reading, query, form);
+    if (answer && form.order == Order::kNone) std::ranges::sort(*answer, {}, &Entity::id);
+    const std::optional<Entities> expected = model.Ask(query, form);
+    RC_ASSERT(answer.has_value() == expected.has_value());
+    RC_ASSERT(answer.value_or(Entities()) == expected.value_or(Entities()));
+  }
+}
+
+TEST_P(MatchesBruteForce, Queries) {
+  ForAllScenes([](Scene& scene) {
+    TestWorld world(scene.settings());
+    BruteForce model(scene.settings());
+    for (int round = 0; round < 4; ++round) {
+      Stir(scene, world, model);
+      RC_ASSERT(world.All() == model.All());
+      RC_ASSERT(world->size() == model.All().size());
+      CheckQueries(scene, world->Read(), model);
+    }
+    WorkBudget budget = WorkBudget::Slice();
+    CheckQueries(
+        scene, Reading(world->Read().Freeze({Columns::With(Column::kSent), true, true}, budget), 0),
+        model);
+  });
+}
+
+TEST_P(MatchesBruteForce, Neighbors) {
+  ForAllScenes([](Scene& scene) {
+    TestWorld world(scene.settings());
+    BruteForce model(scene.settings());
+    for (int round = 0; round < 2; ++round) {
+      Stir(scene, world, model);
+      const NeighborsRequest request = scene.AnyNeighborsRequest();
+      std::map<Name, Names> lists = NeighborsIn(world->Read(), request);
+      for (auto& [subject, list] : lists) {
+        if (request.order == Order::kNone) std::ranges::sort(list);
+      }
+      RC_ASSERT(lists == model.Neighbors(request));
+    }
+  });
+}
+
+TEST_P(MatchesBruteForce, AReportedDistanceIsTheLeastRadiusThatFindsAnEntity) {
+  ForAllScenes([](Scene& scene) {
+    const Rings rings = scene.AnyRings();
+    const TestWorld world(rings.settings);
+    BruteForce model(rings.settings);
+    world.Put(rings.rows);
+    model.Put(rings.rows);
+    const AnswerForm ranked = {{.distance = true}, Order::kDistance};
+    const Entities reported = *Ask(world->Read(), {.around = Rings::kHub}, ranked);
+    RC_ASSERT(reported == *model.Ask({.around = Rings::kHub}, ranked));
+
+    for (uint32_t rank = 0; rank < reported.size(); ++rank) {
+      const Entity& entity = reported[rank];
+      for (const double radius : {entity.distance, std::nextafter(entity.distance, 0)}) {
+        const Names found = world.Ids({.center = rings.center, .radius = radius});
+        RC_ASSERT(std::ranges::binary_search(found, entity.id) == (radius == entity.distance));
+        for (const uint32_t k : {0U, rank + 1, UINT32_MAX}) {
+          const Question query = {.shape = k > 0 ? Shape::kNearest : Shape::kCircle,
+                                  .around = Rings::kHub,
+                                  .radius = radius,
+                                  .k = k};
+          RC_ASSERT(*Ask(world->Read(), query, ranked) == *model.Ask(query, ranked));
+          if (!scene.OneIn(30)) continue;
+          const NeighborsRequest request = {
+              .radius = radius, .k = k, .order = scene.OneOf({Order::kId, Order::kDistance})};
+          RC_ASSERT(NeighborsIn(world->Read(), request) == model.Neighbors(request));
+        }
+      }
+    }
+  });
+}
+
+// Neighbors first measures in floats, which cannot tell these from the edge of the circle.
+TEST_P(MatchesBruteForce, NeighborsAHairFromTheEdge) {
+  std::mt19937_64 random(1);
+  std::uniform_real_distribution<double> fraction(0, 1);
+  for (const double radius : {1e-170, 1e-9, 0.3, 100.0, 1e14}) {
+    for (const double origin : {0.0, 3 * radius, 5e14}) {
+      std::vector<Change> rows;
+      for (int hub = 0; hub < 30; ++hub) {
+        const Point center = {origin + 3 * radius * fraction(random),
+                              3 * radius * fraction(random)};
+        rows.push_back({rows.size(), Box::At(center)});
+        for (const double hair : {0.0, 1e-15, -1e-15, 1e-10, -1e-10, 1e-7, -1e-7, 3e-6, -3e-6}) {
+          const double angle = 7 * fraction(random);
+          const double distance = radius * (1 + hair);
+          rows.push_back({rows.size(), At(center.x + distance * std::cos(angle),
+                                          center.y + distance * std::sin(angle))});
+        }
+      }
+      const WorldSettings settings = {.cell_size = std::clamp(2 * radius, 1e-9, 1e15)};
+      const TestWorld world(settings);
+      BruteForce model(settings);
+      world.Put(rows);
+      model.Put(rows, false);
+      const NeighborsRequest request = {.radius = radius, .order = Order::kId};
+      ASSERT_TRUE(NeighborsIn(world->Read(), request) == model.Neighbors(request))
+          << "radius " << radius << " at " << origin;
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(On, MatchesBruteForce,
+                         testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
+                         [](const auto& target) { return hwy::TargetName(target.param); });
+
+}  // namespace
+}  // namespace nearfield::server

@@ -64,7 +64,7 @@ class BruteForce {
     for (const auto& [id, other] : all_) {
       const double dx = Shortest(other.position.x - bug.position.x);
       const double dy = Shortest(other.position.y - bug.position.y);
-      if (id == bug.id || dx * dx + dy * dy > bugs::kSight * bugs::kSight) continue;
+      if (id == bug.id || std::sqrt(dx * dx + dy * dy) > bugs::kSight) continue;
       seen.push_back({id, {dx, dy}, other.body.energy});
     }
     return seen;

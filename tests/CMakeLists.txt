@@ -18,6 +18,26 @@ endfunction()
 file(WRITE ${PROJECT_BINARY_DIR}/CTestCustom.cmake
   "set(ENV{XDG_STATE_HOME} [[${CMAKE_CURRENT_BINARY_DIR}/state]])\n")
 
+# Debian installs gRPC for the system's Python, which need not be the first on PATH.
+find_program(NEARFIELD_PYTHON python3 HINTS /usr/bin)
+
+# nearfield_unittests(prefix seconds VARIABLE=value...): each *_test.py of this folder is the test
+# PREFIX.NAME, which may take that many seconds.
+function(nearfield_unittests prefix seconds)
+  file(GLOB tests CONFIGURE_DEPENDS *_test.py)
+  foreach(test IN LISTS tests)
+    get_filename_component(name ${test} NAME_WE)
+    add_test(NAME ${prefix}.${name}
+      COMMAND ${NEARFIELD_PYTHON} -B -m unittest --verbose --buffer ${name}
+      WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(${prefix}.${name} PROPERTIES
+      ENVIRONMENT "SERVER_PROGRAM=$<TARGET_FILE:nearfield-server>;${ARGN}"
+      # One that has skipped any case, and failed none, has not passed.
+      SKIP_REGULAR_EXPRESSION "\nOK \\(skipped="
+      TIMEOUT ${seconds})
+  endforeach()
+endfunction()
+
 add_subdirectory(server)
 
 if(NEARFIELD_FUZZ OR NOT NEARFIELD_SANITIZE)

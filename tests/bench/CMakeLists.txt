@@ -39,6 +39,10 @@ add_library(nearfield_bench
   views_suite.cc
   workload.cc)
 nearfield_defaults(nearfield_bench)
+nearfield_unity(nearfield_bench)
+# What the compiler inlines for one contender must not depend on the others.
+file(GLOB contenders *_system.cc *_service.cc stepped_tick.cc)
+set_source_files_properties(${contenders} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_dependencies(nearfield_bench noop-server)
 # Boost.Geometry 1.74 includes headers that Boost itself has deprecated.
 target_compile_definitions(nearfield_bench PRIVATE BOOST_ALLOW_DEPRECATED_HEADERS)
@@ -57,9 +61,7 @@ nearfield_defaults(nearfield-bench)
 set_property(SOURCE main.cc APPEND PROPERTY COMPILE_DEFINITIONS NEARFIELD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(nearfield-bench PRIVATE nearfield_bench absl::synchronization CLI11::CLI11)
 
-# Nothing in these is timed, and they compile in half the time.
-set_source_files_properties(chart.cc contenders.cc finding.cc index_suite.cc main.cc report.cc
-  suites.cc targets.cc PROPERTIES COMPILE_OPTIONS -Og)
+target_compile_options(nearfield-bench PRIVATE ${NEARFIELD_NOT_HOT})
 
 nearfield_test(bench_test SOURCES bench_test.cc views_suite_test.cc LIBRARIES nearfield_bench)
 # The program fails when two systems disagree.

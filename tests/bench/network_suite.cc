@@ -18,7 +18,7 @@
 namespace nearfield::bench {
 namespace {
 
-constexpr const char* kOperations[] = {"move", "query", "lone-query"};
+constexpr const char* kNetworkOperations[] = {"move", "query", "lone-query"};
 constexpr size_t kMovesInTurn = 2'000'000;
 constexpr size_t kLoneQueries = 500;
 
@@ -140,7 +140,7 @@ Report RunNetworkSuite(const Workload& workload, NetworkPeers peers) {
   for (Entrant& entrant : entrants) entrant.ns.clear();
   for (int round = 1; round <= kRounds; ++round) play(round);
 
-  for (const char* operation : kOperations) {
+  for (const char* operation : kNetworkOperations) {
     for (const Entrant& entrant : entrants) {
       report.measurements.push_back(
           {entrant.system, entrant.settings, operation, Median(entrant.ns.at(operation))});

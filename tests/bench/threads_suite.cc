@@ -18,7 +18,7 @@ namespace nearfield::bench {
 namespace {
 
 // Odd, so that the entities end where the queries' centers are.
-constexpr size_t kFramesInTurn = 41;
+constexpr size_t kFramesOnThreads = 41;
 constexpr size_t kQueriesToWarmUp = 5000;
 
 using Halves = std::array<Workload, 2>;
@@ -64,11 +64,11 @@ void PlayRound(const Workload& swarm, const Halves& halves, bool shared, Times& 
 
   times.move.push_back(OnTwoThreads([&](int side) {
     const double ns = Nanoseconds([&] {
-      for (size_t step = 1; step <= kFramesInTurn; ++step) {
+      for (size_t step = 1; step <= kFramesOnThreads; ++step) {
         systems[side]->Move(halves[side].FrameOf(step).columns());
       }
     });
-    return ns / (kFramesInTurn * halves[side].size());
+    return ns / (kFramesOnThreads * halves[side].size());
   }));
 
   const Digest empty{.sample_bits = RefereeBits(swarm.size())};

@@ -20,6 +20,7 @@ function(nearfield_fuzzer name)
     add_library(${target} OBJECT EXCLUDE_FROM_ALL ${sources})
   endif()
   nearfield_defaults(${target})
+  nearfield_unity(${target})
   target_link_libraries(${target} PRIVATE ${arg_LIBRARIES})
 endfunction()
 

@@ -2,6 +2,7 @@
 
 add_library(nearfield_test_process child_process.cc process_usage.cc server_process.cc)
 nearfield_defaults(nearfield_test_process)
+nearfield_unity(nearfield_test_process)
 target_compile_definitions(nearfield_test_process
   PRIVATE NEARFIELD_PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 if(TARGET nearfield-server)

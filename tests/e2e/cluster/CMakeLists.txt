@@ -7,15 +7,7 @@ set(environment PYTHONPATH=${path} SERVER_PROGRAM=$<TARGET_FILE:nearfield-server
 get_property(drivers GLOBAL PROPERTY NEARFIELD_DRIVERS)
 list(JOIN drivers , drivers)
 
-file(GLOB tests CONFIGURE_DEPENDS *_test.py)
-foreach(test IN LISTS tests)
-  get_filename_component(name ${test} NAME_WE)
-  add_test(NAME cluster.${name}
-    COMMAND ${NEARFIELD_PYTHON} -B -m unittest --verbose --buffer ${name}
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(cluster.${name} PROPERTIES
-    ENVIRONMENT "${environment};DRIVERS=${drivers}" TIMEOUT 600)
-endforeach()
+nearfield_unittests(cluster 600 PYTHONPATH=${path} "DRIVERS=${drivers}")
 
 add_executable(cluster_rates rates.cc)
 nearfield_defaults(cluster_rates)

@@ -12,13 +12,4 @@ add_custom_command(
   VERBATIM)
 add_custom_target(protocol_test_stubs ALL DEPENDS ${stubs}/nearfield/v1/service_pb2_grpc.py)
 
-file(GLOB tests CONFIGURE_DEPENDS *_test.py)
-foreach(test IN LISTS tests)
-  get_filename_component(name ${test} NAME_WE)
-  add_test(NAME protocol.${name}
-    COMMAND ${NEARFIELD_PYTHON} -B -m unittest --verbose ${name}
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(protocol.${name} PROPERTIES
-    ENVIRONMENT "PYTHONPATH=${stubs};SERVER_PROGRAM=$<TARGET_FILE:nearfield-server>"
-    TIMEOUT 300)
-endforeach()
+nearfield_unittests(protocol 300 PYTHONPATH=${stubs})

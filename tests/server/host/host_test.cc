@@ -27,7 +27,7 @@ bool Eventually(Condition condition) {
   return condition();
 }
 
-void Put(const WorldUse& use, const std::vector<Change>& rows) {
+void PutInto(const WorldUse& use, const std::vector<Change>& rows) {
   WorkBudget budget = WorkBudget::Unlimited();
   WriterLink link(use.world()->intake(), {}, 1 << 20);
   link.Offer({.sequence = 1, .batch = BatchBuilder().Put(rows).Build()});
@@ -86,7 +86,7 @@ TEST(Host, ClearingMakesANewIncarnationAndEndsStreams) {
   Host host({});
   ASSERT_TRUE(host.Create("arena", {}).ok());
   const WorldUse use = *host.Use("arena");
-  Put(use, {{1, At(0, 0)}});
+  PutInto(use, {{1, At(0, 0)}});
   std::promise<absl::Status> ended;
   const auto stream = std::make_shared<FunctionTask>(use, [&](WorkBudget&) {
     ended.set_value(use.hosted()->ended());
@@ -142,7 +142,7 @@ TEST(Host, AShardThreadExpiresEntities) {
   Host host({});
   ASSERT_TRUE(host.Create("arena", {}).ok());
   const WorldUse use = *host.Use("arena");
-  Put(use, {{1, At(0, 0), {}, {}, 1e6}, {2, At(0, 0), {}, {}, 0.01}});
+  PutInto(use, {{1, At(0, 0), {}, {}, 1e6}, {2, At(0, 0), {}, {}, 0.01}});
   EXPECT_TRUE(Eventually([&] { return use.world()->size() == 1; }));
 }
 
@@ -190,7 +190,7 @@ TEST(Host, WorldsComeAndGoWhileOthersUseThem) {
       const absl::StatusOr<WorldUse> use = host.Use("arena");
       if (!use.ok()) continue;
       const int id = ++uses;
-      Put(*use, {{id, At(id, 0), {}, "more data than fits in a cell", 1e6}});
+      PutInto(*use, {{id, At(id, 0), {}, "more data than fits in a cell", 1e6}});
       EXPECT_THAT(NamesOf(*Ask(use->world()->Read(), {.center = {1.0 * id, 0}, .radius = 0}, {})),
                   testing::ElementsAre(id));
     }

@@ -18,8 +18,6 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-BatchBuilder Putting(const Name& id, double x) { return BatchBuilder().Put({{id, At(x, 0)}}); }
-
 TEST(Saving, AWorldComesBackAsItWasAtItsLastSave) {
   size_t most_change_sets = 0;
   ForAllScenes([&](Scene& scene) {

@@ -339,9 +339,8 @@ TEST(StoredHost, FormatVersion1Opens) {
   EXPECT_EQ(all[2], (Entity{"crowd-002", At(2, 0)}));
   EXPECT_EQ(all[101], (Entity{"é", At(0.1, -1e15), 0, "short"}));
   const WriterInfo keeper = live->Describe(9).writers.at(0);
-  EXPECT_EQ(
-      std::tuple(keeper.name, keeper.owned, keeper.applied, keeper.lease_seconds),
-      std::tuple("keeper", 2, 2, 1e6));
+  EXPECT_EQ(std::tuple(keeper.name, keeper.owned, keeper.applied, keeper.lease_seconds),
+            std::tuple("keeper", 2, 2, 1e6));
 
   const TestWorld stepped(*host->Find("stepped"));
   EXPECT_EQ(stepped->settings(),

@@ -50,6 +50,10 @@ class BatchBuilder {
   Storage storage_;
 };
 
+inline BatchBuilder Putting(const Name& id, double x) {
+  return BatchBuilder().Put({{id, At(x, 0)}});
+}
+
 Names NamesOf(const IdList& ids);
 Names NamesOf(const Entities& entities);
 Entities RowsOf(const EntityTable& table);

@@ -77,8 +77,6 @@ class Resender {
   std::map<uint64_t, uint64_t> orders_;
 };
 
-BatchBuilder Putting(const Name& id, double x) { return BatchBuilder().Put({{id, At(x, 0)}}); }
-
 TEST(Recovery, WritersThatTakeTurnsEndAsIfNothingHadCrashed) {
   ForAllScenes([](Scene& scene) {
     SavedWorld world(scene.settings());

@@ -21,7 +21,6 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 Opening Worker(const std::string& name, Lease lease = {}) { return {name, 0, lease, true}; }
-BatchBuilder Putting(const Name& id, double x) { return BatchBuilder().Put({{id, At(x, 0)}}); }
 Stepping SteppingOf(const TestWorld& world) { return *world->Describe(0).stepping; }
 uint64_t TickOf(const TestWorld& world) { return *world->Read().tick(); }
 

@@ -315,8 +315,8 @@ class OwnershipGame {
     std::vector<Change> rows;
     for (const Name& id : ids) rows.push_back({id, At(scene_.Below(500), 0)});
     const auto to = scene_.OneOf<std::string>({"a", "b", "c", ""});
-    enum Kind { kPut, kOwn, kRemove, kForce, kHandover };
-    const Kind kind = scene_.OneOf({kPut, kOwn, kOwn, kRemove, kForce, kHandover, kHandover});
+    enum Action { kPut, kOwn, kRemove, kForce, kHandover };
+    const Action kind = scene_.OneOf({kPut, kOwn, kOwn, kRemove, kForce, kHandover, kHandover});
     BatchBuilder batch;
     if (kind == kPut) batch.Put(rows);
     if (kind == kOwn) batch.Own(rows);

@@ -84,6 +84,10 @@ void Upkeep::Run(absl::Time now, WorkBudget& budget) {
   }
 }
 
+void Upkeep::PutOffExpiry(absl::Time time) {
+  ChangePlan([&](Plan& plan) { plan.next_expiry = time; });
+}
+
 void Upkeep::Help(absl::Time now, WorkBudget& budget) {
   const Plan present = plan();
   if (present.chore == Chore::kResize || ReviewDue(present.reviewed) == absl::InfinitePast()) {

@@ -37,6 +37,9 @@ class Upkeep {
 
   void Run(absl::Time now, WorkBudget& budget);
 
+  // Nothing expires before `time`. No expiry may be under way.
+  void PutOffExpiry(absl::Time time);
+
   // No chore goes on while what this returns is held.
   std::unique_lock<std::mutex> Pause() { return std::unique_lock(working_); }
 

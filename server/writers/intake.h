@@ -55,7 +55,8 @@ class Intake {
   virtual uint64_t OnOpen(Writer& /*writer*/, const Opening& /*opening*/, absl::Time /*now*/) {
     return 0;
   }
-  virtual void Describe(const Writer& /*writer*/, Opened& /*opened*/) const {}
+  // That is stored, and the writer is about to be told.
+  virtual void OnOpened(Writer& writer, Opened& opened, absl::Time now) = 0;
 
   // Whether the writer's next batch must wait. If so, it is woken when it need not.
   virtual bool HoldsBack(const std::shared_ptr<Writer>& writer, const Batch& batch) = 0;

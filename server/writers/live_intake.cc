@@ -1,6 +1,7 @@
 #include "server/writers/live_intake.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "server/limits/checks.h"
 
@@ -11,8 +12,11 @@ void LiveIntake::OnRestored(absl::Time now) {
     if (writer->awaited || writer->late) roster().recovery().Add(*writer, !writer->awaited);
   }
   TrimLaterChanges(now);
-  SettleLapses(now);
-  // Nobody should see what expired while the server was down.
+  // These were stored, so they are no later than any batch that is to be resent.
+  SettleLapses(now, /*noted=*/false);
+  recovering_ = roster().recovery().waiting();
+  if (recovering_) upkeep().PutOffExpiry(absl::InfiniteFuture());
+  // Otherwise nobody should see what expired while the server was down.
   WorkBudget budget = WorkBudget::Unlimited();
   upkeep().Run(now, budget);
 }
@@ -26,7 +30,13 @@ uint64_t LiveIntake::OnOpen(Writer& writer, const Opening& opening, absl::Time n
   roster().recovery().Resume(writer, resent, now);
   // Before it is acked anything, the store must say that a reload is to wait for it.
   if (writer.awaited_from == 0) writer.awaited_from = roster().saves().SaveSoon();
+  writer.awaits_save = true;
   return writer.awaited_from;
+}
+
+void LiveIntake::OnOpened(Writer& writer, Opened& /*opened*/, absl::Time now) {
+  writer.awaits_save = false;
+  roster().recovery().OnReady(writer, now);
 }
 
 // A batch waits while a save takes its copy, for its turn after a reload, and until the handovers
@@ -39,6 +49,7 @@ bool LiveIntake::HoldsBack(const std::shared_ptr<Writer>& writer, const Batch& b
   } else if (!roster().AwaitsHandover(*writer, batch)) {
     return false;
   }
+  writer->awaits_save = true;
   saves.WakeAfterSave(writer->link);
   return true;
 }
@@ -51,6 +62,7 @@ absl::Status LiveIntake::Check(const Writer& /*writer*/, const Submission& submi
 
 std::optional<RunningBatch> LiveIntake::Take(const std::shared_ptr<Writer>& writer,
                                              Submission& submission, absl::Time /*now*/) {
+  writer->awaits_save = false;
   const Recovery& recovery = roster().recovery();
   const std::optional<uint64_t> first_had = recovery.NextOrder(*writer);
   const uint64_t order = first_had ? *first_had : roster().NewOrder();
@@ -62,24 +74,31 @@ std::optional<RunningBatch> LiveIntake::Take(const std::shared_ptr<Writer>& writ
 // A lapse takes effect once it is stored, or a crash could put it after batches that were acked
 // later. It does not wait for a disk that is failing.
 absl::Time LiveIntake::Due() const {
-  return roster().HasLapses(/*once_stored=*/true) ? absl::InfinitePast() : absl::InfiniteFuture();
+  const bool due =
+      recovering_ ? !roster().recovery().waiting() : roster().HasLapses(/*once_stored=*/true);
+  return due ? absl::InfinitePast() : absl::InfiniteFuture();
 }
 
 bool LiveIntake::Settle(absl::Time now) {
-  if (const std::lock_guard lock(roster().mutex()); roster().Review(now)) {
-    roster().saves().SaveSoon();
-  }
-  SettleLapses(now);
+  // For the batches that were held back, which may keep entities alive.
+  constexpr absl::Duration kTimeToCatchUp = absl::Seconds(1);
+  std::unique_lock lock(roster().mutex());
+  if (roster().Review(now)) roster().saves().SaveSoon();
+  if (recovering_ && roster().recovery().waiting()) return false;
+  if (std::exchange(recovering_, false)) upkeep().PutOffExpiry(now + kTimeToCatchUp);
+  const bool noted = !roster().recovery().empty();
+  lock.unlock();
+  SettleLapses(now, noted);
   TrimLaterChanges(now);
   return false;
 }
 
-void LiveIntake::SettleLapses(absl::Time now) {
+// With `noted`, they go through the later changes.
+void LiveIntake::SettleLapses(absl::Time now, bool noted) {
   std::unique_lock lock(roster().mutex());
   const std::vector<Lapse> lapses = roster().TakeLapses(/*once_stored=*/true);
   if (lapses.empty()) return;
   roster().saves().NoteChange(now);
-  const bool noted = !roster().recovery().empty();
   const uint64_t order = roster().NewOrder();
   lock.unlock();
 

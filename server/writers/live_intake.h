@@ -20,6 +20,7 @@ class LiveIntake : public Intake {
 
   void OnRestored(absl::Time now) override;
   uint64_t OnOpen(Writer& writer, const Opening& opening, absl::Time now) override;
+  void OnOpened(Writer& writer, Opened& opened, absl::Time now) override;
   bool HoldsBack(const std::shared_ptr<Writer>& writer, const Batch& batch) override;
   absl::Status Check(const Writer& writer, const Submission& submission,
                      size_t max_tick_bytes) const override;
@@ -29,10 +30,13 @@ class LiveIntake : public Intake {
   bool Settle(absl::Time now) override;
 
  private:
-  void SettleLapses(absl::Time now);
+  void SettleLapses(absl::Time now, bool noted);
   void TrimLaterChanges(absl::Time now);
 
   LaterChanges& later_changes_;
+  // From a reload until the resent batches are in, no lease lapses and nothing expires, since those
+  // batches came first. Guarded by the roster's mutex.
+  bool recovering_ = false;
 };
 
 }  // namespace nearfield::server

@@ -9,12 +9,15 @@ void Recovery::Add(Writer& writer, bool late) {
 
 void Recovery::Resume(Writer& writer, std::span<const uint64_t> orders, absl::Time now) {
   if (!Has(writer) || orders.empty()) return Remove(writer, now);
-  // A writer that keeps reconnecting, and gets nowhere, must not keep the others waiting.
   if (!waiting() || (absent_.size() == 1 && absent_.contains(writer.owner))) StartWaiting(now);
   Resender& resender = resenders_.at(writer.owner);
   LeaveQueue(resender);
   resender.orders.assign(orders.begin(), orders.end());
   turns_.emplace(orders.front(), writer.owner);
+}
+
+void Recovery::OnReady(const Writer& writer, absl::Time now) {
+  if (writer.owner == Next()) StartWaiting(now);
 }
 
 void Recovery::Remove(const Writer& writer, absl::Time now) {
@@ -71,7 +74,10 @@ void Recovery::EndBatch(const Writer& writer, absl::Time now) {
 }
 
 void Recovery::StopWaiting(absl::Time now) {
-  if (absent_.empty()) turns_.erase(turns_.begin());
+  if (Next() != kNobody) {
+    const Writer& writer = *resenders_.at(Next()).writer;
+    if (writer.link == 0 || !(writer.running || writer.awaits_save)) turns_.erase(turns_.begin());
+  }
   absent_.clear();
   StartWaiting(now);
 }

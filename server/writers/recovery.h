@@ -34,10 +34,13 @@ class Recovery {
 
   // The writer has resumed, and its next batches have these numbers.
   void Resume(Writer& writer, std::span<const uint64_t> orders, absl::Time now);
+  // It has been told that it may send them.
+  void OnReady(const Writer& writer, absl::Time now);
   // It will resend nothing more.
   void Remove(const Writer& writer, absl::Time now);
 
   bool empty() const { return resenders_.empty(); }
+  bool waiting() const { return !absent_.empty() || !turns_.empty(); }
   bool Has(const Writer& writer) const { return resenders_.contains(writer.owner); }
   bool Awaits(const Writer& writer) const;
   std::vector<Writer*> LateWriters() const;
@@ -51,7 +54,7 @@ class Recovery {
   void EndBatch(const Writer& writer, absl::Time now);
 
   absl::Time Due() const { return waiting() ? deadline_ : absl::InfiniteFuture(); }
-  // Gives up on those whom the others are waiting for.
+  // Gives up on those whom the others are waiting for, unless the delay is the server's own.
   void StopWaiting(absl::Time now);
 
  private:
@@ -61,7 +64,6 @@ class Recovery {
   };
   using Turn = std::pair<uint64_t, Owner>;
 
-  bool waiting() const { return !absent_.empty() || !turns_.empty(); }
   // Whose batch may run while the others wait.
   Owner Next() const;
   bool LeaveQueue(const Resender& resender);

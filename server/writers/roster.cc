@@ -161,8 +161,12 @@ absl::StatusOr<std::shared_ptr<Writer>> Roster::Claim(const Opening& opening, Li
   if (opening.name.empty()) return std::make_shared<Writer>(Writer{.link = link});
   NEARFIELD_TRY(CheckValue("heartbeat_seconds", opening.heartbeat_seconds, kSeconds));
   Writer* known = Find(opening.name);
-  NEARFIELD_TRY(opening.generation == 0 ? CheckFresh(opening, known, link)
-                                        : CheckResume(opening, known));
+  if (opening.generation == 0) {
+    NEARFIELD_TRY(CheckFresh(opening, known, link));
+  } else if (absl::Status refusal = CheckResume(opening, known); !refusal.ok()) {
+    if (known != nullptr && known->generation == opening.generation) recovery_.Remove(*known, now);
+    return refusal;
+  }
   if (opening.generation != 0 && !known->mailbox.Resume(opening.heard)) {
     return Invalid("heard is ", opening.heard, ", but the last notice was ",
                    known->mailbox.posted());
@@ -216,7 +220,7 @@ void Roster::Release(Writer& writer, bool closed, absl::Time now) {
   if (writer.name.empty()) return;
   writer.away_since = std::min(writer.away_since, now);
   // So that a reload does not wait for it.
-  if (writer.awaited_from != 0) saves_.NoteChange(now);
+  if (writer.awaited_from != 0) closed ? void(saves_.SaveSoon()) : saves_.NoteChange(now);
   if (!closed) return ScheduleAbsence(writer);
   EndGeneration(writer, now);
   barrier_.Leave(writer);
@@ -334,13 +338,17 @@ void Roster::Review(Writer& writer, absl::Time now) {
     saves_.NoteChange(now);
     lapses_.emplace(writer.owner, saves_.next_save());
   }
+  // Keeping the later changes for it slows every batch.
+  if (now >= writer.away_since + kLongAway && recovery_.Has(writer)) {
+    EndGeneration(writer, now);
+    saves_.SaveSoon();
+  }
   const bool closed = writer.generation == 0 && !writer.lapsed;
   const bool forgettable = closed || now >= writer.away_since + kLongAway;
   const bool needed = writer.worker || lapses_.contains(writer.owner) ||
                       population_.CountOwned(writer.owner) > 0 || barrier_.Holds(writer);
   if (!forgettable || needed) return Schedule(writer, std::min(now + kLongAway, LapseTime(writer)));
   Schedule(writer, absl::InfiniteFuture());
-  recovery_.Remove(writer, now);
   saves_.NoteChange(now);
   by_owner_.erase(writer.owner);
   by_name_.erase(by_name_.find(writer.name));

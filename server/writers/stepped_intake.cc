@@ -14,7 +14,7 @@ std::shared_ptr<const Snapshot> SteppedIntake::SnapshotOf(const Population& popu
   return std::make_shared<Snapshot>(population, Snapshot::Contents{columns, true, true});
 }
 
-void SteppedIntake::Describe(const Writer& writer, Opened& opened) const {
+void SteppedIntake::OnOpened(Writer& writer, Opened& opened, absl::Time /*now*/) {
   opened.open_tick = barrier().open_tick();
   opened.committed = barrier().HasCommitted(writer);
 }

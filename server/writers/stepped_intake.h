@@ -21,7 +21,7 @@ class SteppedIntake : public Intake {
   // What every read of a tick is answered from.
   static std::shared_ptr<const Snapshot> SnapshotOf(const Population& population);
 
-  void Describe(const Writer& writer, Opened& opened) const override;
+  void OnOpened(Writer& writer, Opened& opened, absl::Time now) override;
   bool HoldsBack(const std::shared_ptr<Writer>& writer, const Batch& batch) override;
   absl::Status Check(const Writer& writer, const Submission& submission,
                      size_t max_tick_bytes) const override;

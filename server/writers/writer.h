@@ -49,6 +49,7 @@ struct Writer {
   // In a saved live world.
   std::deque<uint64_t> orders;  // Of the batches after `stored`, up to `received`.
   uint64_t awaited_from = 0;    // The first of the saves that have it as awaited, or 0.
+  bool awaits_save = false;     // Its opening does, or its next batch.
 
   // In a stepped world.
   bool worker = false;

@@ -32,7 +32,7 @@ WriterLink::State WriterLink::Advance(absl::Time now, WorkBudget& budget) {
       if (running_->Run(now, budget)) FinishBatch();
     } else if (last_save_) {
       if (!FinishEnd()) break;
-    } else if (!(generation_ == 0 ? Open(now, budget) : opened_ ? FinishOpen() : Admit(now))) {
+    } else if (!(generation_ == 0 ? Open(now, budget) : opened_ ? FinishOpen(now) : Admit(now))) {
       break;
     }
   }
@@ -106,7 +106,7 @@ bool WriterLink::Open(absl::Time now, WorkBudget& budget) {
   return true;
 }
 
-bool WriterLink::FinishOpen() {
+bool WriterLink::FinishOpen(absl::Time now) {
   const std::lock_guard lock(roster_.mutex());
   if (absl::Status fenced = CheckNotFenced(); !fenced.ok()) {
     end_ = std::move(fenced);
@@ -121,7 +121,7 @@ bool WriterLink::FinishOpen() {
   // Its marks would tell of a tick that is not yet published.
   if (writer_->mailbox.holding()) return false;
   Collect(/*always=*/false);
-  intake_->Describe(*writer_, *opened_);
+  intake_->OnOpened(*writer_, *opened_, now);
   Tell({.marks = WithStored(writer_->marks), .opened = std::exchange(opened_, std::nullopt)});
   awaited_ = told_.received - writer_->uncommitted.size();
   return true;

@@ -75,7 +75,7 @@ class WriterLink {
  private:
   // Each returns whether it got anywhere.
   bool Open(absl::Time now, WorkBudget& budget);
-  bool FinishOpen();
+  bool FinishOpen(absl::Time now);
   bool Admit(absl::Time now);
   bool Close(absl::Time now);
   bool FinishEnd();

@@ -216,6 +216,60 @@ TEST_F(TwoWriters, RowsThatChangedNothingSupersedeNothing) {
   EXPECT_EQ(Xs(), (Expected{{1, 10}, {2, 10}}));
 }
 
+TEST_F(TwoWriters, TheServersOwnDelayCostsNobodyTheirTurn) {
+  a_.Send(Putting(1, 10));
+  b_.Send(BatchBuilder().Put({{1, At(20, 0)}}, /*update_only=*/true));
+  Crash();
+  a_.stream = std::make_unique<TestWriter>(world_, a_.Resumption());
+  b_.stream = std::make_unique<TestWriter>(world_, b_.Resumption());
+  ASSERT_TRUE(world_.BeginSave());
+  for (int wait = 0; wait < 5; ++wait) world_->Settle(world_.now += Recovery::kWait);
+  world_.EndSave();
+  EXPECT_FALSE(b_.Resend());
+  ASSERT_TRUE(a_.Resend() && b_.Resend());
+  EXPECT_EQ(Xs(), (Expected{{1, 20}}));
+}
+
+TEST_F(TwoWriters, NothingExpiresOrLapsesAheadOfTheBatchesThatCameFirst) {
+  const Lease lease = {1, /*removes=*/true};
+  ASSERT_TRUE(world_.Open({"going", 0, lease})->Send(BatchBuilder().Own({{2, At(0, 0)}})).ok());
+  a_.Send(BatchBuilder().Put({{3, At(0, 0), {}, {}, 2}, {4, At(0, 0), {}, {}, 2}}));
+  a_.Send(BatchBuilder().Put({{5, At(0, 0), {}, {}, 2}}));
+  world_.Save();
+  a_.Send(BatchBuilder().Put({{3, {}, {}, {}, /*ttl=*/3600}}));
+  world_.now += absl::Seconds(3);
+  Crash();
+  a_.Return();
+  a_.Send(BatchBuilder().Put({{4, At(40, 0)}}, /*update_only=*/true));
+  world_.Wait(Recovery::kWait - absl::Seconds(1));
+  EXPECT_THAT(NamesOf(world_.All()), ElementsAre(2, 3, 4, 5));
+  world_.Wait(absl::Seconds(1));
+  ASSERT_TRUE(a_.Resend());
+  world_.Wait({});
+  world_.Wait(absl::Seconds(1));
+  EXPECT_THAT(NamesOf(world_.All()), ElementsAre(3, 4));
+}
+
+TEST_F(TwoWriters, ALapseThatIsDoneAgainUndoesNothing) {
+  ASSERT_TRUE(world_.Open({"gone", 0, {1, true}})->Send(BatchBuilder().Own({{1, At(0, 0)}})).ok());
+  world_.Wait(absl::Seconds(1));
+  a_.Send(Putting(1, 10));
+  Crash();
+  b_.Return();
+  a_.Return();
+  EXPECT_EQ(Xs(), (Expected{{1, 10}}));
+}
+
+TEST_F(TwoWriters, OneIsNotWaitedForPastTenMinutes) {
+  a_.Send(BatchBuilder().Own({{1, At(0, 0)}}));
+  world_.Save();
+  Crash();
+  world_.Wait(Recovery::kWait + Roster::kLongAway);
+  EXPECT_THAT(TestWriter(world_, a_.Resumption()).Failure(absl::StatusCode::kAborted),
+              HasSubstr("was away too long"));
+  EXPECT_THAT(NamesOf(world_.Open({"a"})->opened->owned), ElementsAre(1));
+}
+
 TEST_F(TwoWriters, OneIsNotWaitedForPastAMillionRemovals) {
   a_.Send(Putting(1, 10));
   Crash();
@@ -249,6 +303,8 @@ TEST_F(TwoWriters, ARestoredBackupIsNamed) {
     EXPECT_THAT(TestWriter(world_, writer->Resumption()).Failure(absl::StatusCode::kAborted),
                 HasSubstr("restored from an older backup"));
   }
+  b_.Return();
+  EXPECT_THAT(world_.Put({{2, At(0, 0)}}), IsEmpty()) << "nobody waits for them";
 }
 
 }  // namespace

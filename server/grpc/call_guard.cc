@@ -36,6 +36,14 @@ bool MayLogSlow() {
   return now >= next && next_millis.compare_exchange_strong(next, now + 100);
 }
 
+// So that a caller can split its work to fit, and try again.
+void TellLimits(const Limits& limits, grpc::CallbackServerContext& call) {
+  call.AddTrailingMetadata("nearfield-max-request-size", Text(limits.max_request_size));
+  call.AddTrailingMetadata("nearfield-max-queries", Text(limits.max_queries));
+  call.AddTrailingMetadata("nearfield-max-groups", Text(limits.max_groups));
+  call.AddTrailingMetadata("nearfield-max-views", Text(limits.max_views));
+}
+
 }  // namespace
 
 CallGuard::CallGuard(ServerState& state, grpc::CallbackServerContext& call, Method method)
@@ -137,7 +145,10 @@ grpc::Status CallGuard::End(absl::Status status) {
   }
   if (!counted_peer_.empty()) state_.streams.Remove(counted_peer_);
   const std::string message(status.message());
-  if (absl::IsResourceExhausted(status)) state_.metrics.CountRefusal(message);
+  if (absl::IsResourceExhausted(status)) {
+    state_.metrics.CountRefusal(message);
+    TellLimits(state_.limits, call_);
+  }
   metrics_.OnEnd(status.code());
   if (!is_stream_) {
     const absl::Duration duration = Now() - start_;

@@ -18,14 +18,15 @@ add_executable(nearfield
   commands/file_flags.cc
   commands/map_command.cc
   commands/query_commands.cc
+  commands/range_flags.cc
   commands/watch_command.cc
   commands/world_commands.cc
   commands/world_printer.cc
-  commands/write_errors.cc
-  text/record_printer.cc)
+  commands/write_errors.cc)
 nearfield_defaults(nearfield)
-set_source_files_properties(main.cc PROPERTIES
-  COMPILE_DEFINITIONS NEARFIELD_VERSION="${PROJECT_VERSION}")
+nearfield_unity(nearfield)
+target_compile_options(nearfield PRIVATE ${NEARFIELD_NOT_HOT})
+target_compile_definitions(nearfield PRIVATE NEARFIELD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(nearfield PRIVATE
   nearfield_client nearfield_files nearfield_map CLI11::CLI11
   absl::flat_hash_set absl::statusor absl::str_format absl::strings absl::synchronization absl::time)

@@ -11,43 +11,16 @@
 namespace nearfield::cli {
 namespace {
 
-template <size_t kSize>
-std::optional<std::array<double, kSize>> ParseNumbers(absl::string_view text) {
-  const std::vector<absl::string_view> parts = absl::StrSplit(text, ',');
-  if (parts.size() != kSize) return std::nullopt;
-  std::array<double, kSize> numbers{};
-  for (size_t i = 0; i < kSize; ++i) {
-    const std::optional<double> number = ParseNumber(parts[i]);
-    if (!number) return std::nullopt;
-    numbers[i] = *number;
-  }
-  return numbers;
-}
-
-std::optional<Point> ParsePoint(absl::string_view text) {
-  const auto numbers = ParseNumbers<2>(text);
-  if (!numbers) return std::nullopt;
-  const auto [x, y] = *numbers;
-  return Point{x, y};
-}
-
 std::optional<Box> ParseBox(absl::string_view text) {
-  const auto numbers = ParseNumbers<4>(text);
-  if (!numbers) return std::nullopt;
-  const auto [min_x, min_y, max_x, max_y] = *numbers;
-  return Box{{min_x, min_y}, {max_x, max_y}};
+  std::array<double, 4> numbers{};
+  if (!ParseNumbers(text, numbers)) return std::nullopt;
+  return Box{{numbers[0], numbers[1]}, {numbers[2], numbers[3]}};
 }
 
 std::optional<Box> ParsePointOrBox(absl::string_view text) {
-  if (const std::optional<Point> point = ParsePoint(text)) return Box{*point, *point};
-  return ParseBox(text);
-}
-
-std::optional<Circle> ParseCircle(absl::string_view text) {
-  const auto numbers = ParseNumbers<3>(text);
-  if (!numbers) return std::nullopt;
-  const auto [x, y, radius] = *numbers;
-  return Circle{{x, y}, radius};
+  std::array<double, 2> point{};
+  if (!ParseNumbers(text, point)) return ParseBox(text);
+  return Box{{point[0], point[1]}, {point[0], point[1]}};
 }
 
 std::optional<uint32_t> ParseCount(absl::string_view text) {
@@ -117,14 +90,23 @@ std::optional<std::string> ParseText(absl::string_view text) { return std::strin
 
 }  // namespace
 
-const Form<Point> kPoint{"X,Y", "two numbers, X,Y", ParsePoint};
+bool ParseNumbers(absl::string_view text, std::span<double> numbers) {
+  const std::vector<absl::string_view> parts = absl::StrSplit(text, ',');
+  if (parts.size() != numbers.size()) return false;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const std::optional<double> number = ParseNumber(parts[i]);
+    if (!number) return false;
+    numbers[i] = *number;
+  }
+  return true;
+}
+
 const Form<Box> kBox{"X0,Y0,X1,Y1", "four numbers, X0,Y0,X1,Y1", ParseBox};
 const Form<Box> kPointOrBox{"X,Y|X0,Y0,X1,Y1", "a point, X,Y, or a box, X0,Y0,X1,Y1",
                             ParsePointOrBox};
-const Form<Circle> kCircle{"X,Y,R", "three numbers, X,Y,R", ParseCircle};
 const Form<uint64_t> kWholeNumber{"N", "a whole number", ParseWholeNumber};
 const Form<uint64_t> kMask{"MASK", "up to 64 bits, such as 5, 0x5 or 0b101", ParseMask};
-const Form<IdType> kIdType{"int|string", "int or string", ParseIdType};
+const Form<IdType> kTypeOfIds{"int|string", "int or string", ParseIdType};
 const Form<Format> kFormat{"table|json|csv|ids", "table, json, csv or ids", ParseFormat};
 const Form<std::string> kAddress{"HOST:PORT", "HOST:PORT", ParseAddress};
 const Form<std::string> kAddresses{

@@ -7,8 +7,12 @@
 
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "client/cli/syntax.h"
@@ -20,13 +24,26 @@
 
 namespace nearfield::cli {
 
-extern const Form<Point> kPoint;
+// Fills `numbers` from a list with commas, which must have just as many.
+bool ParseNumbers(absl::string_view text, std::span<double> numbers);
+
+// A shape that is written as its first `kSize` numbers, in the order of its members.
+template <typename Figure, size_t kSize>
+std::optional<Figure> ParseShape(absl::string_view text) {
+  std::array<double, kSize> numbers{};
+  if (!ParseNumbers(text, numbers)) return std::nullopt;
+  return std::apply(
+      [](double x, double y, auto... rest) {
+        return Figure{{x, y}, rest...};
+      },
+      numbers);
+}
+
 extern const Form<Box> kBox;
 extern const Form<Box> kPointOrBox;  // A point is a box whose corners are equal.
-extern const Form<Circle> kCircle;
 extern const Form<uint64_t> kWholeNumber;
 extern const Form<uint64_t> kMask;
-extern const Form<IdType> kIdType;
+extern const Form<IdType> kTypeOfIds;
 extern const Form<Format> kFormat;
 extern const Form<std::string> kAddress;
 extern const Form<std::string> kAddresses;

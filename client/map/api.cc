@@ -15,6 +15,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "client/cli/columns.h"
 #include "client/map/frame.h"
 
 namespace nearfield::map {
@@ -147,8 +148,8 @@ absl::StatusOr<Reply> DescribeEntity(const World& world, const WorldInfo& info,
   json entity = {{"id", id.ToString()},
                  {"box", ToJson(row.box())},
                  {"tags", std::to_string(row.tags())},
-                 {"data", absl::Base64Escape(std::string(row.data()))},
-                 {"ttl", row.ttl_seconds()}};
+                 {"data", absl::Base64Escape(std::string(row.data()))}};
+  for (const cli::Column& column : cli::kNumbers) entity[std::string{column.name}] = column.of(row);
   const Owners& owners = **cached;
   if (const size_t owner = owners.IndexOf(id); owner < owners.names.size()) {
     entity["owner"] = owners.names[owner];

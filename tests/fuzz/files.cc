@@ -76,7 +76,7 @@ void CheckServerWouldTake(const FileEntity& entity, bool in_wrapping_world) {
   Require(-1e15 <= low.y && low.y <= high.y && high.y <= 1e15, "y is in range and in order");
   Require(!entity.id.empty() && entity.id.size() <= 128 && cli::IsUtf8(entity.id), "a good id");
   Require(entity.data.value_or("").size() <= 4096, "the data fits");
-  const double ttl = entity.ttl_seconds.value_or(0);
+  const double ttl = entity.attributes.ttl_seconds.value_or(0);
   Require(ttl >= 0 && ttl <= 1e9, "the time to live is in range");
   Require(std::isfinite(entity.frame), "frames can be sorted");
   Require(!in_wrapping_world || (entity.integer_id && !entity.is_box()), "it suits the world");
@@ -84,7 +84,8 @@ void CheckServerWouldTake(const FileEntity& entity, bool in_wrapping_world) {
 
 bool Same(const FileEntity& a, const FileEntity& b) {
   const auto parts = [](const FileEntity& e) {
-    return std::tie(e.id, e.integer_id, e.box, e.tags, e.data, e.ttl_seconds, e.frame);
+    return std::tie(e.id, e.integer_id, e.box, e.attributes.tags, e.data, e.attributes.ttl_seconds,
+                    e.frame);
   };
   return parts(a) == parts(b);
 }

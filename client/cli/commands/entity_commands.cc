@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "client/cli/columns.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/entity_printer.h"
 #include "client/cli/commands/write_errors.h"
@@ -23,8 +24,11 @@ class Put : public Command {
     syntax.Argument("POSITION", kPointOrBox, position_, "A point or a box");
     syntax.Option("--tags", kMask, attributes_.tags, "64 bits for queries to filter on");
     syntax.Option("--data", Text("TEXT"), data_, "Up to 4 KiB to keep with the entity");
-    syntax.Option("--ttl", Number("SECONDS"), attributes_.ttl_seconds,
-                  "How long it lives after its latest put; 0 means for ever");
+    for (const Column& column : kNumbers) {
+      const Column::Number& number = column.number;
+      syntax.Option(column.flag(), Number(number.placeholder), attributes_.*number.put,
+                    number.help);
+    }
   }
 
   absl::Status Run(const Client& client, Output& /*out*/) override {

@@ -6,28 +6,20 @@
 namespace nearfield::cli {
 
 std::vector<std::string> EntityColumnNames(bool with_distance) {
-  std::vector<std::string> names = {"id",    "x",     "y",    "min_x", "min_y",
-                                    "max_x", "max_y", "tags", "data",  "ttl"};
+  std::vector<std::string> names;
+  for (const Column& column : kColumns) {
+    if (column.part != Column::kOfFile) names.emplace_back(column.name);
+  }
   if (with_distance) names.emplace_back("distance");
   return names;
 }
 
 Record RecordOf(const Row& row, bool with_distance) {
-  const auto number_if = [](bool present, double number) {
-    return present ? Value::Number(number) : Value();
-  };
-  const Box box = row.box();
-  const bool is_box = row.is_box();
-  Record record = {IdValue(row.id()),
-                   number_if(!is_box, box.min.x),
-                   number_if(!is_box, box.min.y),
-                   number_if(is_box, box.min.x),
-                   number_if(is_box, box.min.y),
-                   number_if(is_box, box.max.x),
-                   number_if(is_box, box.max.y),
-                   row.tags() == 0 ? Value() : Value::Integer(row.tags()),
-                   row.data().empty() ? Value() : Value::Text(std::string(row.data())),
-                   number_if(row.ttl_seconds() > 0, row.ttl_seconds())};
+  Record record;
+  record.reserve(kColumns.size());
+  for (const Column& column : kColumns) {
+    if (column.part != Column::kOfFile) record.push_back(ValueOf(column, row));
+  }
   if (with_distance) record.push_back(Value::Number(row.distance()));
   return record;
 }
@@ -43,6 +35,18 @@ void EntityPrinter::Add(const Entities& entities) {
   for (const Row row : entities) {
     printer_.Add(columns_.position ? RecordOf(row, columns_.distance) : Record{IdValue(row.id())});
   }
+}
+
+Value ValueOf(const Column& column, const Row& row) {
+  if (column.field == Field::kId) return IdValue(row.id());
+  if (column.field == Field::kTags) return row.tags() == 0 ? Value() : Value::Integer(row.tags());
+  if (column.field == Field::kData) {
+    return row.data().empty() ? Value() : Value::Text(std::string(row.data()));
+  }
+  const bool present = column.part == Column::kAttribute
+                           ? column.of(row) > 0
+                           : row.is_box() == (column.part == Column::kOfBox);
+  return present ? Value::Number(column.of(row)) : Value();
 }
 
 Value IdValue(const Id& id) {

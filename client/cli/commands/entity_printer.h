@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "client/cli/columns.h"
 #include "client/cli/text/output.h"
 #include "client/cli/text/record_printer.h"
 #include "nearfield/entities.h"
@@ -35,9 +36,11 @@ class EntityPrinter {
 };
 
 std::vector<std::string> EntityColumnNames(bool with_distance = false);
-// In the order of EntityColumnNames. What an entity does not have is left absent.
+// In the order of EntityColumnNames.
 Record RecordOf(const Row& row, bool with_distance = false);
 
+// Absent if the entity does not have it.
+Value ValueOf(const Column& column, const Row& row);
 Value IdValue(const Id& id);
 
 }  // namespace nearfield::cli

@@ -71,10 +71,11 @@ std::string Geometry(const Row& row) {
 }
 
 std::string Feature(const Row& row) {
-  static const std::vector<std::string> kNames = EntityColumnNames();
-  Record properties = RecordOf(row);
-  for (size_t i = 0; i < kNames.size(); ++i) {
-    if (kNames[i] != "tags" && kNames[i] != "data" && kNames[i] != "ttl") properties[i] = {};
+  Record properties;
+  properties.reserve(kColumns.size());
+  for (const Column& column : kColumns) {
+    if (column.part == Column::kOfFile) continue;
+    properties.push_back(column.part == Column::kAttribute ? ValueOf(column, row) : Value());
   }
   return absl::StrCat("\n", R"({"type": "Feature", "id": )", IdValue(row.id()).ToJson(),
                       R"(, "geometry": )", Geometry(row), R"(, "properties": )",

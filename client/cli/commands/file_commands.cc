@@ -25,8 +25,9 @@
 namespace nearfield::cli {
 namespace {
 
-absl::Status Put(const Id& id, const FileEntity& entity, Writer& writer) {
-  const Attributes attributes{entity.tags, entity.data, entity.ttl_seconds};
+absl::Status PutEntity(const Id& id, const FileEntity& entity, Writer& writer) {
+  Attributes attributes = entity.attributes;
+  attributes.data = entity.data;
   return entity.is_box() ? writer.Put(id, entity.box, attributes)
                          : writer.Put(id, entity.box.min, attributes);
 }
@@ -56,7 +57,8 @@ class CommandOnFile : public Command {
   void Declare(Syntax& syntax) override {
     syntax.Argument("WORLD", world_, "The world, which is created if it is missing");
     DeclareFile(syntax, options_);
-    syntax.Option("--ids", kIdType, id_type_, "A new world's ids (default: int, if they all are)");
+    syntax.Option("--ids", kTypeOfIds, id_type_,
+                  "A new world's ids (default: int, if they all are)");
   }
 
   absl::Status Run(const Client& client, Output& out) final {
@@ -138,7 +140,7 @@ class Import : public CommandOnFile {
     size_t rows = 0;
     absl::Status sent = spool.ForEach([&](const FileEntity& entity) {
       bar.Update(++rows);
-      return Put(entity.IdIn(id_type), entity, writer);
+      return PutEntity(entity.IdIn(id_type), entity, writer);
     });
     sent.Update(Close(writer));
     return sent;
@@ -159,7 +161,7 @@ class Player {
       if (absl::Status started = StartFrame(entity.frame); !started.ok()) return started;
     }
     if (!present_.insert(id).second) ++repeats_;
-    return Put(id, entity, writer_);
+    return PutEntity(id, entity, writer_);
   }
 
   absl::Status Finish() {

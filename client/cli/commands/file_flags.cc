@@ -3,6 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "absl/strings/str_cat.h"
+#include "client/cli/columns.h"
 #include "client/cli/files/table/delimited_reader.h"
 #include "client/cli/forms.h"
 
@@ -42,20 +44,11 @@ constexpr Form<std::string> kEncoding{
 void DeclareFile(Syntax& syntax, FileOptions& options) {
   ReadOptions& read = options.read;
   syntax.Argument("FILE", options.path, "CSV, TSV, JSON Lines or GeoJSON; - is standard input");
-  const auto column = [&](const std::string& flag, Field field, const std::string& help) {
-    syntax.Option(flag, Text("COL"), read.choices.named[field], "The column of " + help);
-  };
-  column("--id", Field::kId, "ids (default: id, or the row number)");
-  column("--x", Field::kX, "x (default: x, lon, lng...)");
-  column("--y", Field::kY, "y (default: y, lat...)");
-  column("--min-x", Field::kMinX, "a box's low x (default: min_x, xmin...)");
-  column("--min-y", Field::kMinY, "a box's low y");
-  column("--max-x", Field::kMaxX, "a box's high x");
-  column("--max-y", Field::kMaxY, "a box's high y");
-  column("--tags", Field::kTags, "tag masks (default: tags)");
-  column("--data", Field::kData, "data (default: data)");
-  column("--ttl", Field::kTtl, "times to live (default: ttl)");
-  if (read.choices.frames) column("--frame", Field::kFrame, "frame numbers (default: frame)");
+  for (const Column& column : kColumns) {
+    if (column.help.empty() || (column.field == Field::kFrame && !read.choices.frames)) continue;
+    syntax.Option(column.flag(), Text("COL"), read.choices.named[column.field],
+                  absl::StrCat("The column of ", column.help));
+  }
   syntax.Option("--columns", kNames, read.columns, "The columns of a file with no header");
   syntax.Option("--rows", Text("NAME"), read.rows,
                 "In JSON, the array that holds the rows (default: features or entities)");

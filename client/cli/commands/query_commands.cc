@@ -1,7 +1,5 @@
 // `query` and `neighbors`.
 
-#include <cstdint>
-#include <limits>
 #include <optional>
 #include <string>
 
@@ -9,8 +7,8 @@
 #include "absl/strings/str_format.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/entity_printer.h"
+#include "client/cli/commands/range_flags.h"
 #include "client/cli/forms.h"
-#include "client/cli/ids.h"
 #include "client/cli/text/escaping.h"
 
 namespace nearfield::cli {
@@ -20,14 +18,7 @@ class Query : public Command {
  public:
   void Declare(Syntax& syntax) override {
     syntax.Argument("WORLD", world_, "The world");
-    syntax.Option("--box", kBox, box_, "The entities that touch a box");
-    syntax.Option("--circle", kCircle, circle_, "The entities that touch a circle");
-    syntax.Option("--nearest", kPoint, nearest_, "The --k entities nearest to a point");
-    syntax.Option("--around", Text("ID"), around_,
-                  "The others within --radius of an entity, or its --k nearest");
-    syntax.Option("--radius", Number("R"), radius_, "How far to look around the entity");
-    syntax.Option("--k", Count("K"), k_, "How many of the nearest to find");
-    syntax.Option("--max-distance", Number("D"), max_distance_, "How far to look for the nearest");
+    range_.Declare(syntax);
     DeclareFilter(syntax, filter_);
     syntax.Flag("--with-distance", with_distance_, "Print each one's distance from the center");
     syntax.Flag("--count", count_, "Print only how many there are");
@@ -36,36 +27,28 @@ class Query : public Command {
   }
 
   absl::Status CheckUsage() const override {
-    const auto wrong = [](absl::string_view fault) { return absl::InvalidArgumentError(fault); };
-    if (box_.has_value() + circle_.has_value() + nearest_.has_value() + around_.has_value() != 1) {
-      return wrong("give one of --box, --circle, --nearest and --around");
+    if (absl::Status usage = range_.CheckUsage(); !usage.ok()) return usage;
+    if (with_distance_ && range_.is_box()) {
+      return absl::InvalidArgumentError("--with-distance does not go with --box");
     }
-    if (nearest_ && !k_) return wrong("--nearest needs --k");
-    if (around_ && radius_.has_value() == k_.has_value()) {
-      return wrong("--around needs either --radius or --k");
-    }
-    if (radius_ && !around_) return wrong("--radius goes only with --around");
-    if (k_ && !nearest_ && !around_) return wrong("--k goes only with --nearest or --around");
-    if (max_distance_ && !k_) return wrong("--max-distance goes only with --k");
-    if (with_distance_ && box_) return wrong("--with-distance does not go with --box");
     return absl::OkStatus();
   }
 
   absl::Status Run(const Client& client, Output& out) override {
-    const absl::StatusOr<Range> range = ChosenRange(client);
+    const absl::StatusOr<Range> range = range_.Chosen(client.world(world_));
     if (!range.ok()) return range.status();
     EntityPrinter printer(format_, out, with_distance_);
     QueryOptions options{.filter = filter_, .count_only = count_, .tick = tick_};
     if (!count_) {
       options.columns = printer.columns();
-      options.order = k_ ? Order::kDistance : Order::kId;
+      options.order = range_.is_nearest() ? Order::kDistance : Order::kId;
     }
     const absl::StatusOr<Answer> answer = client.world(world_).Query(*range, options);
     if (!answer.ok()) return answer.status();
     if (answer->unknown_center) {
       return absl::FailedPreconditionError(
           absl::StrFormat("world %s has no entity %s to look around; put it first", Quoted(world_),
-                          Quoted(around_.value_or(""))));
+                          Quoted(range_.around().value_or(""))));
     }
     if (count_) {
       out.Write(absl::StrCat(answer->count, "\n"));
@@ -77,29 +60,8 @@ class Query : public Command {
   }
 
  private:
-  absl::StatusOr<Range> ChosenRange(const Client& client) const {
-    if (box_) return Range(*box_);
-    if (circle_) return Range(*circle_);
-    const uint32_t k = k_.value_or(0);
-    const double max_distance = max_distance_.value_or(std::numeric_limits<double>::infinity());
-    if (nearest_) return Range(Nearest{*nearest_, k, max_distance});
-
-    const absl::StatusOr<WorldInfo> world = client.world(world_).Show();
-    if (!world.ok()) return world.status();
-    const absl::StatusOr<Id> id = ParseId(around_.value_or(""), *world);
-    if (!id.ok()) return id.status();
-    if (radius_) return Range(CircleAround{*id, *radius_});
-    return Range(NearestAround{*id, k, max_distance});
-  }
-
   std::string world_;
-  std::optional<Box> box_;
-  std::optional<Circle> circle_;
-  std::optional<Point> nearest_;
-  std::optional<std::string> around_;
-  std::optional<double> radius_;
-  std::optional<uint32_t> k_;
-  std::optional<double> max_distance_;
+  RangeFlags range_{RangeFlags::kForQuery};
   TagFilter filter_;
   bool with_distance_ = false;
   bool count_ = false;

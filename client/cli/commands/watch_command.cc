@@ -1,6 +1,5 @@
 // `watch`.
 
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -9,8 +8,8 @@
 #include "absl/time/time.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/entity_printer.h"
+#include "client/cli/commands/range_flags.h"
 #include "client/cli/forms.h"
-#include "client/cli/ids.h"
 #include "client/cli/text/escaping.h"
 
 namespace nearfield::cli {
@@ -81,10 +80,7 @@ class Watch : public Command {
  public:
   void Declare(Syntax& syntax) override {
     syntax.Argument("WORLD", world_, "The world");
-    syntax.Option("--box", kBox, box_, "The entities that touch a box");
-    syntax.Option("--circle", kCircle, circle_, "The entities that touch a circle");
-    syntax.Option("--around", Text("ID"), around_, "The others within --radius of an entity");
-    syntax.Option("--radius", Number("R"), radius_, "How far to look around the entity");
+    range_.Declare(syntax);
     syntax.Option("--leave-radius", Number("R"), view_.leave_radius,
                   "What has entered a circle stays until it is beyond this");
     syntax.Option("--leave-margin", Number("D"), view_.leave_margin,
@@ -100,13 +96,10 @@ class Watch : public Command {
 
   absl::Status CheckUsage() const override {
     const auto wrong = [](absl::string_view fault) { return absl::InvalidArgumentError(fault); };
-    if (box_.has_value() + circle_.has_value() + around_.has_value() != 1) {
-      return wrong("give one of --box, --circle and --around");
-    }
-    if (around_ && !radius_) return wrong("--around needs --radius");
-    if (radius_ && !around_) return wrong("--radius goes only with --around");
-    if (box_ && view_.leave_radius != 0) return wrong("--box takes --leave-margin, not a radius");
-    if (!box_ && view_.leave_margin != 0) return wrong("--leave-margin goes only with --box");
+    if (absl::Status usage = range_.CheckUsage(); !usage.ok()) return usage;
+    const bool box = range_.is_box();
+    if (box && view_.leave_radius != 0) return wrong("--box takes --leave-margin, not a radius");
+    if (!box && view_.leave_margin != 0) return wrong("--leave-margin goes only with --box");
     return absl::OkStatus();
   }
 
@@ -114,13 +107,9 @@ class Watch : public Command {
     // Unlike a stream of views, this fails at once if there is no server.
     const absl::StatusOr<World> world = client.OpenWorld(world_);
     if (!world.ok()) return world.status();
-    if (box_) view_.range = *box_;
-    if (circle_) view_.range = *circle_;
-    if (around_) {
-      const absl::StatusOr<Id> id = ParseId(*around_, InfoOf(*world));
-      if (!id.ok()) return id.status();
-      view_.range = CircleAround{*id, radius_.value_or(0)};
-    }
+    const absl::StatusOr<ViewRange> range = range_.ChosenForView(*world);
+    if (!range.ok()) return range.status();
+    view_.range = *range;
     ViewStream views = world->OpenViews({.columns = {.position = true, .tags = true, .data = true},
                                          .interval = absl::Seconds(interval_seconds_)});
     const absl::Status put = views.Put(0, view_);
@@ -146,10 +135,7 @@ class Watch : public Command {
   }
 
   std::string world_;
-  std::optional<Box> box_;
-  std::optional<Circle> circle_;
-  std::optional<std::string> around_;
-  std::optional<double> radius_;
+  RangeFlags range_{RangeFlags::kForView};
   View view_;
   double interval_seconds_ = 0;
   Format format_ = Format::kJson;

@@ -33,7 +33,7 @@ class Create : public Command {
     syntax.Flag("--wrap", settings_.wrap, "Join opposite edges of the bounds, as on a torus");
     syntax.Option("--cell-size", Number("S"), settings_.cell_size,
                   "The side of a grid cell (default: automatic)");
-    syntax.Option("--ids", kIdType, settings_.id_type, "The type of ids (default: int)");
+    syntax.Option("--ids", kTypeOfIds, settings_.id_type, "The type of ids (default: int)");
     syntax.Flag("--ephemeral", settings_.ephemeral, "Save its settings, but not its entities");
     syntax.Option("--idle-timeout", Number("SECONDS"), settings_.idle_timeout_seconds,
                   "Drop the world after this long unused");

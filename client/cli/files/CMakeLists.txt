@@ -11,6 +11,7 @@ add_library(nearfield_files STATIC
   ../text/numbers.cc
   ../text/output.cc
   ../text/progress_bar.cc
+  ../text/record_printer.cc
   column_map.cc
   file_kind.cc
   load_file.cc
@@ -28,10 +29,14 @@ add_library(nearfield_files STATIC
   table/layout.cc
   table/read_table.cc)
 nearfield_defaults(nearfield_files)
+nearfield_unity(nearfield_files)
 target_include_directories(nearfield_files PUBLIC ${PROJECT_SOURCE_DIR}/client/cpp/include)
 target_link_libraries(nearfield_files
   PUBLIC absl::statusor absl::strings absl::time
   PRIVATE absl::flat_hash_map absl::flat_hash_set absl::hash absl::str_format
           PkgConfig::file_readers ${CSV_LIBRARY})
 # RapidJSON 1.1.0 adds to a null pointer to see whether its stack has room.
-set_source_files_properties(json/json_parser.cc PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
+if(NEARFIELD_SANITIZE OR NEARFIELD_FUZZ)
+  set_source_files_properties(json/json_parser.cc PROPERTIES
+    COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
+endif()

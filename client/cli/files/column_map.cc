@@ -15,39 +15,8 @@
 namespace nearfield::cli {
 namespace {
 
-struct FieldNames {
-  std::string flag() const { return "--" + absl::StrReplaceAll(name, {{"_", "-"}}); }
-
-  Field field;
-  absl::string_view name;
-  // Both are simplified, and separated by spaces. A rarer name may well mean something else, so it
-  // counts only if the file could not be read without it.
-  absl::string_view usual_names;
-  absl::string_view rarer_names;
-};
-
-constexpr std::array<FieldNames, 13> kFields = {{
-    {Field::kId, "id", "id entityid"},
-    {Field::kX, "x", "x posx xpos positionx lon lng long longitude easting",
-     "xcoord xcoordinate coordx pointx centerx xposition locationx geometryx pos0 position0 xm "
-     "decimallongitude longitudedeg londeg locationlon locationlng locationlongitude"},
-    {Field::kY, "y", "y posy ypos positiony lat latitude northing",
-     "ycoord ycoordinate coordy pointy centery yposition locationy geometryy pos1 position1 ym "
-     "decimallatitude latitudedeg latdeg locationlat locationlatitude"},
-    {Field::kMinX, "min_x", "minx xmin minlon minlng", "lonmin lngmin minlongitude west"},
-    {Field::kMinY, "min_y", "miny ymin minlat", "latmin minlatitude south"},
-    {Field::kMaxX, "max_x", "maxx xmax maxlon maxlng", "lonmax lngmax maxlongitude east"},
-    {Field::kMaxY, "max_y", "maxy ymax maxlat", "latmax maxlatitude north"},
-    {Field::kTags, "tags", "tags"},
-    {Field::kData, "data", "data"},
-    {Field::kDataBase64, "data_base64", "database64"},
-    {Field::kIdType, "id_type", "idtype"},
-    {Field::kTtl, "ttl", "ttl ttlseconds"},
-    {Field::kFrame, "frame", "frame frameid tick", "framenumber frameno step timestep time t"},
-}};
-
-bool IsCorner(Field field) { return absl::c_linear_search(kCorners, field); }
-bool IsPointField(Field field) { return field == Field::kX || field == Field::kY; }
+bool IsCorner(Field field) { return ColumnOf(field).part == Column::kOfBox; }
+bool IsPointField(Field field) { return ColumnOf(field).part == Column::kOfPoint; }
 
 // "Min X (m)" becomes "minx".
 std::string Simplified(absl::string_view name) {
@@ -68,14 +37,14 @@ class Mapper {
 
   absl::StatusOr<ColumnMap> Run() {
     for (const std::string& name : choices_.ignored) Ignore(name);
-    for (const FieldNames& field : kFields) {
-      if (const auto& name = choices_.named[field.field]) MapByFlag(field, *name);
+    for (const Column& sought : kColumns) {
+      if (const auto& name = choices_.named[sought.field]) MapByFlag(sought, *name);
     }
-    for (const FieldNames& field : kFields) {
-      if (IsSought(field.field)) MapByNames(field, field.usual_names);
+    for (const Column& sought : kColumns) {
+      if (IsSought(sought.field)) MapByNames(sought, sought.usual_names);
     }
-    for (const FieldNames& field : kFields) {
-      if (IsSought(field.field) && IsLacked(field.field)) MapByNames(field, field.rarer_names);
+    for (const Column& sought : kColumns) {
+      if (IsSought(sought.field) && IsLacked(sought.field)) MapByNames(sought, sought.rarer_names);
     }
     status_.Update(CheckComplete());
     if (!status_.ok()) return status_;
@@ -113,31 +82,29 @@ class Mapper {
     if (columns.empty() && source_ == NamesOf::kTable) FailFlag(name, "--ignore");
   }
 
-  void MapByFlag(const FieldNames& field, absl::string_view name) {
+  void MapByFlag(const Column& sought, absl::string_view name) {
     const std::vector<size_t> columns = ColumnsNamed(name);
-    const bool optional =
-        field.field == Field::kTags || field.field == Field::kData || field.field == Field::kTtl;
-    if (columns.empty() && (source_ == NamesOf::kTable || !optional)) FailFlag(name, field.flag());
-    Map(field, columns, "rename one");
+    const bool optional = sought.part == Column::kAttribute;
+    if (columns.empty() && (source_ == NamesOf::kTable || !optional)) FailFlag(name, sought.flag());
+    Map(sought, columns, "rename one");
   }
 
-  void MapByNames(const FieldNames& field, absl::string_view spaced_names) {
+  void MapByNames(const Column& sought, absl::string_view spaced_names) {
     const std::vector<absl::string_view> wanted =
         absl::StrSplit(spaced_names, ' ', absl::SkipEmpty());
     const std::vector<size_t> columns = ColumnsWhere(
         [&](size_t i) { return !taken_[i] && absl::c_linear_search(wanted, simplified_[i]); });
-    const bool has_flag = field.field != Field::kIdType && field.field != Field::kDataBase64;
-    Map(field, columns, "choose with " + (has_flag ? field.flag() : "--ignore"));
+    Map(sought, columns, "choose with " + (sought.help.empty() ? "--ignore" : sought.flag()));
   }
 
-  void Map(const FieldNames& field, const std::vector<size_t>& columns, absl::string_view way_out) {
+  void Map(const Column& sought, const std::vector<size_t>& columns, absl::string_view way_out) {
     if (columns.empty()) return;
     if (columns.size() > 1) {
       status_.Update(OfWholeFile(absl::InvalidArgumentError(
           absl::StrFormat("both %s and %s could be the %s column; %s", Quoted(names_[columns[0]]),
-                          Quoted(names_[columns[1]]), field.name, way_out))));
+                          Quoted(names_[columns[1]]), sought.name, way_out))));
     }
-    map_[field.field] = columns.front();
+    map_[sought.field] = columns.front();
     taken_[columns.front()] = true;
   }
 
@@ -208,18 +175,18 @@ absl::StatusOr<ColumnMap> MapColumns(const std::vector<std::string>& names,
 }
 
 void NoteColumns(const ColumnMap& map, const std::vector<std::string>& names, ColumnNames& found) {
-  for (const FieldNames& field : kFields) {
-    const std::optional<size_t> column = map[field.field];
-    if (column && !found[field.field]) found[field.field] = names[*column];
+  for (const Column& sought : kColumns) {
+    const std::optional<size_t> column = map[sought.field];
+    if (column && !found[sought.field]) found[sought.field] = names[*column];
   }
 }
 
 absl::Status CheckFlagsWereUsed(const ColumnChoices& choices, const ColumnNames& found) {
-  for (const FieldNames& field : kFields) {
-    const std::optional<std::string>& name = choices.named[field.field];
-    if (name && !found[field.field]) {
+  for (const Column& sought : kColumns) {
+    const std::optional<std::string>& name = choices.named[sought.field];
+    if (name && !found[sought.field]) {
       return absl::FailedPreconditionError(absl::StrFormat(
-          "no row has the column %s; give another to %s", Quoted(*name), field.flag()));
+          "no row has the column %s; give another to %s", Quoted(*name), sought.flag()));
     }
   }
   return absl::OkStatus();
@@ -228,11 +195,11 @@ absl::Status CheckFlagsWereUsed(const ColumnChoices& choices, const ColumnNames&
 std::string DescribeColumns(const ColumnNames& found) {
   std::vector<std::string> parts;
   if (!found[Field::kId]) parts.emplace_back("id from the row number");
-  for (const FieldNames& field : kFields) {
-    const std::optional<std::string>& name = found[field.field];
-    if (!name || field.field == Field::kIdType) continue;
-    parts.emplace_back(field.name);
-    if (*name != field.name) parts.back() += " from " + Quoted(*name);
+  for (const Column& sought : kColumns) {
+    const std::optional<std::string>& name = found[sought.field];
+    if (!name || sought.field == Field::kIdType) continue;
+    parts.emplace_back(sought.name);
+    if (*name != sought.name) parts.back() += " from " + Quoted(*name);
   }
   return absl::StrJoin(parts, ", ");
 }

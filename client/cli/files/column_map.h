@@ -15,25 +15,9 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "client/cli/columns.h"
 
 namespace nearfield::cli {
-
-// What a column can mean.
-enum class Field {
-  kId,
-  kX,
-  kY,
-  kMinX,
-  kMinY,
-  kMaxX,
-  kMaxY,
-  kTags,
-  kData,
-  kDataBase64,  // Only in JSON, which has no way to write bytes.
-  kIdType,      // Only in JSON, where an export writes integer ids as strings too.
-  kTtl,
-  kFrame,
-};
 
 inline constexpr std::array kCorners = {Field::kMinX, Field::kMinY, Field::kMaxX, Field::kMaxY};
 inline constexpr std::array kCoordinates = {Field::kX,    Field::kY,    Field::kMinX,
@@ -46,7 +30,7 @@ class PerField {
   const T& operator[](Field field) const { return values_[static_cast<size_t>(field)]; }
 
  private:
-  std::array<T, static_cast<size_t>(Field::kFrame) + 1> values_{};
+  std::array<T, kColumns.size()> values_{};
 };
 
 // The name of each field's column.

@@ -1,6 +1,6 @@
 // An entity as a file gives it, whatever the file's format.
 //
-//   if (entity.is_box()) writer.Put(entity.IdIn(IdType::kInt), entity.box, {.tags = entity.tags});
+//   if (entity.is_box()) writer.Put(entity.IdIn(IdType::kInt), entity.box, entity.attributes);
 //
 // A plain value.
 
@@ -12,6 +12,7 @@
 
 #include "nearfield/geometry.h"
 #include "nearfield/id.h"
+#include "nearfield/updates.h"
 
 namespace nearfield::cli {
 
@@ -29,9 +30,8 @@ struct FileEntity {
   // For a point, both corners are that point.
   Box box;
   // Each is unset if the row has no such column, so that a put keeps the entity's own.
-  std::optional<uint64_t> tags;
+  Attributes attributes;  // But for the data, which that could not own.
   std::optional<std::string> data;
-  std::optional<double> ttl_seconds;
   double frame = 0;
 };
 

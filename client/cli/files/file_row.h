@@ -18,6 +18,10 @@
 
 namespace nearfield::cli {
 
+// These bound the memory that a row takes.
+inline constexpr size_t kMostCells = 100'000;
+inline constexpr size_t kLongestName = 256;  // Of a nested JSON value.
+
 // Both count from 1. A column is a cell in a table, and a character in JSON.
 struct Place {
   size_t line = 1;

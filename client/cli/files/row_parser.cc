@@ -17,7 +17,6 @@ namespace {
 
 // The limits of the wire contract.
 constexpr double kLargestCoordinate = 1e15;
-constexpr double kLongestTtlSeconds = 1e9;
 constexpr size_t kLargestData = 4096;
 
 constexpr absl::string_view kOutOfRange = "is out of range; keep coordinates from -1e15 to 1e15";
@@ -46,9 +45,11 @@ absl::StatusOr<FileEntity> RowParser::Parse(const FileRow& row, uint64_t number,
     entity.id = absl::StrCat(number);
     entity.integer_id = number;
   }
-  if (Has(Field::kTags)) entity.tags = ReadTags();
+  if (Has(Field::kTags)) entity.attributes.tags = ReadTags();
   if (Has(Field::kData) || Has(Field::kDataBase64)) entity.data = ReadData();
-  if (Has(Field::kTtl)) entity.ttl_seconds = ReadTtl();
+  for (const Column& column : kNumbers) {
+    if (Has(column.field)) entity.attributes.*column.number.put = ReadAttribute(column);
+  }
   if (Has(Field::kFrame)) entity.frame = ReadNumber(Field::kFrame);
   if (!status_.ok()) return status_;
   return entity;
@@ -172,13 +173,13 @@ std::string RowParser::ReadData() {
   return data;
 }
 
-double RowParser::ReadTtl() {
-  if (Text(Field::kTtl).empty()) return 0;
-  const double seconds = ReadNumber(Field::kTtl);
-  if (seconds < 0 || seconds > kLongestTtlSeconds) {
-    FailValue(Field::kTtl, "is out of range; give 0 to 1e9 seconds");
+double RowParser::ReadAttribute(const Column& column) {
+  if (Text(column.field).empty()) return 0;
+  const double number = ReadNumber(column.field);
+  if (number < 0 || number > column.number.most) {
+    FailValue(column.field, absl::StrCat("is out of range; give ", column.number.legal));
   }
-  return seconds;
+  return number;
 }
 
 std::string RowParser::ReadText(Field field, CellKind kind) {

@@ -45,7 +45,7 @@ class RowParser {
   std::optional<uint64_t> ReadInteger(Field field);
   uint64_t ReadTags();
   std::string ReadData();
-  double ReadTtl();
+  double ReadAttribute(const Column& column);
   std::string ReadText(Field field, CellKind kind);
   bool RefusesBoxes() const { return world_ != nullptr && world_->settings.wrap; }
 

@@ -15,6 +15,7 @@
 #include "absl/hash/hash.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/string_view.h"
+#include "client/cli/columns.h"
 
 namespace nearfield::cli {
 namespace {
@@ -78,9 +79,9 @@ void Code(Entity& entity, Coder code) {
   code(entity.id);
   code(entity.integer_id);
   code(entity.box);
-  code(entity.tags);
+  code(entity.attributes.tags);
   code(entity.data);
-  code(entity.ttl_seconds);
+  for (const Column& column : kNumbers) code(entity.attributes.*column.number.put);
   code(entity.frame);
 }
 

@@ -13,7 +13,7 @@
 namespace nearfield::cli {
 namespace {
 
-constexpr size_t kBlockSize = size_t{64} * 1024;
+constexpr size_t kReadSize = size_t{64} * 1024;
 constexpr size_t kSampleSize = size_t{256} * 1024;
 constexpr size_t kPieceSize = 4096;
 
@@ -83,14 +83,14 @@ void TextInput::Fill(size_t size) {
 }
 
 std::string TextInput::ReadBlock() {
-  std::string block(kBlockSize, '\0');
+  std::string block(kReadSize, '\0');
   block.resize(std::fread(block.data(), 1, block.size(), file_));
   if (std::ferror(file_) != 0) {
     status_ = absl::DataLossError(
         absl::StrCat(std::generic_category().message(errno), "; give the path of a readable file"));
   }
   bytes_read_ += block.size();
-  if (block.size() < kBlockSize) file_ = nullptr;
+  if (block.size() < kReadSize) file_ = nullptr;
   return block;
 }
 
@@ -99,7 +99,7 @@ void TextInput::Decode(const std::string& block) {
     text_ += block;
     return;
   }
-  std::u16string units(4 * kBlockSize, u'\0');
+  std::u16string units(4 * kReadSize, u'\0');
   char16_t* out = units.data();
   const char* in = block.data();
   UErrorCode error = U_ZERO_ERROR;

@@ -12,7 +12,7 @@
 namespace nearfield::cli {
 namespace {
 
-using Table = std::vector<std::vector<std::string>>;
+using Lines = std::vector<std::vector<std::string>>;
 
 std::string CsvLine(const Record& record) {
   const auto append = [](std::string* line, const Value& value) { *line += value.ToCsv(); };
@@ -20,7 +20,7 @@ std::string CsvLine(const Record& record) {
 }
 
 // Leaves out the columns in which every cell is empty.
-void PrintAligned(const Table& table, Output& out) {
+void PrintAligned(const Lines& table, Output& out) {
   constexpr size_t kGap = 2;
   std::vector<size_t> widths;
   for (const auto& row : table) {
@@ -141,7 +141,7 @@ void PrintRecord(Format format, const std::vector<std::string>& columns, const R
   if (format == Format::kJson) {
     out.Write(JsonObject(columns, record) + '\n');
   } else if (format == Format::kTable) {
-    Table table;
+    Lines table;
     for (size_t i = 0; i < columns.size(); ++i) {
       if (!record[i].text.empty()) table.push_back({columns[i], Printable(record[i].text)});
     }

@@ -10,9 +10,9 @@
 namespace nearfield::cli {
 namespace {
 
-// These bound its memory.
+// This and kLongestName bound its memory.
 constexpr size_t kMostNames = 200;
-constexpr size_t kLongestName = 256;
+
 constexpr size_t kItemsInPosition = 2;
 
 absl::Status MapPosition(const std::vector<std::string>& columns, ColumnChoices choices) {

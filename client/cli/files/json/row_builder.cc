@@ -12,8 +12,6 @@ namespace {
 
 // These bound the memory that a row takes.
 constexpr size_t kMostLevels = 1000;
-constexpr size_t kMostCells = 100'000;
-constexpr size_t kLongestName = 256;
 constexpr size_t kListItemsKept = 4;
 
 absl::Status NoObject(Place place) {

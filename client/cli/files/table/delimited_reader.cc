@@ -14,7 +14,6 @@ namespace {
 
 // These bound the memory that a row takes.
 constexpr size_t kLongestRow = size_t{64} << 20;
-constexpr size_t kMostCells = 100'000;
 
 constexpr unsigned char kLenient = CSV_REPALL_NL | CSV_EMPTY_IS_NULL;
 constexpr unsigned char kStrict = kLenient | CSV_STRICT | CSV_STRICT_FINI;

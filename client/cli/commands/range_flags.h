@@ -1,0 +1,60 @@
+// The flags that choose a range, for `query` and `watch`.
+//
+//   RangeFlags flags(RangeFlags::kForQuery);
+//   flags.Declare(syntax);
+//   absl::StatusOr<Range> range = flags.Chosen(world);  // Once CheckUsage has passed.
+//
+// Not thread-safe.
+
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "absl/status/statusor.h"
+#include "client/cli/syntax.h"
+#include "nearfield/world.h"
+
+namespace nearfield::cli {
+
+class RangeFlags {
+ public:
+  enum Use { kForQuery, kForView };
+
+  explicit RangeFlags(Use use) : use_(use) {}
+
+  void Declare(Syntax& syntax);
+  absl::Status CheckUsage() const;
+
+  // These require that CheckUsage has passed.
+  bool is_box() const { return Is<Box>(); }
+  bool is_nearest() const { return k_.has_value(); }
+  const std::optional<std::string>& around() const { return around_; }
+  absl::StatusOr<Range> Chosen(const World& world) const;
+  absl::StatusOr<ViewRange> ChosenForView(const World& world) const;
+
+ private:
+  struct Choice {
+    std::string flag;
+    std::optional<Range> given;
+  };
+
+  template <typename Figure>
+  bool Is() const {
+    const std::optional<Range> given = Given();
+    return given && std::holds_alternative<Figure>(*given);
+  }
+  std::optional<Range> Given() const;
+
+  Use use_;
+  std::deque<Choice> choices_;  // All but --around, whose id cannot be read without the world.
+  std::optional<std::string> around_;
+  std::optional<double> radius_;
+  std::optional<uint32_t> k_;
+  std::optional<double> max_distance_;
+};
+
+}  // namespace nearfield::cli

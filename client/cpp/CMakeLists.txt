@@ -1,33 +1,36 @@
 # The library that programs link. Its public headers need Abseil, but neither gRPC nor Protobuf.
 
 add_library(nearfield_client
-  src/assemblers.cc
-  src/backoff.cc
-  src/batch.cc
-  src/batch_encoder.cc
-  src/call.cc
-  src/change.cc
   src/checks.cc
   src/client.cc
-  src/connection.cc
-  src/credentials.cc
   src/decode.cc
-  src/inbox.cc
-  src/loopback.cc
-  src/outbox.cc
-  src/requests.cc
-  src/router.cc
-  src/scan_chunks.cc
-  src/update_stream.cc
-  src/view_copies.cc
-  src/view_feed.cc
-  src/view_ledger.cc
-  src/view_merge.cc
-  src/view_stream.cc
-  src/wire_round.cc
+  src/ranges.cc
   src/world.cc
-  src/writer.cc
-  src/writer_link.cc)
+  src/connection/backoff.cc
+  src/connection/call.cc
+  src/connection/connection.cc
+  src/connection/credentials.cc
+  src/connection/loopback.cc
+  src/connection/message_rows.cc
+  src/connection/router.cc
+  src/reading/assemblers.cc
+  src/reading/requests.cc
+  src/reading/scan_chunks.cc
+  src/views/view_copies.cc
+  src/views/view_feed.cc
+  src/views/view_ledger.cc
+  src/views/view_merge.cc
+  src/views/view_stream.cc
+  src/views/wire_round.cc
+  src/writing/batch.cc
+  src/writing/batch_encoder.cc
+  src/writing/change.cc
+  src/writing/inbox.cc
+  src/writing/outbox.cc
+  src/writing/row_checks.cc
+  src/writing/update_stream.cc
+  src/writing/writer.cc
+  src/writing/writer_link.cc)
 nearfield_defaults(nearfield_client)
 target_compile_features(nearfield_client PUBLIC cxx_std_20)
 target_include_directories(nearfield_client

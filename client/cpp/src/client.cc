@@ -3,12 +3,12 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "client/cpp/src/assemblers.h"
-#include "client/cpp/src/call.h"
 #include "client/cpp/src/checks.h"
-#include "client/cpp/src/connection.h"
+#include "client/cpp/src/connection/call.h"
+#include "client/cpp/src/connection/connection.h"
+#include "client/cpp/src/connection/unary.h"
 #include "client/cpp/src/decode.h"
-#include "client/cpp/src/unary.h"
+#include "client/cpp/src/reading/assemblers.h"
 #include "google/protobuf/empty.pb.h"
 #include "google/protobuf/wrappers.pb.h"
 #include "nearfield/v1/cluster.pb.h"

@@ -6,6 +6,7 @@
 
 #include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
+#include "client/cpp/src/columns.h"
 
 namespace nearfield {
 namespace {
@@ -14,11 +15,15 @@ namespace {
 constexpr char kMustPutAgain[] = "nearfield.MustPutAgain";
 
 bool ColumnsFit(const v1::Entities& rows, size_t count) {
-  for (const size_t size : {rows.ids_size(), rows.x_size(), rows.max_x_size(), rows.tags_size(),
-                            rows.data_lengths_size(), rows.ttl_seconds_size()}) {
-    if (size != 0 && size != count) return false;
-  }
-  if (rows.y_size() != rows.x_size() || rows.max_y_size() != rows.max_x_size()) return false;
+  const auto misfits = [&](size_t size) { return size != 0 && size != count; };
+  bool bad = misfits(rows.ids_size()) || misfits(rows.data_lengths_size());
+  size_t previous = 0;
+  internal::ForEachColumn([&](const auto& column) {
+    const size_t size = column.In(rows).size();
+    bad |= misfits(size) || (column.paired && size != previous);
+    previous = size;
+  });
+  if (bad) return false;
   const size_t bytes = rows.data().size();
   if (rows.data_lengths().empty()) return count == 0 ? bytes == 0 : bytes % count == 0;
   return bytes ==
@@ -26,8 +31,9 @@ bool ColumnsFit(const v1::Entities& rows, size_t count) {
 }
 
 // High corners come only in chunks that hold a box. For the other rows they equal the low ones.
-void AppendHighCorners(const google::protobuf::RepeatedField<double>& more,
-                       const std::vector<double>& low, std::vector<double>& high) {
+template <typename T>
+void AppendHighCorners(const google::protobuf::RepeatedField<T>& more, const std::vector<T>& low,
+                       std::vector<T>& high) {
   if (more.empty() && high.empty()) return;
   if (high.size() + more.size() < low.size()) {
     high.insert(high.end(), low.begin() + high.size(), low.end() - more.size());
@@ -139,28 +145,22 @@ absl::Status AppendRows(const v1::Entities& rows, Entities& table) {
   AppendColumn(rows.ids(), table.ids.integers);
   table.ids.strings.insert(table.ids.strings.end(), rows.string_ids().begin(),
                            rows.string_ids().end());
-  AppendColumn(rows.x(), table.x);
-  AppendColumn(rows.y(), table.y);
-  AppendHighCorners(rows.max_x(), table.x, table.max_x);
-  AppendHighCorners(rows.max_y(), table.y, table.max_y);
-  AppendColumn(rows.tags(), table.tags);
   AppendData(rows, count, table);
-  AppendColumn(rows.ttl_seconds(), table.ttl_seconds);
-
-  for (const size_t size : {table.x.size(), table.max_x.size(), table.tags.size(),
-                            table.data_ends.size(), table.ttl_seconds.size()}) {
-    if (size != 0 && size != table.size()) return Malformed("its chunks differ in their columns");
-  }
-  return absl::OkStatus();
+  bool fits = table.data_ends.empty() || table.data_ends.size() == table.size();
+  ForEachColumn([&](const auto& column) {
+    auto& values = table.*column.table;
+    column.low_table == nullptr
+        ? AppendColumn(column.In(rows), values)
+        : AppendHighCorners(column.In(rows), table.*column.low_table, values);
+    fits &= values.empty() || values.size() == table.size();
+  });
+  return fits ? absl::OkStatus() : Malformed("its chunks differ in their columns");
 }
 
 void ReserveRows(size_t rows, Entities& table) {
   ReserveColumn(rows, table.ids.integers);
   ReserveColumn(rows, table.ids.strings);
-  for (auto* column : {&table.x, &table.y, &table.max_x, &table.max_y, &table.ttl_seconds}) {
-    ReserveColumn(rows, *column);
-  }
-  ReserveColumn(rows, table.tags);
+  ForEachColumn([&](const auto& column) { ReserveColumn(rows, table.*column.table); });
   ReserveColumn(rows, table.data_ends);
 }
 

@@ -6,13 +6,13 @@
 #include <variant>
 
 #include "absl/strings/str_cat.h"
-#include "client/cpp/src/assemblers.h"
-#include "client/cpp/src/batch_contents.h"
-#include "client/cpp/src/call.h"
+#include "client/cpp/src/connection/call.h"
+#include "client/cpp/src/connection/unary.h"
 #include "client/cpp/src/decode.h"
-#include "client/cpp/src/requests.h"
-#include "client/cpp/src/unary.h"
-#include "client/cpp/src/update_stream.h"
+#include "client/cpp/src/reading/assemblers.h"
+#include "client/cpp/src/reading/requests.h"
+#include "client/cpp/src/writing/batch_contents.h"
+#include "client/cpp/src/writing/update_stream.h"
 
 namespace nearfield {
 namespace {
@@ -105,7 +105,7 @@ Pending<Outcome> World::UpdateAsync(const Batch& batch, const UpdateOptions& opt
   *request.mutable_groups() = batch.contents_->encoder.groups();
 
   const size_t bytes = request.ByteSizeLong();
-  const size_t limit = connection_->limits().max_request_size;
+  const size_t limit = connection_->caps().max_request_size;
   if (bytes > limit) {
     return FailedCall<Outcome>(absl::ResourceExhaustedError(
         absl::StrCat("the batch takes ", bytes, " bytes, over the limit of ", limit,

@@ -29,11 +29,13 @@ namespace nearfield {
 
 inline constexpr std::string_view kDefaultAddress = "127.0.0.1:7420";
 
-// What batches are split to stay under. Lower these if the server's flags of the same names are.
+// Caps on what one request holds, below the limits that the server reports for its flags of the
+// same names. A client keeps to the server's with none of these set.
 struct ServerLimits {
-  size_t max_request_size = size_t{16} << 20;
-  size_t max_queries = 100'000;
-  size_t max_groups = 10'000;
+  size_t max_request_size = SIZE_MAX;
+  size_t max_queries = SIZE_MAX;
+  size_t max_groups = SIZE_MAX;
+  size_t max_views = SIZE_MAX;
 };
 
 // The files are in PEM, and are read when the Client is made.

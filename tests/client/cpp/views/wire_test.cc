@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "client/cpp/src/view_copies.h"
+#include "client/cpp/src/views/view_copies.h"
 #include "google/protobuf/text_format.h"
 #include "nearfield/v1/service.grpc.pb.h"
 #include "tests/client/cpp/served_world.h"

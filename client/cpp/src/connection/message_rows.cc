@@ -1,0 +1,62 @@
+#include "client/cpp/src/connection/message_rows.h"
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "google/protobuf/reflection.h"
+
+namespace nearfield::internal {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+
+// Calls `visit(from, field, to)` for each column, with the messages that hold it.
+template <typename Visit>
+void VisitColumns(const google::protobuf::Message& from, size_t rows, google::protobuf::Message& to,
+                  const Visit& visit) {
+  const google::protobuf::Reflection& reflection = *from.GetReflection();
+  std::vector<const FieldDescriptor*> fields;
+  reflection.ListFields(from, &fields);
+  for (const FieldDescriptor* field : fields) {
+    if (field->message_type() != nullptr) {
+      VisitColumns(reflection.GetMessage(from, field), rows, *reflection.MutableMessage(&to, field),
+                   visit);
+    } else if (field->is_repeated() &&
+               static_cast<size_t>(reflection.FieldSize(from, field)) == rows) {
+      visit(from, field, to);
+    }
+  }
+}
+
+}  // namespace
+
+void ClearRows(size_t rows, google::protobuf::Message& message) {
+  VisitColumns(message, rows, message, [](const auto&, const FieldDescriptor* field, auto& holder) {
+    holder.GetReflection()->ClearField(&holder, field);
+  });
+}
+
+void CopyRows(const google::protobuf::Message& from, size_t rows, size_t first, size_t count,
+              google::protobuf::Message& to) {
+  VisitColumns(from, rows, to, [&](const auto& source, const FieldDescriptor* field, auto& target) {
+    const auto copy = [&]<typename T>(const T&) {
+      const google::protobuf::Reflection& reflection = *source.GetReflection();
+      const auto in = reflection.GetRepeatedFieldRef<T>(source, field);
+      const auto out = reflection.GetMutableRepeatedFieldRef<T>(&target, field);
+      for (size_t row = first; row < first + count; ++row) out.Add(in.Get(row));
+    };
+    switch (field->cpp_type()) {
+      case FieldDescriptor::CPPTYPE_DOUBLE:
+        return copy(double{});
+      case FieldDescriptor::CPPTYPE_UINT32:
+        return copy(uint32_t{});
+      case FieldDescriptor::CPPTYPE_STRING:
+        return copy(std::string());
+      default:
+        return copy(uint64_t{});
+    }
+  });
+}
+
+}  // namespace nearfield::internal

@@ -1,0 +1,28 @@
+// Upper bounds on what the parts of a request take on the wire, for splitting a batch without
+// encoding it first.
+
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "client/cpp/src/checks.h"
+#include "nearfield/client.h"
+
+namespace nearfield::internal {
+
+// The world's name, the options, and the tags and lengths of a query's columns.
+inline constexpr size_t kRequestOverhead = 256;
+// The tags and lengths of a group and its columns.
+inline constexpr size_t kGroupOverhead = 96;
+// A tag and a length.
+inline constexpr size_t kStringIdOverhead = 3;
+inline constexpr size_t kLongestStringIdBytes = kMaxStringIdLength + kStringIdOverhead;
+inline constexpr size_t kDataLengthBytes = 2;
+
+// What one request has left for its rows and groups.
+inline size_t RoomForRows(const ServerLimits& limits) {
+  return limits.max_request_size - std::min(limits.max_request_size, kRequestOverhead);
+}
+
+}  // namespace nearfield::internal

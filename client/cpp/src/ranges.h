@@ -1,0 +1,24 @@
+// How each kind of range goes on the wire, as a batch of queries and as a view.
+
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "nearfield/queries.h"
+#include "nearfield/v1/queries.pb.h"
+#include "nearfield/v1/views.pb.h"
+#include "nearfield/views.h"
+
+namespace nearfield::internal {
+
+// `filters` has one for each query, or one for all. Returns the most bytes that a query takes.
+absl::StatusOr<size_t> EncodeQueries(const Ranges& ranges, std::span<const TagFilter> filters,
+                                     v1::QueryRequest& request);
+
+// What keeps the wire from carrying a view's range, or null.
+const char* RangeFault(const View& view);
+void EncodeRange(const View& view, v1::View& out);
+
+}  // namespace nearfield::internal

@@ -1,0 +1,216 @@
+#include "client/cpp/src/reading/assemblers.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <numeric>
+
+#include "absl/strings/str_cat.h"
+#include "client/cpp/src/connection/message_rows.h"
+#include "client/cpp/src/connection/wire_sizes.h"
+#include "client/cpp/src/decode.h"
+
+namespace nearfield::internal {
+namespace {
+
+// Keeps an answer from being stitched together out of two lives of a world.
+absl::Status MatchIncarnation(uint64_t of_chunk, uint64_t& of_answer) {
+  if (of_answer != 0 && of_answer != of_chunk) {
+    return absl::AbortedError("the world was cleared while the batch was being answered; retry");
+  }
+  of_answer = of_chunk;
+  return absl::OkStatus();
+}
+
+template <typename Chunk, typename Table>
+void AppendMeasures(const Chunk& chunk, Table& table) {
+  AppendColumn(chunk.distance(), table.distance);
+  AppendColumn(chunk.dx(), table.dx);
+  AppendColumn(chunk.dy(), table.dy);
+}
+
+template <typename Table>
+bool MeasuresFit(const Table& table, size_t rows) {
+  return (table.distance.empty() || table.distance.size() == rows) &&
+         (table.dx.empty() || table.dx.size() == rows) && table.dy.size() == table.dx.size();
+}
+
+bool AllBelow(const google::protobuf::RepeatedField<uint32_t>& indexes, size_t limit) {
+  if (limit > UINT32_MAX) return true;
+  // With no early exit, and all in 32 bits, the loop vectorizes on every CPU.
+  const auto end = static_cast<uint32_t>(limit);
+  uint32_t beyond = 0;
+  for (const uint32_t index : indexes) beyond |= index >= end ? UINT32_MAX : 0;
+  return beyond == 0;
+}
+
+}  // namespace
+
+template <typename Request>
+absl::Status SplitBatch<Request>::Explain(absl::Status error) const {
+  if (absl::IsOutOfRange(error) && first_row() > 0 && !request().tick().has_exactly()) {
+    return absl::AbortedError("a tick was published while the batch was being answered; retry");
+  }
+  if (!absl::IsInvalidArgument(error) || first_row() == 0) return error;
+  return absl::InvalidArgumentError(
+      absl::StrCat(error.message(), " (counting from row ", first_row(), " of the batch)"));
+}
+
+template <typename Request>
+size_t SplitBatch<Request>::RowsPerRequest() const {
+  const ServerLimits& limits = parts_.limits;
+  return std::max<size_t>(std::min(limits.max_queries, RoomForRows(limits) / parts_.row_bytes), 1);
+}
+
+template <typename Request>
+const Message* SplitBatch<Request>::NextRequest() {
+  if (sent_last_) return nullptr;
+  first_row_ += row_count_;
+  row_count_ = std::min(RowsPerRequest(), rows() - first_row_);
+  sent_last_ = first_row_ + row_count_ == rows();
+  if (row_count_ == rows()) return &request();
+  if (!shell_.has_value()) ClearRows(rows(), shell_.emplace(request()));
+  part_ = *shell_;
+  CopyRows(request(), rows(), first_row_, row_count_, part_);
+  if (tick_.has_value()) part_.mutable_tick()->set_exactly(*tick_);
+  return &part_;
+}
+
+template <typename Request>
+bool SplitBatch<Request>::Refit(const ServerLimits& limits) {
+  parts_.limits = limits;
+  if (row_count_ <= RowsPerRequest()) return false;
+  row_count_ = 0;
+  sent_last_ = false;
+  return true;
+}
+
+template class SplitBatch<v1::QueryRequest>;
+template class SplitBatch<v1::GetRequest>;
+
+absl::Status QueryBatchAssembler::Add(const Response& chunk) {
+  if (absl::Status status = MatchIncarnation(chunk.incarnation(), answers_.incarnation);
+      !status.ok()) {
+    return status;
+  }
+  answers_.tick = TickOf(chunk);
+  StayOn(answers_.tick);
+  std::vector<uint32_t>& counts = answers_.counts;
+  if (!chunk.counts().empty()) {
+    const size_t carried = continues_ ? 1 : 0;
+    if (first_row() + chunk.first_query() + carried != counts.size()) {
+      return Malformed("its chunks are out of order");
+    }
+    if (continues_) counts.back() += chunk.counts(0);
+    counts.insert(counts.end(), chunk.counts().begin() + carried, chunk.counts().end());
+    continues_ = chunk.continues();
+  }
+  for (const uint32_t query : chunk.unknown_centers()) {
+    answers_.unknown_centers.push_back(first_row() + query);
+  }
+  AppendMeasures(chunk, answers_.entities);
+  return AppendRows(chunk.entities(), answers_.entities);
+}
+
+absl::StatusOr<Answers> QueryBatchAssembler::Finish() {
+  if (answers_.counts.size() != rows() || continues_) return Malformed("it is cut short");
+  answers_.starts.resize(rows() + 1);
+  if (!request().count_only()) {
+    std::inclusive_scan(answers_.counts.begin(), answers_.counts.end(), answers_.starts.begin() + 1,
+                        std::plus<>(), size_t{0});
+  }
+  const size_t total = answers_.starts.back();
+  if (answers_.entities.size() != total || !MeasuresFit(answers_.entities, total)) {
+    return Malformed("its counts do not match its rows");
+  }
+  return std::move(answers_);
+}
+
+absl::StatusOr<Answer> QueryAssembler::Finish() {
+  absl::StatusOr<Answers> answers = QueryBatchAssembler::Finish();
+  if (!answers.ok()) return answers.status();
+  return Answer{std::move(answers->entities), answers->incarnation, answers->counts.front(),
+                !answers->unknown_centers.empty(), answers->tick};
+}
+
+absl::Status GetAssembler::Add(const Response& chunk) {
+  if (absl::Status status = MatchIncarnation(chunk.incarnation(), found_.incarnation);
+      !status.ok()) {
+    return status;
+  }
+  found_.tick = TickOf(chunk);
+  StayOn(found_.tick);
+  if (!AllBelow(chunk.missing(), rows() - first_row())) {
+    return Malformed("it lists an id that was not asked for");
+  }
+  for (const uint32_t row : chunk.missing()) found_.missing.push_back(first_row() + row);
+  return AppendRows(chunk.entities(), found_);
+}
+
+absl::StatusOr<Found> GetAssembler::Finish() {
+  if (found_.size() + found_.missing.size() != rows()) return Malformed("it is cut short");
+  return std::move(found_);
+}
+
+absl::Status ScanAssembler::Add(const Response& chunk) {
+  snapshot_.incarnation = chunk.incarnation();
+  snapshot_.tick = TickOf(chunk);
+  snapshot_.total = chunk.total_entities();
+  absl::Status status = AppendRows(chunk.entities(), snapshot_);
+  ReserveRows(snapshot_.total, snapshot_);
+  return status;
+}
+
+absl::StatusOr<Snapshot> ScanAssembler::Finish() {
+  if (snapshot_.incarnation == 0 || snapshot_.size() != snapshot_.total) {
+    return Malformed("it is cut short");
+  }
+  return std::move(snapshot_);
+}
+
+absl::Status NeighborsAssembler::Add(const Response& chunk) {
+  all_.incarnation = chunk.incarnation();
+  all_.tick = TickOf(chunk);
+  total_entities_ = chunk.total_entities();
+  total_subjects_ = chunk.total_subjects();
+
+  if (absl::Status status = AppendRows(chunk.entities(), all_.entities); !status.ok()) {
+    return status;
+  }
+  if (!AllBelow(chunk.subjects(), all_.entities.size()) ||
+      !AllBelow(chunk.neighbors(), all_.entities.size())) {
+    return Malformed("it points past the end of its table");
+  }
+  AppendColumn(chunk.subjects(), all_.subjects);
+  for (const uint32_t count : chunk.counts()) all_.starts.push_back(all_.starts.back() + count);
+  AppendColumn(chunk.neighbors(), all_.neighbors);
+  AppendMeasures(chunk, all_);
+
+  ReserveRows(total_entities_, all_.entities);
+  ReserveColumn(total_subjects_, all_.subjects);
+  ReserveColumn(total_subjects_ + 1, all_.starts);
+  ReserveColumn(chunk.total_neighbors(), all_.neighbors);
+  for (auto* column : {&all_.distance, &all_.dx, &all_.dy}) {
+    ReserveColumn(chunk.total_neighbors(), *column);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Neighborhoods> NeighborsAssembler::Finish() {
+  const size_t pairs = all_.neighbors.size();
+  if (all_.incarnation == 0 || all_.entities.size() != total_entities_ ||
+      all_.subjects.size() != total_subjects_ || all_.starts.size() != total_subjects_ + 1 ||
+      all_.starts.back() != pairs || !MeasuresFit(all_, pairs)) {
+    return Malformed("it is cut short");
+  }
+  return std::move(all_);
+}
+
+absl::Status WorldListAssembler::Add(const Response& page) {
+  for (const v1::WorldInfo& info : page.worlds()) worlds_.push_back(DecodeInfo(info));
+  request_.set_page_token(page.next_page_token());
+  more_ = !page.next_page_token().empty();
+  return absl::OkStatus();
+}
+
+}  // namespace nearfield::internal

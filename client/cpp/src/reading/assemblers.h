@@ -1,0 +1,151 @@
+// The assemblers (see call.h) of the calls whose answers come in chunks or pages. Each appends
+// chunk after chunk to flat columns, and at the end checks that nothing is missing.
+//
+// Not thread-safe.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "client/cpp/src/connection/connection.h"
+#include "client/cpp/src/reading/requests.h"
+#include "nearfield/answers.h"
+#include "nearfield/v1/worlds.pb.h"
+#include "nearfield/world.h"
+
+namespace nearfield::internal {
+
+// Hands out the requests of a split batch, and relates their answers to the whole.
+template <typename Request>
+class SplitBatch {
+ public:
+  explicit SplitBatch(Parts<Request> parts) : parts_(std::move(parts)) {}
+
+  const Message* NextRequest();
+  bool Refit(const ServerLimits& limits);
+  absl::Status Explain(absl::Status error) const;
+
+ protected:
+  // Makes the later requests ask for the tick that this one was answered from.
+  void StayOn(std::optional<uint64_t> tick) { tick_ = tick; }
+
+  size_t rows() const { return parts_.rows; }
+  const Request& request() const { return parts_.whole; }
+  // The position in the batch of the first row of the request being answered.
+  size_t first_row() const { return first_row_; }
+
+ private:
+  size_t RowsPerRequest() const;
+
+  Parts<Request> parts_;
+  std::optional<uint64_t> tick_;
+  // Once the batch is split: all of it but its rows, and the part being answered.
+  std::optional<Request> shell_;
+  Request part_;
+  size_t first_row_ = 0;
+  size_t row_count_ = 0;
+  bool sent_last_ = false;
+};
+
+// Hands out the one request of a call that is never split.
+template <typename Request>
+class SingleRequest {
+ public:
+  explicit SingleRequest(Request request) : request_(std::move(request)) {}
+
+  const Message* NextRequest() { return std::exchange(sent_, true) ? nullptr : &request_; }
+  absl::Status Explain(absl::Status error) const { return error; }
+
+ private:
+  Request request_;
+  bool sent_ = false;
+};
+
+class QueryBatchAssembler : public SplitBatch<v1::QueryRequest> {
+ public:
+  using Response = v1::QueryResponse;
+  using Value = Answers;
+  using SplitBatch::SplitBatch;
+
+  absl::Status Add(const Response& chunk);
+  absl::StatusOr<Answers> Finish();
+
+ private:
+  Answers answers_;
+  // The last query so far has more rows in the next chunk.
+  bool continues_ = false;
+};
+
+// For a batch of one.
+class QueryAssembler : public QueryBatchAssembler {
+ public:
+  using Value = Answer;
+  using QueryBatchAssembler::QueryBatchAssembler;
+
+  absl::StatusOr<Answer> Finish();
+};
+
+class GetAssembler : public SplitBatch<v1::GetRequest> {
+ public:
+  using Response = v1::GetResponse;
+  using Value = Found;
+  using SplitBatch::SplitBatch;
+
+  absl::Status Add(const Response& chunk);
+  absl::StatusOr<Found> Finish();
+
+ private:
+  Found found_;
+};
+
+class ScanAssembler : public SingleRequest<v1::ScanRequest> {
+ public:
+  using Response = v1::ScanResponse;
+  using Value = Snapshot;
+  using SingleRequest::SingleRequest;
+
+  absl::Status Add(const Response& chunk);
+  absl::StatusOr<Snapshot> Finish();
+
+ private:
+  Snapshot snapshot_;
+};
+
+class NeighborsAssembler : public SingleRequest<v1::NeighborsRequest> {
+ public:
+  using Response = v1::NeighborsResponse;
+  using Value = Neighborhoods;
+  using SingleRequest::SingleRequest;
+
+  absl::Status Add(const Response& chunk);
+  absl::StatusOr<Neighborhoods> Finish();
+
+ private:
+  Neighborhoods all_{.starts = {0}};
+  size_t total_entities_ = 0;
+  size_t total_subjects_ = 0;
+};
+
+class WorldListAssembler {
+ public:
+  using Response = v1::ListWorldsResponse;
+  using Value = std::vector<WorldInfo>;
+
+  const Message* NextRequest() { return std::exchange(more_, false) ? &request_ : nullptr; }
+  absl::Status Add(const Response& page);
+  absl::Status Explain(absl::Status error) const { return error; }
+  absl::StatusOr<Value> Finish() { return std::move(worlds_); }
+
+ private:
+  v1::ListWorldsRequest request_;
+  bool more_ = true;
+  Value worlds_;
+};
+
+}  // namespace nearfield::internal

@@ -1,0 +1,48 @@
+// Turns the arguments of a read into a request. Only what cannot be encoded is refused here; the
+// server judges the rest.
+//
+//   absl::StatusOr<Parts<v1::GetRequest>> parts = GetRequests("arena", ids, options, limits);
+
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "nearfield/client.h"
+#include "nearfield/id.h"
+#include "nearfield/queries.h"
+#include "nearfield/v1/neighbors.pb.h"
+#include "nearfield/v1/queries.pb.h"
+#include "nearfield/v1/reads.pb.h"
+
+namespace nearfield::internal {
+
+// A batch, which is sent in parts if it passes the server's limits.
+template <typename Request>
+struct Parts {
+  Request whole;
+  // How many queries or ids it has, and the most that one takes on the wire.
+  size_t rows = 0;
+  size_t row_bytes = 0;
+  ServerLimits limits;
+};
+
+void Encode(const Columns& columns, v1::Columns& out);
+void Encode(const TagFilter& filter, v1::TagFilter& out);
+
+absl::StatusOr<Parts<v1::QueryRequest>> QueryRequests(const std::string& world,
+                                                      const Ranges& ranges,
+                                                      const QueryOptions& options,
+                                                      const ServerLimits& limits);
+
+absl::StatusOr<Parts<v1::GetRequest>> GetRequests(const std::string& world, const Ids& ids,
+                                                  const GetOptions& options,
+                                                  const ServerLimits& limits);
+
+v1::NeighborsRequest NeighborsRequest(const std::string& world, const NeighborsOptions& options);
+
+v1::ScanRequest ScanRequest(const std::string& world, const ScanOptions& options);
+
+}  // namespace nearfield::internal

@@ -1,0 +1,147 @@
+#include "client/cpp/src/views/view_ledger.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "client/cpp/src/checks.h"
+#include "client/cpp/src/connection/wire_sizes.h"
+#include "client/cpp/src/ranges.h"
+#include "client/cpp/src/reading/requests.h"
+
+namespace nearfield::internal {
+namespace {
+
+// Bounds the memory of a caller who changes a view again and again and takes no round.
+constexpr size_t kMaxVersions = 16;
+// The most that a view takes on the wire, with the longest id to follow.
+constexpr size_t kViewBytes = 128 + kMaxStringIdLength;
+
+}  // namespace
+
+bool ViewLedger::Refit(const ServerLimits& limits) {
+  views_per_request_ =
+      std::max<size_t>(std::min(limits.max_views, RoomForRows(limits) / kViewBytes), 1);
+  return std::exchange(most_in_request_, 0) > views_per_request_;
+}
+
+absl::Status ViewLedger::Put(ViewId id, const View& view) {
+  if (const char* fault = RangeFault(view)) {
+    return absl::InvalidArgumentError(absl::StrCat("view ", id, ": ", fault));
+  }
+  std::vector<Version>& later = entries_[id].later;
+  if (later.size() >= kMaxVersions) later.erase(later.begin());
+  later.push_back({view});
+  puts_due_.insert(id);
+  return absl::OkStatus();
+}
+
+void ViewLedger::Drop(ViewId id) {
+  const auto entry = entries_.find(id);
+  if (entry == entries_.end()) return;
+  if (entry->second.first_request != kUnsent) drops_due_.push_back(id);
+  entries_.erase(entry);
+  puts_due_.erase(id);
+}
+
+bool ViewLedger::FillRequest(v1::StreamViewsRequest& request) {
+  const auto all_sent = [this] { return drops_due_.empty() && puts_due_.empty(); };
+  const bool report_due = rounds_read_ - rounds_reported_ >= kMaxUnreadRounds / 2;
+  if (requests_sent_ > 0 && all_sent() && round_sent_ == round_wanted_ && !report_due) return false;
+  ++requests_sent_;
+  rounds_reported_ = rounds_read_;
+  request.set_rounds_read(rounds_read_);
+
+  // An id that was dropped and put again needs its drop to go first.
+  size_t room = views_per_request_;
+  for (; room > 0 && !drops_due_.empty(); --room) {
+    request.add_drop(drops_due_.back());
+    drops_due_.pop_back();
+  }
+  while (room > 0 && !puts_due_.empty()) {
+    const ViewId id = *puts_due_.begin();
+    Entry& entry = entries_.at(id);
+    const auto version = std::ranges::find(entry.later, kUnsent, &Version::request);
+    if (version + 1 == entry.later.end()) puts_due_.erase(id);
+    version->request = requests_sent_;
+    entry.first_request = std::min(entry.first_request, requests_sent_);
+    v1::View& out = *request.add_put();
+    out.set_id(id);
+    EncodeRange(version->view, out);
+    Encode(version->view.filter, *out.mutable_filter());
+    out.set_k(version->view.k);
+    out.set_no_moves(version->view.no_moves);
+    --room;
+  }
+  most_in_request_ = std::max(most_in_request_, views_per_request_ - room);
+  if (all_sent() && round_sent_ != round_wanted_) {
+    round_sent_ = round_wanted_;
+    request.set_round_request(round_sent_);
+  }
+  return true;
+}
+
+void ViewLedger::Settle(WireRound& round) {
+  const auto dropped = [&](ViewId id) { return Current(id, round) == nullptr; };
+  std::erase_if(round.changes, [&](const auto& changes) { return dropped(changes.view); });
+  std::erase_if(round.refused, [&](const auto& refusal) { return dropped(refusal.view); });
+  for (auto* ids : {&round.synced, &round.center_gone, &round.center_back}) {
+    std::erase_if(*ids, dropped);
+  }
+  std::ranges::sort(round.synced);
+  SettleVerdicts(round);
+  for (WireRound::Changes& changes : round.changes) {
+    if (!std::ranges::binary_search(round.synced, changes.view)) continue;
+    const Entry* entry = Current(changes.view, round);
+    changes.no_moves = entry != nullptr && entry->accepted.has_value() && entry->accepted->no_moves;
+  }
+  ++rounds_read_;
+  requests_settled_ = round.requests;
+  // A new stream knows nothing of the rounds that were asked of the one before.
+  round.round_request = round_answered_ = std::max(round_answered_, round.round_request);
+}
+
+void ViewLedger::Restart() {
+  for (auto& [id, entry] : entries_) {
+    if (entry.accepted.has_value()) entry.later.insert(entry.later.begin(), {*entry.accepted});
+    entry.accepted.reset();
+    for (Version& version : entry.later) version.request = kUnsent;
+    entry.first_request = kUnsent;
+    if (!entry.later.empty()) puts_due_.insert(id);
+  }
+  drops_due_.clear();
+  requests_sent_ = requests_settled_ = rounds_read_ = rounds_reported_ = 0;
+  round_sent_ = round_answered_;
+}
+
+ViewLedger::Entry* ViewLedger::Current(ViewId id, const WireRound& round) {
+  const auto entry = entries_.find(id);
+  if (entry == entries_.end() || entry->second.first_request > round.requests) return nullptr;
+  return &entry->second;
+}
+
+// When a view is both refused and synced, the round does not say which versions were the bad ones.
+// They are all kept then, and a new stream that is told them in order comes to the same view.
+void ViewLedger::SettleVerdicts(const WireRound& round) {
+  const auto judged = [&](const Version& version) { return version.request <= round.requests; };
+  std::set<ViewId> refused;
+  for (const ViewRefusal& refusal : round.refused) {
+    if (!refused.insert(refusal.view).second) continue;
+    Entry& entry = entries_.at(refusal.view);
+    if (refusal.ended) entry.accepted.reset();
+    if (std::ranges::binary_search(round.synced, refusal.view)) continue;
+    std::erase_if(entry.later, [&](const Version& version) {
+      return judged(version) && (refusal.ended || version.request > requests_settled_);
+    });
+    if (refusal.ended && entry.later.empty()) entries_.erase(refusal.view);
+  }
+  for (const ViewId id : round.synced) {
+    if (refused.contains(id)) continue;
+    Entry& entry = entries_.at(id);
+    const auto rest = std::ranges::find_if_not(entry.later, judged);
+    if (rest != entry.later.begin()) entry.accepted = std::prev(rest)->view;
+    entry.later.erase(entry.later.begin(), rest);
+  }
+}
+
+}  // namespace nearfield::internal

@@ -1,0 +1,210 @@
+#include "client/cpp/src/writing/batch_encoder.h"
+
+#include <algorithm>
+#include <numeric>
+#include <span>
+#include <utility>
+
+#include "client/cpp/src/columns.h"
+#include "client/cpp/src/connection/message_rows.h"
+#include "client/cpp/src/connection/wire_sizes.h"
+
+namespace nearfield::internal {
+namespace {
+
+template <typename T, typename Field>
+void Copy(std::span<const T> values, Field* column) {
+  if (values.size() == 1) {
+    *column->Add() = values.front();
+  } else if (!values.empty()) {
+    column->Add(values.data(), values.data() + values.size());
+  }
+}
+
+template <typename Out>
+void CopyIds(const EntityColumns& rows, Out& out) {
+  Copy(rows.ids, out.mutable_ids());
+  Copy(rows.string_ids, out.mutable_string_ids());
+}
+
+// After the ids.
+void CopyPriorities(const RemoveOptions& removal, v1::Remove& out) {
+  Copy(removal.priorities, out.mutable_priorities());
+  out.mutable_priorities()->Resize(out.ids_size() + out.string_ids_size(),
+                                   removal.priority.value_or(0));
+}
+
+size_t RowsIn(const v1::UpdateGroup& group) {
+  const auto count = [](const auto& rows) { return rows.ids_size() + rows.string_ids_size(); };
+  return count(group.put().entities()) + count(group.remove()) + count(group.handover());
+}
+
+std::pair<Groups, Groups> Halves(const Groups& groups) {
+  const auto middle = groups.begin() + groups.size() / 2;
+  if (groups.size() > 1) return {Groups(groups.begin(), middle), Groups(middle, groups.end())};
+  const size_t rows = RowsIn(groups[0]);
+  std::pair halves(groups, Groups());
+  ClearRows(rows, halves.first[0]);
+  halves.second = halves.first;
+  CopyRows(groups[0], rows, 0, rows / 2, halves.first[0]);
+  CopyRows(groups[0], rows, rows / 2, rows - rows / 2, halves.second[0]);
+  if (const v1::Entities& whole = groups[0].put().entities(); whole.has_data()) {
+    v1::Entities& first = *halves.first[0].mutable_put()->mutable_entities();
+    const auto& lengths = first.data_lengths();
+    const size_t bytes = lengths.empty()
+                             ? whole.data().size() / rows * (rows / 2)
+                             : std::accumulate(lengths.begin(), lengths.end(), size_t{0});
+    first.mutable_data()->resize(bytes);
+    halves.second[0].mutable_put()->mutable_entities()->mutable_data()->erase(0, bytes);
+  }
+  return halves;
+}
+
+}  // namespace
+
+void CutToFit(const Groups& groups, size_t max_bytes, size_t max_groups,
+              std::vector<Groups>& pieces) {
+  const size_t count = groups.size();
+  size_t bytes = 0;
+  for (const v1::UpdateGroup& group : groups) bytes += group.ByteSizeLong() + kGroupOverhead;
+  if ((bytes <= max_bytes && count <= max_groups) || (count == 1 && RowsIn(groups[0]) == 1)) {
+    return pieces.push_back(groups);
+  }
+  const auto [first, second] = Halves(groups);
+  CutToFit(first, max_bytes, max_groups, pieces);
+  CutToFit(second, max_bytes, max_groups, pieces);
+}
+
+size_t BatchEncoder::Append(const Change& change, size_t max_bytes, size_t max_groups) {
+  if (change.size() == 0) return 0;
+  const Shape shape = ShapeFor(change);
+  const bool new_group = empty() || shape != shape_ ||
+                         (shape.verb == Verb::kHandover && change.to != group_->handover().to());
+  if (new_group && !empty() && static_cast<size_t>(groups_.size()) >= max_groups) return 0;
+
+  const size_t used = bytes_ + (new_group ? kGroupOverhead + change.to.size() : 0);
+  const Fit fit = Measure(change, shape, max_bytes - std::min(max_bytes, used), empty() ? 1 : 0);
+  if (fit.rows == 0) return 0;
+
+  if (new_group) StartGroup(shape, change.to);
+  if (fit.rows == change.size()) {
+    CopyChange(change);
+  } else {
+    CopyChange(Change(change).TakeFront(fit.rows));
+  }
+  group_rows_ += fit.rows;
+  bytes_ = used + fit.bytes;
+  return fit.rows;
+}
+
+Groups BatchEncoder::Take() {
+  bytes_ = 0;
+  group_ = nullptr;
+  return std::exchange(groups_, {});
+}
+
+BatchEncoder::Shape BatchEncoder::ShapeOf(const Change& change, bool box) {
+  const EntityColumns& rows = change.rows;
+  Shape shape{.verb = change.verb,
+              .string_ids = !rows.string_ids.empty(),
+              .box = box,
+              .data = rows.data.has_value(),
+              .own = rows.own,
+              .report_removed = change.removal.report_removed,
+              .force = change.removal.force,
+              .priorities = change.has_priorities()};
+  ForEachColumn([&](const auto& column) {
+    const auto values = rows.*column.given;
+    const bool present = column.low_given != nullptr ? box : !values.empty();
+    shape.columns = shape.columns << 1 | (present ? 1 : 0);
+    if (present) shape.column_bytes += sizeof(values[0]);
+  });
+  return shape;
+}
+
+BatchEncoder::Shape BatchEncoder::ShapeFor(const Change& change) const {
+  // A lone point joins a group of boxes, or a mixture would take a group for every few rows.
+  if (!empty() && shape_.box && change.size() == 1 && ShapeOf(change, true) == shape_)
+    return shape_;
+  return ShapeOf(change, !change.rows.max_x.empty());
+}
+
+BatchEncoder::Fit BatchEncoder::Measure(const Change& change, const Shape& shape, size_t room,
+                                        size_t least) {
+  const EntityColumns& rows = change.rows;
+  const size_t count = change.size();
+  size_t fixed =
+      (shape.string_ids ? kStringIdOverhead : 8) + shape.column_bytes + (shape.priorities ? 8 : 0);
+  if (rows.data.has_value()) {
+    fixed += kDataLengthBytes + (rows.data_lengths.empty() ? rows.data->size() / count : 0);
+  }
+  if (rows.string_ids.empty() && rows.data_lengths.empty()) {
+    const size_t fitting = count * fixed <= room ? count : std::max(room / fixed, least);
+    return {fitting, fitting * fixed};
+  }
+  Fit fit;
+  for (; fit.rows < count; ++fit.rows) {
+    const size_t bytes = fixed + (rows.string_ids.empty() ? 0 : rows.string_ids[fit.rows].size()) +
+                         (rows.data_lengths.empty() ? 0 : rows.data_lengths[fit.rows]);
+    if (fit.bytes + bytes > room && fit.rows >= least) break;
+    fit.bytes += bytes;
+  }
+  return fit;
+}
+
+void BatchEncoder::StartGroup(const Shape& shape, std::string_view to) {
+  shape_ = shape;
+  group_ = groups_.Add();
+  group_rows_ = 0;
+  switch (shape.verb) {
+    case Verb::kPut:
+    case Verb::kMove:
+      group_->mutable_put()->set_update_only(shape.verb == Verb::kMove);
+      group_->mutable_put()->set_own(shape.own);
+      break;
+    case Verb::kRemove:
+      group_->mutable_remove()->set_report_removed(shape.report_removed);
+      group_->mutable_remove()->set_force(shape.force);
+      break;
+    case Verb::kHandover:
+      group_->mutable_handover()->set_to(to.data(), to.size());
+      break;
+  }
+}
+
+void BatchEncoder::CopyChange(const Change& change) {
+  const EntityColumns& rows = change.rows;
+  if (group_->has_handover()) return CopyIds(rows, *group_->mutable_handover());
+  if (group_->has_remove()) {
+    CopyIds(rows, *group_->mutable_remove());
+    if (shape_.priorities) CopyPriorities(change.removal, *group_->mutable_remove());
+    return;
+  }
+
+  v1::Entities& out = *group_->mutable_put()->mutable_entities();
+  CopyIds(rows, out);
+  ForEachColumn([&](const auto& column) {
+    const bool as_box = shape_.box && column.low_given != nullptr && (rows.*column.given).empty();
+    Copy(rows.*(as_box ? column.low_given : column.given), column.Into(out));
+  });
+  if (shape_.data) CopyData(change, out);
+}
+
+// The column of lengths is left out for as long as all rows have the same.
+void BatchEncoder::CopyData(const Change& change, v1::Entities& out) {
+  const std::string_view data = change.rows.data.value_or("");
+  const std::span<const uint32_t> given = change.rows.data_lengths;
+  const size_t length = data.size() / change.size();
+  auto& lengths = *out.mutable_data_lengths();
+
+  if (!lengths.empty() || !given.empty() || out.data().size() != length * group_rows_) {
+    if (lengths.empty() && group_rows_ > 0) {
+      lengths.Resize(group_rows_, out.data().size() / group_rows_);
+    }
+    Copy(given, &lengths);
+    lengths.Resize(group_rows_ + change.size(), length);
+  }
+  out.mutable_data()->append(data);
+}
+
+}  // namespace nearfield::internal

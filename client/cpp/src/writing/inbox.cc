@@ -1,0 +1,75 @@
+#include "client/cpp/src/writing/inbox.h"
+
+#include <utility>
+
+#include "client/cpp/src/decode.h"
+
+namespace nearfield::internal {
+namespace {
+
+// About what the server spends on a notice besides its ids.
+constexpr size_t kNoticeOverhead = 1024;
+constexpr size_t kWorthConfirmingBytes = size_t{64} << 10;
+
+}  // namespace
+
+const Inbox::Ack* Inbox::Receive(const Ack& message) {
+  const Ack* ack = &message;
+  if (continues_ || message.continues()) {
+    if (!continues_) parts_.Clear();
+    parts_.MergeFrom(message);
+    continues_ = message.continues();
+    if (continues_) return nullptr;
+    ack = &parts_;
+  }
+  if (ack->notice() > heard_) Hear(*ack);
+  if (ack->has_opened() && generation_ == 0) Begin(*ack);
+  return ack;
+}
+
+void Inbox::Hear(const Ack& notice) {
+  outcome_.notices_dropped += notice.notice() - heard_ - 1;
+  heard_ = notice.notice();
+  unconfirmed_bytes_ += kNoticeOverhead + notice.ByteSizeLong();
+  unconfirmed_gain_ |= notice.gained().ids_size() + notice.gained().string_ids_size() > 0;
+
+  AppendOutcome(notice.outcome(), max_outcome_ids_, outcome_);
+  outcome_.gained_not_listed += AppendIds(notice.gained(), max_outcome_ids_, outcome_.gained);
+  outcome_.lost_not_listed += AppendIds(notice.lost(), max_outcome_ids_, outcome_.lost);
+  if (notice.has_published()) latest_tick_ = DecodeTick(notice.published());
+  if (notice.missed_tick() != 0) missed_tick_ = notice.missed_tick();
+}
+
+void Inbox::Begin(const Ack& opening) {
+  const v1::WriterOpened& opened = opening.opened();
+  incarnation_ = opening.incarnation();
+  generation_ = opened.generation();
+  AppendIds(opened.owned(), SIZE_MAX, owned_);
+  if (opened.open_tick() == 0) return;
+
+  // A worker is told again of the last tick that it had a part in. The outcome is old news if it
+  // has committed another since, or the world has gone on without it.
+  const uint64_t published = opened.open_tick() - 1;
+  if (latest_tick_.number != published) outcome_ = {};
+  if (opened.committed()) outcome_before_commit_ = std::exchange(outcome_, {});
+  if (latest_tick_.number != published) latest_tick_ = {.number = published};
+}
+
+void Inbox::RestoreOutcome() { outcome_ = std::exchange(outcome_before_commit_, {}); }
+
+uint64_t Inbox::Confirm() {
+  unconfirmed_bytes_ = 0;
+  unconfirmed_gain_ = false;
+  return heard_;
+}
+
+bool Inbox::confirmation_due() const {
+  return unconfirmed_gain_ || unconfirmed_bytes_ >= kWorthConfirmingBytes;
+}
+
+Outcome Inbox::TakeOutcome() {
+  outcome_.incarnation = incarnation_;
+  return std::exchange(outcome_, {});
+}
+
+}  // namespace nearfield::internal

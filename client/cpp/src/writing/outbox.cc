@@ -1,0 +1,162 @@
+#include "client/cpp/src/writing/outbox.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "client/cpp/src/connection/wire_sizes.h"
+
+namespace nearfield::internal {
+namespace {
+
+// Small enough that the server applies one batch while the next is encoded and on its way.
+constexpr size_t kMaxBatchBytes = size_t{512} << 10;
+
+// A batch this large outweighs the cost of a message, so it does not wait for the last one's ack.
+constexpr size_t kWorthSendingBytes = size_t{128} << 10;
+
+constexpr size_t kMaxOrderBytes = 10;
+
+}  // namespace
+
+Outbox::Outbox(const ServerLimits& limits, const WriterOptions& options)
+    : worker_(options.worker),
+      capacity_bytes_(worker_ ? options.max_tick_bytes : options.max_buffered_bytes),
+      limits_(limits) {}
+
+size_t Outbox::Add(const Change& change) {
+  const size_t max_bytes = std::min({kMaxBatchBytes, RoomForRows(limits_), capacity_bytes_ / 4});
+  const size_t taken = gathering_.Append(change, max_bytes, limits_.max_groups);
+  if (taken > 0) return taken;
+  EndBatch();
+  return gathering_.Append(change, max_bytes, limits_.max_groups);
+}
+
+uint64_t Outbox::EndBatch() {
+  if (!gathering_.empty()) End(/*commit_tick=*/0);
+  return NumberOf(ended_);
+}
+
+uint64_t Outbox::Commit(uint64_t tick) {
+  End(tick);
+  return NumberOf(ended_);
+}
+
+void Outbox::End(uint64_t commit_tick) {
+  const size_t bytes = gathering_.bytes();
+  Push(gathering_.Take(), commit_tick, bytes);
+}
+
+void Outbox::Push(Groups groups, uint64_t commit_tick, size_t bytes,
+                  std::optional<uint64_t> order) {
+  auto request = std::make_shared<v1::StreamUpdatesRequest>();
+  request->set_sequence(++ended_);
+  request->set_commit_tick(commit_tick);
+  *request->mutable_groups() = std::move(groups);
+  batches_.push_back({std::move(request), bytes, order});
+  ended_bytes_ += bytes;
+}
+
+uint64_t Outbox::NumberOf(uint64_t piece) const {
+  return piece - (std::ranges::upper_bound(unfinished_, piece) - unfinished_.begin());
+}
+
+size_t Outbox::max_orders() const { return RoomForRows(limits_) / kMaxOrderBytes; }
+
+bool Outbox::Refit(const ServerLimits& limits, bool opened) {
+  const size_t orders = Orders().size();
+  limits_ = limits;
+  if (!opened) return orders > max_orders();
+  EndBatch();
+  // The server has taken nothing from this batch on, so their numbers are free to change.
+  const auto refused =
+      std::find_if(batches_.begin() + (marks_.received - marks_.stored), batches_.end(),
+                   [&](const EndedBatch& batch) {
+                     return batch.request->ByteSizeLong() > limits.max_request_size ||
+                            static_cast<size_t>(batch.request->groups_size()) > limits.max_groups;
+                   });
+  const std::vector<EndedBatch> rest(refused, batches_.end());
+  batches_.erase(refused, batches_.end());
+  const uint64_t before = std::exchange(ended_, ended_ - rest.size());
+  const std::vector<uint64_t> unfinished = unfinished_;
+  std::erase_if(unfinished_, [&](uint64_t piece) { return piece > ended_; });
+  for (const auto& [request, bytes, order] : rest) {
+    ended_bytes_ -= bytes;
+    std::vector<Groups> pieces;
+    CutToFit(request->groups(), RoomForRows(limits), limits.max_groups, pieces);
+    for (Groups& piece : pieces) {
+      const bool last = &piece == &pieces.back();
+      Push(std::move(piece), last ? request->commit_tick() : 0, bytes / pieces.size(), order);
+      if (!last || std::ranges::binary_search(unfinished, request->sequence()))
+        unfinished_.push_back(ended_);
+    }
+  }
+  return ended_ > before;
+}
+
+std::shared_ptr<const v1::StreamUpdatesRequest> Outbox::NextToSend() {
+  // Nobody sees a worker's changes before its commit, so a small batch would gain it nothing.
+  const bool idle = !worker_ && marks_.received == sent_;
+  if (sent_ == ended_ && (idle || gathering_.bytes() >= kWorthSendingBytes)) EndBatch();
+  if (sent_ == ended_) return nullptr;
+  return batches_[sent_++ - marks_.stored].request;
+}
+
+bool Outbox::AskToStore(bool closing) {
+  // A worker's batches are stored with their tick.
+  if (worker_ || marks_.stored == sent_) return false;
+  const bool finished = closing && sent_ == ended_ && asked_to_store_ < ended_;
+  const bool half_full = bytes() >= capacity_bytes_ / 2 || batches_.size() >= max_orders() / 2;
+  const bool filling = half_full && marks_.stored >= asked_to_store_;
+  if (finished || filling) asked_to_store_ = sent_;
+  return finished || filling;
+}
+
+bool Outbox::Acknowledge(const Marks& marks) {
+  if (marks.stored > marks.applied || marks.applied > marks.received || marks.received > ended_) {
+    return false;
+  }
+  marks_.received = std::max(marks_.received, marks.received);
+  // A batch that an earlier stream sent may arrive after all.
+  sent_ = std::max(sent_, marks_.received);
+  marks_.applied = std::max(marks_.applied, marks.applied);
+  for (; marks_.stored < marks.stored; ++marks_.stored) {
+    ended_bytes_ -= batches_.front().bytes;
+    batches_.pop_front();
+  }
+  return true;
+}
+
+bool Outbox::Resume(const Marks& marks) {
+  if (marks.stored < marks_.stored || !Acknowledge(marks)) return false;
+  marks_ = marks;
+  sent_ = marks.received;
+  asked_to_store_ = 0;
+  return true;
+}
+
+bool Outbox::KeepOrders(uint64_t last, std::span<const uint64_t> orders) {
+  if (orders.size() > last || last > ended_) return false;
+  uint64_t batch = last - orders.size();
+  for (const uint64_t order : orders) {
+    if (++batch > marks_.stored) batches_[batch - marks_.stored - 1].order = order;
+  }
+  return true;
+}
+
+std::vector<uint64_t> Outbox::Orders() const {
+  std::vector<uint64_t> orders;
+  for (const EndedBatch& batch : batches_) {
+    if (!batch.order.has_value() || orders.size() == max_orders()) break;
+    orders.push_back(*batch.order);
+  }
+  return orders;
+}
+
+void Outbox::Abandon() {
+  // Numbered first, so that nobody takes the gathered rows for applied.
+  EndBatch();
+  batches_.clear();
+  ended_bytes_ = 0;
+}
+
+}  // namespace nearfield::internal

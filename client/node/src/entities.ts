@@ -3,6 +3,7 @@
 //   feed(answer.ids, answer.x, answer.y);
 //   for (const row of answer) draw(row.id, row.x, row.y);
 
+import { type Numbers, NUMERIC } from "./columns.js";
 import { malformed } from "./errors.js";
 import type * as v1 from "./generated/v1.js";
 import type { Box } from "./geometry.js";
@@ -243,26 +244,22 @@ export function joinTable(
   const chunks = parts.filter((part) => part !== undefined);
   const ids = joinIds(chunks, idType);
   const rows = ids.length;
-  // Only the chunks that hold a box have its columns.
-  const boxes = chunks.some((chunk) => chunk.maxX.length > 0) ? chunks : [];
   const hasData = chunks.some((chunk) => chunk.data !== undefined);
   const data = concat<Uint8Array>(Uint8Array, chunks.flatMap((chunk) => chunk.data ?? []));
   const dataStarts = hasData
     ? startsOf(fitted(concat<Uint32Array>(Uint32Array, chunks.map(dataLengthsOf)), rows))
     : new Uint32Array();
   if ((dataStarts.at(-1) ?? 0) !== data.length) throw malformed("its data does not fit its rows");
-  return {
-    ids,
-    x: joinDoubles(chunks.map((chunk) => chunk.x), rows),
-    y: joinDoubles(chunks.map((chunk) => chunk.y), rows),
-    maxX: joinDoubles(boxes.map((chunk) => chunk.maxX.length > 0 ? chunk.maxX : chunk.x), rows),
-    maxY: joinDoubles(boxes.map((chunk) => chunk.maxY.length > 0 ? chunk.maxY : chunk.y), rows),
-    tags: fitted(concat<BigUint64Array>(BigUint64Array, chunks.map((chunk) => chunk.tags)), rows),
-    data,
-    dataStarts,
-    ttlSeconds: joinDoubles(chunks.map((chunk) => chunk.ttlSeconds), rows),
-    ...joinMeasures(measures, rows),
-  };
+  const table: Record<string, unknown> = { ids, data, dataStarts, ...joinMeasures(measures, rows) };
+  for (const { name, Type, low } of NUMERIC) {
+    let values: Numbers[] = chunks.map((chunk) => chunk[name]);
+    // Only the chunks that hold a box have its high corner.
+    if (low !== undefined && values.some((part) => part.length > 0)) {
+      values = chunks.map((chunk) => chunk[chunk[name].length > 0 ? name : NUMERIC[low].name]);
+    }
+    table[name] = fitted(concat(Type, values), rows);
+  }
+  return table as Table;
 }
 
 function dataLengthsOf(chunk: v1.Entities): Uint32Array {

@@ -97,7 +97,7 @@ export class World<I extends Id = Id> {
     ]);
     const groups = batch.groups();
     const bytes = groups.reduce((sum, group) => sum + group.length, 0);
-    const limit = this.#connection.limits.maxRequestSize;
+    const limit = this.#connection.caps.maxRequestSize ?? Infinity;
     if (bytes > limit) {
       throw new NearfieldError("RESOURCE_EXHAUSTED", `the batch takes ${bytes} bytes, over the `
         + `limit of ${limit} (--max-request-size); use a Writer, which splits it`);
@@ -132,7 +132,7 @@ export class World<I extends Id = Id> {
     ranges: RangeColumns<I> | readonly Range<I>[],
     options: QueryBatchOptions = {},
   ): Promise<Answers<I>> {
-    const parts = queryRequests(this.#rules, ranges, options, this.#connection.limits);
+    const parts = queryRequests(this.#rules, ranges, options);
     const countOnly = Boolean(options.countOnly);
     const chunks = await askInParts(this.#connection, service.StreamQuery, parts, options);
     return new Answers(chunks, parts.rows, countOnly, this.#rules.idType);
@@ -147,7 +147,7 @@ export class World<I extends Id = Id> {
 
   /** Reads any number of entities by id. */
   async get(ids: IdsInput<I>, options: GetOptions = {}): Promise<Found<I>> {
-    const parts = getRequests(this.#rules, ids, options, this.#connection.limits);
+    const parts = getRequests(this.#rules, ids, options);
     const chunks = await askInParts(this.#connection, service.StreamGet, parts, options);
     return new Found(chunks, parts.rows, this.#rules.idType);
   }

@@ -9,26 +9,26 @@ Entities go in and come out as NumPy arrays, one for each column.
 
 import pkgutil
 
-from ._answers import Answer, Answers, Found, Neighborhoods, Snapshot
 from ._client import DEFAULT_ADDRESS, Client
+from ._connection.options import ServerLimits, TlsOptions
 from ._data import Data
 from ._entities import Column, Entities, Row
 from ._errors import (
     AbortedError, AlreadyExistsError, CanceledError, DataLossError, DeadlineExceededError,
-    FailedPreconditionError, InternalError, InvalidArgumentError, MustPutAgainError,
-    NearfieldError, NotFoundError, OutOfRangeError, PermissionDeniedError, ResourceExhaustedError,
+    FailedPreconditionError, InternalError, InvalidArgumentError, MustPutAgainError, NearfieldError,
+    NotFoundError, OutOfRangeError, PermissionDeniedError, ResourceExhaustedError,
     UnauthenticatedError, UnavailableError, UnimplementedError)
 from ._ids import Id, IdType
 from ._info import Stepping, Tick, WorldInfo, WorldSettings, WriterInfo
-from ._options import ServerLimits, TlsOptions
-from ._queries import (
+from ._reading.answers import Answer, Answers, Found, Neighborhoods, Snapshot
+from ._reading.queries import (
     AtLeast, Box, BoxAround, Circle, CircleAround, Exactly, Nearest, NearestAround, Order, Range,
     TagFilter, TickChoice)
-from ._rounds import Events, Leaves, Moves, Round, ViewRefusal
-from ._updates import Batch, Outcome
-from ._view_stream import ViewRange, ViewStream
+from ._views.rounds import Events, Leaves, Moves, Round, ViewRefusal
+from ._views.view_stream import ViewRange, ViewStream
 from ._world import World
-from ._writer import TickReport, Writer, WriterProgress
+from ._writing.updates import Batch, Outcome
+from ._writing.writer import TickReport, Writer, WriterProgress
 
 __version__ = "0.1.0"
 

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ._connection import Connection
+from ._connection.connection import Connection
+from ._connection.link import finish_links
+from ._connection.options import ServerLimits, TlsOptions
+from ._connection.router import split_addresses
 from ._errors import NearfieldError, UnavailableError
 from ._ids import IdType
 from ._info import WorldInfo, info_of
-from ._link import finish_links
-from ._options import ServerLimits, TlsOptions
-from ._queries import Box
-from ._router import split_addresses
+from ._reading.queries import Box
 from ._values import checked_flag, checked_text, checked_word, wrong
 from ._wire import decode
 from ._world import World
@@ -32,7 +32,7 @@ class Client:
     tls: without it nothing is encrypted, the token included. True trusts the system's authorities.
     direct: goes straight to the node that holds a world, so every node must be within reach. Left
         out, it does so when given more than one address.
-    limits: what batches are split to stay under.
+    limits: caps on what one request holds, below the server's own limits.
     """
 
     def __init__(self, address: str | Iterable[str] = DEFAULT_ADDRESS, *, timeout: float = 60,

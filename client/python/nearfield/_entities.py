@@ -8,6 +8,7 @@ from typing import Any, Generic, Literal, TypeAlias, TypeVar, get_args, overload
 import numpy as np
 
 from ._arrays import Array, Doubles, Uint64s, joined, starts_of
+from ._columns import ASKED_AS, LOW_OF
 from ._data import Data, equal_rows, is_one_row, joined_rows
 from ._errors import InvalidArgumentError, malformed
 from ._ids import Id, ids_in
@@ -39,7 +40,7 @@ class IfAsked(Generic[_T]):
         if owner is None:
             return self  # type: ignore[return-value]
         # A point is its own high corner.
-        for name in (self._name, self._name.removeprefix("max_")):
+        for name in (self._name, LOW_OF.get(self._name)):
             if name in owner._table:
                 column: _T = owner._table[name]
                 return column
@@ -165,12 +166,10 @@ def table_of(rows: Message | None, columns: Collection[str]) -> Table:
     rows = rows or _NO_ROWS
     ids = ids_in(rows)
     table: Table = {"ids": ids}
-    if "position" in columns:
-        for name in ("x", "y", "max_x", "max_y") if len(rows["max_x"]) else ("x", "y"):
-            table[name] = rows[name]
-    for asked, name in (("tags", "tags"), ("ttl", "ttl_seconds")):
-        if asked in columns:
-            table[name] = rows[name] if len(rows[name]) else np.zeros(len(ids), rows[name].dtype)
+    for name, asked in ASKED_AS.items():
+        if asked in columns and (name not in LOW_OF or len(rows["max_x"])):
+            is_whole = asked == "position" or len(rows[name])
+            table[name] = rows[name] if is_whole else np.zeros(len(ids), rows[name].dtype)
     if "data" in columns:
         buffer, lengths = np.frombuffer(rows["data"] or b"", np.uint8), rows["data_lengths"]
         data = Data(buffer, starts_of(lengths)) if len(lengths) else equal_rows(buffer, len(ids))
@@ -196,6 +195,6 @@ def stacked(tables: Sequence[Table]) -> Table:
     """A new table with the rows of one or more, end to end."""
     whole: Table = {}
     for name in max(tables, key=len):
-        parts = [table[name if name in table else name.removeprefix("max_")] for table in tables]
+        parts = [table[name if name in table else LOW_OF[name]] for table in tables]
         whole[name] = joined_rows(parts) if name == "data" else joined(parts, parts[0].dtype)
     return whole

@@ -1,89 +1,27 @@
-"""The fields of the messages in proto/nearfield/v1 that this client uses.
+"""The messages of proto/nearfield/v1. generate.py writes this file: do not edit it.
 
 A field is `name:number:type`. A type that ends in `*` is repeated, and one that ends in `?` is None
-when absent, as a message is. Enums are uint32. A test holds this table against the .proto files.
+when absent, as a message is. Enums are uint32.
 """
 
-from typing import NamedTuple
-
-_IDS = "ids:1:fixed64* string_ids:2:string*"
-
-_MESSAGES = {
-    # entities.proto
-    "Entities": f"""{_IDS} x:3:double* y:4:double* max_x:5:double* max_y:6:double* tags:7:fixed64*
-        data:8:bytes? data_lengths:9:uint32* ttl_seconds:10:double*""",
-    "Ids": _IDS,
-    "Columns": "position:1:bool tags:2:bool data:3:bool ttl:4:bool distance:5:bool offset:6:bool",
-    "TagFilter": "any_tags:1:fixed64 all_tags:2:fixed64 no_tags:3:fixed64",
-
-    # ticks.proto
-    "Tick": "number:1:uint64 checksum:2:fixed64 stragglers:3:string*",
-    "TickChoice": "at_least:1:uint64? exactly:2:uint64?",
-    "Stepping": "published:1:Tick workers:2:uint32 waiting_for:3:string* vacancies:4:uint32",
-
-    # worlds.proto
-    "WorldSettings": """bounds:1:Bounds wrap:2:bool cell_size:3:double id_type:4:uint32
-        idle_timeout_seconds:5:double workers:6:uint32 tick_deadline_seconds:7:double
-        ephemeral:8:bool""",
-    "Bounds": "min_x:1:double min_y:2:double max_x:3:double max_y:4:double",
-    "WorldInfo": """name:1:string settings:2:WorldSettings incarnation:3:fixed64
-        entity_count:4:uint64 cell_size:5:double stepping:6:Stepping writer_count:7:uint64
-        writers:8:WriterInfo* store_error:9:string node:10:string""",
-    "CreateWorldRequest": "world:1:string settings:2:WorldSettings",
-    "CreateWorldResponse": "info:1:WorldInfo existed:2:bool",
-    "GetWorldRequest": "world:1:string",
-    "GetWorldResponse": "info:1:WorldInfo",
-    "ListWorldsRequest": "page_token:3:string",
-    "ListWorldsResponse": "worlds:1:WorldInfo* next_page_token:2:string",
-    "ClearWorldRequest": "world:1:string",
-    "ClearWorldResponse": "info:1:WorldInfo",
-    "SetWorkersRequest": "world:1:string workers:2:uint32",
-    "SetWorkersResponse": "info:1:WorldInfo",
-    "DropWorldRequest": "world:1:string",
-    "DropWorldResponse": "",
-
-    # writers.proto
-    "OpenWriter": """name:1:string generation:2:fixed64 lease_seconds:3:double on_lapse:4:uint32
-        worker:5:bool stored:6:uint64 batch_orders:7:uint64* heartbeat_seconds:8:double""",
-    "WriterOpened": "generation:1:fixed64 owned:2:Ids open_tick:3:uint64 committed:4:bool",
-    "WriterInfo": """name:1:string connected:2:bool worker:3:bool owned:4:uint64 applied:5:uint64
-        lease_seconds:6:double""",
-
-    # updates.proto
-    "UpdateGroup": "put:1:Put remove:2:Remove handover:3:Handover",
-    "Put": "entities:1:Entities update_only:2:bool own:3:bool",
-    "Remove": f"{_IDS} report_removed:3:bool force:4:bool priorities:5:fixed64*",
-    "Handover": f"{_IDS} to:3:string",
-    "Outcome": """absent:1:Ids removed:2:Ids refused:3:Ids priorities:4:fixed64*
-        superseded:5:Ids""",
-    "UpdateRequest": """world:1:string incarnation:2:fixed64 groups:3:UpdateGroup*
-        skip_store_wait:4:bool""",
-    "UpdateResponse": "incarnation:1:fixed64 outcome:2:Outcome tick:3:uint64?",
-    "StreamUpdatesRequest": """world:1:string incarnation:2:fixed64 sequence:3:uint64
-        groups:4:UpdateGroup* writer:5:OpenWriter commit_tick:6:uint64 heard:7:uint64 close:8:bool
-        store_now:9:bool""",
-    "StreamUpdatesResponse": """incarnation:1:fixed64 applied:2:uint64 stored:3:uint64
-        outcome:4:Outcome received:6:uint64 continues:7:bool opened:8:WriterOpened notice:9:uint64
-        gained:10:Ids lost:11:Ids published:12:Tick missed_tick:13:uint64
-        batch_orders:14:uint64*""",
-
-    # queries.proto
-    "QueryRequest": """world:1:string boxes:2:BoxQueries circles:3:CircleQueries
-        nearest:4:NearestQueries boxes_around:5:BoxAroundQueries
-        circles_around:6:CircleAroundQueries nearest_around:7:NearestAroundQueries
-        any_tags:8:fixed64* all_tags:9:fixed64* no_tags:10:fixed64* columns:11:Columns
-        order:12:uint32 count_only:13:bool tick:14:TickChoice""",
-    "BoxQueries": "min_x:1:double* min_y:2:double* max_x:3:double* max_y:4:double*",
-    "CircleQueries": "x:1:double* y:2:double* radius:3:double*",
-    "NearestQueries": "x:1:double* y:2:double* k:3:uint32* max_distance:4:double*",
-    "BoxAroundQueries": f"{_IDS} half_width:3:double* half_height:4:double*",
-    "CircleAroundQueries": f"{_IDS} radius:3:double*",
-    "NearestAroundQueries": f"{_IDS} k:3:uint32* max_distance:4:double*",
-    "QueryResponse": """incarnation:1:fixed64 first_query:2:uint32 counts:3:uint32* continues:4:bool
-        unknown_centers:5:uint32* entities:6:Entities distance:7:double* dx:8:double* dy:9:double*
-        tick:10:uint64?""",
-
-    # neighbors.proto
+MESSAGES = {
+    "NodeInfo": """address:1:string world_count:2:uint64 draining:3:bool store_error:4:string""",
+    "GetClusterRequest": """""",
+    "GetClusterResponse": """nodes:1:NodeInfo* unplaced_world_count:2:uint64""",
+    "MoveWorldRequest": """world:1:string node:2:string""",
+    "MoveWorldResponse": """node:1:string""",
+    "RebalanceRequest": """""",
+    "RebalanceResponse": """moved_world_count:1:uint64""",
+    "Entities": """ids:1:fixed64* string_ids:2:string* x:3:double* y:4:double* max_x:5:double*
+        max_y:6:double* tags:7:fixed64* data:8:bytes? data_lengths:9:uint32*
+        ttl_seconds:10:double*""",
+    "Ids": """ids:1:fixed64* string_ids:2:string*""",
+    "Columns": """position:1:bool tags:2:bool data:3:bool ttl:4:bool distance:5:bool
+        offset:6:bool""",
+    "TagFilter": """any_tags:1:fixed64 all_tags:2:fixed64 no_tags:3:fixed64""",
+    "Tick": """number:1:uint64 checksum:2:fixed64 stragglers:3:string*""",
+    "TickChoice": """at_least:1:uint64? exactly:2:uint64?""",
+    "Stepping": """published:1:Tick workers:2:uint32 waiting_for:3:string* vacancies:4:uint32""",
     "NeighborsRequest": """world:1:string radius:2:double? k:3:uint32 subject_filter:4:TagFilter
         neighbor_filter:5:TagFilter columns:6:Columns order:7:uint32 tick:8:TickChoice
         owner:9:string""",
@@ -91,53 +29,88 @@ _MESSAGES = {
         counts:4:fixed32* neighbors:5:fixed32* distance:6:double* dx:7:double* dy:8:double*
         total_entities:9:uint64 total_subjects:10:uint64 total_neighbors:11:uint64
         tick:12:uint64?""",
-
-    # reads.proto
+    "QueryRequest": """world:1:string boxes:2:BoxQueries circles:3:CircleQueries
+        nearest:4:NearestQueries boxes_around:5:BoxAroundQueries
+        circles_around:6:CircleAroundQueries nearest_around:7:NearestAroundQueries
+        any_tags:8:fixed64* all_tags:9:fixed64* no_tags:10:fixed64* columns:11:Columns
+        order:12:uint32 count_only:13:bool tick:14:TickChoice""",
+    "BoxQueries": """min_x:1:double* min_y:2:double* max_x:3:double* max_y:4:double*""",
+    "CircleQueries": """x:1:double* y:2:double* radius:3:double*""",
+    "NearestQueries": """x:1:double* y:2:double* k:3:uint32* max_distance:4:double*""",
+    "BoxAroundQueries": """ids:1:fixed64* string_ids:2:string* half_width:3:double*
+        half_height:4:double*""",
+    "CircleAroundQueries": """ids:1:fixed64* string_ids:2:string* radius:3:double*""",
+    "NearestAroundQueries": """ids:1:fixed64* string_ids:2:string* k:3:uint32*
+        max_distance:4:double*""",
+    "QueryResponse": """incarnation:1:fixed64 first_query:2:uint32 counts:3:uint32* continues:4:bool
+        unknown_centers:5:uint32* entities:6:Entities distance:7:double* dx:8:double* dy:9:double*
+        tick:10:uint64?""",
     "GetRequest": """world:1:string ids:2:fixed64* string_ids:3:string* columns:4:Columns
         tick:5:TickChoice""",
-    "GetResponse": "incarnation:1:fixed64 entities:2:Entities missing:3:uint32* tick:4:uint64?",
+    "GetResponse": """incarnation:1:fixed64 entities:2:Entities missing:3:uint32* tick:4:uint64?""",
     "ScanRequest": """world:1:string filter:2:TagFilter columns:3:Columns order:4:uint32
         tick:5:TickChoice""",
     "ScanResponse": """incarnation:1:fixed64 entities:2:Entities total_entities:3:uint64
         tick:4:uint64?""",
-
-    # views.proto
+    "OpenWriter": """name:1:string generation:2:fixed64 lease_seconds:3:double on_lapse:4:uint32
+        worker:5:bool stored:6:uint64 batch_orders:7:uint64* heartbeat_seconds:8:double""",
+    "WriterOpened": """generation:1:fixed64 owned:2:Ids open_tick:3:uint64 committed:4:bool""",
+    "WriterInfo": """name:1:string connected:2:bool worker:3:bool owned:4:uint64 applied:5:uint64
+        lease_seconds:6:double""",
+    "UpdateGroup": """put:1:Put remove:2:Remove handover:3:Handover""",
+    "Put": """entities:1:Entities update_only:2:bool own:3:bool""",
+    "Remove": """ids:1:fixed64* string_ids:2:string* report_removed:3:bool force:4:bool
+        priorities:5:fixed64*""",
+    "Handover": """ids:1:fixed64* string_ids:2:string* to:3:string""",
+    "Outcome": """absent:1:Ids removed:2:Ids refused:3:Ids priorities:4:fixed64*
+        superseded:5:Ids""",
+    "UpdateRequest": """world:1:string incarnation:2:fixed64 groups:3:UpdateGroup*
+        skip_store_wait:4:bool""",
+    "UpdateResponse": """incarnation:1:fixed64 outcome:2:Outcome tick:3:uint64?""",
+    "StreamUpdatesRequest": """world:1:string incarnation:2:fixed64 sequence:3:uint64
+        groups:4:UpdateGroup* writer:5:OpenWriter commit_tick:6:uint64 heard:7:uint64 close:8:bool
+        store_now:9:bool""",
+    "StreamUpdatesResponse": """incarnation:1:fixed64 applied:2:uint64 stored:3:uint64
+        outcome:4:Outcome outcome_sequence:5:uint64 received:6:uint64 continues:7:bool
+        opened:8:WriterOpened notice:9:uint64 gained:10:Ids lost:11:Ids published:12:Tick
+        missed_tick:13:uint64 batch_orders:14:uint64*""",
     "View": """id:1:uint64 box:2:BoxView circle:3:CircleView box_around:4:BoxAroundView
         circle_around:5:CircleAroundView filter:6:TagFilter k:7:uint32 no_moves:8:bool""",
-    "BoxView": "min_x:1:double min_y:2:double max_x:3:double max_y:4:double leave_margin:5:double",
-    "CircleView": "x:1:double y:2:double radius:3:double leave_radius:4:double",
+    "BoxView": """min_x:1:double min_y:2:double max_x:3:double max_y:4:double
+        leave_margin:5:double""",
+    "CircleView": """x:1:double y:2:double radius:3:double leave_radius:4:double""",
     "BoxAroundView": """id:1:fixed64 string_id:2:string half_width:3:double half_height:4:double
         leave_margin:5:double""",
-    "CircleAroundView": "id:1:fixed64 string_id:2:string radius:3:double leave_radius:4:double",
+    "CircleAroundView": """id:1:fixed64 string_id:2:string radius:3:double leave_radius:4:double""",
     "ViewOptions": """columns:1:Columns interval_seconds:2:double on_request:3:bool
         max_unread_rounds:4:uint32""",
     "StreamViewsRequest": """world:1:string incarnation:2:fixed64 options:3:ViewOptions
         drop:4:uint64* put:5:View* round_request:6:uint64 rounds_read:7:uint64""",
-    "ViewRefusal": "view:1:uint64 code:2:int32 message:3:string ended:4:bool",
-    "ViewsResponse": """incarnation:1:fixed64 tick:2:uint64? refused:5:ViewRefusal* views:6:uint64*
-        leave_counts:7:uint32* enter_counts:8:uint32* move_counts:9:uint32* left:10:Ids
-        gone:11:bool* entered:12:Entities moved:13:Entities tags_rows:14:uint32* tags:15:fixed64*
-        data_rows:16:uint32* data:17:bytes* center_gone:18:uint64* center_back:19:uint64*
-        synced:20:uint64* ends_round:21:bool round_request:22:uint64 requests:23:uint64""",
-
-    # gRPC's own health.proto
-    "HealthCheckResponse": "status:1:uint32",
+    "WatchRequest": """world:1:string incarnation:2:fixed64 options:3:ViewOptions views:4:View*""",
+    "ViewRefusal": """view:1:uint64 code:2:int32 message:3:string ended:4:bool""",
+    "ViewsResponse": """incarnation:1:fixed64 tick:2:uint64? round:3:uint64 dropped:4:uint64*
+        refused:5:ViewRefusal* views:6:uint64* leave_counts:7:uint32* enter_counts:8:uint32*
+        move_counts:9:uint32* left:10:Ids gone:11:bool* entered:12:Entities moved:13:Entities
+        tags_rows:14:uint32* tags:15:fixed64* data_rows:16:uint32* data:17:bytes*
+        center_gone:18:uint64* center_back:19:uint64* synced:20:uint64* ends_round:21:bool
+        round_request:22:uint64 requests:23:uint64""",
+    "WorldSettings": """bounds:1:Bounds wrap:2:bool cell_size:3:double id_type:4:uint32
+        idle_timeout_seconds:5:double workers:6:uint32 tick_deadline_seconds:7:double
+        ephemeral:8:bool""",
+    "Bounds": """min_x:1:double min_y:2:double max_x:3:double max_y:4:double""",
+    "WorldInfo": """name:1:string settings:2:WorldSettings incarnation:3:fixed64
+        entity_count:4:uint64 cell_size:5:double stepping:6:Stepping writer_count:7:uint64
+        writers:8:WriterInfo* store_error:9:string node:10:string""",
+    "CreateWorldRequest": """world:1:string settings:2:WorldSettings""",
+    "CreateWorldResponse": """info:1:WorldInfo existed:2:bool""",
+    "GetWorldRequest": """world:1:string""",
+    "GetWorldResponse": """info:1:WorldInfo""",
+    "ListWorldsRequest": """page_size:2:uint32 page_token:3:string""",
+    "ListWorldsResponse": """worlds:1:WorldInfo* next_page_token:2:string""",
+    "ClearWorldRequest": """world:1:string""",
+    "ClearWorldResponse": """info:1:WorldInfo""",
+    "SetWorkersRequest": """world:1:string workers:2:uint32""",
+    "SetWorkersResponse": """info:1:WorldInfo""",
+    "DropWorldRequest": """world:1:string""",
+    "DropWorldResponse": """""",
 }
-
-
-class Field(NamedTuple):
-    name: str
-    number: int
-    type: str
-    repeated: bool
-    optional: bool
-
-
-def _parse(text: str) -> Field:
-    name, number, type = text.split(":")
-    return Field(name, int(number), type.rstrip("*?"), type.endswith("*"), type.endswith("?"))
-
-
-# Each message's fields by number, ascending.
-SCHEMA = {message: {field.number: field for field in map(_parse, fields.split())}
-          for message, fields in _MESSAGES.items()}

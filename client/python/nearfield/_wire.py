@@ -10,7 +10,7 @@ so is neither aligned nor writable. A repeated string is a Data going out, and a
 
 import struct
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from ._data import joined_rows, listed_rows
 from ._errors import malformed
 from ._ids import decode_strings
 from ._packed import pack_strings, pack_varints, unpack_strings, unpack_varints
-from ._schema import SCHEMA, Field
+from ._schema import MESSAGES
 from ._values import checked_flag, checked_integer, checked_number, checked_text
 
 Message: TypeAlias = dict[str, Any]
@@ -30,6 +30,24 @@ _DTYPES = {"double": "<f8", "fixed64": "<u8", "fixed32": "<u4",
 _BITS = {"fixed64": 64, "uint64": 64, "uint32": 32, "int32": 31}
 # In fewer bytes than this, strings are read faster one by one.
 _WORTH_UNPACKING = 2048
+
+
+class Field(NamedTuple):
+    name: str
+    number: int
+    type: str
+    repeated: bool
+    optional: bool
+
+
+def _parse(text: str) -> Field:
+    name, number, type = text.split(":")
+    return Field(name, int(number), type.rstrip("*?"), type.endswith("*"), type.endswith("?"))
+
+
+# Each message's fields by number, ascending. The health check is gRPC's own.
+SCHEMA = {message: {field.number: field for field in map(_parse, fields.split())}
+          for message, fields in (MESSAGES | {"HealthCheckResponse": "status:1:uint32"}).items()}
 
 
 def encode(message: str, values: Mapping[str, Any]) -> bytes:

@@ -6,24 +6,24 @@ import sys
 from collections.abc import Iterator
 from typing import Literal
 
-from . import _reads
-from ._answers import Answer, Answers, Found, Neighborhoods, Snapshot
-from ._connection import Connection
+from ._connection.connection import Connection
 from ._entities import STORED_COLUMNS, Columns, wanted
 from ._errors import (
     FailedPreconditionError, InvalidArgumentError, ResourceExhaustedError, explain_for_writes)
 from ._ids import IdsLike, sendable_ids
-from ._inbox import Inbox, Outcomes
 from ._info import WorldInfo, info_of
-from ._outbox import Outbox
-from ._queries import (
+from ._reading import reads
+from ._reading.answers import Answer, Answers, Found, Neighborhoods, Snapshot
+from ._reading.queries import (
     Order, Range, TagFilter, TickChoice, filter_message, order_number, tick_message)
-from ._updates import Batch, Outcome
 from ._values import checked_flag, checked_integer, checked_seconds, checked_text, checked_word
-from ._view_stream import ViewFeed, ViewStream
+from ._views.view_stream import ViewFeed, ViewStream
 from ._wire import Message, decode, encode
-from ._writer import Writer
-from ._writer_link import WriterLink
+from ._writing.inbox import Inbox, Outcomes
+from ._writing.outbox import Outbox
+from ._writing.updates import Batch, Outcome
+from ._writing.writer import Writer
+from ._writing.writer_link import WriterLink
 
 
 class World:
@@ -73,7 +73,7 @@ class World:
         request = encode("UpdateRequest", {
             "world": self.name, "incarnation": incarnation, "groups": batch._groups.messages(),
             "skip_store_wait": skip_store_wait})
-        if len(request) > (limit := connection.limits.max_request_size):
+        if len(request) > (limit := connection.caps.max_request_size):
             raise ResourceExhaustedError(
                 f"the batch takes {len(request)} bytes, over the limit of {limit} "
                 "(--max-request-size); use a Writer, which splits it")
@@ -127,7 +127,7 @@ class World:
               order: Order | None = None, count_only: bool = False,
               tick: TickChoice | None = None, timeout: float | None = None) -> Answer:
         """The entities that match one range. The filter applies before the nearest are chosen."""
-        queries = _reads.Queries(range, filter_message(filter))
+        queries = reads.Queries(range, filter_message(filter))
         if queries.count != 1:
             raise InvalidArgumentError(f"that is {queries.count} queries; use query_batch")
         answers = self._query(queries, columns, order, count_only, tick, timeout)
@@ -142,7 +142,7 @@ class World:
         A batch that takes several requests raises AbortedError if the world is cleared, or
         publishes a tick, between them.
         """
-        queries = _reads.Queries(ranges, filter_message(filter))
+        queries = reads.Queries(ranges, filter_message(filter))
         return self._query(queries, columns, order, count_only, tick, timeout)
 
     def neighbors(self, radius: float | None = None, *, k: int = 0,
@@ -160,20 +160,20 @@ class World:
             "radius": radius, "k": k, "owner": "" if owner is None else owner,
             "subject_filter": filter_message(subject_filter, "subject_filter"),
             "neighbor_filter": filter_message(neighbor_filter, "neighbor_filter")}
-        return _reads.neighbors(self._connection, request, self._connection.deadline(timeout))
+        return reads.neighbors(self._connection, request, self._connection.deadline(timeout))
 
     def get(self, ids: IdsLike, *, columns: Columns = STORED_COLUMNS,
             tick: TickChoice | None = None, timeout: float | None = None) -> Found:
         """Reads any number of entities by id."""
-        return _reads.get(self._connection, self._read(columns, None, tick), sendable_ids(ids),
-                          self._connection.deadline(timeout))
+        return reads.get(self._connection, self._read(columns, None, tick), sendable_ids(ids),
+                         self._connection.deadline(timeout))
 
     def scan(self, *, filter: TagFilter | None = None, columns: Columns = STORED_COLUMNS,
              order: Order | None = None, tick: TickChoice | None = None,
              timeout: float | None = None) -> Snapshot:
         """Reads the whole world as it is at one moment."""
         request = self._read(columns, order, tick) | {"filter": filter_message(filter)}
-        return _reads.scan(self._connection, request, self._connection.deadline(timeout))
+        return reads.scan(self._connection, request, self._connection.deadline(timeout))
 
     def scan_chunks(self, *, filter: TagFilter | None = None, columns: Columns = STORED_COLUMNS,
                     order: Order | None = None, tick: TickChoice | None = None,
@@ -181,7 +181,7 @@ class World:
         """Scan in bounded memory: at least one chunk, at the caller's pace."""
         request = self._read(columns, order, tick) | {"filter": filter_message(filter)}
         deadline = self._connection.deadline(checked_seconds("timeout", timeout))
-        return _reads.scan_chunks(self._connection, request, deadline)
+        return reads.scan_chunks(self._connection, request, deadline)
 
     def open_views(self, *, columns: Columns = "position", interval_seconds: float = 0,
                    on_request: bool = False, incarnation: int = 0) -> ViewStream:
@@ -208,7 +208,7 @@ class World:
         return {"world": self.name, "columns": wanted(columns), "order": order_number(order),
                 "tick": tick_message(tick)}
 
-    def _query(self, queries: _reads.Queries, columns: Columns, order: Order | None,
+    def _query(self, queries: reads.Queries, columns: Columns, order: Order | None,
                count_only: bool, tick: TickChoice | None, timeout: float | None) -> Answers:
         request = self._read(columns, order, tick) | {"count_only": count_only}
-        return _reads.query(self._connection, request, queries, self._connection.deadline(timeout))
+        return reads.query(self._connection, request, queries, self._connection.deadline(timeout))

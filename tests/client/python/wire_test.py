@@ -3,6 +3,7 @@
 import os
 import pathlib
 import subprocess
+import sys
 import tempfile
 import unittest
 from random import Random
@@ -13,8 +14,7 @@ from served import SOURCE
 
 import nearfield
 from nearfield._data import Data, listed_rows
-from nearfield._schema import SCHEMA
-from nearfield._wire import decode, encode
+from nearfield._wire import SCHEMA, decode, encode
 
 Field = descriptor_pb2.FieldDescriptorProto
 OURS = sorted(SCHEMA.keys() - {"HealthCheckResponse"})
@@ -39,7 +39,7 @@ def random_scalar(random, type):
     return random.getrandbits(random.randint(1, {"int32": 31}.get(type) or int(type[-2:])))
 
 
-def random_message(random, name, oneofs):
+def random_message(random, name, oneofs, enums):
     values, chosen = {}, set()
     for field in random.sample(list(SCHEMA[name].values()), len(SCHEMA[name])):
         oneof = oneofs.get((name, field.name), field.name)
@@ -47,9 +47,10 @@ def random_message(random, name, oneofs):
             continue
         chosen.add(oneof)
         if field.type in SCHEMA:
-            items = [random_message(random, field.type, oneofs) for _ in range(2)]
+            items = [random_message(random, field.type, oneofs, enums) for _ in range(2)]
         else:
-            items = [random_scalar(random, field.type) for _ in range(random.choice([1, 3, 150]))]
+            type = "int32" if (name, field.name) in enums else field.type
+            items = [random_scalar(random, type) for _ in range(random.choice([1, 3, 150]))]
         values[field.name] = items if field.repeated else items[0]
     return values
 
@@ -83,6 +84,8 @@ class Wire(unittest.TestCase):
         cls.described = {message.name: message for file in files for message in file.message_type}
         cls.oneofs = {(name, field.name): field.oneof_index for name in OURS
                       for field in cls.described[name].field if field.HasField("oneof_index")}
+        cls.enums = {(name, field.name) for name in OURS for field in cls.described[name].field
+                     if field.type == Field.TYPE_ENUM}
         pool = descriptor_pool.DescriptorPool()
         for file in files:
             pool.Add(file)
@@ -94,7 +97,7 @@ class Wire(unittest.TestCase):
     def samples(self, suffix):
         random = Random(1)
         for name in [name for name in OURS if name.endswith(suffix)] * 8:
-            yield name, random_message(random, name, self.oneofs)
+            yield name, random_message(random, name, self.oneofs, self.enums)
 
     def test_every_field_is_as_in_the_proto_files(self):
         for name in OURS:
@@ -108,6 +111,11 @@ class Wire(unittest.TestCase):
                     field[1:], (theirs.number, type, theirs.label == Field.LABEL_REPEATED,
                                 theirs.HasField("oneof_index") and type not in SCHEMA),
                     f"{name}.{field.name}")
+
+    def test_the_schema_is_what_generate_py_writes(self):
+        package = SOURCE / "client/python"
+        written = subprocess.check_output([sys.executable, package / "generate.py"], text=True)
+        self.assertEqual((package / "nearfield/_schema.py").read_text(), written)
 
     def test_protobuf_reads_what_the_client_writes(self):
         for name, values in self.samples("Request"):

@@ -147,9 +147,6 @@ class Errors(Scenario):
                    "--max-groups", "3")
         world, model = self.create(), Model()
         circles = [{"circle": [x, 0, 2]} for x in range(30)]
-        with self.assertFails("RESOURCE_EXHAUSTED", "--max-queries"):
-            world.query_batch(ranges=circles, columns=[])
-
         self.connect(limits={"max_request_size": 65536, "max_queries": 7, "max_groups": 3})
         many = model.apply(put(range(9000), x=list(range(9000))))
         with self.assertFails("RESOURCE_EXHAUSTED", "--max-request-size"):

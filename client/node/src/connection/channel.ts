@@ -26,6 +26,8 @@ export interface Ending {
   readonly holder?: string;
   /** The call did nothing, since no connection took it. */
   readonly unsent?: boolean;
+  /** Of a refusal. */
+  readonly trailers?: grpc.Metadata;
 }
 
 /** It is never called from within a method of its stream. */
@@ -188,7 +190,9 @@ export class Channel {
       const why = "it is an older version, or the call is for a cluster and it is in none";
       return { error: new NearfieldError(code, `${this.#address} has no such call: ${why}`) };
     }
-    if (code !== "UNAVAILABLE" && !cut) return { error: new NearfieldError(code, details) };
+    if (code !== "UNAVAILABLE" && !cut) {
+      return { error: new NearfieldError(code, details), trailers: metadata };
+    }
 
     const why = details === GIVEN_UP ? "it accepted no connection in time" : details;
     const holder = metadata.get("nearfield-holder").map(String).find(isAddress);

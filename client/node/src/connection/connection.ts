@@ -20,13 +20,23 @@ import { Condition, type Patience } from "./waiting.js";
 // About 25 days. Node's timers cannot wait longer, and grpc-js hangs on a deadline far past it.
 const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 
+// The usual value is taken until the server says otherwise, unless there is a cap.
+const LIMITS = [
+  { name: "maxRequestSize", trailer: "nearfield-max-request-size", usual: 16 << 20 },
+  { name: "maxQueries", trailer: "nearfield-max-queries", usual: 100_000 },
+  { name: "maxGroups", trailer: "nearfield-max-groups", usual: 10_000 },
+  { name: "maxViews", trailer: "nearfield-max-views", usual: 100_000 },
+] as const;
+
 /** A writer or a stream of views, which ends with its client. */
 export interface Dependent {
   close(options: CallOptions): Promise<void> | void;
 }
 
 export class Connection {
-  readonly limits: ServerLimits;
+  readonly caps: Partial<ServerLimits> = {};
+  /** What requests are split to stay under. A server reports its own with each refusal. */
+  readonly limits = {} as Required<ServerLimits>;
   readonly dependents = new Set<Dependent>();
   readonly #routes: Routes;
   readonly #timeoutMs: number;
@@ -39,12 +49,11 @@ export class Connection {
   constructor(addresses: unknown, options: ClientOptions) {
     checkFields(options, "a client's options", ["timeoutMs", "limits", "token", "tls", "direct"]);
     const { limits = {} } = options;
-    checkFields(limits, "limits", ["maxRequestSize", "maxQueries", "maxGroups"]);
-    this.limits = {
-      maxRequestSize: toUint32(limits.maxRequestSize ?? 16 << 20, "maxRequestSize"),
-      maxQueries: toUint32(limits.maxQueries ?? 100_000, "maxQueries"),
-      maxGroups: toUint32(limits.maxGroups ?? 10_000, "maxGroups"),
-    };
+    checkFields(limits, "limits", LIMITS.map(({ name }) => name));
+    for (const { name, usual } of LIMITS) {
+      this.limits[name] = toUint32(limits[name] ?? usual, name);
+      if (limits[name] !== undefined) this.caps[name] = this.limits[name];
+    }
     this.#routes = new Routes(addresses);
     this.#timeoutMs = toAmount(options.timeoutMs ?? 60_000, "timeoutMs");
     const direct = toFlag(options.direct ?? this.#routes.addresses.length > 1, "direct");
@@ -91,6 +100,7 @@ export class Connection {
       onEnd: (ending) => {
         this.#streams.delete(stream);
         this.#reroute(world, address, ending);
+        this.#learnLimits(ending);
         listener.onEnd(ending);
       },
     });
@@ -187,6 +197,13 @@ export class Connection {
       }
     } finally {
       if (ending === undefined) stream.cancel(canceled(signal));
+    }
+  }
+
+  #learnLimits({ trailers }: Ending): void {
+    for (const { name, trailer } of LIMITS) {
+      const told = Number(trailers?.get(trailer)[0]);
+      if (told >= 0) this.limits[name] = Math.min(told, this.caps[name] ?? Infinity);
     }
   }
 

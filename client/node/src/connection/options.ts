@@ -2,11 +2,15 @@
 
 export const DEFAULT_ADDRESS = "127.0.0.1:7420";
 
-/** What batches are split to stay under. Lower these if the server's flags of these names are. */
+/**
+ * Caps on what one request holds, below the limits that the server reports for its flags of these
+ * names. A client keeps to the server's with none of these set.
+ */
 export interface ServerLimits {
   maxRequestSize: number;
   maxQueries: number;
   maxGroups: number;
+  maxViews?: number;
 }
 
 /** The files are in PEM, and are read when the client is made. */

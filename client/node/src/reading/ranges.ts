@@ -5,7 +5,7 @@ import { type Ids, toCheckedIds, type WorldRules } from "../ids.js";
 import { checkFields, isList, shown, toDoubles, toObject, toUint32s } from "../values.js";
 
 // By their names in a request. The first field of each has a value for every query.
-const KINDS = {
+export const KINDS = {
   boxes: ["minX", "minY", "maxX", "maxY"],
   circles: ["x", "y", "radius"],
   nearest: ["x", "y", "k", "maxDistance"],
@@ -13,6 +13,10 @@ const KINDS = {
   circlesAround: ["around", "radius"],
   nearestAround: ["around", "k", "maxDistance"],
 } as const;
+/** The field of a view for each kind that can be one. */
+export const VIEW_KINDS: Partial<Record<RangeKind, string>> = {
+  boxes: "box", circles: "circle", boxesAround: "boxAround", circlesAround: "circleAround",
+};
 const FIELDS = [...new Set(Object.values(KINDS).flat())];
 const MAY_BE_SHARED = ["radius", "k", "maxDistance", "halfWidth", "halfHeight"];
 

@@ -1,7 +1,6 @@
-// Checks the arguments of reads, and makes their requests, split to fit the server's limits.
+// Checks the arguments of reads, and makes their requests.
 
 import type { Init } from "../codec.js";
-import { roomForRows, type ServerLimits } from "../connection/options.js";
 import { invalid } from "../errors.js";
 import type * as v1 from "../generated/v1.js";
 import { encodeIds, MAX_STRING_ID_BYTES, toCheckedIds, type WorldRules } from "../ids.js";
@@ -23,10 +22,13 @@ const READ_OPTIONS = ["columns", "tick", "signal", "timeoutMs"] as const;
 const COLUMNS = ["position", "tags", "data", "ttl", "distance", "offset"] as const;
 const FILTER_PARTS = ["anyTags", "allTags", "noTags"] as const;
 
-/** The requests of a batch. They hold copies, so the caller may change its arrays at once. */
+/** A batch. It holds copies, so the caller may change its arrays at once. */
 export interface Parts<Request> {
   rows: number;
-  requests: { firstRow: number; request: Init<Request> }[];
+  /** The most that a row takes on the wire. */
+  rowBytes: number;
+  /** The request for the rows from `first` up to `last`. */
+  part(first: number, last: number): Init<Request>;
 }
 
 export function encodeColumns(columns: Columns | undefined): Columns | undefined {
@@ -62,25 +64,10 @@ function encodeTick(tick: TickChoice | undefined): v1.TickChoice | undefined {
   throw invalid("tick has both atLeast and exactly; give one");
 }
 
-function split<Request>(
-  rows: number,
-  rowBytes: number,
-  limits: ServerLimits,
-  make: (first: number, last: number) => Init<Request>,
-): Parts<Request> {
-  const most = Math.max(1, Math.min(limits.maxQueries, Math.floor(roomForRows(limits) / rowBytes)));
-  const requests = [];
-  for (let first = 0; first < rows || first === 0; first += most) {
-    requests.push({ firstRow: first, request: make(first, Math.min(first + most, rows)) });
-  }
-  return { rows, requests };
-}
-
 export function queryRequests(
   rules: WorldRules,
   ranges: unknown,
   options: QueryBatchOptions,
-  limits: ServerLimits,
 ): Parts<v1.QueryRequest> {
   checkFields(options, "a query's options", ["filter", "order", "countOnly", ...READ_OPTIONS]);
   const { kind, rows, around, columns } = toRangeTable(ranges, rules);
@@ -101,29 +88,34 @@ export function queryRequests(
     tick: encodeTick(options.tick),
   };
   const rowBytes = QUERY_BYTES + (Array.isArray(around) ? LONGEST_STRING_ID_BYTES : 0);
-  return split<v1.QueryRequest>(rows, rowBytes, limits, (first, last) => {
+  const [ownMasks, ownColumns] = [masks, columns].map(
+    (all) => all.map(([name, each]): [string, TypedArray] => [name, each.slice()]));
+  const ids = around?.slice();
+  const part = (first: number, last: number): Init<v1.QueryRequest> => {
     const cut = (all: [string, TypedArray][]): object => Object.fromEntries(all.map(
-      ([name, each]) => [name, each.length === 1 ? each.slice() : each.slice(first, last)]));
-    const centers = around && encodeIds(around.slice(first, last));
-    return { ...common, ...cut(masks), [kind]: { ...centers, ...cut(columns) } };
-  });
+      ([name, each]) => [name, each.length === 1 ? each : each.subarray(first, last)]));
+    const centers = ids && encodeIds(ids.slice(first, last));
+    return { ...common, ...cut(ownMasks), [kind]: { ...centers, ...cut(ownColumns) } };
+  };
+  return { rows, rowBytes, part };
 }
 
 export function getRequests(
   rules: WorldRules,
   given: unknown,
   options: GetOptions,
-  limits: ServerLimits,
 ): Parts<v1.GetRequest> {
   checkFields(options, "the options of get", READ_OPTIONS);
-  const ids = toCheckedIds(given, "ids", rules);
+  const ids = toCheckedIds(given, "ids", rules).slice();
   const rowBytes = Array.isArray(ids) ? LONGEST_STRING_ID_BYTES : 8;
-  return split<v1.GetRequest>(ids.length, rowBytes, limits, (first, last) => ({
-    world: rules.name,
-    ...encodeIds(ids.slice(first, last)),
-    columns: encodeColumns(options.columns),
-    tick: encodeTick(options.tick),
-  }));
+  const common = {
+    world: rules.name, columns: encodeColumns(options.columns), tick: encodeTick(options.tick),
+  };
+  return {
+    rows: ids.length,
+    rowBytes,
+    part: (first, last) => ({ ...common, ...encodeIds(ids.slice(first, last)) }),
+  };
 }
 
 export function neighborsRequest(

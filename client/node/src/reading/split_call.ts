@@ -1,8 +1,9 @@
-// Asks the requests of a batch one after another, and sees that one state of the world answers all.
+// Asks a batch in parts that fit the server's limits, and sees that one state of the world answers
+// them all.
 
 import type { Method } from "../connection/channel.js";
 import type { Connection } from "../connection/connection.js";
-import { type CallOptions, callOptionsOf } from "../connection/options.js";
+import { type CallOptions, callOptionsOf, roomForRows } from "../connection/options.js";
 import { asNearfieldError, invalid, NearfieldError } from "../errors.js";
 import type * as v1 from "../generated/v1.js";
 import type { Placed } from "./answers.js";
@@ -18,12 +19,17 @@ function interrupted(by: string): NearfieldError {
 export async function askInParts<Asked extends Request, Chunk extends Response>(
   connection: Connection,
   method: Method<Asked, Chunk>,
-  { requests }: Parts<Asked>,
+  parts: Parts<Asked>,
   options: CallOptions,
 ): Promise<Placed<Chunk>[]> {
   const patience = connection.patience(callOptionsOf(options));
   const placed: Placed<Chunk>[] = [];
-  for (const { firstRow, request } of requests) {
+  const { limits } = connection;
+  const mostRows = (): number =>
+    Math.max(1, Math.min(limits.maxQueries, Math.floor(roomForRows(limits) / parts.rowBytes)));
+  for (let firstRow = 0; firstRow < parts.rows || placed.length === 0;) {
+    const rows = Math.min(mostRows(), parts.rows - firstRow);
+    const request = parts.part(firstRow, firstRow + rows);
     const first = placed.at(0)?.chunk;
     const pinned = first?.tick === undefined ? {} : { tick: { exactly: first.tick } };
     let chunks;
@@ -31,6 +37,7 @@ export async function askInParts<Asked extends Request, Chunk extends Response>(
       chunks = await connection.ask(method, { ...request, ...pinned }, patience);
     } catch (thrown) {
       const error = asNearfieldError(thrown);
+      if (error.code === "RESOURCE_EXHAUSTED" && rows > mostRows()) continue;
       if (firstRow === 0) throw error;
       if (error.code === "OUT_OF_RANGE" && (request as Request).tick?.exactly === undefined) {
         throw interrupted("a tick was published");
@@ -42,6 +49,7 @@ export async function askInParts<Asked extends Request, Chunk extends Response>(
       throw interrupted("the world was cleared");
     }
     for (const chunk of chunks) placed.push({ firstRow, chunk });
+    firstRow += rows;
   }
   return placed;
 }

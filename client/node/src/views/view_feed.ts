@@ -123,13 +123,15 @@ export class ViewFeed {
     this.#stream = undefined;
     this.#chunks = [];
     if (this.#ending !== undefined) return;
-    if (error !== undefined && !isInterruption(ending)) {
+    const refitted = error?.code === "RESOURCE_EXHAUSTED"
+      && this.ledger.refit(this.#connection.limits);
+    if (error !== undefined && !refitted && !isInterruption(ending)) {
       this.#ending = explainUpdateError(error);
       this.outage = undefined;
       this.changed.notify();
       return;
     }
-    const wait = this.#backoff.nextMs(holder !== undefined);
+    const wait = this.#backoff.nextMs(refitted || holder !== undefined);
     if (wait > 0) {
       this.outage = error ?? new NearfieldError("UNAVAILABLE", "the server ended the stream");
     }

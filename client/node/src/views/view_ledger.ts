@@ -29,7 +29,8 @@ interface Entry {
 }
 
 export class ViewLedger {
-  readonly #viewsPerRequest: number;
+  #viewsPerRequest = 0;
+  #mostInRequest = 0;
   readonly #entries = new Map<bigint, Entry>();
   readonly #putsDue = new Map<bigint, Entry>();
   #dropsDue: bigint[] = [];
@@ -41,8 +42,17 @@ export class ViewLedger {
   #roundSent = 0;
   #roundAnswered = 0;
 
-  constructor(limits: ServerLimits) {
-    this.#viewsPerRequest = Math.max(1, Math.floor(roomForRows(limits) / VIEW_BYTES));
+  constructor(limits: Required<ServerLimits>) {
+    this.refit(limits);
+  }
+
+  /** Keeps to these limits from now on, and says whether it has made a request that passes them. */
+  refit(limits: Required<ServerLimits>): boolean {
+    const fitting = Math.floor(roomForRows(limits) / VIEW_BYTES);
+    this.#viewsPerRequest = Math.max(1, Math.min(limits.maxViews, fitting));
+    const passed = this.#mostInRequest > this.#viewsPerRequest;
+    this.#mostInRequest = 0;
+    return passed;
   }
 
   put(id: bigint, view: Init<v1.View>): void {
@@ -78,6 +88,7 @@ export class ViewLedger {
     // An id that was dropped and put again needs its drop to go first.
     const drop = BigUint64Array.from(this.#dropsDue.splice(0, this.#viewsPerRequest));
     const put = this.#takePuts(this.#viewsPerRequest - drop.length);
+    this.#mostInRequest = Math.max(this.#mostInRequest, drop.length + put.length);
     const request = { drop, put, roundsRead: BigInt(this.#roundsRead) };
     if (!roundDue || !allSent()) return request;
     this.#roundSent = this.#roundWanted;

@@ -5,7 +5,7 @@ import type { Init } from "../codec.js";
 import { invalid, NearfieldError } from "../errors.js";
 import type * as v1 from "../generated/v1.js";
 import { checkIdType, stringIdFault, type WorldRules } from "../ids.js";
-import { kindOf } from "../reading/ranges.js";
+import { kindOf, KINDS, VIEW_KINDS } from "../reading/ranges.js";
 import { encodeColumns, encodeFilter } from "../reading/requests.js";
 import {
   checkFields, toAmount, toDouble, toFlag, toObject, toUint32, toUint64,
@@ -41,23 +41,23 @@ export function encodeView(id: bigint, view: View, rules: WorldRules): Init<v1.V
 function encodeRange(view: View, rules: WorldRules): Init<v1.View> {
   const range = toObject(view.range, "range");
   const kind = kindOf(range);
-  if (kind === "nearest" || kind === "nearestAround") {
+  const field = VIEW_KINDS[kind];
+  if (field === undefined) {
     throw invalid("its range must be a box or a circle; give k beside the range");
   }
   const leaveRadius = toDouble(view.leaveRadius ?? 0, "leaveRadius");
   const leaveMargin = toDouble(view.leaveMargin ?? 0, "leaveMargin");
-  const isBox = kind === "boxes" || kind === "boxesAround";
+  const isBox = range.radius === undefined;
   if (isBox && leaveRadius !== 0) throw invalid("a box has no leaveRadius; give leaveMargin");
   if (!isBox && leaveMargin !== 0) throw invalid("a circle has no leaveMargin; give leaveRadius");
 
-  const doubles = (...names: string[]): Record<string, number> =>
-    Object.fromEntries(names.map((name) => [name, toDouble(range[name], name)]));
-  if (kind === "boxes") return { box: { ...doubles("minX", "minY", "maxX", "maxY"), leaveMargin } };
-  if (kind === "circles") return { circle: { ...doubles("x", "y", "radius"), leaveRadius } };
-  const center = encodeCenter(range.around, rules);
-  return isBox
-    ? { boxAround: { ...center, ...doubles("halfWidth", "halfHeight"), leaveMargin } }
-    : { circleAround: { ...center, ...doubles("radius"), leaveRadius } };
+  const fields = { leaveRadius, leaveMargin };
+  for (const name of KINDS[kind]) {
+    Object.assign(fields, name === "around"
+      ? encodeCenter(range.around, rules)
+      : { [name]: toDouble(range[name], name) });
+  }
+  return { [field]: fields };
 }
 
 function encodeCenter(given: unknown, rules: WorldRules): { id: bigint } | { stringId: string } {

@@ -5,6 +5,7 @@
 //   if (taken < rows) send(encoder.take());
 
 import type { Init } from "../codec.js";
+import { NUMERIC } from "../columns.js";
 import * as v1 from "../generated/v1.js";
 import { Column } from "../typed_arrays.js";
 import type { Change } from "./change.js";
@@ -14,22 +15,25 @@ const GROUP_OVERHEAD = 96;
 const STRING_ID_OVERHEAD = 3;
 const DATA_LENGTH_BYTES = 2;
 
+const HIGH_CORNER = NUMERIC.reduce(
+  (bits, { low }, place) => low === undefined ? bits : bits | 1 << place, 0);
+
 /** Whether the rows of `next` fit in a group that `first` began. */
 function continues(first: Change, next: Change): boolean {
+  // A lone point joins a group of boxes, or a mixture would take a group for every few rows.
+  const asBox = next.ids.length === 1 ? next.present | HIGH_CORNER : next.present;
+  if (first.present !== next.present && first.present !== asBox) return false;
   return first.verb === next.verb && Array.isArray(first.ids) === Array.isArray(next.ids)
-    && !first.x === !next.x && !first.tags === !next.tags && !first.data === !next.data
-    && !first.ttlSeconds === !next.ttlSeconds && !first.priorities === !next.priorities
+    && !first.data === !next.data && !first.priorities === !next.priorities
     && first.own === next.own && first.reportRemoved === next.reportRemoved
-    && first.force === next.force && first.to === next.to
-    // A lone point joins a group of boxes, or a mixture would take a group for every few rows.
-    && (!first.maxX === !next.maxX || (!next.maxX && next.ids.length === 1));
+    && first.force === next.force && first.to === next.to;
 }
 
 /** What a row of that group takes besides the bytes of its string id and its data. */
 function fixedBytes(shape: Change): number {
-  return (Array.isArray(shape.ids) ? STRING_ID_OVERHEAD : 8) + (shape.x ? 16 : 0)
-    + (shape.maxX ? 16 : 0) + (shape.tags ? 8 : 0) + (shape.ttlSeconds ? 8 : 0)
-    + (shape.priorities ? 8 : 0) + (shape.data ? DATA_LENGTH_BYTES : 0);
+  let bytes = Array.isArray(shape.ids) ? STRING_ID_OVERHEAD : 8;
+  for (let bits = shape.present; bits > 0; bits >>= 1) bytes += 8 * (bits & 1);
+  return bytes + (shape.priorities ? 8 : 0) + (shape.data ? DATA_LENGTH_BYTES : 0);
 }
 
 export class BatchEncoder {
@@ -41,14 +45,9 @@ export class BatchEncoder {
   #shape?: Change;
   #stringIds: string[] = [];
   readonly #ids = new Column<BigUint64Array>(BigUint64Array);
-  readonly #x = new Column<Float64Array>(Float64Array);
-  readonly #y = new Column<Float64Array>(Float64Array);
-  readonly #maxX = new Column<Float64Array>(Float64Array);
-  readonly #maxY = new Column<Float64Array>(Float64Array);
-  readonly #tags = new Column<BigUint64Array>(BigUint64Array);
+  readonly #numbers = NUMERIC.map(({ Type }) => new Column(Type));
   readonly #data = new Column<Uint8Array>(Uint8Array);
   readonly #dataLengths = new Column<Uint32Array>(Uint32Array);
-  readonly #ttlSeconds = new Column<Float64Array>(Float64Array);
   readonly #priorities = new Column<BigUint64Array>(BigUint64Array);
 
   /**
@@ -101,22 +100,17 @@ export class BatchEncoder {
   }
 
   #copy(shape: Change, change: Change, first: number, last: number): void {
-    const { ids, x, y, data } = change;
+    const { ids, columns, data } = change;
     if (Array.isArray(ids)) {
       for (let row = first; row < last; row++) this.#stringIds.push(ids[row]);
     } else {
       this.#ids.append(ids, first, last);
     }
-    if (x && y) {
-      this.#x.append(x, first, last);
-      this.#y.append(y, first, last);
-      if (shape.maxX) {
-        this.#maxX.append(change.maxX ?? x, first, last);
-        this.#maxY.append(change.maxY ?? y, first, last);
-      }
+    for (let place = 0; shape.present >> place > 0; place++) {
+      if (!(shape.present >> place & 1)) continue;
+      const source = change.present >> place & 1 ? place : NUMERIC[place].low ?? place;
+      this.#numbers[place].append(columns[source], first, last);
     }
-    if (change.tags) this.#tags.append(change.tags, first, last);
-    if (change.ttlSeconds) this.#ttlSeconds.append(change.ttlSeconds, first, last);
     if (change.priorities) this.#priorities.append(change.priorities, first, last);
     if (data === undefined) return;
     this.#data.append(data.bytes, data.starts[first], data.starts[last]);
@@ -144,14 +138,9 @@ export class BatchEncoder {
     const entities = {
       ids,
       stringIds,
-      x: this.#x.drain(),
-      y: this.#y.drain(),
-      maxX: this.#maxX.drain(),
-      maxY: this.#maxY.drain(),
-      tags: this.#tags.drain(),
+      ...Object.fromEntries(NUMERIC.map(({ name }, place) => [name, this.#numbers[place].drain()])),
       data: data && this.#data.drain(),
       dataLengths: lengths.every((length) => length === lengths[0]) ? undefined : lengths,
-      ttlSeconds: this.#ttlSeconds.drain(),
     };
     return { put: { entities, updateOnly: verb === "move", own } };
   }

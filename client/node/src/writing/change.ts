@@ -3,7 +3,9 @@
 //
 // A change borrows its arrays, so it must be used before the caller runs again.
 
+import { type Numbers, NUMERIC } from "../columns.js";
 import { invalid } from "../errors.js";
+import type * as v1 from "../generated/v1.js";
 import { type Ids, toIds } from "../ids.js";
 import { bytesOf, startsOf } from "../typed_arrays.js";
 import {
@@ -14,15 +16,16 @@ import type { Attributes, EntityColumns, RemoveOptions } from "./updates.js";
 
 export type Verb = "put" | "move" | "remove" | "handover";
 
+// The columns of every change of one row. To make them anew would take most of its time.
+const ONE_ID = new BigUint64Array(1);
+const ONE = NUMERIC.map(({ Type }) => new Type(1));
+
 export class Change {
-  x?: Float64Array;
-  y?: Float64Array;
-  maxX?: Float64Array;
-  maxY?: Float64Array;
-  tags?: BigUint64Array;
+  /** In the order of their table. Only those that have their bit in `present` count. */
+  columns: readonly Numbers[] = ONE;
+  present = 0;
   /** Row i has from `starts[i]` up to `starts[i + 1]`. */
   data?: { bytes: Uint8Array; starts: ArrayLike<number> };
-  ttlSeconds?: Float64Array;
   priorities?: BigUint64Array;
   own = false;
   reportRemoved = false;
@@ -32,26 +35,21 @@ export class Change {
   constructor(readonly verb: Verb, readonly ids: Ids) {}
 }
 
-// The columns of every change of one row. To make them anew would take most of its time.
-const one = {
-  id: new BigUint64Array(1),
-  x: new Float64Array(1),
-  y: new Float64Array(1),
-  maxX: new Float64Array(1),
-  maxY: new Float64Array(1),
-  tags: new BigUint64Array(1),
-  ttlSeconds: new Float64Array(1),
-};
+const ATTRIBUTES = NUMERIC.flatMap(
+  ({ name, holds }, place) => holds === "coordinates" ? [] : [{ name, place }]);
+const ATTRIBUTE_FIELDS = [...ATTRIBUTES.map(({ name }) => name), "data", "own"];
+const COLUMN_FIELDS = ["ids", ...NUMERIC.map(({ name }) => name), "data", "dataLengths", "own"];
 
-function holding(column: Float64Array, value: unknown, name: string): Float64Array {
-  column[0] = toDouble(value, name);
-  return column;
+function setOne(change: Change, place: number, value: unknown, name: string): void {
+  if (NUMERIC[place].holds === "bits") ONE[place][0] = toUint64(value, name);
+  else ONE[place][0] = toDouble(value, name);
+  change.present |= 1 << place;
 }
 
 export function oneId(id: unknown): Ids {
   if (typeof id === "string") return [id];
-  one.id[0] = toUint64(id, "the id");
-  return one.id;
+  ONE_ID[0] = toUint64(id, "the id");
+  return ONE_ID;
 }
 
 export function oneRow(
@@ -62,63 +60,68 @@ export function oneRow(
 ): Change {
   const change = new Change(verb, oneId(id));
   if (position?.minX !== undefined) {
-    change.x = holding(one.x, position.minX, "minX");
-    change.y = holding(one.y, position.minY, "minY");
-    change.maxX = holding(one.maxX, position.maxX, "maxX");
-    change.maxY = holding(one.maxY, position.maxY, "maxY");
+    setOne(change, 0, position.minX, "minX");
+    setOne(change, 1, position.minY, "minY");
+    setOne(change, 2, position.maxX, "maxX");
+    setOne(change, 3, position.maxY, "maxY");
   } else if (position !== undefined) {
-    change.x = holding(one.x, position.x, "x");
-    change.y = holding(one.y, position.y, "y");
+    setOne(change, 0, position.x, "x");
+    setOne(change, 1, position.y, "y");
   }
   if (attributes === undefined) return change;
 
-  checkFields(attributes, "attributes", ["tags", "data", "ttlSeconds", "own"]);
-  const { tags, data, ttlSeconds, own } = attributes;
-  if (tags !== undefined) {
-    one.tags[0] = toUint64(tags, "tags");
-    change.tags = one.tags;
+  const values = attributes as Record<string, unknown>;
+  checkFields(values, "attributes", ATTRIBUTE_FIELDS);
+  const { data, own } = attributes;
+  for (const { name, place } of ATTRIBUTES) {
+    if (values[name] !== undefined) setOne(change, place, values[name], name);
   }
   if (data !== undefined) {
     const bytes = toBytes(data);
     change.data = { bytes, starts: [0, bytes.length] };
-  }
-  if (ttlSeconds !== undefined) {
-    change.ttlSeconds = holding(one.ttlSeconds, ttlSeconds, "ttlSeconds");
   }
   change.own = toFlag(own, "own");
   return change;
 }
 
 export function manyRows(verb: Verb, columns: EntityColumns): Change {
-  checkFields(columns, "the columns", [
-    "ids", "x", "y", "maxX", "maxY", "tags", "data", "dataLengths", "ttlSeconds", "own",
-  ]);
+  checkFields(columns as unknown as Record<string, unknown>, "the columns", COLUMN_FIELDS);
   const change = new Change(verb, toIds(columns.ids, "ids"));
   const rows = change.ids.length;
-  const doubles = (name: "x" | "y" | "maxX" | "maxY"): Float64Array =>
-    fitted(toDoubles(columns[name] ?? [], name), name, rows);
   // An empty column counts as left out, as in an answer, whose columns can then be put as they are.
   const given = (name: keyof EntityColumns): boolean => {
     const column = columns[name];
     return column !== undefined && !(isList(column) && column.length === 0);
   };
-  if (given("maxX") || given("maxY")) {
-    change.maxX = doubles("maxX");
-    change.maxY = doubles("maxY");
-  }
-  if (given("x") || given("y") || change.maxX !== undefined) {
-    change.x = doubles("x");
-    change.y = doubles("y");
-  }
-  if (given("tags")) change.tags = sharedUint64s(columns.tags, "tags", rows);
-  if (given("ttlSeconds")) {
-    change.ttlSeconds = isList(columns.ttlSeconds)
-      ? fitted(toDoubles(columns.ttlSeconds, "ttlSeconds"), "ttlSeconds", rows)
-      : new Float64Array(rows).fill(toDouble(columns.ttlSeconds, "ttlSeconds"));
-  }
+  const position = NUMERIC.filter(({ name, holds }) => holds === "coordinates" && given(name));
+  const boxes = position.some(({ low }) => low !== undefined);
+  change.columns = NUMERIC.map(({ name, holds, low }, place) => {
+    const values = columns[name];
+    const placed = holds === "coordinates";
+    const present = low !== undefined ? boxes : placed ? position.length > 0 : given(name);
+    if (!present) return ONE[place];
+    change.present |= 1 << place;
+    if (holds === "bits") return sharedUint64s(values, name, rows);
+    if (placed || isList(values)) return fitted(toDoubles(values ?? [], name), name, rows);
+    return new Float64Array(rows).fill(toDouble(values, name));
+  });
   change.data = toDataColumn(columns.data, given("dataLengths") && columns.dataLengths, rows);
   change.own = toFlag(columns.own, "own");
   return change;
+}
+
+/** The rows of a group that was encoded before. */
+export function changeIn({ put, remove, handover: given }: v1.UpdateGroup): Change {
+  const { stringIds, ...rows } = (put?.entities ?? remove ?? given) as v1.Ids;
+  const ids = stringIds.length > 0 ? stringIds : rows.ids;
+  if (put) {
+    const columns = { ...rows, ids, own: put.own } as EntityColumns;
+    return manyRows(put.updateOnly ? "move" : "put", columns);
+  }
+  if (!remove) return handover(ids, given?.to ?? "");
+  const { reportRemoved, force, priorities } = remove;
+  const priority = priorities.length > 0 ? priorities : undefined;
+  return removal(ids, { reportRemoved, force, priority });
 }
 
 export function removal(ids: Ids, options: RemoveOptions | undefined): Change {

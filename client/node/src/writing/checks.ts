@@ -1,6 +1,7 @@
 // The server's rules for changes, applied before they are sent: a bad row that reached the server
 // would end a writer's stream.
 
+import { NUMERIC } from "../columns.js";
 import { invalid } from "../errors.js";
 import { checkIdType, stringIdFault, type WorldRules } from "../ids.js";
 import { shown } from "../values.js";
@@ -9,6 +10,7 @@ import type { Change } from "./change.js";
 const MAX_COORDINATE = 1e15;
 const MAX_TTL_SECONDS = 1e9;
 const MAX_DATA_BYTES = 4096;
+const BLOCK_ROWS = 256;
 
 export interface BadRow {
   row: number;
@@ -31,47 +33,61 @@ export function checkChange(change: Change, rules: WorldRules): void {
 
 /** The first from `first` on. */
 export function findBadRow(change: Change, first: number, wraps: boolean): BadRow | undefined {
-  const { ids, x, y, maxX, maxY, data, ttlSeconds } = change;
+  const { ids, columns, present, data } = change;
   const strings = Array.isArray(ids) ? ids : undefined;
-  for (let row = first; row < ids.length; row++) {
-    let why = strings && stringIdFault(strings[row]);
-    if (x && y) {
-      why ??= coordinateFault("x", x[row]) ?? coordinateFault("y", y[row]);
-      if (maxX && maxY) why ??= boxFault(x[row], y[row], maxX[row], maxY[row], wraps);
+  // A column at a time is fastest, and blocks keep a bad row from costing a pass over all the rest.
+  for (let start = first; start < ids.length; start += BLOCK_ROWS) {
+    let end = Math.min(start + BLOCK_ROWS, ids.length);
+    let why;
+    for (let place = 0; present >> place > 0; place++) {
+      if (!(present >> place & 1)) continue;
+      const row = firstIllegal(columns, place, start, end, wraps);
+      if (row < end) [end, why] = [row, valueFault(columns, place, row)];
     }
-    if (data) why ??= dataFault(data.starts[row + 1] - data.starts[row]);
-    if (ttlSeconds) why ??= ttlFault(ttlSeconds[row]);
-    if (why !== undefined) return { row, why };
+    for (let row = start; (strings ?? data) && row < end; row++) {
+      const fault = (strings && stringIdFault(strings[row]))
+        ?? (data && dataFault(data.starts[row + 1] - data.starts[row]));
+      if (fault !== undefined) return { row, why: fault };
+    }
+    if (why !== undefined) return { row: end, why };
   }
   return undefined;
 }
 
-function coordinateFault(name: string, value: number): string | undefined {
-  if (Math.abs(value) <= MAX_COORDINATE) return undefined;
-  return Number.isNaN(value) ? `${name} is NaN` : `${name} is ${value}, beyond ±1e15`;
+/** Or `end`, if there is none. */
+function firstIllegal(
+  columns: Change["columns"],
+  place: number,
+  start: number,
+  end: number,
+  wraps: boolean,
+): number {
+  const { holds, low } = NUMERIC[place];
+  if (holds === "bits") return end;
+  const values = columns[place] as Float64Array;
+  const lows = columns[low ?? place] as Float64Array;
+  const least = holds === "seconds" ? 0 : -MAX_COORDINATE;
+  const most = holds === "seconds" ? MAX_TTL_SECONDS : MAX_COORDINATE;
+  for (let row = start; row < end; row++) {
+    const value = values[row];
+    if (!(value >= least && value <= most) || value < lows[row] || (wraps && value > lows[row])) {
+      return row;
+    }
+  }
+  return end;
 }
 
-function boxFault(
-  x: number,
-  y: number,
-  maxX: number,
-  maxY: number,
-  wraps: boolean,
-): string | undefined {
-  const fault = coordinateFault("maxX", maxX) ?? coordinateFault("maxY", maxY);
-  if (fault !== undefined) return fault;
-  if (maxX < x) return `maxX is ${maxX}, less than x, ${x}`;
-  if (maxY < y) return `maxY is ${maxY}, less than y, ${y}`;
-  if (wraps && (maxX > x || maxY > y)) return "it is a box, but a wrapping world holds only points";
-  return undefined;
+function valueFault(columns: Change["columns"], place: number, row: number): string {
+  const { name, holds, low = place } = NUMERIC[place];
+  const [value, least] = [place, low].map((each) => (columns[each] as Float64Array)[row]);
+  if (holds === "seconds") return `${name} is ${value}, but must be from 0 to 1e9`;
+  if (Number.isNaN(value)) return `${name} is NaN`;
+  if (Math.abs(value) > MAX_COORDINATE) return `${name} is ${value}, beyond ±1e15`;
+  if (value < least) return `${name} is ${value}, less than ${NUMERIC[low].name}, ${least}`;
+  return "it is a box, but a wrapping world holds only points";
 }
 
 function dataFault(bytes: number): string | undefined {
   if (bytes <= MAX_DATA_BYTES) return undefined;
   return `data has ${bytes} bytes, over the limit of ${MAX_DATA_BYTES}`;
-}
-
-function ttlFault(seconds: number): string | undefined {
-  if (seconds >= 0 && seconds <= MAX_TTL_SECONDS) return undefined;
-  return `ttlSeconds is ${seconds}, but must be from 0 to 1e9`;
 }

@@ -5,7 +5,7 @@
 import { roomForRows, type ServerLimits } from "../connection/options.js";
 import * as v1 from "../generated/v1.js";
 import { BatchEncoder } from "./batch_encoder.js";
-import type { Change } from "./change.js";
+import { type Change, changeIn } from "./change.js";
 
 // Small enough that the server applies one batch while the next is on its way.
 const MAX_BATCH_BYTES = 512 << 10;
@@ -28,13 +28,13 @@ interface EndedBatch {
 }
 
 export class Outbox {
-  marks: Marks = { received: 0, applied: 0, stored: 0 };
+  /** As the server numbers batches, which counts each piece of one that `refit` has cut up. */
+  #marks: Marks = { received: 0, applied: 0, stored: 0 };
   readonly capacity: number;
   readonly #worker: boolean;
-  readonly #maxBatchBytes: number;
-  readonly #maxGroups: number;
-  /** How many fit in the message that resumes. */
-  readonly #maxOrders: number;
+  #limits: ServerLimits;
+  /** Ascending: the pieces that are not the last of their batch. */
+  #unfinished: number[] = [];
   readonly #gathering = new BatchEncoder();
   /** The batches that have ended and are not stored, by number. */
   readonly #batches = new Map<number, EndedBatch>();
@@ -46,9 +46,22 @@ export class Outbox {
   constructor(limits: ServerLimits, capacity: number, worker: boolean) {
     this.capacity = capacity;
     this.#worker = worker;
-    this.#maxBatchBytes = Math.min(MAX_BATCH_BYTES, roomForRows(limits), capacity / 4);
-    this.#maxGroups = limits.maxGroups;
-    this.#maxOrders = Math.floor(roomForRows(limits) / MAX_ORDER_BYTES);
+    this.#limits = { ...limits };
+  }
+
+  /** In the caller's numbers, where all the pieces of a batch count as one. */
+  get marks(): Marks {
+    if (this.#unfinished.length === 0) return this.#marks;
+    const { received, applied, stored } = this.#marks;
+    return {
+      received: this.#numberOf(received),
+      applied: this.#numberOf(applied),
+      stored: this.#numberOf(stored),
+    };
+  }
+
+  get storedPieces(): number {
+    return this.#marks.stored;
   }
 
   get bytes(): number {
@@ -61,15 +74,12 @@ export class Outbox {
 
   /** Takes the rows from `first` up to `last`, even when it is full. */
   add(change: Change, first: number, last: number): void {
-    for (let row = first; row < last;) {
-      row += this.#gathering.append(change, row, last, this.#maxBatchBytes, this.#maxGroups);
-      if (row < last) this.endBatch();
-    }
+    this.#add(change, first, last, () => this.endBatch());
   }
 
   /** Ends the batch being gathered, if any, and returns the number of the last batch. */
   endBatch(): number {
-    return this.#gathering.bytes === 0 ? this.#ended : this.commit(0);
+    return this.#gathering.bytes === 0 ? this.#numberOf(this.#ended) : this.commit(0);
   }
 
   /** Ends a batch, even an empty one, that commits `tick` unless that is 0. Returns its number. */
@@ -82,13 +92,52 @@ export class Outbox {
     });
     this.#batches.set(this.#ended, { request, bytes });
     this.#endedBytes += bytes;
-    return this.#ended;
+    return this.#numberOf(this.#ended);
+  }
+
+  /**
+   * For a stream that was refused: keeps to these limits from now on, and says whether a new stream
+   * would fare better. Batches are cut up only if the stream had `opened`, since until then the
+   * server may have one that seems too large, from when its limits were higher.
+   */
+  refit(limits: ServerLimits, opened: boolean): boolean {
+    const orders = this.orders().length;
+    this.#limits = { ...limits };
+    if (!opened) return orders > this.#maxOrders;
+    this.endBatch();
+    const rest = [];
+    for (const [number, batch] of this.#batches) {
+      if (number <= this.#marks.received) continue;
+      const { groups, commitTick } = v1.StreamUpdatesRequest.decode(batch.request);
+      const fits = batch.request.length <= limits.maxRequestSize
+        && groups.length <= limits.maxGroups;
+      // The server has taken nothing from the first misfit on, so the numbers are free to change.
+      if (fits && rest.length === 0) continue;
+      rest.push({ ...batch, groups, commitTick, unfinished: this.#unfinished.includes(number) });
+      this.#batches.delete(number);
+      this.#endedBytes -= batch.bytes;
+    }
+    const before = this.#ended;
+    this.#ended -= rest.length;
+    this.#unfinished = this.#unfinished.filter((piece) => piece <= this.#ended);
+    for (const { groups, commitTick, order, unfinished } of rest) {
+      const endPiece = (last: boolean): void => {
+        this.commit(last ? Number(commitTick) : 0);
+        this.#batches.set(this.#ended, { ...this.#batches.get(this.#ended) as EndedBatch, order });
+        if (!last || unfinished) this.#unfinished.push(this.#ended);
+      };
+      for (const change of groups.map(changeIn)) {
+        this.#add(change, 0, change.ids.length, () => endPiece(false));
+      }
+      endPiece(true);
+    }
+    return this.#ended > before;
   }
 
   /** The next batch, which then counts as sent, unless it is better to gather more. */
   nextToSend(): Uint8Array | undefined {
     // Nobody sees a worker's changes before its commit, so a small batch would gain it nothing.
-    const idle = !this.#worker && this.marks.received === this.#sent;
+    const idle = !this.#worker && this.#marks.received === this.#sent;
     if (this.#sent === this.#ended && (idle || this.#gathering.bytes >= WORTH_SENDING_BYTES)) {
       this.endBatch();
     }
@@ -97,29 +146,29 @@ export class Outbox {
 
   /**
    * Whether to ask the server now to store what was sent, which then counts as asked: when the
-   * outbox is half full, or `last`, which a close waits for, has been sent.
+   * outbox is half full, or is `closing` and has sent everything.
    */
-  askToStore(last: number | undefined): boolean {
+  askToStore(closing: boolean): boolean {
     // A worker's batches are stored with their tick.
-    if (this.#worker || this.marks.stored === this.#sent) return false;
-    const closing = last !== undefined && this.#sent >= last && this.#askedToStore < last;
+    if (this.#worker || this.#marks.stored === this.#sent) return false;
+    const finished = closing && this.#sent === this.#ended && this.#askedToStore < this.#ended;
     const halfFull = this.bytes >= this.capacity / 2 || this.#batches.size >= this.#maxOrders / 2;
-    const filling = halfFull && this.marks.stored >= this.#askedToStore;
-    if (closing || filling) this.#askedToStore = this.#sent;
-    return closing || filling;
+    const filling = halfFull && this.#marks.stored >= this.#askedToStore;
+    if (finished || filling) this.#askedToStore = this.#sent;
+    return finished || filling;
   }
 
   /** False if the marks are for batches that do not exist. */
   acknowledge({ received, applied, stored }: Marks): boolean {
     if (stored > applied || applied > received || received > this.#ended) return false;
-    for (let number = this.marks.stored + 1; number <= stored; number++) {
+    for (let number = this.#marks.stored + 1; number <= stored; number++) {
       this.#endedBytes -= this.#batches.get(number)?.bytes ?? 0;
       this.#batches.delete(number);
     }
-    this.marks = {
-      received: Math.max(this.marks.received, received),
-      applied: Math.max(this.marks.applied, applied),
-      stored: Math.max(this.marks.stored, stored),
+    this.#marks = {
+      received: Math.max(this.#marks.received, received),
+      applied: Math.max(this.#marks.applied, applied),
+      stored: Math.max(this.#marks.stored, stored),
     };
     // A batch that an earlier stream sent may arrive after all.
     this.#sent = Math.max(this.#sent, received);
@@ -131,8 +180,8 @@ export class Outbox {
    * crash it may lack some that it had applied, but it must lack none that it had stored.
    */
   resume(marks: Marks): boolean {
-    if (marks.stored < this.marks.stored || !this.acknowledge(marks)) return false;
-    this.marks = marks;
+    if (marks.stored < this.#marks.stored || !this.acknowledge(marks)) return false;
+    this.#marks = marks;
     this.#sent = marks.received;
     this.#askedToStore = 0;
     return true;
@@ -163,5 +212,22 @@ export class Outbox {
     this.endBatch();
     this.#batches.clear();
     this.#endedBytes = 0;
+  }
+
+  /** How many fit in the message that resumes. */
+  get #maxOrders(): number {
+    return Math.floor(roomForRows(this.#limits) / MAX_ORDER_BYTES);
+  }
+
+  #add(change: Change, first: number, last: number, onFull: () => void): void {
+    const maxBytes = Math.min(MAX_BATCH_BYTES, roomForRows(this.#limits), this.capacity / 4);
+    for (let row = first; row < last;) {
+      row += this.#gathering.append(change, row, last, maxBytes, this.#limits.maxGroups);
+      if (row < last) onFull();
+    }
+  }
+
+  #numberOf(piece: number): number {
+    return piece - this.#unfinished.filter((each) => each <= piece).length;
   }
 }

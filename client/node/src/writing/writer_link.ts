@@ -154,7 +154,7 @@ export class WriterLink {
       writer: {
         name, leaseSeconds, onLapse, worker,
         generation: this.inbox.generation,
-        stored: BigInt(this.outbox.marks.stored),
+        stored: BigInt(this.outbox.storedPieces),
         batchOrders: this.outbox.orders(),
         heartbeatSeconds: this.#heartbeat.promisedSeconds,
       },
@@ -173,7 +173,8 @@ export class WriterLink {
 
   #nextToSend(): Uint8Array | undefined {
     const close = !this.#closeSent && this.#readyToClose();
-    const storeNow = !this.#closeSent && !close && this.outbox.askToStore(this.#closeAfter);
+    const closing = this.#closeAfter !== undefined;
+    const storeNow = !this.#closeSent && !close && this.outbox.askToStore(closing);
     if (!close && !storeNow && !this.inbox.confirmationDue) {
       const batch = this.#closeSent ? undefined : this.outbox.nextToSend();
       if (batch !== undefined || !this.#heartbeat.takeDue()) return batch;
@@ -230,6 +231,8 @@ export class WriterLink {
   #onEnd(ending: Ending): void {
     if (this.ended) return;
     const { error } = ending;
+    const refitted = error?.code === "RESOURCE_EXHAUSTED"
+      && this.outbox.refit(this.#connection.limits, this.connected);
     this.connected = false;
     this.inbox.interrupt();
     // A close whose answer was lost shows as a generation that can no longer be resumed.
@@ -237,11 +240,11 @@ export class WriterLink {
     this.#closeSent = false;
     if (this.closed) this.#stop();
     else this.#closeIfAway();
-    if (error !== undefined && !isInterruption(ending)) this.fail(explainUpdateError(error));
-    this.#reconnect(ending);
+    if (error && !refitted && !isInterruption(ending)) this.fail(explainUpdateError(error));
+    this.#reconnect(ending, refitted);
   }
 
-  #reconnect({ error, holder }: Ending): void {
+  #reconnect({ error, holder }: Ending, refitted: boolean): void {
     if (this.ended) return;
     const cause = error?.code === "UNAVAILABLE"
       ? error
@@ -249,7 +252,7 @@ export class WriterLink {
           `the stream to ${this.#connection.address} ended${error ? `: ${error.message}` : ""}`);
     const since = this.#interruption?.since ?? performance.now();
     this.#interruption = { cause, since };
-    const wait = this.#backoff.nextMs(holder !== undefined);
+    const wait = this.#backoff.nextMs(refitted || holder !== undefined);
     if (wait > 0 && performance.now() - since >= this.#settings.reconnectTimeoutMs) {
       this.fail(cause);
     } else {

@@ -12,8 +12,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Doubles, Indexes, Uint32s, doubles, spread
-from ._entities import Entities, IfAsked, Table, pick
+from .._arrays import Doubles, Indexes, Uint32s, doubles, spread
+from .._entities import Entities, IfAsked, Table, pick
 
 
 @dataclass(eq=False, repr=False)

@@ -9,12 +9,13 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ._arrays import Array, Bools, check_unmasked, length_error
-from ._data import Data, equal_rows, listed_rows
-from ._entities import Table, pick
-from ._errors import InvalidArgumentError, row_error
-from ._ids import bad_lengths, length_fault
-from ._info import WorldSettings
+from .._arrays import Array, Bools, check_unmasked, length_error
+from .._columns import LOW_OF, POSITION
+from .._data import Data, equal_rows, listed_rows
+from .._entities import Table, pick
+from .._errors import InvalidArgumentError, row_error
+from .._ids import bad_lengths, length_fault
+from .._info import WorldSettings
 
 DataLike: TypeAlias = bytes | Data | Array | Iterable[bytes]
 
@@ -107,18 +108,18 @@ def _faults(columns: Table, wraps: bool) -> Iterator[tuple[Bools, Callable[[int]
     """For each check, the rows that fail it, and what to say of one of them."""
     if ids := columns.get("string_ids"):
         yield bad_lengths(ids), partial(length_fault, ids)
-    for name in ("x", "y", "max_x", "max_y"):
+    for name in POSITION:
         column = columns.get(name)
         # The extremes take no memory to find, and are NaN if any value is.
         if column is not None and not (
                 -MAX_COORDINATE <= column.min() and column.max() <= MAX_COORDINATE):
             yield ~(np.abs(column) <= MAX_COORDINATE), partial(_coordinate_fault, name, column)
     if "max_x" in columns:
-        for name in ("x", "y"):
-            yield columns[f"max_{name}"] < columns[name], partial(_corner_fault, name, columns)
-        if wraps:
-            yield ((columns["max_x"] != columns["x"]) | (columns["max_y"] != columns["y"]),
-                   lambda row: "it is a box, but a wrapping world holds only points")
+        for high, low in LOW_OF.items():
+            yield columns[high] < columns[low], partial(_corner_fault, low, columns)
+            if wraps:
+                yield (columns[high] > columns[low],
+                       lambda row: "it is a box, but a wrapping world holds only points")
     if "data" in columns:
         lengths = columns["data"].lengths
         yield (lengths > _MAX_DATA_LENGTH,

@@ -8,14 +8,13 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 
-from ._arrays import Array, Bools, Indexes
-from ._data import Data, joined_rows
-from ._entities import Entities, Table, pick, stacked, table_of
-from ._errors import malformed
-from ._rounds import Events, Leaves, Moves, Round
-from ._wire_round import WireRound, among
-
-_POSITION = ("x", "y", "max_x", "max_y")
+from .._arrays import Array, Bools, Indexes
+from .._columns import NUMERIC, POSITION
+from .._data import Data, joined_rows
+from .._entities import Entities, Table, pick, stacked, table_of
+from .._errors import malformed
+from .rounds import Events, Leaves, Moves, Round
+from .wire_round import WireRound, among
 
 
 class ViewCopies:
@@ -102,7 +101,7 @@ class ViewCopies:
             before, after = pick(pool, at_known), pick(pool, of_entered[known])
             tags_changed[at_known] = _differ(before, after, "tags")
             data_changed[at_known] = _differ(before, after, "data")
-            is_move[at_known] = refreshed & _differ(before, after, "tags", "data", *_POSITION)
+            is_move[at_known] = refreshed & _differ(before, after, "data", *NUMERIC)
 
         enters = pick(wire.entered, ~known)
         moves = pick(pool, sources[is_move])
@@ -128,8 +127,8 @@ def _locate(members: Table, events: Table) -> tuple[Indexes, Bools]:
 
 
 def _after_moves(before: Table, wire: WireRound) -> Table:
-    after = {name: column for name, column in before.items() if name not in _POSITION}
-    after |= {name: wire.moved[name] for name in _POSITION if name in wire.moved}
+    after = {name: column for name, column in before.items() if name not in POSITION}
+    after |= {name: wire.moved[name] for name in POSITION if name in wire.moved}
     if len(wire.tags):
         slots = wire.moved["tags_slots"]
         after["tags"] = np.where(slots >= 0, wire.tags[slots], before["tags"])

@@ -8,9 +8,9 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ._options import ServerLimits, room_for_rows
-from ._wire import Message
-from ._wire_round import WireRound
+from .._connection.options import ServerLimits, room_for_rows
+from .._wire import Message
+from .wire_round import WireRound
 
 # The server holds back, and so merges, what a caller this many rounds behind has not been sent.
 MAX_UNREAD_ROUNDS = 8
@@ -42,10 +42,18 @@ class _Entry:
 
 class ViewLedger:
     def __init__(self, limits: ServerLimits) -> None:
-        self._views_per_request = max(room_for_rows(limits) // _VIEW_BYTES, 1)
+        self._most_in_request = 0
+        self.refit(limits)
         self._entries: dict[int, _Entry] = {}
         self._round_wanted = self._round_answered = 0
         self.restart()
+
+    def refit(self, limits: ServerLimits) -> bool:
+        """Keeps to these limits from now on, and says whether a request has passed them."""
+        most: int = max(min(limits.max_views, room_for_rows(limits) // _VIEW_BYTES), 1)
+        passed = self._most_in_request > most
+        self._views_per_request, self._most_in_request = most, 0
+        return passed
 
     def restart(self) -> None:
         """Makes everything due again, for a new stream."""
@@ -107,6 +115,7 @@ class ViewLedger:
             if unsent[-1].request != _UNSENT:
                 del self._puts_due[id]
 
+        self._most_in_request = max(self._most_in_request, len(drops) + len(puts))
         request = {"drop": drops, "put": puts, "rounds_read": self._rounds_read}
         if not self._drops_due and not self._puts_due and self._round_sent != self._round_wanted:
             request["round_request"] = self._round_sent = self._round_wanted

@@ -16,14 +16,15 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 
 import grpc
 
-from ._errors import (
-    CanceledError, DeadlineExceededError, NearfieldError, NotFoundError, UnavailableError,
-    error_of, forked, malformed)
-from ._loopback import is_loopback
-from ._options import ServerLimits, TlsOptions, credentials_for, token_headers
-from ._router import Node, Router
-from ._values import checked_seconds
-from ._wire import Message, decode, encode
+from .._errors import (
+    CanceledError, DeadlineExceededError, NearfieldError, NotFoundError, UnavailableError, error_of,
+    forked, malformed)
+from .._values import checked_seconds
+from .._wire import Message, decode, encode
+from .loopback import is_loopback
+from .options import (
+    ServerLimits, TlsOptions, credentials_for, first_limits, token_headers, told_limits)
+from .router import Node, Router
 
 _CHANNEL_OPTIONS = (
     ("grpc.max_receive_message_length", -1),
@@ -95,7 +96,9 @@ class Connection:
     def __init__(self, addresses: Sequence[str], timeout: float, token: str | None,
                  tls: TlsOptions | None, direct: bool, limits: ServerLimits) -> None:
         self.address = ",".join(addresses)
-        self.limits = limits
+        self.caps = limits
+        # What requests are split to stay under. A server reports its own with each refusal.
+        self.limits = first_limits(limits)
         self._listed = len(addresses)
         self._timeout = checked_seconds("timeout", timeout)
         self._headers = token_headers(token)
@@ -227,9 +230,12 @@ class Call:
         details = failure.details() or ""
         error = error_of(failure.code().value[0], details)
         address, holder = self.node.address, None
+        trailers = dict(failure.trailing_metadata() or ())
+        if limits := told_limits(self._connection.caps, trailers):
+            self._connection.limits = limits
         if isinstance(error, UnavailableError):
             if not self.answered:
-                holder = dict(failure.trailing_metadata() or ()).get("nearfield-holder")
+                holder = trailers.get("nearfield-holder")
             self.redirected = bool(holder and self.world)
             self.unsent = details.startswith(_UNSENT)
             error = UnavailableError(f"the server at {address} is unavailable: {details}")

@@ -7,15 +7,15 @@ the server left off.
 import time
 from collections.abc import Callable
 
-from ._connection import Connection, seconds_until
-from ._errors import (
+from .._connection.connection import Connection, seconds_until
+from .._connection.link import Link, is_interruption
+from .._errors import (
     AbortedError, CanceledError, DeadlineExceededError, FailedPreconditionError, NearfieldError,
     NotFoundError, anew)
-from ._heartbeat import Heartbeat
-from ._inbox import Inbox
-from ._link import Link, is_interruption
-from ._outbox import Outbox
-from ._wire import Message, encode
+from .._wire import Message, encode
+from .heartbeat import Heartbeat
+from .inbox import Inbox
+from .outbox import Outbox
 
 _CLOSED = "the writer is closed"
 
@@ -64,7 +64,7 @@ class WriterLink(Link):
 
     def send_if_due(self) -> None:
         """Spares the sending thread a wake for every row."""
-        if self.connected and (self.outbox.has_next or self.outbox.store_due(None)):
+        if self.connected and (self.outbox.has_next or self.outbox.store_due(False)):
             self.send()
 
     def wait(self, reached: Callable[[], bool], what: str, timeout: float | None) -> None:
@@ -130,7 +130,7 @@ class WriterLink(Link):
         return encode("StreamUpdatesRequest", {
             "world": self.world, "incarnation": self.inbox.incarnation or self._incarnation,
             "writer": self._writer | {"generation": self.inbox.generation,
-                                      "stored": self.outbox.stored,
+                                      "stored": self.outbox.stored_pieces,
                                       "batch_orders": self.outbox.orders()},
             "heard": self.inbox.confirm()})
 
@@ -145,7 +145,8 @@ class WriterLink(Link):
 
     def _due_request(self) -> bytes | None:
         close = not self._close_sent and self._ready_to_close
-        store = not (self._close_sent or close) and self.outbox.store_due(self._close_after)
+        store = not (self._close_sent or close) and self.outbox.store_due(
+            self._close_after is not None)
         if not (close or store or self.inbox.confirmation_due):
             if not self._close_sent and (batch := self.outbox.next_to_send()):
                 return batch
@@ -167,6 +168,9 @@ class WriterLink(Link):
                 self._interrupted_at = None
             self.changed.notify_all()
         self.send()
+
+    def _refit(self) -> bool:
+        return self.outbox.refit(self.connection.limits, self.connected)
 
     def _disconnected(self, error: NearfieldError | None) -> None:
         self.connected = False

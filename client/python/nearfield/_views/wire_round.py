@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from ._arrays import Array, joined, starts_of
-from ._data import joined_rows
-from ._entities import Table, pick, stacked, table_of
-from ._errors import error_of, malformed
-from ._ids import ids_in
-from ._rounds import ViewRefusal
-from ._wire import Message
+from .._arrays import Array, joined, starts_of
+from .._data import joined_rows
+from .._entities import Table, pick, stacked, table_of
+from .._errors import error_of, malformed
+from .._ids import ids_in
+from .._wire import Message
+from .rounds import ViewRefusal
 
 
 class WireRound:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ._arrays import Array
-from ._changes import Action, Change, check_suits, check_writer_name, find_bad_rows
-from ._errors import FailedPreconditionError, NearfieldError, ResourceExhaustedError
-from ._ids import IdsLike, id_column, id_field
-from ._info import Tick, WorldSettings
-from ._updates import Outcome, Updates
-from ._writer_link import WriterLink
+from .._arrays import Array
+from .._errors import FailedPreconditionError, NearfieldError, ResourceExhaustedError
+from .._ids import IdsLike, id_column, id_field
+from .._info import Tick, WorldSettings
+from .changes import Action, Change, check_suits, check_writer_name, find_bad_rows
+from .updates import Outcome, Updates
+from .writer_link import WriterLink
 
 
 @dataclass(frozen=True)

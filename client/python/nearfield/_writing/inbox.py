@@ -9,11 +9,11 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from ._arrays import Array, joined
-from ._ids import ids_in
-from ._info import Tick, tick_of
-from ._updates import Outcome
-from ._wire import Message, decode
+from .._arrays import Array, joined
+from .._ids import ids_in
+from .._info import Tick, tick_of
+from .._wire import Message, decode
+from .updates import Outcome
 
 # About what the server spends on a notice besides its ids.
 _NOTICE_OVERHEAD = 1024

@@ -8,14 +8,14 @@ In a batch, each field is an array with a value for each query, or one value for
 
 import math
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from ._arrays import Integers
-from ._ids import IdsLike
-from ._values import checked_integer, checked_word, wrong
-from ._wire import Message
+from .._arrays import Integers
+from .._ids import IdsLike
+from .._values import checked_integer, checked_word, wrong
+from .._wire import Message
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,19 @@ TickChoice: TypeAlias = AtLeast | Exactly
 Order: TypeAlias = Literal["none", "id", "distance"]
 
 _ORDERS = {"none": 1, "id": 2, "distance": 3}
+
+
+class _OnWire(NamedTuple):
+    """The field that a range goes in: of a QueryRequest, and of a View if it can be one."""
+
+    queries: str
+    view: str | None = None
+
+
+RANGES = {Box: _OnWire("boxes", "box"), Circle: _OnWire("circles", "circle"),
+          Nearest: _OnWire("nearest"), BoxAround: _OnWire("boxes_around", "box_around"),
+          CircleAround: _OnWire("circles_around", "circle_around"),
+          NearestAround: _OnWire("nearest_around")}
 
 
 def order_number(order: Order | None) -> int:

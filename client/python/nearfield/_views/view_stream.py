@@ -8,24 +8,25 @@ from collections import deque
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from ._arrays import uint64s
-from ._connection import Connection, seconds_until
-from ._data import Data
-from ._entities import Entities
-from ._errors import CanceledError, InvalidArgumentError, NearfieldError, anew
-from ._ids import sendable_ids
-from ._link import Link, is_interruption
-from ._queries import Box, BoxAround, Circle, CircleAround, TagFilter, filter_message
-from ._rounds import Round
-from ._values import checked_number, checked_seconds
-from ._view_copies import ViewCopies
-from ._view_ledger import MAX_UNREAD_ROUNDS, View, ViewLedger
-from ._wire import Message, decode, encode
-from ._wire_round import WireRound
+from .._arrays import uint64s
+from .._connection.connection import Connection, seconds_until
+from .._connection.link import Link, is_interruption
+from .._data import Data
+from .._entities import Entities
+from .._errors import CanceledError, InvalidArgumentError, NearfieldError, anew
+from .._ids import sendable_ids
+from .._reading.queries import (
+    RANGES, Box, BoxAround, Circle, CircleAround, TagFilter, filter_message)
+from .._values import checked_number, checked_seconds
+from .._wire import Message, decode, encode
+from .rounds import Round
+from .view_copies import ViewCopies
+from .view_ledger import MAX_UNREAD_ROUNDS, View, ViewLedger
+from .wire_round import WireRound
 
 ViewRange: TypeAlias = Box | Circle | BoxAround | CircleAround
 
-_KINDS = {Box: "box", Circle: "circle", BoxAround: "box_around", CircleAround: "circle_around"}
+_KINDS = {kind: names.view for kind, names in RANGES.items() if names.view}
 
 
 class ViewFeed(Link):
@@ -68,6 +69,9 @@ class ViewFeed(Link):
             self.waiting.append((self._chunks, self._is_first))
             self._chunks, self._is_first = [], False
             self.changed.notify_all()
+
+    def _refit(self) -> bool:
+        return self.ledger.refit(self.connection.limits)
 
     def _disconnected(self, error: NearfieldError | None) -> None:
         # The ledger must have the old stream's verdicts before it tells a new one everything.

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import grpc
 
-from ._errors import InvalidArgumentError
+from .._errors import InvalidArgumentError
 
 # Worlds come and go unseen, and forgetting a holder costs only one redirect.
 _MOST_HOLDERS = 100_000

@@ -1,13 +1,15 @@
 """How a client reaches its server, and what it takes that server's limits to be."""
 
 import os
+import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import grpc
 
-from ._errors import InvalidArgumentError
-from ._values import checked_integer, checked_text
+from .._errors import InvalidArgumentError
+from .._values import checked_integer, checked_text
 
 # The world's name, the options, and the keys and lengths of a request's columns.
 _REQUEST_OVERHEAD = 256
@@ -15,11 +17,13 @@ _REQUEST_OVERHEAD = 256
 
 @dataclass(frozen=True)
 class ServerLimits:
-    """What batches are split to stay under. Lower these if the server's flags of the name are."""
+    """Caps on what one request holds, below the limits that the server reports for its flags of
+    the same names. A client keeps to the server's with none of these set."""
 
-    max_request_size: int = 16 << 20
-    max_queries: int = 100_000
-    max_groups: int = 10_000
+    max_request_size: int = sys.maxsize
+    max_queries: int = sys.maxsize
+    max_groups: int = sys.maxsize
+    max_views: int = sys.maxsize
 
     def __post_init__(self) -> None:
         for name, limit in vars(self).items():
@@ -43,6 +47,20 @@ class TlsOptions:
             is_path = name.endswith("_file") and isinstance(value, os.PathLike)
             if value is not None and not is_path:
                 checked_text(name, value)
+
+
+def first_limits(caps: ServerLimits) -> ServerLimits:
+    """What is taken until the server says otherwise: a cap, or else the flag's default."""
+    usual = ServerLimits(16 << 20, 100_000, 10_000, 100_000)
+    return ServerLimits(**{name: getattr(usual, name) if cap == sys.maxsize else cap
+                           for name, cap in vars(caps).items()})
+
+
+def told_limits(caps: ServerLimits, trailers: Mapping[str, str]) -> ServerLimits | None:
+    told = [trailers.get("nearfield-" + name.replace("_", "-"), "") for name in vars(caps)]
+    if not all(map(str.isdecimal, told)):
+        return None
+    return ServerLimits(*(min(int(text), cap) for text, cap in zip(told, vars(caps).values())))
 
 
 def room_for_rows(limits: ServerLimits) -> int:

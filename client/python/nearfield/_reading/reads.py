@@ -6,19 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from ._answers import Answers, Found, Neighborhoods, Snapshot
-from ._arrays import Array, doubles, joined, length_error, starts_of, uint64s
-from ._connection import Connection
-from ._data import Data
-from ._entities import Entities, Table, measures_of, stacked, table_of
-from ._errors import AbortedError, InvalidArgumentError, OutOfRangeError, malformed
-from ._ids import MAX_STRING_ID_LENGTH, IdColumn, id_field, sendable_ids
-from ._options import room_for_rows
-from ._queries import Box, BoxAround, Circle, CircleAround, Nearest, NearestAround, Range
-from ._wire import Message, decode, encode
+from .._arrays import Array, doubles, joined, length_error, starts_of, uint64s
+from .._connection.connection import Connection
+from .._connection.options import room_for_rows
+from .._data import Data
+from .._entities import Entities, Table, measures_of, stacked, table_of
+from .._errors import (
+    AbortedError, InvalidArgumentError, OutOfRangeError, ResourceExhaustedError, malformed)
+from .._ids import MAX_STRING_ID_LENGTH, IdColumn, id_field, sendable_ids
+from .._wire import Message, decode, encode
+from .answers import Answers, Found, Neighborhoods, Snapshot
+from .queries import RANGES, Range
 
-_KINDS = {Box: "boxes", Circle: "circles", Nearest: "nearest", BoxAround: "boxes_around",
-          CircleAround: "circles_around", NearestAround: "nearest_around"}
 # The wire takes one value of these for all the queries of a request.
 _SHARED = {"radius", "k", "max_distance", "half_width", "half_height",
            "any_tags", "all_tags", "no_tags"}
@@ -31,11 +30,11 @@ class Queries:
     """A range and a filter, as columns of one length."""
 
     def __init__(self, range: Range, filter: Message | None) -> None:
-        if type(range) not in _KINDS:
+        if type(range) not in RANGES:
             raise InvalidArgumentError(
-                f"a range must be one of {', '.join(kind.__name__ for kind in _KINDS)}, with "
+                f"a range must be one of {', '.join(kind.__name__ for kind in RANGES)}, with "
                 f"arrays in its fields for a batch, but got {range!r:.140}")
-        self._kind = _KINDS[type(range)]
+        self._kind = RANGES[type(range)].queries
         self._range = dict(_range_column(name, value) for name, value in vars(range).items())
         self._filter = {name: uint64s(name, mask) for name, mask in (filter or {}).items()}
         self.row_bytes = _QUERY_BYTES + _STRING_ID_BYTES * ("string_ids" in self._range)
@@ -180,11 +179,14 @@ def _chunks(connection: Connection, method: str, request: Message,
 def _split(connection: Connection, name: str, request: Message, count: int, row_bytes: int,
            fields: Callable[[slice], Message], deadline: float) -> Iterator[tuple[int, Message]]:
     """The chunks of as many requests as the rows take, each with its request's first row."""
-    limits = connection.limits
-    step = max(min(limits.max_queries, room_for_rows(limits) // row_bytes), 1)
+    def most_rows() -> int:
+        limits = connection.limits
+        return max(min(limits.max_queries, room_for_rows(limits) // row_bytes), 1)
+
     exact = "exactly" in (request["tick"] or {})
-    incarnation = 0
-    for first in range(0, max(count, 1), step):
+    first = incarnation = 0
+    while first < max(count, 1):
+        step, chunk = min(most_rows(), max(count - first, 1)), None
         part = request | fields(slice(first, first + step))
         try:
             for chunk in _chunks(connection, f"Stream{name}", part, deadline):
@@ -193,6 +195,10 @@ def _split(connection: Connection, name: str, request: Message, count: int, row_
                         "the world was cleared while the batch was being answered; retry")
                 incarnation = chunk["incarnation"]
                 yield first, chunk
+        except ResourceExhaustedError:
+            if chunk is not None or step <= most_rows():
+                raise
+            continue
         except OutOfRangeError:
             if first == 0 or exact:
                 raise
@@ -203,5 +209,6 @@ def _split(connection: Connection, name: str, request: Message, count: int, row_
                 raise
             raise InvalidArgumentError(
                 f"{error} (counting from row {first} of the batch)") from None
-        if chunk["tick"] is not None:
+        first += step
+        if chunk and chunk["tick"] is not None:
             request = request | {"tick": {"exactly": chunk["tick"]}}

@@ -6,13 +6,14 @@ A new group starts when the action or the columns change, so that rows apply in 
 import math
 import struct
 from collections import defaultdict
+from typing import Any, cast
 
 import numpy as np
 
-from ._arrays import starts_of
-from ._changes import Action, Change
-from ._data import Data
-from ._wire import Message
+from .._arrays import starts_of
+from .._data import Data, equal_rows, listed_rows
+from .._wire import Message
+from .changes import Action, Change
 
 # Upper bounds on the keys and lengths of a group and its columns, and of one string or datum.
 _GROUP_OVERHEAD = 96 + 64
@@ -53,21 +54,20 @@ class _Group:
 
 
 class Groups:
-    def __init__(self, max_bytes: float = math.inf, max_groups: float = math.inf) -> None:
+    def __init__(self) -> None:
         # At least what the groups take on the wire.
         self.bytes = 0
-        self._max_bytes = max_bytes
-        self._max_groups = max_groups
+        self.max_bytes = self.max_groups = math.inf
         self._groups: list[_Group] = []
 
     def append(self, change: Change) -> int:
         """Takes the rows that fit from the front, at least one if empty, and says how many."""
         shape = (change.action, tuple(change.columns))
         is_new = not self._groups or self._groups[-1].shape != shape
-        if is_new and self._groups and len(self._groups) >= self._max_groups:
+        if is_new and self._groups and len(self._groups) >= self.max_groups:
             return 0
         used = self.bytes + _GROUP_OVERHEAD * is_new
-        rows, size = _fit(change, self._max_bytes - used, least=0 if self._groups else 1)
+        rows, size = _fit(change, self.max_bytes - used, least=0 if self._groups else 1)
         if rows == 0:
             return 0
         if is_new:
@@ -79,7 +79,7 @@ class Groups:
     def append_point(self, action: Action, id: int, x: float, y: float) -> bool:
         """Takes one good row without making arrays of it, if it can join the last group."""
         if not self._groups or self._groups[-1].shape != (action, _POINT_COLUMNS) or (
-                self.bytes + _POINT_BYTES > self._max_bytes):
+                self.bytes + _POINT_BYTES > self.max_bytes):
             return False
         columns = self._groups[-1].columns
         columns["ids"] += _pack_id(id)
@@ -94,6 +94,35 @@ class Groups:
     def clear(self) -> None:
         self.bytes = 0
         self._groups = []
+
+
+def cut_to_fit(groups: list[Message], max_bytes: int, max_groups: int) -> list[list[Message]]:
+    """The rows of these decoded groups, as the groups of batches that keep to the limits."""
+    gathering = Groups()
+    gathering.max_bytes, gathering.max_groups = max_bytes, max_groups
+    pieces = []
+    for rest in map(_change_in, groups):
+        while (taken := gathering.append(rest)) < rest.size:
+            pieces.append(gathering.messages())
+            gathering.clear()
+            rest = rest.rows(slice(taken, None))
+    return [*pieces, gathering.messages()]
+
+
+def _change_in(group: Message) -> Change:
+    (kind, fields), = (item for item in group.items() if item[1])
+    action = Action(**{name: fields[name] for name in Action._fields if name in fields},
+                    kind=cast(Any, kind))
+    rows = fields.get("entities", fields)
+    columns: Message = {name: column for name, column in rows.items()
+                        if isinstance(column, (np.ndarray, list)) and len(column)}
+    if "string_ids" in columns:
+        columns["string_ids"] = listed_rows([id.encode() for id in rows["string_ids"]])
+    if rows.get("data") is not None:
+        buffer, lengths = np.frombuffer(rows["data"], np.uint8), columns.pop("data_lengths", None)
+        columns["data"] = (equal_rows(buffer, Change(action, columns).size) if lengths is None
+                           else Data(buffer, starts_of(lengths)))
+    return Change(action, columns)
 
 
 def _fit(change: Change, room: float, least: int) -> tuple[int, int]:

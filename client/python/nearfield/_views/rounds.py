@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from ._arrays import Bools, Uint64s
-from ._entities import Entities, Table
-from ._errors import NearfieldError
+from .._arrays import Bools, Uint64s
+from .._entities import Entities, Table
+from .._errors import NearfieldError
 
 
 @dataclass(eq=False, repr=False)

@@ -2,18 +2,19 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, Integers, Uint64s, doubles, spread, uint64s
-from ._changes import MAX_COORDINATE, Action, Change, DataLike, data_column, find_bad_rows
-from ._entities import Table
-from ._errors import InvalidArgumentError
-from ._groups import Groups
-from ._ids import IdsLike, id_column, id_field
-from ._values import checked_flag
+from .._arrays import Array, Integers, Uint64s, doubles, spread, uint64s
+from .._columns import NUMERIC
+from .._entities import Table
+from .._errors import InvalidArgumentError
+from .._ids import IdsLike, id_column, id_field
+from .._values import checked_flag
+from .changes import MAX_COORDINATE, Action, Change, DataLike, data_column, find_bad_rows
+from .groups import Groups
 
 _Self = TypeVar("_Self", bound="Updates")
 _PUT = Action("put")
@@ -89,7 +90,7 @@ class Updates(ABC):
             data: DataLike | None = None, ttl_seconds: ArrayLike | None = None,
             own: bool = False) -> _Self:
         """Like move, but leaves the entities where they are."""
-        columns = _columns(ids, {}, tags, data, ttl_seconds)
+        columns = _columns(ids, {}, data, tags=tags, ttl_seconds=ttl_seconds)
         self._add(Change(_MOVE._replace(own=checked_flag("own", own)), columns))
         return self
 
@@ -126,7 +127,8 @@ class Updates(ABC):
             position |= {"max_x": max_x, "max_y": max_y}
         elif max_x is not max_y:
             raise InvalidArgumentError("give both max_x and max_y, or neither")
-        self._add(Change(action, _columns(ids, position, tags, data, ttl_seconds)))
+        columns = _columns(ids, position, data, tags=tags, ttl_seconds=ttl_seconds)
+        self._add(Change(action, columns))
 
     @abstractmethod
     def _add(self, change: Change) -> None:
@@ -137,16 +139,13 @@ class Updates(ABC):
         """A short cut for loops that move one entity at a time. It may decline."""
 
 
-def _columns(ids: IdsLike, numbers: dict[str, ArrayLike], tags: Integers | None,
-             data: DataLike | None, ttl_seconds: ArrayLike | None) -> Table:
+def _columns(ids: IdsLike, position: Table, data: DataLike | None, **attributes: Any) -> Table:
     rows = id_column(ids)
     columns: Table = {id_field(rows): rows}
-    if ttl_seconds is not None:
-        numbers = numbers | {"ttl_seconds": ttl_seconds}
-    for name, values in numbers.items():
-        columns[name] = spread(name, doubles(name, values), len(rows))
-    if tags is not None:
-        columns["tags"] = spread("tags", uint64s("tags", tags), len(rows))
+    given = position | {name: values for name, values in attributes.items() if values is not None}
+    for name, values in given.items():
+        convert = doubles if NUMERIC[name] == "double" else uint64s
+        columns[name] = spread(name, convert(name, values), len(rows))
     if data is not None:
         columns["data"] = data_column(data, len(rows))
     return columns

@@ -12,10 +12,10 @@ import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 
-from ._connection import Backoff, Call, Connection
-from ._errors import (
-    CanceledError, InternalError, NearfieldError, UnavailableError, anew, explain_for_writes,
-    forked)
+from .._errors import (
+    CanceledError, InternalError, NearfieldError, ResourceExhaustedError, UnavailableError, anew,
+    explain_for_writes, forked)
+from .connection import Backoff, Call, Connection
 
 _links: weakref.WeakSet["Link"] = weakref.WeakSet()
 _links_lock = threading.Lock()
@@ -93,6 +93,10 @@ class Link(ABC):
         """A NearfieldError from here ends the link."""
 
     @abstractmethod
+    def _refit(self) -> bool:
+        """After a refusal, takes up the server's limits. Says whether a new stream would pass."""
+
+    @abstractmethod
     def _disconnected(self, error: NearfieldError | None) -> None:
         """A stream is over, and `outage` is set. This may end the link, or wait."""
 
@@ -147,6 +151,12 @@ class Link(ABC):
             if self.ending is not None:
                 return
             self._hang_up()
+            if isinstance(error, ResourceExhaustedError) and self._refit():
+                self.outage = None
+                self._disconnected(UnavailableError(str(error)))
+                if self.ending is None:
+                    self._connect()
+                return
             self.outage = error if isinstance(error, UnavailableError) else UnavailableError(
                 f"the stream to {self._call.node.address} ended: {error or 'with no cause'}")
             self._disconnected(error)

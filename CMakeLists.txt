@@ -7,7 +7,7 @@ option(NEARFIELD_INSTALL "Have `cmake --install` install what is built" ${PROJEC
 option(NEARFIELD_WERROR "Treat compiler warnings as errors" OFF)
 option(NEARFIELD_UNITY "Compile each library's sources as one, which is several times as quick" ON)
 set(NEARFIELD_SANITIZE "" CACHE STRING
-    "Build only the core and its tests, under these sanitizers: thread, or address,undefined")
+    "Build only the tests that suit them, under these sanitizers: thread, or address,undefined")
 option(NEARFIELD_FUZZ "With clang and NEARFIELD_SANITIZE, build the fuzz targets too" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -52,24 +52,21 @@ set(NEARFIELD_NOT_HOT $<$<CONFIG:Release>:-O1>)
 find_package(Threads REQUIRED)
 find_package(absl CONFIG REQUIRED)
 
-# Packaged gRPC is not built for sanitizers and gives false reports under them. The fuzz targets
-# take only the parts that do not call it.
-if(NOT NEARFIELD_SANITIZE OR NEARFIELD_FUZZ)
-  # Current Protobuf ships a config file, which alone knows its dependencies. Debian 12's has none.
-  find_package(Protobuf CONFIG QUIET)
-  if(NOT Protobuf_FOUND)
-    find_package(Protobuf MODULE REQUIRED)
-  endif()
-  find_package(gRPC CONFIG REQUIRED)
-  if(NEARFIELD_FUZZ)
-    set(only_if_needed EXCLUDE_FROM_ALL)
-  endif()
-  add_subdirectory(proto ${only_if_needed})
-  if(NEARFIELD_PROGRAMS)
-    add_subdirectory(client ${only_if_needed})
-  else()
-    add_subdirectory(client/cpp)
-  endif()
+# Current Protobuf ships a config file, which alone knows its dependencies. Debian 12's has none.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf MODULE REQUIRED)
+endif()
+find_package(gRPC CONFIG REQUIRED)
+
+if(NEARFIELD_SANITIZE)
+  set(only_if_needed EXCLUDE_FROM_ALL)
+endif()
+add_subdirectory(proto ${only_if_needed})
+if(NEARFIELD_PROGRAMS)
+  add_subdirectory(client ${only_if_needed})
+else()
+  add_subdirectory(client/cpp)
 endif()
 
 if(NEARFIELD_PROGRAMS)

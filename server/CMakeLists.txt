@@ -48,10 +48,6 @@ nearfield_room(store
   server_world PkgConfig::libpq PkgConfig::xxhash spdlog::spdlog SQLite::SQLite3)
 nearfield_room(host server_store)
 
-if(NOT TARGET nearfield_proto)
-  return()
-endif()
-
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)

@@ -7,6 +7,7 @@ function(nearfield_test name)
   cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${name} ${arg_SOURCES})
   nearfield_defaults(${name})
+  nearfield_unity(${name})
   # Optimizing GoogleTest's templates takes longer than running the tests.
   target_compile_options(${name} PRIVATE -Og $<$<BOOL:${NEARFIELD_FUZZ}>:-fno-sanitize=fuzzer-no-link>)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -19,7 +20,8 @@ file(WRITE ${PROJECT_BINARY_DIR}/CTestCustom.cmake
   "set(ENV{XDG_STATE_HOME} [[${CMAKE_CURRENT_BINARY_DIR}/state]])\n")
 
 # Debian installs gRPC for the system's Python, which need not be the first on PATH.
-find_program(NEARFIELD_PYTHON python3 HINTS /usr/bin)
+find_program(NEARFIELD_PYTHON python3 HINTS /usr/bin REQUIRED)
+find_program(NEARFIELD_GRPC_PYTHON_PLUGIN grpc_python_plugin REQUIRED)
 
 # nearfield_unittests(prefix seconds VARIABLE=value...): each *_test.py of this folder is the test
 # PREFIX.NAME, which may take that many seconds.
@@ -27,6 +29,9 @@ function(nearfield_unittests prefix seconds)
   file(GLOB tests CONFIGURE_DEPENDS *_test.py)
   foreach(test IN LISTS tests)
     get_filename_component(name ${test} NAME_WE)
+    if(only_these AND NOT name IN_LIST only_these)
+      continue()
+    endif()
     add_test(NAME ${prefix}.${name}
       COMMAND ${NEARFIELD_PYTHON} -B -m unittest --verbose --buffer ${name}
       WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
@@ -45,16 +50,21 @@ if(NEARFIELD_FUZZ OR NOT NEARFIELD_SANITIZE)
 endif()
 
 if(NOT NEARFIELD_SANITIZE)
-  add_subdirectory(support)
-  add_subdirectory(client/cli)
-  add_subdirectory(bench)
-  add_subdirectory(client/cpp)
-  add_subdirectory(client/cpp/views)
-  add_subdirectory(client/map)
-  add_subdirectory(client/scenarios)
-  add_subdirectory(client/node)
-  add_subdirectory(client/python)
-  add_subdirectory(e2e)
-  add_subdirectory(client/cli/files)
-  add_subdirectory(packages)
+  foreach(folder support bench client/cli client/cpp client/cpp/views client/map client/scenarios
+                 client/node client/python e2e client/cli/files packages)
+    add_subdirectory(${folder})
+  endforeach()
+elseif(NEARFIELD_SANITIZE STREQUAL "thread")
+  # The C++ client, the reactors, the relay and the reconciler.
+  set(only_these writers_test views_test waiting_test forwarding_test placement_test)
+  set_property(GLOBAL PROPERTY NEARFIELD_DRIVERS
+    "'${NEARFIELD_PYTHON}' -B '${CMAKE_CURRENT_SOURCE_DIR}/client/scenarios/python_driver.py'")
+  foreach(folder support client/cpp client/cpp/views e2e/protocol e2e/cluster)
+    add_subdirectory(${folder})
+  endforeach()
+  set_target_properties(cluster_rates PROPERTIES EXCLUDE_FROM_ALL ON)
+  add_dependencies(protocol_test_stubs nearfield)
+  foreach(target client_test views_test nearfield nearfield-game-server nearfield-server)
+    target_link_libraries(${target} PRIVATE grpc_for_tsan)
+  endforeach()
 endif()

@@ -17,8 +17,10 @@ target_link_libraries(nearfield_bug_rules PUBLIC nearfield_client)
 
 add_executable(nearfield-bugs bugs/main.cc bugs/process.cc bugs/worker.cc)
 nearfield_defaults(nearfield-bugs)
+nearfield_unity(nearfield-bugs)
 target_link_libraries(nearfield-bugs PRIVATE
   nearfield_bug_rules CLI11::CLI11 absl::str_format absl::strings)
 
+set_property(SOURCE bugs/main.cc PROPERTY COMPILE_OPTIONS ${NEARFIELD_NOT_HOT})
 set_property(SOURCE bugs/main.cc game_server.cc
   APPEND PROPERTY COMPILE_DEFINITIONS NEARFIELD_VERSION="${PROJECT_VERSION}")

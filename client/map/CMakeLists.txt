@@ -17,6 +17,7 @@ add_custom_command(
 add_library(nearfield_map STATIC api.cc frame.cc http_server.cc owners.cc page_files.cc secret.cc)
 nearfield_defaults(nearfield_map)
 nearfield_unity(nearfield_map)
+set_source_files_properties(page_files.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(nearfield_map
   PUBLIC nearfield_client absl::flat_hash_map absl::statusor
   PRIVATE absl::cleanup absl::hash absl::strings absl::time nlohmann_json::nlohmann_json

@@ -164,7 +164,7 @@ void WalkIds(Stream& stream, Ref<Stream, IdList> ids) {
 void WalkNumbers(Output& out, const EntityTable& table) {
   for (const Column& column : kStored) {
     if (table[column].empty()) continue;
-    out.Word(column.tag);
+    out.Word(static_cast<uint8_t>(column.tag));
     WalkColumn(out, table[column]);
   }
   out.Word(0);
@@ -173,9 +173,9 @@ void WalkNumbers(Output& out, const EntityTable& table) {
 void WalkNumbers(Input& in, EntityTable& table) {
   const char* untagged = "xyXYlDto";  // Version 1 has just these.
   while (true) {
-    char tag = 0;
+    uint8_t tag = 0;
     in.version() == 1 ? void(tag = *untagged++) : in.Word(tag);
-    const auto column = std::ranges::find(kStored, tag, &Column::tag);
+    const auto column = std::ranges::find(kStored, static_cast<char>(tag), &Column::tag);
     if (tag == 0 || !in.Expect(column != kStored.end())) return;
     WalkColumn(in, table[*column]);
   }

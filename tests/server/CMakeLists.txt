@@ -4,7 +4,6 @@ find_package(rapidcheck CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS */*.cc)
 list(FILTER sources EXCLUDE REGEX "/(cluster|grpc)/[^/]*$|/store_test.cc$")
 nearfield_test(core_test SOURCES ${sources} LIBRARIES rapidcheck server_host server_views)
-nearfield_unity(core_test)
 set_property(SOURCE store/sqlite_store_test.cc PROPERTY COMPILE_DEFINITIONS
   NEARFIELD_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/store")
 

@@ -12,3 +12,8 @@ endif()
 add_library(nearfield_test_proxy tcp_proxy.cc)
 nearfield_defaults(nearfield_test_proxy)
 target_link_libraries(nearfield_test_proxy PUBLIC Threads::Threads)
+
+add_library(grpc_for_tsan OBJECT EXCLUDE_FROM_ALL grpc_for_tsan.cc)
+nearfield_defaults(grpc_for_tsan)
+target_link_libraries(grpc_for_tsan PUBLIC absl::synchronization gRPC::grpc++)
+target_link_options(grpc_for_tsan INTERFACE -rdynamic)

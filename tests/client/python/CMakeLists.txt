@@ -18,11 +18,4 @@ add_dependencies(python-speed speed_in_cpp nearfield-server)
 add_test(NAME python.speed_runs_and_agrees COMMAND ${speed} --entities 2000)
 set_tests_properties(python.speed_runs_and_agrees PROPERTIES ENVIRONMENT "${variables}")
 
-file(GLOB tests CONFIGURE_DEPENDS *_test.py)
-foreach(test IN LISTS tests)
-  get_filename_component(name ${test} NAME_WE)
-  add_test(NAME python.${name}
-    COMMAND ${NEARFIELD_PYTHON} -B -m unittest --verbose ${name}
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(python.${name} PROPERTIES ENVIRONMENT "${variables}" TIMEOUT 300)
-endforeach()
+nearfield_unittests(python 300 ${variables})

@@ -1,7 +1,5 @@
 # One set of scenarios for every client. README.md describes them.
 
-# Debian installs gRPC for the system's Python, which need not be the first on PATH.
-find_program(NEARFIELD_PYTHON python3 HINTS /usr/bin REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
 # nearfield_scenarios(client COMMAND...): the test scenarios.CLIENT, with COMMAND as its driver.

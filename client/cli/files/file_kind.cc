@@ -43,11 +43,17 @@ bool StartsLikeJson(absl::string_view text) {
 
 absl::StatusOr<FileKind> KindOf(absl::string_view start) {
   const absl::string_view line = start.substr(0, start.find_first_of("\r\n"));
+  if (absl::StartsWith(line, "version https://git-lfs")) {
+    return absl::FailedPreconditionError(
+        "the file is a Git LFS pointer; fetch the real one with `git lfs pull`");
+  }
   const auto is_binary = [](unsigned char c) { return c < '\t' || (c > '\r' && c < '\x1A'); };
-  if (!absl::StartsWith(line, "<") && std::ranges::none_of(line, is_binary)) {
+  const bool markup = absl::StartsWith(line, "<");
+  const std::string format =
+      markup || std::ranges::any_of(line, is_binary) ? NameOfFormat(start) : "text";
+  if (!markup && absl::StrContains(format, "text") && !absl::StrContains(line, '\0')) {
     return StartsLikeJson(start) ? FileKind::kJson : FileKind::kTable;
   }
-  const std::string format = NameOfFormat(start);
   if (format == "data") {
     return absl::FailedPreconditionError(
         absl::StrCat("the file is binary, or UTF-16 with no byte-order mark; save a workbook as "

@@ -1,7 +1,7 @@
 #include "client/cli/files/text_input.h"
 
+#include <iconv.h>
 #include <unicode/ucnv.h>
-#include <unicode/unistr.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -17,17 +17,18 @@ constexpr size_t kReadSize = size_t{64} * 1024;
 constexpr size_t kSampleSize = size_t{256} * 1024;
 constexpr size_t kPieceSize = 4096;
 
-// Null if there is no such encoding. It stops at damage, where ICU's default is to write U+FFFD.
-std::shared_ptr<UConverter> OpenConverter(const std::string& encoding) {
-  UErrorCode error = U_ZERO_ERROR;
-  UConverter* const converter = ucnv_open(encoding.c_str(), &error);
-  ucnv_setToUCallBack(converter, UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &error);
-  return {converter, ucnv_close};
+// Null if there is no such encoding. ICU's tables of the DOS and Korean code pages are IBM's, and
+// misread what Windows saves, so this is iconv.
+std::shared_ptr<void> OpenConverter(const std::string& encoding) {
+  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<intptr_t>(converter) == -1) return nullptr;
+  return {converter, iconv_close};
 }
 
 }  // namespace
 
-bool IsEncoding(const std::string& name) { return OpenConverter(name) != nullptr; }
+// To iconv, no name means the locale's encoding.
+bool IsEncoding(const std::string& name) { return !name.empty() && OpenConverter(name); }
 
 TextInput::TextInput(std::FILE* file, const std::optional<std::string>& encoding) : file_(file) {
   const std::string block = ReadBlock();
@@ -99,14 +100,19 @@ void TextInput::Decode(const std::string& block) {
     text_ += block;
     return;
   }
-  std::u16string units(4 * kReadSize, u'\0');
-  char16_t* out = units.data();
-  const char* in = block.data();
-  UErrorCode error = U_ZERO_ERROR;
-  ucnv_toUnicode(converter_.get(), &out, out + units.size(), &in, in + block.size(), nullptr,
-                 /*flush=*/static_cast<UBool>(file_ == nullptr), &error);
-  icu::UnicodeString(units.data(), static_cast<int32_t>(out - units.data())).toUTF8String(text_);
-  if (U_SUCCESS(error) != 0) return;
+  undecoded_ += block;
+  char* in = undecoded_.data();
+  size_t left = undecoded_.size();
+  std::string decoded(16 * (left + 1), '\0');  // More than any encoding needs.
+  char* out = decoded.data();
+  size_t room = decoded.size();
+  const bool whole = iconv(converter_.get(), &in, &left, &out, &room) != SIZE_MAX;
+  const bool valid = whole || (errno == EINVAL && file_ != nullptr);
+  // Some converters hold back a letter until they know that no accent follows.
+  if (file_ == nullptr) iconv(converter_.get(), nullptr, nullptr, &out, &room);
+  text_.append(decoded.data(), out);
+  undecoded_.erase(0, undecoded_.size() - left);
+  if (valid) return;
   file_ = nullptr;
   while (Peek() != kEnd) Take();
   status_.Update(

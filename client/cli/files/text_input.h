@@ -18,15 +18,13 @@
 #include "absl/strings/string_view.h"
 #include "client/cli/files/file_row.h"
 
-struct UConverter;
-
 namespace nearfield::cli {
 
 inline constexpr absl::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 inline bool IsLineEnd(int c) { return c == '\n' || c == '\r'; }
 
-// Whether ICU knows an encoding of this name.
+// Whether iconv knows an encoding of this name.
 bool IsEncoding(const std::string& name);
 
 class TextInput {
@@ -79,7 +77,8 @@ class TextInput {
   std::FILE* file_ = nullptr;  // Null once all of it has been read.
   size_t bytes_read_ = 0;
   std::string encoding_;
-  std::shared_ptr<UConverter> converter_;  // Null for UTF-8.
+  std::shared_ptr<void> converter_;  // Null for UTF-8.
+  std::string undecoded_;            // The start of a character that the next block completes.
   std::string text_;
   size_t next_ = 0;
   Place place_;

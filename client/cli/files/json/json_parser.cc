@@ -10,6 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
+#include "client/cli/text/escaping.h"
 
 namespace nearfield::cli {
 namespace {
@@ -50,7 +51,9 @@ class Parser : public rapidjson::BaseReaderHandler<> {
     return finite ? Scalar({text, size}, Cell::Kind::kJsonNumber) : Null();
   }
   bool String(const char* text, size_t size, bool /*copy*/) {
-    return Scalar({text, size}, Cell::Kind::kJsonText);
+    // RapidJSON lets through the escape of a lone second half of a surrogate pair.
+    if (IsUtf8({text, size})) return Scalar({text, size}, Cell::Kind::kJsonText);
+    return Keep(FaultAt(TokenPlace(), "the text has half of a surrogate pair; mend its escape"));
   }
   bool Key(const char* text, size_t size, bool /*copy*/) {
     handler_.Key({text, size});

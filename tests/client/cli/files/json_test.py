@@ -101,6 +101,7 @@ class Objects(FilesTest):
             '{"a": 1}': 'no x and y among the columns "a"; name them with --x and --y',
             lines(A, {"x": 1, "y": 2}): "line 2, column 1: some rows have an id",
             b'{"id": "caf\xe9", "x": 1, "y": 2}': "--encoding",
+            '{"x": 1, "y": 2, "data": "\\udc00"}': "half of a surrogate pair",
             '{"a":' * 100_000: "nested too deeply",
         })
 

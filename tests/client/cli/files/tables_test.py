@@ -159,6 +159,15 @@ class Encodings(FilesTest):
                            "--encoding", "cp932")
         self.assertEqual(self.nearfield("import", "w", "-", "--encoding", "klingon").returncode, 2)
 
+    def test_code_pages_are_read_as_windows_and_dos_save_them(self):
+        for encoding, id in ("cp949", "뷁똠\\"), ("cp950", "碁€"), ("cp437", "µ"):
+            file = f"id,x,y\r\n{id},1,2\r\n\x1a".encode(encoding)
+            self.assertAllGive([point(id, 1, 2)], [file], "--encoding", encoding)
+
+    def test_a_control_byte_does_not_make_a_header_binary(self):
+        self.assertAllGive([point(1, 1, 2)], ["id,x,y,no\x07te\n1,1,2,n\n"])
+        self.assertRefused({"version https://git-lfs.github.com/spec/v1\n": "git lfs pull"})
+
     def test_characters_survive_the_edges_of_blocks(self):
         ids = sorted(f"{number}{'😀' * 20}" for number in range(4000))
         file = "id,x,y\n" + "".join(f"{id},0,0\n" for id in ids)

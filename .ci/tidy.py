@@ -2,7 +2,7 @@
 
 Usage, from the top of the project: tidy.py FILE...
 
-A unit is usually all the sources of a library, which is what makes checking everything quick enough.
+A unit is usually all the sources of a library, which makes it quick enough to check everything.
 A pass leaves a stamp in ~/.cache/nearfield/tidy, named by a hash of everything that the verdict
 depends on, and a unit that has its stamp is skipped. The checkout's own path is left out of the
 hash, so that clones share their stamps.

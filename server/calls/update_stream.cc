@@ -158,6 +158,9 @@ class UpdateStream : public Session {
 SessionOr OpenStreamUpdates(const Context& context, Parse first, std::shared_ptr<Peer> peer) {
   const auto request = std::make_shared<UpdatesRequest>();
   NEARFIELD_TRY(first(*request));
+  if (!request->groups().empty() && request->ByteSizeLong() > context.limits.max_request_size) {
+    return RequestTooLarge(request->ByteSizeLong(), context.limits);
+  }
   absl::StatusOr<WorldUse> use = context.host.Use(request->world());
   NEARFIELD_TRY(use.status());
   NEARFIELD_TRY(CheckIncarnation(*use->world(), request->incarnation()));

@@ -188,11 +188,8 @@ absl::Status CallGuard::CheckScope(const Grant& granted) const {
 }
 
 absl::Status CallGuard::CheckSize(size_t bytes) const {
-  const size_t most = state_.limits.max_request_size;
-  if (bytes <= most) return absl::OkStatus();
-  return absl::ResourceExhaustedError(Text("the request takes ", Size(bytes),
-                                           ", over the limit of ", Size(most),
-                                           " (--max-request-size); split it"));
+  const size_t most = state_.limits.max_request_size + (authorized_ ? 0 : method_.room_in_first);
+  return bytes <= most ? absl::OkStatus() : RequestTooLarge(bytes, state_.limits);
 }
 
 absl::Status CallGuard::ChargeFor(Bytes& bytes, const Message& request) {

@@ -30,7 +30,8 @@ using Bytes = grpc::ByteBuffer;
 
 struct Method {
   std::string_view name;
-  Scope scope;  // What the caller needs on the world that it names.
+  Scope scope;               // What the caller needs on the world that it names.
+  size_t room_in_first = 0;  // How far its first request may pass the limit.
 };
 
 class CallGuard {

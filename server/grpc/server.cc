@@ -115,7 +115,7 @@ class Service final : public RawService {
     return React(Admit(call, __func__, Scope::kRead), OpenScan, in);
   }
   Duplex* StreamUpdates(Call* call) override {
-    return React(Admit(call, __func__, Scope::kWrite), OpenStreamUpdates);
+    return React({state_, *call, {__func__, Scope::kWrite, kRoomToResume}}, OpenStreamUpdates);
   }
   Duplex* StreamViews(Call* call) override {
     return React(Admit(call, __func__, Scope::kRead), OpenStreamViews);

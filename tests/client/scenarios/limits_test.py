@@ -74,3 +74,19 @@ class Limits(Scenario):
         writer.close()
         self.assertEqual(writer.progress()["stored"], batches)
         self.assertSame(world.rows(), model.rows())
+
+    def test_a_crash_keeps_the_order_of_more_batches_than_a_request_has_room_to_name(self):
+        self.start("--save-interval", "3600")
+        world, model = self.create(), Model()
+        first, second = world.writer("first"), world.writer("second")
+        many = range(100_000)
+        first.apply(model.apply(put(many, x=[1] * len(many))))
+        second.apply(model.apply(put(many[-1:], x=[2])))
+        self.server.command += ["--max-request-size", "4096"]
+        # The first crash cuts the batches into pieces, whose numbers the second needs.
+        for _ in range(2):
+            self.server.kill()
+            self.server.start()
+            first.apply(model.apply(put([0], x=[3])))
+        second.close()
+        self.assertSame(world.rows(), model.rows())

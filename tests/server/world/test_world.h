@@ -64,7 +64,8 @@ Range RangeOf(const Question& question);
 Put PutOf(IdColumn ids, std::initializer_list<std::span<const double>> position);
 
 // Nothing, for a query around an unknown id.
-std::optional<Entities> Ask(const Reading& reading, const Question& query, const AnswerForm& form);
+std::optional<Entities> Ask(const Reading& reading, const Question& question,
+                            const AnswerForm& form);
 
 std::map<Name, Names> NeighborsIn(const Reading& reading, const NeighborsRequest& request);
 

@@ -118,11 +118,6 @@ class GrpcStream final : public Stream,
     Send(message, grpc::WriteOptions().set_last_message());
   }
 
-  void EndWrites() override {
-    const std::lock_guard lock(mutex_);
-    if (!ended_) StartWritesDone();
-  }
-
   void Cancel(absl::Status reason) override { End(std::move(reason)); }
 
   Miss miss() const override { return miss_; }

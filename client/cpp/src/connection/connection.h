@@ -62,7 +62,6 @@ class Stream {
   // These copy the message. Nothing is sent before the first write.
   virtual void Write(const Message& message) = 0;
   virtual void WriteLast(const Message& message) = 0;
-  virtual void EndWrites() = 0;
 
   // Ends the call with the error `reason`, unless it has ended already.
   virtual void Cancel(absl::Status reason) = 0;

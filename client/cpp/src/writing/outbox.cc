@@ -14,8 +14,6 @@ constexpr size_t kMaxBatchBytes = size_t{512} << 10;
 // A batch this large outweighs the cost of a message, so it does not wait for the last one's ack.
 constexpr size_t kWorthSendingBytes = size_t{128} << 10;
 
-constexpr size_t kMaxOrderBytes = 10;
-
 }  // namespace
 
 Outbox::Outbox(const ServerLimits& limits, const WriterOptions& options)
@@ -60,12 +58,8 @@ uint64_t Outbox::NumberOf(uint64_t piece) const {
   return piece - (std::ranges::upper_bound(unfinished_, piece) - unfinished_.begin());
 }
 
-size_t Outbox::max_orders() const { return RoomForRows(limits_) / kMaxOrderBytes; }
-
-bool Outbox::Refit(const ServerLimits& limits, bool opened) {
-  const size_t orders = Orders().size();
+bool Outbox::Refit(const ServerLimits& limits) {
   limits_ = limits;
-  if (!opened) return orders > max_orders();
   EndBatch();
   // The server has taken nothing from this batch on, so their numbers are free to change.
   const auto refused =
@@ -105,8 +99,7 @@ bool Outbox::AskToStore(bool closing) {
   // A worker's batches are stored with their tick.
   if (worker_ || marks_.stored == sent_) return false;
   const bool finished = closing && sent_ == ended_ && asked_to_store_ < ended_;
-  const bool half_full = bytes() >= capacity_bytes_ / 2 || batches_.size() >= max_orders() / 2;
-  const bool filling = half_full && marks_.stored >= asked_to_store_;
+  const bool filling = bytes() >= capacity_bytes_ / 2 && marks_.stored >= asked_to_store_;
   if (finished || filling) asked_to_store_ = sent_;
   return finished || filling;
 }
@@ -146,7 +139,7 @@ bool Outbox::KeepOrders(uint64_t last, std::span<const uint64_t> orders) {
 std::vector<uint64_t> Outbox::Orders() const {
   std::vector<uint64_t> orders;
   for (const EndedBatch& batch : batches_) {
-    if (!batch.order.has_value() || orders.size() == max_orders()) break;
+    if (!batch.order.has_value()) break;
     orders.push_back(*batch.order);
   }
   return orders;

@@ -64,10 +64,9 @@ class Outbox {
   // outbox is half full, or is `closing` and has sent everything.
   bool AskToStore(bool closing);
 
-  // For a stream that was refused: keeps to these limits from now on, and says whether a new stream
-  // would fare better. Batches are cut up only if the stream had `opened`, since until then the
-  // server may have one that seems too large, from when its limits were higher.
-  bool Refit(const ServerLimits& limits, bool opened);
+  // Keeps to these limits from now on, and says whether that cut up any batch. Only for a stream
+  // that had opened: until then the server may have a large one, from when its limits were higher.
+  bool Refit(const ServerLimits& limits);
 
   // False if the marks are for batches that do not exist.
   bool Acknowledge(const Marks& marks);
@@ -97,8 +96,6 @@ class Outbox {
   void End(uint64_t commit_tick);
   void Push(Groups groups, uint64_t commit_tick, size_t bytes, std::optional<uint64_t> order = {});
   uint64_t NumberOf(uint64_t piece) const;
-  // How many fit in the message that resumes.
-  size_t max_orders() const;
 
   const bool worker_;
   const size_t capacity_bytes_;

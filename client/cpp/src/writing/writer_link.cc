@@ -190,7 +190,7 @@ void WriterLink::OnDone(absl::Status status) {
   CloseIfAway();
   if (closed_) return;
   if (backoff_.Follows(stream_->miss())) return Connect();
-  if (absl::IsResourceExhausted(status) && outbox_.Refit(connection_->limits(), was_open))
+  if (absl::IsResourceExhausted(status) && was_open && outbox_.Refit(connection_->limits()))
     return Connect();
   if (!IsInterruption(status)) return Fail(ExplainUpdateError(std::move(status)));
   if (!absl::IsUnavailable(status)) {

@@ -11,7 +11,6 @@ import { type Change, changeIn } from "./change.js";
 const MAX_BATCH_BYTES = 512 << 10;
 // A batch this large outweighs the cost of a message, so it does not wait for the last one's ack.
 const WORTH_SENDING_BYTES = 128 << 10;
-const MAX_ORDER_BYTES = 10;
 
 /** How far the server has come, as batch numbers: stored <= applied <= received. */
 export interface Marks {
@@ -96,14 +95,11 @@ export class Outbox {
   }
 
   /**
-   * For a stream that was refused: keeps to these limits from now on, and says whether a new stream
-   * would fare better. Batches are cut up only if the stream had `opened`, since until then the
-   * server may have one that seems too large, from when its limits were higher.
+   * Keeps to these limits from now on, and says whether that cut up any batch. Only for a stream
+   * that had opened: until then the server may have a large one, from when its limits were higher.
    */
-  refit(limits: ServerLimits, opened: boolean): boolean {
-    const orders = this.orders().length;
+  refit(limits: ServerLimits): boolean {
     this.#limits = { ...limits };
-    if (!opened) return orders > this.#maxOrders;
     this.endBatch();
     const rest = [];
     for (const [number, batch] of this.#batches) {
@@ -152,8 +148,7 @@ export class Outbox {
     // A worker's batches are stored with their tick.
     if (this.#worker || this.#marks.stored === this.#sent) return false;
     const finished = closing && this.#sent === this.#ended && this.#askedToStore < this.#ended;
-    const halfFull = this.bytes >= this.capacity / 2 || this.#batches.size >= this.#maxOrders / 2;
-    const filling = halfFull && this.#marks.stored >= this.#askedToStore;
+    const filling = this.bytes >= this.capacity / 2 && this.#marks.stored >= this.#askedToStore;
     if (finished || filling) this.#askedToStore = this.#sent;
     return finished || filling;
   }
@@ -200,7 +195,7 @@ export class Outbox {
   orders(): BigUint64Array {
     const orders = [];
     for (const { order } of this.#batches.values()) {
-      if (order === undefined || orders.length === this.#maxOrders) break;
+      if (order === undefined) break;
       orders.push(order);
     }
     return BigUint64Array.from(orders);
@@ -212,11 +207,6 @@ export class Outbox {
     this.endBatch();
     this.#batches.clear();
     this.#endedBytes = 0;
-  }
-
-  /** How many fit in the message that resumes. */
-  get #maxOrders(): number {
-    return Math.floor(roomForRows(this.#limits) / MAX_ORDER_BYTES);
   }
 
   #add(change: Change, first: number, last: number, onFull: () => void): void {

@@ -232,7 +232,7 @@ export class WriterLink {
     if (this.ended) return;
     const { error } = ending;
     const refitted = error?.code === "RESOURCE_EXHAUSTED"
-      && this.outbox.refit(this.#connection.limits, this.connected);
+      && this.connected && this.outbox.refit(this.#connection.limits);
     this.connected = false;
     this.inbox.interrupt();
     // A close whose answer was lost shows as a generation that can no longer be resumed.

@@ -18,7 +18,6 @@ from .groups import Groups, cut_to_fit
 _MAX_BATCH_BYTES = 1 << 20
 # A batch this large outweighs the cost of a message, so it does not wait for the last one's ack.
 _WORTH_SENDING_BYTES = 128 << 10
-_MAX_ORDER_BYTES = 10
 
 
 class Outbox:
@@ -74,16 +73,13 @@ class Outbox:
             self.gathering.clear()
         return self._number_of(self._ended)
 
-    def refit(self, limits: ServerLimits, opened: bool) -> bool:
-        """Keeps to these limits from now on, and says whether a new stream would fare better.
+    def refit(self, limits: ServerLimits) -> bool:
+        """Keeps to these limits from now on, and says whether that cut up any batch.
 
-        Batches are cut up only if the refused stream had `opened`, since until then the server may
-        have one that seems too large, from when its limits were higher.
+        Only for a stream that had opened: until then the server may have a large one, from when
+        its limits were higher.
         """
-        known = len(self.orders())
         self._limit(limits)
-        if not opened:
-            return known > self._max_orders
         self.end_batch()
         rest: list[Message] = []
         for batch in list(self._batches)[self._received - self.stored_pieces:]:
@@ -130,7 +126,7 @@ class Outbox:
         if self._worker or self.stored_pieces == self._sent:
             return False
         finished = closing and self._asked_to_store < self._ended == self._sent
-        half_full = 2 * self.size >= self.capacity or 2 * len(self._batches) >= self._max_orders
+        half_full = 2 * self.size >= self.capacity
         return finished or (half_full and self.stored_pieces >= self._asked_to_store)
 
     def note_asked_to_store(self) -> None:
@@ -160,7 +156,7 @@ class Outbox:
 
     def orders(self) -> list[int]:
         """Those of the batches after the stored one, as far as they are known."""
-        batches = range(self.stored_pieces + 1, self.stored_pieces + 1 + self._max_orders)
+        batches = range(self.stored_pieces + 1, self._ended + 1)
         return [self._orders[batch] for batch in takewhile(self._orders.__contains__, batches)]
 
     def abandon(self) -> None:
@@ -175,8 +171,6 @@ class Outbox:
     def _limit(self, limits: ServerLimits) -> None:
         self.gathering.max_bytes = min(_MAX_BATCH_BYTES, room_for_rows(limits), self.capacity // 4)
         self.gathering.max_groups = limits.max_groups
-        # How many fit in the message that resumes.
-        self._max_orders = room_for_rows(limits) // _MAX_ORDER_BYTES
 
     def _push(self, groups: list[Message], commit_tick: int) -> None:
         self._ended += 1

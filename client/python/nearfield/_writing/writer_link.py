@@ -170,7 +170,7 @@ class WriterLink(Link):
         self.send()
 
     def _refit(self) -> bool:
-        return self.outbox.refit(self.connection.limits, self.connected)
+        return self.connected and self.outbox.refit(self.connection.limits)
 
     def _disconnected(self, error: NearfieldError | None) -> None:
         self.connected = False

@@ -10,6 +10,7 @@
 namespace nearfield::server {
 
 struct Searcher::Scratch {
+  Range placed;
   Region region;
   Cover cover;
   NearestChooser chooser;
@@ -90,10 +91,10 @@ class Attempt {
       self_ = center->key;
       anchor_ = center->point;
     }
-    placed_ = range;
-    VisitIn(source_.space(), placed_, [&](auto& typed, const auto& surface) {
+    VisitIn(source_.space(), range, [&]<typename Typed>(Typed typed, const auto& surface) {
       PlaceRange(typed, surface, anchor_);
       surface.Split(typed.Bounds(surface), scratch_.region);
+      scratch_.placed.emplace<Typed>(typed);
     });
 
     Cover& cover = scratch_.cover;
@@ -109,7 +110,8 @@ class Attempt {
   }
 
   void FindMatches(Emit emit, Buffer<uint64_t>& out) const {
-    Scan(scratch_.cover, source_.space(), placed_, scratch_.region, query_.filter, emit, out);
+    Scan(scratch_.cover, source_.space(), scratch_.placed, scratch_.region, query_.filter, emit,
+         out);
   }
 
   void FindHits() {
@@ -139,7 +141,7 @@ class Attempt {
       radius.Widen(scratch_.hits.size());
     }
     budget_.Spend(scratch_.hits.size() * 2 * kRowCost);
-    const Circle& circle = std::get<Circle>(placed_);
+    const Circle& circle = std::get<Circle>(scratch_.placed);
     scratch_.hits.resize(source_.space().Visit([&](const auto& surface) {
       return scratch_.chooser.KeepNearest(
           std::span(scratch_.hits), nearest_->k,
@@ -204,7 +206,7 @@ class Attempt {
     source_.Append(cells(), scratch_.hits, form_.columns, table);
     if (!form_.needs_center()) return;
     scratch_.distances.clear();
-    VisitIn(source_.space(), placed_, [&](const auto& range, const auto& surface) {
+    VisitIn(source_.space(), scratch_.placed, [&](const auto& range, const auto& surface) {
       for (const Hit hit : scratch_.hits) {
         const Point offset = surface.Offset(range.center, PositionOf(hit, cells()));
         scratch_.distances.push_back(offset.Length());
@@ -224,7 +226,6 @@ class Attempt {
   const Nearest* const nearest_ = std::get_if<Nearest>(&query_.range);
   std::optional<Key> self_;
   std::optional<Point> anchor_;
-  Range placed_;
   bool raced_ = false;
 };
 

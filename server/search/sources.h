@@ -41,7 +41,7 @@ class LiveSource {
     return std::nullopt;
   }
 
-  Cover::Result Hold(Cover& cover, const Region& region, size_t tile_limit) {
+  [[gnu::always_inline]] Cover::Result Hold(Cover& cover, const Region& region, size_t tile_limit) {
     Cover::Result result = cover.Lock(population_.grid(), region, tile_limit);
     if (!pin_) return result;
     // A move within a cell needs no stripe, so the pin did not stop one.

@@ -90,8 +90,9 @@ class NearfieldSystem : public LiveSystem {
     matches_.Truncate(0);
     counts_.clear();
     const server::Reading reading = world_->Read();
+    server::Query query;
     for (size_t row = 0; row < centers.size(); ++row) {
-      const server::Query query = {RangeOf(reach, {centers.x[row], centers.y[row]})};
+      query.range = RangeOf(reach, {centers.x[row], centers.y[row]});
       WorkBudget budget = WorkBudget::Slice();
       const auto entered = reading.Enter();
       counts_.push_back(reading.Search(query, {}, kNoLimit, budget, matches_).count);

@@ -56,13 +56,23 @@ class Crashes(Scenario):
 
 
 class Resuming(Scenario):
-    def test_more_batches_than_one_message_can_number_are_not_kept_waiting(self):
-        self.start("--save-interval", NEVER)
-        self.connect(limits={"max_request_size": 1024})
-        writer = self.create().writer()
-        for id in range(60):
-            writer.apply(put([id]))
-        wait_until(lambda: writer.progress()["stored"] > 0, "it has asked for a save")
+    def test_more_batches_than_a_request_has_room_to_number_keep_their_order(self):
+        self.start("--save-interval", NEVER, "--max-request-size", "1024")
+        world = self.create()
+        second = world.writer("second")
+        self.server.kill()
+        self.server.start()  # Numbers take more bytes after a reload.
+        second.apply(put([1]))
+        first = world.writer("first")
+        for _ in range(300):
+            first.apply(put([1], tags=1))
+        second.apply(put([1], tags=2))
+        self.assertEqual(first.progress()["stored"], 0)
+        self.server.kill()
+        self.server.start()
+        first.close()
+        second.close()
+        self.assertEqual([row["tags"] for row in world.rows()], ["2"])
 
     def test_a_restored_backup_is_named_as_the_cause(self):
         self.start("--save-interval", "0.05")

@@ -158,7 +158,8 @@ class UpdateStream : public Session {
 SessionOr OpenStreamUpdates(const Context& context, Parse first, std::shared_ptr<Peer> peer) {
   const auto request = std::make_shared<UpdatesRequest>();
   NEARFIELD_TRY(first(*request));
-  if (!request->groups().empty() && request->ByteSizeLong() > context.limits.max_request_size) {
+  const bool only_resumes = request->groups().empty() && request->writer().generation() != 0;
+  if (!only_resumes && request->ByteSizeLong() > context.limits.max_request_size) {
     return RequestTooLarge(request->ByteSizeLong(), context.limits);
   }
   absl::StatusOr<WorldUse> use = context.host.Use(request->world());

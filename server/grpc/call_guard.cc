@@ -96,7 +96,9 @@ absl::Status CallGuard::Read(Bytes& bytes, Message& request) {
   NEARFIELD_TRY(refusal_);
   NEARFIELD_TRY(ChargeFor(taken, request));
   grpc::ProtoBufferReader reader(&taken);
-  if (!reader.status().ok() || !request.ParseFromZeroCopyStream(&reader)) return Malformed(request);
+  if (!reader.status().ok() || !request.ParseFromZeroCopyStream(&reader)) {
+    return Unreadable(Malformed(request), taken.Length());
+  }
   // A stream stays with the world of its first message.
   if (!authorized_) NEARFIELD_TRY(Authorize(request));
   authorized_ = true;
@@ -106,7 +108,7 @@ absl::Status CallGuard::Read(Bytes& bytes, Message& request) {
 absl::Status CallGuard::Admit(const absl::StatusOr<std::string>& world, size_t bytes) {
   NEARFIELD_TRY(refusal_);
   NEARFIELD_TRY(CheckSize(bytes));
-  NEARFIELD_TRY(world.status());
+  if (!world.ok()) return Unreadable(world.status(), bytes);
   world_ = world->substr(0, kMostOfName);
   NEARFIELD_TRY(CheckScope(grant()));
   return request_charge_.Resize(kCallBytes + bytes);
@@ -190,6 +192,12 @@ absl::Status CallGuard::CheckScope(const Grant& granted) const {
 absl::Status CallGuard::CheckSize(size_t bytes) const {
   const size_t most = state_.limits.max_request_size + (authorized_ ? 0 : method_.room_in_first);
   return bytes <= most ? absl::OkStatus() : RequestTooLarge(bytes, state_.limits);
+}
+
+// The room over the limit is not for a request that cannot be read.
+absl::Status CallGuard::Unreadable(absl::Status why, size_t bytes) const {
+  if (bytes > state_.limits.max_request_size) return RequestTooLarge(bytes, state_.limits);
+  return why;
 }
 
 absl::Status CallGuard::ChargeFor(Bytes& bytes, const Message& request) {

@@ -86,6 +86,7 @@ class CallGuard {
   const Grant& grant() const;
   absl::Status Authorize(const Message& request);
   absl::Status CheckSize(size_t bytes) const;
+  absl::Status Unreadable(absl::Status why, size_t bytes) const;
   absl::Status ChargeFor(Bytes& bytes, const Message& request);
   void LogSlow(absl::Duration duration, const absl::Status& status) const;
 

@@ -210,7 +210,7 @@ absl::Status CallGuard::ChargeFor(Bytes& bytes, const Message& request) {
 
   grpc::ProtoBufferReader reader(&bytes);
   const std::optional<ParsedSize> size = MeasureParsed(reader, length, *request.GetDescriptor());
-  if (!size) return Malformed(request);
+  if (!size) return Unreadable(Malformed(request), length);
   // Once parsed, a request with fewer is refused more exactly.
   const bool updates = method_.scope == Scope::kWrite;
   const size_t limit = updates ? limits.max_groups : limits.max_views;

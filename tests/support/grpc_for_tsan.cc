@@ -59,6 +59,12 @@ void grpc::internal::ServerCallbackCall::ScheduleOnDone(bool inline_ondone) {
   Original([] {}, this, inline_ondone);
 }
 
+// So may the cancellation that OnCancel waits for, after the handler has returned its reactor.
+void grpc::internal::ServerCallbackCall::CallOnCancel(ServerReactor* reactor) {
+  __tsan_acquire(&on_cancel_conditions_remaining_);
+  Original([] {}, this, reactor);
+}
+
 // gRPC's locks are these too.
 
 void absl::Mutex::Lock() {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <iostream>
 #include <stdexcept>
 #include <system_error>
 
@@ -48,6 +49,12 @@ ServerProcess::ServerProcess(const std::vector<std::string>& flags) {
   address_ = ReadLine(ends[0]);
   close(ends[0]);
   if (address_.empty()) throw std::runtime_error("the server did not start. Its log:\n" + log());
+}
+
+ServerProcess::~ServerProcess() {
+  siginfo_t info = {};
+  if (waitid(P_PID, pid(), &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid == 0) return;
+  std::cerr << "the server ended by itself. Its log:\n" << log();
 }
 
 int ServerProcess::Terminate() {

@@ -26,6 +26,9 @@ class ServerProcess {
   // `--listen`, to come back at an earlier server's address.
   explicit ServerProcess(const std::vector<std::string>& flags = {});
 
+  // Prints the log of a server that has ended unasked, such as a sanitizer's report.
+  ~ServerProcess();
+
   // HOST:PORT.
   const std::string& address() const { return address_; }
   pid_t pid() const { return process_->pid(); }

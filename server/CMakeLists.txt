@@ -32,8 +32,9 @@ function(nearfield_messages folder name)
   target_link_libraries(nearfield_${name}_proto PUBLIC gRPC::grpc++ protobuf::libprotobuf)
 endfunction()
 
+nearfield_room(geometry absl::function_ref)
 nearfield_room(index
-  absl::btree absl::function_ref absl::hash absl::inlined_vector hwy::hwy Threads::Threads)
+  server_geometry absl::btree absl::hash absl::inlined_vector hwy::hwy Threads::Threads)
 # Highway includes each of these again for every instruction set.
 set_source_files_properties(index/block.cc index/scan.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 nearfield_room(limits
@@ -61,7 +62,8 @@ nearfield_messages(grpc health)
 nearfield_room(cluster nearfield_etcd_proto server_world spdlog::spdlog)
 nearfield_room(node server_cluster server_host)
 nearfield_room(access gRPC::grpc++ server_host OpenSSL::SSL)
-nearfield_room(calls server_access nearfield_proto server_views prometheus-cpp::pull)
+nearfield_room(wire nearfield_proto server_views)
+nearfield_room(calls server_access server_wire prometheus-cpp::pull)
 nearfield_room(grpc gRPC::grpc++_reflection server_calls nearfield_health_proto server_node)
 # Reflection needs both services' descriptors. No code refers to them, so the linker must be told to.
 target_link_options(server_grpc INTERFACE

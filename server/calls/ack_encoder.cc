@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "server/calls/encode.h"
 #include "server/limits/limits.h"
+#include "server/wire/encode.h"
 
 namespace nearfield::server {
 namespace {

@@ -2,24 +2,25 @@
 
 #include <numeric>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "nearfield/v1/reads.pb.h"
 #include "server/calls/calls.h"
-#include "server/calls/decode.h"
-#include "server/calls/encode.h"
 #include "server/calls/read_reply.h"
 #include "server/calls/table_chunks.h"
 #include "server/limits/checks.h"
+#include "server/wire/decode.h"
+#include "server/wire/encode.h"
 
 namespace nearfield::server {
 namespace {
 
 template <typename Request>
-absl::StatusOr<Columns> ColumnsOf(const Request& request) {
-  if (!request.has_columns()) return Columns::With(Column::kSent);
-  const Columns columns = Decode(request.columns());
-  if (!columns.measures()) return columns;
+absl::StatusOr<Columns> ColumnsOf(const Request& request, const World& world) {
+  if (!request.has_columns()) return Columns::With(Column::kSent, world.settings().all_fields());
+  absl::StatusOr<Columns> columns = DecodeColumns(request.columns(), world);
+  if (!columns.ok() || !columns->measures()) return columns;
   return Invalid("distance and offset are measured from a center, which this call does not have");
 }
 
@@ -43,7 +44,7 @@ class GetReply : public ReadReply {
       if (!reading().Get(ids_[next_], columns_, found_)) missing_.push_back(next_);
     }
     Begin(response_);
-    EncodeEntities(found_, {0, found_.size()}, *response_.mutable_entities());
+    EntityEncoder(*world()).Encode(found_, {0, found_.size()}, *response_.mutable_entities());
     EncodeColumn(missing_, {0, missing_.size()}, *response_.mutable_missing());
     found_.Truncate(0);
     missing_.clear();
@@ -68,16 +69,19 @@ class GetReply : public ReadReply {
 
 class ScanReply : public ReadReply {
  public:
-  ScanReply(WorldUse use, const v1::ScanRequest& request, const Columns& columns, bool sorted,
-            MemoryQuota& memory)
+  ScanReply(WorldUse use, const v1::ScanRequest& request, Filter filter, const Columns& columns,
+            bool sorted, MemoryQuota& memory)
       : ReadReply(std::move(use), request.tick()),
-        filter_(Decode(request.filter())),
+        owner_name_(request.owner()),
+        filter_(std::move(filter)),
         columns_(columns),
         sorted_(sorted),
         charge_(memory) {}
 
   absl::StatusOr<Progress> Read(WorkBudget& budget) override {
     if (!snapshot_) {
+      // Only now, since the writer may have joined while this waited for its tick.
+      if (!owner_name_.empty()) NEARFIELD_ASSIGN(owner_, world()->OwnerNamed(owner_name_));
       NEARFIELD_TRY(
           charge_.Resize(reading().BytesToFreeze(Needs()) + reading().size() * sizeof(Row)));
       if (!TakeSnapshot(budget)) return Progress::kWorking;
@@ -93,7 +97,8 @@ class ScanReply : public ReadReply {
  private:
   Snapshot::Contents Needs() const {
     Columns needed = columns_;
-    needed.tags |= !filter_.PassesEverything();
+    AddTested(filter_, needed);
+    needed.owner |= owner_.has_value();
     return {.columns = needed, .sorted = sorted_};
   }
 
@@ -103,14 +108,16 @@ class ScanReply : public ReadReply {
     const EntityTable& table = snapshot_->table();
     Buffer<Row> rows(table.size());
     std::iota(rows.begin(), rows.end(), 0);
-    if (!filter_.PassesEverything()) {
-      std::erase_if(rows, [&](Row row) { return !filter_.Passes(table[kTags][row]); });
-    }
-    chunks_.emplace(table, std::move(rows), columns_);
+    std::erase_if(rows, [&](Row row) {
+      return !table.Passes(filter_, row) || (owner_ && table[kOwner][row] != *owner_);
+    });
+    chunks_.emplace(*world(), table, std::move(rows), columns_);
     return true;
   }
 
-  const TagFilter filter_;
+  const std::string owner_name_;
+  std::optional<Owner> owner_;
+  const Filter filter_;
   const Columns columns_;
   const bool sorted_;
   Charge charge_;
@@ -124,7 +131,7 @@ ReplyOr OpenGet(const Context& context, Parse parse, bool unary) {
   NEARFIELD_TRY(parse(*request));
   absl::StatusOr<WorldUse> use = context.host.Use(request->world());
   NEARFIELD_TRY(use.status());
-  const absl::StatusOr<Columns> columns = ColumnsOf(*request);
+  const absl::StatusOr<Columns> columns = ColumnsOf(*request, *use->world());
   NEARFIELD_TRY(columns.status());
   IdColumn ids = DecodeIds(*request);
   NEARFIELD_TRY(CheckIds(ids, request->world(), use->world()->settings().id_type));
@@ -144,14 +151,17 @@ ReplyOr OpenScan(const Context& context, Parse parse) {
   NEARFIELD_TRY(parse(request));
   absl::StatusOr<WorldUse> use = context.host.Use(request.world());
   NEARFIELD_TRY(use.status());
-  const absl::StatusOr<Columns> columns = ColumnsOf(request);
+  const absl::StatusOr<Columns> columns = ColumnsOf(request, *use->world());
   NEARFIELD_TRY(columns.status());
   const absl::StatusOr<Order> order =
       DecodeOrder(request.order(), /*nearest=*/false, *use->world());
   NEARFIELD_TRY(order.status());
   if (*order == Order::kDistance) return Invalid("a scan has no center to order by distance from");
-  return std::make_unique<ScanReply>(*std::move(use), request, *columns, *order == Order::kId,
-                                     context.memory.in_flight());
+  absl::StatusOr<Filter> filter = DecodeFilter(request.filter(), request.where(), *use->world());
+  NEARFIELD_TRY(filter.status());
+  if (!request.owner().empty()) NEARFIELD_TRY(CheckName("writer", request.owner()));
+  return std::make_unique<ScanReply>(*std::move(use), request, *std::move(filter), *columns,
+                                     *order == Order::kId, context.memory.in_flight());
 }
 
 }  // namespace nearfield::server

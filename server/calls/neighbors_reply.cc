@@ -9,12 +9,12 @@
 
 #include "nearfield/v1/neighbors.pb.h"
 #include "server/calls/calls.h"
-#include "server/calls/decode.h"
-#include "server/calls/encode.h"
 #include "server/calls/read_reply.h"
 #include "server/calls/table_chunks.h"
 #include "server/limits/checks.h"
 #include "server/search/neighbors.h"
+#include "server/wire/decode.h"
+#include "server/wire/encode.h"
 
 namespace nearfield::server {
 namespace {
@@ -27,22 +27,18 @@ constexpr size_t kBytesPerRow = 32;
 
 class NeighborsReply : public ReadReply {
  public:
-  NeighborsReply(WorldUse use, const v1::NeighborsRequest& message, const NeighborsRequest& request,
+  NeighborsReply(WorldUse use, const v1::NeighborsRequest& message, NeighborsRequest request,
                  const Context& context)
       : ReadReply(std::move(use), message.tick()),
         owner_(message.owner()),
-        request_(request),
+        request_(std::move(request)),
         max_bytes_(context.limits.max_answer_size),
         charge_(context.memory.in_flight()) {}
 
   absl::StatusOr<Progress> Read(WorkBudget& budget) override {
     if (!run_) {
       // Only now, since the writer may have joined while this waited for its tick.
-      if (!owner_.empty()) {
-        const absl::StatusOr<Owner> owner = world()->OwnerNamed(owner_);
-        NEARFIELD_TRY(owner.status());
-        request_.owner = *owner;
-      }
+      if (!owner_.empty()) NEARFIELD_ASSIGN(request_.owner, world()->OwnerNamed(owner_));
       fixed_bytes_ = reading().BytesToFreeze(request_.Needs()) + reading().size() * kBytesPerRow;
       NEARFIELD_TRY(charge_.Resize(fixed_bytes_));
       auto snapshot = reading().Freeze(request_.Needs(), budget);
@@ -69,7 +65,7 @@ class NeighborsReply : public ReadReply {
  private:
   void ChooseTable() {
     const EntityTable& all = run_->snapshot().table();
-    table_.emplace(all, run_->InvolvedRows(), request_.columns);
+    table_.emplace(*world(), all, run_->InvolvedRows(), request_.columns);
     const std::span<const Row> rows = table_->rows();
     if (rows.size() == all.size()) return;
     renumbered_.resize(all.size());
@@ -77,8 +73,7 @@ class NeighborsReply : public ReadReply {
   }
 
   void EncodeLists(size_t room) {
-    const Columns& columns = request_.columns;
-    const size_t pair_bytes = sizeof(Row) + (columns.distance ? 8 : 0) + (columns.offset ? 16 : 0);
+    const size_t pair_bytes = sizeof(Row) + measured_.size() * sizeof(Word);
     const std::span<const Row> subjects = run_->subjects();
     response_.mutable_neighbors()->Reserve(
         static_cast<int>(std::min(room / pair_bytes + 1, run_->pair_count())));
@@ -109,21 +104,22 @@ class NeighborsReply : public ReadReply {
     } else {
       for (const Row row : neighbors) *out++ = renumbered_[row];
     }
-    if (!request_.columns.measures()) return;
+    if (measured_.empty()) return;
     const Snapshot& snapshot = run_->snapshot();
-    const Point center = snapshot.table().position(subject).Center();
+    const EntityTable& table = snapshot.table();
     measures_.Truncate(0);
     snapshot.space().Visit([&](const auto& surface) {
-      for (const Row row : neighbors) {
-        measures_.AddMeasures(surface.Offset(center, snapshot.table().position(row)),
-                              request_.columns);
-      }
+      const auto origin = surface.From(surface.Middle(table.position(subject)));
+      for (const Row row : neighbors)
+        measures_.AddMeasure(origin.MeasureTo(table.position(row)), measured_);
     });
     EncodeMeasures(measures_, {0, neighbors.size()}, response_);
   }
 
   const std::string owner_;
   NeighborsRequest request_;
+  const ColumnSet measured_ =
+      request_.columns.numbers() & kMeasures & ColumnsIn(world()->settings().space_kind);
   const size_t max_bytes_;
   size_t fixed_bytes_ = 0;  // All but the pairs.
   Charge charge_;
@@ -144,18 +140,19 @@ ReplyOr OpenNeighbors(const Context& context, Parse parse) {
   NEARFIELD_TRY(parse(message));
   absl::StatusOr<WorldUse> use = context.host.Use(message.world());
   NEARFIELD_TRY(use.status());
-  const absl::StatusOr<Order> order = DecodeOrder(message.order(), message.k() > 0, *use->world());
-  NEARFIELD_TRY(order.status());
-  const NeighborsRequest request = {
+  const World& world = *use->world();
+  NeighborsRequest request = {
       .radius = message.has_radius() ? std::optional(message.radius()) : std::nullopt,
-      .k = message.k(),
-      .subject_filter = Decode(message.subject_filter()),
-      .neighbor_filter = Decode(message.neighbor_filter()),
-      .columns = Decode(message.columns()),
-      .order = *order};
+      .k = message.k()};
+  NEARFIELD_ASSIGN(request.order, DecodeOrder(message.order(), message.k() > 0, world));
+  NEARFIELD_ASSIGN(request.subject_filter,
+                   DecodeFilter(message.subject_filter(), message.subject_where(), world));
+  NEARFIELD_ASSIGN(request.neighbor_filter,
+                   DecodeFilter(message.neighbor_filter(), message.neighbor_where(), world));
+  NEARFIELD_ASSIGN(request.columns, DecodeColumns(message.columns(), world));
   NEARFIELD_TRY(request.Check());
   if (!message.owner().empty()) NEARFIELD_TRY(CheckName("writer", message.owner()));
-  return std::make_unique<NeighborsReply>(*std::move(use), message, request, context);
+  return std::make_unique<NeighborsReply>(*std::move(use), message, std::move(request), context);
 }
 
 }  // namespace nearfield::server

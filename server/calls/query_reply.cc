@@ -5,19 +5,19 @@
 
 #include "nearfield/v1/queries.pb.h"
 #include "server/calls/calls.h"
-#include "server/calls/decode.h"
-#include "server/calls/encode.h"
 #include "server/calls/read_reply.h"
-#include "server/calls/wire_ranges.h"
 #include "server/limits/checks.h"
 #include "server/search/query_run.h"
+#include "server/wire/decode.h"
+#include "server/wire/encode.h"
+#include "server/wire/ranges.h"
 
 namespace nearfield::server {
 namespace {
 
 absl::StatusOr<QueryBatch> DecodeQueries(const v1::QueryRequest& request, const World& world,
                                          const Limits& limits) {
-  absl::StatusOr<QueryBatch> batch = DecodeRanges(request);
+  absl::StatusOr<QueryBatch> batch = DecodeRanges(request, world);
   NEARFIELD_TRY(batch.status());
   if (batch->size() > limits.max_queries) {
     return absl::ResourceExhaustedError(Text("the batch has ", batch->size(),
@@ -30,8 +30,14 @@ absl::StatusOr<QueryBatch> DecodeQueries(const v1::QueryRequest& request, const 
   batch->any_tags = {Span(request.any_tags())};
   batch->all_tags = {Span(request.all_tags())};
   batch->no_tags = {Span(request.no_tags())};
-  batch->form = {Decode(request.columns()), *order, request.count_only()};
-  NEARFIELD_TRY(CheckQueries(*batch, world.name(), world.settings().id_type));
+  const absl::StatusOr<Columns> columns = DecodeColumns(request.columns(), world);
+  NEARFIELD_TRY(columns.status());
+  batch->form = {*columns, *order, request.count_only()};
+  NEARFIELD_ASSIGN(batch->where, DecodeWhere(request.where(), world));
+  NEARFIELD_ASSIGN(
+      batch->excluded,
+      DecodeExclusions(request.excluded(), Span(request.excluded_counts()), batch->size(), world));
+  NEARFIELD_TRY(CheckQueries(*batch, world.name(), world.settings()));
   return batch;
 }
 
@@ -52,6 +58,7 @@ class QueryReply : public ReadReply {
       NEARFIELD_TRY(run_.Advance(reading(), budget, enough));
       if (!run_.done() && run_.bytes() < enough) return Progress::kWorking;
       if (unary_ && run_.bytes() >= enough) return TooLargeForUnary("StreamQuery");
+      encoder_.LearnOwners(answers.rows);
     }
     const size_t room = kMostInChunk - std::min(answers.counts.size() * Answers::kBytesPerQuery,
                                                 kEnoughInChunk + Answers::kBytesPerQuery);
@@ -73,7 +80,7 @@ class QueryReply : public ReadReply {
     const size_t first_query = answers.first_query + query_;
     Begin(response_);
     response_.set_first_query(first_query);
-    if (!request_->count_only()) EncodeEntities(answers.rows, rows, *response_.mutable_entities());
+    if (!request_->count_only()) encoder_.Encode(answers.rows, rows, *response_.mutable_entities());
     EncodeMeasures(answers.rows, rows, response_);
 
     for (; query_ < answers.counts.size(); ++query_, sent_of_query_ = 0) {
@@ -97,6 +104,7 @@ class QueryReply : public ReadReply {
   const std::unique_ptr<const v1::QueryRequest> request_;
   const bool unary_;
   QueryRun run_;
+  EntityEncoder encoder_{*world()};
   v1::QueryResponse response_;
   // How much of run_.answers() has been sent.
   size_t query_ = 0;

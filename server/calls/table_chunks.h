@@ -1,6 +1,6 @@
 // Sends chosen rows of a table as chunks that fit a message.
 //
-//   TableChunks chunks(snapshot.table(), std::move(rows), columns);
+//   TableChunks chunks(world, snapshot.table(), std::move(rows), columns);
 //   while (!chunks.done()) chunks.EncodeNext(*response.mutable_entities());
 //
 // Not thread-safe.
@@ -13,25 +13,27 @@
 #include <utility>
 
 #include "nearfield/v1/entities.pb.h"
-#include "server/calls/encode.h"
 #include "server/columns/entity_table.h"
 #include "server/limits/limits.h"
+#include "server/wire/encode.h"
 
 namespace nearfield::server {
 
 class TableChunks {
  public:
-  // `table` must outlive this.
-  TableChunks(const EntityTable& table, Buffer<Row> rows, const Columns& columns)
-      : table_(table), rows_(std::move(rows)), columns_(columns) {}
+  // `world` and `table` must outlive this.
+  TableChunks(const World& world, const EntityTable& table, Buffer<Row> rows,
+              const Columns& columns)
+      : encoder_(world), table_(table), rows_(std::move(rows)), columns_(columns) {
+    if (columns.owner) encoder_.LearnOwners(table);
+  }
 
   std::span<const Row> rows() const { return rows_; }
   bool done() const { return next_ == rows_.size(); }
 
   // Returns at least the bytes that it took.
   size_t EncodeNext(v1::Entities& out) {
-    // So few rows at a time that even the largest cannot carry a chunk past its limit, and nor can
-    // a first box, which widens all the rows before it by up to two thirds.
+    // So few rows at a time that even the largest cannot carry a chunk past its limit.
     constexpr size_t kStep = 32;
     chunk_.Truncate(0);
     while (!done() && chunk_.Bytes() < kEnoughInChunk) {
@@ -39,11 +41,12 @@ class TableChunks {
       chunk_.AppendRows(table_, rows().subspan(next_, count), columns_);
       next_ += count;
     }
-    EncodeEntities(chunk_, {0, chunk_.size()}, out);
+    encoder_.Encode(chunk_, {0, chunk_.size()}, out);
     return chunk_.Bytes();
   }
 
  private:
+  EntityEncoder encoder_;
   const EntityTable& table_;
   const Buffer<Row> rows_;
   const Columns columns_;

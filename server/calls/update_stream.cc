@@ -9,9 +9,9 @@
 #include "server/calls/ack_encoder.h"
 #include "server/calls/admit_batch.h"
 #include "server/calls/calls.h"
-#include "server/calls/decode.h"
 #include "server/host/clock.h"
 #include "server/limits/checks.h"
+#include "server/wire/decode.h"
 #include "server/writers/writer_link.h"
 
 namespace nearfield::server {

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "server/calls/encode.h"
+#include "server/wire/encode.h"
 
 namespace nearfield::server {
 namespace {
@@ -119,8 +119,8 @@ void ViewChunk::AddMarks() {
 
 v1::ViewsResponse ViewChunk::Take() {
   if (entered_.size() > 0)
-    EncodeEntities(entered_, {0, entered_.size()}, *message_.mutable_entered());
-  if (moved_.size() > 0) EncodeEntities(moved_, {0, moved_.size()}, *message_.mutable_moved());
+    encoder_.Encode(entered_, {0, entered_.size()}, *message_.mutable_entered());
+  if (moved_.size() > 0) encoder_.Encode(moved_, {0, moved_.size()}, *message_.mutable_moved());
   entered_.Truncate(0);
   moved_.Truncate(0);
   other_bytes_ = 0;

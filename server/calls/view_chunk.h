@@ -13,12 +13,13 @@
 #include "nearfield/v1/views.pb.h"
 #include "server/limits/limits.h"
 #include "server/views/view_set.h"
+#include "server/wire/encode.h"
 
 namespace nearfield::server {
 
 class ViewChunk {
  public:
-  explicit ViewChunk(const Columns& columns) : columns_(columns) {}
+  ViewChunk(const World& world, const Columns& columns) : encoder_(world), columns_(columns) {}
 
   bool empty() const { return bytes() == 0; }
   bool full() const { return bytes() >= kEnoughInChunk; }
@@ -36,12 +37,17 @@ class ViewChunk {
   v1::ViewsResponse Take();
 
  private:
-  size_t bytes() const { return entered_.Bytes() + moved_.Bytes() + other_bytes_; }
+  // With room for a radius in every row, should a ball come.
+  size_t bytes() const {
+    return entered_.Bytes() + moved_.Bytes() + (entered_.size() + moved_.size()) * sizeof(Word) +
+           other_bytes_;
+  }
 
   void AddLeaves(size_t first, size_t last);
   void AddMoves(size_t first, size_t last);
   void AddMarks();
 
+  EntityEncoder encoder_;
   const Columns columns_;
   v1::ViewsResponse message_;
   EntityTable entered_;

@@ -9,12 +9,12 @@
 
 #include "nearfield/v1/views.pb.h"
 #include "server/calls/calls.h"
-#include "server/calls/decode.h"
 #include "server/calls/view_chunk.h"
-#include "server/calls/wire_ranges.h"
 #include "server/host/clock.h"
 #include "server/limits/checks.h"
 #include "server/views/view_set.h"
+#include "server/wire/decode.h"
+#include "server/wire/ranges.h"
 
 namespace nearfield::server {
 namespace {
@@ -37,10 +37,11 @@ absl::StatusOr<Options> DecodeOptions(const v1::ViewOptions& message, const Worl
   Options options = {.interval = absl::Seconds(message.interval_seconds()),
                      .on_request = message.on_request(),
                      .max_unread_rounds = message.max_unread_rounds()};
-  if (message.has_columns()) options.columns = Decode(message.columns());
-  for (const Column& column : kSchema) {
-    if (!options.columns.Has(column) || column.Is(Column::kViewed)) continue;
-    return Invalid("a view's columns are position, tags and data; it has no ", column.name);
+  if (message.has_columns())
+    NEARFIELD_ASSIGN(options.columns, DecodeColumns(message.columns(), world));
+  for (const Column& column : options.columns.numbers()) {
+    if (column.Is(Column::kViewed)) continue;
+    return Invalid("a view's columns are position, tags, data and fields; it has no ", column.name);
   }
   if (message.interval_seconds() != 0) {
     NEARFIELD_TRY(CheckValue("interval_seconds", message.interval_seconds(),
@@ -51,10 +52,11 @@ absl::StatusOr<Options> DecodeOptions(const v1::ViewOptions& message, const Worl
   return options;
 }
 
-absl::StatusOr<ViewSpec> DecodeView(const v1::View& view) {
-  absl::StatusOr<ViewSpec> spec = DecodeRange(view);
+absl::StatusOr<ViewSpec> DecodeView(const v1::View& view, const World& world) {
+  absl::StatusOr<ViewSpec> spec = DecodeRange(view, world);
   NEARFIELD_TRY(spec.status());
-  spec->filter = Decode(view.filter());
+  NEARFIELD_ASSIGN(spec->filter, DecodeFilter(view.filter(), view.where(), world));
+  NEARFIELD_ASSIGN(spec->excluded, DecodeExclusions(view.excluded(), {}, 1, world));
   spec->k = view.k();
   spec->moves = !view.no_moves();
   return spec;
@@ -95,7 +97,8 @@ class ViewStream : public Session {
 
  private:
   struct Round {
-    Round(ViewSet& set, Reading reading) : views(set, std::move(reading)), chunk(set.columns()) {}
+    Round(ViewSet& set, Reading reading)
+        : views(set, std::move(reading)), chunk(set.world(), set.columns()) {}
 
     ViewSet::Round views;
     ViewChunk chunk;
@@ -153,7 +156,7 @@ class ViewStream : public Session {
           max_views_, " (--max-views)"));
     }
     for (const uint64_t id : request.drop()) views_.Drop(id);
-    for (const v1::View& view : request.put()) views_.Put(view.id(), DecodeView(view));
+    for (const v1::View& view : request.put()) views_.Put(view.id(), DecodeView(view, *world()));
     has_changes_ |= ++requests_ == 1 || !request.drop().empty() || !request.put().empty();
     rounds_read_ = std::max(rounds_read_, std::min(request.rounds_read(), rounds_));
     if (request.round_request() != 0) {

@@ -4,51 +4,16 @@
 
 #include "nearfield/v1/worlds.pb.h"
 #include "server/calls/calls.h"
-#include "server/calls/encode.h"
 #include "server/host/clock.h"
 #include "server/limits/checks.h"
+#include "server/wire/encode.h"
+#include "server/wire/settings.h"
 #include "server/writers/writer_link.h"
 
 namespace nearfield::server {
 namespace {
 
 constexpr size_t kEmptyWorldBytes = size_t{64} << 10;
-
-absl::StatusOr<WorldSettings> DecodeSettings(const v1::WorldSettings& message) {
-  if (!v1::IdType_IsValid(message.id_type())) {
-    return Invalid("id_type is ", message.id_type(), ", which this server does not know");
-  }
-  WorldSettings settings = {
-      .wrap = message.wrap(),
-      .cell_size = message.cell_size(),
-      .id_type = message.id_type() == v1::ID_TYPE_STRING ? IdType::kString : IdType::kInt,
-      .idle_timeout_seconds = message.idle_timeout_seconds(),
-      .workers = message.workers(),
-      .tick_deadline_seconds = message.tick_deadline_seconds(),
-      .ephemeral = message.ephemeral()};
-  if (message.has_bounds()) {
-    const v1::Bounds& bounds = message.bounds();
-    settings.bounds = Box{{bounds.min_x(), bounds.min_y()}, {bounds.max_x(), bounds.max_y()}};
-  }
-  return settings;
-}
-
-void Encode(const WorldSettings& settings, v1::WorldSettings& out) {
-  if (settings.bounds) {
-    v1::Bounds& bounds = *out.mutable_bounds();
-    bounds.set_min_x(settings.bounds->min.x);
-    bounds.set_min_y(settings.bounds->min.y);
-    bounds.set_max_x(settings.bounds->max.x);
-    bounds.set_max_y(settings.bounds->max.y);
-  }
-  out.set_wrap(settings.wrap);
-  out.set_cell_size(settings.cell_size);
-  out.set_id_type(settings.id_type == IdType::kString ? v1::ID_TYPE_STRING : v1::ID_TYPE_INT);
-  out.set_idle_timeout_seconds(settings.idle_timeout_seconds);
-  out.set_workers(settings.workers);
-  out.set_ephemeral(settings.ephemeral);
-  out.set_tick_deadline_seconds(settings.tick_deadline_seconds);
-}
 
 void Encode(const WriterInfo& writer, v1::WriterInfo& out) {
   out.set_name(writer.name);
@@ -75,7 +40,7 @@ void Encode(const Context& context, const World& world, v1::WorldInfo& out,
   const WorldInfo info = world.Describe(with_names ? kMostInPage : 0);
   out.set_name(world.name());
   out.set_node(std::string(context.node));
-  Encode(world.settings(), *out.mutable_settings());
+  EncodeSettings(world.settings(), *out.mutable_settings());
   out.set_incarnation(world.incarnation());
   out.set_entity_count(info.size);
   out.set_cell_size(info.cell_size);

@@ -38,6 +38,10 @@ class Hash {
 }  // namespace
 
 uint64_t Checksum(const EntityTable& table) {
+  // These come first, whatever they hold. The others count only where they are not 0.
+  constexpr ColumnSet kAlways = (ColumnSet::From(kX, kMaxY) - kZ) | kTags;
+  const ColumnSet held = table.filled() | (table[kZ].empty() ? ColumnSet() : kMaxZ);
+  const ColumnSet others = (ColumnSet::With(Column::kHashed) & held) - kAlways;
   uint64_t sum = 0;
   for (size_t row = 0; row < table.size(); ++row) {
     Hash hash;
@@ -50,10 +54,14 @@ uint64_t Checksum(const EntityTable& table) {
     for (const double coordinate : {box.min.x, box.min.y, box.max.x, box.max.y}) {
       hash.AddReal(coordinate);
     }
-    for (const Column& column : kAttributes) {
-      if (column.Is(Column::kHashed)) hash.AddWord(table[column][row]);
-    }
+    hash.AddWord(table[kTags][row]);
     hash.AddBytes(table.data[row]);
+    for (const Column& column : others) {
+      const auto value = std::bit_cast<double>(table.ValuesOf(column)[row]);
+      if (value == 0) continue;
+      hash.AddWord(column.tag);
+      hash.AddReal(value);
+    }
     sum += hash.value();
   }
   return sum;

@@ -9,7 +9,7 @@
 
 namespace nearfield::server {
 
-// `table` has position, tags and data.
+// `table` has position, tags, data and fields.
 uint64_t Checksum(const EntityTable& table);
 
 }  // namespace nearfield::server

@@ -8,9 +8,7 @@ namespace {
 // What a message spends on marking the length of one string.
 constexpr size_t kLengthBytes = 3;
 
-void Gather(const Buffer<Word>& from, std::span<const Row> rows, Buffer<Word>& to) {
-  if (from.empty()) return;
-  Word* out = Extend(to, rows.size());
+void Gather(const Buffer<Word>& from, std::span<const Row> rows, Word* out) {
   for (const Row row : rows) *out++ = from[row];
 }
 
@@ -26,56 +24,48 @@ size_t BytesOf(const Strings& column, size_t first, size_t last) {
 
 }  // namespace
 
-void EntityTable::Reserve(size_t rows, IdType id_type, const Columns& columns) {
+void EntityTable::Reserve(size_t rows, IdType id_type, ColumnSet columns) {
   if (id_type == IdType::kInt) ids.integers.reserve(rows);
-  for (const auto part : {kLowCorner, kAttributes}) {
-    for (const Column& column : part) {
-      if (columns.Has(column)) (*this)[column].reserve(rows);
-    }
-  }
+  for (const Column& column : columns) (*this)[column].reserve(rows);
 }
 
-void EntityTable::AddPosition(const Box& position) {
-  if (has_boxes() || !position.IsPoint()) {
-    if (!has_boxes()) {
-      (*this)[kMaxX] = (*this)[kX];
-      (*this)[kMaxY] = (*this)[kY];
-    }
-    AddReal(kMaxX, position.max.x);
-    AddReal(kMaxY, position.max.y);
-  }
-  AddReal(kX, position.min.x);
-  AddReal(kY, position.min.y);
+void EntityTable::Backfill(const Column& column, size_t rows) {
+  if (!kHighCorner.Has(column)) return (*this)[column].resize(rows, 0);
+  Append((*this)[column], (*this)[LowOf(column)].data(), rows);
 }
 
 void EntityTable::AppendRows(const EntityTable& source, std::span<const Row> rows,
                              const Columns& columns) {
-  Gather(source.ids.integers, rows, ids.integers);
+  if (!source.ids.integers.empty())
+    Gather(source.ids.integers, rows, Extend(ids.integers, rows.size()));
   Gather(source.ids.strings, rows, ids.strings);
-  if (columns.position && (has_boxes() || source.has_boxes())) {
-    for (const Row row : rows) AddPosition(source.position(row));
-  } else if (columns.position) {
-    for (const Column& column : kLowCorner) Gather(source[column], rows, (*this)[column]);
-  }
-  for (const Column& column : kAllButPosition) {
-    if (columns.Has(column)) Gather(source[column], rows, (*this)[column]);
-  }
+  const ColumnSet wanted = columns.numbers();
+  AppendNumbers(rows.size(), wanted, source.filled(wanted),
+                [&](const Column& column, Word* out) { Gather(source[column], rows, out); });
   if (columns.data) Gather(source.data, rows, data);
+}
+
+void EntityTable::Assign(const EntityTable& source) {
+  ids = source.ids;
+  data = source.data;
+  for (const Column& column : filled() | source.filled()) (*this)[column] = source[column];
 }
 
 void EntityTable::Truncate(size_t rows) {
   ids.Truncate(rows);
   data.Truncate(rows);
-  for (const Column& column : kSchema) {
+  for (const Column& column : filled()) {
     if ((*this)[column].size() > rows) (*this)[column].resize(rows);
   }
 }
 
 size_t EntityTable::Bytes(size_t first, size_t last) const {
-  size_t numbers = ids.integers.empty() ? 0 : 1;
-  for (const Column& column : kSchema) numbers += (*this)[column].empty() ? 0 : 1;
-  return (last - first) * numbers * sizeof(Word) + BytesOf(ids.strings, first, last) +
-         BytesOf(data, first, last);
+  size_t fixed = ids.integers.empty() ? 0 : sizeof(Word);
+  for (const Column& column : filled()) {
+    // An owner is sent as its name.
+    fixed += &column == &kOwner ? kMaxNameBytes + kLengthBytes : sizeof(Word);
+  }
+  return (last - first) * fixed + BytesOf(ids.strings, first, last) + BytesOf(data, first, last);
 }
 
 size_t EntityTable::EndOfRowsWithin(size_t first, size_t bytes) const {

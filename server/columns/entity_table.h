@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -10,8 +11,8 @@
 #include "server/columns/ids.h"
 #include "server/columns/schema.h"
 #include "server/columns/strings.h"
+#include "server/geometry/shape.h"
 #include "server/index/buffer.h"
-#include "server/index/geometry.h"
 
 namespace nearfield::server {
 
@@ -31,6 +32,9 @@ struct RowRange {
 using Owner = uint64_t;
 inline constexpr Owner kNobody = 0;
 
+// Of a world or a writer.
+inline constexpr size_t kMaxNameBytes = 64;
+
 struct EntityTable : ByColumn<Buffer<Word>> {
   IdList ids;
   Strings data;
@@ -46,25 +50,62 @@ struct EntityTable : ByColumn<Buffer<Word>> {
     (*this)[column].push_back(std::bit_cast<Word>(value));
   }
 
-  Box position(size_t row) const {
-    const Point min = {Real(kX, row), Real(kY, row)};
-    return has_boxes() ? Box{min, {Real(kMaxX, row), Real(kMaxY, row)}} : Box::At(min);
+  // The column, or for the high corner of a table with no boxes, the low one.
+  const Buffer<Word>& ValuesOf(const Column& column) const {
+    return (*this)[kHighCorner.Has(column) && !has_boxes() ? LowOf(column) : column];
   }
 
-  void Reserve(size_t rows, IdType id_type, const Columns& columns);
+  Shape position(size_t row) const {
+    const auto optional = [&](const Column& column) {
+      return (*this)[column].empty() ? 0 : Real(column, row);
+    };
+    const Point min = {Real(kX, row), Real(kY, row), optional(kZ)};
+    return {{min, has_boxes() ? Point{Real(kMaxX, row), Real(kMaxY, row), optional(kMaxZ)} : min},
+            optional(kRadius)};
+  }
 
-  void AddPosition(const Box& position);
+  // The table has the columns that `filter` tests.
+  bool Passes(const Filter& filter, size_t row) const {
+    return (!filter.tests_tags() || filter.PassesTags((*this)[kTags][row])) &&
+           std::ranges::all_of(filter.where, [&](const Where& where) {
+             return where.Passes(Real(Field(where.field), row));
+           });
+  }
 
-  // Adds to the distance and offset columns, if they are in `columns`.
-  void AddMeasures(Point offset, const Columns& columns) {
-    if (columns.distance) AddReal(kDistanceColumn, offset.Length());
-    if (!columns.offset) return;
-    AddReal(kDx, offset.x);
-    AddReal(kDy, offset.y);
+  void Reserve(size_t rows, IdType id_type, ColumnSet columns);
+
+  // Adds to those of the measures that are `wanted`.
+  void AddMeasure(const Measure& measure, ColumnSet wanted) {
+    if (wanted.Has(kDistanceColumn)) AddReal(kDistanceColumn, measure.distance);
+    if (!wanted.Has(kDx)) return;
+    AddReal(kDx, measure.offset.x);
+    AddReal(kDy, measure.offset.y);
+    if (wanted.Has(kDz)) AddReal(kDz, measure.offset.z);
+  }
+
+  // Gives the last `count` ids their `wanted` numbers, from a source that has the columns `held`.
+  // copy(column, out) writes those of one column.
+  template <typename Copy>
+  void AppendNumbers(size_t count, ColumnSet wanted, ColumnSet held, Copy copy) {
+    if (count == 0) return;
+    const size_t first = size() - count;
+    for (const Column& column : wanted&(held | filled(kHighCorner | kSparseColumns))) {
+      const bool high = kHighCorner.Has(column);
+      if ((*this)[column].size() < first) Backfill(column, first);
+      Word* const out = Extend((*this)[column], count);
+      if (held.Has(column) || high) {
+        copy(held.Has(column) ? column : LowOf(column), out);
+      } else {
+        std::fill_n(out, count, Word{0});
+      }
+    }
   }
 
   // Appends those columns of `rows` that are in `columns` and that `source`, another table, has.
   void AppendRows(const EntityTable& source, std::span<const Row> rows, const Columns& columns);
+
+  // Like assignment, but at no cost for the columns that neither has.
+  void Assign(const EntityTable& source);
 
   // Keeps at most `rows` rows, and the memory.
   void Truncate(size_t rows);
@@ -75,6 +116,16 @@ struct EntityTable : ByColumn<Buffer<Word>> {
 
   // The end of the longest run of rows from `first` that takes at most `bytes`.
   size_t EndOfRowsWithin(size_t first, size_t bytes) const;
+
+ private:
+  // Gives a new column the values that its absence stood for.
+  void Backfill(const Column& column, size_t rows);
 };
+
+// Adds the columns that `filter` tests.
+inline void AddTested(const Filter& filter, Columns& columns) {
+  columns.tags |= filter.tests_tags();
+  for (const Where& where : filter.where) columns.fields |= 1 << where.field;
+}
 
 }  // namespace nearfield::server

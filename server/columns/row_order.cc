@@ -66,4 +66,18 @@ void OrderByDistance(const IdList& ids, std::span<const double> distances, Buffe
   });
 }
 
+std::optional<Row> FindSorted(const IdList& ids, RowRange rows, Id id) {
+  size_t low = rows.first;
+  for (size_t high = rows.last; low < high;) {
+    const size_t middle = (low + high) / 2;
+    if (ids[middle] < id) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  if (low == rows.last || ids[low] != id) return std::nullopt;
+  return static_cast<Row>(low);
+}
+
 }  // namespace nearfield::server

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "server/columns/entity_table.h"
@@ -18,5 +19,8 @@ void OrderById(const IdList& ids, Buffer<Row>& rows);
 
 // Sets `rows` to the rows of `ids`, nearest first, and lowest id first among equals.
 void OrderByDistance(const IdList& ids, std::span<const double> distances, Buffer<Row>& rows);
+
+// Among `rows`, which are in id order.
+std::optional<Row> FindSorted(const IdList& ids, RowRange rows, Id id);
 
 }  // namespace nearfield::server

@@ -1,55 +1,58 @@
 #include "server/entities/batch.h"
 
-#include <algorithm>
-
 #include "server/limits/checks.h"
 
 namespace nearfield::server {
 namespace {
 
-absl::Status CheckNumbers(const Column& column, NumberColumn values, size_t rows) {
-  NEARFIELD_TRY(CheckLength(column.name, values.size(), rows));
+absl::Status CheckNumbers(const Column& column, NumberColumn values, size_t rows,
+                          const WorldSettings& settings) {
+  if (values.size() != rows) return CheckLength(settings.NameOf(column), values.size(), rows);
   if (!column.legal) return absl::OkStatus();
-  const Interval legal = *column.legal;
+  const Interval legal = (kLowCorner | kHighCorner).Has(column)
+                             ? CoordinatesOf(settings.space_kind, column.index % 3)
+                             : *column.legal;
   for (size_t row = 0; row < rows; ++row) {
     if (legal.Holds(values.Real(row))) continue;
-    return Invalid("row ", row, ": ", CheckValue(column.name, values.Real(row), legal).message());
+    return Invalid("row ", row, ": ",
+                   CheckValue(settings.NameOf(column), values.Real(row), legal).message());
   }
   return absl::OkStatus();
 }
 
-absl::Status CheckBoxes(const Put& put, bool wraps) {
-  for (size_t axis = 0; axis < kLowCorner.size(); ++axis) {
-    const Column& low = kLowCorner[axis];
-    const Column& high = kHighCorner[axis];
-    for (size_t row = 0; row < put.ids.size(); ++row) {
-      const double from = put.numbers[low].Real(row);
-      const double to = put.numbers[high].Real(row);
-      if (from > to) {
-        return Invalid("row ", row, ": the box is inverted: ", low.name, " is ", Number(from),
-                       " and ", high.name, " is ", Number(to));
-      }
-      if (wraps && from != to) {
-        return Invalid("row ", row,
-                       ": max_x and max_y make a box, but a wrapping world holds points");
-      }
-    }
+absl::Status CheckBox(const Shape& box, const WorldSettings& settings) {
+  // On the Earth, a box whose west is the greater crosses the antimeridian.
+  for (int axis = settings.space_kind == SpaceKind::kEarth ? 1 : 0; axis < 3; ++axis) {
+    if (box.min[axis] <= box.max[axis]) continue;
+    return Invalid("the box is inverted: ", Low(axis).name, " is ", Number(box.min[axis]), " and ",
+                   High(axis).name, " is ", Number(box.max[axis]));
   }
-  return absl::OkStatus();
+  if (box.IsPoint()) return absl::OkStatus();
+  if (box.radius != 0)
+    return Invalid("radius is ", Number(box.radius), ", but a box cannot have one");
+  if (!settings.has_seams()) return absl::OkStatus();
+  return Invalid("max_x and max_y make a box, but a wrapping world holds points and balls");
 }
 
-absl::Status CheckPut(const Put& put, bool wraps) {
-  const auto given = [&](const Column& column) { return !put.numbers[column].empty(); };
-  // A corner is given whole, and the high one only with the low.
-  const bool boxes = std::ranges::any_of(kHighCorner, given);
-  const size_t required = boxes                                    ? 2 * kLowCorner.size()
-                          : std::ranges::any_of(kLowCorner, given) ? kLowCorner.size()
-                                                                   : 0;
-  for (const Column& column : kStored) {
-    if (column.index() >= required && !given(column)) continue;
-    NEARFIELD_TRY(CheckNumbers(column, put.numbers[column], put.ids.size()));
+absl::Status CheckPut(const Put& put, std::string_view world, const WorldSettings& settings) {
+  const size_t rows = put.ids.size();
+  ColumnSet columns = put.numbers.filled();
+  const bool boxes = !(columns & kHighCorner).empty();
+  if (boxes || !(columns & kLowCorner).empty()) {
+    const absl::Status fits = CheckZ("z", !(columns & kVolumeColumns).empty(), world, settings);
+    if (!fits.ok()) return Invalid("row 0: ", fits.message());
+    // A corner is given whole, and the high one only with the low.
+    columns |= (boxes ? kLowCorner | kHighCorner : kLowCorner) & ColumnsIn(settings.space_kind);
   }
-  if (boxes) NEARFIELD_TRY(CheckBoxes(put, wraps));
+  if (!((columns & kFields) - ColumnSet::OfFields(settings.all_fields())).empty()) {
+    return Invalid("the put has more fields than the world");
+  }
+  for (const Column& column : columns)
+    NEARFIELD_TRY(CheckNumbers(column, put.numbers[column], rows, settings));
+  for (size_t row = 0; boxes && row < rows; ++row) {
+    const absl::Status status = CheckBox(put.position(row), settings);
+    if (!status.ok()) return Invalid("row ", row, ": ", status.message());
+  }
   return put.data ? put.data->Check() : absl::OkStatus();
 }
 
@@ -65,7 +68,7 @@ absl::Status CheckGroup(const Group& group, std::string_view world, const WorldS
     return CheckPriorities(*remove, settings.stepped());
   }
   const Put* put = std::get_if<Put>(&group);
-  return put == nullptr ? absl::OkStatus() : CheckPut(*put, settings.wrap);
+  return put == nullptr ? absl::OkStatus() : CheckPut(*put, world, settings);
 }
 
 }  // namespace

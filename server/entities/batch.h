@@ -19,7 +19,7 @@
 #include "server/columns/schema.h"
 #include "server/columns/shared_column.h"
 #include "server/entities/settings.h"
-#include "server/index/geometry.h"
+#include "server/geometry/shape.h"
 
 namespace nearfield::server {
 
@@ -80,10 +80,22 @@ struct Put {
 
   bool has_position() const { return !numbers[kX].empty(); }
   bool may_add() const { return has_position() && !update_only; }
-  Box position(size_t row) const {
-    const Point min = {numbers[kX].Real(row), numbers[kY].Real(row)};
-    if (numbers[kMaxX].empty()) return Box::At(min);
-    return {min, {numbers[kMaxX].Real(row), numbers[kMaxY].Real(row)}};
+  bool has_radius() const { return !numbers[kRadius].empty(); }
+
+  // Adding 0 turns -0 into 0.
+  double radius(size_t row) const { return has_radius() ? numbers[kRadius].Real(row) + 0.0 : 0; }
+
+  template <int kDimensions>
+  [[gnu::always_inline]] Shape position(size_t row) const {
+    const auto corner = [&](const Column& x, const Column& y, const Column& z) {
+      return Point{numbers[x].Real(row), numbers[y].Real(row),
+                   kDimensions == 3 ? numbers[z].Real(row) : 0};
+    };
+    const Point min = corner(kX, kY, kZ);
+    return {{min, numbers[kMaxX].empty() ? min : corner(kMaxX, kMaxY, kMaxZ)}, radius(row)};
+  }
+  Shape position(size_t row) const {
+    return numbers[kZ].empty() ? position<2>(row) : position<3>(row);
   }
 };
 

@@ -23,23 +23,27 @@ constexpr double kMostInCell = 500;
 constexpr double kToleranceBelow = 1.1;
 constexpr double kToleranceAbove = 1.2;
 
-// In spacings, a query of width w touches (1 + w/c)² cells of size c, which hold (c + w)² entities.
-// The sum of the two costs is least where c³ = kCellCostInEntities × w.
-double BestCellSize(double spacing, double query_width) {
-  const double width = query_width > 0 ? query_width / spacing : std::sqrt(kUsualEntitiesInQuery);
-  const double size = std::clamp(std::cbrt(kCellCostInEntities * width), std::sqrt(kFewestInCell),
-                                 std::sqrt(kMostInCell));
+// In spacings, and in d dimensions, a query of width w touches (1 + w/c)^d cells of size c, which
+// hold (c + w)^d entities. The sum of the two costs is least where c^(d+1) = kCellCostInEntities ×
+// w.
+double BestCellSize(double spacing, double query_width, const Space& space) {
+  const double width =
+      query_width > 0 ? query_width / spacing : space.SideOf(kUsualEntitiesInQuery);
+  const double size =
+      std::clamp(std::pow(kCellCostInEntities * width, 1.0 / (space.dimensions() + 1)),
+                 space.SideOf(kFewestInCell), space.SideOf(kMostInCell));
   return std::clamp(size * spacing, Grid::kMinCellSize, Grid::kMaxCellSize);
 }
 
 }  // namespace
 
-std::optional<double> BetterCellSize(double present, const Spacing& spacing, double query_width) {
-  if (present >= BestCellSize(spacing.close, query_width) / kToleranceBelow &&
-      present <= BestCellSize(spacing.wide, query_width) * kToleranceAbove) {
+std::optional<double> BetterCellSize(double present, const Spacing& spacing, double query_width,
+                                     const Space& space) {
+  if (present >= BestCellSize(spacing.close, query_width, space) / kToleranceBelow &&
+      present <= BestCellSize(spacing.wide, query_width, space) * kToleranceAbove) {
     return std::nullopt;
   }
-  return BestCellSize(spacing.typical, query_width);
+  return BestCellSize(spacing.typical, query_width, space);
 }
 
 }  // namespace nearfield::server

@@ -23,9 +23,20 @@ constexpr double kUsualSpacingsInCell = 6;
 // Bounds suggest a scale. Either way the size follows the density once there are a few entities.
 double FirstCellSize(const WorldSettings& settings) {
   if (settings.cell_size != 0) return settings.cell_size;
+  if (settings.space_kind == SpaceKind::kEarth) return 10'000;
   if (!settings.bounds) return 64;
-  const Point size = settings.bounds->Size();
-  return std::clamp(std::max(size.x, size.y) / 4, Grid::kMinCellSize, Grid::kMaxCellSize);
+  return std::clamp(settings.bounds->Size().LargestPart() / 4, Grid::kMinCellSize,
+                    Grid::kMaxCellSize);
+}
+
+// What becomes of the shape `old` in a put that has a position or a radius, but not both.
+Shape Reshaped(const Shape& old, const Put& put, size_t row, const Space& space) {
+  if (put.has_position()) {
+    const Box box = put.position(row);
+    return {box, box.IsPoint() ? old.radius : 0};
+  }
+  const double radius = put.radius(row);
+  return {radius > 0 ? Box::At(space.Middle(old)) : Box(old), radius};
 }
 
 }  // namespace
@@ -41,15 +52,15 @@ struct Population::Lead {
   size_t row;
   uint64_t hash;
   Location likely;
-  Box position;  // As it is stored, if the row has one.
-  Cell* home;    // Of that position, if that has been looked up.
+  Cell* home;        // Of the position, if that has been looked up.
+  Footprint placed;  // If the row has a position.
 };
 
 // What some rows did, kept aside so that threads do not contend for the totals.
 struct Population::Tally {
   Edit& edit;
   OwnedEntities& owned;
-  SomeAttributes attributes;  // Those that the put has.
+  ColumnSet attributes;  // Those that the put has.
   double now = Seconds(edit.now);
   int64_t added = 0;
   int64_t data_bytes = 0;
@@ -72,25 +83,37 @@ struct Population::Tally {
   [[gnu::always_inline]] void WriteAttributes(const Put& put, size_t row, Cell& cell, Slot slot) {
     cell.Mark(slot);
     if (put.own && cell.Get(kOwner.in_cell, slot) == kNobody) Claim(put.ids[row], cell, slot);
-    for (const Column* column : attributes) {
-      const NumberColumn& values = put.numbers[*column];
+    for (const Column& column : attributes) {
+      const NumberColumn& values = put.numbers[column];
       // Adding 0 turns -0 into 0.
-      cell.Set(column->in_cell, slot,
-               column->legal ? std::bit_cast<Word>(values.Real(row) + 0.0) : values[row]);
+      cell.Set(column.in_cell, slot,
+               column.legal ? std::bit_cast<Word>(values.Real(row) + 0.0) : values[row]);
     }
     if (put.data) data_bytes += StoredData::Set(cell, slot, (*put.data)[row]);
-    if (!cell.Has(kTtl.in_cell)) return;
-    const auto ttl = cell.Get<double>(kTtl.in_cell, slot);
-    cell.Set(kDeadline.in_cell, slot, ttl > 0 ? now + ttl : 0.0);
-    if (ttl > 0) earliest_deadline = std::min(earliest_deadline, now + ttl);
+    if (cell.Has(kTtl.in_cell) || cell.Has(kLifetime.in_cell)) SetDeadline(cell, slot);
+  }
+
+  // Every put restarts the time to live, but only one that gives a lifetime starts that.
+  void SetDeadline(Cell& cell, Slot slot) {
+    const auto end_of = [&](const Column& duration) {
+      const auto seconds = cell.Get<double>(duration.in_cell, slot);
+      return seconds > 0 ? now + seconds : 0.0;
+    };
+    if (attributes.Has(kLifetime)) cell.Set(kEndOfLifetime.in_cell, slot, end_of(kLifetime));
+    const auto fixed = cell.Get<double>(kEndOfLifetime.in_cell, slot);
+    const double restarted = end_of(kTtl);
+    const double deadline =
+        fixed == 0 || restarted == 0 ? fixed + restarted : std::min(fixed, restarted);
+    cell.Set(kDeadline.in_cell, slot, deadline);
+    if (deadline != 0) earliest_deadline = std::min(earliest_deadline, deadline);
   }
 };
 
 Population::Population(const WorldSettings& settings, bool logs_removals)
-    : space_(settings.space()),
-      grid_(FirstCellSize(settings)),
+    : all_fields_(settings.all_fields()),
+      grid_(FirstCellSize(settings), settings.space()),
       ids_(settings.id_type),
-      scales_(std::make_shared<Scales>(grid_.cell_size() / kUsualSpacingsInCell)),
+      scales_(std::make_shared<Scales>(grid_.cell_size() / kUsualSpacingsInCell, space())),
       logs_removals_(logs_removals) {}
 
 Population::~Population() {
@@ -102,14 +125,20 @@ Population::~Population() {
   }
 }
 
+// They are too large to set up afresh for each slice.
+std::span<Population::Lead> Population::ThisThreadsLeads() {
+  thread_local std::array<Lead, kBurst> leads;
+  return leads;
+}
+
 // Calls prepare(lead) and later visit(lead) for each row, by when the memory that it will touch is
 // on its way.
 template <typename Prepare, typename Visit>
 void Population::ForEachRow(const IdColumn& ids, RowRange rows, Prepare prepare, Visit visit) {
-  std::array<Lead, kBurst> leads;
+  const std::span<Lead> leads = ThisThreadsLeads();
   // In bursts, since taking a lock waits for every load before it, prefetches included.
   for (size_t row = rows.first; row < rows.last;) {
-    const std::span<Lead> burst(leads.data(), std::min(kBurst, rows.last - row));
+    const std::span<Lead> burst = leads.first(std::min(kBurst, rows.last - row));
     for (Lead& lead : burst) {
       lead.row = row;
       lead.hash = IdTable::Hash(ids[row]);
@@ -122,7 +151,7 @@ void Population::ForEachRow(const IdColumn& ids, RowRange rows, Prepare prepare,
       if (!lead.likely.empty()) lead.likely.cell().PrefetchRow(lead.likely.hint());
       prepare(lead);
     }
-    for (const Lead& lead : burst) visit(lead);
+    for (Lead& lead : burst) visit(lead);
   }
 }
 
@@ -142,68 +171,84 @@ void Population::ForEachRow(const IdColumn& ids, RowRange rows, Visit visit) {
   const std::lock_guard writing(cell.lock());
   if (!cell.IsAt(put.ids.integers[lead.row], slot)) return false;
   if (tally.Refuses(put, lead.row, cell, slot)) return true;
-  cell.SetPosition(slot, lead.position);
+  cell.SetPosition(slot, lead.placed);
   tally.WriteAttributes(put, lead.row, cell, slot);
   return true;
 }
 
-void Population::PutRow(const Put& put, const Lead& lead, Tally& tally) {
-  const size_t row = lead.row;
-  const Id id = put.ids[row];
-  Filler filler;
-  {
-    IdTable::Hold hold(ids_, id, lead.hash);
-    if (!hold.found() && !put.may_add()) return tally.edit.outcome.absent.Add(id);
-
-    const Box& position = lead.position;
-    // The lead has no home if the row has no position, or its entity seemed to be absent.
-    Cell& to = lead.home != nullptr ? *lead.home
-               : put.has_position() ? grid_.HomeOf(position)
-                                    : hold.location().cell();
-    if (!hold.found()) {
-      const Key key = hold.Insert(id);
-      const std::lock_guard writing(to.lock());
-      const Slot slot = to.Add(key, position);
-      tally.WriteAttributes(put, row, to, slot);
-      hold.Set({to, slot});
-      ++tally.added;
-      return;
-    }
-
-    Cell& from = hold.location().cell();
+// Of an entity that exists.
+[[gnu::always_inline]] inline void Population::ChangeRow(const Put& put, Lead& lead,
+                                                         IdTable::Hold& hold, Filler& filler,
+                                                         Tally& tally) {
+  Cell& from = hold.location().cell();
+  // Then its home is known only once its cell is locked.
+  const bool builds_on_old =
+      put.has_position() ? !put.has_radius() && from.holds_balls() : put.has_radius();
+  Cell* to = builds_on_old || !put.has_position() ? &from
+             : lead.home != nullptr               ? lead.home
+                                                  : &grid_.HomeOf(lead.placed);
+  while (true) {
     // Lock both cells before touching either, or a query could see the entity in neither.
-    const CellPairLock writing(from, to);
+    const CellPairLock writing(from, *to);
     Slot slot = hold.FindSlot();
-    if (tally.Refuses(put, row, from, slot)) return;
-    if (&to != &from) {
-      Vacate(from, std::exchange(slot, to.AddFrom(from, slot, position)), filler);
-    } else if (put.has_position()) {
-      to.SetPosition(slot, position);
+    if (tally.Refuses(put, lead.row, from, slot)) return;
+    if (builds_on_old) {
+      lead.placed = space().Place(Reshaped(from.position(slot), put, lead.row, space()));
+      Cell* const home = &grid_.HomeOf(lead.placed);
+      if (std::exchange(to, home) != home) continue;
     }
-    tally.WriteAttributes(put, row, to, slot);
-    hold.Set({to, slot});
+    if (to != &from) {
+      Vacate(from, std::exchange(slot, to->AddFrom(from, slot, lead.placed)), filler);
+    } else if (put.has_position() || builds_on_old) {
+      to->SetPosition(slot, lead.placed);
+    }
+    tally.WriteAttributes(put, lead.row, *to, slot);
+    return hold.Set({*to, slot});
+  }
+}
+
+void Population::PutRow(const Put& put, Lead& lead, Tally& tally) {
+  const Id id = put.ids[lead.row];
+  Filler filler;
+  if (IdTable::Hold hold(ids_, id, lead.hash); hold.found()) {
+    ChangeRow(put, lead, hold, filler, tally);
+  } else if (put.may_add()) {
+    Cell& home = lead.home != nullptr ? *lead.home : grid_.HomeOf(lead.placed);
+    const Key key = hold.Insert(id);
+    const std::lock_guard writing(home.lock());
+    const Slot slot = home.Add(key, lead.placed);
+    tally.WriteAttributes(put, lead.row, home, slot);
+    hold.Set({home, slot});
+    ++tally.added;
+  } else {
+    tally.edit.outcome.absent.Add(id);
   }
   if (!filler.location.empty()) RepairHint(filler);
 }
 
 void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
-  const auto given = [&](const Column& column) { return !put.numbers[column].empty(); };
-  Tally tally = {edit, owned_, SomeAttributes(given)};
-  space_.Visit([&]<typename Surface>(const Surface& surface) {
-    const auto find_home = [&](Lead& lead) {
+  const ColumnSet given = put.numbers.filled();
+  NoteColumns(given);
+  Tally tally = {edit, owned_, given & kAttributes};
+  const bool may_keep_radii = !put.has_radius() && grid_.may_hold_balls();
+  space().Visit([&]<typename Surface>(const Surface& surface) __attribute__((noinline)) {
+    const auto find_home = [&](Lead & lead) __attribute__((always_inline)) {
       lead.home = nullptr;
       if (!put.has_position()) return;
-      lead.position = put.position(lead.row);
-      if constexpr (Surface::kWraps) lead.position = Box::At(surface.Wrap(lead.position.min));
-      // A row that will be skipped should leave no empty tile behind.
-      if (lead.likely.empty() && put.update_only) return;
-      lead.home = &grid_.HomeOf(lead.position);
+      surface.Place(put.position<Surface::kDimensions>(lead.row), lead.placed);
+      // A row that will be skipped, or go among the balls, should leave no empty tile behind.
+      if (lead.likely.empty() ? put.update_only || may_keep_radii
+                              : may_keep_radii && lead.likely.cell().holds_balls()) {
+        return;
+      }
+      lead.home = &grid_.HomeOf<Surface::kGridAxes>(lead.placed);
       if (lead.likely.empty() || &lead.likely.cell() != lead.home)
         lead.home->PrefetchRow(lead.home->size());
     };
-    ForEachRow(put.ids, rows, find_home, [&](const Lead& lead) {
-      if (!MoveInPlace(put, lead, tally)) PutRow(put, lead, tally);
-    });
+    ForEachRow(
+        put.ids, rows, find_home, [&](Lead & lead) __attribute__((always_inline)) {
+          if (!MoveInPlace(put, lead, tally)) PutRow(put, lead, tally);
+        });
   });
   changes_ += rows.size();
   if (tally.added != 0) size_ += tally.added;
@@ -301,6 +346,8 @@ void Population::Expire(IdTable::Handle handle, absl::Time now) {
 
 void Population::Restore(const EntityTable& table, RowRange rows) {
   const IdColumn ids = table.ids.AsColumn(rows.first, rows.last);
+  const ColumnSet attributes = table.filled(kAttributes);
+  NoteColumns(table.filled());
   ForEachRow(ids, {0, rows.size()}, [&](size_t index, uint64_t hash) {
     const size_t row = rows.first + index;
     Filler filler;
@@ -309,14 +356,12 @@ void Population::Restore(const EntityTable& table, RowRange rows) {
     RepairHint(filler);
 
     IdTable::Hold hold(ids_, ids[index], hash);
-    const Box position = table.position(row);
-    Cell& cell = grid_.HomeOf(position);
+    const Footprint placed = space().Place(table.position(row));
+    Cell& cell = grid_.HomeOf(placed);
     const std::lock_guard writing(cell.lock());
-    const Slot slot = cell.Add(hold.Insert(ids[index]), position);
+    const Slot slot = cell.Add(hold.Insert(ids[index]), placed);
     hold.Set({cell, slot});
-    for (const Column& column : kAttributes) {
-      if (!table[column].empty()) cell.Set(column.in_cell, slot, table[column][row]);
-    }
+    for (const Column& column : attributes) cell.Set(column.in_cell, slot, table[column][row]);
     if (!table.data.empty()) data_bytes_ += StoredData::Set(cell, slot, table.data[row]);
     const auto deadline = cell.Get<double>(kDeadline.in_cell, slot);
     if (deadline != 0) NoteDeadline(deadline);
@@ -325,6 +370,14 @@ void Population::Restore(const EntityTable& table, RowRange rows) {
   changes_ += rows.size();
   size_ += static_cast<int64_t>(rows.size());
   CountTiles();
+}
+
+void Population::NoteColumns(ColumnSet columns) {
+  columns = (columns & kOptionalColumns) | (columns.Has(kLifetime) ? kEndOfLifetime : ColumnSet());
+  ColumnSet known = optional_columns();
+  while (!(columns - known).empty() &&
+         !optional_columns_.compare_exchange_weak(known, known | columns)) {
+  }
 }
 
 void Population::LogRemoved(const IdList& ids) {
@@ -345,13 +398,13 @@ size_t Population::Rehome(Cell& from) {
   const Slot first = size - std::min<Slot>(size, kMostRows);
   for (Slot slot = first; slot < size; ++slot) ids_.Prefetch(ids_.HandleOf(from.key(slot)).hash);
   // A few more than a new cell usually gets, which saves growing it step by step.
-  const double share = std::min(1.1 * grid_.area_ratio(), 1.0);
+  const double share = std::min(1.1 * grid_.room_ratio(), 1.0);
   const auto likely = static_cast<uint32_t>((size - first) * share);
   for (Slot slot = first; slot < size; ++slot) {
-    const Box position = from.position(slot);
-    Cell& to = grid_.HomeOf(position);
+    const Footprint placed = from.footprint(slot);
+    Cell& to = grid_.HomeOf(placed);
     if (to.size() == 0) to.Reserve(likely);
-    ids_.Relocate(ids_.HandleOf(from.key(slot)), {to, to.AddFrom(from, slot, position)});
+    ids_.Relocate(ids_.HandleOf(from.key(slot)), {to, to.AddFrom(from, slot, placed)});
   }
   from.Truncate(first);
   return size - first;
@@ -367,7 +420,7 @@ bool Population::Get(Id id, const Columns& columns, EntityTable& table) const {
   return true;
 }
 
-Box Population::PositionOf(const IdTable::Hold& hold) {
+Shape Population::PositionOf(const IdTable::Hold& hold) {
   const Cell& cell = hold.location().cell();
   const std::shared_lock reading(cell.lock());
   return cell.position(hold.FindSlot());

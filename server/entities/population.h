@@ -7,7 +7,8 @@
 // Thread-safe while the gate is held, shared or not. Locks are taken in this order:
 //   1. the gate;
 //   2. one stripe of the id table, which a move within one cell does without;
-//   3. cells, by address. A move holds its two together, and a query all of its own.
+//   3. cells, by address. A move holds its two together, and a query all of its own;
+//   4. the directory of tiles.
 
 #pragma once
 
@@ -19,6 +20,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 
 #include "absl/time/time.h"
 #include "server/columns/entity_table.h"
@@ -27,9 +29,9 @@
 #include "server/entities/owned_entities.h"
 #include "server/entities/scales.h"
 #include "server/entities/settings.h"
+#include "server/geometry/space.h"
 #include "server/index/gate.h"
 #include "server/index/grid.h"
-#include "server/index/space.h"
 
 namespace nearfield::server {
 
@@ -55,7 +57,8 @@ class Population {
   ~Population();
 
   Gate& gate() const { return gate_; }
-  const Space& space() const { return space_; }
+  const Space& space() const { return grid_.space(); }
+  uint16_t all_fields() const { return all_fields_; }
   Grid& grid() { return grid_; }
   const Grid& grid() const { return grid_; }
   IdTable& ids() const { return ids_; }
@@ -68,6 +71,8 @@ class Population {
   size_t data_bytes() const { return std::max<int64_t>(data_bytes_, 0); }
   uint64_t changes() const { return changes_.load(); }
   size_t tile_count() const { return tile_count_.load(std::memory_order_relaxed); }
+  // Those that some entity has had, of the columns that a table has only where they do.
+  ColumnSet optional_columns() const { return optional_columns_.load(std::memory_order_relaxed); }
   size_t CountOwned(Owner owner) const { return owned_.Count(owner); }
   IdList ListOwned(Owner owner) const { return owned_.List(owner, ids_); }
 
@@ -95,7 +100,7 @@ class Population {
   bool Get(Id id, const Columns& columns, EntityTable& table) const;
 
   // The position of an entity that is held.
-  static Box PositionOf(const IdTable::Hold& hold);
+  static Shape PositionOf(const IdTable::Hold& hold);
 
   // Moves some of the entities of a cell that the grid no longer wants to the cells that it does,
   // and returns how many. The gate must be held exclusively.
@@ -122,12 +127,15 @@ class Population {
   struct Lead;
   struct Tally;
 
+  static std::span<Lead> ThisThreadsLeads();
   template <typename Prepare, typename Visit>
   void ForEachRow(const IdColumn& ids, RowRange rows, Prepare prepare, Visit visit);
   template <typename Visit>
   void ForEachRow(const IdColumn& ids, RowRange rows, Visit visit);
   bool MoveInPlace(const Put& put, const Lead& lead, Tally& tally);
-  void PutRow(const Put& put, const Lead& lead, Tally& tally);
+  void PutRow(const Put& put, Lead& lead, Tally& tally);
+  void ChangeRow(const Put& put, Lead& lead, IdTable::Hold& hold, Filler& filler, Tally& tally);
+  void NoteColumns(ColumnSet columns);
   void Vacate(Cell& cell, Slot slot, Filler& filler);
   void LogRemoved(const IdList& ids);
   void RepairHint(const Filler& filler);
@@ -136,7 +144,7 @@ class Population {
   bool RemoveIf(IdTable::Hold& hold, Filler& filler, Condition condition);
 
   mutable Gate gate_;
-  const Space space_;
+  const uint16_t all_fields_;
   Grid grid_;
   mutable IdTable ids_;
   const std::shared_ptr<Scales> scales_;
@@ -147,6 +155,7 @@ class Population {
   std::atomic<int64_t> size_ = 0;
   std::atomic<size_t> tile_count_ = 0;
   std::atomic<int64_t> data_bytes_ = 0;
+  std::atomic<ColumnSet> optional_columns_;
   std::atomic<uint64_t> changes_ = 0;
   std::atomic<double> earliest_deadline_ = kInfinity;
 };

@@ -14,12 +14,14 @@ constexpr size_t kFewestQueriesToFollow = 10'000;
 // In spacings. Wider queries than this, infinite ones among them, all want the largest cells.
 constexpr double kWidest = 1000;
 
-double WidthOf(const Range& range, double spacing) {
+double WidthOf(const Range& range, double spacing, const Space& space) {
   if (const auto* nearest = std::get_if<Nearest>(&range)) {
-    return 2 * NearestRadius(nearest->k, nearest->radius, spacing).value();
+    return 2 * NearestRadius(nearest->k, nearest->radius, spacing, space).value();
   }
-  const Point size = std::visit([](const auto& any) { return any.Bounds(Plane()); }, range).Size();
-  return (size.x + size.y) / 2;
+  const Point size = VisitIn(space, range, [](const auto& typed, const auto& surface) {
+    return typed.Bounds(surface).Size();
+  });
+  return space.grid_axes() == 2 ? (size.x + size.y) / 2 : (size.x + size.y + size.z) / 3;
 }
 
 }  // namespace
@@ -28,7 +30,7 @@ void Scales::Note(const Range& range, size_t count, size_t entities) {
   if (count == 0) return;
   const double unit = spacing();
   // Not std::clamp, which would let through the NaN of a box from infinity to infinity.
-  const double width = std::fmin(std::fmax(WidthOf(range, unit), unit), kWidest * unit);
+  const double width = std::fmin(std::fmax(WidthOf(range, unit, space_), unit), kWidest * unit);
   const size_t remembered = std::min(noted_.fetch_add(count, std::memory_order_relaxed),
                                      kQueriesPerEntityToFollow * entities + kFewestQueriesToFollow);
   const double share = static_cast<double>(count) / static_cast<double>(remembered + count);

@@ -8,15 +8,15 @@
 #include <atomic>
 #include <cstddef>
 
-#include "server/index/range.h"
+#include "server/geometry/range.h"
 
 namespace nearfield::server {
 
 class Scales {
  public:
-  explicit Scales(double spacing) : spacing_(spacing) {}
+  Scales(double spacing, const Space& space) : space_(space), spacing_(spacing) {}
 
-  // The side of the square that a typical entity has to itself.
+  // The side of the square or cube that a typical entity has to itself.
   double spacing() const { return spacing_.load(std::memory_order_relaxed); }
   void set_spacing(double spacing) { spacing_.store(spacing, std::memory_order_relaxed); }
 
@@ -38,6 +38,7 @@ class Scales {
   }
 
  private:
+  const Space space_;
   std::atomic<double> spacing_;
   std::atomic<double> query_width_ = 0;
   std::atomic<size_t> noted_ = 0;

@@ -1,34 +1,102 @@
 #include "server/entities/settings.h"
 
 #include <algorithm>
-#include <cmath>
+#include <array>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "server/index/grid.h"
 #include "server/limits/checks.h"
 
 namespace nearfield::server {
 namespace {
 
-std::string Describe(const Box& box) {
-  return absl::StrCat(Number(box.min.x), ",", Number(box.min.y), ",", Number(box.max.x), ",",
-                      Number(box.max.y));
+std::string DescribeBounds(const WorldSettings& settings) {
+  const auto corner = [&](Point point) {
+    return Text(Number(point.x), ",", Number(point.y),
+                settings.is_volume() ? Text(",", Number(point.z)) : "");
+  };
+  return Text("bounds ", corner(settings.bounds->min), ",", corner(settings.bounds->max));
 }
 
-absl::Status CheckBounds(const Box& bounds) {
-  for (const double edge : {bounds.min.x, bounds.min.y, bounds.max.x, bounds.max.y}) {
-    if (!(std::abs(edge) <= kMaxCoordinate)) {
-      return Invalid("bounds ", Describe(bounds), " must be numbers within ±1e15");
-    }
+absl::Status CheckBounds(const WorldSettings& settings) {
+  const auto [min, max] = *settings.bounds;
+  for (const double edge : {min.x, min.y, min.z, max.x, max.y, max.z}) {
+    if (!kCoordinates.Holds(edge))
+      return Invalid(DescribeBounds(settings), " must be numbers within ±1e15");
   }
-  if (bounds.min.x >= bounds.max.x || bounds.min.y >= bounds.max.y) {
-    return Invalid("bounds ", Describe(bounds), " must have min_x < max_x and min_y < max_y");
+  if (min.x >= max.x || min.y >= max.y) {
+    return Invalid(DescribeBounds(settings), " must have min_x < max_x and min_y < max_y");
+  }
+  if (settings.is_volume() ? min.z < max.z : min.z == 0 && max.z == 0) return absl::OkStatus();
+  return Invalid(DescribeBounds(settings),
+                 " must have min_z < max_z in a volume, and no z elsewhere");
+}
+
+absl::Status CheckSeams(const WorldSettings& settings) {
+  if (!settings.has_seams()) return absl::OkStatus();
+  if (settings.space_kind == SpaceKind::kEarth) {
+    return Invalid("the Earth is round already; create the world without wrapping");
+  }
+  if (settings.wrap && settings.wrap_axes != 0) {
+    return Invalid("wrap means every axis, but wrap_axes is ", LettersOf(settings.wrap_axes),
+                   "; give one or the other");
+  }
+  if ((settings.wrap_axes & ~settings.all_axes()) != 0) {
+    return Invalid("a plane has no z to wrap on; create the world with --3d");
+  }
+  return settings.bounds ? absl::OkStatus() : Invalid("a wrapping world needs bounds");
+}
+
+absl::Status CheckFieldName(std::string_view name) {
+  const auto legal = [](char c) { return !absl::ascii_iscntrl(c) && c != ',' && c != '='; };
+  if (name.empty() || name.size() > kMaxNameBytes || name.front() == ' ' || name.back() == ' ' ||
+      !std::ranges::all_of(name, legal)) {
+    return Invalid(Quoted(name),
+                   " is not a field name; use 1 to 64 bytes with no comma, equals sign or control "
+                   "character, and no space at either end");
+  }
+  // Tables, files and sums list fields beside these.
+  constexpr std::array<std::string_view, 10> kOtherColumns = {
+      "id", "ids", "data", "ttl", "lifetime", "lon", "lat", "count", "fraction", "outline"};
+  const auto is_shown = [&](const Column& column) {
+    return column.name == name && column.asked_by != &Columns::deadline;
+  };
+  if (std::ranges::count(kOtherColumns, name) == 0 && std::ranges::none_of(kSchema, is_shown))
+    return absl::OkStatus();
+  return Invalid("a field cannot be called ", Quoted(name), ", since another column is");
+}
+
+absl::Status CheckFields(const std::vector<std::string>& fields) {
+  if (fields.size() > kMostFields) {
+    return Invalid("there are ", fields.size(), " fields, but a world may have at most ",
+                   kMostFields);
+  }
+  for (const std::string& name : fields) {
+    NEARFIELD_TRY(CheckFieldName(name));
+    if (std::ranges::count(fields, name) > 1)
+      return Invalid("field ", Quoted(name), " is there twice");
   }
   return absl::OkStatus();
 }
 
+std::string DescribeFields(const WorldSettings& settings) {
+  return settings.fields.empty() ? "no fields" : "fields " + absl::StrJoin(settings.fields, ",");
+}
+
 }  // namespace
+
+Space WorldSettings::space() const {
+  if (space_kind == SpaceKind::kEarth) return Earth();
+  if (!has_seams()) return is_volume() ? Space(Volume()) : Plane();
+  const Seams seams(*bounds, wrap ? all_axes() : wrap_axes);
+  return is_volume() ? Space(WrappingVolume(seams)) : WrappingPlane(seams);
+}
+
+std::string WorldSettings::NameOf(const Column& column) const {
+  return kFields.Has(column) ? Text("field ", Quoted(fields[column.index - kFirstField]))
+                             : std::string(column.name);
+}
 
 absl::Status CheckName(std::string_view kind, std::string_view name) {
   const auto legal = [](char c) {
@@ -43,8 +111,9 @@ absl::Status CheckName(std::string_view kind, std::string_view name) {
 }
 
 absl::Status CheckSettings(const WorldSettings& settings) {
-  if (settings.bounds) NEARFIELD_TRY(CheckBounds(*settings.bounds));
-  if (settings.wrap && !settings.bounds) return Invalid("a wrapping world needs bounds");
+  if (settings.bounds) NEARFIELD_TRY(CheckBounds(settings));
+  NEARFIELD_TRY(CheckSeams(settings));
+  NEARFIELD_TRY(CheckFields(settings.fields));
   if (settings.cell_size != 0 &&
       !(settings.cell_size >= Grid::kMinCellSize && settings.cell_size <= Grid::kMaxCellSize)) {
     return Invalid("cell_size is ", Number(settings.cell_size),
@@ -60,9 +129,37 @@ absl::Status CheckSettings(const WorldSettings& settings) {
   return CheckValue("idle_timeout_seconds", settings.idle_timeout_seconds, kSeconds);
 }
 
+std::string LettersOf(Axes axes) {
+  std::string letters;
+  for (int axis = 0; axis < 3; ++axis) letters += (axes >> axis & 1) != 0 ? Low(axis).name : "";
+  return letters;
+}
+
+absl::Status CheckZ(std::string_view name, bool given, std::string_view world,
+                    const WorldSettings& settings) {
+  if (given == settings.is_volume()) return absl::OkStatus();
+  if (!given) return Invalid("world ", Quoted(world), " is a volume, but got no ", name);
+  if (settings.space_kind == SpaceKind::kEarth) {
+    return Invalid("world ", Quoted(world), " is on the Earth, but got ", name,
+                   "; keep altitude in a field");
+  }
+  return Invalid("world ", Quoted(world), " is a plane, but got ", name, "; create it with --3d");
+}
+
+absl::StatusOr<size_t> FindField(std::string_view name, std::string_view world,
+                                 const WorldSettings& settings) {
+  const auto found = std::ranges::find(settings.fields, name);
+  if (found != settings.fields.end()) return found - settings.fields.begin();
+  return Invalid("world ", Quoted(world), " has no field ", Quoted(name), "; it was created with ",
+                 DescribeFields(settings));
+}
+
 std::string Describe(const WorldSettings& settings) {
-  std::string text = settings.bounds ? "bounds " + Describe(*settings.bounds) : "no bounds";
+  std::string text = settings.bounds ? DescribeBounds(settings) : "no bounds";
+  if (settings.is_volume()) text += ", 3D";
+  if (settings.space_kind == SpaceKind::kEarth) text += ", on the Earth";
   if (settings.wrap) text += ", wrapping";
+  if (settings.wrap_axes != 0) text += ", wrapping on " + LettersOf(settings.wrap_axes);
   if (settings.cell_size != 0) text += ", cell size " + Number(settings.cell_size);
   text += settings.id_type == IdType::kInt ? ", integer ids" : ", string ids";
   if (settings.idle_timeout_seconds != 0) {
@@ -76,6 +173,7 @@ std::string Describe(const WorldSettings& settings) {
     text += ", tick deadline " + Number(settings.tick_deadline_seconds) + " s";
   }
   if (settings.ephemeral) text += ", ephemeral";
+  if (!settings.fields.empty()) text += ", " + DescribeFields(settings);
   return text;
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
 namespace nearfield::server {
 namespace {
@@ -24,15 +23,16 @@ struct SomeHits {
   const Cell& cell(size_t i) const { return CellOf(hits[i], cells); }
   Slot slot(size_t i) const { return SlotOf(hits[i]); }
 
-  void Copy(CellColumn column, Buffer<Word>& to) const {
-    Word* out = Extend(to, size());
-    if (cells.size() == 1 && cells[0]->Has(column)) {
-      const Word* const line = cells[0]->Line(column);
-      const size_t stride = cells[0]->stride();
-      for (const Hit hit : hits) *out++ = line[hit / kLanes * stride + hit % kLanes];
-      return;
+  void Copy(CellColumn column, Word* out) const {
+    for (size_t i = 0; i < size();) {
+      const Cell& from = cell(i);
+      const CellColumn given = from.form().AsGiven(column);
+      const Word* const line = from.Has(given) ? from.Line(given) : nullptr;
+      const size_t stride = from.stride();
+      for (const Hit first = hits[i]; i < size() && hits[i] >> 32 == first >> 32; ++i) {
+        out[i] = line == nullptr ? 0 : line[slot(i) / kLanes * stride + slot(i) % kLanes];
+      }
     }
-    for (size_t i = 0; i < size(); ++i) out[i] = cell(i).Get(column, slot(i));
   }
 };
 
@@ -44,15 +44,8 @@ struct WholeCell {
   const Cell& cell(size_t /*i*/) const { return whole; }
   Slot slot(size_t i) const { return static_cast<Slot>(i); }
 
-  void Copy(CellColumn column, Buffer<Word>& to) const {
-    const size_t count = size();
-    Word* out = Extend(to, count);
-    if (!whole.Has(column)) return void(std::fill_n(out, count, Word{0}));
-    const Word* line = whole.Line(column);
-    for (size_t packs = count / kLanes; packs-- > 0; line += whole.stride(), out += kLanes) {
-      std::memcpy(out, line, kLanes * sizeof(Word));
-    }
-    std::memcpy(out, line, count % kLanes * sizeof(Word));
+  void Copy(CellColumn column, Word* out) const {
+    whole.CopyColumn(whole.form().AsGiven(column), out);
   }
 };
 
@@ -60,19 +53,13 @@ template <typename Rows>
 void AppendRows(const Rows& rows, const IdTable& ids, const Columns& columns, EntityTable& table) {
   const size_t count = rows.size();
   if (ids.type() == IdType::kInt) {
-    rows.Copy(CellColumn::kKey, table.ids.integers);
+    rows.Copy(CellColumn::kKey, Extend(table.ids.integers, count));
   } else {
     for (size_t i = 0; i < count; ++i) table.ids.Add(ids.IdOf(rows.cell(i).key(rows.slot(i))));
   }
-  if (columns.position &&
-      (table.has_boxes() || std::ranges::any_of(rows.cells, &Cell::holds_boxes))) {
-    for (size_t i = 0; i < count; ++i) table.AddPosition(rows.cell(i).position(rows.slot(i)));
-  } else if (columns.position) {
-    for (const Column& column : kLowCorner) rows.Copy(column.in_cell, table[column]);
-  }
-  for (const Column& column : kAttributes) {
-    if (columns.Has(column)) rows.Copy(column.in_cell, table[column]);
-  }
+  table.AppendNumbers(count, columns.numbers(),
+                      (kStored - kOptionalColumns) | OptionalColumnsOf(rows.cells),
+                      [&](const Column& column, Word* out) { rows.Copy(column.in_cell, out); });
   if (!columns.data) return;
   if (std::ranges::none_of(rows.cells,
                            [](const Cell* cell) { return StoredData::MayBeIn(*cell); })) {
@@ -109,6 +96,20 @@ int64_t StoredData::Set(Cell& cell, Slot slot, std::string_view data) {
   cell.Set(kFirstColumn, slot, words[0]);
   cell.Set(kSecondColumn, slot, words[1]);
   return longer;
+}
+
+ColumnSet OptionalColumnsOf(const Cell& cell) {
+  ColumnSet held = kZ;
+  if (cell.holds_boxes()) held |= kHighCorner;
+  for (const Column& column : kSparseColumns)
+    held |= cell.Has(column.in_cell) ? column : ColumnSet();
+  return held & ColumnsIn(cell.form().space());
+}
+
+ColumnSet OptionalColumnsOf(Cells cells) {
+  ColumnSet held;
+  for (const Cell* cell : cells) held |= OptionalColumnsOf(*cell);
+  return held;
 }
 
 void AppendEntities(Cells cells, std::span<const Hit> hits, const IdTable& ids,

@@ -35,6 +35,10 @@ class StoredData {
   std::array<uint64_t, 2> words_;
 };
 
+// The columns that the entities of `cell` have, of those that a table has only where they do.
+ColumnSet OptionalColumnsOf(const Cell& cell);
+ColumnSet OptionalColumnsOf(Cells cells);
+
 // Appends a row for each of `hits`: the id, and the entity's own columns among `columns`.
 void AppendEntities(Cells cells, std::span<const Hit> hits, const IdTable& ids,
                     const Columns& columns, EntityTable& table);

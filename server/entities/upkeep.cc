@@ -10,8 +10,6 @@
 namespace nearfield::server {
 namespace {
 
-constexpr size_t kCellsInTile = size_t{Tile::kSide} * Tile::kSide;
-
 // Fewer entities than this are quick to search at any cell size.
 constexpr size_t kFewestToSize = 32;
 
@@ -106,12 +104,13 @@ void Upkeep::Review(absl::Time now, WorkBudget& budget) {
   if (spacing) scales.set_spacing(spacing->typical);
   std::optional<double> cell_size;
   if (spacing && sizes_cells_) {
-    cell_size = BetterCellSize(population_.grid().cell_size(), *spacing, reviewed.query_width);
+    cell_size = BetterCellSize(population_.grid().cell_size(), *spacing, reviewed.query_width,
+                               population_.space());
   }
   const std::lock_guard alone(population_.gate());
   Grid& grid = population_.grid();
   population_.ids().FreeRetired();
-  budget.Spend(grid.tile_count() * kCellsInTile * kCellCost);
+  budget.Spend(grid.tile_count() * Tile::kCells * kCellCost);
   if (cell_size) {
     Begin(Chore::kResize, grid.BeginResize(*cell_size));
   } else {
@@ -131,8 +130,8 @@ void Upkeep::Begin(Chore chore, std::vector<Tile*> tiles) {
 // from slice to slice.
 Cell* Upkeep::NextCell(size_t ahead) const {
   const size_t index = next_cell_ + ahead;
-  if (index >= tiles_.size() * kCellsInTile) return nullptr;
-  return &tiles_[index / kCellsInTile]->cells[index % kCellsInTile];
+  if (index >= tiles_.size() * Tile::kCells) return nullptr;
+  return &tiles_[index / Tile::kCells]->cells[index % Tile::kCells];
 }
 
 void Upkeep::End() {

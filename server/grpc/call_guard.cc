@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "grpcpp/support/proto_buffer_reader.h"
-#include "server/calls/parsed_size.h"
 #include "server/host/clock.h"
 #include "server/limits/checks.h"
+#include "server/wire/parsed_size.h"
 #include "spdlog/spdlog.h"
 
 namespace nearfield::server {

@@ -2,196 +2,228 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 
 // Highway includes this file again for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "server/index/block.cc"
 #include "hwy/foreach_target.h"
 // It must come first.
-#include "server/index/vectors.h"
+#include "server/index/vector_tests.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nearfield::server::HWY_NAMESPACE {
 
-using Kind = Block::Kind;
 using FloatVector = hn::Vec<Floats>;
 
-// One axis of a frame, for turning a vector of coordinates into floats.
-template <Kind kKind>
-struct Scaler {
-  double origin;
-  double scale;
-  double period;
+// In a frame, a ball with a larger radius has its middle too far away for floats.
+constexpr double kLargestBall = 2;
 
-  HWY_INLINE void Store(const Word* coordinates, Mask matches, uint32_t* out) const {
-    const Vector kept = hn::BitCast(Doubles(), Kept(LoadWords(coordinates), matches));
-    Vector offset = hn::Sub(kept, Splat(origin));
-    if constexpr (kKind == Kind::kWrapped) {
-      offset = hn::IfThenElse(hn::Gt(hn::Abs(offset), Splat(period / 2)),
-                              hn::Sub(offset, hn::CopySign(Splat(period), offset)), offset);
-    }
-    offset = hn::Mul(offset, Splat(scale));
-    // What is cut off a box here is further from every center than what is left.
-    if constexpr (kKind == Kind::kBoxes) offset = hn::Min(hn::Max(offset, Splat(-2)), Splat(2));
-    const hn::Rebind<uint32_t, Doubles> bits;
-    hn::StoreU(hn::BitCast(bits, hn::DemoteTo(hn::Rebind<float, Doubles>(), offset)), bits, out);
-  }
-};
-
-// Copies the entities of `cell` that touch `range` to the slots from `count` on, and returns the
-// new count.
-template <bool kFromBoxes, Kind kKind>
-HWY_INLINE size_t Copy(const Cell& cell, const BoxTest range, Point period, Block& block,
-                       size_t count) {
-  const Packs<kFromBoxes> from(cell);
-  const Scaler<kKind> across = {block.frame().origin.x, block.frame().scale, period.x};
-  const Scaler<kKind> up = {block.frame().origin.y, block.frame().scale, period.y};
-  uint32_t* const x = block.Line(CellColumn::kX);
-  uint32_t* const y = block.Line(CellColumn::kY);
-  uint32_t* const keys = block.Line(CellColumn::kKey);
-  uint32_t* const max_x = kKind == Kind::kBoxes ? block.Line(CellColumn::kMaxX) : nullptr;
-  uint32_t* const max_y = kKind == Kind::kBoxes ? block.Line(CellColumn::kMaxY) : nullptr;
-  from.ForEach([&](size_t offset, size_t /*slot*/) HWY_ATTR {
-    const Mask matches = from.Passes(range, offset);
-    across.Store(from.x + offset, matches, x + count);
-    up.Store(from.y + offset, matches, y + count);
-    if constexpr (kKind == Kind::kBoxes) {
-      across.Store(from.max_x + offset, matches, max_x + count);
-      up.Store(from.max_y + offset, matches, max_y + count);
-    }
-    count += StoreMatches(LoadWords(from.keys + offset), matches, keys + count);
-  });
-  return count;
+// Writes the lanes that match as floats.
+HWY_INLINE void StoreFloats(Vector values, Mask matches, uint32_t* out) {
+  const Vector kept = hn::BitCast(Doubles(), Kept(hn::BitCast(Words(), values), matches));
+  const hn::Rebind<uint32_t, Doubles> bits;
+  hn::StoreU(hn::BitCast(bits, hn::DemoteTo(hn::Rebind<float, Doubles>(), kept)), bits, out);
 }
 
-size_t GatherFromCells(Cells cells, const Region& region, Point period, Block& block) {
-  size_t count = 0;
-  for (const Box& piece : region) {
-    const BoxTest range(piece);
+HWY_INLINE FloatVector LoadFloats(const uint32_t* bits) {
+  return hn::BitCast(Floats(), hn::Load(Halves(), bits));
+}
+
+HWY_INLINE FloatVector Broadcast(double value) {
+  return hn::Set(Floats(), static_cast<float>(value));
+}
+
+template <int kAxes, bool kWraps, bool kBoxes, bool kBalls>
+class BlockLoops {
+ public:
+  static Block::Loops All() { return {Gather, Narrow, Scan}; }
+
+ private:
+  static constexpr Block::Kind kKind = {kAxes, kWraps, kBoxes, kBalls};
+
+  // The block's columns, in locals that stores cannot change.
+  template <typename AnyBlock>
+  HWY_INLINE static auto LinesOf(AnyBlock& block) {
+    std::array<decltype(block.Line(0)), kKind.size()> lines;
+    for (size_t column = 0; column < lines.size(); ++column) lines[column] = block.Line(column);
+    return lines;
+  }
+
+  struct Gatherer {
+    BoxTest<kWraps> reach;
+    Point origin;
+    double scale;
+    Point period;
+    std::array<uint32_t*, kKind.size()> to;
+
+    HWY_INLINE Vector Scaled(Vector coordinate, int axis) const {
+      Vector offset = hn::Sub(coordinate, Splat(origin[axis]));
+      if constexpr (kWraps) {
+        offset = hn::IfThenElse(hn::Gt(hn::Abs(offset), Splat(period[axis] / 2)),
+                                hn::Sub(offset, hn::CopySign(Splat(period[axis]), offset)), offset);
+      }
+      return hn::Mul(offset, Splat(scale));
+    }
+
+    // Appends the entities of `cell` that touch the reach.
+    template <Extent kExtent>
+    HWY_INLINE void Copy(const Cell& cell, Block::Matches& copied) const {
+      const Packs<kAxes, kExtent> from(cell);
+      from.ForEach([&](size_t at, size_t /*slot*/) HWY_ATTR {
+        const Mask matches = reach.Passes(from, at);
+        // A large ball is kept as one that covers the whole frame.
+        const Vector radius = hn::Mul(from.Radius(at), Splat(scale));
+        const Mask large = hn::Gt(radius, Splat(kLargestBall));
+        const auto store = [&](Vector coordinate, int axis, size_t column) HWY_ATTR {
+          Vector offset = Scaled(coordinate, axis);
+          if constexpr (kExtent == Extent::kBall) offset = hn::IfThenZeroElse(large, offset);
+          // What is cut off a box here is further from every center than what is left.
+          if constexpr (kExtent == Extent::kBox)
+            offset = hn::Min(hn::Max(offset, Splat(-2)), Splat(2));
+          StoreFloats(offset, matches, to[column] + copied.count);
+        };
+        HWY_UNROLL(3)
+        for (int axis = 0; axis < kAxes; ++axis) {
+          store(from.Low(axis, at), axis, kKind.Low(axis));
+          if constexpr (kBoxes) store(from.High(axis, at), axis, kKind.High(axis));
+        }
+        if constexpr (kBalls) {
+          StoreFloats(hn::Min(radius, Splat(kLargestBall)), matches,
+                      to[kKind.Radius()] + copied.count);
+          copied.certain &= hn::AllFalse(Doubles(), hn::And(large, matches));
+        }
+        copied.count += StoreMatches(from.Keys(at), matches, to[0] + copied.count);
+      });
+    }
+  };
+
+  static Block::Matches Gather(Cells cells, const Box& reach, Point period, Block& block) {
+    const Gatherer gatherer = {{reach, period, 1 + kRoundingMargin},
+                               block.frame().origin,
+                               block.frame().scale,
+                               period,
+                               LinesOf(block)};
+    Block::Matches copied = {0, true};
     for (const Cell* cell : cells) {
-      if (block.kind() == Kind::kPoints) {
-        count = Copy<false, Kind::kPoints>(*cell, range, period, block, count);
-      } else if (block.kind() == Kind::kWrapped) {
-        count = Copy<false, Kind::kWrapped>(*cell, range, period, block, count);
-      } else if (cell->holds_boxes()) {
-        count = Copy<true, Kind::kBoxes>(*cell, range, period, block, count);
-      } else {
-        count = Copy<false, Kind::kBoxes>(*cell, range, period, block, count);
+      const Extent extent = cell->form().extent();
+      if (extent == Extent::kPoint) gatherer.template Copy<Extent::kPoint>(*cell, copied);
+      if constexpr (kBoxes) {
+        if (extent == Extent::kBox) gatherer.template Copy<Extent::kBox>(*cell, copied);
+      }
+      if constexpr (kBalls) {
+        if (extent == Extent::kBall) gatherer.template Copy<Extent::kBall>(*cell, copied);
       }
     }
+    return copied;
   }
-  return count;
-}
 
-// One axis of a block, for measuring from a center to a vector of its entities.
-template <Kind kKind>
-struct Ruler {
-  const uint32_t* low;
-  const uint32_t* high;
-  float center;
-  float period;
+  // Measures from a center to a vector of a block's entities.
+  struct Ruler {
+    std::array<const uint32_t*, kKind.size()> from;
+    std::array<float, 3> period;
+    std::array<float, kAxes> center;
 
-  // The distance, or its negative.
-  HWY_INLINE FloatVector Gap(size_t slot) const {
-    const Floats floats;
-    const auto offset = [&](const uint32_t* column) HWY_ATTR {
-      return hn::Sub(hn::BitCast(floats, hn::Load(Halves(), column + slot)),
-                     hn::Set(floats, center));
-    };
-    const FloatVector gap = offset(low);
-    if constexpr (kKind == Kind::kBoxes) {
-      return hn::Max(gap, hn::Min(offset(high), hn::Zero(floats)));
-    } else if constexpr (kKind == Kind::kWrapped) {
-      return hn::Min(hn::Abs(gap), hn::Sub(hn::Set(floats, period), hn::Abs(gap)));
+    HWY_INLINE Ruler(const Block& block, const Point& point)
+        : from(LinesOf(block)), period(block.frame().period) {
+      for (int axis = 0; axis < kAxes; ++axis) {
+        center[axis] =
+            static_cast<float>((point[axis] - block.frame().origin[axis]) * block.frame().scale);
+      }
     }
-    return gap;
+
+    // The distance along one axis, or its negative.
+    HWY_INLINE FloatVector Gap(int axis, size_t slot) const {
+      const FloatVector middle = hn::Set(Floats(), center[axis]);
+      const FloatVector gap = hn::Sub(LoadFloats(from[kKind.Low(axis)] + slot), middle);
+      if constexpr (kBoxes) {
+        const FloatVector high = hn::Sub(LoadFloats(from[kKind.High(axis)] + slot), middle);
+        return hn::Max(gap, hn::Min(high, hn::Zero(Floats())));
+      } else if constexpr (kWraps) {
+        const FloatVector round = hn::Sub(hn::Set(Floats(), period[axis]), hn::Abs(gap));
+        return hn::Min(hn::Abs(gap), round);
+      }
+      return gap;
+    }
+
+    // The square of how far the middle of an entity is, if its edge is `radius` away.
+    HWY_INLINE FloatVector SquaredReach(float radius, size_t slot) const {
+      FloatVector reach = hn::Set(Floats(), radius);
+      if constexpr (kBalls) reach = hn::Add(reach, LoadFloats(from[kKind.Radius()] + slot));
+      reach = hn::Max(reach, hn::Zero(Floats()));
+      return hn::Mul(reach, reach);
+    }
+  };
+
+  template <typename Along>
+  HWY_INLINE static FloatVector SquaredLength(Along along) {
+    const FloatVector x = along(0);
+    const FloatVector y = along(1);
+    const FloatVector squared = hn::MulAdd(x, x, hn::Mul(y, y));
+    if constexpr (kAxes == 2) return squared;
+    const FloatVector z = along(kAxes - 1);
+    return hn::MulAdd(z, z, squared);
+  }
+
+  static size_t Narrow(const Block& whole, const Box& centers, Block& block) {
+    // The middle of the centers is rounded, so each side of it is measured.
+    const Point middle = centers.Center();
+    std::array<double, kAxes> half;
+    for (int axis = 0; axis < kAxes; ++axis) {
+      half[axis] = std::max(middle[axis] - centers.min[axis], centers.max[axis] - middle[axis]) *
+                   whole.frame().scale;
+    }
+    const float outer = whole.frame().outer_radius;
+    const Ruler ruler(whole, middle);
+    const auto to = LinesOf(block);
+    size_t count = 0;
+    for (size_t slot = 0, size = whole.size(); slot < size; slot += hn::Lanes(Floats())) {
+      const FloatVector squared = SquaredLength([&](int axis) HWY_ATTR {
+        return hn::Max(hn::Sub(hn::Abs(ruler.Gap(axis, slot)), Broadcast(half[axis])),
+                       hn::Zero(Floats()));
+      });
+      const auto reached = hn::Le(squared, ruler.SquaredReach(outer, slot));
+      for (size_t column = 0; column < to.size(); ++column) {
+        hn::StoreU(Kept(hn::Load(Halves(), ruler.from[column] + slot), reached), Halves(),
+                   to[column] + count);
+      }
+      count += hn::CountTrue(Floats(), reached);
+    }
+    return count;
+  }
+
+  static Block::Matches Scan(const Block& block, const Point& center, uint32_t self,
+                             uint32_t* out) {
+    const Floats floats;
+    const Ruler ruler(block, center);
+    const float outer = block.frame().outer_radius;
+    const float inner = block.frame().inner_radius;
+    auto doubtful = hn::FirstN(floats, 0);
+    size_t count = 0;
+    for (size_t slot = 0, size = block.size(); slot < size; slot += hn::Lanes(floats)) {
+      const FloatVector squared =
+          SquaredLength([&](int axis) HWY_ATTR { return ruler.Gap(axis, slot); });
+      const auto keys = hn::Load(Halves(), ruler.from[0] + slot);
+      const auto is_self = hn::RebindMask(floats, hn::Eq(keys, hn::Set(Halves(), self)));
+      const auto matches = hn::AndNot(is_self, hn::Le(squared, ruler.SquaredReach(outer, slot)));
+      doubtful =
+          hn::Or(doubtful, hn::And(matches, hn::Ge(squared, ruler.SquaredReach(inner, slot))));
+      hn::StoreU(Kept(keys, matches), Halves(), out + count);
+      count += hn::CountTrue(floats, matches);
+    }
+    return {count, hn::AllFalse(floats, doubtful)};
   }
 };
 
-template <Kind kKind>
-HWY_INLINE std::array<Ruler<kKind>, 2> RulersFrom(Point center, const Block& block) {
-  const Block::Frame& frame = block.frame();
-  constexpr bool kBoxes = kKind == Kind::kBoxes;
-  return {{{block.Line(CellColumn::kX), block.Line(kBoxes ? CellColumn::kMaxX : CellColumn::kX),
-            static_cast<float>((center.x - frame.origin.x) * frame.scale), frame.period_x},
-           {block.Line(CellColumn::kY), block.Line(kBoxes ? CellColumn::kMaxY : CellColumn::kY),
-            static_cast<float>((center.y - frame.origin.y) * frame.scale), frame.period_y}}};
+template <int kAxes, bool kBalls>
+Block::Loops LoopsIn(const Block::Kind& kind) {
+  if (kind.wraps) return BlockLoops<kAxes, true, false, kBalls>::All();
+  return kind.boxes ? BlockLoops<kAxes, false, true, kBalls>::All()
+                    : BlockLoops<kAxes, false, false, kBalls>::All();
 }
 
-HWY_INLINE FloatVector SquaredLength(FloatVector x, FloatVector y) {
-  return hn::MulAdd(x, x, hn::Mul(y, y));
-}
-
-HWY_INLINE FloatVector Squared(float length) { return hn::Set(Floats(), length * length); }
-
-template <Kind kKind>
-HWY_INLINE size_t CopyReached(const Block& whole, const Box& centers, Block& block) {
-  const Floats floats;
-  // The middle of the centers is rounded, so each side of it is measured.
-  const Point middle = centers.Center();
-  const auto half = [&](double below, double above) HWY_ATTR {
-    return hn::Set(floats, static_cast<float>(std::max(below, above) * whole.frame().scale));
-  };
-  const FloatVector half_width = half(middle.x - centers.min.x, centers.max.x - middle.x);
-  const FloatVector half_height = half(middle.y - centers.min.y, centers.max.y - middle.y);
-  const FloatVector outer = Squared(whole.frame().outer_radius);
-  const auto [across, up] = RulersFrom<kKind>(middle, whole);
-
-  constexpr size_t kColumns = kKind == Kind::kBoxes ? 5 : 3;
-  std::array<const uint32_t*, kColumns> from;
-  std::array<uint32_t*, kColumns> to;
-  for (size_t column = 0; column < kColumns; ++column) {
-    from[column] = whole.Line(static_cast<CellColumn>(column));
-    to[column] = block.Line(static_cast<CellColumn>(column));
-  }
-  size_t count = 0;
-  for (size_t slot = 0, size = whole.size(); slot < size; slot += hn::Lanes(floats)) {
-    const FloatVector dx =
-        hn::Max(hn::Sub(hn::Abs(across.Gap(slot)), half_width), hn::Zero(floats));
-    const FloatVector dy = hn::Max(hn::Sub(hn::Abs(up.Gap(slot)), half_height), hn::Zero(floats));
-    const auto reached = hn::Le(SquaredLength(dx, dy), outer);
-    for (size_t column = 0; column < kColumns; ++column) {
-      hn::StoreU(Kept(hn::Load(Halves(), from[column] + slot), reached), Halves(),
-                 to[column] + count);
-    }
-    count += hn::CountTrue(floats, reached);
-  }
-  return count;
-}
-
-size_t GatherFromBlock(const Block& whole, const Box& centers, Block& block) {
-  if (whole.kind() == Kind::kPoints) return CopyReached<Kind::kPoints>(whole, centers, block);
-  if (whole.kind() == Kind::kBoxes) return CopyReached<Kind::kBoxes>(whole, centers, block);
-  return CopyReached<Kind::kWrapped>(whole, centers, block);
-}
-
-template <Kind kKind>
-HWY_INLINE Block::Matches ScanOthers(const Block& block, Point center, uint32_t self,
-                                     uint32_t* out) {
-  const Floats floats;
-  const auto [across, up] = RulersFrom<kKind>(center, block);
-  const FloatVector outer = Squared(block.frame().outer_radius);
-  const FloatVector inner = Squared(block.frame().inner_radius);
-  const uint32_t* const all_keys = block.Line(CellColumn::kKey);
-  FloatVector furthest = hn::Zero(floats);
-  size_t count = 0;
-  for (size_t slot = 0, size = block.size(); slot < size; slot += hn::Lanes(floats)) {
-    const FloatVector squared = SquaredLength(across.Gap(slot), up.Gap(slot));
-    const auto keys = hn::Load(Halves(), all_keys + slot);
-    const auto is_self = hn::RebindMask(floats, hn::Eq(keys, hn::Set(Halves(), self)));
-    const auto matches = hn::AndNot(is_self, hn::Le(squared, outer));
-    furthest = hn::IfThenElse(matches, hn::Max(furthest, squared), furthest);
-    hn::StoreU(Kept(keys, matches), Halves(), out + count);
-    count += hn::CountTrue(floats, matches);
-  }
-  return {count, hn::AllTrue(floats, hn::Lt(furthest, inner))};
-}
-
-Block::Matches ScanBlock(const Block& block, Point center, uint32_t self, uint32_t* out) {
-  if (block.kind() == Kind::kPoints) return ScanOthers<Kind::kPoints>(block, center, self, out);
-  if (block.kind() == Kind::kBoxes) return ScanOthers<Kind::kBoxes>(block, center, self, out);
-  return ScanOthers<Kind::kWrapped>(block, center, self, out);
+Block::Loops LoopsFor(const Block::Kind& kind) {
+  if (kind.axes == 2) return kind.balls ? LoopsIn<2, true>(kind) : LoopsIn<2, false>(kind);
+  return kind.balls ? LoopsIn<3, true>(kind) : LoopsIn<3, false>(kind);
 }
 
 }  // namespace nearfield::server::HWY_NAMESPACE
@@ -205,76 +237,82 @@ namespace {
 // between two positions within ±2.
 constexpr double kFloatError = 0x1p-19;
 
-// No two positions in a frame are half this far apart, so a longer period would change nothing.
-constexpr double kLongestPeriod = 8;
+// Nothing that matters in a frame is half this far apart, so a longer period changes nothing.
+constexpr double kLongestPeriod = 16;
 
-Block::Frame FrameFor(const auto& surface, const Box& centers, double radius) {
-  radius = std::min(radius, kMaxDistance);
+// Nothing reaches it, and unlike infinity it can be taken from an infinite period.
+constexpr float kFarAway = 1e18F;
+
+Block::Frame FrameFor(const auto& surface, const Block::Kind& kind, const Box& centers,
+                      double radius) {
+  radius = surface.InGrid(std::min(radius, kMaxDistance));
   const Point origin = centers.Center();
-  const double spread = std::max({origin.x - centers.min.x, centers.max.x - origin.x,
-                                  origin.y - centers.min.y, centers.max.y - origin.y});
+  const double spread = Box{centers.min - origin, centers.max - origin}.LargestPart();
   const double scale = 1 / (spread + radius + surface.slack());
-  const double margin = kFloatError + surface.slack() * scale;
-  return {origin,
-          scale,
-          static_cast<float>(radius * scale + margin),
-          static_cast<float>(std::max(radius * scale - margin, 0.0)),
-          static_cast<float>(std::min(surface.period().x * scale, kLongestPeriod)),
-          static_cast<float>(std::min(surface.period().y * scale, kLongestPeriod))};
+  // The middles of balls lie further out, and their radii are rounded too.
+  const double margin = kFloatError * (kind.balls ? 4 : 1) + surface.slack() * scale;
+  Block::Frame frame = {origin, scale, static_cast<float>(radius * scale + margin),
+                        static_cast<float>(radius * scale - margin)};
+  for (int axis = 0; axis < 3; ++axis) {
+    const double period = surface.seams().period()[axis] * scale;
+    frame.period[axis] = static_cast<float>(period < kLongestPeriod ? period : kInfinity);
+  }
+  return frame;
 }
 
 }  // namespace
 
-HWY_EXPORT(GatherFromCells);
-HWY_EXPORT(GatherFromBlock);
-HWY_EXPORT(ScanBlock);
+HWY_EXPORT(LoopsFor);
 
-void Block::Gather(const Grid& grid, const Space& space, const Box& centers, double radius,
-                   Cover& cover) {
-  space.Visit([&]<typename Surface>(const Surface& surface) {
-    surface.Split(Reach(surface, centers, radius), reach_);
-    cover.Find(grid, reach_);
-    const Kind kind = Surface::kWraps                                          ? Kind::kWrapped
-                      : std::ranges::any_of(cover.cells(), &Cell::holds_boxes) ? Kind::kBoxes
-                                                                               : Kind::kPoints;
-    Open(cover.entity_count(), kind, FrameFor(surface, centers, radius));
-    Close(HWY_DYNAMIC_DISPATCH(GatherFromCells)(cover.cells(), reach_, surface.period(), *this));
+void Block::Gather(const Grid& grid, const Box& centers, double radius, Cover& cover) {
+  grid.space().Visit([&]<typename Surface>(const Surface& surface) {
+    Box reach = Reach(surface, centers, radius);
+    cover.Find(grid, reach);
+    Kind kind = {Surface::kGridAxes, Surface::kWraps};
+    for (const Cell* cell : cover.cells()) {
+      kind.boxes |= cell->holds_boxes();
+      kind.balls |= cell->holds_balls();
+    }
+    // A ball is measured from the edge of the reach, which has been rounded.
+    if (kind.balls) reach = reach.GrownBy(kRoundingMargin * centers.LargestPart());
+    Open(cover.entity_count(),
+         {kind, FrameFor(surface, kind, centers, radius), HWY_DYNAMIC_DISPATCH(LoopsFor)(kind)});
+    const Matches copied = plan_.loops.gather(cover.cells(), surface.seams().Fold(reach),
+                                              surface.seams().period(), *this);
+    // In the grid, what is on the Earth is only bounded by its box or ball.
+    plan_.faithful = copied.certain && !(Surface::kCurved && (kind.boxes || kind.balls));
+    Close(copied.count);
   });
 }
 
 void Block::Narrow(const Block& whole, const Box& centers) {
-  Open(whole.size(), whole.kind(), whole.frame());
-  Close(HWY_DYNAMIC_DISPATCH(GatherFromBlock)(whole, centers, *this));
+  Open(whole.size(), whole.plan_);
+  Close(plan_.loops.narrow(whole, centers, *this));
 }
 
 void Block::Rearrange(const Block& whole, std::span<const uint64_t> order) {
-  Open(order.size(), whole.kind(), whole.frame());
-  for (size_t column = 0; column < column_count(); ++column) {
-    const uint32_t* const from = whole.Line(static_cast<CellColumn>(column));
-    uint32_t* to = Line(static_cast<CellColumn>(column));
+  Open(order.size(), whole.plan_);
+  for (size_t column = 0; column < plan_.kind.size(); ++column) {
+    const uint32_t* const from = whole.Line(column);
+    uint32_t* to = Line(column);
     for (const uint64_t word : order) *to++ = from[static_cast<Slot>(word)];
   }
   Close(order.size());
 }
 
-Block::Matches Block::Within(Point center, uint32_t self, uint32_t* out) const {
-  return HWY_DYNAMIC_DISPATCH(ScanBlock)(*this, center, self, out);
-}
-
-void Block::Open(size_t most, Kind kind, const Frame& frame) {
-  kind_ = kind;
-  frame_ = frame;
+void Block::Open(size_t most, const Plan& plan) {
+  plan_ = plan;
   const size_t lines = most / kPadding + 2;
-  if (memory_.size() < lines * column_count()) memory_.resize(lines * column_count());
+  if (memory_.size() < lines * plan.kind.size()) memory_.resize(lines * plan.kind.size());
   values_ = reinterpret_cast<uint32_t*>(memory_.data());
   capacity_ = lines * kPadding;
 }
 
 void Block::Close(size_t size) {
   size_ = size;
-  for (size_t column = 0; column < column_count(); ++column) {
-    std::fill_n(Line(static_cast<CellColumn>(column)) + size, kPadding,
-                std::bit_cast<uint32_t>(std::numeric_limits<float>::infinity()));
+  for (size_t column = 0; column < plan_.kind.size(); ++column) {
+    const float padding = column < plan_.kind.Radius() ? kFarAway : 0;
+    std::fill_n(Line(column) + size, kPadding, std::bit_cast<uint32_t>(padding));
   }
 }
 

@@ -1,7 +1,7 @@
 // The entities near a few centers, gathered out of their cells so that each center can be tested
-// against them in a single run of SIMD compares.
+// against them in a single run of SIMD compares. Centers are in the grid's terms.
 //
-//   block.Gather(grid, space, centers, radius);
+//   block.Gather(grid, centers, radius, cover);
 //   Block::Matches matches = block.Within(center, self, out);
 //
 // It keeps keys in 32 bits, and positions as floats measured from the middle of the centers, so a
@@ -20,7 +20,6 @@
 #include "server/index/buffer.h"
 #include "server/index/cover.h"
 #include "server/index/grid.h"
-#include "server/index/space.h"
 
 namespace nearfield::server {
 
@@ -36,22 +35,41 @@ class Block {
     double scale;
     float outer_radius;  // No match is further from its center than this,
     float inner_radius;  // and whatever is nearer than this is a match.
-    float period_x;
-    float period_y;
+    std::array<float, 3> period;
   };
 
-  enum class Kind { kPoints, kBoxes, kWrapped };
+  // Its columns: the keys, the low corner, and then the high corner and the radius if any need
+  // them.
+  struct Kind {
+    int axes = 2;
+    bool wraps = false;
+    bool boxes = false;
+    bool balls = false;
+
+    constexpr size_t Low(int axis) const { return 1 + axis; }
+    constexpr size_t High(int axis) const { return Low(axis) + (boxes ? axes : 0); }
+    constexpr size_t Radius() const { return High(axes); }
+    constexpr size_t size() const { return Radius() + (balls ? 1 : 0); }
+
+    friend bool operator==(const Kind&, const Kind&) = default;
+  };
 
   struct Matches {
     size_t count;
-    bool certain;  // Otherwise some of them may lie just outside the circle.
+    bool certain;  // Otherwise some of them may lie outside the circle.
+  };
+
+  // The loops for one kind on this CPU. The first two count the entities that they copy.
+  struct Loops {
+    Matches (*gather)(Cells, const Box& reach, Point period, Block&);
+    size_t (*narrow)(const Block& whole, const Box& centers, Block&);
+    Matches (*scan)(const Block&, const Point& center, uint32_t self, uint32_t* out);
   };
 
   // Each of these replaces its entities.
 
   // With at least those within `radius` of any point in `centers`. `cover` is scratch space.
-  void Gather(const Grid& grid, const Space& space, const Box& centers, double radius,
-              Cover& cover);
+  void Gather(const Grid& grid, const Box& centers, double radius, Cover& cover);
   // With those of `whole` that some of its centers reach, in the order that they have there.
   void Narrow(const Block& whole, const Box& centers);
   // With those in the slots of `whole` that the low halves of `order` name.
@@ -59,33 +77,40 @@ class Block {
 
   // Writes the key of each entity within the radius of one of the centers, except `self`, in order.
   // `out` needs room for size() + kPadding.
-  Matches Within(Point center, uint32_t self, uint32_t* out) const;
+  Matches Within(const Point& center, uint32_t self, uint32_t* out) const {
+    const Matches matches = plan_.loops.scan(*this, center, self, out);
+    return {matches.count, matches.certain && plan_.faithful};
+  }
 
   size_t size() const { return size_; }
-  Kind kind() const { return kind_; }
-  const Frame& frame() const { return frame_; }
+  const Frame& frame() const { return plan_.frame; }
+  const uint32_t* keys() const { return values_; }
 
   // The keys, or the bits of a column of floats.
-  const uint32_t* Line(CellColumn column) const { return values_ + Start(column); }
-  uint32_t* Line(CellColumn column) { return values_ + Start(column); }
+  const uint32_t* Line(size_t column) const { return values_ + column * capacity_; }
+  uint32_t* Line(size_t column) { return values_ + column * capacity_; }
 
  private:
   struct alignas(kPadding * sizeof(uint32_t)) CacheLine {
     std::array<uint32_t, kPadding> values;
   };
 
-  size_t Start(CellColumn column) const { return static_cast<size_t>(column) * capacity_; }
-  size_t column_count() const { return kind_ == Kind::kBoxes ? 5 : 3; }
-  void Open(size_t most, Kind kind, const Frame& frame);
+  // What a block has in common with those that are made from it.
+  struct Plan {
+    Kind kind;
+    Frame frame = {};
+    Loops loops = {};
+    bool faithful = true;  // Otherwise it has some entities as larger than they are.
+  };
+
+  void Open(size_t most, const Plan& plan);
   void Close(size_t size);
 
   Buffer<CacheLine> memory_;
   uint32_t* values_ = nullptr;
   size_t capacity_ = 0;
   size_t size_ = 0;
-  Kind kind_ = Kind::kPoints;
-  Frame frame_ = {};
-  Region reach_;
+  Plan plan_;
 };
 
 }  // namespace nearfield::server

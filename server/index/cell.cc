@@ -6,11 +6,9 @@
 namespace nearfield::server {
 namespace {
 
-// Calls `visit` with each column whose bit is set, from `first` on.
 template <typename Visit>
-void ForEachColumn(unsigned bits, CellColumn first, Visit visit) {
-  bits &= ~0U << static_cast<int>(first);
-  for (; bits != 0; bits &= bits - 1) visit(static_cast<CellColumn>(std::countr_zero(bits)));
+void ForEachAttribute(uint32_t bits, Visit visit) {
+  for (; bits != 0; bits &= bits - 1) visit(CellColumn::kTags + std::countr_zero(bits));
 }
 
 uint32_t WholePacks(uint32_t size) { return (size + kLanes - 1) / kLanes * kLanes; }
@@ -30,30 +28,51 @@ void Vacate(Word* row, size_t stride) {
 
 }  // namespace
 
-Cell::~Cell() { ::operator delete(memory_.load(std::memory_order_relaxed)); }
+Cell::~Cell() { ::operator delete(layout().memory()); }
 
-void Cell::Reserve(uint32_t count) {
-  if (size() + count > capacity_) Reshape(WholePacks(size() + count), columns_);
+Footprint Cell::footprint(Slot slot) const {
+  const Word* const row = layout().Row(slot);
+  Footprint placed;
+  ForEachCoordinate(form(), placed, [&](size_t rank, double& value) {
+    value = std::bit_cast<double>(row[rank * kLanes]);
+  });
+  if (holds_boxes()) return placed;
+  placed.in_grid.max = placed.in_grid.min;
+  placed.degrees.max = placed.degrees.min;
+  return placed;
 }
 
-void Cell::Fill(std::span<const Key> keys, const Word* x, const Word* y) {
-  const auto count = static_cast<uint32_t>(keys.size());
+void Cell::CopyColumn(CellColumn column, Word* out) const {
+  const size_t count = size();
+  if (!Has(column)) return void(std::fill_n(out, count, Word{0}));
+  const Word* line = Line(column);
+  for (size_t packs = count / kLanes, step = stride(); packs-- > 0; line += step, out += kLanes) {
+    std::memcpy(out, line, kLineBytes);
+  }
+  for (size_t lane = 0; lane < count % kLanes; ++lane) out[lane] = line[lane];
+}
+
+void Cell::Reserve(uint32_t count) {
+  if (size() + count > capacity_) Reshape(WholePacks(size() + count), attributes_);
+}
+
+void Cell::Resize(uint32_t count) {
   Reserve(count);
-  const auto copy = [&](CellColumn column, const Word* values) {
-    Word* line = Address(column, 0);
-    for (size_t packs = count / kLanes; packs-- > 0; line += stride(), values += kLanes) {
-      std::memcpy(line, values, kLineBytes);
-    }
-    for (size_t lane = 0; lane < count % kLanes; ++lane) line[lane] = values[lane];
-  };
-  copy(CellColumn::kX, x);
-  copy(CellColumn::kY, y);
-  copy(CellColumn::kKey, keys.data());
   set_size(count);
 }
 
+void Cell::Fill(CellColumn column, const Word* values) {
+  const size_t count = size();
+  Word* line = Address(column, 0);
+  for (size_t packs = count / kLanes, step = stride(); packs-- > 0;
+       line += step, values += kLanes) {
+    std::memcpy(line, values, kLineBytes);
+  }
+  for (size_t lane = 0; lane < count % kLanes; ++lane) line[lane] = values[lane];
+}
+
 void Cell::CopyAttributes(Slot slot, const Cell& source, Slot source_slot) {
-  ForEachColumn(source.columns_, CellColumn::kTags, [&](CellColumn column) {
+  ForEachAttribute(source.attributes_, [&](CellColumn column) {
     Set(column, slot, source.Load<Word>(column, source_slot));
   });
 }
@@ -73,9 +92,9 @@ void Cell::Truncate(uint32_t new_size) {
   }
   set_size(new_size);
   if (new_size == 0) {
-    Reshape(0, columns_ & (Bit(CellColumn::kTags) - 1));
+    Reshape(0, 0);
   } else if (CapacityFor(new_size) * 2 < capacity_) {
-    Reshape(CapacityFor(new_size), columns_);
+    Reshape(CapacityFor(new_size), attributes_);
   }
 }
 
@@ -92,35 +111,33 @@ Slot Cell::Search(Key wanted, uint16_t hint) const {
   }
 }
 
-void Cell::Grow() { Reshape(CapacityFor(size()), columns_); }
+void Cell::Grow() { Reshape(CapacityFor(size()), attributes_); }
 
-void Cell::Reshape(uint32_t new_capacity, ColumnBits new_columns) {
-  const bool same_columns = new_columns == columns_ && capacity_ > 0;
-  const size_t new_stride = same_columns ? stride() : std::popcount(new_columns) * size_t{kLanes};
-  void* new_memory = nullptr;
-  if (new_capacity > 0) {
-    const size_t words = new_capacity / kLanes * new_stride;
-    new_memory = ::operator new(words * sizeof(Word) + kLineBytes - alignof(std::max_align_t));
-    Word* const start = Aligned(new_memory);
-    Word* out = start;
-    if (same_columns) {
-      out = std::copy_n(packs(), WholePacks(size()) / kLanes * new_stride, out);
-    } else {
-      for (Slot first = 0; first < size(); first += kLanes) {
-        ForEachColumn(new_columns, CellColumn::kX, [&](CellColumn column) {
-          out = Has(column) ? std::copy_n(Address(column, first), kLanes, out)
-                            : std::fill_n(out, kLanes, Word{0});
-        });
-      }
+void Cell::Reshape(uint32_t new_capacity, AttributeBits new_attributes) {
+  const Layout old = layout();
+  const size_t lines = form().size() + (new_attributes == 0 ? 0 : std::popcount(new_attributes));
+  const size_t words = new_capacity * lines;
+  const size_t bytes = words * sizeof(Word) + kLineBytes - alignof(std::max_align_t);
+  const Layout fresh(words == 0 ? nullptr : ::operator new(bytes), lines, form());
+  Word* out = fresh.packs();
+  Word* const end = out + words;
+  if (new_attributes == attributes_) {
+    out = std::copy_n(old.packs(), WholePacks(size()) * lines, out);
+  } else {
+    for (Slot first = 0; first < size(); first += kLanes) {
+      out = std::copy_n(old.Row(first), form().size() * kLanes, out);
+      ForEachAttribute(new_attributes, [&](CellColumn column) {
+        out = Has(column) ? std::copy_n(Address(column, first), kLanes, out)
+                          : std::fill_n(out, kLanes, Word{0});
+      });
     }
-    std::fill(out, start + words, Word{0});
-    for (; out < start + words; out += new_stride) std::fill_n(out, kLanes, kVacant);
   }
-  ::operator delete(memory_.load(std::memory_order_relaxed));
-  memory_.store(new_memory, std::memory_order_relaxed);
-  stride_.store(new_stride, std::memory_order_relaxed);
+  std::fill(out, end, Word{0});
+  for (; out < end; out += fresh.stride()) std::fill_n(out, kLanes, kVacant);
+  ::operator delete(old.memory());
+  set_layout(fresh);
   capacity_ = new_capacity;
-  columns_ = new_columns;
+  attributes_ = new_attributes;
 }
 
 }  // namespace nearfield::server

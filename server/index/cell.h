@@ -1,11 +1,11 @@
-// The entities in one square of the grid, laid out so that a scan is a few SIMD loads.
+// The entities in one square or cube of the grid, laid out so that a scan is a few SIMD loads.
 //
-//   Slot slot = cell.Add(key, Box::At({3, 4}));
+//   Slot slot = cell.Add(key, space.Place(Box::At({3, 4})));
 //   cell.Set(CellColumn::kTags, slot, 0b101);
 //
 // They come in packs of eight. A pack has a cache line for each column, so a scan reads one run of
-// memory, and one entity's values lie in neighboring lines. A column that the cell lacks reads as
-// zeros, and is added when something else is first written to it, so a column that a world never
+// memory, and one entity's values lie in neighboring lines. An attribute that the cell lacks reads
+// as zeros, and is added when something else is first written to it, so a column that a world never
 // uses costs no memory.
 //
 // Not thread-safe: hold lock() shared to read, exclusively to change.
@@ -18,9 +18,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <span>
 
-#include "server/index/geometry.h"
+#include "server/geometry/shape.h"
+#include "server/index/cell_form.h"
 #include "server/index/word_lock.h"
 
 namespace nearfield::server {
@@ -30,21 +30,6 @@ using Key = uint64_t;
 
 // An entity's row in its cell. It changes when another entity leaves the cell.
 using Slot = uint32_t;
-
-enum class CellColumn : uint8_t {
-  kX,
-  kY,
-  kKey,
-  kMaxX,  // These two are in cells that hold boxes, and only there.
-  kMaxY,
-  kTags,
-  kFirstPayload,  // From here on, words that the index only carries along.
-};
-
-// The caller's own columns, numbered from 0 to 9.
-constexpr CellColumn PayloadColumn(int number) {
-  return static_cast<CellColumn>(static_cast<int>(CellColumn::kFirstPayload) + number);
-}
 
 // The bits of any column's value.
 using Word = uint64_t;
@@ -62,30 +47,53 @@ class Cell {
   Cell(const Cell&) = delete;
   Cell& operator=(const Cell&) = delete;
 
-  // Makes a new cell one for boxes.
-  void HoldBoxes() { columns_ |= Bit(CellColumn::kMaxX) | Bit(CellColumn::kMaxY); }
+  // Of a new cell.
+  void SetForm(CellForm form) { set_layout({nullptr, 0, form}); }
 
   WordLock& lock() const { return lock_; }
   uint32_t size() const { return size_.load(std::memory_order_relaxed); }
-  bool holds_boxes() const { return Has(CellColumn::kMaxX); }
-  bool Has(CellColumn column) const { return (columns_ & Bit(column)) != 0; }
+
+  // These never change, and need no lock.
+  CellForm form() const { return layout().form(); }
+  bool holds_boxes() const { return form().extent() == Extent::kBox; }
+  bool holds_balls() const { return form().extent() == Extent::kBall; }
+
+  bool Has(CellColumn column) const {
+    if (column < CellColumn::kTags) return form().Rank(column) != CellForm::kAbsent;
+    return (attributes_ & Bit(column)) != 0;
+  }
 
   // The first pack's line of a column that the cell has. Each next one is stride() words on.
   const Word* Line(CellColumn column) const { return Address(column, 0); }
-  size_t stride() const { return stride_.load(std::memory_order_relaxed); }
+  size_t stride() const { return layout().stride(); }
 
   template <typename T = Word>
   T Get(CellColumn column, Slot slot) const {
     return Has(column) ? Load<T>(column, slot) : T{};
   }
 
+  // Writes a value for each entity.
+  void CopyColumn(CellColumn column, Word* out) const;
+
   Key key(Slot slot) const { return Load<Key>(CellColumn::kKey, slot); }
 
-  Box position(Slot slot) const {
-    const Point min = {Load<double>(CellColumn::kX, slot), Load<double>(CellColumn::kY, slot)};
-    if (!holds_boxes()) return Box::At(min);
-    return {min, {Load<double>(CellColumn::kMaxX, slot), Load<double>(CellColumn::kMaxY, slot)}};
+  // A point, the middle of a ball or the low corner of a box, in the grid.
+  Point corner(Slot slot) const {
+    const Layout now = layout();
+    const Word* const row = now.Row(slot);
+    const auto load = [&](size_t rank) { return std::bit_cast<double>(row[rank * kLanes]); };
+    return {load(0), load(1), now.form().axes() == 3 ? load(3) : 0};
   }
+
+  // The entity as its owner gave it.
+  Shape position(Slot slot) const {
+    if (form().code() == 0) return Box::At(corner(slot));
+    const Footprint placed = footprint(slot);
+    if (form().space() != SpaceKind::kEarth) return placed.in_grid;
+    return {placed.degrees, placed.in_grid.radius};
+  }
+
+  Footprint footprint(Slot slot) const;
 
   bool IsAt(Key wanted, Slot slot) const { return slot < size() && key(slot) == wanted; }
 
@@ -97,45 +105,42 @@ class Cell {
   // Makes room for `count` more entities.
   void Reserve(uint32_t count);
 
-  // Gives an empty cell for points an entity for each key.
-  void Fill(std::span<const Key> keys, const Word* x, const Word* y);
+  // Gives an empty cell `count` entities. Each column of its form must then be filled.
+  void Resize(uint32_t count);
+  void Fill(CellColumn column, const Word* values);
 
-  // The new entity's other columns are zero.
-  Slot Add(Key key, const Box& position) {
+  // The new entity's attributes are zero.
+  Slot Add(Key key, const Footprint& placed) {
     const Slot slot = size();
     if (slot == capacity_) Grow();
     set_size(slot + 1);
     Store(CellColumn::kKey, slot, key);
-    SetPosition(slot, position);
+    SetPosition(slot, placed);
     return slot;
   }
 
-  void SetPosition(Slot slot, const Box& position) {
-    Word* const row = Address(CellColumn::kX, slot);
-    const auto store = [&](CellColumn column, double value) {
-      row[Rank(column) * kLanes] = std::bit_cast<Word>(value);
-    };
-    store(CellColumn::kX, position.min.x);
-    store(CellColumn::kY, position.min.y);
-    if (!holds_boxes()) return;
-    store(CellColumn::kMaxX, position.max.x);
-    store(CellColumn::kMaxY, position.max.y);
+  [[gnu::always_inline]] void SetPosition(Slot slot, const Footprint& placed) {
+    const Layout now = layout();
+    Word* const row = now.Row(slot);
+    ForEachCoordinate(now.form(), placed, [&](size_t rank, double value) {
+      row[rank * kLanes] = std::bit_cast<Word>(value);
+    });
   }
 
-  // Sets the tags or a payload column.
+  // Sets an attribute.
   template <typename T>
   void Set(CellColumn column, Slot slot, T value) {
     if (!Has(column)) {
       if (std::bit_cast<Word>(value) == 0) return;
-      Reshape(capacity_, columns_ | Bit(column));
+      Reshape(capacity_, attributes_ | Bit(column));
     }
     Store(column, slot, value);
   }
 
-  // Adds the entity in `slot` of `source`, with its tags, payload and mark, at a new position.
-  Slot AddFrom(const Cell& source, Slot slot, const Box& position) {
-    const Slot added = Add(source.key(slot), position);
-    if (source.columns_ >= Bit(CellColumn::kTags)) CopyAttributes(added, source, slot);
+  // Adds the entity in `slot` of `source`, with its attributes and mark, at a new position.
+  Slot AddFrom(const Cell& source, Slot slot, const Footprint& placed) {
+    const Slot added = Add(source.key(slot), placed);
+    if (source.attributes_ != 0) CopyAttributes(added, source, slot);
     if (source.IsMarked(slot)) Mark(added);
     return added;
   }
@@ -156,52 +161,98 @@ class Cell {
   // Starts loading the position and key in `slot`, for a change. Needs no lock. (g++ deletes calls
   // to a function that only prefetches, unless it is inlined first.)
   [[gnu::always_inline]] void PrefetchRow(Slot slot) const {
-    Prefetch</*kWrite=*/1, /*kLines=*/3>(slot / kLanes * stride());
+    const Layout now = layout();
+    const size_t word = slot / kLanes * now.stride();
+    now.Prefetch</*kWrite=*/1>(word, 0, 3);
+    if (now.form().code() != 0) now.Prefetch</*kWrite=*/1>(word, 3, now.form().size());
   }
 
   // Starts loading the first packs, for a scan. The CPU follows on by itself.
-  [[gnu::always_inline]] void PrefetchPacks() const { Prefetch</*kWrite=*/0, /*kLines=*/15>(0); }
+  [[gnu::always_inline]] void PrefetchPacks() const { layout().Prefetch</*kWrite=*/0>(0, 0, 15); }
 
   // Starts loading up to a few hundred entities, for a copy. Nobody may be changing the cell.
   [[gnu::always_inline]] void PrefetchAll() const {
-    const size_t words = (std::min(size(), 256U) + kLanes - 1) / kLanes * stride();
-    for (size_t word = 0; word < words; word += kLanes) __builtin_prefetch(packs() + word);
+    const size_t packs = (std::min(size(), 256U) + kLanes - 1) / kLanes;
+    layout().Prefetch</*kWrite=*/0>(0, 0, packs * stride() / kLanes);
   }
 
  private:
-  using ColumnBits = uint16_t;
+  using AttributeBits = uint32_t;
   static constexpr size_t kLineBytes = kLanes * sizeof(Word);
 
-  static constexpr ColumnBits Bit(CellColumn column) { return 1U << static_cast<int>(column); }
+  // The memory, how many lines a pack has, and the form, in one word so that a prefetch gets them
+  // from one moment. Linux gives out addresses of at most 48 bits.
+  class Layout {
+   public:
+    Layout() = default;
+    Layout(void* memory, size_t lines, CellForm form)
+        : bits_(reinterpret_cast<uintptr_t>(memory) << 16 | lines << 8 | form.code()) {}
 
-  // The memory and the stride may be from different moments, which a prefetch does not mind.
-  template <int kWrite, size_t kLines>
-  [[gnu::always_inline]] void Prefetch(size_t word) const {
-    const uintptr_t start = reinterpret_cast<uintptr_t>(packs()) + word * sizeof(Word);
-    for (size_t line = 0; line < kLines; ++line) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the memory.
-      __builtin_prefetch(reinterpret_cast<void*>(start + line * kLineBytes), kWrite);
+    // NOLINTBEGIN(performance-no-int-to-ptr)
+    void* memory() const { return reinterpret_cast<void*>(bits_ >> 16); }
+    Word* packs() const { return reinterpret_cast<Word*>(start()); }
+
+    // It may run past the memory, which pointer arithmetic may not.
+    template <int kWrite>
+    [[gnu::always_inline]] void Prefetch(size_t word, size_t first_line, size_t end_line) const {
+      const uintptr_t from = start() + word * sizeof(Word);
+      for (size_t line = first_line; line < end_line; ++line) {
+        __builtin_prefetch(reinterpret_cast<void*>(from + line * kLineBytes), kWrite);
+      }
     }
+    // NOLINTEND(performance-no-int-to-ptr)
+
+    size_t stride() const { return (bits_ >> 8 & 0xff) * kLanes; }
+    CellForm form() const { return CellForm(static_cast<uint8_t>(bits_)); }
+
+    // Of an entity's x.
+    Word* Row(Slot slot) const { return packs() + slot / kLanes * stride() + slot % kLanes; }
+
+   private:
+    // The first whole cache line in the memory. An aligned malloc takes several times as long.
+    uintptr_t start() const { return ((bits_ >> 16) + kLineBytes - 1) & ~(kLineBytes - 1); }
+
+    uint64_t bits_ = 0;
+  };
+
+  static constexpr AttributeBits Bit(CellColumn attribute) {
+    return 1U << (static_cast<int>(attribute) - static_cast<int>(CellColumn::kTags));
   }
 
-  // The first whole cache line in `memory`. An aligned malloc takes several times as long.
-  static Word* Aligned(void* memory) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): it stays within the memory.
-    return reinterpret_cast<Word*>((reinterpret_cast<uintptr_t>(memory) + kLineBytes - 1) &
-                                   ~(kLineBytes - 1));
+  // Calls visit(rank, number) for each number of `placed` that a cell of this form has.
+  template <typename AnyFootprint, typename Visit>
+  [[gnu::always_inline]] static void ForEachCoordinate(CellForm form, AnyFootprint& placed,
+                                                       Visit visit) {
+    visit(0, placed.in_grid.min.x);
+    visit(1, placed.in_grid.min.y);
+    if (form.code() == 0) return;
+    size_t rank = 3;
+    const bool boxes = form.extent() == Extent::kBox;
+    if (form.axes() == 3) visit(rank++, placed.in_grid.min.z);
+    if (boxes) {
+      visit(rank++, placed.in_grid.max.x);
+      visit(rank++, placed.in_grid.max.y);
+      if (form.axes() == 3) visit(rank++, placed.in_grid.max.z);
+    }
+    if (form.extent() == Extent::kBall) visit(rank++, placed.in_grid.radius);
+    if (form.space() != SpaceKind::kEarth) return;
+    visit(rank++, placed.degrees.min.x);
+    visit(rank++, placed.degrees.min.y);
+    if (!boxes) return;
+    visit(rank++, placed.degrees.max.x);
+    visit(rank, placed.degrees.max.y);
   }
 
   void set_size(uint32_t size) { size_.store(size, std::memory_order_relaxed); }
-  Word* packs() const { return Aligned(memory_.load(std::memory_order_relaxed)); }
-
-  // How many lines stand before that of `column` in a pack.
-  size_t Rank(CellColumn column) const {
-    if (column <= CellColumn::kMaxY) return static_cast<size_t>(column);
-    return std::popcount<ColumnBits>(columns_ & (Bit(column) - 1));
-  }
+  Layout layout() const { return layout_.load(std::memory_order_relaxed); }
+  void set_layout(Layout layout) { layout_.store(layout, std::memory_order_relaxed); }
 
   Word* Address(CellColumn column, Slot slot) const {
-    return packs() + slot / kLanes * stride() + Rank(column) * kLanes + slot % kLanes;
+    const Layout now = layout();
+    const size_t rank = column < CellColumn::kTags
+                            ? now.form().Rank(column)
+                            : now.form().size() + std::popcount(attributes_ & (Bit(column) - 1));
+    return now.Row(slot) + rank * kLanes;
   }
 
   template <typename T>
@@ -217,14 +268,13 @@ class Cell {
   Slot Search(Key wanted, uint16_t hint) const;
   void CopyAttributes(Slot slot, const Cell& source, Slot source_slot);
   void Grow();
-  void Reshape(uint32_t new_capacity, ColumnBits new_columns);
+  void Reshape(uint32_t new_capacity, AttributeBits new_attributes);
 
   mutable WordLock lock_;
   // The atomics are so only that prefetches may look without the lock.
   std::atomic<uint32_t> size_ = 0;
-  std::atomic<void*> memory_ = nullptr;
-  std::atomic<uint16_t> stride_ = 0;
-  ColumnBits columns_ = Bit(CellColumn::kX) | Bit(CellColumn::kY) | Bit(CellColumn::kKey);
+  std::atomic<Layout> layout_;
+  AttributeBits attributes_ = 0;
   uint32_t capacity_ = 0;
   uint64_t marks_ = 0;
 };

@@ -16,9 +16,9 @@ constexpr size_t kMostCellsToPrefetch = 16;
 
 bool Any(const Cell& /*cell*/) { return true; }
 
-void FindPatches(const Grid& grid, const Region& region, size_t limit, Buffer<Patch>& patches) {
+bool FindPatches(const Grid& grid, const Box& region, size_t limit, Buffer<Patch>& patches) {
   patches.clear();
-  grid.FindPatches(region, limit, patches);
+  return grid.FindPatches(region, limit, patches);
 }
 
 // Lists each tile once, in the order in which cells are waited for: by address.
@@ -38,7 +38,7 @@ void PutInLockOrder(Buffer<Patch>& patches) {
 
 }  // namespace
 
-Cover::Result Cover::Lock(const Grid& grid, const Region& region, size_t tile_limit) {
+Cover::Result Cover::Lock(const Grid& grid, const Box& region, size_t tile_limit) {
   if (TryLockCorners(grid, region)) return Result::kLocked;
 
   const uint64_t additions = grid.additions_finished();
@@ -64,7 +64,7 @@ Cover::Result Cover::Lock(const Grid& grid, const Region& region, size_t tile_li
   return Result::kRaced;
 }
 
-[[gnu::always_inline]] inline bool Cover::TryLockCorners(const Grid& grid, const Region& region) {
+[[gnu::always_inline]] inline bool Cover::TryLockCorners(const Grid& grid, const Box& region) {
   const uint64_t additions = grid.additions_finished();
   patches_.clear();
   all_count_ = grid.FindCorners(region, std::span(all_).first<Corners::extent>());
@@ -97,15 +97,14 @@ void Cover::Unlock() {
   hold_ = Hold::kNone;
 }
 
-void Cover::Find(const Grid& grid, const Region& region) {
-  FindPatches(grid, region, kNoLimit, patches_);
-  if (region.size() > 1) PutInLockOrder(patches_);
+void Cover::Find(const Grid& grid, const Box& region) {
+  if (FindPatches(grid, region, kNoLimit, patches_)) PutInLockOrder(patches_);
   ListCells();
   Survey(Any);
 }
 
 [[gnu::always_inline]] inline void Cover::ListCells() {
-  if (const size_t most = patches_.size() * Tile::kSide * Tile::kSide; all_.size() < most) {
+  if (const size_t most = patches_.size() * Tile::kCells; all_.size() < most) {
     all_.resize(most);
     occupied_.resize(most);
   }

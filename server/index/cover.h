@@ -1,7 +1,7 @@
 // The cells that can hold a query's matches, locked together so that the query sees one moment.
 //
 //   if (cover.Lock(grid, region) == Cover::Result::kLocked) {
-//     ScanRegion(cover, ...);
+//     Scan(cover, ...);
 //     cover.Unlock();
 //   }
 //
@@ -13,10 +13,10 @@
 #include <limits>
 #include <span>
 
+#include "server/geometry/space.h"
 #include "server/index/buffer.h"
 #include "server/index/cell.h"
 #include "server/index/grid.h"
-#include "server/index/space.h"
 
 namespace nearfield::server {
 
@@ -38,13 +38,13 @@ class Cover {
   Cover(const Cover&) = delete;
   Cover& operator=(const Cover&) = delete;
 
-  Result Lock(const Grid& grid, const Region& region, size_t tile_limit = kNoLimit);
+  Result Lock(const Grid& grid, const Box& region, size_t tile_limit = kNoLimit);
 
   // Does nothing if nothing is held.
   void Unlock();
 
   // Finds the cells without locking them, in a grid that nobody is changing.
-  void Find(const Grid& grid, const Region& region);
+  void Find(const Grid& grid, const Box& region);
 
   Cells cells() const { return {occupied_.data(), occupied_count_}; }
   size_t entity_count() const { return entity_count_; }
@@ -55,7 +55,7 @@ class Cover {
   enum class Hold { kNone, kShared, kAlone };
 
   void ListCells();
-  bool TryLockCorners(const Grid& grid, const Region& region);
+  bool TryLockCorners(const Grid& grid, const Box& region);
   bool TryLockAlone();
   template <typename Enter>
   void Survey(Enter enter);

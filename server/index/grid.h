@@ -1,7 +1,8 @@
 // A sparse grid of cells whose cell size can change while it is in use.
 //
-//   Grid grid(/*cell_size=*/10);
-//   grid.HomeOf(position).Add(key, position);
+//   Grid grid(/*cell_size=*/10, space);
+//   const Footprint placed = space.Place(position);
+//   grid.HomeOf(placed).Add(key, placed);
 //
 // To change size, it starts a second lattice. From then on HomeOf names cells of the new one, while
 // queries look in both. The caller moves the entities of the old one a few at a time, so nobody
@@ -19,11 +20,11 @@
 #include <utility>
 #include <vector>
 
+#include "server/geometry/shape.h"
+#include "server/geometry/space.h"
 #include "server/index/buffer.h"
 #include "server/index/cell.h"
-#include "server/index/geometry.h"
 #include "server/index/lattice.h"
-#include "server/index/space.h"
 
 namespace nearfield::server {
 
@@ -32,32 +33,42 @@ class Grid {
   static constexpr double kMinCellSize = 1e-9;
   static constexpr double kMaxCellSize = kMaxCoordinate;
 
-  explicit Grid(double cell_size)
-      : current_(std::make_unique<Lattice>(cell_size)), cell_size_(cell_size) {}
+  Grid(double cell_size, const Space& space)
+      : space_(space),
+        current_(std::make_unique<Lattice>(cell_size, space)),
+        cell_size_(cell_size) {}
+
+  const Space& space() const { return space_; }
 
   // This one may be called even during the exclusive methods.
   double cell_size() const { return cell_size_.load(std::memory_order_relaxed); }
 
   bool resizing() const { return old_ != nullptr; }
 
-  // During a resize, the area of a new cell over that of an old one.
-  double area_ratio() const { return area_ratio_; }
+  // During a resize, the room in a new cell over that in an old one.
+  double room_ratio() const { return room_ratio_; }
 
-  // The cell that an entity at `position` belongs in, made if need be.
-  Cell& HomeOf(const Box& position) { return current_->HomeOf(position); }
-
-  // Adds the cells that can hold an entity touching `region`, perhaps some of them twice. Stops
-  // early once `patches` has more than `limit` entries.
-  void FindPatches(const Region& region, size_t limit, Buffer<Patch>& patches) const {
-    for (const Box& piece : region) {
-      current_->FindPatches(piece, limit, patches);
-      if (old_) old_->FindPatches(piece, limit, patches);
-    }
+  bool may_hold_balls() const {
+    return (current_->tiles().levels() | (old_ ? old_->tiles().levels() : 0)) >> kFirstBallLevel !=
+           0;
   }
 
-  // As in Lattice.
-  size_t FindCorners(const Region& region, Corners corners) const {
-    return region.size() == 1 && !old_ ? current_->FindCorners(*region.begin(), corners) : 0;
+  // The cell that an entity belongs in, made if need be.
+  Cell& HomeOf(const Footprint& placed) { return current_->HomeOf(placed.in_grid); }
+
+  // The same, for a caller who knows how many axes the grid has.
+  template <int kAxes>
+  [[gnu::always_inline]] Cell& HomeOf(const Footprint& placed) {
+    return current_->HomeOf<kAxes>(placed.in_grid);
+  }
+
+  // These two are as in Lattice.
+  bool FindPatches(const Box& box, size_t limit, Buffer<Patch>& patches) const {
+    const bool repeats = current_->FindPatches(box, limit, patches);
+    return (old_ && old_->FindPatches(box, limit, patches)) || repeats;
+  }
+  size_t FindCorners(const Box& box, Corners corners) const {
+    return old_ ? 0 : current_->FindCorners(box, corners);
   }
 
   // As in TileDirectory. The old lattice gains no tiles.
@@ -77,8 +88,8 @@ class Grid {
 
   // Exclusive, and not during a resize. Returns the tiles that the caller must now empty.
   std::vector<Tile*> BeginResize(double new_cell_size) {
-    old_ = std::exchange(current_, std::make_unique<Lattice>(new_cell_size));
-    area_ratio_ = std::pow(new_cell_size / cell_size(), 2);
+    old_ = std::exchange(current_, std::make_unique<Lattice>(new_cell_size, space_));
+    room_ratio_ = std::pow(new_cell_size / cell_size(), space_.dimensions());
     cell_size_ = new_cell_size;
     return old_->tiles().All();
   }
@@ -90,10 +101,11 @@ class Grid {
   void FreeEmptyTiles() { current_->tiles().FreeEmptyTiles(); }
 
  private:
+  const Space space_;
   std::unique_ptr<Lattice> current_;
   std::unique_ptr<Lattice> old_;
   std::atomic<double> cell_size_;
-  double area_ratio_ = 1;
+  double room_ratio_ = 1;
 };
 
 }  // namespace nearfield::server

@@ -1,8 +1,11 @@
 // The cells of one cell size: which one an entity belongs in, and which ones a box may find it in.
+// All is in the grid's terms.
 //
 // A point lives in level 0. A box lives in the cell of its low corner, in the first of levels 1, 2,
 // ... where it reaches no further than the next cell. Level 1 has the cells of level 0, and each
 // level after it cells four times as wide, so one huge box costs other queries one more look-up.
+// A ball lives in the cell of its middle, in levels of its own, each for radii up to four times
+// those of the last.
 //
 // Exactness rests on one fact: Index never decreases as its argument grows, however it rounds.
 //
@@ -11,13 +14,15 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
+#include <optional>
 #include <span>
 
+#include "server/geometry/space.h"
 #include "server/index/buffer.h"
 #include "server/index/cell.h"
-#include "server/index/geometry.h"
 #include "server/index/tile_directory.h"
 
 namespace nearfield::server {
@@ -33,28 +38,45 @@ using Corners = std::span<const Cell*, 4>;
 
 class Lattice {
  public:
-  explicit Lattice(double cell_size) : cells_per_unit_(1 / cell_size) {}
+  Lattice(double cell_size, const Space& space)
+      : cells_per_unit_(1 / cell_size),
+        axes_(space.grid_axes()),
+        seams_(space.seams()),
+        tiles_(space.kind()) {}
 
   TileDirectory& tiles() { return tiles_; }
   const TileDirectory& tiles() const { return tiles_; }
 
-  Cell& HomeOf(const Box& position) {
-    if (!position.IsPoint()) return HomeOfBox(position);
-    return CellAt(0, Index(position.min.y), Index(position.min.x));
+  // `kAxes` is that of the space.
+  template <int kAxes>
+  [[gnu::always_inline]] Cell& HomeOf(const Shape& entity) {
+    if (entity.radius != 0 || !entity.IsPoint()) return HomeOfLarge(entity);
+    return CellAt<kAxes>(0, IndexOf<kAxes>(entity.min));
   }
 
-  // Adds the cells that can hold an entity touching `box`. Stops early once `patches` has more than
-  // `limit` entries.
-  void FindPatches(const Box& box, size_t limit, Buffer<Patch>& patches) const;
+  Cell& HomeOf(const Shape& entity) { return axes_ == 2 ? HomeOf<2>(entity) : HomeOf<3>(entity); }
 
-  // A short cut for the commonest query, a small one among points. If the cells at the corners of
-  // `box` exist and are all that it needs, lists them and returns how many they are. Otherwise 0.
+  // Adds the cells that can hold an entity touching `box`, and returns whether it may have added
+  // any twice. Stops early once `patches` has more than `limit` entries.
+  bool FindPatches(const Box& box, size_t limit, Buffer<Patch>& patches) const;
+
+  // A short cut for the commonest query, a small one among points in a plane. If the cells at the
+  // corners of `box` exist and are all that it needs, lists them and returns how many they are.
+  // Otherwise 0.
   size_t FindCorners(const Box& box, Corners corners) const;
 
  private:
+  template <int kAxes>
   struct CellRange;
 
-  // The row or column of level 0 that holds `coordinate`, which may be infinite.
+  // A cell's column, row and layer in its level.
+  using Indexes = std::array<int64_t, 3>;
+
+  // A tile is 4 × 4 cells, or 4 × 2 × 2.
+  template <int kAxes>
+  static constexpr std::array<int, 3> kTileShifts = {2, kAxes == 2 ? 2 : 1, kAxes == 2 ? 0 : 1};
+
+  // The row, column or layer of level 0 that holds `coordinate`, which may be infinite.
   int64_t Index(double coordinate) const {
     constexpr double kFar = 0x1p51;
     // Doubles this large are whole numbers, so adding it rounds, and their bits count up in ones.
@@ -63,15 +85,41 @@ class Lattice {
     return std::bit_cast<int64_t>(scaled + kRounder) - std::bit_cast<int64_t>(kRounder);
   }
 
-  Cell& CellAt(int level, int64_t row, int64_t column) {
-    return tiles_.FindOrAdd(Tile::KeyOf(level, row, column)).At(row, column);
+  template <int kAxes>
+  Indexes IndexOf(const Point& point) const {
+    return {Index(point.x), Index(point.y), kAxes == 3 ? Index(point.z) : 0};
   }
 
-  CellRange RangeOf(const Box& box) const;
-  Cell& HomeOfBox(const Box& position);
-  void FindInLevel(int level, CellRange range, size_t limit, Buffer<Patch>& patches) const;
+  template <int kAxes>
+  static TileKey KeyOf(int level, const Indexes& cell) {
+    constexpr auto kShifts = kTileShifts<kAxes>;
+    return {TileKey::Sheet(level, cell[2] >> kShifts[2]), cell[1] >> kShifts[1],
+            cell[0] >> kShifts[0]};
+  }
+
+  template <int kAxes>
+  static Cell& CellIn(Tile& tile, const Indexes& cell) {
+    return tile
+        .cells[(cell[0] & 3) + 4 * (kAxes == 2 ? cell[1] & 3 : (cell[1] & 1) + 2 * (cell[2] & 1))];
+  }
+
+  template <int kAxes>
+  [[gnu::always_inline]] Cell& CellAt(int level, const Indexes& cell) {
+    return CellIn<kAxes>(tiles_.FindOrAdd(KeyOf<kAxes>(level, cell)), cell);
+  }
+
+  template <int kAxes>
+  CellRange<kAxes> RangeOf(const Box& box) const;
+  double GreatestRadius(int level) const;
+  Cell& HomeOfLarge(const Shape& entity);
+  template <int kAxes>
+  Cell& HomeInLevels(const Shape& entity);
+  template <int kAxes>
+  void FindInLevel(int level, const Box& box, size_t limit, Buffer<Patch>& patches) const;
 
   const double cells_per_unit_;
+  const int axes_;
+  const std::optional<Seams> seams_;
   TileDirectory tiles_;
 };
 

@@ -2,31 +2,28 @@
 // among what it holds. What lies outside a circle is further than all inside, so the choice is
 // exact.
 //
-//   NearestRadius radius(k, max_distance, spacing);
+//   NearestRadius radius(k, max_distance, spacing, space);
 //   while (Scan(radius.value(), hits) < k && !radius.at_limit()) radius.Widen(...);
 //   hits.resize(chooser.KeepNearest(hits, k, Distance, IdLess));
 
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <numbers>
 #include <span>
 
+#include "server/geometry/space.h"
 #include "server/index/buffer.h"
-#include "server/index/geometry.h"
 
 namespace nearfield::server {
 
 class NearestRadius {
  public:
   // Starts where entities that are `spacing` apart would give about twice k.
-  NearestRadius(size_t k, double max_distance, double spacing)
-      : limit_(std::min(max_distance, kMaxDistance)),
-        value_(std::min(limit_,
-                        spacing * std::sqrt(2 * static_cast<double>(k + 2) / std::numbers::pi))) {}
+  NearestRadius(size_t k, double max_distance, double spacing, const Space& space)
+      : limit_(std::min(max_distance, space.diameter())),
+        value_(std::min(limit_, spacing * space.RadiusOf(2 * static_cast<double>(k + 2)))) {}
 
   double value() const { return value_; }
   bool at_limit() const { return value_ == limit_; }

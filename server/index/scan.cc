@@ -1,87 +1,181 @@
 #include "server/index/scan.h"
 
+#include <array>
+#include <bit>
+
+#include "absl/functional/function_ref.h"
+
 // Highway includes this file again for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "server/index/scan.cc"
 #include "hwy/foreach_target.h"
 // It must come first.
-#include "server/index/vectors.h"
+#include "server/index/vector_tests.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nearfield::server::HWY_NAMESPACE {
 
-HWY_INLINE Mask Passes(const TagFilter& filter, hn::Vec<Words> tags) {
-  const Words words;
-  const auto all = hn::Set(words, filter.all);
-  auto passes = hn::And(hn::Eq(hn::And(tags, all), all),
-                        hn::Eq(hn::And(tags, hn::Set(words, filter.none)), hn::Zero(words)));
-  if (filter.any != 0) {
-    passes = hn::AndNot(hn::Eq(hn::And(tags, hn::Set(words, filter.any)), hn::Zero(words)), passes);
-  }
-  return hn::RebindMask(Doubles(), passes);
-}
+// The exact test of a range.
+using Holds = absl::FunctionRef<bool(const Shape&)>;
 
-// Every choice that the inner loop would have to make is already made.
-template <Emit kEmit, bool kBoxes, bool kTags, typename Test>
-HWY_INLINE uint64_t* ScanCell(const Cell& cell, Hit first_hit, const Test& test,
-                              const TagFilter& filter, uint64_t* out) {
-  const Packs<kBoxes> packs(cell);
-  const Word* const tags = kTags ? cell.Line(CellColumn::kTags) : nullptr;
-  packs.ForEach([&](size_t offset, size_t slot) HWY_ATTR {
-    Mask matches = packs.Passes(test, offset);
-    if constexpr (kTags) matches = hn::And(matches, Passes(filter, LoadWords(tags + offset)));
-    out += StoreMatches(
-        kEmit == Emit::kKeys ? LoadWords(packs.keys + offset) : CountingFrom(first_hit + slot),
-        matches, out);
-  });
-  return out;
-}
-
-// `test` and `filter` are copies, so the compiler knows that stores to `out` do not change them.
-template <Emit kEmit, typename Test>
-HWY_INLINE uint64_t* ScanCells(Cells cells, const Test test, const TagFilter filter,
-                               uint64_t* out) {
-  const bool filters = !filter.PassesEverything();
-  const bool passes_untagged = filter.Passes(0);
-  for (size_t index = 0; index < cells.size(); ++index) {
-    const Cell& cell = *cells[index];
-    const Hit first = Hit{index} << 32;
-    if (filters && cell.Has(CellColumn::kTags)) {
-      out = cell.holds_boxes() ? ScanCell<kEmit, true, true>(cell, first, test, filter, out)
-                               : ScanCell<kEmit, false, true>(cell, first, test, filter, out);
-    } else if (passes_untagged) {
-      out = cell.holds_boxes() ? ScanCell<kEmit, true, false>(cell, first, test, filter, out)
-                               : ScanCell<kEmit, false, false>(cell, first, test, filter, out);
+// What is left of a filter to test in one cell, whose missing columns are zeros.
+class CellFilter {
+ public:
+  CellFilter(const Filter& filter, const Cell& cell) : filter_(filter) {
+    if (filter.tests_tags() && cell.Has(CellColumn::kTags)) {
+      tags_ = cell.Line(CellColumn::kTags);
+    } else {
+      passes_none_ = !filter.PassesTags(0);
+    }
+    for (const Where& where : filter.where) {
+      if (cell.Has(FieldColumn(where.field))) {
+        fields_[field_count_++] = {cell.Line(FieldColumn(where.field)), &where};
+      } else {
+        passes_none_ |= !where.Passes(0);
+      }
     }
   }
-  return out;
+
+  bool passes_none() const { return passes_none_; }
+
+  HWY_INLINE Mask Narrow(Mask matches, size_t at) const {
+    if (tags_ != nullptr) matches = hn::And(matches, PassesTags(LoadWords(tags_ + at)));
+    for (size_t i = 0; i < field_count_; ++i) {
+      const auto& [line, where] = fields_[i];
+      matches = hn::And(matches, InArc(where->min, where->max, LoadDoubles(line + at)));
+    }
+    return matches;
+  }
+
+ private:
+  struct Field {
+    const Word* line;
+    const Where* where;
+  };
+
+  HWY_INLINE Mask PassesTags(hn::Vec<Words> tags) const {
+    const Words words;
+    const auto lacks_all = [&](uint64_t bits) HWY_ATTR {
+      return hn::Eq(hn::And(tags, hn::Set(words, bits)), hn::Zero(words));
+    };
+    const auto all = hn::Set(words, filter_.all);
+    auto passes = hn::And(hn::Eq(hn::And(tags, all), all), lacks_all(filter_.none));
+    if (filter_.any != 0) passes = hn::AndNot(lacks_all(filter_.any), passes);
+    return hn::RebindMask(Doubles(), passes);
+  }
+
+  const Filter& filter_;
+  const Word* tags_ = nullptr;
+  std::array<Field, Filter::kMostWhere> fields_;
+  size_t field_count_ = 0;
+  bool passes_none_ = false;
+};
+
+struct NoFilter {
+  HWY_INLINE Mask Narrow(Mask matches, size_t /*at*/) const { return matches; }
+};
+
+// Of the lanes from `slot` that are `doubtful`, those that the exact test refuses.
+HWY_NOINLINE Mask Refused(Mask doubtful, const Cell& cell, size_t slot, Holds holds) {
+  std::array<uint8_t, 8> bits = {};
+  hn::StoreMaskBits(Doubles(), doubtful, bits.data());
+  for (unsigned left = bits[0]; left != 0; left &= left - 1) {
+    const int lane = std::countr_zero(left);
+    if (holds(cell.position(slot + lane))) bits[0] ^= 1 << lane;
+  }
+  return hn::LoadMaskBits(Doubles(), bits.data());
 }
 
-template <typename Test>
-HWY_INLINE uint64_t* ScanWith(Cells cells, const Test& test, const TagFilter& filter, Emit emit,
-                              uint64_t* out) {
-  return emit == Emit::kKeys ? ScanCells<Emit::kKeys>(cells, test, filter, out)
-                             : ScanCells<Emit::kHits>(cells, test, filter, out);
+// One scan. It is kept in a local, so the compiler knows that stores to `out` do not change it.
+template <typename Surface, typename Test>
+struct Scanner {
+  Test test;
+  Holds holds;
+  Emit emit;
+
+  // Every choice that the inner loop would have to make is already made.
+  template <Extent kExtent>
+  HWY_INLINE uint64_t* ScanPacks(const Cell& cell, Hit first_hit, const auto& filter,
+                                 uint64_t* out) const {
+    const Packs<Surface::kGridAxes, kExtent> packs(cell);
+    packs.ForEach([&](size_t at, size_t slot) HWY_ATTR {
+      Mask matches = filter.Narrow(test.Passes(packs, at), at);
+      if constexpr (!Test::kExact) {
+        const Mask doubtful = hn::AndNot(test.Surely(packs, at), matches);
+        if (!hn::AllFalse(Doubles(), doubtful)) {
+          matches = hn::AndNot(Refused(doubtful, cell, slot, holds), matches);
+        }
+      }
+      out += StoreMatches(emit == Emit::kKeys ? packs.Keys(at) : CountingFrom(first_hit + slot),
+                          matches, out);
+    });
+    return out;
+  }
+
+  HWY_INLINE uint64_t* ScanCell(const Cell& cell, Hit first_hit, const auto& filter,
+                                uint64_t* out) const {
+    const Extent extent = cell.form().extent();
+    if (extent == Extent::kPoint) return ScanPacks<Extent::kPoint>(cell, first_hit, filter, out);
+    if constexpr (!Surface::kWraps) {
+      if (extent == Extent::kBox) return ScanPacks<Extent::kBox>(cell, first_hit, filter, out);
+    }
+    return ScanPacks<Extent::kBall>(cell, first_hit, filter, out);
+  }
+};
+
+template <typename AnyScanner>
+HWY_NOINLINE uint64_t* ScanFiltered(Cells cells, const AnyScanner& shared, const Filter& filter,
+                                    uint64_t* out) {
+  const AnyScanner scanner = shared;
+  for (size_t index = 0; index < cells.size(); ++index) {
+    const CellFilter in_cell(filter, *cells[index]);
+    if (!in_cell.passes_none())
+      out = scanner.ScanCell(*cells[index], Hit{index} << 32, in_cell, out);
+  }
+  return out;
 }
 
 // One of these for each range.
 
-uint64_t* ScanRange(Cells cells, const BoxRange& /*range*/, const auto& /*surface*/,
-                    const Region& region, const TagFilter& filter, Emit emit, uint64_t* out) {
-  // Only a torus has several pieces, and its entities are points, so none is in two of them.
-  for (const Box& piece : region) out = ScanWith(cells, BoxTest(piece), filter, emit, out);
+template <typename Surface>
+HWY_INLINE auto TestOf(const BoxRange& range, const Surface& surface) {
+  if constexpr (Surface::kCurved) {
+    return EarthBoxTest(range.box);
+  } else {
+    return BoxTest<Surface::kWraps>(surface.seams().Fold(range.box), surface.seams().period());
+  }
+}
+
+template <typename Surface>
+HWY_INLINE auto TestOf(const Circle& circle, const Surface& surface) {
+  if constexpr (Surface::kCurved) {
+    return EarthCircleTest(circle);
+  } else {
+    return CircleTest<Surface::kWraps>(circle, surface.seams().period());
+  }
+}
+
+template <typename AnyRange, typename Surface>
+HWY_NOINLINE uint64_t* ScanRange(Cells cells, const AnyRange& range, const Surface& surface,
+                                 const Filter& filter, Emit emit, uint64_t* out) {
+  const auto holds = [&](const Shape& entity) { return range.Holds(surface, entity); };
+  using AnyScanner = Scanner<Surface, decltype(TestOf(range, surface))>;
+  if (!filter.PassesEverything()) {
+    return ScanFiltered(cells, AnyScanner{TestOf(range, surface), holds, emit}, filter, out);
+  }
+  const AnyScanner scanner = {TestOf(range, surface), holds, emit};
+  for (size_t index = 0; index < cells.size(); ++index) {
+    out = scanner.ScanCell(*cells[index], Hit{index} << 32, NoFilter(), out);
+  }
   return out;
 }
 
-uint64_t* ScanRange(Cells cells, const Circle& circle, const auto& surface,
-                    const Region& /*region*/, const TagFilter& filter, Emit emit, uint64_t* out) {
-  return ScanWith(cells, CircleTest(circle, surface), filter, emit, out);
-}
-
-uint64_t* ScanInto(Cells cells, const Space& space, const Range& range, const Region& region,
-                   const TagFilter& filter, Emit emit, uint64_t* out) {
-  return VisitIn(space, range, [&](const auto& typed, const auto& surface) HWY_ATTR {
-    return ScanRange(cells, typed, surface, region, filter, emit, out);
+uint64_t* ScanInto(Cells cells, const Space& space, const Range& range, const Filter& filter,
+                   Emit emit, uint64_t* out) {
+  return VisitIn(space, range, [&]<typename Typed>(const Typed& typed, const auto& surface) {
+    // The nearest are chosen from a circle.
+    using Scanned = std::conditional_t<std::is_same_v<Typed, Nearest>, Circle, Typed>;
+    return ScanRange<Scanned>(cells, typed, surface, filter, emit, out);
   });
 }
 
@@ -96,12 +190,12 @@ namespace nearfield::server {
 HWY_EXPORT(ScanInto);
 HWY_EXPORT(CompiledTarget);
 
-void Scan(const Cover& cover, const Space& space, const Range& range, const Region& region,
-          const TagFilter& filter, Emit emit, Buffer<uint64_t>& out) {
+void Scan(const Cover& cover, const Space& space, const Range& range, const Filter& filter,
+          Emit emit, Buffer<uint64_t>& out) {
   // Room for all to match, and for the whole vector that the last store writes.
   uint64_t* const start = Extend(out, cover.entity_count() + kLanes);
   const uint64_t* const end =
-      HWY_DYNAMIC_DISPATCH(ScanInto)(cover.cells(), space, range, region, filter, emit, start);
+      HWY_DYNAMIC_DISPATCH(ScanInto)(cover.cells(), space, range, filter, emit, start);
   out.resize(end - out.data());
 }
 

@@ -1,6 +1,6 @@
 // The hot loops: compare a vector of entities at a time with a range, and keep those that match.
 //
-//   Scan(cover, space, range, region, filter, Emit::kKeys, keys);
+//   Scan(cover, space, range, filter, Emit::kKeys, keys);
 //
 // They are compiled for every instruction set that Highway knows, and the best that the CPU has is
 // chosen at run time. All of them give the same answers.
@@ -10,12 +10,12 @@
 #include <cstdint>
 #include <string_view>
 
+#include "server/geometry/range.h"
+#include "server/geometry/space.h"
 #include "server/index/buffer.h"
 #include "server/index/cell.h"
 #include "server/index/cover.h"
-#include "server/index/range.h"
-#include "server/index/space.h"
-#include "server/index/tag_filter.h"
+#include "server/index/filter.h"
 
 namespace nearfield::server {
 
@@ -28,12 +28,11 @@ using Hit = uint64_t;
 inline const Cell& CellOf(Hit hit, Cells cells) { return *cells[hit >> 32]; }
 inline Slot SlotOf(Hit hit) { return static_cast<Slot>(hit); }
 inline Key KeyOf(Hit hit, Cells cells) { return CellOf(hit, cells).key(SlotOf(hit)); }
-inline Box PositionOf(Hit hit, Cells cells) { return CellOf(hit, cells).position(SlotOf(hit)); }
+inline Shape PositionOf(Hit hit, Cells cells) { return CellOf(hit, cells).position(SlotOf(hit)); }
 
-// Appends the entities that `range` holds and that pass `filter`. The range has been placed, and
-// `region` is its bounds as the space splits them.
-void Scan(const Cover& cover, const Space& space, const Range& range, const Region& region,
-          const TagFilter& filter, Emit emit, Buffer<uint64_t>& out);
+// Appends the entities that `range`, which has been placed, holds and that pass `filter`.
+void Scan(const Cover& cover, const Space& space, const Range& range, const Filter& filter,
+          Emit emit, Buffer<uint64_t>& out);
 
 // The instruction set in use, such as "AVX2".
 std::string_view ScanInstructionSet();

@@ -7,17 +7,21 @@
 
 namespace nearfield::server {
 
-TileDirectory::TileDirectory() { Rehash(); }
+TileDirectory::TileDirectory(SpaceKind space) : space_(space) { Rehash(); }
 
 void TileDirectory::VisitRange(const TileKey& first, const TileKey& last,
                                absl::FunctionRef<bool(Tile&)> visit) const {
   const std::shared_lock reading(lock_);
   for (auto it = tiles_.lower_bound(first); it != tiles_.end() && it->first <= last;) {
     const TileKey& key = it->first;
-    if (key.column < first.column) {
-      it = tiles_.lower_bound({key.level, key.row, first.column});
+    if (key.row < first.row) {
+      it = tiles_.lower_bound({key.sheet, first.row, first.column});
+    } else if (key.row > last.row) {
+      it = tiles_.lower_bound({key.sheet + 1, first.row, first.column});
+    } else if (key.column < first.column) {
+      it = tiles_.lower_bound({key.sheet, key.row, first.column});
     } else if (key.column > last.column) {
-      it = tiles_.lower_bound({key.level, key.row + 1, first.column});
+      it = tiles_.lower_bound({key.sheet, key.row + 1, first.column});
     } else {
       if (!visit(*it->second)) return;
       ++it;
@@ -39,7 +43,7 @@ void TileDirectory::FreeEmptyTiles() {
     return std::all_of(cells.begin(), cells.end(), [](const Cell& c) { return c.size() == 0; });
   });
   uint64_t levels = 0;
-  for (const auto& [key, tile] : tiles_) levels |= uint64_t{1} << key.level;
+  for (const auto& [key, tile] : tiles_) levels |= uint64_t{1} << key.level();
   levels_ = levels;
   size_ = tiles_.size();
   tables_.clear();
@@ -53,14 +57,15 @@ Tile& TileDirectory::Add(const TileKey& key) {
   auto owned = std::make_unique<Tile>();
   Tile& tile = *owned;
   tile.key = key;
-  if (key.level > 0) {
-    for (Cell& cell : tile.cells) cell.HoldBoxes();
-  }
+  const Extent extent = key.level() == 0                ? Extent::kPoint
+                        : key.level() < kFirstBallLevel ? Extent::kBox
+                                                        : Extent::kBall;
+  for (Cell& cell : tile.cells) cell.SetForm({space_, extent});
   tiles_.emplace(key, std::move(owned));
   size_ = tiles_.size();
 
   ++additions_started_;
-  levels_ |= uint64_t{1} << key.level;
+  levels_ |= uint64_t{1} << key.level();
   if (tiles_.size() * 4 > tables_.back()->mask) {
     Rehash();
   } else {

@@ -1,4 +1,4 @@
-// The parts of a grid that exist. Cells come in tiles of 4 × 4, made when first needed, so memory
+// The parts of a grid that exist. Cells come in tiles of 16, made when first needed, so memory
 // follows the entities and not the extent, and one look-up serves several cells of a query.
 //
 // A hash table finds one tile with no lock. An ordered map finds all the tiles in a range too large
@@ -22,34 +22,35 @@
 
 namespace nearfield::server {
 
-// Level 0 holds points, and every other level boxes.
+// Level 0 holds points, the levels from 1 boxes, and those from this one balls.
+inline constexpr int kFirstBallLevel = 32;
+
 struct TileKey {
-  int64_t level;
-  int64_t row;
-  int64_t column;
+  static constexpr int kLevelShift = 56;
+
+  // A tile's level and its layer in z, in one word so that a plane compares no more than it must.
+  static int64_t Sheet(int level, int64_t layer) { return (int64_t{level} << kLevelShift) + layer; }
+
+  int level() const { return static_cast<int>((sheet + Sheet(1, 0) / 2) >> kLevelShift); }
+  int64_t layer() const { return sheet - Sheet(level(), 0); }
 
   friend auto operator<=>(const TileKey&, const TileKey&) = default;
+
+  int64_t sheet;
+  int64_t row;
+  int64_t column;
 };
 
 struct alignas(64) Tile {
-  static constexpr int kShift = 2;
-  static constexpr int kSide = 1 << kShift;
+  static constexpr size_t kCells = 16;
 
-  // Both take a cell's row and column in its level.
-  static TileKey KeyOf(int level, int64_t row, int64_t column) {
-    return {level, row >> kShift, column >> kShift};
-  }
-  Cell& At(int64_t row, int64_t column) {
-    return cells[(row & (kSide - 1)) * kSide + (column & (kSide - 1))];
-  }
-
-  std::array<Cell, size_t{kSide} * kSide> cells;  // Row by row, two to a cache line.
+  std::array<Cell, kCells> cells;  // Two to a cache line.
   TileKey key;
 };
 
 class TileDirectory {
  public:
-  TileDirectory();
+  explicit TileDirectory(SpaceKind space);
 
   Tile* Find(const TileKey& key) const {
     const Table& table = *table_.load(std::memory_order_acquire);
@@ -64,7 +65,7 @@ class TileDirectory {
     return tile != nullptr ? *tile : Add(key);
   }
 
-  // Visits the tiles of one level in the rectangle from `first` to `last`, at a cost that follows
+  // Visits the tiles of one level in the box from `first` to `last`, at a cost that follows
   // the tiles there are and not the area. Stops when `visit` returns false.
   void VisitRange(const TileKey& first, const TileKey& last,
                   absl::FunctionRef<bool(Tile&)> visit) const;
@@ -98,13 +99,14 @@ class TileDirectory {
   // masked.
   static size_t Home(const TileKey& key, const Table& table) {
     const uint64_t hash = key.row * 0xc13fa9a902a6328f + key.column * 0x91e10da5c79e7b1d +
-                          key.level * 0x9e3779b97f4a7c15;
+                          key.sheet * 0x9e3779b97f4a7c15;
     return (hash >> 32) * table.mask >> 32;
   }
 
   Tile& Add(const TileKey& key);
   void Rehash();
 
+  const SpaceKind space_;
   std::atomic<Table*> table_ = nullptr;
   std::atomic<uint64_t> levels_ = 0;
   std::atomic<uint64_t> additions_started_ = 0;

@@ -1,5 +1,5 @@
-// What the hot loops are made of: tests of a vector of entities at a time, and stores that
-// keep the lanes that match.
+// What the hot loops are made of: loads of a vector of entities at a time, and stores that keep the
+// lanes that match.
 //
 // Highway compiles it once for each instruction set, so its guard toggles where others' are set.
 
@@ -12,11 +12,9 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 
 #include "hwy/highway.h"
 #include "server/index/cell.h"
-#include "server/index/range.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nearfield::server::HWY_NAMESPACE {
@@ -104,67 +102,17 @@ HWY_INLINE Vector LoadDoubles(const Word* words) {
   return hn::BitCast(Doubles(), LoadWords(words));
 }
 
-// Each test below is that of one range, for a vector of points and a vector of boxes. It stops
-// short of infinity, where the vacant lanes are.
-constexpr double kLargest = std::numeric_limits<double>::max();
-
-class BoxTest {
- public:
-  explicit BoxTest(const Box& box) : box_{box.min, {std::min(box.max.x, kLargest), box.max.y}} {}
-
-  HWY_INLINE Mask Passes(Vector x, Vector y) const { return Passes(x, y, x, y); }
-
-  HWY_INLINE Mask Passes(Vector min_x, Vector min_y, Vector max_x, Vector max_y) const {
-    return hn::And(hn::And(hn::Ge(max_x, Splat(box_.min.x)), hn::Le(min_x, Splat(box_.max.x))),
-                   hn::And(hn::Ge(max_y, Splat(box_.min.y)), hn::Le(min_y, Splat(box_.max.y))));
-  }
-
- private:
-  Box box_;
-};
-
-template <typename Surface>
-class CircleTest {
- public:
-  CircleTest(const Circle& circle, const Surface& surface)
-      : center_(circle.center), squared_limit_(circle.SquaredLimit()), period_(surface.period()) {}
-
-  HWY_INLINE Mask Passes(Vector x, Vector y) const {
-    Vector dx = hn::Sub(x, Splat(center_.x));
-    Vector dy = hn::Sub(y, Splat(center_.y));
-    if constexpr (Surface::kWraps) {
-      dx = hn::Min(hn::Abs(dx), hn::Sub(Splat(period_.x), hn::Abs(dx)));
-      dy = hn::Min(hn::Abs(dy), hn::Sub(Splat(period_.y), hn::Abs(dy)));
-    }
-    // Not MulAdd: it rounds once on some CPUs and twice on others.
-    return hn::Le(hn::Add(hn::Mul(dx, dx), hn::Mul(dy, dy)), Splat(squared_limit_));
-  }
-
-  HWY_INLINE Mask Passes(Vector min_x, Vector min_y, Vector max_x, Vector max_y) const {
-    return Passes(hn::Max(hn::Min(Splat(center_.x), max_x), min_x),
-                  hn::Max(hn::Min(Splat(center_.y), max_y), min_y));
-  }
-
- private:
-  Point center_;
-  double squared_limit_;
-  Point period_;
-};
-
-// The positions and keys of a cell, to be read a vector at a time.
-template <bool kBoxes>
+// The positions and keys of a cell in a grid of `kAxes`, to be read a vector at a time.
+template <int kAxisCount, Extent kCellExtent>
 class Packs {
  public:
-  HWY_INLINE explicit Packs(const Cell& cell)
-      : x(cell.Line(CellColumn::kX)),
-        y(cell.Line(CellColumn::kY)),
-        max_x(kBoxes ? cell.Line(CellColumn::kMaxX) : x),
-        max_y(kBoxes ? cell.Line(CellColumn::kMaxY) : y),
-        keys(cell.Line(CellColumn::kKey)),
-        size_(cell.size()),
-        stride_(cell.stride()) {}
+  static constexpr int kAxes = kAxisCount;
+  static constexpr Extent kExtent = kCellExtent;
 
-  // Calls visit(offset, slot) for each vector: where it is in the columns, and its first slot.
+  HWY_INLINE explicit Packs(const Cell& cell)
+      : first_(cell.Line(CellColumn::kX)), size_(cell.size()), stride_(cell.stride()) {}
+
+  // Calls visit(at, slot) for each vector: where it is in the columns, and its first slot.
   template <typename Visit>
   HWY_INLINE void ForEach(Visit visit) const {
     for (size_t pack = 0, first = 0; first < size_; pack += stride_, first += kLanes) {
@@ -174,22 +122,27 @@ class Packs {
     }
   }
 
-  template <typename Test>
-  HWY_INLINE Mask Passes(const Test& test, size_t offset) const {
-    if constexpr (kBoxes) {
-      return test.Passes(LoadDoubles(x + offset), LoadDoubles(y + offset),
-                         LoadDoubles(max_x + offset), LoadDoubles(max_y + offset));
-    }
-    return test.Passes(LoadDoubles(x + offset), LoadDoubles(y + offset));
+  HWY_INLINE hn::Vec<Words> Keys(size_t at) const { return LoadWords(Line(CellColumn::kKey) + at); }
+  HWY_INLINE Vector Load(CellColumn column, size_t at) const {
+    return LoadDoubles(Line(column) + at);
   }
-
-  const Word* const x;
-  const Word* const y;
-  const Word* const max_x;
-  const Word* const max_y;
-  const Word* const keys;
+  HWY_INLINE Vector Low(int axis, size_t at) const { return Load(LowColumn(axis), at); }
+  HWY_INLINE Vector High(int axis, size_t at) const {
+    return Load(kExtent == Extent::kBox ? HighColumn(axis) : LowColumn(axis), at);
+  }
+  HWY_INLINE Vector Radius(size_t at) const {
+    return kExtent == Extent::kBall ? Load(CellColumn::kRadius, at) : Splat(0);
+  }
+  HWY_INLINE Mask Occupied(size_t at) const { return hn::Lt(Low(0, at), Splat(kInfinity)); }
 
  private:
+  // A cell in a volume has the same columns as one on the Earth, but for the last few.
+  HWY_INLINE const Word* Line(CellColumn column) const {
+    constexpr CellForm kForm(kAxes == 2 ? SpaceKind::kPlane : SpaceKind::kEarth, kExtent);
+    return first_ + kForm.Rank(column) * kLanes;
+  }
+
+  const Word* const first_;
   const size_t size_;
   const size_t stride_;
 };

@@ -8,14 +8,23 @@
 #include <sstream>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "absl/status/status.h"
-#include "server/index/geometry.h"
+#include "server/geometry/shape.h"
 
 // Returns from the calling function if `expression` is not OK.
 #define NEARFIELD_TRY(expression)                                     \
   do {                                                                \
     if (absl::Status tried = (expression); !tried.ok()) return tried; \
+  } while (false)
+
+// The same for an absl::StatusOr, whose value otherwise goes to `target`.
+#define NEARFIELD_ASSIGN(target, expression)        \
+  do {                                              \
+    auto result_or = (expression);                  \
+    if (!result_or.ok()) return result_or.status(); \
+    (target) = *std::move(result_or);               \
   } while (false)
 
 namespace nearfield::server {

@@ -24,7 +24,8 @@ void NeighborFinder::Find(std::span<Subject> subjects, WorkBudget& budget) {
 }
 
 void NeighborFinder::FindNearest(std::span<Subject> subjects, WorkBudget& budget) {
-  for (NearestRadius radius(rule_.k, rule_.radius, candidates_.spacing); !subjects.empty();) {
+  for (NearestRadius radius(rule_.k, rule_.radius, candidates_.spacing, space_);
+       !subjects.empty();) {
     const Block& block = Gather(CentersOf(subjects), subjects.size(), radius.value(), budget);
     size_t unfinished = 0;
     for (const Subject& subject : subjects) {
@@ -45,22 +46,26 @@ void NeighborFinder::FindWithin(std::span<const Subject> subjects, WorkBudget& b
   const Box centers = CentersOf(subjects);
   const Block& block = Gather(centers, subjects.size(), rule_.radius, budget);
   const Point size = centers.Size();
-  if (subjects.size() < kFewestToSplit || std::max(size.x, size.y) < rule_.radius) {
-    return ListEach(block, subjects);
-  }
+  const double widest = size.LargestPart();
+  if (subjects.size() < kFewestToSplit || widest < rule_.radius) return ListEach(block, subjects);
   // Each quarter of a group that is wide beside the radius can reach only about half of its block.
-  const Point middle = centers.Center();
-  std::array<Subject*, 4> ends;
-  for (size_t quarter = 0; quarter < ends.size(); ++quarter) {
-    if (quarters_[quarter].size() < subjects.size()) quarters_[quarter].resize(subjects.size());
-    ends[quarter] = quarters_[quarter].data();
+  // A group is not cut across a side that is thin.
+  Point middle = centers.Center();
+  for (int axis = 0; axis < 3; ++axis) {
+    if (size[axis] < 0.6 * widest) middle[axis] = kInfinity;
+  }
+  std::array<Subject*, 8> ends;
+  for (size_t part = 0; part < ends.size(); ++part) {
+    if (parts_[part].size() < subjects.size()) parts_[part].resize(subjects.size());
+    ends[part] = parts_[part].data();
   }
   for (const Subject& subject : subjects) {
-    *ends[size_t{subject.center.x > middle.x} + 2 * size_t{subject.center.y > middle.y}]++ =
-        subject;
+    const Point& center = subject.center;
+    *ends[size_t{center.x > middle.x} + 2 * size_t{center.y > middle.y} +
+          4 * size_t{center.z > middle.z}]++ = subject;
   }
-  for (size_t quarter = 0; quarter < ends.size(); ++quarter) {
-    const std::span<const Subject> some(quarters_[quarter].data(), ends[quarter]);
+  for (size_t part = 0; part < ends.size(); ++part) {
+    const std::span<const Subject> some(parts_[part].data(), ends[part]);
     if (some.empty()) continue;
     part_.Narrow(block, CentersOf(some));
     ListEach(part_, some);
@@ -77,14 +82,14 @@ void NeighborFinder::ListEach(const Block& block, std::span<const Subject> subje
 
 const Block& NeighborFinder::Gather(const Box& centers, size_t subjects, double radius,
                                     WorkBudget& budget) {
-  gathered_.Gather(candidates_.grid, space_, centers, radius, cover_);
+  gathered_.Gather(candidates_.grid, centers, radius, cover_);
   const size_t test_cost = rule_.k > 0 || rule_.order == Order::kDistance ? 16 : 1;
   budget.Spend(200 + cover_.entity_count() + gathered_.size() * (12 + subjects * test_cost) / 6);
   if (rule_.order != Order::kId || rule_.k > 0) return gathered_;
 
   // With the block in order, so is every list that is picked from it.
   order_.resize(gathered_.size());
-  const Row* const keys = gathered_.Line(CellColumn::kKey);
+  const Row* const keys = gathered_.keys();
   for (Slot slot = 0; slot < order_.size(); ++slot)
     order_[slot] = uint64_t{keys[slot]} << 32 | slot;
   SortWords(order_);
@@ -98,21 +103,33 @@ const Block& NeighborFinder::Gather(const Box& centers, size_t subjects, double 
                                                                          double radius) {
   Row* const out = lists_.Room(block.size() + Block::kPadding);
   const Block::Matches matches = block.Within(subject.center, subject.row, out);
-  if (matches.certain) return {out, matches.count};
-  const Circle circle = {subject.center, radius};
-  return {out, std::remove_if(out, out + matches.count, [&](Row row) {
-            return !circle.Holds(space_, candidates_.table.position(row));
-          })};
+  return {out, matches.certain ? matches.count : KeepWithin({out, matches.count}, subject, radius)};
+}
+
+Point NeighborFinder::MiddleOf(const Subject& subject) const {
+  if (space_.kind() != SpaceKind::kEarth) return subject.center;
+  return space_.Middle(candidates_.table.position(subject.row));
+}
+
+// Leaves them at the front, and returns how many they are.
+size_t NeighborFinder::KeepWithin(std::span<Row> rows, const Subject& subject,
+                                  double radius) const {
+  return space_.Visit([&](const auto& surface) {
+    const auto origin = surface.From(MiddleOf(subject));
+    const auto outside = [&](Row row) {
+      return origin.DistanceTo(candidates_.table.position(row)) > radius;
+    };
+    return rows.size() - std::ranges::remove_if(rows, outside).size();
+  });
 }
 
 // Leaves them at the front, in the order of the rule, and returns how many they are.
 size_t NeighborFinder::KeepNearest(std::span<Row> rows, const Subject& subject) {
-  const Circle circle = {subject.center};
   const size_t kept = space_.Visit([&](const auto& surface) {
+    const auto origin = surface.From(MiddleOf(subject));
     return chooser_.KeepNearest(
         rows, rule_.k == 0 ? rows.size() : rule_.k,
-        [&](Row row) { return circle.Rank(surface, candidates_.table.position(row)); },
-        std::less<>());
+        [&](Row row) { return origin.DistanceTo(candidates_.table.position(row)); }, std::less<>());
   });
   if (rule_.order == Order::kId) std::ranges::sort(rows.first(kept));
   return kept;

@@ -11,12 +11,12 @@
 #include <span>
 
 #include "server/columns/entity_table.h"
+#include "server/geometry/space.h"
 #include "server/index/block.h"
 #include "server/index/cover.h"
+#include "server/index/filter.h"
 #include "server/index/grid.h"
 #include "server/index/nearest.h"
-#include "server/index/space.h"
-#include "server/index/tag_filter.h"
 #include "server/limits/work_budget.h"
 #include "server/search/neighbor_lists.h"
 #include "server/search/queries.h"
@@ -24,7 +24,7 @@
 namespace nearfield::server {
 
 struct Subject {
-  Point center;
+  Point center;  // In the grid.
   Row row;
 };
 
@@ -40,18 +40,15 @@ class NeighborFinder {
   struct Candidates {
     const EntityTable& table;
     const Grid& grid;  // Keyed by row.
-    TagFilter filter;
+    Filter filter;
     size_t count;
     double spacing;
 
-    bool Has(Row row) const {
-      return filter.PassesEverything() || filter.Passes(table[kTags][row]);
-    }
+    bool Has(Row row) const { return table.Passes(filter, row); }
   };
 
-  NeighborFinder(const Candidates& candidates, const Space& space, const Rule& rule,
-                 NeighborLists& lists)
-      : candidates_(candidates), space_(space), rule_(rule), lists_(lists) {}
+  NeighborFinder(const Candidates& candidates, const Rule& rule, NeighborLists& lists)
+      : candidates_(candidates), space_(candidates.grid.space()), rule_(rule), lists_(lists) {}
 
   // Adds a list for each of `subjects`, which it may reorder.
   void Find(std::span<Subject> subjects, WorkBudget& budget);
@@ -62,6 +59,8 @@ class NeighborFinder {
   void ListEach(const Block& block, std::span<const Subject> subjects);
   const Block& Gather(const Box& centers, size_t subjects, double radius, WorkBudget& budget);
   std::span<Row> WriteWithin(const Block& block, const Subject& subject, double radius);
+  size_t KeepWithin(std::span<Row> rows, const Subject& subject, double radius) const;
+  Point MiddleOf(const Subject& subject) const;
   size_t KeepNearest(std::span<Row> rows, const Subject& subject);
 
   const Candidates candidates_;
@@ -73,7 +72,7 @@ class NeighborFinder {
   Block gathered_;
   Block sorted_;
   Block part_;
-  std::array<Buffer<Subject>, 4> quarters_;
+  std::array<Buffer<Subject>, 8> parts_;
   NearestChooser chooser_;
   Buffer<uint64_t> order_;
 };

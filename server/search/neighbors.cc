@@ -1,7 +1,6 @@
 #include "server/search/neighbors.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -21,8 +20,9 @@ absl::Status NeighborsRequest::Check() const {
 
 Snapshot::Contents NeighborsRequest::Needs() const {
   Columns needed = columns;
-  needed.tags |= !subject_filter.PassesEverything() || !neighbor_filter.PassesEverything();
-  needed.owner = owner.has_value();
+  AddTested(subject_filter, needed);
+  AddTested(neighbor_filter, needed);
+  needed.owner |= owner.has_value();
   return {.columns = needed, .sorted = k > 0 || order != Order::kNone, .indexed = true};
 }
 
@@ -35,15 +35,15 @@ NeighborsRun::NeighborsRun(std::shared_ptr<const Snapshot> snapshot,
   ChooseSubjects();
   ChooseCandidates();
   snapshot_->scales().Note(request.range(), subjects_.size(), snapshot_->size());
-  cover_.Find(snapshot_->grid(), Region(Box::Everything()));
+  cover_.Find(snapshot_->grid(), Box::Everything());
 }
 
 void NeighborsRun::ChooseSubjects() {
   subjects_.resize(snapshot_->size());
   std::iota(subjects_.begin(), subjects_.end(), 0);
   const EntityTable& table = snapshot_->table();
-  if (const TagFilter& filter = request_.subject_filter; !filter.PassesEverything()) {
-    std::erase_if(subjects_, [&](Row row) { return !filter.Passes(table[kTags][row]); });
+  if (const Filter& filter = request_.subject_filter; !filter.PassesEverything()) {
+    std::erase_if(subjects_, [&](Row row) { return !table.Passes(filter, row); });
   }
   if (request_.owner) {
     std::erase_if(subjects_, [&](Row row) { return table[kOwner][row] != *request_.owner; });
@@ -57,15 +57,22 @@ void NeighborsRun::ChooseCandidates() {
   const EntityTable& table = snapshot_->table();
   size_t count = table.size();
   double sparseness = 1;
-  const TagFilter& filter = request_.neighbor_filter;
+  const Filter& filter = request_.neighbor_filter;
   if (!filter.PassesEverything()) {
     // A grid of their own, coarser as they are rarer, so that nobody wades through the rest.
-    count = std::ranges::count_if(table[kTags], [&](uint64_t tags) { return filter.Passes(tags); });
-    sparseness = std::sqrt(static_cast<double>(table.size() + 1) / static_cast<double>(count + 1));
-    candidates_.emplace(std::min(snapshot_->grid().cell_size() * sparseness, Grid::kMaxCellSize));
+    Buffer<Row> rows;
     for (Row row = 0; row < table.size(); ++row) {
-      if (filter.Passes(table[kTags][row]))
-        candidates_->HomeOf(table.position(row)).Add(row, table.position(row));
+      if (table.Passes(filter, row)) rows.push_back(row);
+    }
+    count = rows.size();
+    const Space& space = snapshot_->space();
+    sparseness =
+        space.SideOf(static_cast<double>(table.size() + 1) / static_cast<double>(count + 1));
+    candidates_.emplace(std::min(snapshot_->grid().cell_size() * sparseness, Grid::kMaxCellSize),
+                        space);
+    for (const Row row : rows) {
+      const Footprint placed = space.Place(table.position(row));
+      candidates_->HomeOf(placed).Add(row, placed);
     }
   }
   const NeighborFinder::Candidates candidates = {
@@ -73,7 +80,7 @@ void NeighborsRun::ChooseCandidates() {
       snapshot_->scales().spacing() * sparseness};
   const NeighborFinder::Rule rule = {request_.radius.value_or(kInfinity), request_.k,
                                      request_.order};
-  finder_.emplace(candidates, snapshot_->space(), rule, lists_);
+  finder_.emplace(candidates, rule, lists_);
 }
 
 absl::Status NeighborsRun::Advance(WorkBudget& budget) {
@@ -89,19 +96,21 @@ absl::Status NeighborsRun::Advance(WorkBudget& budget) {
 
 std::span<Subject> NeighborsRun::TakeGroup() {
   const Cell& cell = *cover_.cells()[next_cell_];
-  // The boxes of one coarse cell can lie far apart, and would make each other's block large.
+  const Space& space = snapshot_->space();
+  const Extent extent = cell.form().extent();
+  // The entities of one coarse cell can lie far apart, and would make each other's block large.
   const double widest = 2 * snapshot_->grid().cell_size();
   const auto is_far = [&](Point center) {
-    const Point first = group_[0].center;
-    return std::max(std::abs(center.x - first.x), std::abs(center.y - first.y)) > widest;
+    return (center - group_[0].center).LargestPart() > widest;
   };
   size_t count = 0;
   Slot slot = next_slot_;
   for (const Slot size = cell.size(); slot < size && count < kMostInGroup; ++slot) {
     const auto row = static_cast<Row>(cell.key(slot));
     if (!IsSubject(row)) continue;
-    const Point center = cell.position(slot).Center();
-    if (cell.holds_boxes() && count > 0 && is_far(center)) break;
+    const Point center = extent == Extent::kBox ? space.InGrid(space.Middle(cell.position(slot)))
+                                                : cell.corner(slot);
+    if (extent != Extent::kPoint && count > 0 && is_far(center)) break;
     group_[count++] = {center, row};
   }
   next_slot_ = slot == cell.size() ? 0 : slot;

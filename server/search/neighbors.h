@@ -17,7 +17,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "server/index/tag_filter.h"
+#include "server/index/filter.h"
 #include "server/limits/work_budget.h"
 #include "server/search/neighbor_finder.h"
 #include "server/search/neighbor_lists.h"
@@ -28,8 +28,8 @@ namespace nearfield::server {
 struct NeighborsRequest {
   std::optional<double> radius;
   uint32_t k = 0;
-  TagFilter subject_filter;
-  TagFilter neighbor_filter;
+  Filter subject_filter;
+  Filter neighbor_filter;
   Columns columns;
   Order order = Order::kNone;
   std::optional<Owner> owner;  // Of the subjects.

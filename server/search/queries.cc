@@ -25,16 +25,34 @@ absl::Status CheckRange(const Range& range, const RangeUse& use) {
   return status;
 }
 
-absl::Status CheckQueries(const QueryBatch& batch, std::string_view world, IdType id_type) {
+absl::Status CheckWhere(const WhereColumn& where, size_t rows, const WorldSettings& settings) {
+  const std::string name = settings.NameOf(Field(where.field));
+  const std::string min = "the min of " + name;
+  const std::string max = "the max of " + name;
+  NEARFIELD_TRY(CheckSize(min, RangeColumn::kOptional, where.min.values.size(), rows));
+  NEARFIELD_TRY(CheckSize(max, RangeColumn::kOptional, where.max.values.size(), rows));
+  for (size_t row = 0; row < rows; ++row) {
+    const Where ends = where.At(row);
+    if (ends.min <= ends.max) continue;
+    absl::Status status = CheckValue(min, ends.min, kEdges);
+    status.Update(CheckValue(max, ends.max, {ends.min, kInfinity, "at least the min"}));
+    return rows == 1 ? status : Invalid("row ", row, ": ", status.message());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckQueries(const QueryBatch& batch, std::string_view world,
+                          const WorldSettings& settings) {
   const size_t rows = batch.size();
-  if (batch.around) NEARFIELD_TRY(CheckIds(*batch.around, world, id_type));
+  if (batch.around) NEARFIELD_TRY(CheckIds(*batch.around, world, settings.id_type));
   for (const RangeColumn& column : batch.columns) {
     NEARFIELD_TRY(CheckSize(column.name, column.need, column.size(), rows));
   }
   NEARFIELD_TRY(CheckSize("any_tags", RangeColumn::kOptional, batch.any_tags.values.size(), rows));
   NEARFIELD_TRY(CheckSize("all_tags", RangeColumn::kOptional, batch.all_tags.values.size(), rows));
   NEARFIELD_TRY(CheckSize("no_tags", RangeColumn::kOptional, batch.no_tags.values.size(), rows));
-  const RangeUse use = {batch.around.has_value(), batch.form.needs_center()};
+  for (const WhereColumn& where : batch.where) NEARFIELD_TRY(CheckWhere(where, rows, settings));
+  const RangeUse use = {settings.space_kind, batch.around.has_value(), batch.form.needs_center()};
   for (size_t row = 0; row < rows; ++row) {
     const absl::Status status = CheckRange(batch.RangeAt(row), use);
     if (!status.ok()) return Invalid("row ", row, ": ", status.message());

@@ -7,14 +7,17 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "server/columns/ids.h"
 #include "server/columns/schema.h"
 #include "server/columns/shared_column.h"
-#include "server/index/range.h"
-#include "server/index/tag_filter.h"
+#include "server/entities/settings.h"
+#include "server/geometry/range.h"
+#include "server/index/filter.h"
+#include "server/search/exclusions.h"
 
 namespace nearfield::server {
 
@@ -24,7 +27,8 @@ struct Query {
   Range range;
   // If set, the range stands on this entity, which is left out.
   std::optional<Id> around;
-  TagFilter filter;
+  Filter filter;
+  IdSet excluded;
 };
 
 // What is wanted of the entities that match.
@@ -54,33 +58,49 @@ struct RangeColumn {
   }
 };
 
+// The ends of an interval on a field, for each query of a batch.
+struct WhereColumn {
+  size_t field;
+  Shared<double> min;
+  Shared<double> max;
+
+  Where At(size_t row) const { return {field, min.At(row, -kInfinity), max.At(row, kInfinity)}; }
+};
+
 struct QueryBatch {
   static constexpr size_t kMostColumns = 8;
   using Numbers = std::array<double, kMostColumns>;
 
   // The ranges stand on these entities.
   std::optional<IdColumn> around;
-  absl::InlinedVector<RangeColumn, 4> columns;
-  Range (*make)(const Numbers&) = nullptr;  // From one row of the columns.
+  absl::InlinedVector<RangeColumn, 6> columns;
+  Range (*make)(const Numbers&) = nullptr;  // From one row of the columns, and then zeros.
   Shared<uint64_t> any_tags, all_tags, no_tags;
   AnswerForm form;
+  std::vector<WhereColumn> where;
+  Exclusions excluded;
 
   size_t size() const { return around ? around->size() : columns.front().size(); }
 
   Range RangeAt(size_t row) const {
-    Numbers numbers;
+    Numbers numbers = {};
     for (size_t i = 0; i < columns.size(); ++i) numbers[i] = columns[i].At(row);
     return make(numbers);
   }
 
   Query operator[](size_t row) const {
-    return {RangeAt(row),
-            around ? std::optional((*around)[row]) : std::nullopt,
-            {any_tags.At(row), all_tags.At(row), no_tags.At(row)}};
+    Query query = {RangeAt(row),
+                   around ? std::optional((*around)[row]) : std::nullopt,
+                   {any_tags.At(row), all_tags.At(row), no_tags.At(row)},
+                   excluded.Of(row)};
+    for (const WhereColumn& column : where) query.filter.where.push_back(column.At(row));
+    return query;
   }
 };
 
 absl::Status CheckRange(const Range& range, const RangeUse& use);
-absl::Status CheckQueries(const QueryBatch& batch, std::string_view world, IdType id_type);
+absl::Status CheckWhere(const WhereColumn& where, size_t rows, const WorldSettings& settings);
+absl::Status CheckQueries(const QueryBatch& batch, std::string_view world,
+                          const WorldSettings& settings);
 
 }  // namespace nearfield::server

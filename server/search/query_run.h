@@ -53,9 +53,7 @@ class QueryRun {
 
   // About what answers() take.
   size_t bytes() const {
-    const EntityTable& rows = answers_.rows;
-    return rows.size() * row_bytes_ + rows.ids.strings.bytes() + rows.data.bytes() +
-           answers_.counts.size() * Answers::kBytesPerQuery;
+    return answers_.rows.Bytes() + answers_.counts.size() * Answers::kBytesPerQuery;
   }
 
  private:
@@ -63,7 +61,6 @@ class QueryRun {
 
   const QueryBatch batch_;
   const size_t max_bytes_;
-  const size_t row_bytes_ = batch_.form.columns.FixedBytes();
   // A query whose rows take more is charged for them first, and then asked again.
   size_t allowed_bytes_ = std::min(max_bytes_, size_t{8} << 20);
   Charge charge_;

@@ -11,7 +11,6 @@ namespace nearfield::server {
 
 struct Searcher::Scratch {
   Range placed;
-  Region region;
   Cover cover;
   NearestChooser chooser;
   Buffer<Hit> hits;
@@ -91,15 +90,16 @@ class Attempt {
       self_ = center->key;
       anchor_ = center->point;
     }
-    VisitIn(source_.space(), range, [&]<typename Typed>(Typed typed, const auto& surface) {
-      PlaceRange(typed, surface, anchor_);
-      surface.Split(typed.Bounds(surface), scratch_.region);
-      scratch_.placed.emplace<Typed>(typed);
-    });
+    const Box region = VisitIn(source_.space(), range,
+                               [&]<typename Typed>(const Typed& typed, const auto& surface) {
+                                 auto& placed = scratch_.placed.emplace<Typed>(typed);
+                                 placed.Place(surface, anchor_);
+                                 return placed.Bounds(surface);
+                               });
 
     Cover& cover = scratch_.cover;
     const Cover::Result held =
-        source_.Hold(cover, scratch_.region, budget_.strict() ? kGlanceTiles : Cover::kNoLimit);
+        source_.Hold(cover, region, budget_.strict() ? kGlanceTiles : Cover::kNoLimit);
     raced_ = held == Cover::Result::kRaced;
     if (raced_) return false;
     if (held == Cover::Result::kTooLarge || !budget_.Allows(cover.entity_count() * kRowCost)) {
@@ -110,18 +110,24 @@ class Attempt {
   }
 
   void FindMatches(Emit emit, Buffer<uint64_t>& out) const {
-    Scan(scratch_.cover, source_.space(), scratch_.placed, scratch_.region, query_.filter, emit,
-         out);
+    Scan(scratch_.cover, source_.space(), scratch_.placed, query_.filter, emit, out);
   }
 
   void FindHits() {
     scratch_.hits.clear();
     FindMatches(Emit::kHits, scratch_.hits);
-    DropSelf(scratch_.hits, 0, [&](Hit hit) { return KeyOf(hit, cells()); });
+    DropExcluded(scratch_.hits, 0, [&](Hit hit) { return KeyOf(hit, cells()); });
   }
 
   template <typename KeyOfMatch>
-  void DropSelf(Buffer<uint64_t>& matches, size_t first, KeyOfMatch key_of) const {
+  void DropExcluded(Buffer<uint64_t>& matches, size_t first, KeyOfMatch key_of) const {
+    if (!query_.excluded.empty()) {
+      const auto is_excluded = [&](uint64_t match) {
+        return query_.excluded.Has(source_.IdOf(key_of(match)));
+      };
+      matches.erase(std::remove_if(matches.begin() + first, matches.end(), is_excluded),
+                    matches.end());
+    }
     if (!self_) return;
     const auto self = std::find_if(matches.begin() + first, matches.end(),
                                    [&](uint64_t match) { return key_of(match) == *self_; });
@@ -132,7 +138,7 @@ class Attempt {
 
   // Each wider circle is a moment of its own, and only the last one counts.
   bool FindNearest() {
-    NearestRadius radius(nearest_->k, nearest_->radius, source_.spacing());
+    NearestRadius radius(nearest_->k, nearest_->radius, source_.spacing(), source_.space());
     while (true) {
       if (!Hold(Circle{nearest_->center, radius.value()})) return false;
       FindHits();
@@ -143,9 +149,10 @@ class Attempt {
     budget_.Spend(scratch_.hits.size() * 2 * kRowCost);
     const Circle& circle = std::get<Circle>(scratch_.placed);
     scratch_.hits.resize(source_.space().Visit([&](const auto& surface) {
+      const auto origin = surface.From(circle.center);
       return scratch_.chooser.KeepNearest(
           std::span(scratch_.hits), nearest_->k,
-          [&](Hit hit) { return circle.Rank(surface, PositionOf(hit, cells())); },
+          [&](Hit hit) { return origin.DistanceTo(PositionOf(hit, cells())); },
           [&](Hit a, Hit b) { return source_.Less(KeyOf(a, cells()), KeyOf(b, cells())); });
     }));
     return true;
@@ -156,7 +163,7 @@ class Attempt {
     const size_t first = ids.size();
     FindMatches(Emit::kKeys, ids);
     scratch_.cover.Unlock();
-    DropSelf(ids, first, [](Key key) { return key; });
+    DropExcluded(ids, first, [](Key key) { return key; });
     const size_t count = ids.size() - first;
     if (count * sizeof(Key) > max_bytes_) {
       ids.resize(first);
@@ -195,7 +202,8 @@ class Attempt {
   }
 
   size_t BytesIfTooMany() const {
-    size_t bytes = scratch_.hits.size() * form_.columns.FixedBytes();
+    size_t bytes =
+        scratch_.hits.size() * form_.columns.FixedBytes(source_.OptionalColumns(cells()));
     const size_t most_text = kMaxIdBytes + (form_.columns.data ? kMaxDataBytes : 0);
     if (bytes + scratch_.hits.size() * most_text <= max_bytes_) return 0;
     for (const Hit hit : scratch_.hits) bytes += source_.TextBytes(cells(), hit, form_.columns);
@@ -206,11 +214,17 @@ class Attempt {
     source_.Append(cells(), scratch_.hits, form_.columns, table);
     if (!form_.needs_center()) return;
     scratch_.distances.clear();
-    VisitIn(source_.space(), scratch_.placed, [&](const auto& range, const auto& surface) {
+    const Point center =
+        std::visit([](const auto& range) { return range.center; }, scratch_.placed);
+    const ColumnSet wanted = form_.columns.numbers() & ColumnsIn(source_.space().kind());
+    source_.space().Visit([&](const auto& surface) {
+      const auto origin = surface.From(center);
       for (const Hit hit : scratch_.hits) {
-        const Point offset = surface.Offset(range.center, PositionOf(hit, cells()));
-        scratch_.distances.push_back(offset.Length());
-        table.AddMeasures(offset, form_.columns);
+        const Shape position = PositionOf(hit, cells());
+        const Measure measure = form_.columns.offset ? origin.MeasureTo(position)
+                                                     : Measure{{}, origin.DistanceTo(position)};
+        scratch_.distances.push_back(measure.distance);
+        table.AddMeasure(measure, wanted);
       }
     });
   }

@@ -1,5 +1,7 @@
 #include "server/search/snapshot.h"
 
+#include <algorithm>
+#include <array>
 #include <mutex>
 #include <numeric>
 #include <utility>
@@ -16,11 +18,17 @@ struct Copy {
   double cell_size = 0;
   // Where each run of rows ends that belong in one cell of that size.
   Buffer<Row> run_ends;
+  // On the Earth, where each row is in the grid, which takes long to work out again.
+  std::array<Buffer<Word>, 3> in_grid;
 };
 
-Copy CopyOut(const Population& population, const Columns& columns) {
+Copy CopyOut(const Population& population, const Columns& columns, bool indexed) {
   Copy copy;
-  copy.table.Reserve(population.size(), population.ids().type(), columns);
+  copy.table.Reserve(
+      population.size(), population.ids().type(),
+      (columns.numbers() & kStored) - (kOptionalColumns - population.optional_columns()));
+  const bool keeps_grid = indexed && population.space().kind() == SpaceKind::kEarth;
+  for (int axis = 0; keeps_grid && axis < 3; ++axis) copy.in_grid[axis].reserve(population.size());
   const std::lock_guard alone(population.gate());
   copy.cell_size = population.grid().cell_size();
   for (const Tile* tile : population.grid().AllTiles()) {
@@ -29,6 +37,9 @@ Copy CopyOut(const Population& population, const Columns& columns) {
       if (cell.size() == 0) continue;
       AppendEntities(cell, population.ids(), columns, copy.table);
       copy.run_ends.push_back(copy.table.size());
+      for (int axis = 0; keeps_grid && axis < 3; ++axis) {
+        cell.CopyColumn(LowColumn(axis), Extend(copy.in_grid[axis], cell.size()));
+      }
     }
   }
   if (population.grid().resizing()) {
@@ -38,25 +49,41 @@ Copy CopyOut(const Population& population, const Columns& columns) {
   return copy;
 }
 
+// Gives an empty cell the rows from `first`, a column at a time.
+void FillCell(const Copy& copy, Row first, std::span<const Key> keys, Cell& cell) {
+  cell.Resize(keys.size());
+  cell.Fill(CellColumn::kKey, keys.data());
+  for (const Column& column : ((kPosition - kOptionalColumns) | OptionalColumnsOf(cell))) {
+    cell.Fill(cell.form().AsGiven(column.in_cell), &copy.table[column][first]);
+  }
+  for (int axis = 0; axis < 3 && !copy.in_grid[axis].empty(); ++axis) {
+    cell.Fill(LowColumn(axis), &copy.in_grid[axis][first]);
+  }
+}
+
 // Each row goes under its entry in `keys`, or if there are none, under its own number.
 void Index(const Copy& copy, const Buffer<Row>& keys, Grid& grid) {
   const EntityTable& table = copy.table;
+  const Space& space = grid.space();
+  const ColumnSet tested = table.filled(kFields | kTags);
   Row first = 0;
   Buffer<Key> run;
   for (const Row end : copy.run_ends) {
-    Cell& cell = grid.HomeOf(table.position(first));
+    Cell& cell = grid.HomeOf(space.Place(table.position(first)));
     const Slot start = cell.size();
     const Row count = end - first;
     run.resize(count);
     for (Row i = 0; i < count; ++i) run[i] = keys.empty() ? first + i : keys[first + i];
-    if (start == 0 && !cell.holds_boxes()) {
-      cell.Fill(run, &table[kX][first], &table[kY][first]);
+    if (start == 0 && !(cell.holds_boxes() && space.kind() == SpaceKind::kEarth)) {
+      FillCell(copy, first, run, cell);
     } else {
       if (start == 0) cell.Reserve(count);
-      for (Row i = 0; i < count; ++i) cell.Add(run[i], table.position(first + i));
+      for (Row i = 0; i < count; ++i) cell.Add(run[i], space.Place(table.position(first + i)));
     }
-    for (Row i = 0; !table[kTags].empty() && i < count; ++i) {
-      cell.Set(CellColumn::kTags, start + i, table[kTags][first + i]);
+    for (const Column& column : tested) {
+      const Word* const values = &table[column][first];
+      if (std::all_of(values, values + count, [](Word value) { return value == 0; })) continue;
+      for (Row i = 0; i < count; ++i) cell.Set(column.in_cell, start + i, values[i]);
     }
     first = end;
   }
@@ -70,7 +97,7 @@ Snapshot::Snapshot(const Population& population, const Contents& contents)
       scales_(population.shared_scales()) {
   Columns columns = contents.columns;
   columns.position |= contents.indexed;
-  Copy copy = CopyOut(population, columns);
+  Copy copy = CopyOut(population, columns, contents.indexed);
 
   Buffer<Row> ranks;
   if (contents.sorted) {
@@ -80,34 +107,24 @@ Snapshot::Snapshot(const Population& population, const Contents& contents)
     ranks.resize(order.size());
     for (Row rank = 0; rank < order.size(); ++rank) ranks[order[rank]] = rank;
   }
-  if (contents.indexed) Index(copy, ranks, grid_.emplace(copy.cell_size));
+  if (contents.indexed) Index(copy, ranks, grid_.emplace(copy.cell_size, space_));
   if (!contents.sorted) table_ = std::move(copy.table);
 }
 
 size_t Snapshot::BytesFor(const Population& population, const Contents& contents) {
   constexpr size_t kUsualIdBytes = kMaxIdBytes / 2;
-  constexpr size_t kIndexedBytes = 64;
+  const ColumnSet held = population.optional_columns();
+  // Its key, position, tags and fields in a cell, with room to spare, and its rank.
+  const Columns in_cell = {.position = true, .tags = true, .fields = contents.columns.fields};
+  const bool on_earth = population.space().kind() == SpaceKind::kEarth;
+  const size_t indexed_bytes = 32 + in_cell.FixedBytes(held) + (on_earth ? 72 : 0);
   const bool has_names = population.ids().type() == IdType::kString;
   const size_t table =
-      population.size() * (contents.columns.FixedBytes() + (has_names ? kUsualIdBytes : 0)) +
+      population.size() * (contents.columns.FixedBytes(held) + (has_names ? kUsualIdBytes : 0)) +
       // A column that doubles is there twice for a moment.
       (contents.columns.data ? 2 * population.data_bytes() : 0);
   return table * (contents.sorted ? 2 : 1) +
-         (contents.indexed ? population.size() * kIndexedBytes : 0);
-}
-
-std::optional<Row> Snapshot::Find(Id id) const {
-  size_t low = 0;
-  for (size_t high = size(); low < high;) {
-    const size_t middle = (low + high) / 2;
-    if (table_.ids[middle] < id) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  if (low == size() || table_.ids[low] != id) return std::nullopt;
-  return static_cast<Row>(low);
+         (contents.indexed ? population.size() * indexed_bytes : 0);
 }
 
 }  // namespace nearfield::server

@@ -11,9 +11,10 @@
 #include <optional>
 
 #include "server/columns/entity_table.h"
+#include "server/columns/row_order.h"
 #include "server/entities/population.h"
+#include "server/geometry/space.h"
 #include "server/index/grid.h"
-#include "server/index/space.h"
 
 namespace nearfield::server {
 
@@ -21,8 +22,9 @@ class Snapshot {
  public:
   struct Contents {
     Columns columns;
-    bool sorted = false;   // The rows are in id order.
-    bool indexed = false;  // It has a grid, with the positions and any tags among `columns`.
+    bool sorted = false;  // The rows are in id order.
+    bool indexed =
+        false;  // It has a grid, with the positions and any tags and fields among `columns`.
   };
 
   // Holds the population's gate exclusively while it copies, but not while it sorts or indexes.
@@ -39,7 +41,7 @@ class Snapshot {
   Scales& scales() const { return *scales_; }  // The population's.
 
   // In a sorted snapshot.
-  std::optional<Row> Find(Id id) const;
+  std::optional<Row> Find(Id id) const { return FindSorted(table_.ids, {0, size()}, id); }
 
  private:
   const Space space_;

@@ -35,13 +35,13 @@ class LiveSource {
     pin_.emplace(population_.ids(), id, IdTable::Hash(id));
     if (pin_->found()) {
       pinned_at_ = Population::PositionOf(*pin_);
-      return Center{pin_->key(), pinned_at_.Center()};
+      return Center{pin_->key(), space().Middle(pinned_at_)};
     }
     pin_.reset();
     return std::nullopt;
   }
 
-  [[gnu::always_inline]] Cover::Result Hold(Cover& cover, const Region& region, size_t tile_limit) {
+  [[gnu::always_inline]] Cover::Result Hold(Cover& cover, const Box& region, size_t tile_limit) {
     Cover::Result result = cover.Lock(population_.grid(), region, tile_limit);
     if (!pin_) return result;
     // A move within a cell needs no stripe, so the pin did not stop one.
@@ -54,7 +54,10 @@ class LiveSource {
     return result;
   }
 
-  bool Less(Key a, Key b) const { return population_.ids().IdOf(a) < population_.ids().IdOf(b); }
+  Id IdOf(Key key) const { return population_.ids().IdOf(key); }
+  bool Less(Key a, Key b) const { return IdOf(a) < IdOf(b); }
+
+  ColumnSet OptionalColumns(Cells cells) const { return OptionalColumnsOf(cells); }
 
   size_t TextBytes(Cells cells, Hit hit, const Columns& columns) const {
     return population_.ids().IdOf(KeyOf(hit, cells)).text.size() +
@@ -69,7 +72,7 @@ class LiveSource {
  private:
   const Population& population_;
   std::optional<IdTable::Hold> pin_;
-  Box pinned_at_;
+  Shape pinned_at_;
 };
 
 class SnapshotSource {
@@ -84,15 +87,20 @@ class SnapshotSource {
   std::optional<Center> Pin(Id id) const {
     const std::optional<Row> row = snapshot_.Find(id);
     if (!row) return std::nullopt;
-    return Center{*row, snapshot_.table().position(*row).Center()};
+    return Center{*row, space().Middle(snapshot_.table().position(*row))};
   }
 
-  Cover::Result Hold(Cover& cover, const Region& region, size_t /*tile_limit*/) const {
+  Cover::Result Hold(Cover& cover, const Box& region, size_t /*tile_limit*/) const {
     cover.Find(snapshot_.grid(), region);
     return Cover::Result::kLocked;
   }
 
+  Id IdOf(Key key) const { return snapshot_.table().ids[key]; }
   bool Less(Key a, Key b) const { return a < b; }
+
+  ColumnSet OptionalColumns(Cells /*cells*/) const {
+    return snapshot_.table().filled(kOptionalColumns);
+  }
 
   size_t TextBytes(Cells cells, Hit hit, const Columns& columns) const {
     const Key row = KeyOf(hit, cells);

@@ -1,9 +1,7 @@
 #include "server/search/spacing.h"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
-#include <numbers>
 #include <shared_mutex>
 #include <vector>
 
@@ -21,13 +19,14 @@ std::optional<Point> SamplePlace(const Population& population, size_t stripe, ui
   if (!handle) return std::nullopt;
   const IdTable::Hold hold(population.ids(), *handle);
   if (!hold.found()) return std::nullopt;
-  return Population::PositionOf(hold).Center();
+  return population.space().Middle(Population::PositionOf(hold));
 }
 
-uint32_t CountCoveringBoxes(const EntityTable& nearest) {
+uint32_t CountCovering(const EntityTable& nearest) {
   uint32_t count = 0;
   for (size_t row = 0; row < nearest.size() && nearest.Real(kDistanceColumn, row) == 0; ++row) {
-    count += nearest.position(row).IsPoint() ? 0 : 1;
+    const Shape entity = nearest.position(row);
+    count += entity.IsPoint() && entity.radius == 0 ? 0 : 1;
   }
   return count;
 }
@@ -38,9 +37,9 @@ std::optional<double> SpacingAt(const Population& population, Point place, WorkB
   const AnswerForm form = {.columns = {.position = true, .distance = true},
                            .order = Order::kDistance};
   Nearest range = {{place, kInfinity}};
-  // A box that covers the place may belong far away, so the search looks past it.
+  // A box or ball that covers the place may belong far away, so the search looks past it.
   for (uint32_t wanted = kNeighbor + 1; wanted > range.k && wanted <= kMostNeighbors;
-       wanted = kNeighbor + CountCoveringBoxes(nearest)) {
+       wanted = kNeighbor + CountCovering(nearest)) {
     range.k = wanted;
     nearest.Truncate(0);
     Searcher::ForThisThread().Search(population, {range}, form, std::numeric_limits<size_t>::max(),
@@ -50,7 +49,7 @@ std::optional<double> SpacingAt(const Population& population, Point place, WorkB
   const double furthest = nearest.Real(kDistanceColumn, nearest.size() - 1);
   // No cell size can part entities that are on one spot.
   if (furthest == 0) return std::nullopt;
-  return furthest * std::sqrt(std::numbers::pi / kNeighbor);
+  return furthest / population.space().RadiusOf(kNeighbor);
 }
 
 }  // namespace

@@ -70,6 +70,8 @@ class Input {
     Raw(&word, kWord);
     if constexpr (std::is_same_v<T, IdType>) {
       Expect(word <= 1);
+    } else if constexpr (std::is_same_v<T, SpaceKind>) {
+      Expect(word <= 2);
     } else if constexpr (std::is_integral_v<T>) {
       Expect(word <= std::numeric_limits<T>::max());
     }
@@ -162,8 +164,7 @@ void WalkIds(Stream& stream, Ref<Stream, IdList> ids) {
 
 // Each column that has values, after its tag.
 void WalkNumbers(Output& out, const EntityTable& table) {
-  for (const Column& column : kStored) {
-    if (table[column].empty()) continue;
+  for (const Column& column : table.filled(kStored)) {
     out.Word(static_cast<uint8_t>(column.tag));
     WalkColumn(out, table[column]);
   }
@@ -175,21 +176,60 @@ void WalkNumbers(Input& in, EntityTable& table) {
   while (true) {
     uint8_t tag = 0;
     in.version() == 1 ? void(tag = *untagged++) : in.Word(tag);
-    const auto column = std::ranges::find(kStored, static_cast<char>(tag), &Column::tag);
-    if (tag == 0 || !in.Expect(column != kStored.end())) return;
+    const auto column = std::ranges::find(kSchema, static_cast<char>(tag), &Column::tag);
+    if (tag == 0 || !in.Expect(column != kSchema.end())) return;
     WalkColumn(in, table[*column]);
   }
 }
 
+// Returns whether there is a setting with that tag.
 template <typename Stream>
-void WalkSettings(Stream& stream, Ref<Stream, WorldSettings> settings) {
+bool WalkSetting(Stream& stream, char tag, Ref<Stream, WorldSettings> settings) {
+  const auto walk = [&](auto&... values) {
+    Words(stream, values...);
+    return true;
+  };
   bool bounded = settings.bounds.has_value();
   Box bounds = settings.bounds.value_or(Box());
-  Words(stream, bounded, bounds.min.x, bounds.min.y, bounds.max.x, bounds.max.y, settings.wrap,
-        settings.cell_size, settings.id_type, settings.idle_timeout_seconds, settings.workers,
-        settings.tick_deadline_seconds, settings.ephemeral);
+  // clang-format off
+  switch (tag) {
+    case 'w': return walk(settings.wrap);
+    case 'c': return walk(settings.cell_size);
+    case 'i': return walk(settings.id_type);
+    case 't': return walk(settings.idle_timeout_seconds);
+    case 'n': return walk(settings.workers);
+    case 'd': return walk(settings.tick_deadline_seconds);
+    case 'e': return walk(settings.ephemeral);
+    case 's': return walk(settings.space_kind);
+    case 'a': return walk(settings.wrap_axes);
+    case 'f': WalkList(stream, settings.fields, 1, [&](auto& name) { WalkColumn(stream, name); });
+              return true;
+    case 'b': walk(bounded, bounds.min.x, bounds.min.y, bounds.max.x, bounds.max.y); break;
+    case 'z': walk(bounds.min.z, bounds.max.z); break;
+    default: return false;
+  }
+  // clang-format on
   if constexpr (Stream::kReads) {
     if (bounded) settings.bounds = bounds;
+  }
+  return true;
+}
+
+void WalkSettings(Output& out, const WorldSettings& settings) {
+  for (const char tag : std::string_view("bwcitndezsaf")) {
+    out.Word(static_cast<uint8_t>(tag));
+    WalkSetting(out, tag, settings);
+  }
+  out.Word(0);
+}
+
+// A setting that is not there has its default.
+void WalkSettings(Input& in, WorldSettings& settings) {
+  const char* untagged = "bwcitnde";  // Version 1 has just these.
+  while (true) {
+    uint8_t tag = 0;
+    in.version() == 1 ? void(tag = *untagged++) : in.Word(tag);
+    if (tag == 0 || !in.Expect(WalkSetting(in, static_cast<char>(tag), settings))) return;
   }
 }
 

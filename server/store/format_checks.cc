@@ -19,15 +19,17 @@ absl::Status CheckEntities(const EntityTable& table, const WorldSettings& settin
   NEARFIELD_TRY(CheckIdList(table.ids, settings.id_type));
   NEARFIELD_TRY(CheckLength("x", table[kX].size(), table.size()));
   Put put = {table.ids.AsColumn()};
-  for (const Column& column : kStored) put.numbers[column] = std::span(table[column]);
+  for (const Column& column : table.filled()) put.numbers[column] = std::span(table[column]);
   NEARFIELD_TRY(CheckBatch({{put}}, "", settings));
   if (!table.data.empty()) NEARFIELD_TRY(CheckLength("data", table.data.size(), table.size()));
   const Space space = settings.space();
   for (size_t row = 0; row < table.size(); ++row) {
     if (!table.data.empty() && table.data[row].size() > kMaxDataBytes)
       return Invalid("data is too long");
-    const Point corner = table.position(row).min;
-    if (space.Wrap(corner) != corner) return Invalid("a position is not wrapped");
+    const Box box = table.position(row);
+    const Footprint placed = space.Place(box);
+    if ((space.kind() == SpaceKind::kEarth ? placed.degrees : placed.in_grid) != box)
+      return Invalid("a position is not wrapped");
   }
   return absl::OkStatus();
 }

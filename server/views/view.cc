@@ -1,12 +1,43 @@
 #include "server/views/view.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 
 namespace nearfield::server {
 namespace {
 
 // In the units of WorkBudget.
 constexpr size_t kMemberCost = 15;
+
+// Compares rows of two tables in some columns of doubles.
+class Comparison {
+ public:
+  Comparison(const EntityTable& old, const EntityTable& next, ColumnSet columns) {
+    for (const Column& column : old.filled(columns) | next.filled(columns)) {
+      pairs_[size_++] = {&old.ValuesOf(column), &next.ValuesOf(column)};
+    }
+  }
+
+  bool Differ(size_t old_row, size_t next_row) const {
+    return std::any_of(pairs_.begin(), pairs_.begin() + size_, [&](const Pair& pair) {
+      return At(*pair.old, old_row) != At(*pair.next, next_row);
+    });
+  }
+
+ private:
+  struct Pair {
+    const Buffer<Word>* old;
+    const Buffer<Word>* next;
+  };
+
+  static double At(const Buffer<Word>& values, size_t row) {
+    return values.empty() ? 0 : std::bit_cast<double>(values[row]);
+  }
+
+  std::array<Pair, kStored.size()> pairs_;
+  size_t size_ = 0;
+};
 
 }  // namespace
 
@@ -45,7 +76,7 @@ const EntityTable& View::Choose(RoundContext& round, const std::optional<Point>&
   Buffer<Row>& rows = round.rows;
   rows.clear();
   VisitIn(round.space, spec_.range, [&](auto range, const auto& surface) {
-    PlaceRange(range, surface, anchor);
+    range.Place(surface, anchor);
     size_t member = 0;
     for (Row row = 0; row < found.size(); ++row) {
       while (member < members_.size() && members_.ids[member] < found.ids[row]) ++member;
@@ -53,8 +84,9 @@ const EntityTable& View::Choose(RoundContext& round, const std::optional<Point>&
       if (is_member || range.Holds(surface, found.position(row))) rows.push_back(row);
     }
     if (spec_.k == 0 || rows.size() <= spec_.k) return;
+    const auto origin = surface.From(range.center);
     std::ranges::nth_element(rows, rows.begin() + spec_.k, {}, [&](Row row) {
-      return std::pair(range.Rank(surface, found.position(row)), row);
+      return std::pair(origin.DistanceTo(found.position(row)), row);
     });
     rows.resize(spec_.k);
     std::ranges::sort(rows);
@@ -72,7 +104,8 @@ void View::Compare(const EntityTable& next, const Columns& columns, ViewDiff& di
   const size_t old_size = members_.size();
   const size_t new_size = next.size();
   const bool all = held_back_moves_;
-  const SomeAttributes attributes([&](const Column& column) { return columns.Has(column); });
+  const ColumnSet reals = columns.numbers() - kTags;
+  const Comparison comparison(members_, next, reals);
   size_t old = 0;
   for (Row row = 0; row < new_size; ++row) {
     const Id id = next.ids[row];
@@ -84,12 +117,9 @@ void View::Compare(const EntityTable& next, const Columns& columns, ViewDiff& di
     uint8_t changes = 0;
     if (columns.data && (all || members_.data[old] != next.data[row]))
       changes |= ViewDiff::kDataChanged;
-    bool differs = columns.position && (all || members_.position(old) != next.position(row));
-    for (const Column* column : attributes) {
-      if (!all && members_[*column][old] == next[*column][row]) continue;
-      differs = true;
-      if (column == &kTags) changes |= ViewDiff::kTagsChanged;
-    }
+    if (columns.tags && (all || members_[kTags][old] != next[kTags][row]))
+      changes |= ViewDiff::kTagsChanged;
+    const bool differs = all ? !reals.empty() : comparison.Differ(old, row);
     ++old;
     if (!spec_.moves || (changes == 0 && !differs)) continue;
     diff.moved.push_back(row);
@@ -105,7 +135,7 @@ void View::Keep(const EntityTable& next) {
     members_ = {};
     most_bytes_ = 0;
   }
-  members_ = next;
+  members_.Assign(next);
   most_bytes_ = std::max(most_bytes_, bytes);
 }
 

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "server/columns/entity_table.h"
-#include "server/index/space.h"
+#include "server/geometry/space.h"
 #include "server/limits/work_budget.h"
 #include "server/search/reading.h"
 #include "server/views/view_spec.h"
@@ -65,8 +65,8 @@ class View {
   // It has been refreshed since it was added or changed.
   bool synced() const { return synced_; }
 
-  // About what its contents take.
-  size_t bytes() const { return most_bytes_; }
+  // About what it takes besides itself.
+  size_t bytes() const { return most_bytes_ + spec_.bytes(); }
 
   // Unless the result is kOverBudget or kTooLarge, sets `diff` and takes it as sent. The reading
   // must have been entered.

@@ -9,7 +9,7 @@ namespace nearfield::server {
 namespace {
 
 // What a view takes while it is empty.
-constexpr size_t kViewBytes = 1024;
+constexpr size_t kViewBytes = sizeof(View) + 128;
 // A view may always look at this much, since it may keep far less.
 constexpr size_t kLeastToFind = size_t{4} << 20;
 
@@ -19,13 +19,13 @@ void ViewSet::Put(uint64_t id, absl::StatusOr<ViewSpec> spec) {
   const auto found = views_.find(id);
   const bool is_new = found == views_.end();
   absl::Status status =
-      spec.ok() ? CheckView(*spec, world_.name(), world_.settings().id_type) : spec.status();
+      spec.ok() ? CheckView(*spec, world_.name(), world_.settings()) : spec.status();
   if (status.ok() && is_new && views_.size() >= max_views_) {
     status = absl::ResourceExhaustedError(
         Text("the stream has its limit of ", max_views_, " views (--max-views); drop one"));
   }
   Charge charge(memory_);
-  if (status.ok() && is_new) status = charge.Resize(kViewBytes);
+  if (status.ok()) status = charge.Resize((is_new ? kViewBytes : 0) + spec->bytes());
   if (!status.ok()) {
     refused_[id] = {std::move(status), is_new};
     return;
@@ -34,6 +34,7 @@ void ViewSet::Put(uint64_t id, absl::StatusOr<ViewSpec> spec) {
   if (is_new) {
     views_.emplace(id, Entry{View(*std::move(spec)), std::move(charge)});
   } else {
+    found->second.charge.Absorb(charge);
     found->second.view.Change(*std::move(spec));
   }
 }

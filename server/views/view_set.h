@@ -42,6 +42,7 @@ class ViewSet {
         max_bytes_(max_bytes),
         memory_(memory) {}
 
+  const World& world() const { return world_; }
   const Columns& columns() const { return columns_; }
 
   // Adds or changes a view, or refuses it.

@@ -17,18 +17,21 @@ absl::Status CheckFollowed(const ViewSpec::Followed& followed, std::string_view 
 
 Query ViewSpec::OuterQuery() const {
   Query query = {std::visit([&](const auto& typed) { return Range(typed.Widened(leave)); }, range),
-                 around ? std::optional(around->id()) : std::nullopt, filter};
+                 around ? std::optional(around->id()) : std::nullopt, filter, excluded.Of(0)};
   // In a crowd, this looks at far fewer.
   const auto* circle = std::get_if<Circle>(&range);
   if (circle != nullptr && k > 0 && leave <= circle->radius) query.range = Nearest{*circle, k};
   return query;
 }
 
-absl::Status CheckView(const ViewSpec& spec, std::string_view world, IdType id_type) {
-  if (spec.around) NEARFIELD_TRY(CheckFollowed(*spec.around, world, id_type));
+absl::Status CheckView(const ViewSpec& spec, std::string_view world,
+                       const WorldSettings& settings) {
+  if (spec.around) NEARFIELD_TRY(CheckFollowed(*spec.around, world, settings.id_type));
   const bool on_entity = spec.around.has_value();
-  NEARFIELD_TRY(CheckRange(spec.range, {.on_entity = on_entity, .leave = spec.leave}));
-  const absl::Status ranked = CheckRange(spec.range, {on_entity, /*measured=*/spec.k > 0});
+  NEARFIELD_TRY(CheckRange(
+      spec.range, {.space = settings.space_kind, .on_entity = on_entity, .leave = spec.leave}));
+  const absl::Status ranked =
+      CheckRange(spec.range, {settings.space_kind, on_entity, /*measured=*/spec.k > 0});
   return ranked.ok() ? ranked : Invalid("with a k, ", ranked.message());
 }
 

@@ -9,8 +9,8 @@
 
 #include "absl/status/status.h"
 #include "server/columns/ids.h"
-#include "server/index/range.h"
-#include "server/index/tag_filter.h"
+#include "server/geometry/range.h"
+#include "server/index/filter.h"
 #include "server/search/queries.h"
 
 namespace nearfield::server {
@@ -26,14 +26,18 @@ struct ViewSpec {
   Range range;
   double leave = 0;  // Unless 0, members stay while the range, widened by this, holds them.
   std::optional<Followed> around;
-  TagFilter filter;
+  Filter filter;
   uint32_t k = 0;  // 0 for all.
   bool moves = true;
+  Exclusions excluded;
+
+  // About what it takes besides itself.
+  size_t bytes() const { return excluded.bytes() + filter.where.size() * sizeof(Where); }
 
   // Finds at least all that may stay. It borrows from this.
   Query OuterQuery() const;
 };
 
-absl::Status CheckView(const ViewSpec& spec, std::string_view world, IdType id_type);
+absl::Status CheckView(const ViewSpec& spec, std::string_view world, const WorldSettings& settings);
 
 }  // namespace nearfield::server

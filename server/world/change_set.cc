@@ -16,7 +16,10 @@ Columns ColumnsOf(std::span<Cell* const> cells) {
   Columns columns = {.position = true};
   for (const Cell* cell : cells) {
     columns.data |= StoredData::MayBeIn(*cell);
-    for (const Column& column : kAttributes) columns.*column.asked_by |= cell->Has(column.in_cell);
+    for (const Column& column : kAttributes - kFields)
+      columns.*column.asked_by |= cell->Has(column.in_cell);
+    for (size_t field = 0; field < kMostFields; ++field)
+      columns.fields |= cell->Has(FieldColumn(field)) << field;
   }
   return columns;
 }
@@ -51,7 +54,8 @@ void ChangeTracker::Prepare(const Population& population) {
     column.clear();
   };
   if (population.ids().type() == IdType::kInt) touch(prepared_.ids.integers);
-  for (const Column& column : kLowCorner) touch(prepared_[column]);
+  for (const Column& column : kLowCorner& ColumnsIn(population.space().kind()))
+    touch(prepared_[column]);
 }
 
 void ChangeTracker::Capture(Population& population, ChangeSet& save) {
@@ -73,7 +77,9 @@ void ChangeTracker::Capture(Population& population, ChangeSet& save) {
     }
   }
   const Columns columns = ColumnsOf(cells);
-  if (save.base) save.entities.Reserve(population.size(), population.ids().type(), columns);
+  if (save.base)
+    save.entities.Reserve(population.size(), population.ids().type(),
+                          columns.numbers() - (kOptionalColumns - population.optional_columns()));
   Buffer<Hit> marked;
   for (size_t index = 0; index < cells.size(); ++index) {
     if (index + 2 < cells.size()) cells[index + 2]->PrefetchAll();
@@ -107,7 +113,7 @@ void ChangeTracker::Replay(std::span<const ChangeSet> saves, Population& populat
 }
 
 void ChangeTracker::Count(const ChangeSet& save) {
-  constexpr size_t kFixedBytes = 200;
+  constexpr size_t kFixedBytes = 400;
   size_t bytes = kFixedBytes + save.removed.bytes() + save.entities.Bytes();
   for (const Writer& writer : save.roster.writers) bytes += kFixedBytes + writer.mailbox.bytes();
   later_bytes_ = save.base ? 0 : later_bytes_ + bytes;

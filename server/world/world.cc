@@ -111,6 +111,11 @@ absl::StatusOr<Owner> World::OwnerNamed(std::string_view name) const {
       Text("world ", Quoted(name_), " knows no writer ", Quoted(name), "; open it first"));
 }
 
+std::string World::NameOf(Owner owner) const {
+  const std::lock_guard lock(roster_.mutex());
+  return std::string(roster_.NameOf(owner));
+}
+
 absl::Status World::SetWorkers(uint32_t workers) {
   const std::lock_guard lock(roster_.mutex());
   if (!timeline_) return NotStepped(name_);

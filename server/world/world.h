@@ -106,6 +106,7 @@ class World : public std::enable_shared_from_this<World> {
 
   // What the entities of writer `name` have in their owner column.
   absl::StatusOr<Owner> OwnerNamed(std::string_view name) const;
+  std::string NameOf(Owner owner) const;
 
   absl::Status SetWorkers(uint32_t workers);
 

@@ -13,6 +13,9 @@ namespace {
 constexpr char kRemoval = '-';
 constexpr char kData = '*';
 
+// The columns that a put changes apart from each other. x stands for both corners.
+constexpr ColumnSet kPutParts = (ColumnSet::With(Column::kSent) - kLowCorner - kHighCorner) | kX;
+
 std::string KeyOf(char part, Id id) {
   std::string key(1, part);
   if (id.is_string()) return key.append(id.text);
@@ -24,23 +27,23 @@ std::string PartsChangedBy(const Group& group) {
   if (std::holds_alternative<Remove>(group)) return {kRemoval};
   const auto* put = std::get_if<Put>(&group);
   if (put == nullptr) return {};
-  std::string parts = put->has_position() ? std::string{kX.tag} : "";
-  for (const Column& column : kAttributes) {
-    if (!put->numbers[column].empty()) parts += column.tag;
-  }
+  std::string parts;
+  for (const Column& column : put->numbers.filled(kPutParts)) parts += column.tag;
   return put->data ? parts + kData : parts;
 }
 
 std::string PartsUndoneBy(const Group& group) {
   if (!std::holds_alternative<Remove>(group)) return PartsChangedBy(group) + kRemoval;
-  std::string parts = {kX.tag, kData};
-  for (const Column& column : kAttributes) {
-    if (column.Is(Column::kSent)) parts += column.tag;
-  }
+  std::string parts = {kData};
+  for (const Column& column : kPutParts) parts += column.tag;
   return parts;
 }
 
 }  // namespace
+
+size_t LaterChanges::PartsOfEntity(uint16_t fields) {
+  return 1 + ((kPutParts - kFields) | ColumnSet::OfFields(fields)).size();
+}
 
 void LaterChanges::Restore(const Entries& entries, uint64_t first_order) {
   const std::lock_guard lock(mutex_);

@@ -28,6 +28,9 @@ class LaterChanges {
     Buffer<uint64_t> orders;
   };
 
+  // How many entries an entity can have, besides that of its removal, in a world with `fields`.
+  static size_t PartsOfEntity(uint16_t fields);
+
   // Batches from `first_order` on are new since the reload.
   void Restore(const Entries& entries, uint64_t first_order);
 

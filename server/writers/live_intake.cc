@@ -116,7 +116,8 @@ void LiveIntake::TrimLaterChanges(absl::Time now) {
   constexpr size_t kMostRemoved = 1'000'000;
   const size_t count = later_changes_.size();
   std::unique_lock lock(roster().mutex());
-  if (count > kAttributes.size() * population().size() + kMostRemoved) {
+  if (count >
+      LaterChanges::PartsOfEntity(population().all_fields()) * population().size() + kMostRemoved) {
     roster().DismissLateWriters(now);
   }
   if (count == 0 || !roster().recovery().empty()) return;

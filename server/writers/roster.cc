@@ -125,6 +125,15 @@ std::optional<Owner> Roster::Recipient(std::string_view name) const {
   return writer->owner;
 }
 
+std::string_view Roster::NameOf(Owner owner) const {
+  if (const auto found = by_owner_.find(owner); found != by_owner_.end())
+    return found->second->name;
+  for (const auto& [forgotten, name] : lately_forgotten_) {
+    if (forgotten == owner) return name;
+  }
+  return {};
+}
+
 bool Roster::CanReceive(Owner owner) const {
   const auto found = by_owner_.find(owner);
   return found != by_owner_.end() && CanReceive(*found->second);
@@ -350,6 +359,9 @@ void Roster::Review(Writer& writer, absl::Time now) {
   if (!forgettable || needed) return Schedule(writer, std::min(now + kLongAway, LapseTime(writer)));
   Schedule(writer, absl::InfiniteFuture());
   saves_.NoteChange(now);
+  constexpr size_t kMostRemembered = 256;
+  if (lately_forgotten_.size() == kMostRemembered) lately_forgotten_.pop_front();
+  lately_forgotten_.emplace_back(writer.owner, writer.name);
   by_owner_.erase(writer.owner);
   by_name_.erase(by_name_.find(writer.name));
 }

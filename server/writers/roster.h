@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -100,6 +101,8 @@ class Roster {
 
   const auto& writers() const { return by_name_; }
   Writer* Find(std::string_view name) const;
+  // Empty for nobody. A name lasts a while after it is forgotten, for the answers under way.
+  std::string_view NameOf(Owner owner) const;
 
   // The owner that a handover to `name` makes, or nothing if it can make none.
   std::optional<Owner> Recipient(std::string_view name) const;
@@ -170,6 +173,7 @@ class Roster {
   std::set<std::shared_ptr<Writer>> holding_;  // Their mailboxes wait for the next save.
   std::map<std::string_view, std::shared_ptr<Writer>> by_name_;
   std::map<Owner, std::shared_ptr<Writer>> by_owner_;
+  std::deque<std::pair<Owner, std::string>> lately_forgotten_;
   std::set<std::pair<absl::Time, Writer*>> reviews_;
   std::map<Owner, uint64_t> lapses_;  // With the first save that holds each.
   std::vector<LinkId> awake_;

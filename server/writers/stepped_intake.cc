@@ -9,7 +9,7 @@
 namespace nearfield::server {
 
 std::shared_ptr<const Snapshot> SteppedIntake::SnapshotOf(const Population& population) {
-  Columns columns = Columns::With(Column::kSent);
+  Columns columns = Columns::With(Column::kSent, population.all_fields());
   columns.owner = true;
   return std::make_shared<Snapshot>(population, Snapshot::Contents{columns, true, true});
 }

@@ -17,7 +17,7 @@
 #include "nearfield/v1/updates.pb.h"
 #include "nearfield/v1/views.pb.h"
 #include "nearfield/v1/worlds.pb.h"
-#include "server/calls/parsed_size.h"
+#include "server/wire/parsed_size.h"
 #include "spdlog/spdlog.h"
 #include "tests/fuzz/target.h"
 

@@ -66,7 +66,11 @@ TEST_P(MatchesBruteForce, Queries) {
     }
     WorkBudget budget = WorkBudget::Slice();
     CheckQueries(
-        scene, Reading(world->Read().Freeze({Columns::With(Column::kSent), true, true}, budget), 0),
+        scene,
+        Reading(
+            world->Read().Freeze(
+                {Columns::With(Column::kSent, scene.settings().all_fields()), true, true}, budget),
+            0),
         model);
   });
 }
@@ -104,7 +108,7 @@ TEST_P(MatchesBruteForce, AReportedDistanceIsTheLeastRadiusThatFindsAnEntity) {
         const Names found = world.Ids({.center = rings.center, .radius = radius});
         RC_ASSERT(std::ranges::binary_search(found, entity.id) == (radius == entity.distance));
         for (const uint32_t k : {0U, rank + 1, UINT32_MAX}) {
-          const Question query = {.shape = k > 0 ? Shape::kNearest : Shape::kCircle,
+          const Question query = {.shape = k > 0 ? RangeKind::kNearest : RangeKind::kCircle,
                                   .around = Rings::kHub,
                                   .radius = radius,
                                   .k = k};
@@ -114,6 +118,27 @@ TEST_P(MatchesBruteForce, AReportedDistanceIsTheLeastRadiusThatFindsAnEntity) {
               .radius = radius, .k = k, .order = scene.OneOf({Order::kId, Order::kDistance})};
           RC_ASSERT(NeighborsIn(world->Read(), request) == model.Neighbors(request));
         }
+      }
+    }
+  });
+}
+
+TEST_P(MatchesBruteForce, AReportedDistanceFindsAnyKindOfEntityInAnySpace) {
+  ForAllScenes([](Scene& scene) {
+    TestWorld world(scene.settings());
+    BruteForce model(scene.settings());
+    for (int round = 0; round < 2; ++round) Stir(scene, world, model);
+    const Name hub = scene.AnyId();
+    const Entities reported =
+        Ask(world->Read(), {.around = hub.id()}, {{.distance = true}}).value_or(Entities());
+    for (size_t i = 0; i < std::min<size_t>(reported.size(), 10); ++i) {
+      const Entity& entity = reported[scene.Below(reported.size())];
+      for (const double radius : {entity.distance, std::nextafter(entity.distance, 0)}) {
+        const Names found = world.Ids({.around = hub.id(), .radius = radius});
+        RC_ASSERT(std::ranges::binary_search(found, entity.id) == (radius == entity.distance));
+        if (i == 0)
+          RC_ASSERT(NeighborsIn(world->Read(), {.radius = radius, .order = Order::kId}).at(hub) ==
+                    found);
       }
     }
   });

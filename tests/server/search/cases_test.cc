@@ -14,12 +14,12 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 using testing::SizeIs;
 
-constexpr WorldSettings kFlat = {
+const WorldSettings kFlat = {
     .bounds = Box{{0, 0}, {100, 100}}, .cell_size = 10, .id_type = IdType::kString};
-constexpr WorldSettings kTorus = {kFlat.bounds, /*wrap=*/true, 10, IdType::kString};
+const WorldSettings kTorus = {kFlat.bounds, /*wrap=*/true, 10, IdType::kString};
 
 Question InBox(double x0, double y0, double x1, double y1) {
-  return {.shape = Shape::kBox, .box = {{x0, y0}, {x1, y1}}};
+  return {.shape = RangeKind::kBox, .box = {{x0, y0}, {x1, y1}}};
 }
 Question InCircle(double x, double y, double radius) {
   return {.center = {x, y}, .radius = radius};
@@ -43,7 +43,7 @@ TEST(Cases, AReportedDistanceAsARadiusFindsTheEntity) {
   EXPECT_EQ(distance, 3.605551275463989);
   EXPECT_THAT(world.Ids(InCircle(0, 0, distance)), ElementsAre("A", "O"));
   EXPECT_THAT(world.Ids(InCircle(0, 0, std::nextafter(distance, 0))), ElementsAre("O"));
-  EXPECT_THAT(world.Ids({.shape = Shape::kNearest, .radius = distance, .k = 2}),
+  EXPECT_THAT(world.Ids({.shape = RangeKind::kNearest, .radius = distance, .k = 2}),
               ElementsAre("O", "A"));
   EXPECT_THAT(NeighborsIn(world->Read(), {.radius = distance}).at("O"), ElementsAre("A"));
 }
@@ -52,7 +52,7 @@ TEST(Cases, AReportedDistanceAsARadiusFindsTheEntity) {
 TEST(Cases, EqualDistancesGoToTheLowerIdThoughTheirSquaresDiffer) {
   const TestWorld world(kFlat);
   world.Put({{"A", At(0x1p26, 1)}, {"B", At(0x1p26, 0)}});
-  EXPECT_THAT(world.Ids({.shape = Shape::kNearest, .k = 1}), ElementsAre("A"));
+  EXPECT_THAT(world.Ids({.shape = RangeKind::kNearest, .k = 1}), ElementsAre("A"));
   EXPECT_THAT(NamesOf(*Ask(world->Read(), InCircle(0, 0, 1e9), {.order = Order::kDistance})),
               ElementsAre("A", "B"));
 }
@@ -125,7 +125,7 @@ TEST(Cases, TheFilterAppliesBeforeK) {
   for (int i = 0; i < 20; ++i) world.Put({{std::to_string(i).c_str(), At(50 + i * 0.1, 50), 1}});
   world.Put({{"Z", At(90, 90), 2}});
   EXPECT_THAT(
-      world.Ids({.shape = Shape::kNearest, .center = {50, 50}, .k = 1, .filter = {.any = 2}}),
+      world.Ids({.shape = RangeKind::kNearest, .center = {50, 50}, .k = 1, .filter = {.any = 2}}),
       ElementsAre("Z"));
 }
 

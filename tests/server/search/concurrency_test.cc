@@ -35,6 +35,8 @@ void Race(int rounds, const std::vector<Step>& steps) {
 
 struct Kind : WorldSettings {
   friend void PrintTo(const Kind& kind, std::ostream* out) {
+    if (kind.is_volume()) *out << "Volume";
+    if (kind.space_kind == SpaceKind::kEarth) *out << "Earth";
     *out << (kind.wrap ? "Torus" : kind.cell_size == 0 ? "Unbounded" : "SmallCells");
   }
 };
@@ -52,17 +54,26 @@ class Concurrency : public testing::TestWithParam<Kind> {
     return GetParam().id_type == IdType::kInt ? Name(i) : Name(std::to_string(i).c_str());
   }
 
+  Point PlaceOf(uint64_t x) const {
+    return Point{1.0 * x, 1.0 * (x * 7 % 64), GetParam().is_volume() ? 1.0 * (x * 3 % 64) : 0} *
+           unit_;
+  }
+
   // The spread keeps changing, so tiles come and go and the grid is often being resized. An
   // entity's y, tags and data always follow from its x.
   Step Mover() {
     return [this](std::mt19937_64& random) {
       const uint64_t spread = uint64_t{4} << (moves_++ / 50 % 3 * 4);
+      const bool sets_radii = random() % 2 == 0;
       std::vector<Change> rows;
       for (int i = 0; i < 50; ++i) {
         const uint64_t x = random() % spread;
-        Box position = At(x, x * 7 % 64);
-        if (!GetParam().wrap && random() % 4 == 0) position.max.x += random() % spread;
-        rows.push_back({NameOf(random() % kCount), position, x, std::string(x % 40, 'a')});
+        Box position = Box::At(PlaceOf(x));
+        const bool is_box = !GetParam().wrap && random() % 4 == 0;
+        if (is_box) position.max.x += random() % spread * unit_;
+        Change& row = rows.emplace_back(
+            Change{NameOf(random() % kCount), position, x, std::string(x % 40, 'a')});
+        if (sets_radii) row.radius = is_box ? 0 : random() % 3 * spread * unit_ * metres_ / 8;
       }
       EXPECT_THAT(world_.Put(rows, true), testing::IsEmpty());
     };
@@ -76,6 +87,10 @@ class Concurrency : public testing::TestWithParam<Kind> {
     };
   }
 
+  // Of a step, in coordinates; and of a coordinate, as a distance.
+  const bool on_earth_ = GetParam().space_kind == SpaceKind::kEarth;
+  const double unit_ = on_earth_ ? 1.0 / 32 : 1;
+  const double metres_ = on_earth_ ? 111'200 : 1;
   const TestWorld world_{GetParam()};
   Names all_;
   std::atomic<uint64_t> moves_ = 0;
@@ -86,18 +101,21 @@ TEST_P(Concurrency, EachMovingEntityIsSeenExactlyOnceAndWhole) {
   const auto check_rows = [&](const Entities& rows) {
     ASSERT_EQ(NamesOf(rows), all_);
     for (const Entity& row : rows) {
-      ASSERT_EQ(row.position.min, (Point{1.0 * row.tags, row.tags * 7 % 64 * 1.0}));
+      ASSERT_EQ(row.position.min, PlaceOf(row.tags));
       ASSERT_EQ(row.data.size(), row.tags % 40);
     }
   };
   const Step query = [&](std::mt19937_64&) {
-    check_rows(*Ask(world_->Read(), {.radius = 1200}, {Columns::With(Column::kSent), Order::kId}));
-    ASSERT_EQ(world_.Ids({.shape = Shape::kBox, .box = {{0, 0}, {1024, 64}}}), all_);
+    check_rows(*Ask(world_->Read(), {.radius = 1200 * unit_ * metres_},
+                    {Columns::With(Column::kSent), Order::kId}));
+    ASSERT_EQ(world_.Ids({.shape = RangeKind::kBox, .box = {{}, Point{1024, 64, 64} * unit_}}),
+              all_);
   };
   const Step around = [&](std::mt19937_64& random) {
     const Name center = NameOf(random() % kCount);
-    const Shape shape = random() % 2 == 0 ? Shape::kCircle : Shape::kNearest;
-    Names found = world_.Ids({.shape = shape, .around = center.id(), .radius = 3000, .k = kCount});
+    const RangeKind shape = random() % 2 == 0 ? RangeKind::kCircle : RangeKind::kNearest;
+    Names found = world_.Ids(
+        {.shape = shape, .around = center.id(), .radius = 3000 * unit_ * metres_, .k = kCount});
     found.push_back(center);
     std::ranges::sort(found);
     ASSERT_EQ(found, all_);
@@ -109,7 +127,7 @@ TEST_P(Concurrency, EachMovingEntityIsSeenExactlyOnceAndWhole) {
 TEST_P(Concurrency, AQuerySeesEveryUpdateThatEndedBeforeIt) {
   const auto own = [&](uint64_t id) -> Step {
     return [this, name = NameOf(kCount + id)](std::mt19937_64& random) {
-      const Point place = {1.0 * (random() % 2000), 1.0 * (random() % 2000)};
+      const Point place = Point{1.0 * (random() % 2000), 1.0 * (random() % 2000)} * unit_;
       world_.Put({{name, Box::At(place)}});
       ASSERT_THAT(world_.Ids({.center = place, .radius = 0}), testing::Contains(name));
       world_.Remove({name});
@@ -129,6 +147,28 @@ TEST_P(Concurrency, OfThoseWhoRemoveOneEntityExactlyOneGetsIt) {
     EXPECT_EQ(removed, kCount);
     EXPECT_EQ(world_->size(), 0);
   }
+}
+
+// A move keeps the radius, and a new radius the place, though either may change the entity's cell.
+TEST_P(Concurrency, AMoveAndANewRadiusAtOnceLoseNeither) {
+  const Name ball = NameOf(0);
+  const auto now = [&] {
+    return Ask(world_->Read(), {.radius = kInfinity}, {{.position = true}, Order::kId})
+        ->front()
+        .position;
+  };
+  const Step move = [&](std::mt19937_64& random) {
+    const Point place = PlaceOf(random() % 20);
+    world_.Put({{ball, Box::At(place)}});
+    ASSERT_EQ(now().min, place);
+    ASSERT_THAT(world_.Ids({.center = place, .radius = 0}), testing::Contains(ball));
+  };
+  const Step inflate = [&](std::mt19937_64& random) {
+    const double radius = random() % 4 * (1 << random() % 12) * unit_ * metres_ / 64;
+    world_.Put({{.id = ball, .radius = radius}});
+    ASSERT_EQ(now().radius, radius);
+  };
+  Race(500, {move, inflate, Janitor()});
 }
 
 // A move within a cell does not wait for a query that has found its center. The follower is moved
@@ -152,8 +192,9 @@ TEST(MovesInPlace, AQueryAroundAnEntitySeesItsCenterAndTheRestAtOneMoment) {
 
 INSTANTIATE_TEST_SUITE_P(In, Concurrency,
                          testing::Values(Kind(), Kind{{.cell_size = 2, .id_type = IdType::kString}},
-                                         Kind{
-                                             {.bounds = Box{{0, 0}, {2048, 2048}}, .wrap = true}}));
+                                         Kind{{.bounds = Box{{0, 0}, {2048, 2048}}, .wrap = true}},
+                                         Kind{{.space_kind = SpaceKind::kVolume}},
+                                         Kind{{.space_kind = SpaceKind::kEarth}}));
 
 }  // namespace
 }  // namespace nearfield::server

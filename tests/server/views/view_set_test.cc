@@ -22,25 +22,27 @@ using Contents = std::map<Name, Entity>;
 
 // A view as plain values, which Expected reads.
 struct PlainView {
-  Shape shape = Shape::kCircle;
+  RangeKind shape = RangeKind::kCircle;
   std::optional<ViewSpec::Followed> around;
   Point center;
   double radius = 0;
   double leave_radius = 0;
   Box box;
   double leave_margin = 0;
-  TagFilter filter;
+  Filter filter;
   uint32_t k = 0;
   bool moves = true;
+  Names excluded;
 
   ViewSpec Spec() const {
     const std::optional<Id> id = around ? std::optional(around->id()) : std::nullopt;
-    return {RangeOf({shape, id, shape == Shape::kBox ? box.Center() : center, box, radius}),
-            shape == Shape::kBox ? leave_margin : leave_radius,
+    return {RangeOf({shape, id, shape == RangeKind::kBox ? box.Center() : center, box, radius}),
+            shape == RangeKind::kBox ? leave_margin : leave_radius,
             around,
             filter,
             k,
-            moves};
+            moves,
+            ExclusionsOf(excluded)};
   }
 };
 
@@ -54,11 +56,18 @@ struct Copy {
 
 PlainView AnySpec(Scene& scene) {
   Question query = scene.AnyQuery();
-  while (query.shape == Shape::kNearest) query = scene.AnyQuery();
-  const double extra = scene.OneIn(2) ? 0 : std::min(scene.AnyLength(), kMaxDistance);
-  PlainView spec = {.shape = query.shape, .filter = query.filter, .moves = !scene.OneIn(5)};
+  while (query.shape == RangeKind::kNearest) query = scene.AnyQuery();
+  const double extra =
+      scene.OneIn(2)
+          ? 0
+          : std::min(query.shape == RangeKind::kBox ? scene.AnyLength() : scene.AnyDistance(),
+                     kMaxDistance);
+  PlainView spec = {.shape = query.shape,
+                    .filter = query.filter,
+                    .moves = !scene.OneIn(5),
+                    .excluded = query.excluded};
   if (query.around) spec.around = {query.around->integer, std::string(query.around->text)};
-  if (query.shape == Shape::kBox) {
+  if (query.shape == RangeKind::kBox) {
     spec.box = query.box;
     spec.leave_margin = extra;
   } else {
@@ -68,7 +77,7 @@ PlainView AnySpec(Scene& scene) {
   }
   const Point middle = spec.box.Center();
   const bool has_middle =
-      std::abs(middle.x) <= kMaxCoordinate && std::abs(middle.y) <= kMaxCoordinate;
+      kCoordinates.Holds(middle.x) && kCoordinates.Holds(middle.y) && kCoordinates.Holds(middle.z);
   if (has_middle && scene.OneIn(3)) spec.k = 1 + scene.Below(6);
   return spec;
 }
@@ -77,12 +86,14 @@ PlainView AnySpec(Scene& scene) {
 std::optional<Contents> Expected(const Copy& copy, const BruteForce& model,
                                  const Columns& columns) {
   const PlainView& spec = copy.spec;
-  Question inner = {spec.shape, std::nullopt, spec.center, spec.box, spec.radius, 0, spec.filter};
+  Question inner = {spec.shape, std::nullopt, spec.center,  spec.box, spec.radius,
+                    0,          spec.filter,  spec.excluded};
   if (spec.around) inner.around = spec.around->id();
-  if (spec.shape == Shape::kBox && spec.k > 0) inner.center = spec.box.Center();
+  if (spec.shape == RangeKind::kBox && spec.k > 0) inner.center = model.Middle(spec.box);
   Question outer = inner;
   outer.radius = std::max(spec.radius, spec.leave_radius);
-  outer.box = spec.box.GrownBy({spec.leave_margin, spec.leave_margin});
+  if (outer.box.min.x > outer.box.max.x) outer.box.max.x += 360;
+  outer.box = outer.box.GrownBy(spec.leave_margin);
   const std::optional<Entities> may_enter = model.Ask(inner, {});
   if (!may_enter) return std::nullopt;
   const Names matches = NamesOf(*may_enter);
@@ -121,6 +132,7 @@ void Apply(const ViewDiff& diff, const Columns& columns, const Names& in_world, 
       RC_ASSERT(new_data == (known.data != entity.data));
     }
     known.position = entity.position;
+    known.fields = entity.fields;
     if (new_tags) known.tags = entity.tags;
     if (new_data) known.data = entity.data;
   }
@@ -137,7 +149,10 @@ TEST(Views, EachCopyIsWhatBruteForceSaysAfterEveryRound) {
     settings.workers = scene.OneIn(3) ? 1 : 0;
     const TestWorld world(settings);
     BruteForce model(settings);
-    const Columns columns = {!scene.OneIn(4), scene.OneIn(2), scene.OneIn(2)};
+    const Columns columns = {.position = !scene.OneIn(4),
+                             .tags = scene.OneIn(2),
+                             .data = scene.OneIn(2),
+                             .fields = scene.SomeFields()};
     ViewSet views(*world.get(), columns, 100, 1 << 30);
     std::map<uint64_t, Copy> copies;
     for (int round = 0; round < 8; ++round) {
@@ -229,9 +244,9 @@ TEST(Views, ABadOneIsRefusedByIdAndTheOthersGoOn) {
   EXPECT_FALSE(views.refused().at(1).ended);
   EXPECT_THAT(refusal(2, {.radius = 2, .leave_radius = 1}), HasSubstr("at least the radius"));
   EXPECT_TRUE(views.refused().at(2).ended);
-  EXPECT_THAT(refusal(2, {.shape = Shape::kBox, .box = {{1, 0}, {0, 0}}}),
+  EXPECT_THAT(refusal(2, {.shape = RangeKind::kBox, .box = {{1, 0}, {0, 0}}}),
               HasSubstr("at least min_x"));
-  EXPECT_THAT(refusal(2, {.shape = Shape::kBox, .box = Box::Everything(), .k = 1}),
+  EXPECT_THAT(refusal(2, {.shape = RangeKind::kBox, .box = Box::Everything(), .k = 1}),
               HasSubstr("with a k"));
   EXPECT_THAT(refusal(2, {.around = {{0, "bob"}}}), HasSubstr("has integer ids"));
   views.Put(2, PlainView().Spec());

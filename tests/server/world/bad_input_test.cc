@@ -26,9 +26,7 @@ std::string Refusal(const std::vector<Change>& rows, const WorldSettings& settin
 }
 
 std::string Refusal(const Put& put) { return Refusal(CheckBatch({{put}}, "arena", {})); }
-std::string Refusal(const QueryBatch& batch) {
-  return Refusal(CheckQueries(batch, "arena", IdType::kInt));
-}
+std::string Refusal(const QueryBatch& batch) { return Refusal(CheckQueries(batch, "arena", {})); }
 
 RangeColumn Each(std::string_view name, const Doubles& values) {
   return {name, RangeColumn::kForEach, {values}};
@@ -113,7 +111,7 @@ TEST(BadInput, AQueryNamesItsRowAndField) {
   EXPECT_THAT(Refusal(Boxes(three, three, negative, three)),
               HasSubstr("row 1: the box is inverted"));
   QueryBatch endless = Boxes(three, three, infinite, three);
-  EXPECT_TRUE(CheckQueries(endless, "arena", IdType::kInt).ok());
+  EXPECT_TRUE(CheckQueries(endless, "arena", {}).ok());
   endless.form.columns.distance = true;
   EXPECT_THAT(Refusal(endless), HasSubstr("measured from the middle of the box"));
   EXPECT_EQ(Refusal(NeighborsRequest().Check()), "give a radius, k or both");

@@ -8,58 +8,103 @@
 namespace nearfield::server {
 namespace {
 
-bool HasTags(const TagFilter& filter, uint64_t tags) {
-  if (filter.any != 0 && (tags & filter.any) == 0) return false;
-  return (~tags & filter.all) == 0 && (tags & filter.none) == 0;
+bool Passes(const Filter& filter, const Entity& entity) {
+  for (const Where& where : filter.where) {
+    if (entity.fields[where.field] < where.min || entity.fields[where.field] > where.max)
+      return false;
+  }
+  if (filter.any != 0 && (entity.tags & filter.any) == 0) return false;
+  return (~entity.tags & filter.all) == 0 && (entity.tags & filter.none) == 0;
 }
 
-// What is reported, what is compared with a radius, and what is sorted by.
-double Distance(Point offset) { return std::sqrt(offset.x * offset.x + offset.y * offset.y); }
+double Length(Point way) { return std::sqrt(way.x * way.x + way.y * way.y + way.z * way.z); }
 
-Entity Only(const Columns& columns, const Entity& entity) {
-  return {entity.id,
-          columns.position ? entity.position : Box(),
-          columns.tags ? entity.tags : 0,
-          columns.data ? entity.data : "",
-          columns.ttl ? entity.ttl : 0,
-          columns.distance ? Distance(entity.offset) : 0,
-          columns.offset ? entity.offset : Point()};
+Entity Only(const Columns& columns, Entity entity) {
+  if (!columns.position) entity.position = {};
+  if (!columns.tags) entity.tags = 0;
+  if (!columns.data) entity.data = "";
+  if (!columns.ttl) entity.ttl = entity.lifetime = 0;
+  if (!columns.distance) entity.distance = 0;
+  if (!columns.offset) entity.offset = {};
+  for (size_t field = 0; field < kMostFields; ++field) {
+    if ((columns.fields >> field & 1) == 0) entity.fields[field] = 0;
+  }
+  return entity;
 }
 
 }  // namespace
 
+BruteForce::BruteForce(const WorldSettings& settings)
+    : on_earth_(settings.space_kind == SpaceKind::kEarth),
+      bounds_(settings.bounds.value_or(Box())) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (settings.wrap || (settings.wrap_axes >> axis & 1) != 0)
+      period_[axis] = bounds_.Size()[axis];
+  }
+}
+
 // Exact for the scenes, in which what lies outside a wrapping world has coordinates with few bits.
 Point BruteForce::Wrapped(Point point) const {
-  if (!torus_) return point;
-  const auto wrap = [](double value, double min, double max) {
-    if (value >= min && value < max) return value;
-    return value - std::floor((value - min) / (max - min)) * (max - min);
-  };
-  return {wrap(point.x, torus_->min.x, torus_->max.x), wrap(point.y, torus_->min.y, torus_->max.y)};
+  if (on_earth_ && point.x > 180) point.x -= 360;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (period_[axis] == 0 || (point[axis] >= bounds_.min[axis] && point[axis] < bounds_.max[axis]))
+      continue;
+    point[axis] -= std::floor((point[axis] - bounds_.min[axis]) / period_[axis]) * period_[axis];
+  }
+  return point;
 }
 
-Point BruteForce::Offset(Point from, const Box& to) const {
-  const auto along = [&](double start, double min, double max, double period) {
-    double best = start < min ? min - start : start > max ? max - start : 0;
-    for (const double other : {best - period, best + period}) {
+Point BruteForce::Middle(const Box& box) const {
+  if (on_earth_) return Earth().Middle(Earth().Fold(box));
+  return {(box.min.x + box.max.x) / 2, (box.min.y + box.max.y) / 2, (box.min.z + box.max.z) / 2};
+}
+
+Shape BruteForce::Changed(const Shape& old, const Change& row) const {
+  Shape shape = old;
+  if (row.position) {
+    shape = {{Wrapped(row.position->min), Wrapped(row.position->max)},
+             row.position->IsPoint() ? old.radius : 0};
+    if (on_earth_ && row.position->Size().x >= 360)
+      shape = Box{{-180, shape.min.y}, {180, shape.max.y}};
+  }
+  shape.radius = row.radius.value_or(shape.radius);
+  return shape.radius > 0 ? Shape(Box::At(Middle(shape)), shape.radius) : shape;
+}
+
+Measure BruteForce::MeasureTo(Point from, const Shape& to) const {
+  if (on_earth_) return Earth().From(from).MeasureTo(to);
+  Point way;
+  for (int axis = 0; axis < 3; ++axis) {
+    const double start = from[axis];
+    double& best = way[axis];
+    best = start < to.min[axis]   ? to.min[axis] - start
+           : start > to.max[axis] ? to.max[axis] - start
+                                  : 0;
+    for (const double other : {best - period_[axis], best + period_[axis]}) {
       if (std::abs(other) < std::abs(best)) best = other;
     }
-    return best;
-  };
-  const Point period = torus_ ? torus_->Size() : Point();
-  return {along(from.x, to.min.x, to.max.x, period.x), along(from.y, to.min.y, to.max.y, period.y)};
+  }
+  const double length = Length(way);
+  if (to.radius == 0) return {way, length};
+  if (length <= to.radius) return {};
+  return {way * ((length - to.radius) / length), length - to.radius};
 }
 
-bool BruteForce::Touches(const Box& range, const Box& entity) const {
-  if (!torus_) {
-    return entity.max.x >= range.min.x && entity.min.x <= range.max.x &&
-           entity.max.y >= range.min.y && entity.min.y <= range.max.y;
+bool BruteForce::Touches(const Box& range, const Shape& entity) const {
+  if (on_earth_) return Earth().Touches(range, entity);
+  Point gap;
+  for (int axis = 0; axis < 3; ++axis) {
+    const double min = range.min[axis];
+    const double max = range.max[axis];
+    const double period = period_[axis];
+    if (period == 0) {
+      gap[axis] = std::max({min - entity.max[axis], entity.min[axis] - max, 0.0});
+    } else if (max - min < period) {
+      const double image = entity.min[axis] + std::ceil((min - entity.min[axis]) / period) * period;
+      gap[axis] = std::clamp(image - max, 0.0, min - (image - period));
+    }
   }
-  const auto some_image_within = [](double value, double min, double max, double period) {
-    return max - min >= period || value + std::ceil((min - value) / period) * period <= max;
-  };
-  return some_image_within(entity.min.x, range.min.x, range.max.x, torus_->Size().x) &&
-         some_image_within(entity.min.y, range.min.y, range.max.y, torus_->Size().y);
+  return entity.radius == 0 ? gap == Point() : Length(gap) <= entity.radius;
 }
 
 Names BruteForce::Put(const std::vector<Change>& rows, bool update_only) {
@@ -70,7 +115,9 @@ Names BruteForce::Put(const std::vector<Change>& rows, bool update_only) {
       continue;
     }
     Entity& entity = entities_.try_emplace(row.id, Entity{row.id}).first->second;
-    if (row.position) entity.position = {Wrapped(row.position->min), Wrapped(row.position->max)};
+    entity.position = Changed(entity.position, row);
+    for (const auto& [field, value] : row.fields) entity.fields[field] = value;
+    entity.lifetime = row.lifetime.value_or(entity.lifetime);
     entity.tags = row.tags.value_or(entity.tags);
     entity.data = row.data.value_or(entity.data);
     entity.ttl = row.ttl.value_or(entity.ttl);
@@ -97,24 +144,25 @@ std::optional<Entities> BruteForce::Ask(const Question& query, const AnswerForm&
   Box box = query.box;
   if (query.around) {
     if (!entities_.contains(*query.around)) return std::nullopt;
-    const Box& own = entities_.at(*query.around).position;
-    center = {(own.min.x + own.max.x) / 2, (own.min.y + own.max.y) / 2};
-    box = {{center.x + box.min.x, center.y + box.min.y},
-           {center.x + box.max.x, center.y + box.max.y}};
+    center = Middle(entities_.at(*query.around).position);
+    box = {center + box.min, center + box.max};
   }
   Entities matches;
   for (const auto& [id, entity] : entities_) {
-    if (query.around == id.id() || !HasTags(query.filter, entity.tags)) continue;
-    const Point offset = Offset(center, entity.position);
-    if (query.shape == Shape::kBox ? Touches(box, entity.position)
-                                   : Distance(offset) <= query.radius) {
-      matches.emplace_back(entity).offset = offset;
+    if (query.around == id.id() || !Passes(query.filter, entity) ||
+        std::ranges::count(query.excluded, id) > 0)
+      continue;
+    const Measure measure = MeasureTo(center, entity.position);
+    if (query.shape == RangeKind::kBox ? Touches(box, entity.position)
+                                       : measure.distance <= query.radius) {
+      matches.emplace_back(entity).offset = measure.offset;
+      matches.back().distance = measure.distance;
     }
   }
-  if (query.shape == Shape::kNearest || form.order == Order::kDistance) {
-    std::ranges::stable_sort(matches, {}, [](const Entity& e) { return Distance(e.offset); });
+  if (query.shape == RangeKind::kNearest || form.order == Order::kDistance) {
+    std::ranges::stable_sort(matches, {}, &Entity::distance);
   }
-  if (query.shape == Shape::kNearest && matches.size() > query.k) {
+  if (query.shape == RangeKind::kNearest && matches.size() > query.k) {
     matches.erase(matches.begin() + query.k, matches.end());
   }
   if (form.order != Order::kDistance) std::ranges::sort(matches, {}, &Entity::id);
@@ -125,8 +173,8 @@ std::optional<Entities> BruteForce::Ask(const Question& query, const AnswerForm&
 std::map<Name, Names> BruteForce::Neighbors(const NeighborsRequest& request) const {
   std::map<Name, Names> lists;
   for (const auto& [id, entity] : entities_) {
-    if (!HasTags(request.subject_filter, entity.tags)) continue;
-    const Question query = {.shape = request.k > 0 ? Shape::kNearest : Shape::kCircle,
+    if (!Passes(request.subject_filter, entity)) continue;
+    const Question query = {.shape = request.k > 0 ? RangeKind::kNearest : RangeKind::kCircle,
                             .around = id.id(),
                             .radius = request.radius.value_or(kInfinity),
                             .k = request.k,

@@ -1,5 +1,6 @@
 // What a world should hold and answer, worked out in the plainest way, with none of the server's
-// geometry.
+// index. In flat spaces it has none of the server's geometry either. On the Earth it uses the
+// server's own distance, to compare every bit, and earth_test.cc holds that against S2.
 
 #pragma once
 
@@ -17,8 +18,7 @@ namespace nearfield::server {
 
 class BruteForce {
  public:
-  explicit BruteForce(const WorldSettings& settings)
-      : torus_(settings.wrap ? settings.bounds : std::nullopt) {}
+  explicit BruteForce(const WorldSettings& settings);
 
   // As in TestWorld.
   Names Put(const std::vector<Change>& rows, bool update_only = false);
@@ -29,12 +29,18 @@ class BruteForce {
   std::optional<Entities> Ask(const Question& query, const AnswerForm& form) const;
   std::map<Name, Names> Neighbors(const NeighborsRequest& request) const;
 
+  // Of an entity, or of a range that is a box.
+  Point Middle(const Box& box) const;
+
  private:
   Point Wrapped(Point point) const;
-  Point Offset(Point from, const Box& to) const;
-  bool Touches(const Box& range, const Box& entity) const;
+  Shape Changed(const Shape& old, const Change& row) const;
+  Measure MeasureTo(Point from, const Shape& to) const;
+  bool Touches(const Box& range, const Shape& entity) const;
 
-  std::optional<Box> torus_;
+  bool on_earth_;
+  Box bounds_;
+  Point period_;  // 0 where it does not wrap.
   std::map<Name, Entity> entities_;
 };
 

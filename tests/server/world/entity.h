@@ -2,16 +2,18 @@
 
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <ostream>
 #include <string>
 #include <vector>
 
 #include "server/columns/ids.h"
-#include "server/index/geometry.h"
-#include "server/index/tag_filter.h"
+#include "server/geometry/shape.h"
+#include "server/index/filter.h"
 
 namespace nearfield::server {
 
@@ -34,7 +36,7 @@ struct Name {
   std::string text;
 };
 
-inline Box At(double x, double y) { return Box::At({x, y}); }
+inline Box At(double x, double y, double z = 0) { return Box::At({x, y, z}); }
 
 // One row of a put.
 struct Change {
@@ -43,30 +45,36 @@ struct Change {
   std::optional<uint64_t> tags;
   std::optional<std::string> data;
   std::optional<double> ttl;
+  std::optional<double> radius;
+  std::map<size_t, double> fields;
+  std::optional<double> lifetime;
 };
 
-enum class Shape { kBox, kCircle, kNearest };
+enum class RangeKind { kBox, kCircle, kNearest };
 
 // A query. The brute force reads this, and so shares nothing with the server's ranges.
 struct Question {
-  Shape shape = Shape::kCircle;
+  RangeKind shape = RangeKind::kCircle;
   std::optional<Id> around;
   Point center;
   Box box;                    // kBox. With `around`, relative to the center.
   double radius = kInfinity;  // kCircle and kNearest.
   uint32_t k = 0;             // kNearest.
-  TagFilter filter;
+  Filter filter;
+  std::vector<Name> excluded;
 };
 
 // One row of an answer. What was not asked for is zero.
 struct Entity {
   Name id;
-  Box position;
+  Shape position;
   uint64_t tags = 0;
   std::string data;
   double ttl = 0;
   double distance = 0;
   Point offset;
+  std::array<double, kMostFields> fields = {};
+  double lifetime = 0;
 
   friend bool operator==(const Entity&, const Entity&) = default;
   friend std::ostream& operator<<(std::ostream& out, const Entity& entity) {

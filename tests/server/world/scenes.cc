@@ -6,21 +6,39 @@
 #include <sstream>
 #include <string>
 
+#include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
 #include "rapidcheck.h"
 
 namespace nearfield::server {
 
+constexpr double kMetresInDegree = Earth::kRadius * kRadiansInDegree;
+
 Scene::Scene(uint64_t seed, size_t size) : random_(seed) {
-  settings_.wrap = OneIn(3);
-  // A torus gets powers of two, with which brute force can wrap exactly.
-  unit_ = settings_.wrap ? OneOf({1.0, 0x1p-10, 0x1p20}) : OneOf({1.0, 0.1, 1e-7, 3e9});
-  origin_ = unit_ * OneOf({0.0, -16.0, 4096.0});
-  boxes_ = !settings_.wrap && OneIn(2);
-  if (settings_.wrap || OneIn(2)) {
-    settings_.bounds = Box{{origin_, origin_}, {origin_ + 32 * unit_, origin_ + 24 * unit_}};
+  settings_.space_kind =
+      OneOf({SpaceKind::kPlane, SpaceKind::kPlane, SpaceKind::kVolume, SpaceKind::kEarth});
+  if (!on_earth() && OneIn(3)) {
+    settings_.wrap = OneIn(2);
+    if (!settings_.wrap) settings_.wrap_axes = 1 + Below(settings_.all_axes() - 1);
   }
-  settings_.cell_size = unit_ * OneOf({0.0, 0.0, 0.01, 1.0, 3.7, 1000.0});
+  if (on_earth()) {
+    unit_ = OneOf({0x1p-16, 1.0, 11.25});
+    origin_ =
+        Point{OneOf({0.0, 180.0, -180.0}), OneOf({0.0, 60.0, 90.0, -90.0})} - Point{16, 16} * unit_;
+  } else {
+    // With powers of two, brute force can wrap exactly.
+    unit_ = settings_.has_seams() ? OneOf({1.0, 0x1p-10, 0x1p20}) : OneOf({1.0, 0.1, 1e-7, 3e9});
+    const Point axes = {1, 1, settings_.is_volume() ? 1.0 : 0.0};
+    origin_ = axes * (unit_ * OneOf({0.0, -16.0, 4096.0}));
+    if (settings_.has_seams() || OneIn(2))
+      settings_.bounds = Box{origin_, origin_ + Point{32, 24, 16 * axes.z} * unit_};
+  }
+  boxes_ = !settings_.has_seams() && OneIn(2);
+  balls_ = OneIn(2);
+  for (auto count = OneOf<size_t>({0, 2, kMostFields}); count > 0; --count)
+    settings_.fields.push_back(absl::StrCat("f", count));
+  settings_.cell_size =
+      unit_ * (on_earth() ? kMetresInDegree : 1) * OneOf({0.0, 0.0, 0.01, 1.0, 3.7, 1000.0});
   settings_.id_type = OneIn(3) ? IdType::kString : IdType::kInt;
   for (uint64_t i = 0; i <= size; ++i) {
     const uint64_t id = OneOf<uint64_t>({i, ~i, random_()});
@@ -35,26 +53,52 @@ double Scene::AnyLength() {
   return unit_ * static_cast<double>(OneIn(2) ? Below(4) * 1024 + 2048 : Below(16 * 1024)) / 1024;
 }
 
-double Scene::AnyCoordinate() {
-  if (!settings_.wrap && OneIn(200)) return OneOf({kMaxCoordinate, -kMaxCoordinate, -0.0, 1e-200});
-  const double steps = static_cast<double>(OneIn(2) ? Below(40) * 1024 : Below(40 * 1024)) / 1024;
-  const double coordinate = origin_ + unit_ * (steps - 4);
-  return !settings_.wrap && OneIn(10) ? std::nextafter(coordinate, OneOf({-1e300, 1e300}))
-                                      : coordinate;
+double Scene::AnyDistance() { return AnyLength() * (on_earth() ? kMetresInDegree : 1); }
+
+double Scene::AnyCoordinate(int axis) {
+  const bool any_bits = !settings_.has_seams() && !on_earth();
+  if (any_bits && OneIn(200)) return OneOf({kMaxCoordinate, -kMaxCoordinate, -0.0, 1e-200});
+  const size_t span = axis == 2 ? 12 : 40;
+  const double steps =
+      static_cast<double>(OneIn(2) ? Below(span) * 1024 : Below(span * 1024)) / 1024;
+  const double coordinate = origin_[axis] + unit_ * (steps - 4);
+  if (on_earth()) {
+    return axis == 0 ? coordinate + (coordinate < -180  ? 360
+                                     : coordinate > 360 ? -360
+                                                        : 0)
+                     : std::clamp(coordinate, -90.0, 90.0);
+  }
+  return any_bits && OneIn(10) ? std::nextafter(coordinate, OneOf({-1e300, 1e300})) : coordinate;
+}
+
+Point Scene::AnyPoint() {
+  return {AnyCoordinate(0), AnyCoordinate(1), settings_.is_volume() ? AnyCoordinate(2) : 0};
+}
+
+Point Scene::AnySize() {
+  return {AnyLength(), AnyLength(), settings_.is_volume() ? AnyLength() : 0};
 }
 
 Box Scene::AnyPosition() {
-  const Point corner =
-      OneIn(10) ? Point{origin_, origin_} : Point{AnyCoordinate(), AnyCoordinate()};
+  const Point corner = !OneIn(10)   ? AnyPoint()
+                       : on_earth() ? Point{180, std::clamp(origin_.y, -90.0, 90.0)}
+                                    : origin_;
   if (!boxes_ || OneIn(2)) return Box::At(corner);
-  return {corner,
-          {std::min(corner.x + AnyLength(), kMaxCoordinate),
-           std::min(corner.y + AnyLength(), kMaxCoordinate)}};
+  Point far = corner + AnySize();
+  for (int axis = 0; axis < 3; ++axis)
+    far[axis] = std::min(far[axis], CoordinatesOf(settings_.space_kind, axis).max);
+  if (on_earth() && far.x > 180 && far.x - corner.x < 360 && OneIn(2)) far.x -= 360;
+  return {corner, far};
 }
 
-TagFilter Scene::AnyFilter() {
+Filter Scene::AnyFilter() {
   const auto mask = [&] { return OneIn(4) ? OneOf<uint64_t>({1, 2, 6, 1ULL << 63}) : 0; };
-  return {mask(), mask(), mask()};
+  Filter filter = {mask(), mask(), mask()};
+  while (!settings_.fields.empty() && OneIn(3)) {
+    filter.where.push_back({Below(settings_.fields.size()), OneOf({-kInfinity, -1.0, 0.0, 0.5}),
+                            OneOf({0.5, 1.0, kInfinity})});
+  }
+  return filter;
 }
 
 Names Scene::SomeIds() {
@@ -68,6 +112,9 @@ std::vector<Change> Scene::SomeChanges() {
   const bool tags = OneIn(2);
   const bool data = OneIn(3);
   const bool ttl = OneIn(4);
+  const bool lifetime = OneIn(6);
+  const bool radius = balls_ && OneIn(2);
+  const uint16_t fields = SomeFields();
   std::vector<Change> changes;
   for (size_t count = Below(2 * ids_.size() + 1); count > 0; --count) {
     Change& change = changes.emplace_back(Change{AnyId()});
@@ -76,21 +123,36 @@ std::vector<Change> Scene::SomeChanges() {
     if (data)
       change.data.emplace(OneOf<size_t>({0, 1, 8, 15, 16, 300}), static_cast<char>(random_()));
     if (ttl) change.ttl = OneOf({0.0, 1e6});
+    if (lifetime) change.lifetime = OneOf({0.0, 2e6});
+    if (radius) {
+      const bool is_box = position && !change.position->IsPoint();
+      change.radius =
+          is_box || OneIn(3) ? 0 : std::min(AnyDistance() * OneOf({0x1p-6, 0.25, 1.0}), kRadii.max);
+    }
+    for (size_t field = 0; field < kMostFields; ++field) {
+      if ((fields >> field & 1) != 0)
+        change.fields[field] = OneOf({-2.0, -1.0, 0.0, 0.5, 1.0, 1e300});
+    }
   }
   return changes;
 }
 
 Question Scene::AnyQuery() {
-  Question query = {.shape = OneOf({Shape::kBox, Shape::kCircle, Shape::kNearest}),
-                    .center = {AnyCoordinate(), AnyCoordinate()},
+  Question query = {.shape = OneOf({RangeKind::kBox, RangeKind::kCircle, RangeKind::kNearest}),
+                    .center = AnyPoint(),
                     .filter = AnyFilter()};
+  if (OneIn(4)) query.excluded = SomeIds();
   if (OneIn(3)) query.around = AnyId().id();
-  if (query.shape == Shape::kBox) {
-    query.box = Box::At(query.around ? Point() : query.center).GrownBy({AnyLength(), AnyLength()});
-  } else if (query.shape == Shape::kCircle || OneIn(2)) {
-    query.radius = AnyLength();
+  if (query.shape == RangeKind::kBox) {
+    query.box = Box::At(query.around ? Point() : query.center).GrownBy(AnySize());
+    if (on_earth() && !query.around) {
+      if (query.box.max.x > 180 && query.box.Size().x < 360 && OneIn(2)) query.box.max.x -= 360;
+      query.center = Earth().Middle(Earth().Fold(query.box));
+    }
+  } else if (query.shape == RangeKind::kCircle || OneIn(2)) {
+    query.radius = AnyDistance();
   }
-  if (query.shape == Shape::kNearest) query.k = OneOf<uint32_t>({1, 2, 5, 40, UINT32_MAX});
+  if (query.shape == RangeKind::kNearest) query.k = OneOf<uint32_t>({1, 2, 5, 40, UINT32_MAX});
   return query;
 }
 
@@ -98,7 +160,8 @@ AnswerForm Scene::AnyFormFor(Question& query) {
   AnswerForm form = {.order = OneOf({Order::kNone, Order::kId, Order::kDistance}),
                      .count_only = OneIn(8)};
   if (OneIn(2)) form.columns = {OneIn(2), OneIn(2), OneIn(2), OneIn(2), OneIn(2), OneIn(2)};
-  if (query.shape == Shape::kBox && !form.needs_center()) query.center = {};
+  if (OneIn(3)) form.columns.fields = SomeFields();
+  if (query.shape == RangeKind::kBox && !form.needs_center()) query.center = {};
   return form;
 }
 
@@ -107,7 +170,7 @@ NeighborsRequest Scene::AnyNeighborsRequest() {
                               .subject_filter = AnyFilter(),
                               .neighbor_filter = AnyFilter(),
                               .order = OneOf({Order::kNone, Order::kId, Order::kDistance})};
-  if (request.k == 0 || OneIn(2)) request.radius = AnyLength();
+  if (request.k == 0 || OneIn(2)) request.radius = AnyDistance();
   return request;
 }
 

@@ -1,6 +1,6 @@
 // Random worlds, changes and queries for property tests. They favor what goes wrong: entities on
-// one spot, on cell borders and exactly on a query's edge, far outliers, huge boxes, and ids at the
-// ends of their range.
+// one spot, on cell borders and exactly on a query's edge, far outliers, huge boxes and balls,
+// seams, poles, and ids at the ends of their range.
 //
 //   ForAllScenes([](Scene& scene) { ... scene.AnyQuery() ... RC_ASSERT(...); });
 
@@ -44,7 +44,10 @@ class Scene {
     return choices.begin()[Below(choices.size())];
   }
 
+  // In the units of a coordinate, and of a radius.
   double AnyLength();
+  double AnyDistance();
+  uint16_t SomeFields() { return random_() & settings_.all_fields(); }
   const Name& AnyId() { return ids_[Below(ids_.size())]; }
   Names SomeIds();
   std::vector<Change> SomeChanges();
@@ -59,15 +62,19 @@ class Scene {
 
  private:
   double AnyFraction() { return static_cast<double>(random_() >> 11) * 0x1p-53; }
-  double AnyCoordinate();
+  bool on_earth() const { return settings_.space_kind == SpaceKind::kEarth; }
+  double AnyCoordinate(int axis);
+  Point AnyPoint();
+  Point AnySize();
   Box AnyPosition();
-  TagFilter AnyFilter();
+  Filter AnyFilter();
 
   std::mt19937_64 random_;
   WorldSettings settings_;
   double unit_;
-  double origin_;
+  Point origin_;
   bool boxes_;
+  bool balls_;
   Names ids_;
 };
 

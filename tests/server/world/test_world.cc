@@ -1,5 +1,6 @@
 #include "tests/server/world/test_world.h"
 
+#include <algorithm>
 #include <limits>
 #include <stdexcept>
 
@@ -32,32 +33,35 @@ IdColumn BatchBuilder::IdsAsColumn(const Names& ids) {
 
 BatchBuilder& BatchBuilder::Put(const std::vector<Change>& rows, bool update_only) {
   struct Values {
-    std::vector<double> x, y, max_x, max_y, ttl;
+    ByColumn<std::vector<double>> reals;
     std::vector<uint64_t> tags;
     std::string data;
     std::vector<uint32_t> lengths;
   };
   auto& values = Keep<Values>();
+  const bool boxes = std::ranges::any_of(
+      rows, [](const Change& row) { return row.position && !row.position->IsPoint(); });
   Names ids;
   for (const Change& row : rows) {
     ids.push_back(row.id);
-    if (rows[0].position) {
-      values.x.push_back(row.position->min.x);
-      values.y.push_back(row.position->min.y);
-      values.max_x.push_back(row.position->max.x);
-      values.max_y.push_back(row.position->max.y);
+    for (int axis = 0; rows[0].position && axis < (volume_ ? 3 : 2); ++axis) {
+      values.reals[Low(axis)].push_back(row.position->min[axis]);
+      if (boxes) values.reals[High(axis)].push_back(row.position->max[axis]);
     }
+    if (rows[0].radius) values.reals[kRadius].push_back(*row.radius);
     if (rows[0].tags) values.tags.push_back(*row.tags);
-    if (rows[0].ttl) values.ttl.push_back(*row.ttl);
+    if (rows[0].ttl) values.reals[kTtl].push_back(*row.ttl);
+    if (rows[0].lifetime) values.reals[kLifetime].push_back(*row.lifetime);
+    for (const auto& [field, value] : row.fields) values.reals[Field(field)].push_back(value);
     if (rows[0].data) {
       values.data += *row.data;
       values.lengths.push_back(row.data->size());
     }
   }
-  if (values.max_x == values.x && values.max_y == values.y) values.max_x = values.max_y = {};
-  server::Put put = PutOf(IdsAsColumn(ids), {values.x, values.y, values.max_x, values.max_y});
+  server::Put put = {IdsAsColumn(ids)};
+  for (const Column& column : values.reals.filled())
+    put.numbers[column] = std::span<const double>(values.reals[column]);
   put.numbers[kTags] = std::span<const uint64_t>(values.tags);
-  put.numbers[kTtl] = std::span<const double>(values.ttl);
   put.update_only = update_only;
   if (!values.lengths.empty()) put.data.emplace(values.data, values.lengths, rows.size());
   groups_.emplace_back(std::move(put));
@@ -109,35 +113,51 @@ Entities RowsOf(const EntityTable& table) {
       }
       return !table[column].empty();
     };
+    const auto real = [&](const Column& column) {
+      return has(column) ? table.Real(column, row) : 0;
+    };
+    for (const Column& column : kPosition) has(column);
     if (has(kX)) entity.position = table.position(row);
     if (has(kTags)) entity.tags = table[kTags][row];
     if (!table.data.empty()) entity.data = table.data[row];
-    if (has(kTtl)) entity.ttl = table.Real(kTtl, row);
-    if (has(kDistanceColumn)) entity.distance = table.Real(kDistanceColumn, row);
-    if (has(kDx) && has(kDy)) entity.offset = {table.Real(kDx, row), table.Real(kDy, row)};
+    entity.ttl = real(kTtl);
+    entity.lifetime = real(kLifetime);
+    entity.distance = real(kDistanceColumn);
+    entity.offset = {real(kDx), real(kDy), real(kDz)};
+    for (size_t field = 0; field < kMostFields; ++field) entity.fields[field] = real(Field(field));
   }
   return rows;
 }
 
 Range RangeOf(const Question& question) {
-  if (question.shape == Shape::kBox) {
+  if (question.shape == RangeKind::kBox) {
     return question.around ? BoxRange::Reaching(question.box.max)
                            : BoxRange{question.box, question.center};
   }
   const Circle circle = {question.around ? Point() : question.center, question.radius};
-  return question.shape == Shape::kCircle ? Range(circle) : Nearest{circle, question.k};
+  return question.shape == RangeKind::kCircle ? Range(circle) : Nearest{circle, question.k};
+}
+
+Exclusions ExclusionsOf(const Names& ids) {
+  IdList list;
+  for (const Name& id : ids) list.Add(id.id());
+  return *Exclusions::From(list.AsColumn(), {}, 1);
 }
 
 Put PutOf(IdColumn ids, std::initializer_list<std::span<const double>> position) {
   Put put = {std::move(ids)};
-  const Column* column = &kX;
-  for (const std::span<const double> values : position) put.numbers[*column++] = values;
+  auto column = ((kLowCorner | kHighCorner) - kVolumeColumns).begin();
+  for (const std::span<const double> values : position) {
+    put.numbers[*column] = values;
+    ++column;
+  }
   return put;
 }
 
 std::optional<Entities> Ask(const Reading& reading, const Question& question,
                             const AnswerForm& form) {
-  const Query query = {RangeOf(question), question.around, question.filter};
+  const Exclusions excluded = ExclusionsOf(question.excluded);
+  const Query query = {RangeOf(question), question.around, question.filter, excluded.Of(0)};
   EntityTable table;
   const auto entered = reading.Enter();
   WorkBudget glance = WorkBudget::Glance();
@@ -181,7 +201,8 @@ Outcome TestWorld::Apply(const Batch& batch) const {
 }
 
 Names TestWorld::Put(const std::vector<Change>& rows, bool update_only) const {
-  return NamesOf(Apply(BatchBuilder().Put(rows, update_only).Build()).absent);
+  return NamesOf(
+      Apply(BatchBuilder(world_->settings().is_volume()).Put(rows, update_only).Build()).absent);
 }
 
 Names TestWorld::Remove(const Names& ids) const {
@@ -189,14 +210,17 @@ Names TestWorld::Remove(const Names& ids) const {
 }
 
 Names TestWorld::Ids(const Question& query) const {
-  const Order order = query.shape == Shape::kNearest ? Order::kDistance : Order::kId;
+  const Order order = query.shape == RangeKind::kNearest ? Order::kDistance : Order::kId;
   return NamesOf(Ask(world_->Read(), query, {.order = order}).value());
 }
 
 Entities TestWorld::All() const {
   WorkBudget budget = WorkBudget::Slice();
   return RowsOf(
-      world_->Read().Freeze({Columns::With(Column::kSent), /*sorted=*/true}, budget)->table());
+      world_->Read()
+          .Freeze({Columns::With(Column::kSent, world_->settings().all_fields()), /*sorted=*/true},
+                  budget)
+          ->table());
 }
 
 void TestWorld::Wait(absl::Duration time) {

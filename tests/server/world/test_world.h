@@ -26,6 +26,10 @@ namespace nearfield::server {
 // Builds a batch that owns its columns. The rows of a group have the columns of its first.
 class BatchBuilder {
  public:
+  // For a volume, puts have a z.
+  BatchBuilder() = default;
+  explicit BatchBuilder(bool volume) : volume_(volume) {}
+
   BatchBuilder& Put(const std::vector<Change>& rows, bool update_only = false);
   BatchBuilder& Own(const std::vector<Change>& rows);
   BatchBuilder& Remove(const Names& ids, bool force = false, std::optional<uint64_t> priority = {});
@@ -46,6 +50,7 @@ class BatchBuilder {
 
   IdColumn IdsAsColumn(const Names& ids);
 
+  bool volume_ = false;
   std::vector<Group> groups_;
   Storage storage_;
 };
@@ -59,6 +64,7 @@ Names NamesOf(const Entities& entities);
 Entities RowsOf(const EntityTable& table);
 
 Range RangeOf(const Question& question);
+Exclusions ExclusionsOf(const Names& ids);
 
 // With the columns x, y, max_x and max_y, or as many of them as are given.
 Put PutOf(IdColumn ids, std::initializer_list<std::span<const double>> position);

@@ -88,7 +88,7 @@ TEST(Recovery, WritersThatTakeTurnsEndAsIfNothingHadCrashed) {
       world.Crash();
     };
     for (int step = 0; step < 40; ++step) {
-      BatchBuilder batch;
+      BatchBuilder batch(scene.settings().is_volume());
       if (const Names ids = scene.SomeIds(); scene.OneIn(2)) {
         model.Remove(ids);
         batch.RemoveQuietly(ids);

@@ -1,4 +1,4 @@
-#include "server/calls/decode.h"
+#include "server/wire/decode.h"
 
 #include <utility>
 
@@ -8,25 +8,78 @@ namespace nearfield::server {
 namespace {
 
 // About what a group and a string id take in memory, besides what they take on the wire.
-constexpr size_t kGroupBytes = 512;
+constexpr size_t kGroupBytes = sizeof(Group) + sizeof(v1::Entities);
 constexpr size_t kStringIdBytes = 64;
 
-Put DecodePut(const v1::Put& message) {
+absl::Status DecodePut(const v1::Put& message, const World& world, Put& put) {
   const v1::Entities& entities = message.entities();
-  Put put = {
-      .ids = DecodeIds(entities), .update_only = message.update_only(), .own = message.own()};
+  put.ids = DecodeIds(entities);
+  put.update_only = message.update_only();
+  put.own = message.own();
   ForEachEntityField(
       [&](const auto& field) { put.numbers[field.column] = Span((entities.*field.read)()); });
+  ColumnSet named;
+  for (const v1::Field& field : entities.fields()) {
+    const absl::StatusOr<size_t> number = FindField(field.name(), world.name(), world.settings());
+    NEARFIELD_TRY(number.status());
+    const Column& column = Field(*number);
+    if (named.Has(column)) return Invalid(world.settings().NameOf(column), " is there twice");
+    named |= column;
+    put.numbers[column] = Span(field.values());
+  }
+  if (!entities.owners().empty())
+    return Invalid("a put cannot set owners; use `own`, or a handover");
   if (entities.has_data() || !entities.data_lengths().empty()) {
     put.data.emplace(entities.data(), Span(entities.data_lengths()), put.ids.size());
   }
-  return put;
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-TagFilter Decode(const v1::TagFilter& filter) {
-  return {filter.any_tags(), filter.all_tags(), filter.no_tags()};
+absl::StatusOr<Columns> DecodeColumns(const v1::Columns& message, const World& world) {
+  Columns columns = FlagsOf(message);
+  if (message.all_fields()) columns.fields = world.settings().all_fields();
+  for (const std::string& name : message.fields()) {
+    const absl::StatusOr<size_t> number = FindField(name, world.name(), world.settings());
+    NEARFIELD_TRY(number.status());
+    columns.fields |= 1 << *number;
+  }
+  return columns;
+}
+
+absl::StatusOr<std::vector<WhereColumn>> DecodeWhere(const WhereList& list, const World& world) {
+  if (static_cast<size_t>(list.size()) > Filter::kMostWhere) {
+    return Invalid("where has ", list.size(), " intervals, but may have at most ",
+                   Filter::kMostWhere);
+  }
+  std::vector<WhereColumn> columns;
+  for (const v1::Where& where : list) {
+    const absl::StatusOr<size_t> number = FindField(where.field(), world.name(), world.settings());
+    NEARFIELD_TRY(number.status());
+    columns.push_back({*number, {Span(where.min())}, {Span(where.max())}});
+  }
+  return columns;
+}
+
+absl::StatusOr<Filter> DecodeFilter(const v1::TagFilter& tags, const WhereList& where,
+                                    const World& world) {
+  const absl::StatusOr<std::vector<WhereColumn>> columns = DecodeWhere(where, world);
+  NEARFIELD_TRY(columns.status());
+  Filter filter = {tags.any_tags(), tags.all_tags(), tags.no_tags()};
+  for (const WhereColumn& column : *columns) {
+    NEARFIELD_TRY(CheckWhere(column, 1, world.settings()));
+    filter.where.push_back(column.At(0));
+  }
+  return filter;
+}
+
+absl::StatusOr<Exclusions> DecodeExclusions(const v1::Ids& ids, std::span<const uint32_t> counts,
+                                            size_t queries, const World& world) {
+  const IdColumn column = DecodeIds(ids);
+  const absl::Status legal = CheckIds(column, world.name(), world.settings().id_type);
+  if (!legal.ok()) return Invalid("excluded: ", legal.message());
+  return Exclusions::From(column, counts, queries);
 }
 
 absl::StatusOr<Order> DecodeOrder(int order, bool nearest, const World& world) {
@@ -60,7 +113,7 @@ absl::StatusOr<Batch> DecodeBatch(
   for (const v1::UpdateGroup& group : groups) {
     switch (group.kind_case()) {
       case v1::UpdateGroup::kPut:
-        batch.groups.emplace_back(DecodePut(group.put()));
+        NEARFIELD_TRY(DecodePut(group.put(), world, std::get<Put>(batch.groups.emplace_back())));
         break;
       case v1::UpdateGroup::kRemove:
         batch.groups.emplace_back(Remove{DecodeIds(group.remove()),

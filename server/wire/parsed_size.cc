@@ -1,4 +1,4 @@
-#include "server/calls/parsed_size.h"
+#include "server/wire/parsed_size.h"
 
 #include <cstdint>
 

@@ -7,15 +7,16 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "nearfield/v1/entities.pb.h"
 #include "nearfield/v1/updates.pb.h"
-#include "server/calls/wire_columns.h"
 #include "server/entities/batch.h"
-#include "server/index/tag_filter.h"
+#include "server/index/filter.h"
 #include "server/limits/limits.h"
 #include "server/search/queries.h"
+#include "server/wire/columns.h"
 #include "server/world/world.h"
 
 namespace nearfield::server {
@@ -31,7 +32,19 @@ IdColumn DecodeIds(const WithIds& message) {
   return {Span(message.ids()), {message.string_ids().begin(), message.string_ids().end()}};
 }
 
-TagFilter Decode(const v1::TagFilter& filter);
+using WhereList = google::protobuf::RepeatedPtrField<v1::Where>;
+
+absl::StatusOr<Columns> DecodeColumns(const v1::Columns& message, const World& world);
+
+// For a batch of queries, which checks them.
+absl::StatusOr<std::vector<WhereColumn>> DecodeWhere(const WhereList& list, const World& world);
+
+// For anything else.
+absl::StatusOr<Filter> DecodeFilter(const v1::TagFilter& tags, const WhereList& where,
+                                    const World& world);
+
+absl::StatusOr<Exclusions> DecodeExclusions(const v1::Ids& ids, std::span<const uint32_t> counts,
+                                            size_t queries, const World& world);
 
 // `nearest` says that the nearest k are asked for.
 absl::StatusOr<Order> DecodeOrder(int order, bool nearest, const World& world);

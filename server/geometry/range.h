@@ -1,10 +1,9 @@
 // What a query, a view or Neighbors looks for. Every range has:
 //
 //   center                  where distances are measured from
-//   MoveBy(offset)          which stands it on an entity
-//   Bounds(surface)         a box that covers all that it holds
-//   Holds(surface, entity)  the exact test, which scan.cc makes a vector at a time
-//   Rank(surface, entity)   by which the first k are kept
+//   Place(surface, anchor)  which stands it on the entity with that middle, if any, and wraps it
+//   Bounds(surface)         a box in the grid that covers all that it holds
+//   Holds(surface, entity)  the exact test, which index/scan.cc makes a vector at a time
 //   Widened(leave)          where a view's member may stay
 //   Check(use, require)     which calls require(name, value, interval) for each of its numbers
 
@@ -17,13 +16,14 @@
 #include <optional>
 #include <variant>
 
-#include "server/index/geometry.h"
-#include "server/index/space.h"
+#include "server/geometry/shape.h"
+#include "server/geometry/space.h"
 
 namespace nearfield::server {
 
 // How a range is asked for, which decides what its numbers may be.
 struct RangeUse {
+  SpaceKind space = SpaceKind::kPlane;
   bool on_entity = false;
   bool measured = false;  // Distances from its center are wanted.
   double leave = 0;       // For Widened.
@@ -36,65 +36,87 @@ struct BoxRange {
   // To be stood on an entity.
   static BoxRange Reaching(Point half_size) { return {Box().GrownBy(half_size), {}}; }
 
-  void MoveBy(Point offset) {
-    box = {box.min + offset, box.max + offset};
-    center = center + offset;
+  template <typename Surface>
+  void Place(const Surface& surface, const std::optional<Point>& anchor) {
+    if (anchor) {
+      box = {box.min + *anchor, box.max + *anchor};
+      center = *anchor;
+    } else if constexpr (Surface::kCurved) {
+      center = surface.Middle(surface.Fold(box));
+    } else {
+      center = surface.Wrap(center);
+    }
   }
 
-  Box Bounds(const auto& /*surface*/) const { return box; }
+  Box Bounds(const auto& surface) const { return surface.InGrid(box); }
 
-  bool Holds(const auto& surface, const Box& entity) const {
-    Region region;
-    surface.Split(box, region);
-    return std::ranges::any_of(region, [&](const Box& piece) { return piece.Touches(entity); });
+  bool Holds(const auto& surface, const Shape& entity) const {
+    return surface.Touches(box, entity);
   }
 
-  double Rank(const auto& surface, const Box& entity) const {
-    return surface.Offset(center, entity).Length();
+  BoxRange Widened(double margin) const {
+    if (margin == 0) return *this;
+    // The ends of a box across the antimeridian must not pass each other as it grows.
+    const Box unfolded = box.min.x > box.max.x ? Earth().Fold(box) : box;
+    Box grown = unfolded.GrownBy(margin);
+    if (unfolded.min.x > unfolded.max.x && grown.min.x <= grown.max.x) grown.max.x += 360;
+    return {grown, center};
   }
-
-  BoxRange Widened(double margin) const { return {box.GrownBy({margin, margin}), center}; }
 
   void Check(const RangeUse& use, auto require) const {
     require("leave_margin", use.leave, {0, kMaxDistance, "from 0 to 4e15"});
     if (use.on_entity) {
       require("half_width", box.max.x, kDistances);
-      return require("half_height", box.max.y, kDistances);
+      require("half_height", box.max.y, kDistances);
+      return require("half_depth", box.max.z, kDistances);
     }
     require("min_x", box.min.x, kEdges);
     require("min_y", box.min.y, kEdges);
+    require("min_z", box.min.z, kEdges);
     require("max_x", box.max.x, kEdges);
     require("max_y", box.max.y, kEdges);
-    require("the box is inverted: max_x", box.max.x, {box.min.x, kInfinity, "at least min_x"});
+    require("max_z", box.max.z, kEdges);
+    if (use.space == SpaceKind::kEarth) {
+      // An edge may lie past a pole, but a box that lies there whole is a mistake.
+      require("min_x", box.min.x, {-kInfinity, kMaxCoordinate, kLongitudes.rule});
+      require("max_x", box.max.x, {-kMaxCoordinate, kInfinity, kLongitudes.rule});
+      require("min_y", box.min.y, {-kInfinity, 90, kLatitudes.rule});
+      require("max_y", box.max.y, {-90, kInfinity, kLatitudes.rule});
+    } else {
+      require("the box is inverted: max_x", box.max.x, {box.min.x, kInfinity, "at least min_x"});
+    }
     require("the box is inverted: max_y", box.max.y, {box.min.y, kInfinity, "at least min_y"});
+    require("the box is inverted: max_z", box.max.z, {box.min.z, kInfinity, "at least min_z"});
     if (!use.measured) return;
     require("distances are measured from the middle of the box, whose x", center.x, kCoordinates);
     require("distances are measured from the middle of the box, whose y", center.y, kCoordinates);
+    require("distances are measured from the middle of the box, whose z", center.z, kCoordinates);
   }
 };
 
-// Holds exactly what has a reported distance of at most `radius`.
+// In a volume, a sphere. Holds exactly what has a reported distance of at most `radius`.
 struct Circle {
   Point center;
   double radius = 0;
 
-  void MoveBy(Point offset) { center = center + offset; }
-
-  Box Bounds(const auto& surface) const { return Reach(surface, Box::At(center), radius); }
-
-  bool Holds(const auto& surface, const Box& entity) const {
-    return Rank(surface, entity) <= radius;
+  void Place(const auto& surface, const std::optional<Point>& anchor) {
+    center = anchor ? *anchor : surface.Wrap(center);
   }
 
-  double Rank(const auto& surface, const Box& entity) const {
-    return surface.Offset(center, entity).Length();
+  Box Bounds(const auto& surface) const {
+    return Reach(surface, Box::At(surface.InGrid(center)), radius);
+  }
+
+  bool Holds(const auto& surface, const Shape& entity) const {
+    return surface.From(center).DistanceTo(entity) <= radius;
   }
 
   Circle Widened(double leave_radius) const { return {center, std::max(radius, leave_radius)}; }
 
   void Check(const RangeUse& use, auto require) const {
-    require("x", center.x, kCoordinates);
-    require("y", center.y, kCoordinates);
+    require("x", center.x, CoordinatesOf(use.space, 0));
+    require("y", center.y, CoordinatesOf(use.space, 1));
+    require("z", center.z, kCoordinates);
     require("radius", radius, kDistances);
     if (use.leave == 0) return;
     require("leave_radius", use.leave, {radius, kInfinity, "at least the radius, or 0"});
@@ -125,12 +147,6 @@ struct Nearest : Circle {
 };
 
 using Range = std::variant<Circle, BoxRange, Nearest>;
-
-// Stands a range on the entity whose middle is `anchor`, if any, and wraps its center.
-void PlaceRange(auto& range, const auto& surface, const std::optional<Point>& anchor) {
-  if (anchor) range.MoveBy(*anchor);
-  range.center = surface.Wrap(range.center);
-}
 
 // Calls visit(range, surface) with each as its own type.
 template <typename AnyRange, typename Visitor>

@@ -28,10 +28,14 @@ void ForEachEntityField(auto visit) {
   using M = v1::Entities;
   visit(WireField(kX, &M::x, &M::mutable_x));
   visit(WireField(kY, &M::y, &M::mutable_y));
+  visit(WireField(kZ, &M::z, &M::mutable_z));
   visit(WireField(kMaxX, &M::max_x, &M::mutable_max_x));
   visit(WireField(kMaxY, &M::max_y, &M::mutable_max_y));
+  visit(WireField(kMaxZ, &M::max_z, &M::mutable_max_z));
+  visit(WireField(kRadius, &M::radius, &M::mutable_radius));
   visit(WireField(kTags, &M::tags, &M::mutable_tags));
   visit(WireField(kTtl, &M::ttl_seconds, &M::mutable_ttl_seconds));
+  visit(WireField(kLifetime, &M::lifetime_seconds, &M::mutable_lifetime_seconds));
 }
 
 // Of the answer to a query, or to Neighbors.
@@ -40,15 +44,18 @@ void ForEachMeasureField(auto visit) {
   visit(WireField(kDistanceColumn, &M::distance, &M::mutable_distance));
   visit(WireField(kDx, &M::dx, &M::mutable_dx));
   visit(WireField(kDy, &M::dy, &M::mutable_dy));
+  visit(WireField(kDz, &M::dz, &M::mutable_dz));
 }
 
-inline Columns Decode(const v1::Columns& columns) {
+// All but the fields.
+inline Columns FlagsOf(const v1::Columns& columns) {
   return {.position = columns.position(),
           .tags = columns.tags(),
           .data = columns.data(),
           .ttl = columns.ttl(),
           .distance = columns.distance(),
-          .offset = columns.offset()};
+          .offset = columns.offset(),
+          .owner = columns.owner()};
 }
 
 }  // namespace nearfield::server

@@ -4,15 +4,18 @@
 
 #include <cstddef>
 #include <cstring>
+#include <string>
 #include <string_view>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "nearfield/v1/entities.pb.h"
 #include "nearfield/v1/ticks.pb.h"
-#include "server/calls/wire_columns.h"
 #include "server/columns/entity_table.h"
 #include "server/index/buffer.h"
 #include "server/search/timeline.h"
+#include "server/wire/columns.h"
+#include "server/world/world.h"
 
 namespace nearfield::server {
 
@@ -48,8 +51,23 @@ void EncodeIds(const IdList& ids, RowRange rows, WithIds& out) {
   }
 }
 
-// Into an empty message.
-void EncodeEntities(const EntityTable& table, RowRange rows, v1::Entities& out);
+// Encodes the tables of one world, which must outlive it. Not thread-safe.
+class EntityEncoder {
+ public:
+  explicit EntityEncoder(const World& world) : world_(world) {}
+
+  // For a table that will take long to send: its owners may be forgotten meanwhile.
+  void LearnOwners(const EntityTable& table);
+
+  // Into an empty message.
+  void Encode(const EntityTable& table, RowRange rows, v1::Entities& out);
+
+ private:
+  const std::string& NameOf(Owner owner);
+
+  const World& world_;
+  absl::flat_hash_map<Owner, std::string> names_;
+};
 
 void EncodeTick(const Tick& tick, v1::Tick& out);
 

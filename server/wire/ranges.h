@@ -7,13 +7,14 @@
 #include "nearfield/v1/views.pb.h"
 #include "server/search/queries.h"
 #include "server/views/view_spec.h"
+#include "server/world/world.h"
 
 namespace nearfield::server {
 
 // With only its ranges set, and borrowed from `request`.
-absl::StatusOr<QueryBatch> DecodeRanges(const v1::QueryRequest& request);
+absl::StatusOr<QueryBatch> DecodeRanges(const v1::QueryRequest& request, const World& world);
 
 // With only `range`, `leave` and `around` set.
-absl::StatusOr<ViewSpec> DecodeRange(const v1::View& view);
+absl::StatusOr<ViewSpec> DecodeRange(const v1::View& view, const World& world);
 
 }  // namespace nearfield::server

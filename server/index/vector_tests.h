@@ -1,0 +1,189 @@
+// The tests of boxes and circles, for a vector of entities at a time. Each has:
+//
+//   Passes(packs, at)   the lanes that the range may hold, and never a vacant one
+//   kExact              whether it holds all of those
+//   Surely(packs, at)   if not, those that need no second look
+//
+// They use no MulAdd, which rounds once on some CPUs and twice on others.
+//
+// Highway compiles it once for each instruction set, so its guard toggles where others' are set.
+
+#if defined(NEARFIELD_SERVER_INDEX_VECTOR_TESTS_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef NEARFIELD_SERVER_INDEX_VECTOR_TESTS_H
+#undef NEARFIELD_SERVER_INDEX_VECTOR_TESTS_H
+#else
+#define NEARFIELD_SERVER_INDEX_VECTOR_TESTS_H
+#endif
+
+#include <algorithm>
+
+#include "server/geometry/range.h"
+#include "server/index/vectors.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace nearfield::server::HWY_NAMESPACE {
+
+HWY_INLINE Vector Square(Vector value) { return hn::Mul(value, value); }
+
+// As ArcHolds.
+HWY_INLINE Mask InArc(double min, double max, Vector value) {
+  const Mask after = hn::Ge(value, Splat(min));
+  const Mask before = hn::Le(value, Splat(max));
+  return min <= max ? hn::And(after, before) : hn::Or(after, before);
+}
+
+// The length of the shorter way round.
+HWY_INLINE Vector Shortest(Vector offset, double period) {
+  return hn::Min(hn::Abs(offset), hn::Sub(Splat(period), hn::Abs(offset)));
+}
+
+template <bool kWraps>
+class BoxTest {
+ public:
+  static constexpr bool kExact = true;
+
+  // `box` is folded. Balls count as `leeway` times their size.
+  BoxTest(const Box& box, Point period, double leeway = 1)
+      : box_{Finite(box.min), Finite(box.max)}, period_(period), leeway_(leeway) {}
+
+  template <typename AnyPacks>
+  HWY_INLINE Mask Passes(const AnyPacks& packs, size_t at) const {
+    if constexpr (AnyPacks::kExtent == Extent::kBall) {
+      Vector squared = hn::Add(Square(Gap(packs, 0, at)), Square(Gap(packs, 1, at)));
+      if constexpr (AnyPacks::kAxes == 3) squared = hn::Add(squared, Square(Gap(packs, 2, at)));
+      const Mask near = hn::Le(hn::Sqrt(squared), hn::Mul(packs.Radius(at), Splat(leeway_)));
+      return hn::And(near, packs.Occupied(at));
+    }
+    Mask passes = hn::And(Overlaps(packs, 0, at), Overlaps(packs, 1, at));
+    if constexpr (AnyPacks::kAxes == 3) passes = hn::And(passes, Overlaps(packs, 2, at));
+    return kWraps ? hn::And(passes, packs.Occupied(at)) : passes;
+  }
+
+ private:
+  // Still beyond every entity, but short of the vacant lanes.
+  static Point Finite(Point corner) {
+    const auto finite = [](double edge) {
+      return std::min(std::max(edge, -kMaxDistance), kMaxDistance);
+    };
+    return {finite(corner.x), finite(corner.y), finite(corner.z)};
+  }
+
+  HWY_INLINE Mask Overlaps(const auto& packs, int axis, size_t at) const {
+    if constexpr (kWraps) return InArc(box_.min[axis], box_.max[axis], packs.Low(axis, at));
+    return hn::And(hn::Ge(packs.High(axis, at), Splat(box_.min[axis])),
+                   hn::Le(packs.Low(axis, at), Splat(box_.max[axis])));
+  }
+
+  HWY_INLINE Vector Gap(const auto& packs, int axis, size_t at) const {
+    const Vector below = hn::Sub(Splat(box_.min[axis]), packs.Low(axis, at));
+    const Vector above = hn::Sub(packs.Low(axis, at), Splat(box_.max[axis]));
+    if constexpr (!kWraps) return hn::Max(hn::Max(below, above), Splat(0));
+    const Vector gap = hn::Min(Shortest(below, period_[axis]), Shortest(above, period_[axis]));
+    return hn::IfThenZeroElse(Overlaps(packs, axis, at), gap);
+  }
+
+  Box box_;
+  Point period_;
+  double leeway_;
+};
+
+template <bool kWraps>
+class CircleTest {
+ public:
+  static constexpr bool kExact = true;
+
+  CircleTest(const Circle& circle, Point period)
+      : center_(circle.center),
+        radius_(std::min(circle.radius, kMaxDistance)),
+        squared_limit_(circle.SquaredLimit()),
+        period_(period) {}
+
+  template <typename AnyPacks>
+  HWY_INLINE Mask Passes(const AnyPacks& packs, size_t at) const {
+    const Vector squared = SquaredDistance(packs, at);
+    if constexpr (AnyPacks::kExtent != Extent::kBall) return hn::Le(squared, Splat(squared_limit_));
+    return hn::Le(hn::Sub(hn::Sqrt(squared), packs.Radius(at)), Splat(radius_));
+  }
+
+  // To a box, or to the middle of anything else.
+  template <typename AnyPacks>
+  HWY_INLINE Vector SquaredDistance(const AnyPacks& packs, size_t at) const {
+    const Vector squared = hn::Add(Square(Gap(packs, 0, at)), Square(Gap(packs, 1, at)));
+    if constexpr (AnyPacks::kAxes == 3) return hn::Add(squared, Square(Gap(packs, 2, at)));
+    return squared;
+  }
+
+ private:
+  template <typename AnyPacks>
+  HWY_INLINE Vector Gap(const AnyPacks& packs, int axis, size_t at) const {
+    Vector nearest = packs.Low(axis, at);
+    if constexpr (AnyPacks::kExtent == Extent::kBox) {
+      nearest = hn::Max(hn::Min(Splat(center_[axis]), packs.High(axis, at)), nearest);
+    }
+    const Vector offset = hn::Sub(nearest, Splat(center_[axis]));
+    return kWraps ? Shortest(offset, period_[axis]) : offset;
+  }
+
+  Point center_;
+  double radius_;
+  double squared_limit_;
+  Point period_;
+};
+
+class EarthBoxTest {
+ public:
+  static constexpr bool kExact = false;
+
+  explicit EarthBoxTest(const Box& box)
+      : degrees_(Earth().Fold(box)), bounds_(Earth().InGrid(box), {}) {}
+
+  template <typename AnyPacks>
+  HWY_INLINE Mask Passes(const AnyPacks& packs, size_t at) const {
+    if constexpr (AnyPacks::kExtent != Extent::kPoint) return bounds_.Passes(packs, at);
+    // A point on the antimeridian or on a pole has other longitudes too.
+    const Mask has_others =
+        hn::Or(hn::Eq(hn::Abs(packs.Load(CellColumn::kLongitude, at)), Splat(180)),
+               hn::Eq(hn::Abs(packs.Load(CellColumn::kLatitude, at)), Splat(90)));
+    return hn::And(hn::Or(Surely(packs, at), has_others), packs.Occupied(at));
+  }
+
+  HWY_INLINE Mask Surely(const auto& packs, size_t at) const {
+    return hn::And(InArc(degrees_.min.x, degrees_.max.x, packs.Load(CellColumn::kLongitude, at)),
+                   InArc(degrees_.min.y, degrees_.max.y, packs.Load(CellColumn::kLatitude, at)));
+  }
+
+ private:
+  Box degrees_;
+  BoxTest<false> bounds_;
+};
+
+// It measures chords, which settle all but what is within a few micrometres of the edge.
+class EarthCircleTest {
+ public:
+  static constexpr bool kExact = false;
+
+  explicit EarthCircleTest(const Circle& circle)
+      : EarthCircleTest(Earth().InGrid(circle.center), Earth().InGrid(circle.radius)) {}
+
+  HWY_INLINE Mask Passes(const auto& packs, size_t at) const { return outer_.Passes(packs, at); }
+
+  template <typename AnyPacks>
+  HWY_INLINE Mask Surely(const AnyPacks& packs, size_t at) const {
+    // The grid knows only the bounds of a box.
+    const double inner = AnyPacks::kExtent == Extent::kBox ? 0 : inner_;
+    return hn::Lt(outer_.SquaredDistance(packs, at), Splat(inner * inner));
+  }
+
+ private:
+  EarthCircleTest(Point center, double chord)
+      : outer_({center, chord + Earth().slack()}, {}),
+        inner_(std::max(chord - Earth().slack(), 0.0)) {}
+
+  CircleTest<false> outer_;
+  double inner_;
+};
+
+}  // namespace nearfield::server::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

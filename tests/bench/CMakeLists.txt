@@ -6,50 +6,50 @@ find_package(nanoflann CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
 
-add_executable(noop-server noop_server.cc)
+add_executable(noop-server services/noop_server.cc)
 nearfield_defaults(noop-server)
 set_target_properties(noop-server PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(noop-server PRIVATE nearfield_proto absl::strings absl::synchronization)
 
 add_library(nearfield_bench
-  boost_system.cc
-  chart.cc
-  contenders.cc
-  finding.cc
-  grpc_service.cc
-  index_suite.cc
-  latency_suites.cc
-  map_grid_system.cc
-  nanoflann_system.cc
-  nearfield_system.cc
-  network_suite.cc
-  rbush.cc
-  redis_service.cc
-  report.cc
-  scan_system.cc
-  service.cc
-  size_suites.cc
-  stepped_tick.cc
-  storage_suite.cc
-  suites.cc
-  targets.cc
-  threads_suite.cc
-  turn.cc
-  view_load.cc
-  views_suite.cc
+  reports/chart.cc
+  reports/finding.cc
+  reports/report.cc
+  reports/targets.cc
+  services/grpc_service.cc
+  services/redis_service.cc
+  services/service.cc
+  suites/index_suite.cc
+  suites/latency_suites.cc
+  suites/network_suite.cc
+  suites/size_suites.cc
+  suites/stepped_tick.cc
+  suites/storage_suite.cc
+  suites/suites.cc
+  suites/threads_suite.cc
+  suites/view_load.cc
+  suites/views_suite.cc
+  systems/boost_system.cc
+  systems/contenders.cc
+  systems/map_grid_system.cc
+  systems/nanoflann_system.cc
+  systems/nearfield_system.cc
+  systems/rbush.cc
+  systems/scan_system.cc
+  systems/turn.cc
   workload.cc)
 nearfield_defaults(nearfield_bench)
 nearfield_unity(nearfield_bench)
 # What the compiler inlines for one contender must not depend on the others.
-file(GLOB contenders *_system.cc *_service.cc stepped_tick.cc)
+file(GLOB contenders systems/*_system.cc services/*_service.cc suites/stepped_tick.cc)
 set_source_files_properties(${contenders} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_dependencies(nearfield_bench noop-server)
 # Boost.Geometry 1.74 includes headers that Boost itself has deprecated.
 target_compile_definitions(nearfield_bench PRIVATE BOOST_ALLOW_DEPRECATED_HEADERS)
-set_source_files_properties(grpc_service.cc PROPERTIES
+set_source_files_properties(services/grpc_service.cc PROPERTIES
   COMPILE_DEFINITIONS NEARFIELD_NOOP_SERVER="${CMAKE_CURRENT_BINARY_DIR}/noop-server")
-set_source_files_properties(rbush.cc PROPERTIES
-  COMPILE_DEFINITIONS NEARFIELD_RBUSH_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/rbush_turn.mjs")
+set_source_files_properties(systems/rbush.cc PROPERTIES
+  COMPILE_DEFINITIONS NEARFIELD_RBUSH_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/systems/rbush_turn.mjs")
 target_link_libraries(nearfield_bench
   PUBLIC absl::hash absl::statusor
   PRIVATE nearfield_client nearfield_test_process server_world
@@ -63,7 +63,7 @@ target_link_libraries(nearfield-bench PRIVATE nearfield_bench absl::synchronizat
 
 target_compile_options(nearfield-bench PRIVATE ${NEARFIELD_NOT_HOT})
 
-nearfield_test(bench_test SOURCES bench_test.cc views_suite_test.cc LIBRARIES nearfield_bench)
+nearfield_test(bench_test SOURCES bench_test.cc suites/views_suite_test.cc LIBRARIES nearfield_bench)
 # The program fails when two systems disagree.
 add_test(NAME Bench.EveryPartOfTheTargetsRunsAndAgrees
   COMMAND nearfield-bench --suite targets --entities 300 --chart chart.svg)

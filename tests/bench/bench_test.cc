@@ -10,13 +10,13 @@
 #include <string>
 #include <vector>
 
-#include "tests/bench/chart.h"
-#include "tests/bench/contenders.h"
-#include "tests/bench/index_suite.h"
-#include "tests/bench/report.h"
-#include "tests/bench/system.h"
-#include "tests/bench/systems.h"
-#include "tests/bench/targets.h"
+#include "tests/bench/reports/chart.h"
+#include "tests/bench/reports/report.h"
+#include "tests/bench/reports/targets.h"
+#include "tests/bench/suites/index_suite.h"
+#include "tests/bench/systems/contenders.h"
+#include "tests/bench/systems/system.h"
+#include "tests/bench/systems/systems.h"
 #include "tests/bench/workload.h"
 
 namespace nearfield::bench {

@@ -11,9 +11,9 @@
 
 #include "absl/synchronization/mutex.h"
 #include "server/host/allocator.h"
-#include "tests/bench/chart.h"
-#include "tests/bench/contenders.h"
-#include "tests/bench/suites.h"
+#include "tests/bench/reports/chart.h"
+#include "tests/bench/suites/suites.h"
+#include "tests/bench/systems/contenders.h"
 #include "tests/bench/workload.h"
 
 namespace bench = nearfield::bench;

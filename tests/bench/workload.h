@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "tests/bench/system.h"
+#include "tests/bench/systems/system.h"
 
 namespace nearfield::bench {
 

@@ -1,0 +1,104 @@
+// nanoflann's k-d tree, built afresh for each tick.
+
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <nanoflann.hpp>
+#include <numeric>
+#include <vector>
+
+#include "tests/bench/systems/peer.h"
+#include "tests/bench/systems/systems.h"
+
+namespace nearfield::bench {
+namespace {
+
+// NOLINTBEGIN(readability-identifier-naming): nanoflann chooses these methods' names.
+struct Dataset {
+  size_t kdtree_get_point_count() const { return entities.size(); }
+  double kdtree_get_pt(uint32_t index, size_t axis) const {
+    return axis == 0 ? entities[index].x : entities[index].y;
+  }
+  bool kdtree_get_bbox(auto& /*box*/) const { return false; }
+
+  std::vector<PointEntity> entities;
+};
+
+// Passes matches straight on, where radiusSearch would first list them with their distances.
+template <typename OnMatch>
+struct ResultSet {
+  bool addPoint(double /*squared_distance*/, uint32_t index) {
+    on_match(index);
+    return true;
+  }
+  double worstDist() const { return squared_limit; }
+  bool full() const { return true; }
+
+  double squared_limit;
+  OnMatch on_match;
+};
+// NOLINTEND(readability-identifier-naming)
+
+// The fastest of the sizes from 10 to 256.
+constexpr size_t kLeafSize = 32;
+
+class Nanoflann final : public Peer<Nanoflann, PointEntity, System> {
+ public:
+  void Insert(Columns entities) override { table_.Insert(entities); }
+  void Move(Columns entities) override { table_.Move(entities); }
+
+  void FindNeighbors(const Survey& survey) override {
+    Build();
+    // nanoflann keeps what is strictly nearer than its limit, and our circles include their edge.
+    // It knows no squares, so for one of those it searches the circle around it.
+    const double squared = survey.reach.squared_limit;
+    squared_limit_ = survey.reach.shape == Shape::kCircle
+                         ? std::nextafter(squared, std::numeric_limits<double>::infinity())
+                         : 2 * squared * (1 + 1e-9);
+    Peer::FindNeighbors(survey);
+  }
+
+  void ForEachEntity(const auto& visit) const {
+    for (const PointEntity& entity : dataset_.entities) visit(entity);
+  }
+
+  // `window` has the reach of the last survey.
+  void Search(const Window& window, const auto& on_match) const {
+    const auto keep_if_within = [&](uint32_t index) {
+      const PointEntity& entity = dataset_.entities[index];
+      if (window.round || window.WithinSquare(entity)) on_match(entity.id);
+    };
+    ResultSet<decltype(keep_if_within)> results{squared_limit_, keep_if_within};
+    const std::array<double, 2> point = {window.center.x, window.center.y};
+    tree_.findNeighbors(results, point.data(), nanoflann::SearchParams());
+  }
+
+ private:
+  using Tree = nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<double, Dataset>,
+                                                   Dataset, 2>;
+
+  // Leaves the entities in the order of the leaves, so that scanning a leaf reads adjacent memory
+  // and consecutive subjects visit the same nodes.
+  void Build() {
+    dataset_.entities = table_.entities();
+    tree_.buildIndex();
+    for (size_t i = 0; i < tree_.vAcc.size(); ++i) {
+      dataset_.entities[i] = table_.entities()[tree_.vAcc[i]];
+    }
+    std::iota(tree_.vAcc.begin(), tree_.vAcc.end(), 0);
+  }
+
+  EntityTable<PointEntity> table_;
+  Dataset dataset_;
+  Tree tree_{2, dataset_, nanoflann::KDTreeSingleIndexAdaptorParams{kLeafSize}};
+  double squared_limit_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<System> MakeNanoflann() { return std::make_unique<Nanoflann>(); }
+
+}  // namespace nearfield::bench

@@ -1,0 +1,193 @@
+// A world, driven as the server drives it: checked batches, locks on, work in slices, and the
+// upkeep that a timer thread would do counted in.
+
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "server/host/allocator.h"
+#include "server/host/clock.h"
+#include "server/search/neighbors.h"
+#include "server/search/query_run.h"
+#include "server/world/world.h"
+#include "server/writers/writer_link.h"
+#include "tests/bench/check.h"
+#include "tests/bench/systems/systems.h"
+
+namespace nearfield::bench {
+namespace {
+
+using server::WorkBudget;
+
+constexpr size_t kNoLimit = std::numeric_limits<size_t>::max();
+constexpr size_t kChunkBytes = size_t{512} << 10;
+
+server::Range RangeOf(Reach reach, server::Point center) {
+  if (reach.shape == Shape::kCircle) return server::Circle{center, reach.radius};
+  return server::BoxRange{server::Box::At(center).GrownBy({reach.radius, reach.radius}), center};
+}
+
+server::Put PutOf(Columns entities, bool update_only) {
+  server::Put put = {.ids = {entities.ids}, .update_only = update_only};
+  put.numbers[server::kX] = entities.x;
+  put.numbers[server::kY] = entities.y;
+  put.numbers[server::kMaxX] = entities.max_x;
+  put.numbers[server::kMaxY] = entities.max_y;
+  return put;
+}
+
+void ReadRows(std::span<const uint64_t> subjects, std::span<const uint32_t> counts,
+              const uint64_t* ids, Digest& digest) {
+  for (size_t row = 0; row < subjects.size(); ++row) {
+    for (size_t i = 0; i < counts[row]; ++i) digest.Add(subjects[row], *ids++);
+  }
+}
+
+class NearfieldSystem : public LiveSystem {
+ public:
+  explicit NearfieldSystem(std::shared_ptr<server::World> world) : world_(std::move(world)) {}
+
+  void Insert(Columns entities) override {
+    // In small batches, so that it cannot gain from knowing what is to come.
+    for (const Columns& some : entities.InBatchesOf(100)) Apply(PutOf(some, /*update_only=*/false));
+    // What the timer thread does a moment after the world has grown.
+    Pass(absl::Milliseconds(100));
+  }
+
+  void Move(Columns entities) override { Apply(PutOf(entities, /*update_only=*/true)); }
+  void Remove(std::span<const uint64_t> ids) override { Apply(server::Remove{.ids = {ids}}); }
+
+  // The upkeep fits the cells to recent queries, but looks at most once a second.
+  std::string Settle() override {
+    Pass(absl::Seconds(2));
+    if (world_->settings().cell_size != 0) return "";
+    return absl::StrFormat("cells of %.0f", world_->Describe(0).cell_size);
+  }
+
+  void FindNeighbors(const Survey& survey) override {
+    neighbors_.reset();
+    if (survey.reach.shape == Shape::kCircle && survey.skipped_bits == 0) {
+      RunNeighbors({.radius = survey.reach.radius});
+    } else {
+      RunQueriesAround(survey.subjects, survey.reach);
+    }
+  }
+
+  void ReadNeighbors(Digest& digest) const override {
+    if (!neighbors_) return ReadRows(subjects_, around_counts_, around_ids_.data(), digest);
+    const auto& ids = neighbors_->snapshot().table().ids.integers;
+    for (const server::Row subject : neighbors_->subjects()) {
+      for (const server::Row row : neighbors_->NeighborsOf(subject))
+        digest.Add(ids[subject], ids[row]);
+    }
+  }
+
+  void Query(Columns centers, Reach reach) override {
+    matches_.Truncate(0);
+    counts_.clear();
+    const server::Reading reading = world_->Read();
+    server::Query query;
+    for (size_t row = 0; row < centers.size(); ++row) {
+      query.range = RangeOf(reach, {centers.x[row], centers.y[row]});
+      WorkBudget budget = WorkBudget::Slice();
+      const auto entered = reading.Enter();
+      counts_.push_back(reading.Search(query, {}, kNoLimit, budget, matches_).count);
+    }
+  }
+
+  void ReadMatches(Columns centers, Digest& digest) const override {
+    ReadRows(centers.ids, counts_, matches_.ids.integers.data(), digest);
+  }
+
+ private:
+  absl::Time Now() const { return server::Now() + passed_; }
+
+  // Lets time go by without waiting for it, and does the upkeep that is then due.
+  void Pass(absl::Duration time) {
+    passed_ += time;
+    while (world_->MaintenanceDue() <= Now()) {
+      WorkBudget budget = WorkBudget::Slice();
+      world_->Maintain(Now(), budget);
+    }
+  }
+
+  void Apply(const server::Group& group) {
+    const server::Batch batch = {{group}};
+    Check(CheckBatch(batch, world_->name(), world_->settings()));
+    link_.Offer({.sequence = ++sequence_, .batch = batch});
+    while (!link_.settled()) {
+      WorkBudget budget = WorkBudget::Slice();
+      link_.Advance(Now(), budget);
+    }
+    link_.TakeAcks();
+    Pass(absl::ZeroDuration());
+  }
+
+  void RunNeighbors(const server::NeighborsRequest& request) {
+    WorkBudget budget = WorkBudget::Slice();
+    neighbors_.emplace(world_->Read().Freeze(request.Needs(), budget), request, kNoLimit);
+    for (; !neighbors_->done(); budget = WorkBudget::Slice()) Check(neighbors_->Advance(budget));
+  }
+
+  // Neighbors knows only circles, so other surveys are a batch of queries, copied out in chunks.
+  void RunQueriesAround(std::span<const uint64_t> subjects, Reach reach) {
+    subjects_ = subjects;
+    around_counts_.clear();
+    around_ids_.clear();
+    using Numbers = const server::QueryBatch::Numbers&;
+    const auto circle = [](Numbers n) { return RangeOf({Shape::kCircle, n[0]}, {}); };
+    const auto square = [](Numbers n) { return RangeOf({Shape::kSquare, n[0]}, {}); };
+    server::QueryRun run({server::IdColumn{subjects},
+                          {{"radius", server::RangeColumn::kForEachOrAll, {{&reach.radius, 1}}}},
+                          reach.shape == Shape::kCircle ? +circle : +square},
+                         kNoLimit);
+    const server::Reading reading = world_->Read();
+    while (!run.done()) {
+      WorkBudget budget = WorkBudget::Slice();
+      Check(run.Advance(reading, budget, kChunkBytes));
+      const auto& counts = run.answers().counts;
+      const auto& ids = run.answers().rows.ids.integers;
+      around_counts_.insert(around_counts_.end(), counts.begin(), counts.end());
+      around_ids_.insert(around_ids_.end(), ids.begin(), ids.end());
+      run.ClearAnswers();
+    }
+  }
+
+  const std::shared_ptr<server::World> world_;
+  server::WriterLink link_{world_->intake(), {}, kNoLimit};
+  uint64_t sequence_ = 0;
+  absl::Duration passed_;
+
+  // The answer to the last survey is in `neighbors_`, or else in the next three.
+  std::optional<server::NeighborsRun> neighbors_;
+  std::span<const uint64_t> subjects_;
+  std::vector<uint32_t> around_counts_;
+  std::vector<uint64_t> around_ids_;
+
+  server::EntityTable matches_;
+  std::vector<uint32_t> counts_;
+};
+
+std::shared_ptr<server::World> MakeWorld(double cell_size) {
+  server::TuneMalloc();
+  return std::make_shared<server::World>("bench", server::WorldSettings{.cell_size = cell_size}, 1);
+}
+
+}  // namespace
+
+std::unique_ptr<LiveSystem> MakeNearfield(double cell_size) {
+  return std::make_unique<NearfieldSystem>(MakeWorld(cell_size));
+}
+
+std::vector<std::unique_ptr<LiveSystem>> MakeSharedNearfield(size_t threads) {
+  const std::shared_ptr<server::World> world = MakeWorld(0);
+  std::vector<std::unique_ptr<LiveSystem>> systems(threads);
+  for (auto& system : systems) system = std::make_unique<NearfieldSystem>(world);
+  return systems;
+}
+
+}  // namespace nearfield::bench

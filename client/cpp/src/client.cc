@@ -33,6 +33,8 @@ void Encode(const WorldSettings& settings, v1::WorldSettings& out) {
     bounds.set_min_y(settings.bounds->min.y);
     bounds.set_max_x(settings.bounds->max.x);
     bounds.set_max_y(settings.bounds->max.y);
+    if (const auto z = settings.bounds->min.z) bounds.set_min_z(*z);
+    if (const auto z = settings.bounds->max.z) bounds.set_max_z(*z);
   }
   out.set_wrap(settings.wrap);
   out.set_cell_size(settings.cell_size);
@@ -41,6 +43,10 @@ void Encode(const WorldSettings& settings, v1::WorldSettings& out) {
   out.set_workers(settings.workers);
   out.set_ephemeral(settings.ephemeral);
   out.set_tick_deadline_seconds(settings.tick_deadline_seconds);
+  if (settings.space == Space::kVolume) out.set_space(v1::SPACE_VOLUME);
+  if (settings.space == Space::kEarth) out.set_space(v1::SPACE_EARTH);
+  out.set_wrap_axes(SendableName(settings.wrap_axes));
+  for (const std::string& field : settings.fields) out.add_fields(field);
 }
 
 std::string ClusterMethod(const char* name) {
@@ -85,6 +91,12 @@ Pending<void> Client::HealthAsync(const CallOptions& call) const {
 
 Pending<World> Client::CreateWorldAsync(std::string_view name, const WorldSettings& settings,
                                         const CallOptions& call) const {
+  // Escaped, such a name would be a legal one.
+  for (const std::string& field : settings.fields) {
+    if (internal::IsUtf8(field)) continue;
+    return internal::FailedCall<World>(absl::InvalidArgumentError(
+        absl::StrCat("the name of field \"", SendableName(field), "\" is not UTF-8")));
+  }
   v1::CreateWorldRequest request;
   request.set_world(SendableName(name));
   Encode(settings, *request.mutable_settings());

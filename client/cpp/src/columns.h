@@ -1,11 +1,13 @@
 // The numeric columns of entities. Checks, sizes, encoding, decoding and views' copies all loop
-// over this table. Ids and data are not in it, since their rows differ in length.
+// over this table. Ids, data and owners are not in it, since their rows differ in length, nor are
+// fields, which each world names for itself.
 //
 //   ForEachColumn([&](const auto& column) { (table.*column.table).clear(); });
 
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -17,7 +19,25 @@
 
 namespace nearfield::internal {
 
-enum class Legal { kAnything, kCoordinates, kSeconds };
+// The values that a column may hold.
+struct Legal {
+  // False for NaN too.
+  bool Holds(double value) const { return value >= least && value <= most; }
+
+  double least;
+  double most;
+  // What an error says after the value.
+  const char* fault;
+};
+
+inline constexpr Legal kCoordinates = {-1e15, 1e15, "beyond ±1e15"};
+inline constexpr Legal kLongitudes = {-180, 360, "but a longitude is from -180 to 360"};
+inline constexpr Legal kLatitudes = {
+    -90, 90, "but a latitude is from -90 to 90; are longitude and latitude swapped?"};
+inline constexpr Legal kRadii = {0, 1e15, "but must be from 0 to 1e15"};
+inline constexpr Legal kSeconds = {0, 1e9, "but must be from 0 to 1e9"};
+inline constexpr Legal kFinite = {std::numeric_limits<double>::lowest(),
+                                  std::numeric_limits<double>::max(), "but must be finite"};
 
 // Each column is a type of its own, so that a loop over them compiles to straight code.
 template <typename T, const google::protobuf::RepeatedField<T>& (v1::Entities::*kRead)() const,
@@ -32,12 +52,16 @@ struct Column {
   std::vector<T> Entities::*table;
   std::span<const T> EntityColumns::*given;
   bool Columns::*asked;
-  Legal legal = Legal::kAnything;
+  // Null for anything. `on_earth` is set where that differs.
+  const Legal* legal = nullptr;
+  const Legal* on_earth = nullptr;
   // Where a single entity's value is given, unless that is in its position.
   std::optional<T> Attributes::*attribute = nullptr;
   // It is present exactly when the column before it is.
   bool paired = false;
-  // Of a box's high corner: the low one, which stands in for it where every row is a point.
+  // A table may lack it while it is 0 in every row.
+  bool sparse = false;
+  // Of a box's high corner: the low one, which stands in for it where no row is a box.
   const char* low_name = nullptr;
   std::vector<T> Entities::*low_table = nullptr;
   std::span<const T> EntityColumns::*low_given = nullptr;
@@ -47,21 +71,43 @@ template <typename Visit>
 [[gnu::always_inline]] inline void ForEachColumn(const Visit& visit) {
   using Wire = v1::Entities;
   using Given = EntityColumns;
-  visit(Column<double, &Wire::x, &Wire::mutable_x>{"x", &Entities::x, &Given::x, &Columns::position,
-                                                   Legal::kCoordinates});
-  visit(Column<double, &Wire::y, &Wire::mutable_y>{"y", &Entities::y, &Given::y, &Columns::position,
-                                                   Legal::kCoordinates, nullptr, /*paired=*/true});
+  // clang-format off
+  visit(Column<double, &Wire::x, &Wire::mutable_x>{
+      .name = "x", .table = &Entities::x, .given = &Given::x, .asked = &Columns::position,
+      .legal = &kCoordinates, .on_earth = &kLongitudes});
+  visit(Column<double, &Wire::y, &Wire::mutable_y>{
+      .name = "y", .table = &Entities::y, .given = &Given::y, .asked = &Columns::position,
+      .legal = &kCoordinates, .on_earth = &kLatitudes, .paired = true});
+  visit(Column<double, &Wire::z, &Wire::mutable_z>{
+      .name = "z", .table = &Entities::z, .given = &Given::z, .asked = &Columns::position,
+      .legal = &kCoordinates});
   visit(Column<double, &Wire::max_x, &Wire::mutable_max_x>{
-      "max_x", &Entities::max_x, &Given::max_x, &Columns::position, Legal::kCoordinates, nullptr,
-      /*paired=*/false, "x", &Entities::x, &Given::x});
+      .name = "max_x", .table = &Entities::max_x, .given = &Given::max_x,
+      .asked = &Columns::position, .legal = &kCoordinates, .on_earth = &kLongitudes,
+      .low_name = "x", .low_table = &Entities::x, .low_given = &Given::x});
   visit(Column<double, &Wire::max_y, &Wire::mutable_max_y>{
-      "max_y", &Entities::max_y, &Given::max_y, &Columns::position, Legal::kCoordinates, nullptr,
-      /*paired=*/true, "y", &Entities::y, &Given::y});
+      .name = "max_y", .table = &Entities::max_y, .given = &Given::max_y,
+      .asked = &Columns::position, .legal = &kCoordinates, .on_earth = &kLatitudes, .paired = true,
+      .low_name = "y", .low_table = &Entities::y, .low_given = &Given::y});
+  visit(Column<double, &Wire::max_z, &Wire::mutable_max_z>{
+      .name = "max_z", .table = &Entities::max_z, .given = &Given::max_z,
+      .asked = &Columns::position, .legal = &kCoordinates,
+      .low_name = "z", .low_table = &Entities::z, .low_given = &Given::z});
+  visit(Column<double, &Wire::radius, &Wire::mutable_radius>{
+      .name = "radius", .table = &Entities::radius, .given = &Given::radius,
+      .asked = &Columns::position, .legal = &kRadii, .attribute = &Attributes::radius,
+      .sparse = true});
   visit(Column<uint64_t, &Wire::tags, &Wire::mutable_tags>{
-      "tags", &Entities::tags, &Given::tags, &Columns::tags, Legal::kAnything, &Attributes::tags});
+      .name = "tags", .table = &Entities::tags, .given = &Given::tags, .asked = &Columns::tags,
+      .attribute = &Attributes::tags});
   visit(Column<double, &Wire::ttl_seconds, &Wire::mutable_ttl_seconds>{
-      "ttl_seconds", &Entities::ttl_seconds, &Given::ttl_seconds, &Columns::ttl, Legal::kSeconds,
-      &Attributes::ttl_seconds});
+      .name = "ttl_seconds", .table = &Entities::ttl_seconds, .given = &Given::ttl_seconds,
+      .asked = &Columns::ttl, .legal = &kSeconds, .attribute = &Attributes::ttl_seconds});
+  visit(Column<double, &Wire::lifetime_seconds, &Wire::mutable_lifetime_seconds>{
+      .name = "lifetime_seconds", .table = &Entities::lifetime_seconds,
+      .given = &Given::lifetime_seconds, .asked = &Columns::ttl, .legal = &kSeconds,
+      .attribute = &Attributes::lifetime_seconds, .sparse = true});
+  // clang-format on
 }
 
 }  // namespace nearfield::internal

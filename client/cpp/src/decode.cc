@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <numeric>
+#include <utility>
 
 #include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
@@ -16,7 +17,9 @@ constexpr char kMustPutAgain[] = "nearfield.MustPutAgain";
 
 bool ColumnsFit(const v1::Entities& rows, size_t count) {
   const auto misfits = [&](size_t size) { return size != 0 && size != count; };
-  bool bad = misfits(rows.ids_size()) || misfits(rows.data_lengths_size());
+  bool bad =
+      misfits(rows.ids_size()) || misfits(rows.data_lengths_size()) || misfits(rows.owners_size());
+  for (const v1::Field& field : rows.fields()) bad |= misfits(field.values_size());
   size_t previous = 0;
   internal::ForEachColumn([&](const auto& column) {
     const size_t size = column.In(rows).size();
@@ -39,6 +42,26 @@ void AppendHighCorners(const google::protobuf::RepeatedField<T>& more, const std
     high.insert(high.end(), low.begin() + high.size(), low.end() - more.size());
   }
   internal::AppendColumn(more, high);
+}
+
+// For a column that a chunk leaves out if it is all 0. `rows` includes those of the chunk.
+template <typename T>
+void AppendSparseColumn(const google::protobuf::RepeatedField<T>& more, size_t rows,
+                        std::vector<T>& column) {
+  if (more.empty() && column.empty()) return;
+  column.resize(rows - more.size());
+  internal::AppendColumn(more, column);
+}
+
+// Returns whether the chunk names the fields that those before it did.
+bool AppendFields(const v1::Entities& rows, Entities& table) {
+  for (size_t i = 0; i < static_cast<size_t>(rows.fields_size()); ++i) {
+    const v1::Field& field = rows.fields(i);
+    if (i == table.fields.size()) table.fields.push_back({field.name()});
+    if (table.fields[i].name != field.name()) return false;
+    internal::AppendColumn(field.values(), table.fields[i].values);
+  }
+  return true;
 }
 
 void AppendData(const v1::Entities& rows, size_t count, Entities& table) {
@@ -78,13 +101,19 @@ WorldInfo DecodeInfo(const v1::WorldInfo& info) {
       .idle_timeout_seconds = from.idle_timeout_seconds(),
       .workers = from.workers(),
       .tick_deadline_seconds = from.tick_deadline_seconds(),
-      .ephemeral = from.ephemeral()};
+      .ephemeral = from.ephemeral(),
+      .wrap_axes = from.wrap_axes(),
+      .fields = {from.fields().begin(), from.fields().end()}};
+  if (from.space() == v1::SPACE_VOLUME) settings.space = Space::kVolume;
+  if (from.space() == v1::SPACE_EARTH) settings.space = Space::kEarth;
   if (from.has_bounds()) {
     const v1::Bounds& bounds = from.bounds();
     settings.bounds = Box({bounds.min_x(), bounds.min_y()}, {bounds.max_x(), bounds.max_y()});
+    if (bounds.has_min_z()) settings.bounds->min.z = bounds.min_z();
+    if (bounds.has_max_z()) settings.bounds->max.z = bounds.max_z();
   }
   WorldInfo decoded{.name = info.name(),
-                    .settings = settings,
+                    .settings = std::move(settings),
                     .incarnation = info.incarnation(),
                     .entity_count = info.entity_count(),
                     .cell_size = info.cell_size(),
@@ -146,15 +175,29 @@ absl::Status AppendRows(const v1::Entities& rows, Entities& table) {
   table.ids.strings.insert(table.ids.strings.end(), rows.string_ids().begin(),
                            rows.string_ids().end());
   AppendData(rows, count, table);
-  bool fits = table.data_ends.empty() || table.data_ends.size() == table.size();
+  table.owners.insert(table.owners.end(), rows.owners().begin(), rows.owners().end());
   ForEachColumn([&](const auto& column) {
     auto& values = table.*column.table;
-    column.low_table == nullptr
-        ? AppendColumn(column.In(rows), values)
-        : AppendHighCorners(column.In(rows), table.*column.low_table, values);
-    fits &= values.empty() || values.size() == table.size();
+    if (column.low_table != nullptr) {
+      AppendHighCorners(column.In(rows), table.*column.low_table, values);
+    } else if (column.sparse) {
+      AppendSparseColumn(column.In(rows), table.size(), values);
+    } else {
+      AppendColumn(column.In(rows), values);
+    }
   });
-  return fits ? absl::OkStatus() : Malformed("its chunks differ in their columns");
+  if (AppendFields(rows, table) && ColumnsAreWhole(table)) return absl::OkStatus();
+  return Malformed("its chunks differ in their columns");
+}
+
+bool ColumnsAreWhole(const Entities& table) {
+  const auto whole = [&](const auto& column) {
+    return column.empty() || column.size() == table.size();
+  };
+  bool all = whole(table.data_ends) && whole(table.owners);
+  ForEachColumn([&](const auto& column) { all &= whole(table.*column.table); });
+  for (const FieldValues& field : table.fields) all &= field.values.size() == table.size();
+  return all;
 }
 
 void ReserveRows(size_t rows, Entities& table) {
@@ -162,6 +205,8 @@ void ReserveRows(size_t rows, Entities& table) {
   ReserveColumn(rows, table.ids.strings);
   ForEachColumn([&](const auto& column) { ReserveColumn(rows, table.*column.table); });
   ReserveColumn(rows, table.data_ends);
+  for (FieldValues& field : table.fields) ReserveColumn(rows, field.values);
+  ReserveColumn(rows, table.owners);
 }
 
 }  // namespace internal

@@ -43,6 +43,9 @@ void AppendOutcome(const v1::Outcome& more, size_t max_ids, Outcome& outcome);
 
 absl::Status AppendRows(const v1::Entities& rows, Entities& table);
 
+// Whether each column that is in use has a value for every row.
+bool ColumnsAreWhole(const Entities& table);
+
 // Makes room for `rows` in all, in the columns that `table` already uses.
 void ReserveRows(size_t rows, Entities& table);
 

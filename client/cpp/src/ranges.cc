@@ -1,47 +1,48 @@
 #include "client/cpp/src/ranges.h"
 
-#include <algorithm>
-#include <functional>
+#include <optional>
+#include <span>
+#include <type_traits>
 #include <variant>
 
 #include "client/cpp/src/checks.h"
 #include "client/cpp/src/connection/wire_sizes.h"
+#include "client/cpp/src/fill.h"
 
 namespace nearfield::internal {
 namespace {
 
-using google::protobuf::RepeatedField;
-
-// The most that a query takes besides a string id: four coordinates and three tag masks.
-constexpr size_t kQueryBytes = 7 * 8;
+// The most that a query takes besides a string id: six coordinates.
+constexpr size_t kQueryBytes = 6 * 8;
 
 template <typename Kind>
 concept OnEntity = requires(Kind range) {
   range.id;
 };
 
-template <typename Item, typename Getter, typename T>
-void Fill(std::span<const Item> items, Getter get, RepeatedField<T>* column) {
-  if (items.empty()) return;
-  column->Reserve(items.size());
-  T* out = column->AddNAlreadyReserved(items.size());
-  for (const Item& item : items) *out++ = std::invoke(get, item);
+// What a range has only in a volume.
+template <typename Kind>
+std::optional<double> ZOf(const Kind& range) {
+  if constexpr (requires { range.center; }) return range.center.z;
+  if constexpr (requires { range.min; }) return range.min.z;
+  if constexpr (requires { range.half_depth; }) return range.half_depth;
+  return std::nullopt;
 }
 
-// For a column in which one value may stand for all.
-template <typename Item, typename T>
-void FillShared(std::span<const Item> items, T Item::*member, RepeatedField<T>* column) {
-  const auto like_first = [&](const Item& item) { return item.*member == items.front().*member; };
-  const bool all_equal = !items.empty() && std::all_of(items.begin(), items.end(), like_first);
-  Fill(all_equal ? items.first(1) : items, member, column);
+// CheckZ has made sure that the first speaks for all.
+template <typename Query>
+bool HaveZ(std::span<const Query> queries) {
+  return !queries.empty() && ZOf(queries.front()).has_value();
 }
 
 template <typename Query, typename Out>
 void FillCenters(std::span<const Query> queries, Out& out) {
   const auto x = [](const Query& query) { return query.center.x; };
   const auto y = [](const Query& query) { return query.center.y; };
+  const auto z = [](const Query& query) { return *query.center.z; };
   Fill(queries, x, out.mutable_x());
   Fill(queries, y, out.mutable_y());
+  if (HaveZ(queries)) Fill(queries, z, out.mutable_z());
 }
 
 template <typename Query, typename Out>
@@ -69,6 +70,8 @@ void Ask(std::span<const Box> boxes, v1::QueryRequest& request) {
     out.add_min_y(box.min.y);
     out.add_max_x(box.max.x);
     out.add_max_y(box.max.y);
+    if (box.min.z.has_value()) out.add_min_z(*box.min.z);
+    if (box.max.z.has_value()) out.add_max_z(*box.max.z);
   }
 }
 
@@ -78,6 +81,8 @@ void Watch(const Box& box, const View& view, v1::View& out) {
   range.set_min_y(box.min.y);
   range.set_max_x(box.max.x);
   range.set_max_y(box.max.y);
+  if (box.min.z.has_value()) range.set_min_z(*box.min.z);
+  if (box.max.z.has_value()) range.set_max_z(*box.max.z);
   range.set_leave_margin(view.leave_margin);
 }
 
@@ -91,6 +96,7 @@ void Watch(const Circle& circle, const View& view, v1::View& out) {
   v1::CircleView& range = *out.mutable_circle();
   range.set_x(circle.center.x);
   range.set_y(circle.center.y);
+  if (circle.center.z.has_value()) range.set_z(*circle.center.z);
   range.set_radius(circle.radius);
   range.set_leave_radius(view.leave_radius);
 }
@@ -105,6 +111,8 @@ void Ask(std::span<const BoxAround> queries, v1::QueryRequest& request) {
   FillIds(queries, out);
   FillShared(queries, &BoxAround::half_width, out.mutable_half_width());
   FillShared(queries, &BoxAround::half_height, out.mutable_half_height());
+  const auto half_depth = [](const BoxAround& box) { return *box.half_depth; };
+  if (HaveZ(queries)) FillShared(queries, half_depth, out.mutable_half_depth());
 }
 
 void Watch(const BoxAround& box, const View& view, v1::View& out) {
@@ -112,6 +120,7 @@ void Watch(const BoxAround& box, const View& view, v1::View& out) {
   SetCenter(box.id, range);
   range.set_half_width(box.half_width);
   range.set_half_height(box.half_height);
+  if (box.half_depth.has_value()) range.set_half_depth(*box.half_depth);
   range.set_leave_margin(view.leave_margin);
 }
 
@@ -133,6 +142,23 @@ void Ask(std::span<const NearestAround> queries, v1::QueryRequest& request) {
   FillNearest(queries, *request.mutable_nearest_around());
 }
 
+// The wire has a z for every query of a batch, or for none.
+template <typename Query>
+absl::Status CheckZ(std::span<const Query> queries) {
+  const bool in_volume = HaveZ(queries);
+  for (size_t row = 0; row < queries.size(); ++row) {
+    if constexpr (std::is_same_v<Query, Box>) {
+      if (queries[row].min.z.has_value() != queries[row].max.z.has_value()) {
+        return RowError(row, "only one corner of the box has a z");
+      }
+    }
+    if (ZOf(queries[row]).has_value() == in_volume) continue;
+    return RowError(row, in_volume ? "the query has no z, but that of row 0 has one"
+                                   : "the query has a z, but that of row 0 has none");
+  }
+  return absl::OkStatus();
+}
+
 template <typename Query>
 absl::Status CheckCenterIds(std::span<const Query> queries) {
   for (size_t row = 0; row < queries.size(); ++row) {
@@ -146,14 +172,9 @@ absl::Status CheckCenterIds(std::span<const Query> queries) {
 
 }  // namespace
 
-absl::StatusOr<size_t> EncodeQueries(const Ranges& ranges, std::span<const TagFilter> filters,
-                                     v1::QueryRequest& request) {
-  if (filters.size() > 1 || filters.front() != TagFilter{}) {
-    FillShared(filters, &TagFilter::any_tags, request.mutable_any_tags());
-    FillShared(filters, &TagFilter::all_tags, request.mutable_all_tags());
-    FillShared(filters, &TagFilter::no_tags, request.mutable_no_tags());
-  }
+absl::StatusOr<size_t> EncodeQueries(const Ranges& ranges, v1::QueryRequest& request) {
   const auto encode = [&]<typename Kind>(std::span<const Kind> queries) -> absl::StatusOr<size_t> {
+    if (absl::Status status = CheckZ(queries); !status.ok()) return status;
     size_t bytes = kQueryBytes;
     if constexpr (OnEntity<Kind>) {
       if (absl::Status status = CheckCenterIds(queries); !status.ok()) return status;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 
 #include "absl/status/statusor.h"
 #include "nearfield/queries.h"
@@ -13,9 +12,8 @@
 
 namespace nearfield::internal {
 
-// `filters` has one for each query, or one for all. Returns the most bytes that a query takes.
-absl::StatusOr<size_t> EncodeQueries(const Ranges& ranges, std::span<const TagFilter> filters,
-                                     v1::QueryRequest& request);
+// Returns the most bytes that a query takes.
+absl::StatusOr<size_t> EncodeQueries(const Ranges& ranges, v1::QueryRequest& request);
 
 // What keeps the wire from carrying a view's range, or null.
 const char* RangeFault(const View& view);

@@ -88,11 +88,7 @@ Pending<void> World::DropAsync(const CallOptions& call) const {
 
 Writer World::OpenWriter(const WriterOptions& options) const {
   internal::WorldRules rules{.name = name_};
-  if (info_.has_value()) {
-    rules.id_type = info_->settings.id_type;
-    rules.wraps = info_->settings.wrap;
-    rules.stepped = info_->settings.workers > 0;
-  }
+  if (info_.has_value()) rules.settings = info_->settings;
   return Writer(std::make_shared<internal::UpdateStream>(connection_, std::move(rules), options));
 }
 

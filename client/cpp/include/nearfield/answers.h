@@ -102,6 +102,8 @@ struct Neighborhoods {
   std::vector<uint32_t> neighbors;
   std::vector<double> distance, dx, dy;
   std::optional<uint64_t> tick;
+  // In a volume, beside dx.
+  std::vector<double> dz;
 };
 
 // One subject and its neighbors.
@@ -118,9 +120,8 @@ class Neighborhood {
   bool empty() const { return size() == 0; }
   Neighbor operator[](size_t i) const {
     const size_t pair = all_->starts[index_] + i;
-    return {all_->entities[all_->neighbors[pair]],
-            internal::ValueOrNan(all_->distance, pair),
-            {internal::ValueOrNan(all_->dx, pair), internal::ValueOrNan(all_->dy, pair)}};
+    return {all_->entities[all_->neighbors[pair]], internal::ValueOrNan(all_->distance, pair),
+            internal::PointAt(all_->dx, all_->dy, all_->dz, pair)};
   }
   const_iterator begin() const { return {this, 0}; }
   const_iterator end() const { return {this, size()}; }

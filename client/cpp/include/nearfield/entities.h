@@ -10,6 +10,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +24,12 @@ namespace nearfield {
 
 class Row;
 
+// The column of one of a world's fields.
+struct FieldValues {
+  std::string name;
+  std::vector<double> values;
+};
+
 // A column has one value per row, or is empty if it was not asked for.
 struct Entities {
   using value_type = Row;
@@ -33,10 +41,18 @@ struct Entities {
   const_iterator begin() const { return {this, 0}; }
   const_iterator end() const { return {this, size()}; }
 
+  // The column of the field of this name.
+  std::span<const double> field(std::string_view name) const {
+    for (const FieldValues& column : fields) {
+      if (column.name == name) return column.values;
+    }
+    return {};
+  }
+
   Ids ids;
-  // A point, or the low corner of a box.
+  // A point, the middle of a ball, or the low corner of a box.
   std::vector<double> x, y;
-  // The high corner. Empty when every row is a point.
+  // The high corner. Empty when no row is a box.
   std::vector<double> max_x, max_y;
   std::vector<uint64_t> tags;
   // The data of all rows end to end, and where each row's ends.
@@ -45,17 +61,30 @@ struct Entities {
   std::vector<double> ttl_seconds;
   // From the center of the row's query to the entity's nearest point.
   std::vector<double> distance, dx, dy;
+  // In a volume, beside x, max_x and dx.
+  std::vector<double> z, max_z, dz;
+  // Each is empty when it is 0 in every row.
+  std::vector<double> radius, lifetime_seconds;
+  // In the world's order.
+  std::vector<FieldValues> fields;
+  // The name of each row's owner, or "" for none.
+  std::vector<std::string> owners;
 };
 
 namespace internal {
 
-inline double ValueOrNan(const std::vector<double>& column, size_t row) {
+inline double ValueOrNan(std::span<const double> column, size_t row) {
   return column.empty() ? std::numeric_limits<double>::quiet_NaN() : column[row];
+}
+
+inline Point PointAt(std::span<const double> x, std::span<const double> y,
+                     std::span<const double> z, size_t row) {
+  return {ValueOrNan(x, row), ValueOrNan(y, row), z.empty() ? std::nullopt : std::optional(z[row])};
 }
 
 }  // namespace internal
 
-// One entity of a table. What was not asked for reads as NaN, no tags or no data.
+// One entity of a table. What was not asked for reads as NaN, no tags, no data or no owner.
 class Row {
  public:
   Row(const Entities& table, size_t index) : table_(&table), index_(index) {}
@@ -64,14 +93,16 @@ class Row {
   size_t index() const { return index_; }
 
   Id id() const { return table_->ids[index_]; }
-  // The point, or the low corner of a box.
-  Point position() const { return {At(table_->x), At(table_->y)}; }
+  // The point, the middle of a ball, or the low corner of a box.
+  Point position() const { return internal::PointAt(table_->x, table_->y, table_->z, index_); }
   bool is_box() const { return !table_->max_x.empty() && box().min != box().max; }
-  // For a point, both corners are that point.
+  // For a point or a ball, both corners are its position.
   Box box() const {
-    return {position(),
-            table_->max_x.empty() ? position() : Point{At(table_->max_x), At(table_->max_y)}};
+    if (table_->max_x.empty()) return {position(), position()};
+    return {position(), internal::PointAt(table_->max_x, table_->max_y, table_->max_z, index_)};
   }
+  // Above 0 for a ball.
+  double radius() const { return SparseAt(table_->radius, table_->x); }
   uint64_t tags() const { return table_->tags.empty() ? 0 : table_->tags[index_]; }
   std::string_view data() const {
     if (table_->data_ends.empty()) return {};
@@ -80,12 +111,25 @@ class Row {
   }
   // What the entity was given, not what is left of it. 0 means for ever.
   double ttl_seconds() const { return At(table_->ttl_seconds); }
+  double lifetime_seconds() const {
+    return SparseAt(table_->lifetime_seconds, table_->ttl_seconds);
+  }
+  double field(std::string_view name) const { return At(table_->field(name)); }
+  std::string_view owner() const {
+    return table_->owners.empty() ? std::string_view() : table_->owners[index_];
+  }
   double distance() const { return At(table_->distance); }
-  Point offset() const { return {At(table_->dx), At(table_->dy)}; }
+  // On the Earth, in metres east and north.
+  Point offset() const { return internal::PointAt(table_->dx, table_->dy, table_->dz, index_); }
+
+  // The table that it is a row of.
+  const Entities& table() const { return *table_; }
 
  private:
-  double At(const std::vector<double>& column) const {
-    return internal::ValueOrNan(column, index_);
+  double At(std::span<const double> column) const { return internal::ValueOrNan(column, index_); }
+  // A column that was asked for with `companion` is left out while it is all 0.
+  double SparseAt(std::span<const double> column, std::span<const double> companion) const {
+    return column.empty() && !companion.empty() ? 0 : At(column);
   }
 
   const Entities* table_;

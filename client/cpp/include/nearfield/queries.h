@@ -35,6 +35,8 @@ struct BoxAround {
   Id id;
   double half_width = 0;
   double half_height = 0;
+  // Needed in a volume, and refused elsewhere.
+  std::optional<double> half_depth;
 };
 
 struct CircleAround {
@@ -65,19 +67,37 @@ struct TagFilter {
   bool operator==(const TagFilter&) const = default;
 };
 
+// Passes an entity whose value of one of the world's fields is from `min` to `max`, ends included.
+// Of a list of up to 64, all must hold.
+struct Where {
+  std::string field;
+  double min = -std::numeric_limits<double>::infinity();
+  double max = std::numeric_limits<double>::infinity();
+
+  bool operator==(const Where&) const = default;
+};
+
 // The columns wanted besides ids.
 struct Columns {
+  // With the radius of a ball.
   bool position = false;
   bool tags = false;
   bool data = false;
+  // The time to live and the lifetime.
   bool ttl = false;
   // From the center to the entity's nearest point. Not for Get and Scan.
   bool distance = false;
   bool offset = false;
+  // These of the world's fields, or all of them.
+  std::vector<std::string> fields;
+  bool all_fields = false;
+  // Not for views.
+  bool owner = false;
 };
 
-// All that a world holds about an entity.
-inline constexpr Columns kStoredColumns{.position = true, .tags = true, .data = true, .ttl = true};
+// All that an entity was put with.
+inline constexpr Columns kStoredColumns{
+    .position = true, .tags = true, .data = true, .ttl = true, .all_fields = true};
 
 enum class Order {
   kDefault,   // By distance when the nearest k are asked for; else by id in a stepped world.
@@ -97,6 +117,13 @@ struct QueryOptions {
   bool count_only = false;
   // In a stepped world, the tick to answer from.
   TickChoice tick;
+  // Like `filter` and `filters`, these apply before the nearest k are chosen, and of each pair the
+  // second has one for each query of the batch.
+  std::vector<Where> where;
+  std::vector<std::vector<Where>> wheres;
+  // Entities to leave out. They need not exist.
+  Ids excluded;
+  std::vector<Ids> excluded_each;
 };
 
 // Give `radius`, `k` or both.
@@ -115,6 +142,9 @@ struct NeighborsOptions {
   std::string owner;
   // In a stepped world, the tick to answer from.
   TickChoice tick;
+  // Beside the filters of tags.
+  std::vector<Where> subject_where;
+  std::vector<Where> neighbor_where;
 };
 
 struct GetOptions {
@@ -130,6 +160,10 @@ struct ScanOptions {
   Order order = Order::kDefault;
   // In a stepped world, the tick to answer from.
   TickChoice tick;
+  std::vector<Where> where;
+  // Unless empty, only the entities that the writer of this name owns. A name that the world does
+  // not know gives NOT_FOUND.
+  std::string owner;
 };
 
 }  // namespace nearfield

@@ -22,6 +22,18 @@
 
 namespace nearfield {
 
+// A finite number for one of a world's fields.
+struct FieldValue {
+  std::string_view name;
+  double value = 0;
+};
+
+// The same for many entities.
+struct FieldColumn {
+  std::string_view name;
+  std::span<const double> values;
+};
+
 // What an entity has besides its position. One that is left out keeps its value.
 struct Attributes {
   std::optional<uint64_t> tags;
@@ -31,6 +43,14 @@ struct Attributes {
   std::optional<double> ttl_seconds;
   // Makes the Writer its owner, if it has none. Others' changes to it are then refused.
   bool own = false;
+  // Above 0, it makes a point a ball. A ball keeps its radius until it is put as a box, and a box
+  // that is Set one becomes a ball at its middle.
+  std::optional<double> radius;
+  // How long the entity lives after this put, however it is changed meanwhile. Up to 1e9 seconds,
+  // and 0 means for ever.
+  std::optional<double> lifetime_seconds;
+  // Each field at most once, as in {{"hp", 3}, {"mana", 10}}.
+  std::vector<FieldValue> fields;
 };
 
 // Many entities, as the caller's own columns, copied by the call that takes them. Each column has
@@ -39,9 +59,9 @@ struct EntityColumns {
   // One of these two, according to the world's id type.
   std::span<const uint64_t> ids;
   std::span<const std::string> string_ids;
-  // A point, or the low corner of a box. Within ±1e15.
+  // A point, the middle of a ball, or the low corner of a box. Within ±1e15.
   std::span<const double> x, y;
-  // The high corner. Empty when every row is a point.
+  // The high corner. Empty when no row is a box.
   std::span<const double> max_x, max_y;
   std::span<const uint64_t> tags;
   // The data of all rows end to end, and each row's length, which may be left out if all are equal.
@@ -50,6 +70,12 @@ struct EntityColumns {
   std::span<const double> ttl_seconds;
   // Makes the Writer the owner of those that have none.
   bool own = false;
+  // In a volume, beside x and max_x.
+  std::span<const double> z, max_z;
+  // These three are as in Attributes.
+  std::span<const double> radius;
+  std::span<const double> lifetime_seconds;
+  std::vector<FieldColumn> fields;
 };
 
 struct RemoveOptions {

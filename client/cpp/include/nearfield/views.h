@@ -40,6 +40,9 @@ struct View {
   uint32_t k = 0;
   // Makes it a trigger zone, which gets enters and leaves but no moves.
   bool no_moves = false;
+  std::vector<Where> where;
+  // Entities that it never holds.
+  Ids excluded;
 };
 
 struct ViewEvent {

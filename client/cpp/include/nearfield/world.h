@@ -39,7 +39,7 @@ class Connection;
 struct WorldSettings {
   // Only a hint, unless the world wraps: positions outside are kept exactly.
   std::optional<Box> bounds;
-  // Joins opposite edges of `bounds`, as on a torus. Entities must then be points.
+  // Joins opposite edges of `bounds`, as on a torus. Entities must then be points or balls.
   bool wrap = false;
   // The side of a grid cell. 0 lets it follow the density. It changes speed, never an answer.
   double cell_size = 0;
@@ -53,6 +53,12 @@ struct WorldSettings {
   double tick_deadline_seconds = 0;
   // Only its settings are saved: after a restart it is empty, under a new incarnation.
   bool ephemeral = false;
+  Space space = Space::kPlane;
+  // Like `wrap`, but only for these axes, such as "x" or "xz". A world that wraps on all of its
+  // axes is described with `wrap`, however it was created.
+  std::string wrap_axes;
+  // The names of up to 16 numbers that every entity has, which are 0 until they are set.
+  std::vector<std::string> fields;
 
   bool operator==(const WorldSettings&) const = default;
 };
@@ -125,7 +131,9 @@ class World {
   Pending<void> DropAsync(const CallOptions& call = {}) const;
 
   // Never blocks: a failure to open shows in the Writer's status. With info(), the Writer also
-  // refuses ids of the wrong type, and boxes in a wrapping world, before they can break its stream.
+  // refuses what does not suit the world, such as ids of the wrong type, a z in a plane or an
+  // unknown field, before that can break its stream. Without, it takes no box that crosses the
+  // antimeridian, since it cannot tell that from an inverted one.
   Writer OpenWriter(const WriterOptions& options = {}) const;
 
   // Applies one batch, which must fit in one request.

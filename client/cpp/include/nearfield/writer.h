@@ -9,7 +9,7 @@
 //
 // Changes apply in the order of the calls. A call that takes changes returns
 //   - INVALID_ARGUMENT for a bad row, which is left out. Every other row is taken, those of the
-//     same call too, unless its columns do not fit together or its ids are of the wrong type;
+//     same call too, unless its columns do not fit together or do not suit the world;
 //   - RESOURCE_EXHAUSTED, having taken nothing, if the buffer is full under WhenFull::kRefuse;
 //   - status(), once the writer has broken.
 //

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "google/protobuf/reflection.h"
+#include "nearfield/v1/entities.pb.h"
 
 namespace nearfield::internal {
 namespace {
@@ -19,7 +20,14 @@ void VisitColumns(const google::protobuf::Message& from, size_t rows, google::pr
   std::vector<const FieldDescriptor*> fields;
   reflection.ListFields(from, &fields);
   for (const FieldDescriptor* field : fields) {
-    if (field->message_type() != nullptr) {
+    const google::protobuf::Descriptor* type = field->message_type();
+    if (type == v1::Columns::descriptor() || type == v1::Ids::descriptor()) continue;
+    if (type != nullptr && field->is_repeated()) {
+      for (int i = 0; i < reflection.FieldSize(from, field); ++i) {
+        VisitColumns(reflection.GetRepeatedMessage(from, field, i), rows,
+                     *reflection.MutableRepeatedMessage(&to, field, i), visit);
+      }
+    } else if (type != nullptr) {
       VisitColumns(reflection.GetMessage(from, field), rows, *reflection.MutableMessage(&to, field),
                    visit);
     } else if (field->is_repeated() &&

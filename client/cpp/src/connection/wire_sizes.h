@@ -15,6 +15,10 @@ namespace nearfield::internal {
 inline constexpr size_t kRequestOverhead = 256;
 // The tags and lengths of a group and its columns.
 inline constexpr size_t kGroupOverhead = 96;
+// The tags and lengths of a field's column and its name.
+inline constexpr size_t kFieldOverhead = 16;
+// A Where with one interval, besides the name of its field.
+inline constexpr size_t kWhereBytes = 40;
 // A tag and a length.
 inline constexpr size_t kStringIdOverhead = 3;
 inline constexpr size_t kLongestStringIdBytes = kMaxStringIdLength + kStringIdOverhead;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <numeric>
+#include <type_traits>
 
 #include "absl/strings/str_cat.h"
 #include "client/cpp/src/connection/message_rows.h"
@@ -27,12 +28,14 @@ void AppendMeasures(const Chunk& chunk, Table& table) {
   AppendColumn(chunk.distance(), table.distance);
   AppendColumn(chunk.dx(), table.dx);
   AppendColumn(chunk.dy(), table.dy);
+  AppendColumn(chunk.dz(), table.dz);
 }
 
 template <typename Table>
 bool MeasuresFit(const Table& table, size_t rows) {
   return (table.distance.empty() || table.distance.size() == rows) &&
-         (table.dx.empty() || table.dx.size() == rows) && table.dy.size() == table.dx.size();
+         (table.dx.empty() || table.dx.size() == rows) && table.dy.size() == table.dx.size() &&
+         (table.dz.empty() || table.dz.size() == rows);
 }
 
 bool AllBelow(const google::protobuf::RepeatedField<uint32_t>& indexes, size_t limit) {
@@ -57,21 +60,50 @@ absl::Status SplitBatch<Request>::Explain(absl::Status error) const {
 }
 
 template <typename Request>
-size_t SplitBatch<Request>::RowsPerRequest() const {
-  const ServerLimits& limits = parts_.limits;
-  return std::max<size_t>(std::min(limits.max_queries, RoomForRows(limits) / parts_.row_bytes), 1);
+size_t SplitBatch<Request>::RowsThatFit() const {
+  const size_t room = RoomForRows(parts_.limits);
+  const auto fit = [&](size_t count) {
+    const std::vector<ExcludedStart>& starts = parts_.excluded_starts;
+    const size_t excluded =
+        starts.empty() ? 0 : starts[first_row_ + count].bytes - starts[first_row_].bytes;
+    return parts_.shared_bytes + count * parts_.row_bytes + excluded <= room;
+  };
+  const size_t left = rows() - first_row_;
+  size_t low = std::min<size_t>(left, 1);
+  for (size_t high = std::min(left, parts_.limits.max_queries); low < high;) {
+    const size_t middle = high - (high - low) / 2;
+    fit(middle) ? low = middle : high = middle - 1;
+  }
+  return low;
+}
+
+template <typename Request>
+void SplitBatch<Request>::CutExcluded() {
+  if constexpr (std::is_same_v<Request, v1::QueryRequest>) {
+    if (parts_.excluded_starts.empty()) return;
+    shell_->clear_excluded();
+    part_.clear_excluded();
+    const auto cut = [&](const auto& all, auto* part) {
+      if (all.empty()) return;
+      part->Add(all.begin() + parts_.excluded_starts[first_row_].ids,
+                all.begin() + parts_.excluded_starts[first_row_ + row_count_].ids);
+    };
+    cut(request().excluded().ids(), part_.mutable_excluded()->mutable_ids());
+    cut(request().excluded().string_ids(), part_.mutable_excluded()->mutable_string_ids());
+  }
 }
 
 template <typename Request>
 const Message* SplitBatch<Request>::NextRequest() {
   if (sent_last_) return nullptr;
   first_row_ += row_count_;
-  row_count_ = std::min(RowsPerRequest(), rows() - first_row_);
+  row_count_ = RowsThatFit();
   sent_last_ = first_row_ + row_count_ == rows();
   if (row_count_ == rows()) return &request();
   if (!shell_.has_value()) ClearRows(rows(), shell_.emplace(request()));
   part_ = *shell_;
   CopyRows(request(), rows(), first_row_, row_count_, part_);
+  CutExcluded();
   if (tick_.has_value()) part_.mutable_tick()->set_exactly(*tick_);
   return &part_;
 }
@@ -79,7 +111,7 @@ const Message* SplitBatch<Request>::NextRequest() {
 template <typename Request>
 bool SplitBatch<Request>::Refit(const ServerLimits& limits) {
   parts_.limits = limits;
-  if (row_count_ <= RowsPerRequest()) return false;
+  if (row_count_ <= RowsThatFit()) return false;
   row_count_ = 0;
   sent_last_ = false;
   return true;
@@ -190,7 +222,7 @@ absl::Status NeighborsAssembler::Add(const Response& chunk) {
   ReserveColumn(total_subjects_, all_.subjects);
   ReserveColumn(total_subjects_ + 1, all_.starts);
   ReserveColumn(chunk.total_neighbors(), all_.neighbors);
-  for (auto* column : {&all_.distance, &all_.dx, &all_.dy}) {
+  for (auto* column : {&all_.distance, &all_.dx, &all_.dy, &all_.dz}) {
     ReserveColumn(chunk.total_neighbors(), *column);
   }
   return absl::OkStatus();

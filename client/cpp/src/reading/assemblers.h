@@ -41,7 +41,9 @@ class SplitBatch {
   size_t first_row() const { return first_row_; }
 
  private:
-  size_t RowsPerRequest() const;
+  // How many of the rows from first_row() on fit in one request. At least one, if any is left.
+  size_t RowsThatFit() const;
+  void CutExcluded();
 
   Parts<Request> parts_;
   std::optional<uint64_t> tick_;

@@ -1,12 +1,11 @@
 #include "client/cpp/src/reading/requests.h"
 
-#include <span>
 #include <utility>
 #include <variant>
 
-#include "absl/strings/str_cat.h"
 #include "client/cpp/src/checks.h"
 #include "client/cpp/src/connection/wire_sizes.h"
+#include "client/cpp/src/filters.h"
 #include "client/cpp/src/ranges.h"
 
 namespace nearfield::internal {
@@ -32,6 +31,21 @@ void ChooseTick(const TickChoice& tick, Request& request) {
   if (tick.rule == TickChoice::Rule::kExactly) request.mutable_tick()->set_exactly(tick.number);
 }
 
+size_t BytesOf(const Ids& ids) {
+  size_t bytes = 8 * ids.integers.size();
+  for (const std::string& id : ids.strings) bytes += kStringIdOverhead + id.size();
+  return bytes;
+}
+
+std::vector<ExcludedStart> StartsOf(const std::vector<Ids>& excluded_each) {
+  if (excluded_each.empty()) return {};
+  std::vector<ExcludedStart> starts(1);
+  for (const Ids& ids : excluded_each) {
+    starts.push_back({starts.back().ids + ids.size(), starts.back().bytes + BytesOf(ids)});
+  }
+  return starts;
+}
+
 }  // namespace
 
 void Encode(const Columns& columns, v1::Columns& out) {
@@ -41,12 +55,9 @@ void Encode(const Columns& columns, v1::Columns& out) {
   out.set_ttl(columns.ttl);
   out.set_distance(columns.distance);
   out.set_offset(columns.offset);
-}
-
-void Encode(const TagFilter& filter, v1::TagFilter& out) {
-  out.set_any_tags(filter.any_tags);
-  out.set_all_tags(filter.all_tags);
-  out.set_no_tags(filter.no_tags);
+  for (const std::string& field : columns.fields) out.add_fields(SendableName(field));
+  out.set_all_fields(columns.all_fields);
+  out.set_owner(columns.owner);
 }
 
 absl::StatusOr<Parts<v1::QueryRequest>> QueryRequests(const std::string& world,
@@ -54,24 +65,24 @@ absl::StatusOr<Parts<v1::QueryRequest>> QueryRequests(const std::string& world,
                                                       const QueryOptions& options,
                                                       const ServerLimits& limits) {
   const size_t rows = std::visit([](auto queries) { return queries.size(); }, ranges);
-  const std::span<const TagFilter> filters = options.filters;
-  if (!filters.empty() && filters.size() != rows) {
-    return absl::InvalidArgumentError(absl::StrCat("there are ", filters.size(), " filters for ",
-                                                   rows, " queries; give one for each"));
-  }
-  if (!filters.empty() && options.filter != TagFilter{}) {
-    return absl::InvalidArgumentError("give filter or filters, not both");
-  }
   v1::QueryRequest request;
-  const absl::StatusOr<size_t> row_bytes =
-      EncodeQueries(ranges, filters.empty() ? std::span(&options.filter, 1) : filters, request);
-  if (!row_bytes.ok()) return row_bytes.status();
+  const absl::StatusOr<size_t> filter_bytes = EncodeFilters(options, rows, request);
+  if (!filter_bytes.ok()) return filter_bytes.status();
+  const absl::StatusOr<size_t> range_bytes = EncodeQueries(ranges, request);
+  if (!range_bytes.ok()) return range_bytes.status();
   request.set_world(world);
   Encode(options.columns, *request.mutable_columns());
   request.set_order(EncodeOrder(options.order));
   request.set_count_only(options.count_only);
   ChooseTick(options.tick, request);
-  return Parts<v1::QueryRequest>{std::move(request), rows, *row_bytes, limits};
+  size_t shared_bytes = request.columns().ByteSizeLong() + BytesOf(options.excluded);
+  for (const v1::Where& where : request.where()) shared_bytes += kWhereBytes + where.field().size();
+  return Parts<v1::QueryRequest>{.whole = std::move(request),
+                                 .rows = rows,
+                                 .row_bytes = *range_bytes + *filter_bytes,
+                                 .limits = limits,
+                                 .shared_bytes = shared_bytes,
+                                 .excluded_starts = StartsOf(options.excluded_each)};
 }
 
 absl::StatusOr<Parts<v1::GetRequest>> GetRequests(const std::string& world, const Ids& ids,
@@ -88,8 +99,9 @@ absl::StatusOr<Parts<v1::GetRequest>> GetRequests(const std::string& world, cons
   request.mutable_string_ids()->Add(ids.strings.begin(), ids.strings.end());
   Encode(options.columns, *request.mutable_columns());
   ChooseTick(options.tick, request);
+  const size_t shared_bytes = request.columns().ByteSizeLong();
   return Parts<v1::GetRequest>{std::move(request), ids.size(), strings ? kLongestStringIdBytes : 8,
-                               limits};
+                               limits, shared_bytes};
 }
 
 v1::NeighborsRequest NeighborsRequest(const std::string& world, const NeighborsOptions& options) {
@@ -99,6 +111,8 @@ v1::NeighborsRequest NeighborsRequest(const std::string& world, const NeighborsO
   request.set_k(options.k);
   Encode(options.subject_filter, *request.mutable_subject_filter());
   Encode(options.neighbor_filter, *request.mutable_neighbor_filter());
+  Encode(options.subject_where, *request.mutable_subject_where());
+  Encode(options.neighbor_where, *request.mutable_neighbor_where());
   Encode(options.columns, *request.mutable_columns());
   request.set_order(EncodeOrder(options.order));
   request.set_owner(SendableName(options.owner));
@@ -110,6 +124,8 @@ v1::ScanRequest ScanRequest(const std::string& world, const ScanOptions& options
   v1::ScanRequest request;
   request.set_world(world);
   Encode(options.filter, *request.mutable_filter());
+  Encode(options.where, *request.mutable_where());
+  request.set_owner(SendableName(options.owner));
   Encode(options.columns, *request.mutable_columns());
   request.set_order(EncodeOrder(options.order));
   ChooseTick(options.tick, request);

@@ -19,6 +19,11 @@
 
 namespace nearfield::internal {
 
+struct ExcludedStart {
+  size_t ids = 0;
+  size_t bytes = 0;
+};
+
 // A batch, which is sent in parts if it passes the server's limits.
 template <typename Request>
 struct Parts {
@@ -27,10 +32,13 @@ struct Parts {
   size_t rows = 0;
   size_t row_bytes = 0;
   ServerLimits limits;
+  // What every part repeats, beyond kRequestOverhead.
+  size_t shared_bytes = 0;
+  // If each query leaves out ids of its own: where they start for each row, and for the end.
+  std::vector<ExcludedStart> excluded_starts;
 };
 
 void Encode(const Columns& columns, v1::Columns& out);
-void Encode(const TagFilter& filter, v1::TagFilter& out);
 
 absl::StatusOr<Parts<v1::QueryRequest>> QueryRequests(const std::string& world,
                                                       const Ranges& ranges,

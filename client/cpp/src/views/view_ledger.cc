@@ -4,30 +4,44 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "client/cpp/src/checks.h"
 #include "client/cpp/src/connection/wire_sizes.h"
+#include "client/cpp/src/filters.h"
 #include "client/cpp/src/ranges.h"
-#include "client/cpp/src/reading/requests.h"
 
 namespace nearfield::internal {
 namespace {
 
 // Bounds the memory of a caller who changes a view again and again and takes no round.
 constexpr size_t kMaxVersions = 16;
-// The most that a view takes on the wire, with the longest id to follow.
-constexpr size_t kViewBytes = 128 + kMaxStringIdLength;
+// The most that a drop takes on the wire, or the tag and length of a put.
+constexpr size_t kViewOverhead = 12;
+
+v1::View WireView(ViewId id, const View& view) {
+  v1::View out;
+  out.set_id(id);
+  EncodeRange(view, out);
+  Encode(view.filter, *out.mutable_filter());
+  Encode(view.where, *out.mutable_where());
+  if (!view.excluded.empty()) Encode(view.excluded, *out.mutable_excluded());
+  out.set_k(view.k);
+  out.set_no_moves(view.no_moves);
+  return out;
+}
 
 }  // namespace
 
 bool ViewLedger::Refit(const ServerLimits& limits) {
-  views_per_request_ =
-      std::max<size_t>(std::min(limits.max_views, RoomForRows(limits) / kViewBytes), 1);
-  return std::exchange(most_in_request_, 0) > views_per_request_;
+  room_ = {limits.max_views, RoomForRows(limits)};
+  const Load most = std::exchange(most_, {});
+  return most.views > room_.views || most.bytes > room_.bytes;
 }
 
 absl::Status ViewLedger::Put(ViewId id, const View& view) {
   if (const char* fault = RangeFault(view)) {
     return absl::InvalidArgumentError(absl::StrCat("view ", id, ": ", fault));
+  }
+  if (const char* fault = ExcludedFault(view.excluded)) {
+    return absl::InvalidArgumentError(absl::StrCat("view ", id, ": excluded: ", fault));
   }
   std::vector<Version>& later = entries_[id].later;
   if (later.size() >= kMaxVersions) later.erase(later.begin());
@@ -52,28 +66,31 @@ bool ViewLedger::FillRequest(v1::StreamViewsRequest& request) {
   rounds_reported_ = rounds_read_;
   request.set_rounds_read(rounds_read_);
 
+  Load load;
+  const auto make_room = [&](size_t bytes) {
+    const Load more = {load.views + 1, load.bytes + kViewOverhead + bytes};
+    if (load.views > 0 && (more.views > room_.views || more.bytes > room_.bytes)) return false;
+    load = more;
+    return true;
+  };
   // An id that was dropped and put again needs its drop to go first.
-  size_t room = views_per_request_;
-  for (; room > 0 && !drops_due_.empty(); --room) {
+  for (; !drops_due_.empty() && make_room(0); drops_due_.pop_back()) {
     request.add_drop(drops_due_.back());
-    drops_due_.pop_back();
   }
-  while (room > 0 && !puts_due_.empty()) {
+  while (drops_due_.empty() && !puts_due_.empty()) {
     const ViewId id = *puts_due_.begin();
     Entry& entry = entries_.at(id);
     const auto version = std::ranges::find(entry.later, kUnsent, &Version::request);
+    v1::View view = WireView(id, version->view);
+    if (!make_room(view.ByteSizeLong())) break;
+    *request.add_put() = std::move(view);
     if (version + 1 == entry.later.end()) puts_due_.erase(id);
     version->request = requests_sent_;
     entry.first_request = std::min(entry.first_request, requests_sent_);
-    v1::View& out = *request.add_put();
-    out.set_id(id);
-    EncodeRange(version->view, out);
-    Encode(version->view.filter, *out.mutable_filter());
-    out.set_k(version->view.k);
-    out.set_no_moves(version->view.no_moves);
-    --room;
   }
-  most_in_request_ = std::max(most_in_request_, views_per_request_ - room);
+  if (load.views > 1) {
+    most_ = {std::max(most_.views, load.views), std::max(most_.bytes, load.bytes)};
+  }
   if (all_sent() && round_sent_ != round_wanted_) {
     round_sent_ = round_wanted_;
     request.set_round_request(round_sent_);

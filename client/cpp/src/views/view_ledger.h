@@ -52,6 +52,12 @@ class ViewLedger {
  private:
   static constexpr uint64_t kUnsent = std::numeric_limits<uint64_t>::max();
 
+  // Of a request's puts and drops.
+  struct Load {
+    size_t views = 0;
+    size_t bytes = 0;
+  };
+
   struct Version {
     View view;
     // The number of the request that carried it.
@@ -70,8 +76,9 @@ class ViewLedger {
   Entry* Current(ViewId id, const WireRound& round);
   void SettleVerdicts(const WireRound& round);
 
-  size_t views_per_request_ = 0;
-  size_t most_in_request_ = 0;
+  // What one request may hold, and the most that any has held that could be split.
+  Load room_;
+  Load most_;
   std::unordered_map<ViewId, Entry> entries_;
   std::set<ViewId> puts_due_;
   std::vector<ViewId> drops_due_;

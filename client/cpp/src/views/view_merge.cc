@@ -24,9 +24,41 @@ struct Source {
     return values.empty() ? typename Column::Value() : values[row];
   }
 
+  bool HasFieldsOf(const Source& other) const {
+    return std::ranges::equal(table.fields, other.table.fields, [&](const auto& a, const auto& b) {
+      return a.values[row] == b.values[other.row];
+    });
+  }
+
   const Entities& table;
   size_t row;
 };
+
+// These two come after the row's id has been appended, and leave a table without the columns that
+// none of its rows needs.
+template <typename Column>
+[[gnu::always_inline]] inline void AppendValue(const Column& column, const Source& source,
+                                               Entities& table) {
+  auto& values = table.*column.table;
+  if (values.empty()) {
+    if ((source.table.*column.table).empty()) return;
+    if (column.low_table != nullptr) {
+      if (!source.entity().is_box()) return;
+      values = table.*column.low_table;
+    }
+    if (column.sparse && source.ValueOf(column) == 0) return;
+    values.resize(table.size() - 1);
+  }
+  values.push_back(source.ValueOf(column));
+}
+
+void AppendFieldValues(const Source& source, Entities& table) {
+  for (size_t i = 0; i < source.table.fields.size(); ++i) {
+    const FieldValues& field = source.table.fields[i];
+    if (i == table.fields.size()) table.fields.push_back({field.name});
+    table.fields[i].values.push_back(field.values[source.row]);
+  }
+}
 
 template <typename Key, typename IdColumns>
 auto& KeysOf(IdColumns& ids) {
@@ -42,6 +74,7 @@ void Clear(Entities& table) {
   table.ids.integers.clear();
   table.ids.strings.clear();
   ForEachColumn([&](const auto& column) { (table.*column.table).clear(); });
+  for (FieldValues& field : table.fields) field.values.clear();
   table.data.clear();
   table.data_ends.clear();
 }
@@ -112,7 +145,7 @@ class ViewMerge::Pass {
     event.data_changed = data != nullptr;
     Append(id, old, {round_.moved, row}, data != nullptr ? *data : old.entity().data(),
            merge_.next_);
-    if (tags != nullptr && merge_.columns_.tags) merge_.next_.tags.back() = *tags;
+    if (tags != nullptr && !merge_.next_.tags.empty()) merge_.next_.tags.back() = *tags;
   }
 
   // For a member that is in the snapshot too. A trigger zone keeps what its caller was last told,
@@ -121,7 +154,7 @@ class ViewMerge::Pass {
     const Source now{round_.entered, rest_.entered.first++};
     if (rest_.no_moves) return Append(id, old, merge_.next_);
     const bool data_changed = now.entity().data() != old.entity().data();
-    bool changed = data_changed;
+    bool changed = data_changed || !now.HasFieldsOf(old);
     ForEachColumn(
         [&](const auto& column) { changed |= now.ValueOf(column) != old.ValueOf(column); });
     if (changed) {
@@ -148,19 +181,14 @@ class ViewMerge::Pass {
     Append(id, source, source, source.entity().data(), table);
   }
 
+  // A move brings a position and fields, in `place`, but no other column.
   void Append(const Key& id, const Source& source, const Source& place, std::string_view data,
               Entities& table) const {
     KeysOf<Key>(table.ids).push_back(id);
-    const bool boxes = !table.max_x.empty() || place.entity().is_box();
     ForEachColumn([&](const auto& column) {
-      if (!(merge_.columns_.*column.asked) || (column.low_table != nullptr && !boxes)) return;
-      auto& values = table.*column.table;
-      if (column.low_table != nullptr && values.empty()) {
-        values = table.*column.low_table;
-        values.pop_back();
-      }
-      values.push_back((column.asked == &Columns::position ? place : source).ValueOf(column));
+      AppendValue(column, column.asked == &Columns::position ? place : source, table);
     });
+    AppendFieldValues(place, table);
     if (merge_.columns_.data) {
       table.data += data;
       table.data_ends.push_back(table.data.size());
@@ -191,7 +219,9 @@ absl::Status ViewMerge::Apply(const WireRound& round, const WireRound::Changes& 
   const bool fits =
       strings ? Pass<std::string>(*this, round, changes, contents, events).Run(is_snapshot)
               : Pass<uint64_t>(*this, round, changes, contents, events).Run(is_snapshot);
-  if (!fits) return Malformed("a view's events do not fit what it holds");
+  if (!fits || !ColumnsAreWhole(next_) || !ColumnsAreWhole(left_)) {
+    return Malformed("a view's events do not fit what it holds");
+  }
   Assign(next_, contents);
   return absl::OkStatus();
 }

@@ -8,6 +8,7 @@
 
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -20,7 +21,7 @@ namespace nearfield::internal {
 
 class ViewMerge {
  public:
-  explicit ViewMerge(const Columns& columns) : columns_(columns) {}
+  explicit ViewMerge(Columns columns) : columns_(std::move(columns)) {}
 
   // Invalidates the rows of earlier leaves.
   void BeginRound();

@@ -38,7 +38,7 @@ struct WireRound {
   // Keeps the memory.
   void Clear();
 
-  // What a row of `moved` brings besides its position, or null.
+  // What a row of `moved` brings besides its position and fields, or null.
   const uint64_t* NewTags(size_t row) const { return ValueAt(row, tags_slots, tags); }
   const std::string* NewData(size_t row) const { return ValueAt(row, data_slots, data); }
 

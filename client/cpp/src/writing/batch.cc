@@ -10,10 +10,10 @@ using internal::OneRow;
 using internal::Verb;
 
 void Batch::Contents::Add(const internal::Change& change) {
-  const internal::WorldRules unknown_world;
-  status.Update(internal::CheckColumns(change, unknown_world));
+  static const internal::WorldRules kUnknownWorld = {.may_be_earth = true};
+  status.Update(internal::CheckColumns(change, kUnknownWorld));
   if (!status.ok()) return;
-  if (const auto bad = internal::FindBadRow(change, unknown_world)) {
+  if (const auto bad = internal::FindBadRow(change, kUnknownWorld)) {
     status = internal::RowError(rows + bad->row, bad->why);
     return;
   }

@@ -34,6 +34,13 @@ void CopyPriorities(const RemoveOptions& removal, v1::Remove& out) {
                                    removal.priority.value_or(0));
 }
 
+// What a group takes besides its rows.
+size_t OverheadOf(const Change& change) {
+  size_t bytes = kGroupOverhead + change.to.size();
+  for (const FieldColumn& field : change.rows.fields) bytes += kFieldOverhead + field.name.size();
+  return bytes;
+}
+
 size_t RowsIn(const v1::UpdateGroup& group) {
   const auto count = [](const auto& rows) { return rows.ids_size() + rows.string_ids_size(); };
   return count(group.put().entities()) + count(group.remove()) + count(group.handover());
@@ -78,15 +85,14 @@ void CutToFit(const Groups& groups, size_t max_bytes, size_t max_groups,
 size_t BatchEncoder::Append(const Change& change, size_t max_bytes, size_t max_groups) {
   if (change.size() == 0) return 0;
   const Shape shape = ShapeFor(change);
-  const bool new_group = empty() || shape != shape_ ||
-                         (shape.verb == Verb::kHandover && change.to != group_->handover().to());
+  const bool new_group = empty() || shape != shape_ || !NamesMatch(change);
   if (new_group && !empty() && static_cast<size_t>(groups_.size()) >= max_groups) return 0;
 
-  const size_t used = bytes_ + (new_group ? kGroupOverhead + change.to.size() : 0);
+  const size_t used = bytes_ + (new_group ? OverheadOf(change) : 0);
   const Fit fit = Measure(change, shape, max_bytes - std::min(max_bytes, used), empty() ? 1 : 0);
   if (fit.rows == 0) return 0;
 
-  if (new_group) StartGroup(shape, change.to);
+  if (new_group) StartGroup(shape, change);
   if (fit.rows == change.size()) {
     CopyChange(change);
   } else {
@@ -107,6 +113,7 @@ BatchEncoder::Shape BatchEncoder::ShapeOf(const Change& change, bool box) {
   const EntityColumns& rows = change.rows;
   Shape shape{.verb = change.verb,
               .string_ids = !rows.string_ids.empty(),
+              .column_bytes = rows.fields.size() * sizeof(double),
               .box = box,
               .data = rows.data.has_value(),
               .own = rows.own,
@@ -115,7 +122,8 @@ BatchEncoder::Shape BatchEncoder::ShapeOf(const Change& change, bool box) {
               .priorities = change.has_priorities()};
   ForEachColumn([&](const auto& column) {
     const auto values = rows.*column.given;
-    const bool present = column.low_given != nullptr ? box : !values.empty();
+    const bool present =
+        column.low_given != nullptr ? box && !(rows.*column.low_given).empty() : !values.empty();
     shape.columns = shape.columns << 1 | (present ? 1 : 0);
     if (present) shape.column_bytes += sizeof(values[0]);
   });
@@ -127,6 +135,15 @@ BatchEncoder::Shape BatchEncoder::ShapeFor(const Change& change) const {
   if (!empty() && shape_.box && change.size() == 1 && ShapeOf(change, true) == shape_)
     return shape_;
   return ShapeOf(change, !change.rows.max_x.empty());
+}
+
+bool BatchEncoder::NamesMatch(const Change& change) const {
+  if (change.verb == Verb::kHandover) return change.to == group_->handover().to();
+  // Groups of one shape have equally many fields.
+  for (size_t i = 0; i < change.rows.fields.size(); ++i) {
+    if (change.rows.fields[i].name != group_->put().entities().fields(i).name()) return false;
+  }
+  return true;
 }
 
 BatchEncoder::Fit BatchEncoder::Measure(const Change& change, const Shape& shape, size_t room,
@@ -152,7 +169,7 @@ BatchEncoder::Fit BatchEncoder::Measure(const Change& change, const Shape& shape
   return fit;
 }
 
-void BatchEncoder::StartGroup(const Shape& shape, std::string_view to) {
+void BatchEncoder::StartGroup(const Shape& shape, const Change& change) {
   shape_ = shape;
   group_ = groups_.Add();
   group_rows_ = 0;
@@ -161,13 +178,16 @@ void BatchEncoder::StartGroup(const Shape& shape, std::string_view to) {
     case Verb::kMove:
       group_->mutable_put()->set_update_only(shape.verb == Verb::kMove);
       group_->mutable_put()->set_own(shape.own);
+      for (const FieldColumn& field : change.rows.fields) {
+        group_->mutable_put()->mutable_entities()->add_fields()->set_name(std::string(field.name));
+      }
       break;
     case Verb::kRemove:
       group_->mutable_remove()->set_report_removed(shape.report_removed);
       group_->mutable_remove()->set_force(shape.force);
       break;
     case Verb::kHandover:
-      group_->mutable_handover()->set_to(to.data(), to.size());
+      group_->mutable_handover()->set_to(change.to.data(), change.to.size());
       break;
   }
 }
@@ -187,6 +207,9 @@ void BatchEncoder::CopyChange(const Change& change) {
     const bool as_box = shape_.box && column.low_given != nullptr && (rows.*column.given).empty();
     Copy(rows.*(as_box ? column.low_given : column.given), column.Into(out));
   });
+  for (size_t i = 0; i < rows.fields.size(); ++i) {
+    Copy(rows.fields[i].values, out.mutable_fields(i)->mutable_values());
+  }
   if (shape_.data) CopyData(change, out);
 }
 

@@ -10,7 +10,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
 #include <vector>
 
 #include "client/cpp/src/writing/change.h"
@@ -45,7 +44,8 @@ class BatchEncoder {
 
     Verb verb = Verb::kPut;
     bool string_ids = false;
-    // A bit for each numeric column, in the order of their table, and what a row of them takes.
+    // A bit for each numeric column, in the order of their table, and what a row takes of
+    // them and of its fields.
     uint64_t columns = 0;
     size_t column_bytes = 0;
     bool box = false;
@@ -64,9 +64,11 @@ class BatchEncoder {
   // With `box`, points have high corners too.
   static Shape ShapeOf(const Change& change, bool box);
   Shape ShapeFor(const Change& change) const;
+  // Whether the last group has the names that `change` has: of its fields, or its new owner.
+  bool NamesMatch(const Change& change) const;
   // How many rows fit in `room`, but no fewer than `least`.
   static Fit Measure(const Change& change, const Shape& shape, size_t room, size_t least);
-  void StartGroup(const Shape& shape, std::string_view to);
+  void StartGroup(const Shape& shape, const Change& change);
   void CopyChange(const Change& change);
   void CopyData(const Change& change, v1::Entities& out);
 

@@ -21,6 +21,10 @@ Change Change::TakeFront(size_t count) {
   split(&EntityColumns::string_ids);
   split(&EntityColumns::data_lengths);
   ForEachColumn([&](const auto& column) { split(column.given); });
+  for (auto& [name, values] : rows.fields) {
+    front.rows.fields.push_back({name, values.first(count)});
+    values = values.subspan(count);
+  }
   if (rows.data.has_value() && count > 0) {
     const std::span<const uint32_t> lengths = front.rows.data_lengths;
     const size_t bytes = lengths.empty()

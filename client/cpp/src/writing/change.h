@@ -47,6 +47,9 @@ inline Change OneRow(Verb verb, const Id& id, const Attributes& attributes) {
     if (column.attribute == nullptr) return;
     if (const auto& value = attributes.*column.attribute) change.rows.*column.given = {&*value, 1};
   });
+  for (const FieldValue& field : attributes.fields) {
+    change.rows.fields.push_back({field.name, {&field.value, 1}});
+  }
   return change;
 }
 
@@ -54,6 +57,7 @@ inline Change OneRow(Verb verb, const Id& id, const Point& position, const Attri
   Change change = OneRow(verb, id, attributes);
   change.rows.x = {&position.x, 1};
   change.rows.y = {&position.y, 1};
+  if (position.z.has_value()) change.rows.z = {&*position.z, 1};
   return change;
 }
 
@@ -61,6 +65,7 @@ inline Change OneRow(Verb verb, const Id& id, const Box& box, const Attributes& 
   Change change = OneRow(verb, id, box.min, attributes);
   change.rows.max_x = {&box.max.x, 1};
   change.rows.max_y = {&box.max.y, 1};
+  if (box.max.z.has_value()) change.rows.max_z = {&*box.max.z, 1};
   return change;
 }
 

@@ -1,18 +1,20 @@
 #include "client/cpp/src/writing/row_checks.h"
 
+#include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "client/cpp/src/columns.h"
 
 namespace nearfield::internal {
 namespace {
 
-constexpr double kMaxCoordinate = 1e15;
-constexpr double kMaxTtlSeconds = 1e9;
 constexpr size_t kMaxDataLength = 4096;
 
 absl::Status LengthError(const char* column, size_t size, const char* other, size_t expected) {
@@ -22,12 +24,13 @@ absl::Status LengthError(const char* column, size_t size, const char* other, siz
 
 absl::Status CheckIdType(const EntityColumns& rows, const WorldRules& rules) {
   if (!rows.ids.empty() && !rows.string_ids.empty()) return absl::InvalidArgumentError(kMixedIds);
-  if (rules.id_type == IdType::kInt && !rows.string_ids.empty()) {
+  if (!rules.settings.has_value()) return absl::OkStatus();
+  if (rules.settings->id_type == IdType::kInt && !rows.string_ids.empty()) {
     return absl::InvalidArgumentError(absl::StrCat(
         "world \"", rules.name, "\" has integer ids, but got \"",
         absl::CHexEscape(rows.string_ids.front().substr(0, kMaxStringIdLength)), "\""));
   }
-  if (rules.id_type == IdType::kString && !rows.ids.empty()) {
+  if (rules.settings->id_type == IdType::kString && !rows.ids.empty()) {
     return absl::InvalidArgumentError(absl::StrCat(
         "world \"", rules.name, "\" has string ids, but got the integer ", rows.ids.front()));
   }
@@ -48,21 +51,129 @@ absl::Status CheckDataSize(const EntityColumns& rows, size_t count) {
       absl::StrCat("data has ", bytes, " bytes, but data_lengths adds up to ", sum));
 }
 
-// False for NaN too.
-bool IsLegal(Legal legal, double value) {
-  if (legal == Legal::kSeconds) return value >= 0 && value <= kMaxTtlSeconds;
-  return legal == Legal::kAnything || std::abs(value) <= kMaxCoordinate;
+absl::Status CheckThirdAxis(const EntityColumns& rows, const WorldRules& rules) {
+  const bool given = !rows.z.empty();
+  if (given && rows.x.empty()) return LengthError("z", rows.z.size(), "x", 0);
+  if (given && rows.max_z.size() != rows.max_x.size()) {
+    return LengthError("max_z", rows.max_z.size(), "max_x", rows.max_x.size());
+  }
+  if (!rules.settings.has_value() || rows.x.empty()) return absl::OkStatus();
+  const Space space = rules.settings->space;
+  if (given == (space == Space::kVolume)) return absl::OkStatus();
+  const char* fault = "is a volume, but got no z";
+  if (space == Space::kPlane) fault = "is a plane, but got z; create it as a volume";
+  if (space == Space::kEarth) fault = "is on the Earth, but got z; keep altitude in a field";
+  return RowError(0, absl::StrCat("world \"", rules.name, "\" ", fault));
 }
 
-std::string ValueFault(const char* column, Legal legal, double value, const char* low_column,
-                       double low) {
-  if (legal == Legal::kSeconds)
-    return absl::StrCat(column, " is ", value, ", but must be from 0 to 1e9");
-  if (std::isnan(value)) return absl::StrCat(column, " is NaN");
-  if (!IsLegal(legal, value)) return absl::StrCat(column, " is ", value, ", beyond ±1e15");
-  if (value < low)
-    return absl::StrCat(column, " is ", value, ", less than ", low_column, ", ", low);
-  return "it is a box, but a wrapping world holds only points";
+std::string FieldCalled(std::string_view name) {
+  return absl::StrCat("field \"", SendableName(name), "\"");
+}
+
+absl::Status CheckFields(const EntityColumns& rows, size_t count, const WorldRules& rules) {
+  for (const auto& [name, values] : rows.fields) {
+    if (values.size() != count) {
+      return LengthError(FieldCalled(name).c_str(), values.size(), "ids", count);
+    }
+    if (std::ranges::count(rows.fields, name, &FieldColumn::name) > 1) {
+      return absl::InvalidArgumentError(FieldCalled(name) + " is given twice");
+    }
+    if (!rules.settings.has_value()) {
+      if (IsUtf8(name)) continue;
+      return absl::InvalidArgumentError("the name of " + FieldCalled(name) + " is not UTF-8");
+    }
+    const std::vector<std::string>& known = rules.settings->fields;
+    if (std::ranges::find(known, name) != known.end()) continue;
+    return RowError(
+        0, absl::StrCat("world \"", rules.name, "\" has no ", FieldCalled(name), "; it has ",
+                        known.empty() ? "no fields" : absl::StrJoin(known, ", ")));
+  }
+  return absl::OkStatus();
+}
+
+// With every digit that tells it from a limit.
+std::string Digits(double value) {
+  char text[32];
+  return {text, std::to_chars(text, std::end(text), value).ptr};
+}
+
+std::string ValueFault(const std::string& column, const Legal& legal, double value) {
+  if (std::isnan(value)) return column + " is NaN";
+  return absl::StrCat(column, " is ", Digits(value), ", ", legal.fault);
+}
+
+bool CouldBeOnEarth(const EntityColumns& rows, size_t row) {
+  return rows.z.empty() && kLongitudes.Holds(rows.x[row]) && kLongitudes.Holds(rows.max_x[row]) &&
+         kLatitudes.Holds(rows.y[row]) && kLatitudes.Holds(rows.max_y[row]);
+}
+
+// What is wrong with a row that has a high corner, whose numbers are each legal.
+std::optional<std::string> BoxFault(const EntityColumns& rows, size_t row,
+                                    const WorldRules& rules) {
+  const std::optional<WorldSettings>& settings = rules.settings;
+  std::optional<std::string> fault;
+  bool is_box = false;
+  ForEachColumn([&](const auto& column) {
+    if (column.low_given == nullptr || (rows.*column.given).empty() || fault.has_value()) return;
+    const double high = (rows.*column.given)[row];
+    const double low = (rows.*column.low_given)[row];
+    is_box |= high != low;
+    if (high >= low) return;
+    const bool may_cross = column.on_earth == &kLongitudes && CouldBeOnEarth(rows, row);
+    if (may_cross && (settings ? settings->space == Space::kEarth : rules.may_be_earth)) return;
+    fault = absl::StrCat(column.name, " is ", Digits(high), ", less than ", column.low_name, ", ",
+                         Digits(low));
+    if (may_cross && !settings) *fault += "; to cross the antimeridian, use Client::OpenWorld";
+  });
+  if (fault.has_value() || !is_box) return fault;
+  if (!rows.radius.empty() && rows.radius[row] != 0) {
+    return absl::StrCat("radius is ", Digits(rows.radius[row]), ", but a box cannot have one");
+  }
+  if (!settings.has_value() || (!settings->wrap && settings->wrap_axes.empty())) return fault;
+  return "it is a box, but a wrapping world holds only points and balls";
+}
+
+// Goes column by column, and each looks only at the rows before the first fault so far.
+std::optional<BadRow> FindBadRowAmong(const Change& change, size_t first, size_t end,
+                                      const WorldRules& rules) {
+  const EntityColumns& rows = change.rows;
+  std::optional<BadRow> bad;
+  const auto refuse = [&](size_t row, std::string why) {
+    bad = {row, std::move(why)};
+    end = row;
+  };
+  const auto first_illegal = [&](const auto* values, const Legal& legal) -> size_t {
+    size_t row = first;
+    while (row < end && legal.Holds(values[row])) ++row;
+    return row;
+  };
+
+  for (size_t row = first; !rows.string_ids.empty() && row < end; ++row) {
+    if (const char* fault = StringIdFault(rows.string_ids[row])) refuse(row, fault);
+  }
+  const bool on_earth = rules.settings.has_value() && rules.settings->space == Space::kEarth;
+  ForEachColumn([&](const auto& column) {
+    const auto values = rows.*column.given;
+    if (values.empty() || column.legal == nullptr) return;
+    const Legal& legal = *(on_earth && column.on_earth != nullptr ? column.on_earth : column.legal);
+    const size_t row = first_illegal(values.data(), legal);
+    if (row < end) refuse(row, ValueFault(column.name, legal, values[row]));
+  });
+  for (const auto& [name, values] : rows.fields) {
+    const size_t row = first_illegal(values.data(), kFinite);
+    if (row < end) refuse(row, ValueFault(FieldCalled(name), kFinite, values[row]));
+  }
+  for (size_t row = first; !rows.max_x.empty() && row < end; ++row) {
+    if (std::optional<std::string> fault = BoxFault(rows, row, rules)) refuse(row, *fault);
+  }
+  if (!rows.data.has_value()) return bad;
+  const size_t equal_length = rows.data->size() / change.size();
+  for (size_t row = first; row < end; ++row) {
+    const size_t length = rows.data_lengths.empty() ? equal_length : rows.data_lengths[row];
+    if (length <= kMaxDataLength) continue;
+    refuse(row, absl::StrCat("data has ", length, " bytes, over the limit of 4096"));
+  }
+  return bad;
 }
 
 }  // namespace
@@ -86,6 +197,9 @@ absl::Status CheckColumns(const Change& change, const WorldRules& rules) {
     previous = {column.name, size};
   });
   if (!status.ok()) return status;
+  if (status = CheckThirdAxis(rows, rules); !status.ok()) return status;
+  if (!rows.fields.empty()) status = CheckFields(rows, count, rules);
+  if (!status.ok()) return status;
   if (misfits(rows.data_lengths)) {
     return LengthError("data_lengths", rows.data_lengths.size(), "ids", count);
   }
@@ -95,7 +209,7 @@ absl::Status CheckColumns(const Change& change, const WorldRules& rules) {
   if (change.removal.priority.has_value() && !change.removal.priorities.empty()) {
     return absl::InvalidArgumentError("give priority or priorities, not both");
   }
-  if (change.has_priorities() && !rules.stepped.value_or(true)) {
+  if (change.has_priorities() && rules.settings.has_value() && rules.settings->workers == 0) {
     return absl::InvalidArgumentError(
         absl::StrCat("world \"", rules.name, "\" is not stepped, so a remove has no priority"));
   }
@@ -103,30 +217,13 @@ absl::Status CheckColumns(const Change& change, const WorldRules& rules) {
 }
 
 std::optional<BadRow> FindBadRow(const Change& change, const WorldRules& rules) {
-  const EntityColumns& rows = change.rows;
-  const size_t count = change.size();
-  const size_t equal_length = rows.data.has_value() && count > 0 ? rows.data->size() / count : 0;
-  // Row by row, so that the cost is that of the rows up to the bad one.
-  std::optional<BadRow> bad;
-  for (size_t row = 0; row < count && !bad.has_value(); ++row) {
-    if (!rows.string_ids.empty()) {
-      if (const char* fault = StringIdFault(rows.string_ids[row])) return BadRow{row, fault};
-    }
-    ForEachColumn([&](const auto& column) {
-      if ((rows.*column.given).empty() || column.legal == Legal::kAnything || bad.has_value())
-        return;
-      const double value = (rows.*column.given)[row];
-      const double low = column.low_given == nullptr ? value : (rows.*column.low_given)[row];
-      if (!IsLegal(column.legal, value) || value < low || (rules.wraps && value > low)) {
-        bad = {row, ValueFault(column.name, column.legal, value, column.low_name, low)};
-      }
-    });
-    const size_t length = rows.data_lengths.empty() ? equal_length : rows.data_lengths[row];
-    if (length > kMaxDataLength && !bad.has_value()) {
-      return BadRow{row, absl::StrCat("data has ", length, " bytes, over the limit of 4096")};
-    }
+  // A few rows at a time, so that the cost is about that of the rows up to the bad one.
+  constexpr size_t kStride = 128;
+  for (size_t first = 0; first < change.size(); first += kStride) {
+    const size_t end = std::min(first + kStride, change.size());
+    if (std::optional<BadRow> bad = FindBadRowAmong(change, first, end, rules)) return bad;
   }
-  return bad;
+  return std::nullopt;
 }
 
 }  // namespace nearfield::internal

@@ -13,16 +13,16 @@
 #include "absl/status/status.h"
 #include "client/cpp/src/checks.h"
 #include "client/cpp/src/writing/change.h"
-#include "nearfield/id.h"
+#include "nearfield/world.h"
 
 namespace nearfield::internal {
 
 // What is known of the world being written to.
 struct WorldRules {
   std::string name;
-  std::optional<IdType> id_type;
-  bool wraps = false;
-  std::optional<bool> stepped;
+  std::optional<WorldSettings> settings;
+  // With no settings: passes a box that is inverted, unless it could not be on the Earth either.
+  bool may_be_earth = false;
 };
 
 struct BadRow {
@@ -30,7 +30,7 @@ struct BadRow {
   std::string why;
 };
 
-// Whether the columns fit together, and the ids are of the world's type.
+// Whether the columns fit together, and suit the world's ids, space and fields.
 absl::Status CheckColumns(const Change& change, const WorldRules& rules);
 
 // The first row that the server would refuse. Requires CheckColumns.

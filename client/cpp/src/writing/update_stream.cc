@@ -66,14 +66,17 @@ absl::Status UpdateStream::AddChecked(std::span<const Change> changes) {
   // A worker would wait for ever, since only its own commit makes room.
   const bool may_wait = options_.when_full == WhenFull::kWait && !options_.worker;
   if (!may_wait && outbox.full()) return FullError();
-  for (Change rest : changes) {
-    while (rest.size() > 0) {
+  for (const Change& change : changes) {
+    // Most changes are taken whole, and so are never copied.
+    std::optional<Change> copy;
+    for (const Change* rest = &change; rest->size() > 0; rest = &*copy) {
       while (may_wait && outbox.full() && accepting()) link_->Wait(lock);
       if (!accepting()) return Refusal();
-      const size_t taken = outbox.Add(rest);
+      const size_t taken = outbox.Add(*rest);
       link_->Send(lock);
-      if (taken == rest.size()) break;
-      rest.TakeFront(taken);
+      if (taken == rest->size()) break;
+      if (!copy.has_value()) copy = change;
+      copy->TakeFront(taken);
     }
   }
   return absl::OkStatus();

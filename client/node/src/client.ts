@@ -5,11 +5,12 @@ import { Connection } from "./connection/connection.js";
 import { type CallOptions, type ClientOptions, DEFAULT_ADDRESS } from "./connection/options.js";
 import { invalid, NearfieldError } from "./errors.js";
 import { ClusterService as cluster, NearfieldService as service } from "./generated/v1.js";
+import type { Space } from "./geometry.js";
 import type { Id, IdType } from "./ids.js";
 import { checkFields, toText } from "./values.js";
 import { World } from "./world.js";
 import {
-  decodeInfo, encodeSettings, toIdType, type WorldInfo, type WorldSettings,
+  decodeInfo, encodeSettings, toIdType, toSpace, type WorldInfo, type WorldSettings,
 } from "./worlds.js";
 
 const HEALTH_CHECK = {
@@ -99,15 +100,21 @@ export class Client {
     throw invalid(`world "${name}" has ${idType === "int" ? "integer" : "string"} ids`);
   }
 
-  /** A world by name, without asking the server. An `idType` gives the handle its type. */
+  /**
+   * A world by name, without asking the server. An `idType` gives the handle its type. With no
+   * `space`, its writers refuse a box across the antimeridian, which only the Earth takes.
+   */
   world<Type extends IdType = IdType>(
     name: string,
-    options: { idType?: Type } = {},
+    options: { idType?: Type; space?: Space } = {},
   ): World<IdOf<Type>> {
-    checkFields(options, "a world's options", ["idType"]);
-    const { idType } = options;
-    const known = idType === undefined ? {} : { idType: toIdType(idType) };
-    return new World(this.#connection, { name: toWorldName(name), ...known });
+    checkFields(options, "a world's options", ["idType", "space"]);
+    const { idType, space } = options;
+    return new World(this.#connection, {
+      name: toWorldName(name),
+      ...idType !== undefined && { idType: toIdType(idType) },
+      ...space !== undefined && { space: toSpace(space) },
+    });
   }
 
   /** All worlds, in name order. */
@@ -162,8 +169,9 @@ export class Client {
   }
 
   #handle<I extends Id>(info: WorldInfo, existed: boolean): World<I> {
-    const { idType, wrap, workers } = info.settings;
-    const rules = { name: info.name, idType, wraps: wrap, stepped: workers > 0 };
+    const { idType, space, fields, wrap, wrapAxes, workers } = info.settings;
+    const wraps = wrap || wrapAxes !== "";
+    const rules = { name: info.name, idType, space, fields, wraps, stepped: workers > 0 };
     return new World(this.#connection, rules, info, existed);
   }
 }

@@ -3,12 +3,14 @@
 //   feed(answer.ids, answer.x, answer.y);
 //   for (const row of answer) draw(row.id, row.x, row.y);
 
-import { type Numbers, NUMERIC } from "./columns.js";
+import { type Numbers, NUMERIC, type NumericColumn } from "./columns.js";
 import { malformed } from "./errors.js";
-import type * as v1 from "./generated/v1.js";
+import * as v1 from "./generated/v1.js";
 import type { Box } from "./geometry.js";
 import { countIds, type Id, type Ids, type IdType, joinIds } from "./ids.js";
 import { concat, startsOf } from "./typed_arrays.js";
+
+const NO_ROWS = v1.Entities.initial();
 
 /** Something that can be indexed and iterated, and makes its items only when they are asked for. */
 export abstract class Sequence<Item> implements Iterable<Item> {
@@ -40,28 +42,48 @@ export abstract class Sequence<Item> implements Iterable<Item> {
 }
 
 /** @internal */
-export type Table = Pick<
-  Entities, "ids" | "x" | "y" | "maxX" | "maxY" | "tags" | "data" | "dataStarts" | "ttlSeconds"
-  | "distance" | "dx" | "dy">;
+export type Table = Measures
+  & Pick<Entities, "ids" | NumericColumn["name"] | "data" | "dataStarts" | "fields" | "owners">;
+
+/**
+ * What a table with no rows cannot show, as far as it is known.
+ * @internal
+ */
+export interface EmptyForm {
+  readonly idType?: IdType;
+  readonly fields: readonly string[];
+}
 
 /** A column has one value per row, or is empty if it was not asked for. */
 export class Entities<I extends Id = Id> extends Sequence<Row<I>> {
   readonly ids: Ids<I>;
-  /** A point, or the low corner of a box. */
+  /** A point, the middle of a ball, or the low corner of a box. */
   readonly x: Float64Array;
   readonly y: Float64Array;
-  /** The high corner. Empty when every row is a point. */
+  /** Empty outside a volume, like `maxZ` and `dz`. */
+  readonly z: Float64Array;
+  /** The high corner. Empty when no row is a box. */
   readonly maxX: Float64Array;
   readonly maxY: Float64Array;
+  readonly maxZ: Float64Array;
+  /** Empty when no row is a ball. */
+  readonly radius: Float64Array;
   readonly tags: BigUint64Array;
   /** The data of all rows end to end. Row i has from `dataStarts[i]` up to `dataStarts[i + 1]`. */
   readonly data: Uint8Array;
   readonly dataStarts: Uint32Array;
   readonly ttlSeconds: Float64Array;
+  /** Empty when it is 0 in every row. */
+  readonly lifetimeSeconds: Float64Array;
+  /** The columns of the fields that were asked for, by name. */
+  readonly fields: Readonly<Record<string, Float64Array>>;
+  /** The name of the writer that owns each, or "" for none. */
+  readonly owners: readonly string[];
   /** From the center of the row's query to the entity's nearest point. */
   readonly distance: Float64Array;
   readonly dx: Float64Array;
   readonly dy: Float64Array;
+  readonly dz: Float64Array;
 
   /** @internal */
   constructor(table: Table) {
@@ -69,15 +91,22 @@ export class Entities<I extends Id = Id> extends Sequence<Row<I>> {
     this.ids = table.ids as Ids<I>;
     this.x = table.x;
     this.y = table.y;
+    this.z = table.z;
     this.maxX = table.maxX;
     this.maxY = table.maxY;
+    this.maxZ = table.maxZ;
+    this.radius = table.radius;
     this.tags = table.tags;
     this.data = table.data;
     this.dataStarts = table.dataStarts;
     this.ttlSeconds = table.ttlSeconds;
+    this.lifetimeSeconds = table.lifetimeSeconds;
+    this.fields = table.fields;
+    this.owners = table.owners;
     this.distance = table.distance;
     this.dx = table.dx;
     this.dy = table.dy;
+    this.dz = table.dz;
   }
 
   get length(): number {
@@ -124,7 +153,7 @@ export function valueOrNan(column: Float64Array, index: number): number {
   return column.length === 0 ? NaN : column[index];
 }
 
-/** One entity of a table. What was not asked for reads as NaN, no tags or no data. */
+/** One entity of a table. What was not asked for reads as NaN, or as none. */
 export class Row<I extends Id = Id> {
   /** Its place in the table's columns. */
   readonly index: number;
@@ -140,7 +169,7 @@ export class Row<I extends Id = Id> {
     return this.#table.ids[this.index] as I;
   }
 
-  /** Of the point, or of the low corner of a box. */
+  /** Of the point, the middle of a ball, or the low corner of a box. */
   get x(): number {
     return valueOrNan(this.#table.x, this.index);
   }
@@ -149,17 +178,29 @@ export class Row<I extends Id = Id> {
     return valueOrNan(this.#table.y, this.index);
   }
 
-  get isBox(): boolean {
-    const { maxX, maxY } = this.#table;
-    return maxX.length > 0 && (maxX[this.index] !== this.x || maxY[this.index] !== this.y);
+  /** NaN outside a volume, like `dz`. */
+  get z(): number {
+    return valueOrNan(this.#table.z, this.index);
   }
 
-  /** For a point, both corners are that point. */
+  get isBox(): boolean {
+    const { maxX, maxY, maxZ } = this.#table;
+    return maxX.length > 0 && (maxX[this.index] !== this.x || maxY[this.index] !== this.y
+      || (maxZ.length > 0 && maxZ[this.index] !== this.z));
+  }
+
+  /** For a point or a ball, both corners are its middle. */
   get box(): Box {
-    const { x, y } = this;
-    if (!this.isBox) return { minX: x, minY: y, maxX: x, maxY: y };
-    const { maxX, maxY } = this.#table;
-    return { minX: x, minY: y, maxX: maxX[this.index], maxY: maxY[this.index] };
+    const { x, y, z, index } = this;
+    const table = this.#table;
+    const { maxX, maxY, maxZ } = table;
+    const box = { minX: x, minY: y, maxX: maxX.at(index) ?? x, maxY: maxY.at(index) ?? y };
+    return table.z.length === 0 ? box : { ...box, minZ: z, maxZ: maxZ.at(index) ?? z };
+  }
+
+  /** 0 for all but balls. */
+  get radius(): number {
+    return this.#table.x.length === 0 ? NaN : this.#table.radius.at(this.index) ?? 0;
   }
 
   get tags(): bigint {
@@ -182,6 +223,22 @@ export class Row<I extends Id = Id> {
     return valueOrNan(this.#table.ttlSeconds, this.index);
   }
 
+  get lifetimeSeconds(): number {
+    const { ttlSeconds, lifetimeSeconds } = this.#table;
+    return ttlSeconds.length === 0 ? NaN : lifetimeSeconds.at(this.index) ?? 0;
+  }
+
+  /** A new object, with the fields that were asked for. */
+  get fields(): Record<string, number> {
+    return Object.fromEntries(
+      Object.entries(this.#table.fields).map(([name, column]) => [name, column[this.index]]));
+  }
+
+  /** The name of the writer that owns it, or "" for none. */
+  get owner(): string {
+    return this.#table.owners.at(this.index) ?? "";
+  }
+
   get distance(): number {
     return valueOrNan(this.#table.distance, this.index);
   }
@@ -194,17 +251,27 @@ export class Row<I extends Id = Id> {
     return valueOrNan(this.#table.dy, this.index);
   }
 
+  get dz(): number {
+    return valueOrNan(this.#table.dz, this.index);
+  }
+
   /** The columns that were asked for. The id and tags are decimal strings, and data is base64. */
-  toJSON(): Record<string, string | number> {
+  toJSON(): Record<string, string | number | Record<string, number>> {
     const table = this.#table;
+    const { x, y, z, radius, lifetimeSeconds, fields } = this;
     return {
       id: String(this.id),
-      ...table.x.length > 0 && (this.isBox ? this.box : { x: this.x, y: this.y }),
+      ...table.x.length > 0 && (this.isBox ? this.box : { x, y, ...table.z.length > 0 && { z } }),
+      ...radius > 0 && { radius },
       ...table.tags.length > 0 && { tags: String(this.tags) },
       ...table.dataStarts.length > 0 && { data: Buffer.from(this.data).toString("base64") },
       ...table.ttlSeconds.length > 0 && { ttlSeconds: this.ttlSeconds },
+      ...lifetimeSeconds > 0 && { lifetimeSeconds },
+      ...Object.keys(fields).length > 0 && { fields },
+      ...table.owners.length > 0 && { owner: this.owner },
       ...table.distance.length > 0 && { distance: this.distance },
       ...table.dx.length > 0 && { dx: this.dx, dy: this.dy },
+      ...table.dz.length > 0 && { dz: this.dz },
     };
   }
 
@@ -221,7 +288,7 @@ export class Row<I extends Id = Id> {
 }
 
 /** @internal */
-export type Measures = Pick<Table, "distance" | "dx" | "dy">;
+export type Measures = Pick<Entities, "distance" | "dx" | "dy" | "dz">;
 
 /** @internal */
 export function joinMeasures(chunks: readonly Measures[], rows: number): Measures {
@@ -229,6 +296,7 @@ export function joinMeasures(chunks: readonly Measures[], rows: number): Measure
     distance: joinDoubles(chunks.map((chunk) => chunk.distance), rows),
     dx: joinDoubles(chunks.map((chunk) => chunk.dx), rows),
     dy: joinDoubles(chunks.map((chunk) => chunk.dy), rows),
+    dz: joinDoubles(chunks.map((chunk) => chunk.dz), rows),
   };
 }
 
@@ -238,11 +306,11 @@ export function joinMeasures(chunks: readonly Measures[], rows: number): Measure
  */
 export function joinTable(
   parts: readonly (v1.Entities | undefined)[],
-  idType: IdType | undefined,
+  form: EmptyForm,
   measures: readonly Measures[] = [],
 ): Table {
   const chunks = parts.filter((part) => part !== undefined);
-  const ids = joinIds(chunks, idType);
+  const ids = joinIds(chunks, form.idType);
   const rows = ids.length;
   const hasData = chunks.some((chunk) => chunk.data !== undefined);
   const data = concat<Uint8Array>(Uint8Array, chunks.flatMap((chunk) => chunk.data ?? []));
@@ -250,16 +318,34 @@ export function joinTable(
     ? startsOf(fitted(concat<Uint32Array>(Uint32Array, chunks.map(dataLengthsOf)), rows))
     : new Uint32Array();
   if ((dataStarts.at(-1) ?? 0) !== data.length) throw malformed("its data does not fit its rows");
-  const table: Record<string, unknown> = { ids, data, dataStarts, ...joinMeasures(measures, rows) };
-  for (const { name, Type, low } of NUMERIC) {
-    let values: Numbers[] = chunks.map((chunk) => chunk[name]);
-    // Only the chunks that hold a box have its high corner.
-    if (low !== undefined && values.some((part) => part.length > 0)) {
-      values = chunks.map((chunk) => chunk[chunk[name].length > 0 ? name : NUMERIC[low].name]);
-    }
-    table[name] = fitted(concat(Type, values), rows);
+  const table: Record<string, unknown> = {
+    ids, data, dataStarts, ...joinMeasures(measures, rows),
+    fields: joinFields(chunks, rows, form),
+    owners: fitted(chunks.flatMap((chunk) => chunk.owners), rows),
+  };
+  for (const column of NUMERIC) {
+    const { name, Type } = column;
+    const given = chunks.some((chunk) => chunk[name].length > 0);
+    table[name] = given
+      ? fitted(concat(Type, chunks.map((chunk) => impliedBy(chunk, column))), rows)
+      : NO_ROWS[name];
   }
   return table as Table;
+}
+
+/** Only the chunks that need a high corner or a sparse column have it. */
+function impliedBy(chunk: v1.Entities, { name, Type, low, sparse }: NumericColumn): Numbers {
+  if (chunk[name].length > 0) return chunk[name];
+  if (low !== undefined) return chunk[NUMERIC[low].name];
+  return new Type(sparse ? countIds(chunk) : 0);
+}
+
+function joinFields(chunks: v1.Entities[], rows: number, form: EmptyForm): Table["fields"] {
+  const all = chunks.flatMap((chunk) => chunk.fields);
+  const names = new Set(rows === 0 ? form.fields : all.map(({ name }) => name));
+  return Object.fromEntries(Array.from(names, (name) => [
+    name, joinDoubles(all.filter((part) => part.name === name).map(({ values }) => values), rows),
+  ]));
 }
 
 function dataLengthsOf(chunk: v1.Entities): Uint32Array {

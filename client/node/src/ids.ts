@@ -2,6 +2,7 @@
 
 import { invalid } from "./errors.js";
 import type * as v1 from "./generated/v1.js";
+import type { Space } from "./geometry.js";
 import { concat } from "./typed_arrays.js";
 import { isWellFormed, shown, toList, toUint64s } from "./values.js";
 
@@ -25,6 +26,8 @@ export type IdsInput<I extends Id = Id> = I extends string
 export interface WorldRules {
   readonly name: string;
   readonly idType?: IdType;
+  readonly space?: Space;
+  readonly fields?: readonly string[];
   readonly wraps?: boolean;
   readonly stepped?: boolean;
 }

@@ -9,7 +9,7 @@ export type { CallOptions, ClientOptions, ServerLimits, TlsOptions } from "./con
 export type { Entities, Row, Rows, Sequence } from "./entities.js";
 export { type ErrorCode, NearfieldError } from "./errors.js";
 export { version } from "./generated/version.js";
-export type { Box, Circle, Point } from "./geometry.js";
+export type { Box, Circle, Point, Position, Space } from "./geometry.js";
 export type { Id, IdInput, Ids, IdsInput, IdType } from "./ids.js";
 export type {
   Answer, Answers, Found, Moment, Neighbor, Neighborhood, Neighborhoods, Snapshot,

@@ -114,16 +114,32 @@ export function toObject(value: unknown, name: string): Record<string, unknown> 
   throw invalid(`${name} is ${shown(value)}, but must be an object`);
 }
 
+function checkPlain(value: unknown, name: string): void {
+  // What a Map or a Set holds is not in its fields.
+  if (Symbol.iterator in toObject(value, name)) {
+    throw invalid(`${name} is ${shown(value)}, but must be a plain object`);
+  }
+}
+
+/** Of an object whose keys are the caller's own. Those with no value are left out. */
+export function entriesOf(value: unknown, name: string): [string, unknown][] {
+  checkPlain(value, name);
+  const entries = Object.entries(value as object).filter(([, each]) => each !== undefined);
+  for (const [key] of entries) toText(key, `a name in ${name}`);
+  return entries;
+}
+
+export function toNames(value: unknown, name: string): string[] {
+  return Array.from(toList(value, name), (each) => toText(each, `a name in ${name}`));
+}
+
 /** Refuses a misspelled field, which would otherwise do nothing. */
 export function checkFields<T extends object>(
   value: T,
   name: string,
   fields: readonly (keyof T & string)[],
 ): void {
-  // What a Map or a Set holds is not in its fields.
-  if (Symbol.iterator in toObject(value, name)) {
-    throw invalid(`${name} is ${shown(value)}, but must be a plain object`);
-  }
+  checkPlain(value, name);
   for (const field in value) {
     if ((fields as readonly string[]).includes(field)) continue;
     throw invalid(`there is no ${shown(field)} in ${name}, only ${fields.join(", ")}`);

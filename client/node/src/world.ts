@@ -4,26 +4,34 @@ import type { Init } from "./codec.js";
 import type { Method } from "./connection/channel.js";
 import type { Connection } from "./connection/connection.js";
 import { type CallOptions, callOptionsOf } from "./connection/options.js";
+import type { Patience } from "./connection/waiting.js";
 import {
   asNearfieldError, explainUpdateError, invalid, malformed, NearfieldError,
 } from "./errors.js";
-import { NearfieldService as service } from "./generated/v1.js";
+import { NearfieldService as service, type UpdateRequest } from "./generated/v1.js";
+import type { Space } from "./geometry.js";
 import type { Id, IdsInput, WorldRules } from "./ids.js";
 import { Answer, Answers, Found, Neighborhoods, Snapshot } from "./reading/answers.js";
 import type {
   GetOptions, NeighborsOptions, QueryBatchOptions, QueryOptions, Range, RangeColumns, ScanOptions,
 } from "./reading/queries.js";
-import { getRequests, neighborsRequest, queryRequests, scanRequest } from "./reading/requests.js";
+import {
+  emptyFormOf, getRequests, neighborsRequest, queryRequests, scanRequest,
+} from "./reading/requests.js";
 import { askInParts } from "./reading/split_call.js";
 import { checkFields, shown, toFlag, toUint32, toUint64 } from "./values.js";
 import { ViewStream } from "./views/view_stream.js";
 import type { ViewOptions } from "./views/views.js";
 import { decodeInfo, tickOf, type WorldInfo } from "./worlds.js";
 import { Batch } from "./writing/batch.js";
+import { dependOnSpace, groupsFor } from "./writing/groups.js";
 import { Outcomes } from "./writing/outcomes.js";
 import type { Outcome, UpdateOptions } from "./writing/updates.js";
 import { Writer } from "./writing/writer.js";
 import type { WriterOptions } from "./writing/writer_options.js";
+
+// What `get` and `scan` give unless they are told otherwise includes these.
+const ALL_FIELDS = { fields: true };
 
 /**
  * A handle on a world, whose ids are of type `I`. Every call copies its arguments before it
@@ -40,6 +48,8 @@ export class World<I extends Id = Id> {
   readonly existed: boolean;
   readonly #connection: Connection;
   readonly #rules: WorldRules;
+  /** Where the rules do not say: the space that batches are sent for, until one is refused. */
+  #spaceSeen: Space = "plane";
 
   /** @internal */
   constructor(connection: Connection, rules: WorldRules, info?: WorldInfo, existed = true) {
@@ -95,27 +105,27 @@ export class World<I extends Id = Id> {
     checkFields(options, "an update's options", [
       "incarnation", "skipStoreWait", "signal", "timeoutMs",
     ]);
-    const groups = batch.groups();
-    const bytes = groups.reduce((sum, group) => sum + group.length, 0);
-    const limit = this.#connection.caps.maxRequestSize ?? Infinity;
-    if (bytes > limit) {
-      throw new NearfieldError("RESOURCE_EXHAUSTED", `the batch takes ${bytes} bytes, over the `
-        + `limit of ${limit} (--max-request-size); use a Writer, which splits it`);
-    }
+    const patience = this.#connection.patience(callOptionsOf(options));
+    const gathered = [...batch.groups()];
     const request = {
       world: this.name,
       incarnation: toUint64(options.incarnation ?? 0, "incarnation"),
-      groups,
       skipStoreWait: toFlag(options.skipStoreWait, "skipStoreWait"),
     };
-    // Or a closed client's FAILED_PRECONDITION would be taken for another incarnation.
-    this.#connection.checkOpen();
-    const asked = this.#ask(service.Update, request, callOptionsOf(options));
-    const [reply] = await asked.catch((error: unknown) => {
-      throw explainUpdateError(asNearfieldError(error));
+    const send = (space?: Space): Promise<Outcome<I>> =>
+      this.#update({ ...request, groups: groupsFor(gathered, space === "volume") }, patience);
+    if (this.#rules.space !== undefined || !dependOnSpace(gathered)) return send(this.#rules.space);
+
+    // Only a volume takes a z, and it takes no position without one. So a wrong guess is refused,
+    // which changes nothing.
+    const guess = this.#spaceSeen;
+    return send(guess).catch(async (error: unknown) => {
+      if (asNearfieldError(error).code !== "INVALID_ARGUMENT") throw error;
+      const [{ info }] = await this.#connection.ask(service.GetWorld, request, patience);
+      const space = this.#spaceSeen = decodeInfo(info).settings.space;
+      if ((space === "volume") === (guess === "volume")) throw error;
+      return send(space);
     });
-    const outcome = new Outcomes(Infinity).add(reply).join(reply.incarnation, this.#rules.idType);
-    return { ...outcome, tick: tickOf(reply) } as Outcome<I>;
   }
 
   /** The entities in a box or a circle, or the nearest k, at a place or `around` an entity. */
@@ -134,29 +144,33 @@ export class World<I extends Id = Id> {
   ): Promise<Answers<I>> {
     const parts = queryRequests(this.#rules, ranges, options);
     const countOnly = Boolean(options.countOnly);
+    const form = emptyFormOf(this.#rules, options.columns);
     const chunks = await askInParts(this.#connection, service.StreamQuery, parts, options);
-    return new Answers(chunks, parts.rows, countOnly, this.#rules.idType);
+    return new Answers(chunks, parts.rows, countOnly, form);
   }
 
   /** For every subject, the other entities near its middle, all at one moment. */
   async neighbors(options: NeighborsOptions): Promise<Neighborhoods<I>> {
     const request = neighborsRequest(this.name, options);
+    const form = emptyFormOf(this.#rules, options.columns);
     const chunks = await this.#ask(service.Neighbors, request, callOptionsOf(options));
-    return new Neighborhoods(chunks, this.#rules.idType);
+    return new Neighborhoods(chunks, form);
   }
 
   /** Reads any number of entities by id. */
   async get(ids: IdsInput<I>, options: GetOptions = {}): Promise<Found<I>> {
     const parts = getRequests(this.#rules, ids, options);
+    const form = emptyFormOf(this.#rules, options.columns ?? ALL_FIELDS);
     const chunks = await askInParts(this.#connection, service.StreamGet, parts, options);
-    return new Found(chunks, parts.rows, this.#rules.idType);
+    return new Found(chunks, parts.rows, form);
   }
 
   /** Reads the whole world as it is at one moment. */
   async scan(options: ScanOptions = {}): Promise<Snapshot<I>> {
     const request = scanRequest(this.name, options);
+    const form = emptyFormOf(this.#rules, options.columns ?? ALL_FIELDS);
     const chunks = await this.#ask(service.Scan, request, callOptionsOf(options));
-    const snapshot = new Snapshot<I>(chunks, this.#rules.idType);
+    const snapshot = new Snapshot<I>(chunks, form);
     if (snapshot.length !== snapshot.total) throw malformed("it is cut short");
     return snapshot;
   }
@@ -167,16 +181,37 @@ export class World<I extends Id = Id> {
    */
   async* scanChunks(options: ScanOptions = {}): AsyncGenerator<Snapshot<I>, void> {
     const request = scanRequest(this.name, options);
+    const form = emptyFormOf(this.#rules, options.columns ?? ALL_FIELDS);
     const patience = this.#connection.patience(callOptionsOf(options), Infinity);
     let rows = 0;
     let total;
     for await (const chunk of this.#connection.responses(service.Scan, request, patience)) {
-      const part = new Snapshot<I>([chunk], this.#rules.idType);
+      const part = new Snapshot<I>([chunk], form);
       rows += part.length;
       total = part.total;
       yield part;
     }
     if (rows !== total) throw malformed("it is cut short");
+  }
+
+  async #update(
+    request: Omit<UpdateRequest, "groups"> & { groups: Uint8Array[] },
+    patience: Patience,
+  ): Promise<Outcome<I>> {
+    const bytes = request.groups.reduce((sum, group) => sum + group.length, 0);
+    const limit = this.#connection.caps.maxRequestSize ?? Infinity;
+    if (bytes > limit) {
+      throw new NearfieldError("RESOURCE_EXHAUSTED", `the batch takes ${bytes} bytes, over the `
+        + `limit of ${limit} (--max-request-size); use a Writer, which splits it`);
+    }
+    // Or a closed client's FAILED_PRECONDITION would be taken for another incarnation.
+    this.#connection.checkOpen();
+    const asked = this.#connection.ask(service.Update, request, patience);
+    const [reply] = await asked.catch((error: unknown) => {
+      throw explainUpdateError(asNearfieldError(error));
+    });
+    const outcome = new Outcomes(Infinity).add(reply).join(reply.incarnation, this.#rules.idType);
+    return { ...outcome, tick: tickOf(reply) } as Outcome<I>;
   }
 
   #ask<Request extends object, Response extends object>(

@@ -2,16 +2,22 @@
 
 import type { Init } from "./codec.js";
 import * as v1 from "./generated/v1.js";
-import type { Box } from "./geometry.js";
+import type { Box, Space } from "./geometry.js";
 import type { IdType } from "./ids.js";
-import { checkFields, toDouble, toFlag, toUint32, toWord } from "./values.js";
+import { checkFields, toDouble, toFlag, toNames, toText, toUint32, toWord } from "./values.js";
 
 /** The settings never change, and the defaults suit most worlds. */
 export interface WorldSettings {
+  /** "plane" unless given. */
+  space?: Space;
   /** Only a hint, unless the world wraps: positions outside are kept exactly. */
   bounds?: Box;
-  /** Joins opposite edges of `bounds`, as on a torus. Entities must then be points. */
+  /** Joins opposite edges of `bounds`, as on a torus. There can then be no boxes. */
   wrap?: boolean;
+  /** The same for some axes only, such as "x" or "xz". */
+  wrapAxes?: string;
+  /** The names of up to 16 numbers that every entity has. */
+  fields?: readonly string[];
   /** The side of a grid cell. 0 lets it follow the density. It changes speed, never an answer. */
   cellSize?: number;
   /** "int" unless given. */
@@ -29,7 +35,7 @@ export interface WorldSettings {
 /** A published tick. */
 export interface Tick {
   readonly number: number;
-  /** The sum, modulo 2^64, of a fixed hash of each entity's id, position, tags and data. */
+  /** The sum, modulo 2^64, of a hash of each entity's id, position, tags, data and fields. */
   readonly checksum: bigint;
   /** The workers that it was published without, because of the tick deadline, in name order. */
   readonly stragglers: readonly string[];
@@ -86,21 +92,35 @@ export function toIdType(value: unknown): IdType {
 }
 
 /** @internal */
+export function toSpace(value: unknown): Space {
+  return toWord<Space>(value, "space", ["plane", "volume", "earth"]);
+}
+
+function encodeBounds(bounds: Box): v1.Bounds {
+  checkFields(bounds, "bounds", ["minX", "minY", "minZ", "maxX", "maxY", "maxZ"]);
+  const edge = (name: keyof Box): number => toDouble(bounds[name], `bounds.${name}`);
+  return {
+    minX: edge("minX"), minY: edge("minY"), maxX: edge("maxX"), maxY: edge("maxY"),
+    ...(bounds.minZ ?? bounds.maxZ) !== undefined && { minZ: edge("minZ"), maxZ: edge("maxZ") },
+  };
+}
+
+function decodeBounds({ minZ, maxZ, ...flat }: v1.Bounds): Box {
+  return minZ === undefined ? flat : { ...flat, minZ, maxZ };
+}
+
+/** @internal */
 export function encodeSettings(settings: WorldSettings): Init<v1.WorldSettings> {
   checkFields(settings, "a world's settings", [
-    "bounds", "wrap", "cellSize", "idType", "idleTimeoutSeconds", "workers", "tickDeadlineSeconds",
-    "ephemeral",
+    "space", "bounds", "wrap", "wrapAxes", "fields", "cellSize", "idType", "idleTimeoutSeconds",
+    "workers", "tickDeadlineSeconds", "ephemeral",
   ]);
-  const { bounds } = settings;
-  if (bounds !== undefined) checkFields(bounds, "bounds", ["minX", "minY", "maxX", "maxY"]);
   return {
-    bounds: bounds && {
-      minX: toDouble(bounds.minX, "bounds.minX"),
-      minY: toDouble(bounds.minY, "bounds.minY"),
-      maxX: toDouble(bounds.maxX, "bounds.maxX"),
-      maxY: toDouble(bounds.maxY, "bounds.maxY"),
-    },
+    space: toSpace(settings.space ?? "plane"),
+    bounds: settings.bounds === undefined ? undefined : encodeBounds(settings.bounds),
     wrap: toFlag(settings.wrap, "wrap"),
+    wrapAxes: toText(settings.wrapAxes ?? "", "wrapAxes"),
+    fields: toNames(settings.fields ?? [], "fields"),
     cellSize: toDouble(settings.cellSize ?? 0, "cellSize"),
     idType: toIdType(settings.idType ?? "int"),
     idleTimeoutSeconds: toDouble(settings.idleTimeoutSeconds ?? 0, "idleTimeoutSeconds"),
@@ -125,7 +145,12 @@ export function decodeInfo(info = v1.WorldInfo.initial()): WorldInfo {
   const { settings = v1.WorldSettings.initial(), stepping } = info;
   return {
     ...info,
-    settings: { ...settings, idType: settings.idType === "string" ? "string" : "int" },
+    settings: {
+      ...settings,
+      space: settings.space === "unspecified" ? "plane" : settings.space,
+      bounds: settings.bounds && decodeBounds(settings.bounds),
+      idType: settings.idType === "string" ? "string" : "int",
+    },
     entityCount: Number(info.entityCount),
     stepping: stepping && { ...stepping, published: decodeTick(stepping.published) },
     writerCount: Number(info.writerCount),

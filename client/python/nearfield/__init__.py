@@ -19,11 +19,11 @@ from ._errors import (
     NotFoundError, OutOfRangeError, PermissionDeniedError, ResourceExhaustedError,
     UnauthenticatedError, UnavailableError, UnimplementedError)
 from ._ids import Id, IdType
-from ._info import Stepping, Tick, WorldInfo, WorldSettings, WriterInfo
+from ._info import Space, Stepping, Tick, WorldInfo, WorldSettings, WriterInfo
 from ._reading.answers import Answer, Answers, Found, Neighborhoods, Snapshot
 from ._reading.queries import (
     AtLeast, Box, BoxAround, Circle, CircleAround, Exactly, Nearest, NearestAround, Order, Range,
-    TagFilter, TickChoice)
+    TagFilter, TickChoice, Where)
 from ._views.rounds import Events, Leaves, Moves, Round, ViewRefusal
 from ._views.view_stream import ViewRange, ViewStream
 from ._world import World
@@ -43,7 +43,8 @@ __all__ = [
     "Leaves", "Moves", "MustPutAgainError", "Nearest", "NearestAround", "NearfieldError",
     "Neighborhoods", "NotFoundError", "Order", "OutOfRangeError", "Outcome",
     "PermissionDeniedError", "Range", "ResourceExhaustedError", "Round", "Row", "ServerLimits",
-    "Snapshot", "Stepping", "TagFilter", "Tick", "TickChoice", "TickReport", "TlsOptions",
+    "Snapshot", "Space", "Stepping", "TagFilter", "Tick", "TickChoice", "TickReport", "TlsOptions",
     "UnauthenticatedError", "UnavailableError", "UnimplementedError", "ViewRange", "ViewRefusal",
-    "ViewStream", "World", "WorldInfo", "WorldSettings", "Writer", "WriterInfo", "WriterProgress",
+    "ViewStream", "Where", "World", "WorldInfo", "WorldSettings", "Writer", "WriterInfo",
+    "WriterProgress",
 ]

@@ -12,10 +12,10 @@ from ._connection.options import ServerLimits, TlsOptions
 from ._connection.router import split_addresses
 from ._errors import NearfieldError, UnavailableError
 from ._ids import IdType
-from ._info import WorldInfo, info_of
+from ._info import CORNERS, SPACES, Space, WorldInfo, info_of
 from ._reading.queries import Box
-from ._values import checked_flag, checked_text, checked_word, wrong
-from ._wire import decode
+from ._values import checked_flag, checked_names, checked_text, checked_word, wrong
+from ._wire import Message, decode
 from ._world import World
 
 DEFAULT_ADDRESS = "127.0.0.1:7420"
@@ -59,16 +59,21 @@ class Client:
         if decode("HealthCheckResponse", response)["status"] != _SERVING:
             raise UnavailableError(f"the server at {self.address} is not serving")
 
-    def create_world(self, name: str, *, bounds: Box | Sequence[float] | None = None,
-                     wrap: bool = False, cell_size: float = 0, id_type: IdType = "int",
+    def create_world(self, name: str, *, space: Space = "plane",
+                     bounds: Box | Sequence[float] | None = None, wrap: bool = False,
+                     wrap_axes: str = "", fields: str | Iterable[str] = (),
+                     cell_size: float = 0, id_type: IdType = "int",
                      idle_timeout_seconds: float = 0, workers: int = 0,
                      tick_deadline_seconds: float = 0, ephemeral: bool = False,
                      timeout: float | None = None) -> World:
         """Creates a world, or opens it if it exists with the same settings, which never change.
 
         name: 1 to 64 of `A-Za-z0-9._-`, not starting with a dot.
-        bounds: min_x, min_y, max_x and max_y. Only a hint, unless the world wraps.
-        wrap: joins opposite edges of `bounds`, as on a torus. Entities must then be points.
+        space: "plane", "volume", or "earth", where x is longitude, y latitude and distance metres.
+        bounds: the low corner's numbers, then the high one's. Only a hint, unless the world wraps.
+        wrap: joins opposite edges of `bounds`, as on a torus. There can then be no boxes.
+        wrap_axes: the same for some axes only, such as "x" or "xz".
+        fields: the names of up to 16 numbers that every entity has.
         cell_size: 0 lets it follow the density. It changes speed, never an answer.
         id_type: "int" or "string".
         idle_timeout_seconds: unless 0, drops the world after this long with no stream or request.
@@ -77,14 +82,12 @@ class Client:
         ephemeral: only its settings are saved, so a restart empties it.
         """
         checked_word("id_type", id_type, "int", "string")
-        if bounds is not None and not isinstance(bounds, Box):
-            corners = list(np.atleast_1d(bounds)) if isinstance(bounds, np.ndarray) else bounds
-            if not isinstance(corners, Sequence) or isinstance(corners, (str, bytes)) or (
-                    len(corners) != 4):
-                raise wrong("bounds", bounds, "min_x, min_y, max_x and max_y")
-            bounds = Box(*corners)
+        checked_word("space", space, *SPACES.values())
         settings = {
-            "bounds": vars(bounds) if bounds else None, "wrap": wrap, "cell_size": cell_size,
+            "space": next(number for number, word in SPACES.items() if word == space),
+            "bounds": None if bounds is None else _bounds_message(bounds), "wrap": wrap,
+            "wrap_axes": wrap_axes, "fields": checked_names("fields", fields),
+            "cell_size": cell_size,
             "id_type": 2 if id_type == "string" else 1, "workers": workers, "ephemeral": ephemeral,
             "idle_timeout_seconds": idle_timeout_seconds,
             "tick_deadline_seconds": tick_deadline_seconds}
@@ -132,3 +135,15 @@ class Client:
 
     def __repr__(self) -> str:
         return f"<Client of {self.address}>"
+
+
+def _bounds_message(bounds: Box | Sequence[float]) -> Message:
+    if isinstance(bounds, Box):
+        return vars(bounds)
+    corners = list(np.atleast_1d(bounds)) if isinstance(bounds, np.ndarray) else bounds
+    if isinstance(corners, Sequence) and not isinstance(corners, (str, bytes)):
+        if len(corners) == 4:
+            return vars(Box(*corners))
+        if len(corners) == len(CORNERS):
+            return dict(zip(CORNERS, corners))
+    raise wrong("bounds", bounds, "min_x, min_y, max_x and max_y, or six numbers in a volume")

@@ -2,27 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Generic, Literal, TypeAlias, TypeVar, get_args, overload
 
 import numpy as np
 
 from ._arrays import Array, Doubles, Uint64s, joined, starts_of
-from ._columns import ASKED_AS, LOW_OF
+from ._columns import ASKED_AS, AXIS_OF, FIELD, LOW_OF, SPARSE
 from ._data import Data, equal_rows, is_one_row, joined_rows
 from ._errors import InvalidArgumentError, malformed
 from ._ids import Id, ids_in
-from ._values import wrong
+from ._info import WorldSettings
+from ._values import checked_names, wrong
 from ._wire import Message, decode
 
-Column: TypeAlias = Literal["position", "tags", "data", "ttl", "distance", "offset"]
+Column: TypeAlias = Literal[
+    "position", "tags", "data", "ttl", "fields", "owner", "distance", "offset"]
 Columns: TypeAlias = Column | Iterable[Column]
-# The arrays of a table by name. It has `max_x` and `max_y` only if it may hold a box.
+FieldNames: TypeAlias = str | Iterable[str]
+# The arrays of a table by name. It has a high corner only if it may hold a box.
 Table: TypeAlias = dict[str, Any]
 
-STORED_COLUMNS: tuple[Column, ...] = ("position", "tags", "data", "ttl")
+STORED_COLUMNS: tuple[Column, ...] = ("position", "tags", "data", "ttl", "fields")
 
 _NO_ROWS = decode("Entities", b"")
+# Where a name asks for several columns, one that is always among them.
+_FIRST_OF = {"position": "x", "ttl": "ttl_seconds", "offset": "dx"}
+# That of a table's columns, with the low corner first.
+_STORED_ORDER = list(AXIS_OF | ASKED_AS)
 _T = TypeVar("_T")
 _V = TypeVar("_V")
 
@@ -39,12 +46,24 @@ class IfAsked(Generic[_T]):
     def __get__(self, owner: Any, kind: type) -> _T:
         if owner is None:
             return self  # type: ignore[return-value]
+        table = owner._table
         # A point is its own high corner.
         for name in (self._name, LOW_OF.get(self._name)):
-            if name in owner._table:
-                column: _T = owner._table[name]
+            if name in table:
+                column: _T = table[name]
                 return column
-        raise AttributeError(f'{self._name} was not asked for; add "{self._asked}" to columns')
+        if (first := table.get(_FIRST_OF.get(self._asked))) is None:
+            raise AttributeError(f'{self._name} was not asked for; add "{self._asked}" to columns')
+        if len(first) and self._name not in SPARSE:
+            raise AttributeError(f"there is no {self._name}, since the world is not a volume")
+        return np.zeros(len(first))  # type: ignore[return-value]
+
+
+class _FieldsOfNobody(dict[str, Doubles]):
+    """An answer with no rows does not say which fields its world has."""
+
+    def __missing__(self, name: str) -> Doubles:
+        return np.empty(0)
 
 
 class Entities:
@@ -57,19 +76,28 @@ class Entities:
     """
 
     x = IfAsked[Doubles]("position")
-    """A point's x, or the low x of a box."""
+    """A point's x, the middle x of a ball, or the low x of a box."""
     y = IfAsked[Doubles]("position")
+    z = IfAsked[Doubles]("position")
+    """Only in a volume, like `max_z` and `dz`."""
     max_x = IfAsked[Doubles]("position")
     """The high x of a box. For a point, its x."""
     max_y = IfAsked[Doubles]("position")
+    max_z = IfAsked[Doubles]("position")
+    radius = IfAsked[Doubles]("position")
+    """0 for all but balls."""
     tags = IfAsked[Uint64s]("tags")
     data = IfAsked[Data]("data")
     ttl_seconds = IfAsked[Doubles]("ttl")
     """What the entity was given, not what is left of it. 0 means for ever."""
+    lifetime_seconds = IfAsked[Doubles]("ttl")
+    owner = IfAsked[Array]("owner")
+    """Objects that are str: the name of the writer that owns the entity, or "" for none."""
     distance = IfAsked[Doubles]("distance")
     """From the center of the row's query to the entity's nearest point."""
     dx = IfAsked[Doubles]("offset")
     dy = IfAsked[Doubles]("offset")
+    dz = IfAsked[Doubles]("offset")
 
     def __init__(self, table: Table) -> None:
         self._table = table
@@ -85,9 +113,24 @@ class Entities:
         """A new array with a row of x and y for each entity."""
         return np.column_stack((self.x, self.y))
 
+    @property
+    def xyz(self) -> Doubles:
+        """The same with z."""
+        return np.column_stack((self.x, self.y, self.z))
+
+    @property
+    def fields(self) -> Mapping[str, Doubles]:
+        """The columns of the fields that were asked for, by name."""
+        fields = fields_in(self._table)
+        return fields if len(self) else _FieldsOfNobody(fields)
+
     def to_dict(self) -> dict[str, Array]:
-        """The columns by name, as a data frame is made from. Data comes as objects of bytes."""
-        return {name: np.array(list(column), object) if isinstance(column, Data) else column
+        """The columns and fields by name, as a data frame is made from, and as a put takes them.
+
+        Data comes as objects of bytes.
+        """
+        return {name.removeprefix(FIELD):
+                np.array(list(column), object) if isinstance(column, Data) else column
                 for name, column in self._table.items()}
 
     def __len__(self) -> int:
@@ -130,46 +173,88 @@ class Row:
     id = _Cell[Id]()
     x = _Cell[float]()
     y = _Cell[float]()
+    z = _Cell[float]()
     max_x = _Cell[float]()
     max_y = _Cell[float]()
+    max_z = _Cell[float]()
+    radius = _Cell[float]()
     tags = _Cell[int]()
     data = _Cell[bytes]()
     ttl_seconds = _Cell[float]()
+    lifetime_seconds = _Cell[float]()
+    owner = _Cell[str]()
     distance = _Cell[float]()
     dx = _Cell[float]()
     dy = _Cell[float]()
+    dz = _Cell[float]()
 
     def __init__(self, entities: Entities, index: int) -> None:
         self._entities = entities
         self.index = index
 
+    @property
+    def fields(self) -> dict[str, float]:
+        return {name: column.item(self.index) for name, column in self._entities.fields.items()}
+
     def __repr__(self) -> str:
-        names = ("id" if name == "ids" else name for name in self._entities._table)
+        names = dict.fromkeys("id" if name == "ids" else name.partition(".")[0]
+                              for name in self._entities._table)
         return f"Row({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
 
 
-def wanted(columns: Columns) -> dict[str, bool]:
-    """The message that asks for these columns."""
-    # A dict's keys would be taken whatever their values.
-    if not isinstance(columns, Iterable) or isinstance(columns, Mapping):
-        raise wrong("columns", columns, "a column's name, or a list of names")
-    names = [columns] if isinstance(columns, str) else list(columns)
-    for name in names:
-        if name not in get_args(Column):
-            raise InvalidArgumentError(
-                f"there is no column {name!r}; choose from {', '.join(get_args(Column))}")
-    return dict.fromkeys(names, True)
+class Wanted:
+    """The columns that a read asks for.
+
+    An answer with no rows shows neither its world's space nor its fields, so it goes by `settings`.
+    """
+
+    def __init__(self, columns: Columns, fields: FieldNames | None,
+                 settings: WorldSettings | None) -> None:
+        # A dict's keys would be taken whatever their values.
+        if not isinstance(columns, Iterable) or isinstance(columns, Mapping):
+            raise wrong("columns", columns, "a column's name, or a list of names")
+        self.columns = [columns] if isinstance(columns, str) else list(columns)
+        for name in self.columns:
+            if name not in get_args(Column):
+                raise InvalidArgumentError(
+                    f"there is no column {name!r}; choose from {', '.join(get_args(Column))}")
+        self.in_volume = bool(settings and settings.space == "volume")
+        self.message: Message = dict.fromkeys(self.columns, True)
+        self.fields: Sequence[str] = ()
+        if fields is not None:
+            self.fields = self.message["fields"] = checked_names("fields", fields)
+        elif self.message.pop("fields", False):
+            self.message["all_fields"] = True
+            self.fields = settings.fields if settings else ()
+        # At least what the names in `message` take on the wire.
+        self.bytes = sum(len(name.encode()) + 3 for name in self.message.get("fields", ()))
 
 
-def table_of(rows: Message | None, columns: Collection[str]) -> Table:
-    """The stored columns of one message, still in that message's memory."""
+def fields_in(table: Table) -> Table:
+    return {name.removeprefix(FIELD): column for name, column in table.items()
+            if name.startswith(FIELD)}
+
+
+def table_of(rows: Message | None, wanted: Wanted, only: Iterable[Column] | None = None) -> Table:
+    """The stored columns of one message, or `only` some, still in that message's memory."""
     rows = rows or _NO_ROWS
+    columns = wanted.columns if only is None else [name for name in only if name in wanted.columns]
     ids = ids_in(rows)
     table: Table = {"ids": ids}
-    for name, asked in ASKED_AS.items():
-        if asked in columns and (name not in LOW_OF or len(rows["max_x"])):
-            is_whole = asked == "position" or len(rows[name])
-            table[name] = rows[name] if is_whole else np.zeros(len(ids), rows[name].dtype)
+    for name in _STORED_ORDER:
+        if ASKED_AS[name] not in columns:
+            continue
+        if len(rows[name]) or name in ("x", "y") or (
+                name == "z" and wanted.in_volume and not len(ids)):
+            table[name] = rows[name]
+        elif name not in AXIS_OF and name not in SPARSE:
+            table[name] = np.zeros(len(ids), rows[name].dtype)
+    if len(ids):
+        table |= {FIELD + field["name"]: field["values"] for field in rows["fields"]}
+    else:
+        table |= {FIELD + name: np.empty(0) for name in wanted.fields}
+    if "owner" in columns:
+        table["owner"] = np.array(rows["owners"] or [""] * len(ids), object)
     if "data" in columns:
         buffer, lengths = np.frombuffer(rows["data"] or b"", np.uint8), rows["data_lengths"]
         data = Data(buffer, starts_of(lengths)) if len(lengths) else equal_rows(buffer, len(ids))
@@ -181,9 +266,12 @@ def table_of(rows: Message | None, columns: Collection[str]) -> Table:
     return table
 
 
-def measures_of(chunk: Message, columns: Collection[str]) -> Table:
+def measures_of(chunk: Message, wanted: Wanted) -> Table:
     """The columns of a chunk that are measured from a center."""
-    names = ["distance"] * ("distance" in columns) + ["dx", "dy"] * ("offset" in columns)
+    names = ["distance"] * ("distance" in wanted.columns)
+    if "offset" in wanted.columns:
+        has_z = len(chunk["dz"]) > 0 if len(chunk["dx"]) else wanted.in_volume
+        names += ["dx", "dy", "dz"][:2 + has_z]
     return {name: chunk[name] for name in names}
 
 
@@ -193,8 +281,17 @@ def pick(table: Table, rows: Any) -> Table:
 
 def stacked(tables: Sequence[Table]) -> Table:
     """A new table with the rows of one or more, end to end."""
+    filled = [table for table in tables if len(table["ids"])] or tables[:1]
     whole: Table = {}
-    for name in max(tables, key=len):
-        parts = [table[name if name in table else LOW_OF[name]] for table in tables]
+    for name in dict.fromkeys(name for table in sorted(filled, key=len)[::-1] for name in table):
+        parts = [table[name] if name in table else _implied(table, name) for table in filled]
         whole[name] = joined_rows(parts) if name == "data" else joined(parts, parts[0].dtype)
     return whole
+
+
+def _implied(table: Table, name: str) -> Any:
+    if name in SPARSE:
+        return np.zeros(len(table["ids"]))
+    if LOW_OF.get(name) in table:
+        return table[LOW_OF[name]]
+    raise malformed(f"only some of its chunks have {name}")

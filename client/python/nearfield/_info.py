@@ -1,16 +1,24 @@
 """How a world is set up, and how it stands."""
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 from ._ids import IdType
 from ._wire import Message, decode
+
+Space: TypeAlias = Literal["plane", "volume", "earth"]
+
+# By their numbers on the wire.
+SPACES: dict[int, Space] = {1: "plane", 2: "volume", 3: "earth"}
+# In the order in which bounds are given. Only a volume has those for z.
+CORNERS = ("min_x", "min_y", "min_z", "max_x", "max_y", "max_z")
 
 
 @dataclass(frozen=True)
 class WorldSettings:
     """What a world was created with. Client.create_world describes the fields."""
 
-    bounds: tuple[float, float, float, float] | None = None
+    bounds: tuple[float, ...] | None = None
     wrap: bool = False
     cell_size: float = 0
     id_type: IdType = "int"
@@ -18,6 +26,9 @@ class WorldSettings:
     workers: int = 0
     tick_deadline_seconds: float = 0
     ephemeral: bool = False
+    space: Space = "plane"
+    wrap_axes: str = ""
+    fields: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -26,7 +37,7 @@ class Tick:
 
     number: int = 0
     checksum: int = 0
-    """The sum, modulo 2**64, of a fixed hash of each entity's id, position, tags and data."""
+    """The sum, modulo 2**64, of a hash of each entity's id, position, tags, data and fields."""
     stragglers: tuple[str, ...] = ()
     """The workers that it was published without, because of the tick deadline, in name order."""
 
@@ -90,7 +101,9 @@ def info_of(info: Message | None) -> WorldInfo:
     bounds, stepping = settings["bounds"], info["stepping"]
     nested: Message = {
         "settings": WorldSettings(**settings | {
-            "bounds": bounds and tuple(bounds.values()),
+            "bounds": bounds and tuple(
+                bounds[name] for name in CORNERS if bounds[name] is not None),
+            "space": SPACES.get(settings["space"], "plane"), "fields": tuple(settings["fields"]),
             "id_type": "string" if settings["id_type"] == 2 else "int"}),
         "stepping": stepping and Stepping(**stepping | {
             "published": tick_of(stepping["published"]),

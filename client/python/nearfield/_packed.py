@@ -38,17 +38,19 @@ def unpack_varints(packed: bytes | memoryview) -> Uint64s:
     return values
 
 
-def pack_strings(key: int, strings: Data) -> bytes:
-    """A repeated field whose key takes one byte, and whose lengths take at most two."""
+def pack_strings(key: bytes, strings: Data) -> bytes:
+    """A repeated field whose lengths take at most two bytes."""
     lengths = strings.lengths
     long = lengths >= 0x80
-    heads = strings.starts[:-1] + starts_of(2 + long)[:-1]
-    packed = np.empty(len(strings.buffer) + 2 * len(strings) + int(long.sum()), np.uint8)
+    header_starts = starts_of(len(key) + 1 + long)
+    heads = strings.starts[:-1] + header_starts[:-1]
+    packed = np.empty(len(strings.buffer) + header_starts[-1], np.uint8)
     is_text = np.ones(len(packed), bool)
-    for places, values in ((heads, key), (heads + 1, lengths & 0x7F | long * 0x80),
-                           (heads[long] + 2, lengths[long] >> 7)):
-        packed[places] = values
+    for offset, values in enumerate((*key, lengths & 0x7F | long * 0x80)):
+        packed[places := heads + offset] = values
         is_text[places] = False
+    packed[places[long] + 1] = lengths[long] >> 7
+    is_text[places[long] + 1] = False
     packed[is_text] = strings.buffer
     return packed.tobytes()
 

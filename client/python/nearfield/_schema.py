@@ -13,43 +13,48 @@ MESSAGES = {
     "RebalanceRequest": """""",
     "RebalanceResponse": """moved_world_count:1:uint64""",
     "Entities": """ids:1:fixed64* string_ids:2:string* x:3:double* y:4:double* max_x:5:double*
-        max_y:6:double* tags:7:fixed64* data:8:bytes? data_lengths:9:uint32*
-        ttl_seconds:10:double*""",
+        max_y:6:double* tags:7:fixed64* data:8:bytes? data_lengths:9:uint32* ttl_seconds:10:double*
+        z:11:double* max_z:12:double* radius:13:double* fields:14:Field* lifetime_seconds:15:double*
+        owners:16:string*""",
+    "Field": """name:1:string values:2:double*""",
     "Ids": """ids:1:fixed64* string_ids:2:string*""",
-    "Columns": """position:1:bool tags:2:bool data:3:bool ttl:4:bool distance:5:bool
-        offset:6:bool""",
+    "Columns": """position:1:bool tags:2:bool data:3:bool ttl:4:bool distance:5:bool offset:6:bool
+        fields:7:string* all_fields:8:bool owner:9:bool""",
+    "Where": """field:1:string min:2:double* max:3:double*""",
     "TagFilter": """any_tags:1:fixed64 all_tags:2:fixed64 no_tags:3:fixed64""",
     "Tick": """number:1:uint64 checksum:2:fixed64 stragglers:3:string*""",
     "TickChoice": """at_least:1:uint64? exactly:2:uint64?""",
     "Stepping": """published:1:Tick workers:2:uint32 waiting_for:3:string* vacancies:4:uint32""",
     "NeighborsRequest": """world:1:string radius:2:double? k:3:uint32 subject_filter:4:TagFilter
         neighbor_filter:5:TagFilter columns:6:Columns order:7:uint32 tick:8:TickChoice
-        owner:9:string""",
+        owner:9:string subject_where:10:Where* neighbor_where:11:Where*""",
     "NeighborsResponse": """incarnation:1:fixed64 entities:2:Entities subjects:3:fixed32*
         counts:4:fixed32* neighbors:5:fixed32* distance:6:double* dx:7:double* dy:8:double*
-        total_entities:9:uint64 total_subjects:10:uint64 total_neighbors:11:uint64
-        tick:12:uint64?""",
+        total_entities:9:uint64 total_subjects:10:uint64 total_neighbors:11:uint64 tick:12:uint64?
+        dz:13:double*""",
     "QueryRequest": """world:1:string boxes:2:BoxQueries circles:3:CircleQueries
         nearest:4:NearestQueries boxes_around:5:BoxAroundQueries
         circles_around:6:CircleAroundQueries nearest_around:7:NearestAroundQueries
         any_tags:8:fixed64* all_tags:9:fixed64* no_tags:10:fixed64* columns:11:Columns
-        order:12:uint32 count_only:13:bool tick:14:TickChoice""",
-    "BoxQueries": """min_x:1:double* min_y:2:double* max_x:3:double* max_y:4:double*""",
-    "CircleQueries": """x:1:double* y:2:double* radius:3:double*""",
-    "NearestQueries": """x:1:double* y:2:double* k:3:uint32* max_distance:4:double*""",
+        order:12:uint32 count_only:13:bool tick:14:TickChoice where:15:Where* excluded:16:Ids
+        excluded_counts:17:uint32*""",
+    "BoxQueries": """min_x:1:double* min_y:2:double* max_x:3:double* max_y:4:double* min_z:5:double*
+        max_z:6:double*""",
+    "CircleQueries": """x:1:double* y:2:double* radius:3:double* z:4:double*""",
+    "NearestQueries": """x:1:double* y:2:double* k:3:uint32* max_distance:4:double* z:5:double*""",
     "BoxAroundQueries": """ids:1:fixed64* string_ids:2:string* half_width:3:double*
-        half_height:4:double*""",
+        half_height:4:double* half_depth:5:double*""",
     "CircleAroundQueries": """ids:1:fixed64* string_ids:2:string* radius:3:double*""",
     "NearestAroundQueries": """ids:1:fixed64* string_ids:2:string* k:3:uint32*
         max_distance:4:double*""",
     "QueryResponse": """incarnation:1:fixed64 first_query:2:uint32 counts:3:uint32* continues:4:bool
         unknown_centers:5:uint32* entities:6:Entities distance:7:double* dx:8:double* dy:9:double*
-        tick:10:uint64?""",
+        tick:10:uint64? dz:11:double*""",
     "GetRequest": """world:1:string ids:2:fixed64* string_ids:3:string* columns:4:Columns
         tick:5:TickChoice""",
     "GetResponse": """incarnation:1:fixed64 entities:2:Entities missing:3:uint32* tick:4:uint64?""",
     "ScanRequest": """world:1:string filter:2:TagFilter columns:3:Columns order:4:uint32
-        tick:5:TickChoice""",
+        tick:5:TickChoice where:6:Where* owner:7:string""",
     "ScanResponse": """incarnation:1:fixed64 entities:2:Entities total_entities:3:uint64
         tick:4:uint64?""",
     "OpenWriter": """name:1:string generation:2:fixed64 lease_seconds:3:double on_lapse:4:uint32
@@ -75,12 +80,13 @@ MESSAGES = {
         opened:8:WriterOpened notice:9:uint64 gained:10:Ids lost:11:Ids published:12:Tick
         missed_tick:13:uint64 batch_orders:14:uint64*""",
     "View": """id:1:uint64 box:2:BoxView circle:3:CircleView box_around:4:BoxAroundView
-        circle_around:5:CircleAroundView filter:6:TagFilter k:7:uint32 no_moves:8:bool""",
-    "BoxView": """min_x:1:double min_y:2:double max_x:3:double max_y:4:double
-        leave_margin:5:double""",
-    "CircleView": """x:1:double y:2:double radius:3:double leave_radius:4:double""",
+        circle_around:5:CircleAroundView filter:6:TagFilter k:7:uint32 no_moves:8:bool
+        where:9:Where* excluded:10:Ids""",
+    "BoxView": """min_x:1:double min_y:2:double max_x:3:double max_y:4:double leave_margin:5:double
+        min_z:6:double? max_z:7:double?""",
+    "CircleView": """x:1:double y:2:double radius:3:double leave_radius:4:double z:5:double?""",
     "BoxAroundView": """id:1:fixed64 string_id:2:string half_width:3:double half_height:4:double
-        leave_margin:5:double""",
+        leave_margin:5:double half_depth:6:double?""",
     "CircleAroundView": """id:1:fixed64 string_id:2:string radius:3:double leave_radius:4:double""",
     "ViewOptions": """columns:1:Columns interval_seconds:2:double on_request:3:bool
         max_unread_rounds:4:uint32""",
@@ -96,8 +102,9 @@ MESSAGES = {
         round_request:22:uint64 requests:23:uint64""",
     "WorldSettings": """bounds:1:Bounds wrap:2:bool cell_size:3:double id_type:4:uint32
         idle_timeout_seconds:5:double workers:6:uint32 tick_deadline_seconds:7:double
-        ephemeral:8:bool""",
-    "Bounds": """min_x:1:double min_y:2:double max_x:3:double max_y:4:double""",
+        ephemeral:8:bool space:9:uint32 wrap_axes:10:string fields:11:string*""",
+    "Bounds": """min_x:1:double min_y:2:double max_x:3:double max_y:4:double min_z:5:double?
+        max_z:6:double?""",
     "WorldInfo": """name:1:string settings:2:WorldSettings incarnation:3:fixed64
         entity_count:4:uint64 cell_size:5:double stepping:6:Stepping writer_count:7:uint64
         writers:8:WriterInfo* store_error:9:string node:10:string""",

@@ -5,6 +5,7 @@ knows it by.
 """
 
 import numbers
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -57,6 +58,16 @@ def checked_text(name: str, value: object) -> str:
     if not isinstance(value, str) or value.encode(errors="replace").decode() != value:
         raise wrong(name, value, "a string")
     return value
+
+
+def checked_names(name: str, value: object) -> list[str]:
+    """One string or many, in an order that is the same in every process."""
+    # A dict's keys would be taken whatever their values.
+    if not isinstance(value, Iterable) or isinstance(value, (Mapping, bytes)):
+        raise wrong(name, value, "a name, or a list of names")
+    names = [checked_text(f"a name in {name}", each)
+             for each in ([value] if isinstance(value, str) else value)]
+    return sorted(names) if isinstance(value, (set, frozenset)) else names
 
 
 def checked_word(name: str, value: _Word, *words: str) -> _Word:

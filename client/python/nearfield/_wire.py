@@ -5,7 +5,7 @@
 
 The protobuf package would make a Python object of every value in a column, and ties generated code
 to its own version. Here a repeated number is an array, which shares a decoded message's memory and
-so is neither aligned nor writable. A repeated string is a Data going out, and a list coming in.
+so is neither aligned nor writable. A repeated string is a list, or going out also a Data.
 """
 
 import struct
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ._data import joined_rows, listed_rows
+from ._data import Data, joined_rows, listed_rows
 from ._errors import malformed
 from ._ids import decode_strings
 from ._packed import pack_strings, pack_varints, unpack_strings, unpack_varints
@@ -73,8 +73,10 @@ def _encode_fields(message: str, values: Mapping[str, Any]) -> list[Any]:
                 parts += _header(field, sum(map(len, inner))), *inner
         elif not field.repeated:
             parts += _encode_scalar(field, value)
-        elif len(value) and field.type == "string":
-            parts.append(pack_strings(field.number << 3 | _SIZED, value))
+        elif isinstance(value, Data):
+            parts.append(pack_strings(_varint(field.number << 3 | _SIZED), value))
+        elif field.type == "string":
+            parts += (part for text in value for part in _encode_scalar(field, text))
         elif len(value):
             packed = _pack_numbers(field, value)
             parts += _header(field, len(packed)), packed

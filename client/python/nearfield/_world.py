@@ -6,16 +6,19 @@ import sys
 from collections.abc import Iterator
 from typing import Literal
 
+from ._arrays import Integers
 from ._connection.connection import Connection
-from ._entities import STORED_COLUMNS, Columns, wanted
+from ._entities import STORED_COLUMNS, Columns, FieldNames, Wanted
 from ._errors import (
     FailedPreconditionError, InvalidArgumentError, ResourceExhaustedError, explain_for_writes)
-from ._ids import IdsLike, sendable_ids
-from ._info import WorldInfo, info_of
+from ._ids import IdsLike
+from ._info import WorldInfo, WorldSettings, info_of
 from ._reading import reads
 from ._reading.answers import Answer, Answers, Found, Neighborhoods, Snapshot
+from ._reading.batches import Lookups, Queries
 from ._reading.queries import (
-    Order, Range, TagFilter, TickChoice, filter_message, order_number, tick_message)
+    Order, Range, TagFilter, TickChoice, Where, filter_message, order_number, tick_message,
+    where_messages)
 from ._values import checked_flag, checked_integer, checked_seconds, checked_text, checked_word
 from ._views.view_stream import ViewFeed, ViewStream
 from ._wire import Message, decode, encode
@@ -29,10 +32,16 @@ from ._writing.writer_link import WriterLink
 class World:
     """A handle on a world, from a Client. Thread-safe.
 
-    Reads share these arguments. `columns` are wanted besides the ids: any of "position", "tags",
-    "data", "ttl", "distance" and "offset". `order` is "id", "distance" or "none"; left out, it is
-    by distance when the nearest k are asked for, and otherwise by id in a stepped world. `tick`
-    chooses a stepped world's tick. `timeout` is in seconds, and left out is the client's.
+    Reads share these arguments:
+
+    columns: wanted besides the ids: any of "position", "tags", "data", "ttl", "fields", "owner",
+        "distance" and "offset".
+    fields: the names of the fields wanted, in place of all or none.
+    where: keeps the entities with these fields in these intervals, as in {"health": (1, None)}.
+    order: "id", "distance" or "none". Left out, it is by distance when the nearest k are asked for,
+        and otherwise by id in a stepped world.
+    tick: chooses a stepped world's tick.
+    timeout: in seconds. Left out, it is the client's.
     """
 
     def __init__(self, connection: Connection, name: str, info: WorldInfo | None = None,
@@ -121,94 +130,126 @@ class World:
                           Inbox(sys.maxsize if worker else max_outcome_ids),
                           checked_seconds("reconnect_timeout", reconnect_timeout),
                           checked_seconds("linger", linger), named=bool(given))
-        return Writer(link, name, self.info.settings if self.info else None, when_full == "wait")
+        return Writer(link, name, self._settings, lambda: self.show().settings, when_full == "wait")
 
-    def query(self, range: Range, *, filter: TagFilter | None = None, columns: Columns = (),
-              order: Order | None = None, count_only: bool = False,
-              tick: TickChoice | None = None, timeout: float | None = None) -> Answer:
-        """The entities that match one range. The filter applies before the nearest are chosen."""
-        queries = reads.Queries(range, filter_message(filter))
+    def query(self, range: Range, *, filter: TagFilter | None = None, where: Where | None = None,
+              excluded: IdsLike | None = None, columns: Columns = (),
+              fields: FieldNames | None = None, order: Order | None = None,
+              count_only: bool = False, tick: TickChoice | None = None,
+              timeout: float | None = None) -> Answer:
+        """The entities that match one range, but for the ids `excluded`.
+
+        That, `filter` and `where` apply before the nearest are chosen.
+        """
+        queries = Queries(range, filter_message(filter), where, excluded)
         if queries.count != 1:
             raise InvalidArgumentError(f"that is {queries.count} queries; use query_batch")
-        answers = self._query(queries, columns, order, count_only, tick, timeout)
+        answers = self._query(queries, self._read(columns, fields, order, tick), count_only,
+                              timeout)
         return Answer(answers.entities._table, int(answers.counts[0]),
                       len(answers.unknown_centers) > 0, answers.incarnation, answers.tick)
 
-    def query_batch(self, ranges: Range, *, filter: TagFilter | None = None, columns: Columns = (),
-                    order: Order | None = None, count_only: bool = False,
-                    tick: TickChoice | None = None, timeout: float | None = None) -> Answers:
-        """Any number of queries, far faster than one by one: a range and a filter of arrays.
+    def query_batch(self, ranges: Range, *, filter: TagFilter | None = None,
+                    where: Where | None = None, excluded: IdsLike | None = None,
+                    excluded_counts: Integers | None = None, columns: Columns = (),
+                    fields: FieldNames | None = None, order: Order | None = None,
+                    count_only: bool = False, tick: TickChoice | None = None,
+                    timeout: float | None = None) -> Answers:
+        """Any number of queries, far faster than one by one: a range and filters of arrays.
+
+        Every query leaves out all of `excluded`, unless `excluded_counts` says how many of them
+        belong to each. With 1, each query leaves out one id of its own.
 
         A batch that takes several requests raises AbortedError if the world is cleared, or
         publishes a tick, between them.
         """
-        queries = reads.Queries(ranges, filter_message(filter))
-        return self._query(queries, columns, order, count_only, tick, timeout)
+        queries = Queries(ranges, filter_message(filter), where, excluded, excluded_counts)
+        return self._query(queries, self._read(columns, fields, order, tick), count_only, timeout)
 
     def neighbors(self, radius: float | None = None, *, k: int = 0,
                   subject_filter: TagFilter | None = None,
-                  neighbor_filter: TagFilter | None = None, owner: str | None = None,
-                  columns: Columns = (), order: Order | None = None,
-                  tick: TickChoice | None = None, timeout: float | None = None) -> Neighborhoods:
+                  neighbor_filter: TagFilter | None = None, subject_where: Where | None = None,
+                  neighbor_where: Where | None = None, owner: str | None = None,
+                  columns: Columns = (), fields: FieldNames | None = None,
+                  order: Order | None = None, tick: TickChoice | None = None,
+                  timeout: float | None = None) -> Neighborhoods:
         """For every subject, the others within `radius`, the nearest `k` or both, at one moment.
 
-        The subjects are the entities that pass `subject_filter`, and that the writer named `owner`
-        owns if one is named. A name that the world does not know raises NotFoundError, so wait
-        until a new writer is open. When the neighbors are ordered, the subjects are in id order.
+        The subjects are the entities that pass `subject_filter` and `subject_where`, and that the
+        writer named `owner` owns if one is named. A name that the world does not know raises
+        NotFoundError, so wait until a new writer is open. When the neighbors are ordered, the
+        subjects are in id order.
         """
-        request = self._read(columns, order, tick) | {
+        request = self._read(columns, fields, order, tick) | {
             "radius": radius, "k": k, "owner": "" if owner is None else owner,
             "subject_filter": filter_message(subject_filter, "subject_filter"),
-            "neighbor_filter": filter_message(neighbor_filter, "neighbor_filter")}
+            "neighbor_filter": filter_message(neighbor_filter, "neighbor_filter"),
+            "subject_where": where_messages(subject_where, "subject_where"),
+            "neighbor_where": where_messages(neighbor_where, "neighbor_where")}
         return reads.neighbors(self._connection, request, self._connection.deadline(timeout))
 
     def get(self, ids: IdsLike, *, columns: Columns = STORED_COLUMNS,
-            tick: TickChoice | None = None, timeout: float | None = None) -> Found:
+            fields: FieldNames | None = None, tick: TickChoice | None = None,
+            timeout: float | None = None) -> Found:
         """Reads any number of entities by id."""
-        return reads.get(self._connection, self._read(columns, None, tick), sendable_ids(ids),
+        return reads.get(self._connection, self._read(columns, fields, None, tick), Lookups(ids),
                          self._connection.deadline(timeout))
 
-    def scan(self, *, filter: TagFilter | None = None, columns: Columns = STORED_COLUMNS,
-             order: Order | None = None, tick: TickChoice | None = None,
-             timeout: float | None = None) -> Snapshot:
-        """Reads the whole world as it is at one moment."""
-        request = self._read(columns, order, tick) | {"filter": filter_message(filter)}
+    def scan(self, *, filter: TagFilter | None = None, where: Where | None = None,
+             owner: str | None = None, columns: Columns = STORED_COLUMNS,
+             fields: FieldNames | None = None, order: Order | None = None,
+             tick: TickChoice | None = None, timeout: float | None = None) -> Snapshot:
+        """Reads the whole world as it is at one moment, or what the writer named `owner` owns."""
+        request = self._read(columns, fields, order, tick) | _scan_filters(filter, where, owner)
         return reads.scan(self._connection, request, self._connection.deadline(timeout))
 
-    def scan_chunks(self, *, filter: TagFilter | None = None, columns: Columns = STORED_COLUMNS,
-                    order: Order | None = None, tick: TickChoice | None = None,
+    def scan_chunks(self, *, filter: TagFilter | None = None, where: Where | None = None,
+                    owner: str | None = None, columns: Columns = STORED_COLUMNS,
+                    fields: FieldNames | None = None, order: Order | None = None,
+                    tick: TickChoice | None = None,
                     timeout: float = math.inf) -> Iterator[Snapshot]:
         """Scan in bounded memory: at least one chunk, at the caller's pace."""
-        request = self._read(columns, order, tick) | {"filter": filter_message(filter)}
+        request = self._read(columns, fields, order, tick) | _scan_filters(filter, where, owner)
         deadline = self._connection.deadline(checked_seconds("timeout", timeout))
         return reads.scan_chunks(self._connection, request, deadline)
 
-    def open_views(self, *, columns: Columns = "position", interval_seconds: float = 0,
-                   on_request: bool = False, incarnation: int = 0) -> ViewStream:
+    def open_views(self, *, columns: Columns = "position", fields: FieldNames | None = None,
+                   interval_seconds: float = 0, on_request: bool = False,
+                   incarnation: int = 0) -> ViewStream:
         """Standing queries, whose changes are pushed. Never blocks.
 
-        columns: any of "position", "tags" and "data". A change to one of them is a move.
+        columns: any of "position", "tags", "data" and "fields". A change to one of them is a move.
         interval_seconds: between rounds. 0 means 0.05, or in a stepped world, every tick.
         on_request: rounds come only after ViewStream.request_round.
         incarnation: unless 0, it ends with MustPutAgainError if the world has another.
         """
-        options = {"columns": wanted(columns), "interval_seconds": interval_seconds,
-                   "on_request": on_request}
-        return ViewStream(ViewFeed(self._connection, self.name, options, incarnation))
+        options = {"interval_seconds": interval_seconds, "on_request": on_request}
+        wanted = Wanted(columns, fields, self._settings)
+        return ViewStream(ViewFeed(self._connection, self.name, wanted, options, incarnation))
 
     def __repr__(self) -> str:
         return f"<World {self.name!r} on {self._connection.address}>"
+
+    @property
+    def _settings(self) -> WorldSettings | None:
+        return self.info.settings if self.info else None
 
     def _ask(self, method: str, fields: Message, timeout: float | None,
              repeatable: bool) -> Message:
         return self._connection.ask(method, {"world": self.name} | fields,
                                     self._connection.deadline(timeout), repeatable=repeatable)
 
-    def _read(self, columns: Columns, order: Order | None, tick: TickChoice | None) -> Message:
-        return {"world": self.name, "columns": wanted(columns), "order": order_number(order),
-                "tick": tick_message(tick)}
+    def _read(self, columns: Columns, fields: FieldNames | None, order: Order | None,
+              tick: TickChoice | None) -> Message:
+        return {"world": self.name, "columns": Wanted(columns, fields, self._settings),
+                "order": order_number(order), "tick": tick_message(tick)}
 
-    def _query(self, queries: reads.Queries, columns: Columns, order: Order | None,
-               count_only: bool, tick: TickChoice | None, timeout: float | None) -> Answers:
-        request = self._read(columns, order, tick) | {"count_only": count_only}
-        return reads.query(self._connection, request, queries, self._connection.deadline(timeout))
+    def _query(self, queries: Queries, request: Message, count_only: bool,
+               timeout: float | None) -> Answers:
+        return reads.query(self._connection, request | {"count_only": count_only}, queries,
+                           self._connection.deadline(timeout))
+
+
+def _scan_filters(filter: TagFilter | None, where: Where | None, owner: str | None) -> Message:
+    return {"filter": filter_message(filter), "where": where_messages(where),
+            "owner": "" if owner is None else checked_text("owner", owner)}

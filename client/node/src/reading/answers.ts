@@ -5,10 +5,12 @@
 //     for (const other of around) attract(around.subject.id, other.dx, other.dy);
 //   }
 
-import { Entities, joinMeasures, joinTable, Row, Rows, Sequence, valueOrNan } from "../entities.js";
+import {
+  type EmptyForm, Entities, joinMeasures, joinTable, Row, Rows, Sequence, valueOrNan,
+} from "../entities.js";
 import { malformed } from "../errors.js";
 import type * as v1 from "../generated/v1.js";
-import type { Id, IdType } from "../ids.js";
+import type { Id } from "../ids.js";
 import { concat, startsOf } from "../typed_arrays.js";
 import { tickOf } from "../worlds.js";
 
@@ -46,7 +48,7 @@ export class Answers<I extends Id = Id> extends Sequence<Rows<I>> implements Mom
     placed: Placed<v1.QueryResponse>[],
     queries: number,
     countOnly: boolean,
-    idType: IdType | undefined,
+    form: EmptyForm,
   ) {
     super();
     const chunks = placed.map(({ chunk }) => chunk);
@@ -54,7 +56,7 @@ export class Answers<I extends Id = Id> extends Sequence<Rows<I>> implements Mom
     this.tick = tickOf(chunks[0]);
     this.counts = joinCounts(placed, queries);
     this.starts = countOnly ? new Uint32Array(queries + 1) : startsOf(this.counts);
-    this.entities = new Entities(joinTable(chunks.map((chunk) => chunk.entities), idType, chunks));
+    this.entities = new Entities(joinTable(chunks.map((chunk) => chunk.entities), form, chunks));
     this.unknownCenters = joinPositions(placed, (chunk) => chunk.unknownCenters);
     if (this.entities.length !== this.starts[queries]) {
       throw malformed("its counts do not match its rows");
@@ -97,8 +99,8 @@ export class Found<I extends Id = Id> extends Entities<I> implements Moment {
   readonly missing: Uint32Array;
 
   /** @internal */
-  constructor(placed: Placed<v1.GetResponse>[], asked: number, idType: IdType | undefined) {
-    super(joinTable(placed.map(({ chunk }) => chunk.entities), idType));
+  constructor(placed: Placed<v1.GetResponse>[], asked: number, form: EmptyForm) {
+    super(joinTable(placed.map(({ chunk }) => chunk.entities), form));
     this.incarnation = placed[0].chunk.incarnation;
     this.tick = tickOf(placed[0].chunk);
     this.missing = joinPositions(placed, (chunk) => chunk.missing);
@@ -114,8 +116,8 @@ export class Snapshot<I extends Id = Id> extends Entities<I> implements Moment {
   readonly total: number;
 
   /** @internal */
-  constructor(chunks: v1.ScanResponse[], idType: IdType | undefined) {
-    super(joinTable(chunks.map((chunk) => chunk.entities), idType));
+  constructor(chunks: v1.ScanResponse[], form: EmptyForm) {
+    super(joinTable(chunks.map((chunk) => chunk.entities), form));
     this.incarnation = chunks[0].incarnation;
     this.tick = tickOf(chunks[0]);
     this.total = Number(chunks[0].totalEntities);
@@ -129,28 +131,31 @@ export class Neighborhoods<I extends Id = Id> extends Sequence<Neighborhood<I>> 
   /** Every subject and every neighbor, once. `subjects` and `neighbors` are rows of this table. */
   readonly entities: Entities<I>;
   readonly subjects: Uint32Array;
-  /** Subject i has the values from `starts[i]` up to `starts[i + 1]` of the next four columns. */
+  /** Subject i has the values from `starts[i]` up to `starts[i + 1]` of the next five columns. */
   readonly starts: Uint32Array;
   readonly neighbors: Uint32Array;
   readonly distance: Float64Array;
   readonly dx: Float64Array;
   readonly dy: Float64Array;
+  /** Empty outside a volume. */
+  readonly dz: Float64Array;
 
   /** @internal */
-  constructor(chunks: v1.NeighborsResponse[], idType: IdType | undefined) {
+  constructor(chunks: v1.NeighborsResponse[], form: EmptyForm) {
     super();
     const join = (name: "subjects" | "counts" | "neighbors"): Uint32Array =>
       concat<Uint32Array>(Uint32Array, chunks.map((chunk) => chunk[name]));
     this.incarnation = chunks[0].incarnation;
     this.tick = tickOf(chunks[0]);
-    this.entities = new Entities(joinTable(chunks.map((chunk) => chunk.entities), idType));
+    this.entities = new Entities(joinTable(chunks.map((chunk) => chunk.entities), form));
     this.subjects = join("subjects");
     this.starts = startsOf(join("counts"));
     this.neighbors = join("neighbors");
-    const { distance, dx, dy } = joinMeasures(chunks, this.neighbors.length);
+    const { distance, dx, dy, dz } = joinMeasures(chunks, this.neighbors.length);
     this.distance = distance;
     this.dx = dx;
     this.dy = dy;
+    this.dz = dz;
     if (this.entities.length !== Number(chunks[0].totalEntities)
       || this.length !== Number(chunks[0].totalSubjects)
       || this.starts[this.length] !== this.neighbors.length) {
@@ -173,6 +178,8 @@ export interface Neighbor<I extends Id = Id> {
   readonly distance: number;
   readonly dx: number;
   readonly dy: number;
+  /** Only in a volume. */
+  readonly dz: number;
 }
 
 /** One subject and its neighbors. */
@@ -201,6 +208,7 @@ export class Neighborhood<I extends Id = Id> extends Sequence<Neighbor<I>> {
       distance: valueOrNan(all.distance, pair),
       dx: valueOrNan(all.dx, pair),
       dy: valueOrNan(all.dy, pair),
+      dz: valueOrNan(all.dz, pair),
     };
   }
 }

@@ -3,6 +3,9 @@
 //   world.query({ x: 0, y: 0, radius: 50 });
 //   world.query({ around: "bob", k: 3 }, { filter: { anyTags: ENEMY } });
 //   world.queryBatch({ x: xs, y: ys, radius: 50 });
+//   volume.query({ x: 0, y: 0, z: 9, radius: 50 }, { where: { health: { min: 1 } } });
+//
+// The numbers for z are needed in a volume, and refused elsewhere.
 
 import type { CallOptions } from "../connection/options.js";
 import type { Box, Circle, Point } from "../geometry.js";
@@ -20,6 +23,8 @@ export interface BoxAround<I extends Id = Id> {
   readonly around: IdInput<I>;
   readonly halfWidth: number;
   readonly halfHeight: number;
+  /** In a volume. */
+  readonly halfDepth?: number;
 }
 
 /** A circle around the middle of an entity, which is itself left out. */
@@ -46,10 +51,10 @@ type Shared = ArrayLike<number> | number;
 
 /** Any number of queries of one kind, as columns. */
 export type RangeColumns<I extends Id = Id>
-  = | { minX: Each; minY: Each; maxX: Each; maxY: Each }
-    | { x: Each; y: Each; radius: Shared }
-    | { x: Each; y: Each; k: Shared; maxDistance?: Shared }
-    | { around: IdsInput<I>; halfWidth: Shared; halfHeight: Shared }
+  = | { minX: Each; minY: Each; maxX: Each; maxY: Each; minZ?: Each; maxZ?: Each }
+    | { x: Each; y: Each; z?: Each; radius: Shared }
+    | { x: Each; y: Each; z?: Each; k: Shared; maxDistance?: Shared }
+    | { around: IdsInput<I>; halfWidth: Shared; halfHeight: Shared; halfDepth?: Shared }
     | { around: IdsInput<I>; radius: Shared }
     | { around: IdsInput<I>; k: Shared; maxDistance?: Shared };
 
@@ -60,15 +65,22 @@ export interface TagFilter<Mask = Uint64> {
   noTags?: Mask;
 }
 
+/** Passes an entity with each of these fields from `min` to `max`, ends included. */
+export type Where<End = number> = Readonly<Record<string, { min?: End; max?: End } | undefined>>;
+
 /** The columns wanted besides ids. */
 export interface Columns {
   position?: boolean;
   tags?: boolean;
   data?: boolean;
+  /** `ttlSeconds` and `lifetimeSeconds`. */
   ttl?: boolean;
+  /** All of the world's fields, or those named. */
+  fields?: boolean | readonly string[];
+  owner?: boolean;
   /** From the center to the entity's nearest point. Not for `get` and `scan`. */
   distance?: boolean;
-  /** The same, as `dx` and `dy`. */
+  /** The same, as `dx`, `dy` and in a volume `dz`. */
   offset?: boolean;
 }
 
@@ -89,9 +101,12 @@ export interface ReadOptions extends CallOptions {
   tick?: TickChoice;
 }
 
-export interface QueryOptions<Mask = Uint64> extends ReadOptions {
-  /** Applies before the nearest k are chosen. */
+export interface QueryOptions<Mask = Uint64, End = number> extends ReadOptions {
+  /** This and the next two apply before the nearest k are chosen. */
   filter?: TagFilter<Mask>;
+  where?: Where<End>;
+  /** Ids to leave out. They need not exist. */
+  excluded?: IdsInput;
   /** Unless given, only ids. */
   columns?: Columns;
   order?: Order;
@@ -99,8 +114,11 @@ export interface QueryOptions<Mask = Uint64> extends ReadOptions {
   countOnly?: boolean;
 }
 
-/** Each part of the filter may have a value for each query. */
-export type QueryBatchOptions = QueryOptions<Uint64 | ArrayLike<Uint64>>;
+/** Each part of `filter`, and each end in `where`, may have a value for each query. */
+export interface QueryBatchOptions extends QueryOptions<Uint64 | ArrayLike<Uint64>, Shared> {
+  /** How many of `excluded` belong to each query. Unless given, every query leaves out them all. */
+  excludedCounts?: Shared;
+}
 
 /** Give `radius`, `k` or both. */
 export interface NeighborsOptions extends ReadOptions {
@@ -109,8 +127,10 @@ export interface NeighborsOptions extends ReadOptions {
   k?: number;
   /** Whose neighbors are wanted. */
   subjectFilter?: TagFilter;
+  subjectWhere?: Where;
   /** Who counts as one. */
   neighborFilter?: TagFilter;
+  neighborWhere?: Where;
   /** Unless given, only ids. */
   columns?: Columns;
   /** Of each subject's neighbors. When they are ordered, the subjects are in id order. */
@@ -123,11 +143,14 @@ export interface NeighborsOptions extends ReadOptions {
 }
 
 export interface GetOptions extends ReadOptions {
-  /** Unless given: position, tags, data and time to live. */
+  /** Unless given: position, tags, data, time to live and fields. */
   columns?: Columns;
 }
 
 export interface ScanOptions extends GetOptions {
   filter?: TagFilter;
+  where?: Where;
+  /** Only what the writer of this name owns. A name that is not known gives NOT_FOUND. */
+  owner?: string;
   order?: Exclude<Order, "distance">;
 }

@@ -6,10 +6,10 @@ import { checkFields, isList, shown, toDoubles, toObject, toUint32s } from "../v
 
 // By their names in a request. The first field of each has a value for every query.
 export const KINDS = {
-  boxes: ["minX", "minY", "maxX", "maxY"],
-  circles: ["x", "y", "radius"],
-  nearest: ["x", "y", "k", "maxDistance"],
-  boxesAround: ["around", "halfWidth", "halfHeight"],
+  boxes: ["minX", "minY", "maxX", "maxY", "minZ", "maxZ"],
+  circles: ["x", "y", "z", "radius"],
+  nearest: ["x", "y", "z", "k", "maxDistance"],
+  boxesAround: ["around", "halfWidth", "halfHeight", "halfDepth"],
   circlesAround: ["around", "radius"],
   nearestAround: ["around", "k", "maxDistance"],
 } as const;
@@ -18,7 +18,9 @@ export const VIEW_KINDS: Partial<Record<RangeKind, string>> = {
   boxes: "box", circles: "circle", boxesAround: "boxAround", circlesAround: "circleAround",
 };
 const FIELDS = [...new Set(Object.values(KINDS).flat())];
-const MAY_BE_SHARED = ["radius", "k", "maxDistance", "halfWidth", "halfHeight"];
+const MAY_BE_SHARED = ["radius", "k", "maxDistance", "halfWidth", "halfHeight", "halfDepth"];
+// Whether a world needs those for z, or refuses them, is for the server to say.
+const OPTIONAL = ["maxDistance", "z", "minZ", "maxZ", "halfDepth"];
 
 export type RangeKind = keyof typeof KINDS;
 
@@ -35,11 +37,12 @@ export function kindOf(range: Record<string, unknown>): RangeKind {
   const given = FIELDS.filter((field) => range[field] !== undefined);
   for (const [kind, fields] of Object.entries<readonly string[]>(KINDS)) {
     if (given.every((field) => fields.includes(field))
-      && fields.every((field) => range[field] !== undefined || field === "maxDistance")) {
+      && fields.every((field) => range[field] !== undefined || OPTIONAL.includes(field))) {
       return kind as RangeKind;
     }
   }
-  const kinds = Object.values(KINDS).map((fields) => `{${fields.join(", ")}}`).join(", ");
+  const spelled = (field: string): string => OPTIONAL.includes(field) ? `${field}?` : field;
+  const kinds = Object.values(KINDS).map((all) => `{${all.map(spelled).join(", ")}}`).join(", ");
   throw invalid(`a range is one of ${kinds}, but got ${shown(range)}`);
 }
 
@@ -69,7 +72,9 @@ function transpose(list: unknown[]): Record<string, unknown[]> {
   const kind = ranges.length === 0 ? "boxes" : kindOf(ranges[0]);
   const other = ranges.findIndex((range, row) => row > 0 && kindOf(range) !== kind);
   if (other >= 0) throw invalid(`row ${other}: a batch's queries must all be of one kind`);
-  return Object.fromEntries(KINDS[kind].map((name) => [
+  const names = KINDS[kind].filter(
+    (name) => !OPTIONAL.includes(name) || ranges.some((range) => range[name] !== undefined));
+  return Object.fromEntries(names.map((name) => [
     name,
     ranges.map((range) => name === "maxDistance" ? range[name] ?? Infinity : range[name]),
   ]));

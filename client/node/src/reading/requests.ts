@@ -1,54 +1,61 @@
 // Checks the arguments of reads, and makes their requests.
 
 import type { Init } from "../codec.js";
+import type { EmptyForm } from "../entities.js";
 import { invalid } from "../errors.js";
 import type * as v1 from "../generated/v1.js";
-import { encodeIds, MAX_STRING_ID_BYTES, toCheckedIds, type WorldRules } from "../ids.js";
-import type { TypedArray } from "../typed_arrays.js";
 import {
-  checkFields, isList, toDouble, toFlag, toText, toUint32, toUint64, toUint64s, toWord,
+  encodeIds, type Ids, MAX_STRING_ID_BYTES, toCheckedIds, type WorldRules,
+} from "../ids.js";
+import { startsOf, type TypedArray } from "../typed_arrays.js";
+import {
+  checkFields, isList, toDouble, toFlag, toNames, toText, toUint32, toUint32s, toUint64, toUint64s,
+  toWord,
 } from "../values.js";
+import { encodeFilter, encodeWhere, FILTER_PARTS, toExcluded } from "./filters.js";
 import type {
-  Columns, GetOptions, NeighborsOptions, Order, QueryBatchOptions, ScanOptions, TagFilter,
-  TickChoice,
+  Columns, GetOptions, NeighborsOptions, Order, QueryBatchOptions, ScanOptions, TickChoice,
 } from "./queries.js";
 import { toRangeTable } from "./ranges.js";
 
-// The most that a query takes besides a string id: four coordinates and three tag masks.
-const QUERY_BYTES = 7 * 8;
-const LONGEST_STRING_ID_BYTES = MAX_STRING_ID_BYTES + 3;
+// Upper bounds on what the wire adds to a string, and to an interval and its field's name.
+const LENGTH_BYTES = 3;
+const WHERE_BYTES = 64 + 32;
 
 const READ_OPTIONS = ["columns", "tick", "signal", "timeoutMs"] as const;
-const COLUMNS = ["position", "tags", "data", "ttl", "distance", "offset"] as const;
-const FILTER_PARTS = ["anyTags", "allTags", "noTags"] as const;
+const FLAGS = ["position", "tags", "data", "ttl", "owner", "distance", "offset"] as const;
+const COLUMNS = [...FLAGS, "fields"] as const;
 
 /** A batch. It holds copies, so the caller may change its arrays at once. */
 export interface Parts<Request> {
   rows: number;
-  /** The most that a row takes on the wire. */
-  rowBytes: number;
+  /** How many rows from `first` on take at most `room` bytes. It may be past the last. */
+  fit(first: number, room: number): number;
   /** The request for the rows from `first` up to `last`. */
   part(first: number, last: number): Init<Request>;
 }
 
-export function encodeColumns(columns: Columns | undefined): Columns | undefined {
+export function encodeColumns(columns: Columns | undefined): Partial<v1.Columns> | undefined {
   if (columns === undefined) return undefined;
   checkFields(columns, "columns", COLUMNS);
-  const wanted: Columns = {};
-  for (const name of COLUMNS) {
+  const wanted: Partial<v1.Columns> = {};
+  for (const name of FLAGS) {
     if (toFlag(columns[name], `columns.${name}`)) wanted[name] = true;
   }
+  if (isList(columns.fields)) wanted.fields = toNames(columns.fields, "columns.fields");
+  else if (toFlag(columns.fields, "columns.fields")) wanted.allFields = true;
   return wanted;
 }
 
-export function encodeFilter(filter: TagFilter | undefined): v1.TagFilter | undefined {
-  if (filter === undefined) return undefined;
-  checkFields(filter, "a filter", FILTER_PARTS);
-  return {
-    anyTags: toUint64(filter.anyTags ?? 0, "anyTags"),
-    allTags: toUint64(filter.allTags ?? 0, "allTags"),
-    noTags: toUint64(filter.noTags ?? 0, "noTags"),
-  };
+/** At least what the names of its fields take on the wire. */
+export function namesBytes(columns: Init<v1.Columns> | undefined): number {
+  return stringsBytes(columns?.fields as string[] | undefined ?? []);
+}
+
+/** For columns that have been checked. */
+export function emptyFormOf({ idType, fields = [] }: WorldRules, columns?: Columns): EmptyForm {
+  const asked = columns?.fields;
+  return { idType, fields: asked === true ? fields : asked ? [...asked] : [] };
 }
 
 function encodeOrder(order: Order | undefined): Order | undefined {
@@ -69,7 +76,9 @@ export function queryRequests(
   ranges: unknown,
   options: QueryBatchOptions,
 ): Parts<v1.QueryRequest> {
-  checkFields(options, "a query's options", ["filter", "order", "countOnly", ...READ_OPTIONS]);
+  checkFields(options, "a query's options", [
+    "filter", "where", "excluded", "excludedCounts", "order", "countOnly", ...READ_OPTIONS,
+  ]);
   const { kind, rows, around, columns } = toRangeTable(ranges, rules);
   const { filter = {} } = options;
   checkFields(filter, "a filter", FILTER_PARTS);
@@ -87,17 +96,74 @@ export function queryRequests(
     countOnly: toFlag(options.countOnly, "countOnly"),
     tick: encodeTick(options.tick),
   };
-  const rowBytes = QUERY_BYTES + (Array.isArray(around) ? LONGEST_STRING_ID_BYTES : 0);
+  const where = encodeWhere(options.where, "where", rows);
+  const excluded = toExcluded(options.excluded, rules) ?? [];
+  const starts = excludedStarts(options.excludedCounts, excluded.length, rows);
   const [ownMasks, ownColumns] = [masks, columns].map(
     (all) => all.map(([name, each]): [string, TypedArray] => [name, each.slice()]));
   const ids = around?.slice();
-  const part = (first: number, last: number): Init<v1.QueryRequest> => {
-    const cut = (all: [string, TypedArray][]): object => Object.fromEntries(all.map(
-      ([name, each]) => [name, each.length === 1 ? each : each.subarray(first, last)]));
-    const centers = ids && encodeIds(ids.slice(first, last));
-    return { ...common, ...cut(ownMasks), [kind]: { ...centers, ...cut(ownColumns) } };
+
+  const rowBytes = 8 * (masks.length + columns.length + 2 * where.length + (starts ? 1 : 0))
+    + (ids ? mostBytes(ids) : 0);
+  const sharedBytes = namesBytes(common.columns) + WHERE_BYTES * where.length
+    + (starts ? 0 : idsBytes(excluded, 0, excluded.length));
+  const fit = (first: number, room: number): number => {
+    let left = room - sharedBytes;
+    if (starts === undefined) return Math.floor(left / rowBytes);
+    let row = first;
+    for (; row < rows; row++) {
+      left -= rowBytes + idsBytes(excluded, starts[row], starts[row + 1]);
+      if (left < 0) break;
+    }
+    return row - first;
   };
-  return { rows, rowBytes, part };
+
+  const part = (first: number, last: number): Init<v1.QueryRequest> => {
+    const cut = <A extends TypedArray>(each: A): A =>
+      each.length === 1 ? each : each.subarray(first, last) as A;
+    const cutAll = (all: [string, TypedArray][]): object =>
+      Object.fromEntries(all.map(([name, each]) => [name, cut(each)]));
+    const centers = ids && encodeIds(ids.slice(first, last));
+    return {
+      ...common,
+      ...cutAll(ownMasks),
+      [kind]: { ...centers, ...cutAll(ownColumns) },
+      where: where.map(({ field, min, max }) => ({ field, min: cut(min), max: cut(max) })),
+      ...excluded.length > 0 && {
+        excluded: encodeIds(starts ? excluded.slice(starts[first], starts[last]) : excluded),
+        excludedCounts: starts?.subarray(first, last).map(
+          (start, row) => starts[first + row + 1] - start),
+      },
+    };
+  };
+  return { rows, fit, part };
+}
+
+/** If each query leaves out ids of its own, where those start. */
+function excludedStarts(given: unknown, ids: number, queries: number): Uint32Array | undefined {
+  if (given === undefined) return undefined;
+  const name = "excludedCounts";
+  const counts = isList(given)
+    ? toUint32s(given, name)
+    : new Uint32Array(queries).fill(toUint32(given, name));
+  if (counts.length !== queries) {
+    throw invalid(`${name} has ${counts.length} values for ${queries} queries; give one for each`);
+  }
+  const sum = counts.reduce((total, count) => total + count, 0);
+  if (sum === ids) return startsOf(counts);
+  throw invalid(`${name} adds up to ${sum}, but excluded has ${ids} ids`);
+}
+
+function mostBytes(ids: Ids): number {
+  return Array.isArray(ids) ? MAX_STRING_ID_BYTES + LENGTH_BYTES : 8;
+}
+
+function idsBytes(ids: Ids, first: number, last: number): number {
+  return Array.isArray(ids) ? stringsBytes(ids.slice(first, last)) : 8 * (last - first);
+}
+
+function stringsBytes(strings: readonly string[]): number {
+  return strings.reduce((sum, text) => sum + Buffer.byteLength(text) + LENGTH_BYTES, 0);
 }
 
 export function getRequests(
@@ -107,13 +173,12 @@ export function getRequests(
 ): Parts<v1.GetRequest> {
   checkFields(options, "the options of get", READ_OPTIONS);
   const ids = toCheckedIds(given, "ids", rules).slice();
-  const rowBytes = Array.isArray(ids) ? LONGEST_STRING_ID_BYTES : 8;
   const common = {
     world: rules.name, columns: encodeColumns(options.columns), tick: encodeTick(options.tick),
   };
   return {
     rows: ids.length,
-    rowBytes,
+    fit: (_, room) => Math.floor((room - namesBytes(common.columns)) / mostBytes(ids)),
     part: (first, last) => ({ ...common, ...encodeIds(ids.slice(first, last)) }),
   };
 }
@@ -123,7 +188,8 @@ export function neighborsRequest(
   options: NeighborsOptions,
 ): Init<v1.NeighborsRequest> {
   checkFields(options, "the options of neighbors", [
-    "radius", "k", "subjectFilter", "neighborFilter", "order", "owner", ...READ_OPTIONS,
+    "radius", "k", "subjectFilter", "neighborFilter", "subjectWhere", "neighborWhere", "order",
+    "owner", ...READ_OPTIONS,
   ]);
   return {
     world,
@@ -131,6 +197,8 @@ export function neighborsRequest(
     k: toUint32(options.k ?? 0, "k"),
     subjectFilter: encodeFilter(options.subjectFilter),
     neighborFilter: encodeFilter(options.neighborFilter),
+    subjectWhere: encodeWhere(options.subjectWhere, "subjectWhere"),
+    neighborWhere: encodeWhere(options.neighborWhere, "neighborWhere"),
     columns: encodeColumns(options.columns),
     order: encodeOrder(options.order),
     owner: toText(options.owner ?? "", "owner"),
@@ -139,10 +207,12 @@ export function neighborsRequest(
 }
 
 export function scanRequest(world: string, options: ScanOptions): Init<v1.ScanRequest> {
-  checkFields(options, "a scan's options", ["filter", "order", ...READ_OPTIONS]);
+  checkFields(options, "a scan's options", ["filter", "where", "owner", "order", ...READ_OPTIONS]);
   return {
     world,
     filter: encodeFilter(options.filter),
+    where: encodeWhere(options.where, "where"),
+    owner: toText(options.owner ?? "", "owner"),
     columns: encodeColumns(options.columns),
     order: encodeOrder(options.order),
     tick: encodeTick(options.tick),

@@ -25,10 +25,10 @@ export async function askInParts<Asked extends Request, Chunk extends Response>(
   const patience = connection.patience(callOptionsOf(options));
   const placed: Placed<Chunk>[] = [];
   const { limits } = connection;
-  const mostRows = (): number =>
-    Math.max(1, Math.min(limits.maxQueries, Math.floor(roomForRows(limits) / parts.rowBytes)));
+  const mostRows = (first: number): number =>
+    Math.max(1, Math.min(limits.maxQueries, parts.fit(first, roomForRows(limits))));
   for (let firstRow = 0; firstRow < parts.rows || placed.length === 0;) {
-    const rows = Math.min(mostRows(), parts.rows - firstRow);
+    const rows = Math.min(mostRows(firstRow), parts.rows - firstRow);
     const request = parts.part(firstRow, firstRow + rows);
     const first = placed.at(0)?.chunk;
     const pinned = first?.tick === undefined ? {} : { tick: { exactly: first.tick } };
@@ -37,7 +37,7 @@ export async function askInParts<Asked extends Request, Chunk extends Response>(
       chunks = await connection.ask(method, { ...request, ...pinned }, patience);
     } catch (thrown) {
       const error = asNearfieldError(thrown);
-      if (error.code === "RESOURCE_EXHAUSTED" && rows > mostRows()) continue;
+      if (error.code === "RESOURCE_EXHAUSTED" && rows > mostRows(firstRow)) continue;
       if (firstRow === 0) throw error;
       if (error.code === "OUT_OF_RANGE" && (request as Request).tick?.exactly === undefined) {
         throw interrupted("a tick was published");

@@ -1,85 +1,140 @@
 // An entity as a view holds it, and the way from those back to columns.
+//
+//   const member = new Member(new Source(entered), row);
+//   const table = tableOf([member], columns, form);
 
-import { Entities } from "../entities.js";
-import type { Id, IdType } from "../ids.js";
+import { NUMERIC, POSITION } from "../columns.js";
+import { type EmptyForm, Entities, type Table } from "../entities.js";
+import type { Id } from "../ids.js";
 import type { Columns } from "../reading/queries.js";
 import { Column } from "../typed_arrays.js";
 
-const NO_DATA = new Uint8Array();
+const ABSENT = -1;
+
+/** Where a member's numbers are in its list. */
+interface Layout {
+  /** For each column of the position, and then for each field. */
+  readonly slots: readonly number[];
+  readonly fields: readonly string[];
+  /** There is no number for a high corner or a radius. */
+  readonly onlyPoints: boolean;
+}
+
+/** A round's table, whose members keep a number for only those columns that it has. */
+export class Source {
+  readonly columns: Float64Array[] = [];
+  readonly layout: Layout;
+
+  constructor(readonly table: Entities) {
+    const slots: number[] = [];
+    const take = (column: Float64Array): number => this.columns.push(column) - 1;
+    for (const { name, low } of POSITION) {
+      const column = table[name] as Float64Array;
+      slots.push(column.length > 0 ? take(column) : low === undefined ? ABSENT : slots[low]);
+    }
+    slots.push(...Object.values(table.fields).map(take));
+    const onlyPoints = table.maxX.length === 0 && table.radius.length === 0;
+    this.layout = { slots, fields: Object.keys(table.fields), onlyPoints };
+  }
+}
 
 /** Made when an entity enters, and changed in place while it moves. */
 export class Member {
   readonly id: Id;
-  x = NaN;
-  y = NaN;
-  maxX = NaN;
-  maxY = NaN;
   tags = 0n;
   data: Uint8Array = NO_DATA;
+  layout: Layout;
+  #numbers: number[];
 
-  constructor(table: Entities, row: number) {
+  constructor({ table, columns, layout }: Source, row: number) {
     this.id = table.ids[row];
-    this.moveTo(table, row);
+    this.layout = layout;
+    this.#numbers = numbersOf(columns, row, new Array<number>(columns.length));
     if (table.tags.length > 0) this.tags = table.tags[row];
     if (table.data.length > 0) {
       this.data = table.data.slice(table.dataStarts[row], table.dataStarts[row + 1]);
     }
   }
 
-  moveTo({ x, y, maxX, maxY }: Entities, row: number): void {
-    if (x.length === 0) return;
-    this.x = x[row];
-    this.y = y[row];
-    this.maxX = maxX.length === 0 ? x[row] : maxX[row];
-    this.maxY = maxY.length === 0 ? y[row] : maxY[row];
+  /** A move brings the position and the fields whole. */
+  moveTo({ columns, layout }: Source, row: number): void {
+    this.layout = layout;
+    if (this.#numbers.length < columns.length) this.#numbers = new Array<number>(columns.length);
+    numbersOf(columns, row, this.#numbers);
   }
 
-  isAt(other: Member): boolean {
-    return Number.isNaN(this.x) || (this.x === other.x && this.y === other.y
-      && this.maxX === other.maxX && this.maxY === other.maxY);
+  /** `place` counts the columns of the position, and then the fields. */
+  value(place: number): number {
+    const slot = this.layout.slots[place];
+    return slot === ABSENT ? 0 : this.#numbers[slot];
+  }
+
+  hasNumbersOf(other: Member): boolean {
+    return this.layout.slots.every((_, place) => this.value(place) === other.value(place));
   }
 }
 
-/** Empty columns are shared, since a table is made for every view in every frame. */
-const NO_DOUBLES = new Float64Array();
-const NO_TAGS = new BigUint64Array();
-const NO_STARTS = new Uint32Array();
+function numbersOf(columns: readonly Float64Array[], row: number, numbers: number[]): number[] {
+  for (let slot = 0; slot < columns.length; slot++) numbers[slot] = columns[slot][row];
+  return numbers;
+}
 
-export function tableOf(
-  members: readonly Member[],
-  columns: Columns,
-  idType: IdType | undefined,
-): Entities {
+/** Empty columns are shared, since a table is made for every view in every frame. */
+const NO_DATA = new Uint8Array();
+const NO_DOUBLES = new Float64Array();
+const NO_ROWS = {
+  ...Object.fromEntries(NUMERIC.map(({ name, Type }) => [name, new Type(0)])),
+  ids: [], data: NO_DATA, dataStarts: new Uint32Array(), fields: Object.freeze({}),
+  owners: Object.freeze([]), distance: NO_DOUBLES, dx: NO_DOUBLES, dy: NO_DOUBLES, dz: NO_DOUBLES,
+} as unknown as Table;
+
+export function tableOf(members: readonly Member[], columns: Columns, form: EmptyForm): Entities {
   const rows = members.length;
-  const strings = rows > 0 ? typeof members[0].id === "string" : idType === "string";
-  const ids = strings ? members.map(({ id }) => id as string) : new BigUint64Array(rows);
-  const boxes = columns.position && members.some((m) => m.maxX !== m.x || m.maxY !== m.y);
-  const doubles = (wanted?: boolean): Float64Array => wanted ? new Float64Array(rows) : NO_DOUBLES;
-  const [x, y] = [doubles(columns.position), doubles(columns.position)];
-  const [maxX, maxY] = [doubles(boxes), doubles(boxes)];
-  const tags = columns.tags ? new BigUint64Array(rows) : NO_TAGS;
-  const data = columns.data ? new Column<Uint8Array>(Uint8Array) : undefined;
-  const dataStarts = data ? new Uint32Array(rows + 1) : NO_STARTS;
-  for (let row = 0; row < rows; row++) {
-    const member = members[row];
-    if (!Array.isArray(ids)) ids[row] = member.id as bigint;
-    if (columns.position) {
-      x[row] = member.x;
-      y[row] = member.y;
-    }
-    if (boxes) {
-      maxX[row] = member.maxX;
-      maxY[row] = member.maxY;
-    }
-    if (columns.tags) tags[row] = member.tags;
-    if (data) {
-      data.append(member.data);
-      dataStarts[row + 1] = data.length;
-    }
+  const table: Record<string, unknown> = { ...NO_ROWS };
+  if (rows > 0 ? typeof members[0].id === "string" : form.idType === "string") {
+    table.ids = members.map(({ id }) => id);
+  } else {
+    const ids = table.ids = new BigUint64Array(rows);
+    for (let row = 0; row < rows; row++) ids[row] = members[row].id as bigint;
   }
-  return new Entities({
-    ids, x, y, maxX, maxY, tags, dataStarts,
-    data: data?.take() ?? NO_DATA,
-    ttlSeconds: NO_DOUBLES, distance: NO_DOUBLES, dx: NO_DOUBLES, dy: NO_DOUBLES,
+  for (const place of placesShown(members)) table[POSITION[place].name] = columnOf(members, place);
+  const fields = rows > 0 ? members[0].layout.fields : form.fields;
+  if (fields.length > 0) {
+    table.fields = Object.fromEntries(
+      fields.map((name, field) => [name, columnOf(members, POSITION.length + field)]));
+  }
+  if (columns.tags) {
+    const tags = table.tags = new BigUint64Array(rows);
+    for (let row = 0; row < rows; row++) tags[row] = members[row].tags;
+  }
+  if (columns.data) {
+    const data = new Column<Uint8Array>(Uint8Array);
+    const starts = table.dataStarts = new Uint32Array(rows + 1);
+    for (let row = 0; row < rows; row++) {
+      data.append(members[row].data);
+      starts[row + 1] = data.length;
+    }
+    table.data = data.take();
+  }
+  return new Entities(table as Table);
+}
+
+/** As in an answer: a high corner only with a box, and a radius only with a ball. */
+function placesShown(members: readonly Member[]): number[] {
+  if (members.length === 0) return [];
+  const { slots } = members[0].layout;
+  const others = members.filter(({ layout }) => !layout.onlyPoints);
+  const boxes = others.some((member) => POSITION.some(
+    ({ low }, place) => low !== undefined && member.value(place) !== member.value(low)));
+  return [...POSITION.keys()].filter((place) => {
+    const { low, sparse } = POSITION[place];
+    if (sparse) return others.some((member) => member.value(place) !== 0);
+    return slots[place] !== ABSENT && (low === undefined || boxes);
   });
+}
+
+function columnOf(members: readonly Member[], place: number): Float64Array {
+  const column = new Float64Array(members.length);
+  for (let row = 0; row < column.length; row++) column[row] = members[row].value(place);
+  return column;
 }

@@ -1,8 +1,7 @@
 // What each view of a stream holds. It turns the server's rounds into the caller's, which go on
 // across a lost connection as if there had been none.
 
-import type { Entities } from "../entities.js";
-import type { IdType } from "../ids.js";
+import type { EmptyForm, Entities } from "../entities.js";
 import type { Columns } from "../reading/queries.js";
 import { type Member, tableOf } from "./members.js";
 import { ViewMerge } from "./view_merge.js";
@@ -27,7 +26,7 @@ class Copy {
 export class ViewCopies {
   readonly #copies = new Map<bigint, Copy>();
 
-  constructor(readonly columns: Columns, readonly idType: IdType | undefined) {}
+  constructor(readonly columns: Columns, readonly form: EmptyForm) {}
 
   apply(wire: WireRound, isTriggerZone: (view: bigint) => boolean): Round {
     const merge = new ViewMerge(wire);
@@ -53,7 +52,7 @@ export class ViewCopies {
       incarnation: wire.incarnation,
       tick: wire.tick,
       request: wire.roundRequest,
-      events: merge.events(this.columns, this.idType),
+      events: merge.events(this.columns, this.form),
       synced: wire.synced,
       ...this.#newsOfCenters(wire),
       refused: wire.refused,
@@ -62,7 +61,7 @@ export class ViewCopies {
 
   contents(view: bigint): Entities {
     const copy = this.#copies.get(view) ?? new Copy();
-    return copy.table ??= tableOf(copy.members, this.columns, this.idType);
+    return copy.table ??= tableOf(copy.members, this.columns, this.form);
   }
 
   drop(view: bigint): void {

@@ -9,6 +9,7 @@ import type { Connection } from "../connection/connection.js";
 import { Condition } from "../connection/waiting.js";
 import { explainUpdateError, NearfieldError } from "../errors.js";
 import * as v1 from "../generated/v1.js";
+import { namesBytes } from "../reading/requests.js";
 import { MAX_UNREAD_ROUNDS, ViewLedger } from "./view_ledger.js";
 import { WireRound } from "./wire_round.js";
 
@@ -39,7 +40,7 @@ export class ViewFeed {
     opening: Pick<Init<v1.StreamViewsRequest>, "world" | "incarnation" | "options">,
     onRestart: () => void,
   ) {
-    this.ledger = new ViewLedger(connection.limits);
+    this.ledger = new ViewLedger(connection.limits, namesBytes(opening.options?.columns));
     this.#connection = connection;
     this.#opening = {
       ...opening,

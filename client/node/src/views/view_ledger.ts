@@ -7,29 +7,38 @@
 
 import type { Init } from "../codec.js";
 import { roomForRows, type ServerLimits } from "../connection/options.js";
-import type * as v1 from "../generated/v1.js";
-import { MAX_STRING_ID_BYTES } from "../ids.js";
+import * as v1 from "../generated/v1.js";
 import type { WireRound } from "./wire_round.js";
 
 /** The server holds back, and so merges, what a caller this many rounds behind is due. */
 export const MAX_UNREAD_ROUNDS = 8;
 // Bounds the memory of a caller who changes a view again and again and takes no round.
 const MAX_VERSIONS = 16;
-// The most that a view takes on the wire, with the longest id to follow.
-const VIEW_BYTES = 128 + MAX_STRING_ID_BYTES;
+// Requests are measured in slots of this size. A view with no where or excluded ids takes one.
+const SLOT_BYTES = 256;
 const UNSENT = Infinity;
+
+interface View {
+  readonly encoded: Uint8Array;
+  readonly noMoves?: boolean;
+}
+
+function slotsOf({ encoded }: View): number {
+  return Math.ceil((encoded.length + 8) / SLOT_BYTES);
+}
 
 interface Entry {
   /** What stands if the later versions are refused. */
-  accepted?: Init<v1.View>;
+  accepted?: View;
   /** Each with the number of the request that carried it. */
-  later: { view: Init<v1.View>; request: number }[];
+  later: { view: View; request: number }[];
   /** Rounds from before this request speak of an earlier view with the same id. */
   firstRequest: number;
 }
 
 export class ViewLedger {
-  #viewsPerRequest = 0;
+  readonly #optionBytes: number;
+  #slotsPerRequest = 0;
   #mostInRequest = 0;
   readonly #entries = new Map<bigint, Entry>();
   readonly #putsDue = new Map<bigint, Entry>();
@@ -42,20 +51,22 @@ export class ViewLedger {
   #roundSent = 0;
   #roundAnswered = 0;
 
-  constructor(limits: Required<ServerLimits>) {
+  constructor(limits: Required<ServerLimits>, optionBytes: number) {
+    this.#optionBytes = optionBytes;
     this.refit(limits);
   }
 
   /** Keeps to these limits from now on, and says whether it has made a request that passes them. */
   refit(limits: Required<ServerLimits>): boolean {
-    const fitting = Math.floor(roomForRows(limits) / VIEW_BYTES);
-    this.#viewsPerRequest = Math.max(1, Math.min(limits.maxViews, fitting));
-    const passed = this.#mostInRequest > this.#viewsPerRequest;
+    const fitting = Math.floor((roomForRows(limits) - this.#optionBytes) / SLOT_BYTES);
+    this.#slotsPerRequest = Math.max(1, Math.min(limits.maxViews, fitting));
+    const passed = this.#mostInRequest > this.#slotsPerRequest;
     this.#mostInRequest = 0;
     return passed;
   }
 
-  put(id: bigint, view: Init<v1.View>): void {
+  put(id: bigint, given: Init<v1.View>): void {
+    const view = { encoded: v1.View.encode(given), noMoves: given.noMoves };
     const entry = this.#entries.get(id) ?? { later: [], firstRequest: UNSENT };
     if (entry.later.push({ view, request: UNSENT }) > MAX_VERSIONS) entry.later.shift();
     this.#entries.set(id, entry);
@@ -86,9 +97,14 @@ export class ViewLedger {
     this.#roundsReported = this.#roundsRead;
 
     // An id that was dropped and put again needs its drop to go first.
-    const drop = BigUint64Array.from(this.#dropsDue.splice(0, this.#viewsPerRequest));
-    const put = this.#takePuts(this.#viewsPerRequest - drop.length);
-    this.#mostInRequest = Math.max(this.#mostInRequest, drop.length + put.length);
+    const drop = BigUint64Array.from(this.#dropsDue.splice(0, this.#slotsPerRequest));
+    const views = this.#takePuts(drop.length);
+    // No limit could have made a request for one view any smaller.
+    if (drop.length + views.length > 1) {
+      const slots = views.reduce((sum, view) => sum + slotsOf(view), drop.length);
+      this.#mostInRequest = Math.max(this.#mostInRequest, slots);
+    }
+    const put = views.map(({ encoded }) => encoded);
     const request = { drop, put, roundsRead: BigInt(this.#roundsRead) };
     if (!roundDue || !allSent()) return request;
     this.#roundSent = this.#roundWanted;
@@ -125,12 +141,15 @@ export class ViewLedger {
     this.#roundSent = this.#roundAnswered;
   }
 
-  #takePuts(room: number): Init<v1.View>[] {
+  /** Those that fit in a request beside so many drops, and in an empty one at least one. */
+  #takePuts(drops: number): View[] {
     const puts = [];
+    let used = drops;
     for (const [id, entry] of this.#putsDue) {
       for (const version of entry.later) {
         if (version.request !== UNSENT) continue;
-        if (puts.length === room) return puts;
+        if (used > 0 && used + slotsOf(version.view) > this.#slotsPerRequest) return puts;
+        used += slotsOf(version.view);
         version.request = this.#requestsSent;
         entry.firstRequest = Math.min(entry.firstRequest, this.#requestsSent);
         puts.push(version.view);

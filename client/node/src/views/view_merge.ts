@@ -1,22 +1,27 @@
 // Brings views' contents up to date with one round, and lists the events on the way. The contents
 // and the round's rows are both in id order, so each view takes one pass, with no lookup.
 
+import type { EmptyForm } from "../entities.js";
 import { malformed } from "../errors.js";
-import { type IdType, precedes } from "../ids.js";
+import { precedes } from "../ids.js";
 import type { Columns } from "../reading/queries.js";
 import { Column } from "../typed_arrays.js";
-import { Member, tableOf } from "./members.js";
+import { Member, Source, tableOf } from "./members.js";
 import { EventFlags, ViewEvents } from "./views.js";
 import type { ViewChanges, WireRound } from "./wire_round.js";
 
 export class ViewMerge {
   readonly #round: WireRound;
+  readonly #entered: Source;
+  readonly #moved: Source;
   readonly #views = new Column<BigUint64Array>(BigUint64Array);
   readonly #flags = new Column<Uint8Array>(Uint8Array);
   readonly #entities: Member[] = [];
 
   constructor(round: WireRound) {
     this.#round = round;
+    this.#entered = new Source(round.entered);
+    this.#moved = new Source(round.moved);
   }
 
   /**
@@ -28,7 +33,7 @@ export class ViewMerge {
     const rest = { ...changes };
     const next: Member[] = [];
     const enter = (): void => {
-      const member = new Member(entered, rest.entered++);
+      const member = new Member(this.#entered, rest.entered++);
       next.push(member);
       this.#report(rest.view, EventFlags.enter, member);
     };
@@ -43,7 +48,7 @@ export class ViewMerge {
         this.#report(rest.view, flags, member);
       } else if (rest.entered < rest.enteredEnd && entered.ids[rest.entered] === id) {
         if (!snapshot) throw misfit();
-        const now = new Member(entered, rest.entered++);
+        const now = new Member(this.#entered, rest.entered++);
         if (!snapshot.noMoves) this.#compare(rest.view, member, now);
         // A trigger zone keeps what its caller was last told, in case it comes to have moves.
         next.push(snapshot.noMoves ? member : now);
@@ -58,15 +63,15 @@ export class ViewMerge {
     return next;
   }
 
-  events(columns: Columns, idType: IdType | undefined): ViewEvents {
-    const entities = tableOf(this.#entities, columns, idType);
+  events(columns: Columns, form: EmptyForm): ViewEvents {
+    const entities = tableOf(this.#entities, columns, form);
     return new ViewEvents(this.#views.take(), this.#flags.take(), entities);
   }
 
   #move(view: bigint, member: Member, row: number): void {
     const tags = this.#round.newTags.get(row);
     const data = this.#round.newData.get(row);
-    member.moveTo(this.#round.moved, row);
+    member.moveTo(this.#moved, row);
     member.tags = tags ?? member.tags;
     member.data = data ?? member.data;
     this.#report(view, moveFlags(tags !== undefined, data !== undefined), member);
@@ -74,7 +79,7 @@ export class ViewMerge {
 
   #compare(view: bigint, old: Member, now: Member): void {
     const flags = moveFlags(old.tags !== now.tags, Buffer.compare(old.data, now.data) !== 0);
-    if (flags !== EventFlags.move || !old.isAt(now)) this.#report(view, flags, now);
+    if (flags !== EventFlags.move || !old.hasNumbersOf(now)) this.#report(view, flags, now);
   }
 
   #report(view: bigint, flags: number, member: Member): void {

@@ -4,9 +4,10 @@
 import type { Init } from "../codec.js";
 import { invalid, NearfieldError } from "../errors.js";
 import type * as v1 from "../generated/v1.js";
-import { checkIdType, stringIdFault, type WorldRules } from "../ids.js";
+import { checkIdType, encodeIds, stringIdFault, type WorldRules } from "../ids.js";
+import { encodeFilter, encodeWhere, toExcluded } from "../reading/filters.js";
 import { kindOf, KINDS, VIEW_KINDS } from "../reading/ranges.js";
-import { encodeColumns, encodeFilter } from "../reading/requests.js";
+import { encodeColumns } from "../reading/requests.js";
 import {
   checkFields, toAmount, toDouble, toFlag, toObject, toUint32, toUint64,
 } from "../values.js";
@@ -25,11 +26,16 @@ export function encodeOptions(options: ViewOptions): Init<v1.ViewOptions> {
 
 export function encodeView(id: bigint, view: View, rules: WorldRules): Init<v1.View> {
   try {
-    checkFields(view, "a view", ["range", "filter", "leaveRadius", "leaveMargin", "k", "noMoves"]);
+    checkFields(view, "a view", [
+      "range", "filter", "where", "excluded", "leaveRadius", "leaveMargin", "k", "noMoves",
+    ]);
+    const excluded = toExcluded(view.excluded, rules);
     return {
       id,
       ...encodeRange(view, rules),
       filter: encodeFilter(view.filter),
+      where: encodeWhere(view.where, "where"),
+      excluded: excluded && encodeIds(excluded),
       k: toUint32(view.k ?? 0, "k"),
       noMoves: toFlag(view.noMoves, "noMoves"),
     };
@@ -53,6 +59,7 @@ function encodeRange(view: View, rules: WorldRules): Init<v1.View> {
 
   const fields = { leaveRadius, leaveMargin };
   for (const name of KINDS[kind]) {
+    if (range[name] === undefined) continue;
     Object.assign(fields, name === "around"
       ? encodeCenter(range.around, rules)
       : { [name]: toDouble(range[name], name) });

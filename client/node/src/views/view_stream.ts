@@ -5,6 +5,7 @@ import type { CallOptions } from "../connection/options.js";
 import type { Entities } from "../entities.js";
 import { asNearfieldError, NearfieldError } from "../errors.js";
 import type { Id, WorldRules } from "../ids.js";
+import { emptyFormOf } from "../reading/requests.js";
 import { checkFields, toUint64, type Uint64 } from "../values.js";
 import { ViewCopies } from "./view_copies.js";
 import { ViewFeed } from "./view_feed.js";
@@ -34,7 +35,7 @@ export class ViewStream<I extends Id = Id> implements AsyncIterable<Round<I>> {
     const incarnation = toUint64(given.incarnation ?? 0, "incarnation");
     this.#connection = connection;
     this.#rules = rules;
-    this.#copies = new ViewCopies(options.columns ?? {}, rules.idType);
+    this.#copies = new ViewCopies({ ...given.columns }, emptyFormOf(rules, given.columns));
     this.#feed = new ViewFeed(
       connection, { world: rules.name, incarnation, options }, () => this.#copies.restart());
     connection.dependents.add(this);

@@ -3,13 +3,13 @@
 import { type Entities, Row, Sequence } from "../entities.js";
 import type { NearfieldError } from "../errors.js";
 import type { Box, Circle } from "../geometry.js";
-import type { Id } from "../ids.js";
+import type { Id, IdsInput } from "../ids.js";
 import type { Moment } from "../reading/answers.js";
-import type { BoxAround, CircleAround, Columns, TagFilter } from "../reading/queries.js";
+import type { BoxAround, CircleAround, Columns, TagFilter, Where } from "../reading/queries.js";
 
 export interface ViewOptions {
   /** A change of one of them is a move. Unless given, position. */
-  columns?: Pick<Columns, "position" | "tags" | "data">;
+  columns?: Pick<Columns, "position" | "tags" | "data" | "fields">;
   /** The time between rounds, from 1. Unless given, 50, or in a stepped world, every tick. */
   intervalMs?: number;
   /** Rounds come only after `requestRound`. */
@@ -22,6 +22,9 @@ export interface View<I extends Id = Id> {
   /** One that is `around` an entity follows it, and leaves it out. */
   range: Box | Circle | BoxAround<I> | CircleAround<I>;
   filter?: TagFilter;
+  where?: Where;
+  /** Ids that it never holds. */
+  excluded?: IdsInput<I>;
   /** For a circle: a member stays until it is beyond this, so that the edge does not flicker. */
   leaveRadius?: number;
   /** For a box: a member stays until it is this far outside. */

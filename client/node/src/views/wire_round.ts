@@ -8,6 +8,9 @@ import { concat } from "../typed_arrays.js";
 import { tickOf } from "../worlds.js";
 import type { ViewRefusal } from "./views.js";
 
+// These tables are not for the caller, and nothing is read of one that is empty.
+const ANY_FORM = { fields: [] };
+
 /** One view's rows of `left`, `entered` and `moved`: each from the first number up to its end. */
 export interface ViewChanges {
   view: bigint;
@@ -56,8 +59,8 @@ export class WireRound {
 
     this.left = joinIds(chunks.map((chunk) => chunk.left), undefined);
     this.gone = concat<Uint8Array>(Uint8Array, chunks.map((chunk) => chunk.gone));
-    this.entered = new Entities(joinTable(chunks.map((chunk) => chunk.entered), undefined));
-    this.moved = new Entities(joinTable(chunks.map((chunk) => chunk.moved), undefined));
+    this.entered = new Entities(joinTable(chunks.map((chunk) => chunk.entered), ANY_FORM));
+    this.moved = new Entities(joinTable(chunks.map((chunk) => chunk.moved), ANY_FORM));
     let firstMove = 0;
     for (const chunk of chunks) {
       this.#addChanges(chunk);

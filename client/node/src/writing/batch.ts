@@ -6,10 +6,11 @@ import { BatchEncoder } from "./batch_encoder.js";
 import type { Change } from "./change.js";
 import { Changes } from "./changes.js";
 import { findBadRow } from "./checks.js";
+import type { Group } from "./groups.js";
 
 /**
  * Changes that `World.update` applies as a whole or not at all. A call with a bad row throws
- * INVALID_ARGUMENT, and adds nothing.
+ * INVALID_ARGUMENT, and adds nothing. A row that only some worlds take is for `update` to refuse.
  *
  * @example
  * await world.update(new Batch().put(7, { x: 3, y: 4 }).remove(9, { reportRemoved: true }));
@@ -24,13 +25,16 @@ export class Batch extends Changes<Id, Batch> {
   }
 
   /** @internal */
-  groups(): readonly Uint8Array[] {
+  groups(): readonly Group[] {
     return this.#encoder.groups();
   }
 
   /** @internal */
+  protected readonly space = undefined;
+
+  /** @internal */
   protected add(change: Change): this {
-    const bad = findBadRow(change, 0, false);
+    const bad = findBadRow(change, 0);
     if (bad !== undefined) throw invalid(`row ${this.#rows + bad.row}: ${bad.why}`);
     const rows = change.ids.length;
     if (rows > 0) this.#rows += this.#encoder.append(change, 0, rows, Infinity, Infinity);

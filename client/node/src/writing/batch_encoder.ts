@@ -5,47 +5,63 @@
 //   if (taken < rows) send(encoder.take());
 
 import type { Init } from "../codec.js";
-import { NUMERIC } from "../columns.js";
+import { has, MAX_X, MAX_Z, type Numbers, NUMERIC, X, Z } from "../columns.js";
 import * as v1 from "../generated/v1.js";
 import { Column } from "../typed_arrays.js";
 import type { Change } from "./change.js";
+import type { Group } from "./groups.js";
 
 // Upper bounds on the tags and lengths that the wire adds.
-const GROUP_OVERHEAD = 96;
+const GROUP_OVERHEAD = 128;
+const FIELD_OVERHEAD = 16;
 const STRING_ID_OVERHEAD = 3;
 const DATA_LENGTH_BYTES = 2;
 
-const HIGH_CORNER = NUMERIC.reduce(
-  (bits, { low }, place) => low === undefined ? bits : bits | 1 << place, 0);
+const LOW_CORNER = (1 << MAX_X) - (1 << X);
 
 /** Whether the rows of `next` fit in a group that `first` began. */
 function continues(first: Change, next: Change): boolean {
   // A lone point joins a group of boxes, or a mixture would take a group for every few rows.
-  const asBox = next.ids.length === 1 ? next.present | HIGH_CORNER : next.present;
+  const highCorner = next.ids.length === 1 ? (next.present & LOW_CORNER) << MAX_X - X : 0;
+  const asBox = next.present | highCorner;
   if (first.present !== next.present && first.present !== asBox) return false;
   return first.verb === next.verb && Array.isArray(first.ids) === Array.isArray(next.ids)
     && !first.data === !next.data && !first.priorities === !next.priorities
     && first.own === next.own && first.reportRemoved === next.reportRemoved
-    && first.force === next.force && first.to === next.to;
+    && first.force === next.force && first.to === next.to
+    && (first.fields === next.fields || haveSameNames(first.fields, next.fields));
+}
+
+function haveSameNames(some: Change["fields"], others: Change["fields"]): boolean {
+  return some?.size === others?.size && [...some?.keys() ?? []].every((name) => others?.has(name));
+}
+
+/** What a group takes besides its rows. */
+function overheadOf({ to, fields }: Change): number {
+  let bytes = GROUP_OVERHEAD + to.length;
+  for (const name of fields?.keys() ?? []) bytes += FIELD_OVERHEAD + Buffer.byteLength(name);
+  return bytes;
 }
 
 /** What a row of that group takes besides the bytes of its string id and its data. */
 function fixedBytes(shape: Change): number {
   let bytes = Array.isArray(shape.ids) ? STRING_ID_OVERHEAD : 8;
   for (let bits = shape.present; bits > 0; bits >>= 1) bytes += 8 * (bits & 1);
+  bytes += 8 * (shape.fields?.size ?? 0);
   return bytes + (shape.priorities ? 8 : 0) + (shape.data ? DATA_LENGTH_BYTES : 0);
 }
 
 export class BatchEncoder {
   /** No less than the groups take on the wire. */
   bytes = 0;
-  #groups: Uint8Array[] = [];
+  #groups: Group[] = [];
 
   // The group that is open: the change that began it, whose values are stale, and its columns.
   #shape?: Change;
   #stringIds: string[] = [];
   readonly #ids = new Column<BigUint64Array>(BigUint64Array);
   readonly #numbers = NUMERIC.map(({ Type }) => new Column(Type));
+  readonly #fields = new Map<string, Column<Float64Array>>();
   readonly #data = new Column<Uint8Array>(Uint8Array);
   readonly #dataLengths = new Column<Uint32Array>(Uint32Array);
   readonly #priorities = new Column<BigUint64Array>(BigUint64Array);
@@ -60,9 +76,9 @@ export class BatchEncoder {
     const fresh = shape !== open;
     if (fresh && this.bytes > 0 && this.#groups.length + 1 >= maxGroups) return 0;
 
-    let bytes = this.bytes + (fresh ? GROUP_OVERHEAD + change.to.length : 0);
+    let bytes = this.bytes + (fresh ? overheadOf(change) : 0);
     const least = this.bytes === 0 ? 1 : 0;
-    const fixed = fixedBytes(shape);
+    const fixed = fixedBytes(shape) + (change.ifVolume ? 16 : 0);
     const { ids, data } = change;
     let rows = 0;
     if (data === undefined && !Array.isArray(ids)) {
@@ -86,13 +102,13 @@ export class BatchEncoder {
   }
 
   /** Encoded. */
-  groups(): readonly Uint8Array[] {
+  groups(): readonly Group[] {
     this.#endGroup();
     return this.#groups;
   }
 
   /** The same, and leaves the encoder empty. */
-  take(): readonly Uint8Array[] {
+  take(): readonly Group[] {
     const groups = this.groups();
     this.#groups = [];
     this.bytes = 0;
@@ -107,10 +123,20 @@ export class BatchEncoder {
       this.#ids.append(ids, first, last);
     }
     for (let place = 0; shape.present >> place > 0; place++) {
-      if (!(shape.present >> place & 1)) continue;
-      const source = change.present >> place & 1 ? place : NUMERIC[place].low ?? place;
+      if (!has(shape.present, place)) continue;
+      const source = has(change.present, place) ? place : NUMERIC[place].low ?? place;
       this.#numbers[place].append(columns[source], first, last);
     }
+    if (change.ifVolume) {
+      const row = this.#numbers[X].length - 1;
+      this.#padded(Z, row).push(change.ifVolume[0]);
+      if (has(shape.present, MAX_X)) this.#padded(MAX_Z, row).push(change.ifVolume[1]);
+    }
+    change.fields?.forEach((values, name) => {
+      const column = this.#fields.get(name) ?? new Column<Float64Array>(Float64Array);
+      this.#fields.set(name, column);
+      column.append(values, first, last);
+    });
     if (change.priorities) this.#priorities.append(change.priorities, first, last);
     if (data === undefined) return;
     this.#data.append(data.bytes, data.starts[first], data.starts[last]);
@@ -119,11 +145,33 @@ export class BatchEncoder {
     }
   }
 
+  /** Rows with no z share a group with those that have one. A volume refuses them for the NaN. */
+  #padded(place: number, rows: number): Column<Numbers> {
+    const column = this.#numbers[place];
+    while (column.length < rows) column.push(NaN);
+    return column;
+  }
+
   #endGroup(): void {
-    if (this.#shape === undefined) return;
-    this.#groups.push(v1.UpdateGroup.encode(this.#drainGroup(this.#shape)));
+    const shape = this.#shape;
+    if (shape === undefined) return;
+    const dependsOnSpace = !has(shape.present, Z) && this.#numbers[Z].length > 0;
+    if (dependsOnSpace) {
+      this.#padded(Z, this.#numbers[X].length);
+      this.#padded(MAX_Z, this.#numbers[MAX_X].length);
+    }
+    const group = this.#drainGroup(shape);
+    const encoded = v1.UpdateGroup.encode(group);
+    if (dependsOnSpace) {
+      const entities = { ...group.put?.entities, z: undefined, maxZ: undefined };
+      const elsewhere = v1.UpdateGroup.encode({ put: { ...group.put, entities } });
+      this.#groups.push({ inVolume: encoded, elsewhere });
+    } else {
+      this.#groups.push(encoded);
+    }
     this.#shape = undefined;
     this.#stringIds = [];
+    this.#fields.clear();
   }
 
   #drainGroup({ verb, own, reportRemoved, force, to, data }: Change): Init<v1.UpdateGroup> {
@@ -139,6 +187,7 @@ export class BatchEncoder {
       ids,
       stringIds,
       ...Object.fromEntries(NUMERIC.map(({ name }, place) => [name, this.#numbers[place].drain()])),
+      fields: Array.from(this.#fields, ([name, column]) => ({ name, values: column.drain() })),
       data: data && this.#data.drain(),
       dataLengths: lengths.every((length) => length === lengths[0]) ? undefined : lengths,
     };

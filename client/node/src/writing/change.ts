@@ -3,14 +3,15 @@
 //
 // A change borrows its arrays, so it must be used before the caller runs again.
 
-import { type Numbers, NUMERIC } from "../columns.js";
+import { MAX_X, MAX_Y, MAX_Z, type Numbers, NUMERIC, X, Y, Z } from "../columns.js";
 import { invalid } from "../errors.js";
 import type * as v1 from "../generated/v1.js";
+import type { Space } from "../geometry.js";
 import { type Ids, toIds } from "../ids.js";
 import { bytesOf, startsOf } from "../typed_arrays.js";
 import {
-  checkFields, isList, shown, toDouble, toDoubles, toFlag, toObject, toText, toUint32s, toUint64,
-  toUint64s,
+  checkFields, entriesOf, isList, shown, toDouble, toDoubles, toFlag, toObject, toText, toUint32s,
+  toUint64, toUint64s,
 } from "../values.js";
 import type { Attributes, EntityColumns, RemoveOptions } from "./updates.js";
 
@@ -24,6 +25,10 @@ export class Change {
   /** In the order of their table. Only those that have their bit in `present` count. */
   columns: readonly Numbers[] = ONE;
   present = 0;
+  /** The low and high z of one row's position, to be ignored unless the world is a volume. */
+  ifVolume?: [low: number, high: number];
+  /** By name, unless there are none. */
+  fields?: Map<string, Float64Array>;
   /** Row i has from `starts[i]` up to `starts[i + 1]`. */
   data?: { bytes: Uint8Array; starts: ArrayLike<number> };
   priorities?: BigUint64Array;
@@ -37,13 +42,35 @@ export class Change {
 
 const ATTRIBUTES = NUMERIC.flatMap(
   ({ name, holds }, place) => holds === "coordinates" ? [] : [{ name, place }]);
-const ATTRIBUTE_FIELDS = [...ATTRIBUTES.map(({ name }) => name), "data", "own"];
-const COLUMN_FIELDS = ["ids", ...NUMERIC.map(({ name }) => name), "data", "dataLengths", "own"];
+const ATTRIBUTE_FIELDS = [...ATTRIBUTES.map(({ name }) => name), "fields", "data", "own"];
+const COLUMN_FIELDS = [
+  "ids", ...NUMERIC.map(({ name }) => name), "fields", "data", "dataLengths", "own",
+];
 
 function setOne(change: Change, place: number, value: unknown, name: string): void {
   if (NUMERIC[place].holds === "bits") ONE[place][0] = toUint64(value, name);
   else ONE[place][0] = toDouble(value, name);
   change.present |= 1 << place;
+}
+
+function setCorners(change: Change, box: Record<string, unknown>, space?: Space): void {
+  setOne(change, X, box.minX, "minX");
+  setOne(change, Y, box.minY, "minY");
+  setOne(change, MAX_X, box.maxX, "maxX");
+  setOne(change, MAX_Y, box.maxY, "maxY");
+  if (space === "volume" && box.minZ !== undefined) {
+    setOne(change, Z, box.minZ, "minZ");
+    setOne(change, MAX_Z, box.maxZ, "maxZ");
+  } else if (space === undefined && typeof box.minZ === "number") {
+    change.ifVolume = [box.minZ, typeof box.maxZ === "number" ? box.maxZ : NaN];
+  }
+}
+
+function setPoint(change: Change, point: Record<string, unknown>, space?: Space): void {
+  setOne(change, X, point.x, "x");
+  setOne(change, Y, point.y, "y");
+  if (space === "volume" && point.z !== undefined) setOne(change, Z, point.z, "z");
+  else if (space === undefined && typeof point.z === "number") change.ifVolume = [point.z, point.z];
 }
 
 export function oneId(id: unknown): Ids {
@@ -57,25 +84,20 @@ export function oneRow(
   id: unknown,
   position: Record<string, unknown> | undefined,
   attributes: Attributes | undefined,
+  space: Space | undefined,
 ): Change {
   const change = new Change(verb, oneId(id));
-  if (position?.minX !== undefined) {
-    setOne(change, 0, position.minX, "minX");
-    setOne(change, 1, position.minY, "minY");
-    setOne(change, 2, position.maxX, "maxX");
-    setOne(change, 3, position.maxY, "maxY");
-  } else if (position !== undefined) {
-    setOne(change, 0, position.x, "x");
-    setOne(change, 1, position.y, "y");
-  }
+  if (position?.minX !== undefined) setCorners(change, position, space);
+  else if (position !== undefined) setPoint(change, position, space);
   if (attributes === undefined) return change;
 
   const values = attributes as Record<string, unknown>;
   checkFields(values, "attributes", ATTRIBUTE_FIELDS);
-  const { data, own } = attributes;
+  const { fields, data, own } = attributes;
   for (const { name, place } of ATTRIBUTES) {
     if (values[name] !== undefined) setOne(change, place, values[name], name);
   }
+  change.fields = toFields(fields, (value, name) => Float64Array.of(toDouble(value, name)));
   if (data !== undefined) {
     const bytes = toBytes(data);
     change.data = { bytes, starts: [0, bytes.length] };
@@ -88,23 +110,22 @@ export function manyRows(verb: Verb, columns: EntityColumns): Change {
   checkFields(columns as unknown as Record<string, unknown>, "the columns", COLUMN_FIELDS);
   const change = new Change(verb, toIds(columns.ids, "ids"));
   const rows = change.ids.length;
-  // An empty column counts as left out, as in an answer, whose columns can then be put as they are.
-  const given = (name: keyof EntityColumns): boolean => {
-    const column = columns[name];
-    return column !== undefined && !(isList(column) && column.length === 0);
-  };
+  const given = (name: keyof EntityColumns): boolean => !isLeftOut(columns[name]);
   const position = NUMERIC.filter(({ name, holds }) => holds === "coordinates" && given(name));
   const boxes = position.some(({ low }) => low !== undefined);
-  change.columns = NUMERIC.map(({ name, holds, low }, place) => {
+  const deep = position.some(({ axis }) => axis === "z");
+  change.columns = NUMERIC.map(({ name, holds, axis, low }, place) => {
     const values = columns[name];
-    const placed = holds === "coordinates";
-    const present = low !== undefined ? boxes : placed ? position.length > 0 : given(name);
+    const present = axis === undefined
+      ? given(name)
+      : position.length > 0 && (low === undefined || boxes) && (axis !== "z" || deep);
     if (!present) return ONE[place];
     change.present |= 1 << place;
     if (holds === "bits") return sharedUint64s(values, name, rows);
-    if (placed || isList(values)) return fitted(toDoubles(values ?? [], name), name, rows);
-    return new Float64Array(rows).fill(toDouble(values, name));
+    if (axis === undefined) return sharedDoubles(values, name, rows);
+    return fitted(toDoubles(values ?? [], name), name, rows);
   });
+  change.fields = toFields(columns.fields, (values, name) => sharedDoubles(values, name, rows));
   change.data = toDataColumn(columns.data, given("dataLengths") && columns.dataLengths, rows);
   change.own = toFlag(columns.own, "own");
   return change;
@@ -112,11 +133,15 @@ export function manyRows(verb: Verb, columns: EntityColumns): Change {
 
 /** The rows of a group that was encoded before. */
 export function changeIn({ put, remove, handover: given }: v1.UpdateGroup): Change {
-  const { stringIds, ...rows } = (put?.entities ?? remove ?? given) as v1.Ids;
-  const ids = stringIds.length > 0 ? stringIds : rows.ids;
-  if (put) {
-    const columns = { ...rows, ids, own: put.own } as EntityColumns;
-    return manyRows(put.updateOnly ? "move" : "put", columns);
+  const { stringIds, ids: integers } = (put?.entities ?? remove ?? given) as v1.Ids;
+  const ids = stringIds.length > 0 ? stringIds : integers;
+  if (put?.entities) {
+    const { entities, entities: { fields, data, dataLengths }, own } = put;
+    return manyRows(put.updateOnly ? "move" : "put", {
+      ...Object.fromEntries(NUMERIC.map(({ name }) => [name, entities[name]])),
+      fields: Object.fromEntries(fields.map(({ name, values }) => [name, values])),
+      ids, data, dataLengths, own,
+    });
   }
   if (!remove) return handover(ids, given?.to ?? "");
   const { reportRemoved, force, priorities } = remove;
@@ -148,9 +173,10 @@ export function placement(
   first: unknown,
   position: unknown,
   attributes: Attributes | undefined,
+  space: Space | undefined,
 ): Change {
   if (typeof first !== "object" || position !== undefined) {
-    return oneRow(verb, first, toObject(position, "the position"), attributes);
+    return oneRow(verb, first, toObject(position, "the position"), attributes, space);
   }
   if (attributes === undefined) return manyRows(verb, first as EntityColumns);
   throw invalid("with columns, attributes go among the columns, not in an argument after them");
@@ -159,6 +185,26 @@ export function placement(
 function fitted<A extends ArrayLike<unknown>>(column: A, name: string, rows: number): A {
   if (column.length === rows) return column;
   throw invalid(`${name} has ${column.length} values, but ids has ${rows}`);
+}
+
+/** An empty column counts too, as in an answer, whose columns can then be put as they are. */
+function isLeftOut(column: unknown): boolean {
+  return column === undefined || (isList(column) && column.length === 0);
+}
+
+function toFields(
+  fields: unknown,
+  toColumn: (values: unknown, name: string) => Float64Array,
+): Change["fields"] {
+  if (fields === undefined) return undefined;
+  const given = entriesOf(fields, "fields").filter(([, values]) => !isLeftOut(values));
+  if (given.length === 0) return undefined;
+  return new Map(given.map(([name, values]) => [name, toColumn(values, `field "${name}"`)]));
+}
+
+function sharedDoubles(value: unknown, name: string, rows: number): Float64Array {
+  if (isList(value)) return fitted(toDoubles(value, name), name, rows);
+  return new Float64Array(rows).fill(toDouble(value, name));
 }
 
 function sharedUint64s(value: unknown, name: string, rows: number): BigUint64Array {

@@ -1,6 +1,6 @@
 // The calls that a Writer and a Batch have in common.
 
-import type { Box, Point } from "../geometry.js";
+import type { Position, Space } from "../geometry.js";
 import { type Id, type IdInput, type IdsInput, toIds } from "../ids.js";
 import { type Change, oneId, oneRow, placement, removal } from "./change.js";
 import type { Attributes, EntityColumns, RemoveOptions } from "./updates.js";
@@ -8,24 +8,24 @@ import type { Attributes, EntityColumns, RemoveOptions } from "./updates.js";
 /** Changes apply in the order of the calls, which copy their arguments. */
 export abstract class Changes<I extends Id, Result> {
   /** Adds or changes an entity, and restarts its time to live. */
-  put(id: IdInput<I>, position: Point | Box, attributes?: Attributes): Result;
+  put(id: IdInput<I>, position: Position, attributes?: Attributes): Result;
   /** The same for whole columns, which is the fastest way. */
   put(entities: EntityColumns<I>): Result;
-  put(first: unknown, position?: Point | Box, attributes?: Attributes): Result {
-    return this.add(placement("put", first, position, attributes));
+  put(first: unknown, position?: Position, attributes?: Attributes): Result {
+    return this.add(placement("put", first, position, attributes, this.space));
   }
 
   /** Like `put`, but skips an absent id, so that a late move cannot bring back a removed entity. */
-  move(id: IdInput<I>, position: Point | Box, attributes?: Attributes): Result;
+  move(id: IdInput<I>, position: Position, attributes?: Attributes): Result;
   /** The same for whole columns, which is the fastest way. */
   move(entities: EntityColumns<I>): Result;
-  move(first: unknown, position?: Point | Box, attributes?: Attributes): Result {
-    return this.add(placement("move", first, position, attributes));
+  move(first: unknown, position?: Position, attributes?: Attributes): Result {
+    return this.add(placement("move", first, position, attributes, this.space));
   }
 
   /** Like `move`, but leaves the entity where it is. */
   set(id: IdInput<I>, attributes: Attributes): Result {
-    return this.add(oneRow("move", id, undefined, attributes));
+    return this.add(oneRow("move", id, undefined, attributes, this.space));
   }
 
   /** An absent id is no error. */
@@ -36,6 +36,12 @@ export abstract class Changes<I extends Id, Result> {
   removeAll(ids: IdsInput<I>, options?: RemoveOptions): Result {
     return this.add(removal(toIds(ids, "ids"), options));
   }
+
+  /**
+   * That of the world, if it is known.
+   * @internal
+   */
+  protected abstract get space(): Space | undefined;
 
   /** @internal */
   protected abstract add(change: Change): Result;

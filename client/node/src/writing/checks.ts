@@ -1,16 +1,43 @@
 // The server's rules for changes, applied before they are sent: a bad row that reached the server
 // would end a writer's stream.
 
-import { NUMERIC } from "../columns.js";
+import { has, MAX_X, MAX_Y, MAX_Z, NUMERIC, RADIUS, X, Y, Z } from "../columns.js";
 import { invalid } from "../errors.js";
 import { checkIdType, stringIdFault, type WorldRules } from "../ids.js";
 import { shown } from "../values.js";
 import type { Change } from "./change.js";
 
-const MAX_COORDINATE = 1e15;
-const MAX_TTL_SECONDS = 1e9;
 const MAX_DATA_BYTES = 4096;
 const BLOCK_ROWS = 256;
+
+interface Legal {
+  readonly least: number;
+  readonly most: number;
+  readonly otherwise: string;
+}
+
+const LEGAL = {
+  coordinates: { least: -1e15, most: 1e15, otherwise: "beyond ±1e15" },
+  radii: { least: 0, most: 1e15, otherwise: "but must be from 0 to 1e15" },
+  seconds: { least: 0, most: 1e9, otherwise: "but must be from 0 to 1e9" },
+  bits: undefined,
+};
+const DEGREES = {
+  x: { least: -180, most: 360, otherwise: "but must be a longitude, from -180 to 360" },
+  y: {
+    least: -90,
+    most: 90,
+    otherwise: "but must be a latitude, from -90 to 90; are longitude and latitude swapped?",
+  },
+  z: undefined,
+};
+const FINITE = {
+  least: -Number.MAX_VALUE, most: Number.MAX_VALUE, otherwise: "but must be finite",
+};
+
+// By the places of the columns.
+const WHERE_FLAT: (Legal | undefined)[] = NUMERIC.map(({ holds }) => LEGAL[holds]);
+const ON_EARTH = NUMERIC.map(({ axis }, place) => (axis && DEGREES[axis]) ?? WHERE_FLAT[place]);
 
 export interface BadRow {
   row: number;
@@ -25,27 +52,53 @@ export function toWriterName(name: unknown): string {
 
 /** For faults of a change as a whole. */
 export function checkChange(change: Change, rules: WorldRules): void {
-  if (change.ids.length > 0) checkIdType(change.ids[0], rules);
+  const { name, space, fields } = rules;
   if (change.priorities !== undefined && rules.stepped === false) {
-    throw invalid(`world "${rules.name}" is not stepped, so a remove has no priority`);
+    throw invalid(`world "${name}" is not stepped, so a remove has no priority`);
+  }
+  if (change.ids.length === 0) return;
+  checkIdType(change.ids[0], rules);
+  if (space && has(change.present, X) && has(change.present, Z) !== (space === "volume")) {
+    throw invalid(`row 0: world "${name}" is ${{
+      volume: "a volume, but got no z",
+      plane: 'a plane, but got z; create it with space: "volume"',
+      earth: "on the Earth, but got z; keep altitude in a field",
+    }[space]}`);
+  }
+  if (change.fields === undefined || fields === undefined) return;
+  for (const field of change.fields.keys()) {
+    if (fields.includes(field)) continue;
+    const known = fields.length > 0 ? `fields ${fields.join(",")}` : "no fields";
+    throw invalid(`world "${name}" has no field ${shown(field)}; it was created with ${known}`);
   }
 }
 
-/** The first from `first` on. */
-export function findBadRow(change: Change, first: number, wraps: boolean): BadRow | undefined {
-  const { ids, columns, present, data } = change;
+/** The first from `first` on. With no `rules`, a row passes if any world takes it. */
+export function findBadRow(change: Change, first: number, rules?: WorldRules): BadRow | undefined {
+  const { ids, columns, present, fields, data } = change;
   const strings = Array.isArray(ids) ? ids : undefined;
+  const legals = rules?.space === "earth" ? ON_EARTH : WHERE_FLAT;
+  const boxes = has(present, MAX_X);
   // A column at a time is fastest, and blocks keep a bad row from costing a pass over all the rest.
   for (let start = first; start < ids.length; start += BLOCK_ROWS) {
     let end = Math.min(start + BLOCK_ROWS, ids.length);
     let why;
     for (let place = 0; present >> place > 0; place++) {
-      if (!(present >> place & 1)) continue;
-      const row = firstIllegal(columns, place, start, end, wraps);
-      if (row < end) [end, why] = [row, valueFault(columns, place, row)];
+      const legal = legals[place];
+      if (!has(present, place) || legal === undefined) continue;
+      const values = columns[place] as Float64Array;
+      const row = firstIllegal(values, start, end, legal);
+      if (row < end) [end, why] = [row, valueFault(NUMERIC[place].name, values[row], legal)];
     }
-    for (let row = start; (strings ?? data) && row < end; row++) {
-      const fault = (strings && stringIdFault(strings[row]))
+    if (fields !== undefined) {
+      for (const [name, values] of fields) {
+        const row = firstIllegal(values, start, end, FINITE);
+        if (row < end) [end, why] = [row, valueFault(`field ${shown(name)}`, values[row], FINITE)];
+      }
+    }
+    for (let row = start; (boxes || (strings ?? data)) && row < end; row++) {
+      const fault = (boxes ? boxFault(change, row, rules) : undefined)
+        ?? (strings && stringIdFault(strings[row]))
         ?? (data && dataFault(data.starts[row + 1] - data.starts[row]));
       if (fault !== undefined) return { row, why: fault };
     }
@@ -55,36 +108,43 @@ export function findBadRow(change: Change, first: number, wraps: boolean): BadRo
 }
 
 /** Or `end`, if there is none. */
-function firstIllegal(
-  columns: Change["columns"],
-  place: number,
-  start: number,
-  end: number,
-  wraps: boolean,
-): number {
-  const { holds, low } = NUMERIC[place];
-  if (holds === "bits") return end;
-  const values = columns[place] as Float64Array;
-  const lows = columns[low ?? place] as Float64Array;
-  const least = holds === "seconds" ? 0 : -MAX_COORDINATE;
-  const most = holds === "seconds" ? MAX_TTL_SECONDS : MAX_COORDINATE;
+function firstIllegal(values: Float64Array, start: number, end: number, legal: Legal): number {
+  const { least, most } = legal;
   for (let row = start; row < end; row++) {
-    const value = values[row];
-    if (!(value >= least && value <= most) || value < lows[row] || (wraps && value > lows[row])) {
-      return row;
-    }
+    if (!(values[row] >= least && values[row] <= most)) return row;
   }
   return end;
 }
 
-function valueFault(columns: Change["columns"], place: number, row: number): string {
-  const { name, holds, low = place } = NUMERIC[place];
-  const [value, least] = [place, low].map((each) => (columns[each] as Float64Array)[row]);
-  if (holds === "seconds") return `${name} is ${value}, but must be from 0 to 1e9`;
-  if (Number.isNaN(value)) return `${name} is NaN`;
-  if (Math.abs(value) > MAX_COORDINATE) return `${name} is ${value}, beyond ±1e15`;
-  if (value < least) return `${name} is ${value}, less than ${NUMERIC[low].name}, ${least}`;
-  return "it is a box, but a wrapping world holds only points";
+function valueFault(name: string, value: number, legal: Legal): string {
+  return Number.isNaN(value) ? `${name} is NaN` : `${name} is ${value}, ${legal.otherwise}`;
+}
+
+function boxFault(change: Change, row: number, rules?: WorldRules): string | undefined {
+  const columns = change.columns as readonly Float64Array[];
+  let isBox = false;
+  let hint = "";
+  for (let high = MAX_X; high <= MAX_Z && has(change.present, high); high++) {
+    const low = NUMERIC[high].low as number;
+    const [least, most] = [columns[low][row], columns[high][row]];
+    isBox ||= most !== least;
+    if (most >= least) continue;
+    if (high === MAX_X && isInDegrees(change, row)) {
+      if (rules === undefined || rules.space === "earth") continue;
+      if (rules.space === undefined) hint = '; for the Earth, give client.world space: "earth"';
+    }
+    return `${NUMERIC[high].name} is ${most}, less than ${NUMERIC[low].name}, ${least}${hint}`;
+  }
+  if (!isBox) return undefined;
+  if (rules?.wraps) return "it is a box, but a wrapping world holds only points and balls";
+  const radius = has(change.present, RADIUS) ? columns[RADIUS][row] : 0;
+  return radius === 0 ? undefined : `radius is ${radius}, but a box cannot have one`;
+}
+
+/** Whether a box could be on the Earth, where it may cross the antimeridian. */
+function isInDegrees({ columns, present }: Change, row: number): boolean {
+  return !has(present, Z) && [X, Y, MAX_X, MAX_Y].every((place) =>
+    firstIllegal(columns[place] as Float64Array, row, row + 1, ON_EARTH[place] as Legal) > row);
 }
 
 function dataFault(bytes: number): string | undefined {

@@ -6,6 +6,7 @@ import { roomForRows, type ServerLimits } from "../connection/options.js";
 import * as v1 from "../generated/v1.js";
 import { BatchEncoder } from "./batch_encoder.js";
 import { type Change, changeIn } from "./change.js";
+import { dependOnSpace, groupsFor } from "./groups.js";
 
 // Small enough that the server applies one batch while the next is on its way.
 const MAX_BATCH_BYTES = 512 << 10;
@@ -20,13 +21,19 @@ export interface Marks {
 }
 
 interface EndedBatch {
-  readonly request: Uint8Array;
+  request: Uint8Array;
+  /** What `request` must be if the world, whose space is not yet known, is a volume. */
+  ifVolume?: Uint8Array;
   readonly bytes: number;
   /** Its place in the world's order, which a crash does not change. */
   order?: bigint;
 }
 
 export class Outbox {
+  /** A batch depends on the world's space, and nothing is sent until `learnSpace`. */
+  needsSpace = false;
+  #inVolume?: boolean;
+  #refitDue = false;
   /** As the server numbers batches, which counts each piece of one that `refit` has cut up. */
   #marks: Marks = { received: 0, applied: 0, stored: 0 };
   readonly capacity: number;
@@ -84,14 +91,26 @@ export class Outbox {
   /** Ends a batch, even an empty one, that commits `tick` unless that is 0. Returns its number. */
   commit(tick: number): number {
     const bytes = this.#gathering.bytes;
-    const request = v1.StreamUpdatesRequest.encode({
-      sequence: BigInt(++this.#ended),
-      groups: this.#gathering.take(),
-      commitTick: BigInt(tick),
-    });
-    this.#batches.set(this.#ended, { request, bytes });
+    const groups = this.#gathering.take();
+    const sequence = BigInt(++this.#ended);
+    const encode = (inVolume = false): Uint8Array => v1.StreamUpdatesRequest.encode(
+      { sequence, groups: groupsFor(groups, inVolume), commitTick: BigInt(tick) });
+    const undecided = this.#inVolume === undefined && dependOnSpace(groups);
+    const ifVolume = undecided ? encode(true) : undefined;
+    this.needsSpace ||= undecided;
+    this.#batches.set(this.#ended, { request: encode(this.#inVolume), ifVolume, bytes });
     this.#endedBytes += bytes;
     return this.#numberOf(this.#ended);
+  }
+
+  learnSpace(inVolume: boolean): void {
+    this.#inVolume = inVolume;
+    this.needsSpace = false;
+    for (const batch of this.#batches.values()) {
+      if (inVolume) batch.request = batch.ifVolume ?? batch.request;
+      batch.ifVolume = undefined;
+    }
+    if (this.#refitDue) this.refit(this.#limits);
   }
 
   /**
@@ -101,6 +120,8 @@ export class Outbox {
   refit(limits: ServerLimits): boolean {
     this.#limits = { ...limits };
     this.endBatch();
+    this.#refitDue = this.needsSpace;
+    if (this.#refitDue) return true;
     const rest = [];
     for (const [number, batch] of this.#batches) {
       if (number <= this.#marks.received) continue;
@@ -137,7 +158,8 @@ export class Outbox {
     if (this.#sent === this.#ended && (idle || this.#gathering.bytes >= WORTH_SENDING_BYTES)) {
       this.endBatch();
     }
-    return this.#sent === this.#ended ? undefined : this.#batches.get(++this.#sent)?.request;
+    if (this.#sent === this.#ended || this.needsSpace) return undefined;
+    return this.#batches.get(++this.#sent)?.request;
   }
 
   /**

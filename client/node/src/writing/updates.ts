@@ -9,10 +9,16 @@ export type Data = Uint8Array | string;
 
 /** What an entity has besides its position. One that is left out keeps its value. */
 export interface Attributes {
+  /** Above 0, it makes a ball, which stays one when it moves, until it is made a box. */
+  radius?: number;
   tags?: Uint64;
   data?: Data;
   /** How long the entity lives after its latest put, up to 1e9 seconds. 0 means for ever. */
   ttlSeconds?: number;
+  /** Like `ttlSeconds`, but later changes do not restart it. */
+  lifetimeSeconds?: number;
+  /** Finite values for some of the world's fields. */
+  fields?: Readonly<Record<string, number | undefined>>;
   /** Makes the writer its owner, if it has none. Others' changes to it are then refused. */
   own?: boolean;
 }
@@ -26,17 +32,22 @@ export interface EntityColumns<I extends Id = Id> {
   /** A point, or the low corner of a box. Within ±1e15. */
   x?: ArrayLike<number>;
   y?: ArrayLike<number>;
-  /** The high corner. Left out when every row is a point. */
+  /** Needed in a volume, and refused elsewhere. */
+  z?: ArrayLike<number>;
+  /** The high corner. Left out when no row is a box. */
   maxX?: ArrayLike<number>;
   maxY?: ArrayLike<number>;
-  /** One value may stand for all. */
+  maxZ?: ArrayLike<number>;
+  /** For this, tags, times and each field, one value may stand for all. */
+  radius?: ArrayLike<number> | number;
   tags?: ArrayLike<Uint64> | Uint64;
   /** Each row's, or that of all rows end to end. */
   data?: readonly Data[] | Uint8Array;
   /** For data that stands end to end, each row's length. It may be left out if all are equal. */
   dataLengths?: ArrayLike<number>;
-  /** One value may stand for all. */
   ttlSeconds?: ArrayLike<number> | number;
+  lifetimeSeconds?: ArrayLike<number> | number;
+  fields?: Readonly<Record<string, ArrayLike<number> | number | undefined>>;
   /** Makes the writer the owner of those that have none. */
   own?: boolean;
 }

@@ -4,6 +4,7 @@
 import type { Connection } from "../connection/connection.js";
 import type { CallOptions } from "../connection/options.js";
 import { asNearfieldError, invalid, NearfieldError } from "../errors.js";
+import type { Space } from "../geometry.js";
 import { type Id, type Ids, type IdsInput, joinIds, type WorldRules } from "../ids.js";
 import { checkFields } from "../values.js";
 import type { Tick } from "../worlds.js";
@@ -56,7 +57,6 @@ export interface TickReport<I extends Id = Id> {
  */
 export class Writer<I extends Id = Id> extends Changes<I, boolean> {
   readonly #connection: Connection;
-  readonly #rules: WorldRules;
   readonly #settings: WriterSettings;
   readonly #link: WriterLink;
   /** The tick that the caller was last given to read, until it commits the next. */
@@ -70,10 +70,9 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
     super();
     connection.checkOpen();
     this.#connection = connection;
-    this.#rules = rules;
     this.#settings = settingsOf(options);
     this.#link = new WriterLink(
-      connection, rules.name, this.#settings, () => connection.dependents.delete(this));
+      connection, rules, this.#settings, () => connection.dependents.delete(this));
     connection.dependents.add(this);
   }
 
@@ -97,7 +96,7 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
   async awaitOpen(options: CallOptions = {}): Promise<Ids<I>> {
     this.#checkAccepting();
     await this.#until(() => this.#link.opened, "opened the writer", options);
-    return joinIds(this.#link.inbox.owned, this.#rules.idType) as Ids<I>;
+    return joinIds(this.#link.inbox.owned, this.#link.rules.idType) as Ids<I>;
   }
 
   /**
@@ -188,7 +187,7 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
   /** The outcomes that have come since they were last taken. */
   takeOutcome(): Outcome<I> {
     const { inbox } = this.#link;
-    return inbox.takeOutcomes().join(inbox.incarnation, this.#rules.idType) as Outcome<I>;
+    return inbox.takeOutcomes().join(inbox.incarnation, this.#link.rules.idType) as Outcome<I>;
   }
 
   /** Takes each outcome as it comes. It ends when the writer is closed, and throws if it breaks. */
@@ -238,8 +237,13 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
   }
 
   /** @internal */
+  protected get space(): Space | undefined {
+    return this.#link.rules.space;
+  }
+
+  /** @internal */
   protected add(change: Change): boolean {
-    checkChange(change, this.#rules);
+    checkChange(change, this.#link.rules);
     this.#checkAccepting();
     const { outbox } = this.#link;
     const lenient = this.#settings.whenFull === "wait" && !this.#settings.worker;
@@ -249,7 +253,7 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
     let firstBad;
     let badRows = 0;
     for (let row = 0; row < rows;) {
-      const bad = findBadRow(change, row, this.#rules.wraps ?? false);
+      const bad = findBadRow(change, row, this.#link.rules);
       outbox.add(change, row, bad?.row ?? rows);
       if (bad === undefined) break;
       firstBad ??= bad;

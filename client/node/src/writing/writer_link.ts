@@ -11,6 +11,8 @@ import type { Connection } from "../connection/connection.js";
 import { Condition, type Patience } from "../connection/waiting.js";
 import { explainUpdateError, malformed, NearfieldError } from "../errors.js";
 import * as v1 from "../generated/v1.js";
+import type { WorldRules } from "../ids.js";
+import { decodeInfo } from "../worlds.js";
 import { Heartbeat } from "./heartbeat.js";
 import { type Ack, Inbox } from "./inbox.js";
 import { Outbox } from "./outbox.js";
@@ -23,6 +25,8 @@ export function closedError(): NearfieldError {
 export class WriterLink {
   readonly outbox: Outbox;
   inbox: Inbox;
+  /** They gain the world's space once a batch has depended on it. */
+  rules: WorldRules;
   /** A stream is open now. */
   connected = false;
   /** The tick that the name had committed when it was opened, or 0 if that was published. */
@@ -33,7 +37,6 @@ export class WriterLink {
   untoldLoss = false;
 
   readonly #connection: Connection;
-  readonly #world: string;
   readonly #settings: WriterSettings;
   readonly #onEnded: () => void;
   readonly #changed = new Condition();
@@ -41,6 +44,7 @@ export class WriterLink {
   readonly #heartbeat: Heartbeat;
   #failure?: NearfieldError;
   #stream?: Stream;
+  #askingSpace?: Stream;
   #writing = false;
   #sendScheduled = false;
   #retry?: NodeJS.Timeout;
@@ -53,12 +57,12 @@ export class WriterLink {
 
   constructor(
     connection: Connection,
-    world: string,
+    rules: WorldRules,
     settings: WriterSettings,
     onEnded: () => void,
   ) {
     this.#connection = connection;
-    this.#world = world;
+    this.rules = rules;
     this.#settings = settings;
     this.#onEnded = onEnded;
     const { worker, maxTickBytes, maxBufferedBytes, maxOutcomeIds } = settings;
@@ -99,6 +103,7 @@ export class WriterLink {
     if (this.#writing || !this.connected) return;
     const request = this.#nextToSend();
     if (request !== undefined) this.#write(request);
+    if (this.outbox.needsSpace) this.#askingSpace ??= this.#askSpace();
   }
 
   /** Waits until `reached` holds, or the link ends. `what` is what the server has then done. */
@@ -135,6 +140,7 @@ export class WriterLink {
     clearTimeout(this.#retry);
     this.#heartbeat.stop();
     this.#stream?.cancel(closedError());
+    this.#askingSpace?.cancel(closedError());
     this.#changed.notify();
     // Otherwise it stays with its client, whose close then tells of the loss.
     if (!this.untoldLoss) this.#onEnded();
@@ -144,12 +150,12 @@ export class WriterLink {
     // A fresh open numbers its notices from 1 again.
     if (!this.opened) this.inbox = new Inbox(this.inbox.maxOutcomeIds);
     const { name, leaseSeconds, onLapse, worker, incarnation } = this.#settings;
-    this.#stream = this.#connection.open(v1.NearfieldService.StreamUpdates, this.#world, {
+    this.#stream = this.#connection.open(v1.NearfieldService.StreamUpdates, this.rules.name, {
       onMessage: (ack) => this.#onAck(ack),
       onEnd: (ending) => this.#onEnd(ending),
     });
     this.#write(v1.StreamUpdatesRequest.encode({
-      world: this.#world,
+      world: this.rules.name,
       incarnation: this.opened ? this.inbox.incarnation : incarnation,
       writer: {
         name, leaseSeconds, onLapse, worker,
@@ -160,6 +166,26 @@ export class WriterLink {
       },
       heard: this.inbox.confirm(),
     }));
+  }
+
+  /** If this call fails, so does the stream, which is then opened again or breaks the writer. */
+  #askSpace(): Stream {
+    const world = this.rules.name;
+    const call = this.#connection.open(v1.NearfieldService.GetWorld, world, {
+      onMessage: ({ info }) => {
+        const { space } = decodeInfo(info).settings;
+        this.rules = { ...this.rules, space };
+        this.outbox.learnSpace(space === "volume");
+        this.send();
+      },
+      onEnd: ({ error }) => {
+        this.#askingSpace = undefined;
+        if (this.outbox.needsSpace) this.#stream?.cancel(error ?? malformed("it is missing"));
+      },
+    });
+    call.write(v1.GetWorldRequest.encode({ world }));
+    call.endWrites();
+    return call;
   }
 
   #write(request: Uint8Array): void {

@@ -112,6 +112,7 @@ class Neighborhoods:
     dx = IfAsked[Doubles]("offset")
     """The same in x, the shortest way round in a wrapping world."""
     dy = IfAsked[Doubles]("offset")
+    dz = IfAsked[Doubles]("offset")
 
     @cached_property
     def counts(self) -> Indexes:

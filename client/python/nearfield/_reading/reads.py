@@ -1,76 +1,22 @@
-"""Splits reads to fit the server's limits, and puts their chunked answers back together."""
+"""Splits reads to fit the server's limits, and puts their chunked answers back together.
 
-from collections.abc import Callable, Iterator
+A request here is its message, but for "columns", which is a Wanted.
+"""
+
+from collections.abc import Iterator
 from contextlib import closing
-from typing import Any
 
 import numpy as np
 
-from .._arrays import Array, doubles, joined, length_error, starts_of, uint64s
+from .._arrays import Array, joined, starts_of
 from .._connection.connection import Connection
 from .._connection.options import room_for_rows
-from .._data import Data
 from .._entities import Entities, Table, measures_of, stacked, table_of
 from .._errors import (
     AbortedError, InvalidArgumentError, OutOfRangeError, ResourceExhaustedError, malformed)
-from .._ids import MAX_STRING_ID_LENGTH, IdColumn, id_field, sendable_ids
 from .._wire import Message, decode, encode
 from .answers import Answers, Found, Neighborhoods, Snapshot
-from .queries import RANGES, Range
-
-# The wire takes one value of these for all the queries of a request.
-_SHARED = {"radius", "k", "max_distance", "half_width", "half_height",
-           "any_tags", "all_tags", "no_tags"}
-# The most that a query takes besides a string id: four coordinates and three tag masks.
-_QUERY_BYTES = 7 * 8
-_STRING_ID_BYTES = MAX_STRING_ID_LENGTH + 3
-
-
-class Queries:
-    """A range and a filter, as columns of one length."""
-
-    def __init__(self, range: Range, filter: Message | None) -> None:
-        if type(range) not in RANGES:
-            raise InvalidArgumentError(
-                f"a range must be one of {', '.join(kind.__name__ for kind in RANGES)}, with "
-                f"arrays in its fields for a batch, but got {range!r:.140}")
-        self._kind = RANGES[type(range)].queries
-        self._range = dict(_range_column(name, value) for name, value in vars(range).items())
-        self._filter = {name: uint64s(name, mask) for name, mask in (filter or {}).items()}
-        self.row_bytes = _QUERY_BYTES + _STRING_ID_BYTES * ("string_ids" in self._range)
-
-        # One id, like any one value, stands for all the queries.
-        lone_id = np.isscalar(getattr(range, "id", None))
-        sizes = [(name, len(column)) for name, column in (self._range | self._filter).items()
-                 if not (lone_id if name.endswith("ids") else column.ndim == 0)]
-        first, self.count = sizes[0] if sizes else ("", 1)
-        for name, size in sizes:
-            if size != self.count:
-                raise length_error(name, size, first, self.count)
-
-    def fields(self, rows: slice) -> Message:
-        count = len(range(self.count)[rows])
-
-        def part(name: str, column: Any) -> Any:
-            if not isinstance(column, Data) and column.ndim == 0:
-                return np.full(min(count, 1) if name in _SHARED else count, column)
-            return column[rows] if len(column) == self.count else column[np.zeros(count, int)]
-
-        fields = {name: part(name, column) for name, column in self._filter.items()}
-        fields[self._kind] = {name: part(name, column) for name, column in self._range.items()}
-        return fields
-
-
-def _range_column(name: str, value: Any) -> tuple[str, Any]:
-    if name == "id":
-        ids = sendable_ids(value)
-        return id_field(ids), ids
-    if name != "k":
-        return name, doubles(name, value)
-    k = uint64s(name, value)
-    if k.size and k.max() >= 2**32:
-        raise InvalidArgumentError(f"k is {k.max()}, but must be less than 2**32")
-    return name, k
+from .batches import Divisible, Lookups, Queries
 
 
 def query(connection: Connection, request: Message, queries: Queries, deadline: float) -> Answers:
@@ -78,8 +24,7 @@ def query(connection: Connection, request: Message, queries: Queries, deadline: 
     counts = np.zeros(queries.count, np.int64)
     tables, unknown = [], []
     answered = 0
-    for first, chunk in _split(connection, "Query", request, queries.count, queries.row_bytes,
-                               queries.fields, deadline):
+    for first, chunk in _split(connection, "Query", request, queries, deadline):
         if size := len(chunk["counts"]):
             if first + chunk["first_query"] != answered or answered + size > queries.count:
                 raise malformed("its chunks are out of order")
@@ -95,15 +40,13 @@ def query(connection: Connection, request: Message, queries: Queries, deadline: 
                    chunk["incarnation"], chunk["tick"])
 
 
-def get(connection: Connection, request: Message, ids: IdColumn, deadline: float) -> Found:
+def get(connection: Connection, request: Message, ids: Lookups, deadline: float) -> Found:
     tables, missing = [], []
-    for first, chunk in _split(connection, "Get", request, len(ids),
-                               _STRING_ID_BYTES if isinstance(ids, Data) else 8,
-                               lambda rows: {id_field(ids): ids[rows]}, deadline):
+    for first, chunk in _split(connection, "Get", request, ids, deadline):
         tables.append(table_of(chunk["entities"], request["columns"]))
         missing.append(chunk["missing"].astype(np.int64) + first)
     found = Found(stacked(tables), joined(missing, np.int64), chunk["incarnation"], chunk["tick"])
-    if len(found) + len(found.missing) != len(ids):
+    if len(found) + len(found.missing) != ids.count:
         raise malformed("it is cut short")
     return found
 
@@ -144,14 +87,17 @@ def neighbors(connection: Connection, request: Message, deadline: float) -> Neig
             tables.append(table_of(chunk["entities"], columns))
         subjects.append(chunk["subjects"])
         counts.append(chunk["counts"])
-        parts = {"neighbors": chunk["neighbors"]} | measures_of(chunk, columns)
-        pairs = pairs or {name: np.empty(chunk["total_neighbors"], part.dtype)
-                          for name, part in parts.items()}
+        # Only a chunk with pairs shows whether they have a z.
+        if not pairs or (not filled and len(chunk["neighbors"])):
+            parts = {"neighbors": chunk["neighbors"]} | measures_of(chunk, columns)
+            pairs = {name: np.empty(chunk["total_neighbors"], part.dtype)
+                     for name, part in parts.items()}
         place = slice(filled, filled + len(chunk["neighbors"]))
-        for name, part in parts.items():
-            if place.stop > len(pairs[name]) or filled + len(part) != place.stop:
+        for name, whole in pairs.items():
+            part = chunk[name]
+            if place.stop > len(whole) or filled + len(part) != place.stop:
                 raise malformed("its counts do not match its rows")
-            pairs[name][place] = part
+            whole[place] = part
         filled = place.stop
     near = Neighborhoods(
         Entities(stacked(tables)), joined(subjects, np.uint32), starts_of(joined(counts, np.int64)),
@@ -167,7 +113,7 @@ def _chunks(connection: Connection, method: str, request: Message,
             deadline: float) -> Iterator[Message]:
     """At least one."""
     name = method.removeprefix("Stream")
-    wire = encode(f"{name}Request", request)
+    wire = encode(f"{name}Request", request | {"columns": request["columns"].message})
     chunk = None
     with closing(connection.read(method, request["world"], wire, deadline)) as responses:
         for response in responses:
@@ -176,18 +122,20 @@ def _chunks(connection: Connection, method: str, request: Message,
         raise malformed("it is cut short")
 
 
-def _split(connection: Connection, name: str, request: Message, count: int, row_bytes: int,
-           fields: Callable[[slice], Message], deadline: float) -> Iterator[tuple[int, Message]]:
+def _split(connection: Connection, name: str, request: Message, batch: Divisible,
+           deadline: float) -> Iterator[tuple[int, Message]]:
     """The chunks of as many requests as the rows take, each with its request's first row."""
     def most_rows() -> int:
         limits = connection.limits
-        return max(min(limits.max_queries, room_for_rows(limits) // row_bytes), 1)
+        room = room_for_rows(limits) - request["columns"].bytes
+        return max(min(limits.max_queries, batch.fit(first, room)), 1)
 
+    count = batch.count
     exact = "exactly" in (request["tick"] or {})
     first = incarnation = 0
     while first < max(count, 1):
         step, chunk = min(most_rows(), max(count - first, 1)), None
-        part = request | fields(slice(first, first + step))
+        part = request | batch.part(slice(first, first + step))
         try:
             for chunk in _chunks(connection, f"Stream{name}", part, deadline):
                 if incarnation not in (0, chunk["incarnation"]):

@@ -4,22 +4,22 @@ They are one table, ordered by view and then by id, so that a round is a few arr
 however many views it concerns.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 import numpy as np
 
 from .._arrays import Array, Bools, Indexes
-from .._columns import NUMERIC, POSITION
+from .._columns import FIELD, POSITION
 from .._data import Data, joined_rows
-from .._entities import Entities, Table, pick, stacked, table_of
+from .._entities import Entities, Table, Wanted, pick, stacked, table_of
 from .._errors import malformed
 from .rounds import Events, Leaves, Moves, Round
 from .wire_round import WireRound, among
 
 
 class ViewCopies:
-    def __init__(self, columns: Collection[str]) -> None:
-        self._members = table_of(None, columns) | {"views": np.empty(0, np.uint64)}
+    def __init__(self, wanted: Wanted) -> None:
+        self._members = table_of(None, wanted) | {"views": np.empty(0, np.uint64)}
         # These views' members are taken out with the next round.
         self._dropped: set[int] = set()
         # The next that is heard of these views is a snapshot, not a difference.
@@ -101,7 +101,7 @@ class ViewCopies:
             before, after = pick(pool, at_known), pick(pool, of_entered[known])
             tags_changed[at_known] = _differ(before, after, "tags")
             data_changed[at_known] = _differ(before, after, "data")
-            is_move[at_known] = refreshed & _differ(before, after, "data", *NUMERIC)
+            is_move[at_known] = refreshed & _differ(before, after, *before)
 
         enters = pick(wire.entered, ~known)
         moves = pick(pool, sources[is_move])
@@ -127,8 +127,11 @@ def _locate(members: Table, events: Table) -> tuple[Indexes, Bools]:
 
 
 def _after_moves(before: Table, wire: WireRound) -> Table:
-    after = {name: column for name, column in before.items() if name not in POSITION}
-    after |= {name: wire.moved[name] for name in POSITION if name in wire.moved}
+    def comes_whole(name: str) -> bool:
+        return name in POSITION or name.startswith(FIELD)
+
+    after = {name: column for name, column in before.items() if not comes_whole(name)}
+    after |= {name: column for name, column in wire.moved.items() if comes_whole(name)}
     if len(wire.tags):
         slots = wire.moved["tags_slots"]
         after["tags"] = np.where(slots >= 0, wire.tags[slots], before["tags"])

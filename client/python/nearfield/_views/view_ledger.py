@@ -16,14 +16,18 @@ from .wire_round import WireRound
 MAX_UNREAD_ROUNDS = 8
 # Bounds the memory of a caller who changes a view again and again and takes no round.
 _MAX_VERSIONS = 16
-# The most that a view takes on the wire, with the longest id to follow.
-_VIEW_BYTES = 256
+# Requests are measured in slots of this size. A view with no where or excluded ids takes one.
+_SLOT_BYTES = 256
 _UNSENT = math.inf
 
 
 class View(NamedTuple):
     encoded: bytes
     no_moves: bool
+
+    @property
+    def slots(self) -> int:
+        return (len(self.encoded) + 8) // _SLOT_BYTES + 1
 
 
 @dataclass
@@ -41,7 +45,8 @@ class _Entry:
 
 
 class ViewLedger:
-    def __init__(self, limits: ServerLimits) -> None:
+    def __init__(self, limits: ServerLimits, option_bytes: int) -> None:
+        self._option_bytes = option_bytes
         self._most_in_request = 0
         self.refit(limits)
         self._entries: dict[int, _Entry] = {}
@@ -50,9 +55,10 @@ class ViewLedger:
 
     def refit(self, limits: ServerLimits) -> bool:
         """Keeps to these limits from now on, and says whether a request has passed them."""
-        most: int = max(min(limits.max_views, room_for_rows(limits) // _VIEW_BYTES), 1)
+        room = room_for_rows(limits) - self._option_bytes
+        most: int = max(min(limits.max_views, room // _SLOT_BYTES), 1)
         passed = self._most_in_request > most
-        self._views_per_request, self._most_in_request = most, 0
+        self._slots_per_request, self._most_in_request = most, 0
         return passed
 
     def restart(self) -> None:
@@ -101,21 +107,15 @@ class ViewLedger:
         self._rounds_reported = self._rounds_read
 
         # An id that was dropped and put again needs its drop to go first.
-        drops = self._drops_due[:self._views_per_request]
+        drops = self._drops_due[:self._slots_per_request]
         del self._drops_due[:len(drops)]
         self._dropped.update(dict.fromkeys(drops, self._requests_sent))
-        room = self._views_per_request - len(drops)
-        puts: list[bytes] = []
-        for id in list(itertools.islice(self._puts_due, room)):
-            unsent = [version for version in self._entries[id].later if version.request == _UNSENT]
-            for version in unsent[:room - len(puts)]:
-                version.request = self._requests_sent
-                puts.append(version.view.encoded)
-                self._told.add(id)
-            if unsent[-1].request != _UNSENT:
-                del self._puts_due[id]
-
-        self._most_in_request = max(self._most_in_request, len(drops) + len(puts))
+        views = self._take_puts(used=len(drops))
+        # No limit could have made a request for one view any smaller.
+        if len(drops) + len(views) > 1:
+            slots = len(drops) + sum(view.slots for view in views)
+            self._most_in_request = max(self._most_in_request, slots)
+        puts = [view.encoded for view in views]
         request = {"drop": drops, "put": puts, "rounds_read": self._rounds_read}
         if not self._drops_due and not self._puts_due and self._round_sent != self._round_wanted:
             request["round_request"] = self._round_sent = self._round_wanted
@@ -131,6 +131,22 @@ class ViewLedger:
         self._requests_settled = round.requests
         # A new stream knows nothing of the rounds that were asked of the one before.
         round.round_request = self._round_answered = max(self._round_answered, round.round_request)
+
+    def _take_puts(self, used: int) -> list[View]:
+        """Those that fit in a request beside `used` slots, and in an empty one at least one."""
+        views: list[View] = []
+        for id in list(itertools.islice(self._puts_due, self._slots_per_request)):
+            for version in self._entries[id].later:
+                if version.request != _UNSENT:
+                    continue
+                if used and used + version.view.slots > self._slots_per_request:
+                    return views
+                used += version.view.slots
+                version.request = self._requests_sent
+                views.append(version.view)
+                self._told.add(id)
+            del self._puts_due[id]
+        return views
 
     def _settle_verdicts(self, round: WireRound) -> None:
         # When a view is both refused and synced, the round does not say which versions were the bad

@@ -12,11 +12,12 @@ from .._arrays import uint64s
 from .._connection.connection import Connection, seconds_until
 from .._connection.link import Link, is_interruption
 from .._data import Data
-from .._entities import Entities
+from .._entities import Entities, Wanted
 from .._errors import CanceledError, InvalidArgumentError, NearfieldError, anew
-from .._ids import sendable_ids
+from .._ids import IdsLike, id_field, sendable_ids
 from .._reading.queries import (
-    RANGES, Box, BoxAround, Circle, CircleAround, TagFilter, filter_message)
+    RANGES, Box, BoxAround, Circle, CircleAround, TagFilter, Where, excluded_ids, filter_message,
+    given_fields, where_messages)
 from .._values import checked_number, checked_seconds
 from .._wire import Message, decode, encode
 from .rounds import Round
@@ -32,15 +33,16 @@ _KINDS = {kind: names.view for kind, names in RANGES.items() if names.view}
 class ViewFeed(Link):
     """Sends what the ledger has, and keeps the rounds that come until they are taken."""
 
-    def __init__(self, connection: Connection, world: str, options: Message,
+    def __init__(self, connection: Connection, world: str, wanted: Wanted, options: Message,
                  incarnation: int) -> None:
         super().__init__(connection, "StreamViews", world)
-        self.columns = options["columns"]
-        self.ledger = ViewLedger(connection.limits)
+        self.wanted = wanted
+        self.ledger = ViewLedger(connection.limits, wanted.bytes)
         # The chunks of each round, and whether it is the first of its stream.
         self.waiting: deque[tuple[list[Message], bool]] = deque()
         self.closed = False
-        self._options = options | {"max_unread_rounds": MAX_UNREAD_ROUNDS}
+        self._options = options | {"columns": wanted.message,
+                                   "max_unread_rounds": MAX_UNREAD_ROUNDS}
         self._incarnation = incarnation
         self._chunks: list[Message] = []
         self._is_first = True
@@ -93,22 +95,26 @@ class ViewStream:
 
     def __init__(self, feed: ViewFeed) -> None:
         self._feed = feed
-        self._copies = ViewCopies(feed.columns)
+        self._copies = ViewCopies(feed.wanted)
         feed.start(self)
 
     def put(self, id: int, range: ViewRange, *, filter: TagFilter | None = None,
-            leave_radius: float = 0, leave_margin: float = 0, k: int = 0,
-            no_moves: bool = False) -> None:
+            where: Where | None = None, excluded: IdsLike | None = None, leave_radius: float = 0,
+            leave_margin: float = 0, k: int = 0, no_moves: bool = False) -> None:
         """Adds a view under a 64-bit id of your choosing, or changes one, which keeps its contents.
 
         A member stays until it is beyond a circle's `leave_radius`, or `leave_margin` outside a
         box. With `k`, the view holds only the nearest. `no_moves` makes it a trigger zone, which
-        gets only enters and leaves. Never blocks: the verdict comes in Round.synced or refused.
+        gets only enters and leaves. It never holds the ids `excluded`. Never blocks: the verdict
+        comes in Round.synced or refused.
         """
         id = _view_id(id)
         try:
+            left_out = excluded_ids(excluded)
             encoded = encode("View", {
                 "id": id, "filter": filter_message(filter), "k": k, "no_moves": no_moves,
+                "where": where_messages(where),
+                "excluded": {id_field(left_out): left_out} if len(left_out) else None,
                 **_range_fields(range, leave_radius, leave_margin)})
         except InvalidArgumentError as error:
             raise InvalidArgumentError(f"view {id}: {str(error).removeprefix('row 0: ')}") from None
@@ -157,7 +163,7 @@ class ViewStream:
             feed.changed.notify_all()
             feed.send()
             try:
-                wire = WireRound(chunks, feed.columns)
+                wire = WireRound(chunks, feed.wanted)
                 feed.ledger.settle(wire)
                 if is_first:
                     self._copies.restart()
@@ -222,7 +228,7 @@ def _range_fields(range: ViewRange, leave_radius: float, leave_margin: float) ->
         raise InvalidArgumentError("a box has no leave_radius; give leave_margin")
     if not is_box and checked_number("leave_margin", leave_margin):
         raise InvalidArgumentError("a circle has no leave_margin; give leave_radius")
-    fields = vars(range) | {"leave_radius": leave_radius, "leave_margin": leave_margin}
+    fields = given_fields(range) | {"leave_radius": leave_radius, "leave_margin": leave_margin}
     if "id" in fields:
         center = sendable_ids(fields.pop("id"))
         if len(center) != 1:

@@ -1,12 +1,12 @@
 """One round as the server sent it, with its chunks put together."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 
 from .._arrays import Array, joined, starts_of
 from .._data import joined_rows
-from .._entities import Table, pick, stacked, table_of
+from .._entities import Table, Wanted, pick, stacked, table_of
 from .._errors import error_of, malformed
 from .._ids import ids_in
 from .._wire import Message
@@ -16,7 +16,7 @@ from .rounds import ViewRefusal
 class WireRound:
     """Its three tables have the column `views`, and are ordered by that and then by id."""
 
-    def __init__(self, chunks: list[Message], columns: Collection[str]) -> None:
+    def __init__(self, chunks: list[Message], wanted: Wanted) -> None:
         def whole(name: str) -> Array:
             return joined((chunk[name] for chunk in chunks), chunks[0][name].dtype)
 
@@ -54,8 +54,8 @@ class WireRound:
         self.left = with_views({"ids": joined((ids_in(chunk["left"]) for chunk in chunks), "u8"),
                                 "gone": whole("gone")}, "leave_counts")
         self.entered = with_views(
-            stacked([table_of(chunk["entered"], columns) for chunk in chunks]), "enter_counts")
-        moves = [table_of(chunk["moved"], {"position"} & set(columns)) for chunk in chunks]
+            stacked([table_of(chunk["entered"], wanted) for chunk in chunks]), "enter_counts")
+        moves = [table_of(chunk["moved"], wanted, ["position"]) for chunk in chunks]
         # A move's slots say where its new values are in `tags` and `data`, or are -1.
         self.moved = with_views(stacked(moves) | {"tags_slots": slots("tags_rows"),
                                                   "data_slots": slots("data_rows")}, "move_counts")

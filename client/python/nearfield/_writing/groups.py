@@ -11,16 +11,20 @@ from typing import Any, cast
 import numpy as np
 
 from .._arrays import starts_of
+from .._columns import FIELD
 from .._data import Data, equal_rows, listed_rows
+from .._entities import fields_in
 from .._wire import Message
 from .changes import Action, Change
 
-# Upper bounds on the keys and lengths of a group and its columns, and of one string or datum.
+# Upper bounds on the keys and lengths of a group and its columns, of a field besides its name, and
+# of one string or datum.
 _GROUP_OVERHEAD = 96 + 64
+_FIELD_OVERHEAD = 16
 _LENGTH_BYTES = 3
 
 _POINT_COLUMNS = ("ids", "x", "y")
-_POINT_BYTES = 24
+_VOLUME_POINT_COLUMNS = (*_POINT_COLUMNS, "z")
 _pack_id = struct.Struct("<Q").pack
 _pack_double = struct.Struct("<d").pack
 
@@ -49,6 +53,8 @@ class _Group:
             rows["string_ids"] = Data(text, starts_of(lengths["string_ids"]))
         if "data" in rows and lengths["data"].min() != lengths["data"].max():
             rows["data_lengths"] = lengths["data"]
+        rows["fields"] = [{"name": name, "values": values}
+                          for name, values in fields_in(self.columns).items()]
         fields = {"entities": rows} if action.kind == "put" else rows
         return {action.kind: action._asdict() | fields}
 
@@ -66,7 +72,7 @@ class Groups:
         is_new = not self._groups or self._groups[-1].shape != shape
         if is_new and self._groups and len(self._groups) >= self.max_groups:
             return 0
-        used = self.bytes + _GROUP_OVERHEAD * is_new
+        used = self.bytes + (_overhead(change) if is_new else 0)
         rows, size = _fit(change, self.max_bytes - used, least=0 if self._groups else 1)
         if rows == 0:
             return 0
@@ -76,16 +82,19 @@ class Groups:
         self.bytes = used + size
         return rows
 
-    def append_point(self, action: Action, id: int, x: float, y: float) -> bool:
+    def append_point(self, action: Action, id: int, x: float, y: float, z: float | None) -> bool:
         """Takes one good row without making arrays of it, if it can join the last group."""
-        if not self._groups or self._groups[-1].shape != (action, _POINT_COLUMNS) or (
-                self.bytes + _POINT_BYTES > self.max_bytes):
+        names, size = (_POINT_COLUMNS, 24) if z is None else (_VOLUME_POINT_COLUMNS, 32)
+        if not self._groups or self._groups[-1].shape != (action, names) or (
+                self.bytes + size > self.max_bytes):
             return False
         columns = self._groups[-1].columns
         columns["ids"] += _pack_id(id)
         columns["x"] += _pack_double(x)
         columns["y"] += _pack_double(y)
-        self.bytes += _POINT_BYTES
+        if z is not None:
+            columns["z"] += _pack_double(z)
+        self.bytes += size
         return True
 
     def messages(self) -> list[Message]:
@@ -116,6 +125,8 @@ def _change_in(group: Message) -> Change:
     rows = fields.get("entities", fields)
     columns: Message = {name: column for name, column in rows.items()
                         if isinstance(column, (np.ndarray, list)) and len(column)}
+    for field in columns.pop("fields", ()):
+        columns[FIELD + field["name"]] = field["values"]
     if "string_ids" in columns:
         columns["string_ids"] = listed_rows([id.encode() for id in rows["string_ids"]])
     if rows.get("data") is not None:
@@ -123,6 +134,11 @@ def _change_in(group: Message) -> Change:
         columns["data"] = (equal_rows(buffer, Change(action, columns).size) if lengths is None
                            else Data(buffer, starts_of(lengths)))
     return Change(action, columns)
+
+
+def _overhead(change: Change) -> int:
+    return _GROUP_OVERHEAD + sum(_FIELD_OVERHEAD + len(name.encode())
+                                 for name in fields_in(change.columns))
 
 
 def _fit(change: Change, room: float, least: int) -> tuple[int, int]:

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._arrays import Array, Integers, Uint64s, doubles, spread, uint64s
-from .._columns import NUMERIC
+from .._columns import FIELD, LOW_OF, NUMERIC
 from .._entities import Table
 from .._errors import InvalidArgumentError
 from .._ids import IdsLike, id_column, id_field
-from .._values import checked_flag
-from .changes import MAX_COORDINATE, Action, Change, DataLike, data_column, find_bad_rows
+from .._values import checked_flag, checked_text
+from .changes import Action, Change, DataLike, data_column
+from .checks import MAX_COORDINATE, find_bad_rows
 from .groups import Groups
 
 _Self = TypeVar("_Self", bound="Updates")
@@ -63,34 +64,46 @@ class Updates(ABC):
     `ids` is one id or many. Each other column has a value for each id, or one value for them all.
     """
 
-    def put(self: _Self, ids: IdsLike, x: ArrayLike, y: ArrayLike, *,
-            max_x: ArrayLike | None = None, max_y: ArrayLike | None = None,
+    def put(self: _Self, /, ids: IdsLike, x: ArrayLike, y: ArrayLike, z: ArrayLike | None = None,
+            *, max_x: ArrayLike | None = None, max_y: ArrayLike | None = None,
+            max_z: ArrayLike | None = None, radius: ArrayLike | None = None,
             tags: Integers | None = None, data: DataLike | None = None,
-            ttl_seconds: ArrayLike | None = None, own: bool = False) -> _Self:
+            ttl_seconds: ArrayLike | None = None, lifetime_seconds: ArrayLike | None = None,
+            own: bool = False, **fields: ArrayLike | None) -> _Self:
         """Adds or changes entities, and restarts their time to live.
 
-        They are points, or with `max_x` and `max_y`, boxes. An attribute that is left out keeps its
-        value. `data` is up to 4 KiB an entity: bytes for all, a list of bytes, or any array whose
-        rows are the entities'. `own` makes a Writer the owner of those that have none.
+        They are points, or with a high corner boxes, or with a `radius` balls. A volume needs `z`,
+        and no other space takes it. An attribute that is left out keeps its value, and so does a
+        ball's radius. Any other keyword is one of the world's fields.
+
+        data: up to 4 KiB each: bytes for all, a list of bytes, or an array with a row for each.
+        lifetime_seconds: like `ttl_seconds`, but later changes do not restart it.
+        own: makes a Writer the owner of those that have none.
         """
         action = _PUT if own is False else Action("put", own=checked_flag("own", own))
-        self._place(action, ids, x, y, max_x, max_y, tags, data, ttl_seconds)
+        self._place(action, ids, x, y, z, max_x, max_y, max_z, radius, tags, data, ttl_seconds,
+                    lifetime_seconds, fields)
         return self
 
-    def move(self: _Self, ids: IdsLike, x: ArrayLike, y: ArrayLike, *,
-             max_x: ArrayLike | None = None, max_y: ArrayLike | None = None,
+    def move(self: _Self, /, ids: IdsLike, x: ArrayLike, y: ArrayLike, z: ArrayLike | None = None,
+             *, max_x: ArrayLike | None = None, max_y: ArrayLike | None = None,
+             max_z: ArrayLike | None = None, radius: ArrayLike | None = None,
              tags: Integers | None = None, data: DataLike | None = None,
-             ttl_seconds: ArrayLike | None = None, own: bool = False) -> _Self:
+             ttl_seconds: ArrayLike | None = None, lifetime_seconds: ArrayLike | None = None,
+             own: bool = False, **fields: ArrayLike | None) -> _Self:
         """Like put, but skips an absent id, so a late move cannot bring back a removed entity."""
         action = _MOVE if own is False else _MOVE._replace(own=checked_flag("own", own))
-        self._place(action, ids, x, y, max_x, max_y, tags, data, ttl_seconds)
+        self._place(action, ids, x, y, z, max_x, max_y, max_z, radius, tags, data, ttl_seconds,
+                    lifetime_seconds, fields)
         return self
 
-    def set(self: _Self, ids: IdsLike, *, tags: Integers | None = None,
-            data: DataLike | None = None, ttl_seconds: ArrayLike | None = None,
-            own: bool = False) -> _Self:
+    def set(self: _Self, /, ids: IdsLike, *, radius: ArrayLike | None = None,
+            tags: Integers | None = None, data: DataLike | None = None,
+            ttl_seconds: ArrayLike | None = None, lifetime_seconds: ArrayLike | None = None,
+            own: bool = False, **fields: ArrayLike | None) -> _Self:
         """Like move, but leaves the entities where they are."""
-        columns = _columns(ids, {}, data, tags=tags, ttl_seconds=ttl_seconds)
+        columns = _columns(ids, {}, data, fields, radius=radius, tags=tags, ttl_seconds=ttl_seconds,
+                           lifetime_seconds=lifetime_seconds)
         self._add(Change(_MOVE._replace(own=checked_flag("own", own)), columns))
         return self
 
@@ -112,22 +125,28 @@ class Updates(ABC):
         self._add(Change(action, columns))
         return self
 
-    def _place(self, action: Action, ids: IdsLike, x: ArrayLike, y: ArrayLike,
-               max_x: ArrayLike | None, max_y: ArrayLike | None, tags: Integers | None,
-               data: DataLike | None, ttl_seconds: ArrayLike | None) -> None:
-        if (max_x is max_y is tags is data is ttl_seconds is None
-                and bool not in (type(ids), type(x), type(y))
-                and isinstance(ids, (int, np.integer)) and 0 <= int(ids) < 2**64
+    def _place(self, action: Action, ids: IdsLike, x: ArrayLike, y: ArrayLike, z: ArrayLike | None,
+               max_x: ArrayLike | None, max_y: ArrayLike | None, max_z: ArrayLike | None,
+               radius: ArrayLike | None, tags: Integers | None, data: DataLike | None,
+               ttl_seconds: ArrayLike | None, lifetime_seconds: ArrayLike | None,
+               fields: Table) -> None:
+        if (max_x is max_y is max_z is radius is tags is data is ttl_seconds is lifetime_seconds
+                is None and not fields and bool not in (type(ids), type(x), type(y))
+                and isinstance(ids, (int, np.integer)) and 0 <= (id := int(ids)) < 2**64
                 and isinstance(x, (float, int)) and abs(x) <= MAX_COORDINATE
                 and isinstance(y, (float, int)) and abs(y) <= MAX_COORDINATE
-                and self._add_point(action, int(ids), x, y)):
+                and (z is None or isinstance(z, (float, int)) and type(z) is not bool
+                     and abs(z) <= MAX_COORDINATE)
+                and self._add_point(action, id, x, y, z)):
             return
-        position = {"x": x, "y": y}
-        if max_x is not None and max_y is not None:
-            position |= {"max_x": max_x, "max_y": max_y}
-        elif max_x is not max_y:
-            raise InvalidArgumentError("give both max_x and max_y, or neither")
-        columns = _columns(ids, position, data, tags=tags, ttl_seconds=ttl_seconds)
+        position = {"x": x, "y": y} | ({} if z is None else {"z": z})
+        high = {name: values for name, values in zip(LOW_OF, (max_x, max_y, max_z))
+                if values is not None}
+        if high and [LOW_OF[name] for name in high] != list(position):
+            raise InvalidArgumentError("give both max_x and max_y, or neither" if z is max_z is None
+                                       else "a box in a volume has z, max_x, max_y and max_z")
+        columns = _columns(ids, position | high, data, fields, radius=radius, tags=tags,
+                           ttl_seconds=ttl_seconds, lifetime_seconds=lifetime_seconds)
         self._add(Change(action, columns))
 
     @abstractmethod
@@ -135,17 +154,22 @@ class Updates(ABC):
         """Checks the rows, and takes them."""
 
     @abstractmethod
-    def _add_point(self, action: Action, id: int, x: float, y: float) -> bool:
+    def _add_point(self, action: Action, id: int, x: float, y: float, z: float | None) -> bool:
         """A short cut for loops that move one entity at a time. It may decline."""
 
 
-def _columns(ids: IdsLike, position: Table, data: DataLike | None, **attributes: Any) -> Table:
+def _columns(ids: IdsLike, position: Table, data: DataLike | None, fields: Table,
+             **attributes: Any) -> Table:
     rows = id_column(ids)
     columns: Table = {id_field(rows): rows}
     given = position | {name: values for name, values in attributes.items() if values is not None}
     for name, values in given.items():
         convert = doubles if NUMERIC[name] == "double" else uint64s
         columns[name] = spread(name, convert(name, values), len(rows))
+    for name in sorted(fields):
+        subject = f'field "{checked_text("a keyword", name)}"'
+        if fields[name] is not None:
+            columns[FIELD + name] = spread(subject, doubles(subject, fields[name]), len(rows))
     if data is not None:
         columns["data"] = data_column(data, len(rows))
     return columns
@@ -156,7 +180,8 @@ class Batch(Updates):
 
         world.update(Batch().put(ids, x, y, tags=PLAYER).remove(9))
 
-    A call with a bad row raises InvalidArgumentError, and adds nothing.
+    A call with a bad row raises InvalidArgumentError, and adds nothing. A row that only some worlds
+    take is for World.update to refuse.
     """
 
     def __init__(self) -> None:
@@ -165,9 +190,9 @@ class Batch(Updates):
     def _add(self, change: Change) -> None:
         if change.size == 0:
             return
-        if found := find_bad_rows(change, wraps=False):
+        if found := find_bad_rows(change, None):
             raise found[1]
         self._groups.append(change)
 
-    def _add_point(self, action: Action, id: int, x: float, y: float) -> bool:
-        return self._groups.append_point(action, id, x, y)
+    def _add_point(self, action: Action, id: int, x: float, y: float, z: float | None) -> bool:
+        return self._groups.append_point(action, id, x, y, z)

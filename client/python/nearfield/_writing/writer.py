@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from .._arrays import Array
 from .._errors import FailedPreconditionError, NearfieldError, ResourceExhaustedError
 from .._ids import IdsLike, id_column, id_field
 from .._info import Tick, WorldSettings
-from .changes import Action, Change, check_suits, check_writer_name, find_bad_rows
+from .changes import Action, Change
+from .checks import (
+    check_suits, check_writer_name, crosses_antimeridian, find_bad_rows, is_on_earth)
 from .updates import Outcome, Updates
 from .writer_link import WriterLink
 
@@ -54,11 +57,12 @@ class Writer(Updates):
     """
 
     def __init__(self, link: WriterLink, name: str, settings: WorldSettings | None,
-                 waits_when_full: bool) -> None:
+                 ask_settings: Callable[[], WorldSettings], waits_when_full: bool) -> None:
         self.name = name
         """The name that it was given, or that was made up."""
         self._link = link
         self._settings = settings
+        self._ask_settings = ask_settings
         # A worker would wait for ever, since only its own commit makes room.
         self._may_wait = waits_when_full and not link.worker
         # The tick that the worker was last told to read, until it commits the next.
@@ -209,9 +213,12 @@ class Writer(Updates):
     def _add(self, change: Change) -> None:
         found = None
         if change.size:
+            # Whether such a box is a bad row depends on the world's space.
+            if not self._settings and crosses_antimeridian(change.columns).any():
+                self._settings = self._ask_settings()
             if self._settings:
                 check_suits(change, self._link.world, self._settings)
-            found = find_bad_rows(change, wraps=bool(self._settings and self._settings.wrap))
+            found = find_bad_rows(change, self._settings)
         self._add_checked(change.rows(~found[0]) if found else change)
         if found:
             raise found[1]
@@ -234,13 +241,15 @@ class Writer(Updates):
                 break
             rest = rest.rows(slice(taken, None))
 
-    def _add_point(self, action: Action, id: int, x: float, y: float) -> bool:
-        link = self._link
+    def _add_point(self, action: Action, id: int, x: float, y: float, z: float | None) -> bool:
+        link, settings = self._link, self._settings
+        if settings and settings.space == "earth" and not is_on_earth(x, y):
+            return False
         with link.changed:
             if link.refusal or link.outbox.full:
                 return False
             # The rows that it joins were checked against the world's settings.
-            taken = link.outbox.gathering.append_point(action, id, x, y)
+            taken = link.outbox.gathering.append_point(action, id, x, y, z)
             link.send_if_due()
             return taken
 

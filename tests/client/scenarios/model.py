@@ -11,6 +11,8 @@ import dataclasses
 import math
 import struct
 
+from spaces import Flat, corners_of
+
 # Ids that a double, a signed integer or a sort of UTF-16 would get wrong.
 HARD_INTS = [0, 2**31, 2**32, 2**53, 2**53 + 1, 2**63 - 1, 2**63, 2**63 + 1, 2**64 - 2, 2**64 - 1]
 HARD_STRINGS = ["007", "7", " 7", "1e3", "__proto__", "a\0b", 'a,"b"\n', "Z", "é", "e\u0301",
@@ -20,7 +22,11 @@ TAG_BITS = [1, 2, 2**53, 2**63]
 
 def ids_field(ids):
     ids = list(ids)
-    return {"string_ids": ids} if isinstance(ids[0], str) else {"ids": list(map(str, ids))}
+    return {"string_ids": ids} if ids and isinstance(ids[0], str) else {"ids": list(map(str, ids))}
+
+
+def ids_in(request):
+    return request.get("string_ids") or list(map(int, request.get("ids", [])))
 
 
 def id_field(id):
@@ -30,11 +36,17 @@ def id_field(id):
 def change(verb, ids, **fields):
     """A column may be given as one value for all the ids."""
     ids = list(ids)
-    for name in fields.keys() & {"x", "y", "max_x", "max_y", "tags", "data", "ttl_seconds",
-                                 "priorities"}:
-        column = fields[name] if isinstance(fields[name], list) else [fields[name]] * len(ids)
+
+    def column_of(given):
+        return given if isinstance(given, list) else [given] * len(ids)
+
+    for name in fields.keys() & {"x", "y", "z", "max_x", "max_y", "max_z", "radius", "tags", "data",
+                                 "ttl_seconds", "lifetime_seconds", "priorities"}:
         written = {"tags": str, "priorities": str, "data": bytes.hex}.get(name)
+        column = column_of(fields[name])
         fields[name] = list(map(written, column)) if written else column
+    if "fields" in fields:
+        fields["fields"] = {name: column_of(given) for name, given in fields["fields"].items()}
     return {"verb": verb} | ids_field(ids) | fields
 
 
@@ -91,37 +103,54 @@ def random_change(random, all_ids):
 class Entity:
     id: int | str
     box: list
+    fields: dict
+    radius: float = 0
     tags: int = 0
     data: str = ""
     ttl_seconds: float = 0
+    lifetime_seconds: float = 0
+    owner: str = ""
 
-    @property
-    def middle(self):
-        return (self.box[0] + self.box[2]) / 2, (self.box[1] + self.box[3]) / 2
-
-    def passes(self, filter):
+    def passes(self, filter, where=()):
         any_tags, all_tags, no_tags = (
             int((filter or {}).get(f"{name}_tags", 0)) for name in ("any", "all", "no"))
         return bool((not any_tags or self.tags & any_tags)
-                    and self.tags & all_tags == all_tags and not self.tags & no_tags)
+                    and self.tags & all_tags == all_tags and not self.tags & no_tags
+                    and all(each.get("min", -math.inf) <= self.fields[each["field"]]
+                            <= each.get("max", math.inf) for each in where))
 
-    def row(self, columns, offset=None):
-        cells = {"position": ("box", self.box), "tags": ("tags", str(self.tags)),
-                 "data": ("data", self.data), "ttl": ("ttl_seconds", self.ttl_seconds)}
-        if offset:
-            cells |= {"offset": ("offset", offset),
-                      "distance": ("distance", length(offset))}
-        return {"id": str(self.id)} | dict(cells[name] for name in columns if name in cells)
+    def row(self, columns, way=None, field_names=()):
+        fields = {name: value for name, value in self.fields.items()
+                  if "fields" in columns or name in field_names}
+        cells = {"position": {"box": self.box, "radius": self.radius},
+                 "tags": {"tags": str(self.tags)}, "data": {"data": self.data},
+                 "ttl": {"ttl_seconds": self.ttl_seconds,
+                         "lifetime_seconds": self.lifetime_seconds},
+                 "owner": {"owner": self.owner}}
+        if way:
+            cells |= {"distance": {"distance": way.distance}, "offset": {"offset": way.offset}}
+        row = {"id": str(self.id), "fields": fields}
+        for name in columns:
+            row |= cells.get(name, {})
+        return {name: value for name, value in row.items()
+                if value or name not in ("radius", "lifetime_seconds", "fields")}
 
     def hash(self):
         def words_of(data):
             return [len(data), *(int.from_bytes(data[at:at + 8], "little")
                                  for at in range(0, len(data), 8))]
 
+        def word_of(number):
+            return struct.unpack("<Q", struct.pack("<d", number + 0.0))[0]
+
+        low, high = corners_of(self.box)
+        words = [*(words_of(self.id.encode()) if isinstance(self.id, str) else [self.id]),
+                 *map(word_of, low[:2] + high[:2]), self.tags, *words_of(bytes.fromhex(self.data))]
+        for tag, value in (*zip("zZ", low[2:] + high[2:]), ("r", self.radius),
+                           *zip("0123456789abcdef", self.fields.values())):
+            words += [ord(tag), word_of(value)] if value else []
         h = 0
-        for word in (*(words_of(self.id.encode()) if isinstance(self.id, str) else [self.id]),
-                     *struct.unpack("<4Q", struct.pack("<4d", *(v + 0.0 for v in self.box))),
-                     self.tags, *words_of(bytes.fromhex(self.data))):
+        for word in words:
             z = (h + word + 0x9e3779b97f4a7c15) % 2**64
             z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9 % 2**64
             z = (z ^ z >> 27) * 0x94d049bb133111eb % 2**64
@@ -129,72 +158,71 @@ class Entity:
         return h
 
 
-def length(offset):
-    return math.sqrt(offset[0] * offset[0] + offset[1] * offset[1])
-
-
 class Model:
-    def __init__(self, side=None):
-        """With `side` it wraps. An odd number of eighths leaves one shortest way round."""
-        self.side = side
+    def __init__(self, space=Flat(), fields=()):
+        self.space, self.fields = space, fields
         self.entities = {}
 
     def apply(self, change):
         """Returns the change, to be given to a client too."""
-        for row, id in enumerate(change.get("string_ids") or map(int, change["ids"])):
+        for row, id in enumerate(ids_in(change)):
             if change["verb"] == "remove":
                 self.entities.pop(id, None)
             elif change["verb"] == "put" or id in self.entities:
-                self._write(self.entities.setdefault(id, Entity(id, [])), change, row)
+                blank = Entity(id, [], dict.fromkeys(self.fields, 0))
+                self._write(self.entities.setdefault(id, blank), change, row)
         return change
 
-    def sorted(self, filter=None):
+    def sorted(self, filter=None, where=()):
         # Python orders strings by code point, which is the order of their bytes in UTF-8.
-        return [entity for _, entity in sorted(self.entities.items()) if entity.passes(filter)]
+        return [entity for _, entity in sorted(self.entities.items())
+                if entity.passes(filter, where)]
 
-    def rows(self, columns=("position", "tags", "data", "ttl"), filter=None):
-        return [entity.row(columns) for entity in self.sorted(filter)]
+    def rows(self, columns=("position", "tags", "data", "ttl"), filter=None, where=(),
+             field_names=()):
+        return [entity.row(columns, None, field_names) for entity in self.sorted(filter, where)]
 
     def checksum(self):
         return str(sum(entity.hash() for entity in self.entities.values()) % 2**64)
 
-    def query(self, range, columns=(), filter=None, order="id"):
+    def query(self, range, columns=(), filter=None, order="id", where=(), excluded=None,
+              field_names=()):
         """The rows, or None around an unknown id."""
         id = int(range["id"]) if "id" in range else range.get("string_id")
         if id is not None and id not in self.entities:
             return None
         if "box" in range:
-            center = Entity(0, range["box"]).middle
-            reach = [range["box"][2] - center[0], range["box"][3] - center[1]]
+            center, reach = self.space.middle(range["box"]), self.space.reach(range["box"])
         else:
-            fixed = range.get("circle") or range.get("nearest")
-            center = fixed[:2] if fixed else self.entities[id].middle
+            center = (range["circle"][:-1] if "circle" in range
+                      else range.get("nearest") or self.space.middle(self.entities[id].box))
             reach = range.get("box_around")
-        radius = range["circle"][2] if "circle" in range else range.get(
+        radius = range["circle"][-1] if "circle" in range else range.get(
             "circle_around", range.get("max_distance", math.inf))
 
-        found = []
-        for entity in self.sorted(filter):
-            offset = [self._offset(center[axis], entity.box[axis], entity.box[axis + 2])
-                      for axis in (0, 1)]
-            inside = (abs(offset[0]) <= reach[0] and abs(offset[1]) <= reach[1] if reach
-                      else length(offset) <= radius)
-            if inside and entity.id != id:
-                found.append((length(offset), entity.id, entity, offset))
+        found, left_out = [], {id, *ids_in(excluded or {})}
+        for entity in self.sorted(filter, where):
+            if entity.id in left_out or reach and not self.space.touches(center, reach, entity):
+                continue
+            way = self.space.way(center, entity)
+            if way.distance <= radius:
+                found.append((float(way.distance), entity.id, entity, way))
         found = sorted(found)[:range.get("k", range.get("nearest_around"))]
         if order == "id":
             found.sort(key=lambda match: match[1])
-        return [entity.row(columns, offset) for _, _, entity, offset in found]
-
-    def _offset(self, center, low, high):
-        offset = min(max(center, low), high) - center
-        return math.remainder(offset, self.side) if self.side else offset
+        return [entity.row(columns, way, field_names) for _, _, entity, way in found]
 
     def _write(self, entity, change, row):
         if "x" in change:
-            corners = [change.get(name, change[name[-1]])[row]
-                       for name in ("x", "y", "max_x", "max_y")]
-            entity.box = [value % self.side for value in corners] if self.side else corners
-        for name, read in (("tags", int), ("data", str), ("ttl_seconds", float)):
+            axes = [axis for axis in "xyz" if axis in change]
+            low, high = ([change.get(prefix + axis, change[axis])[row] for axis in axes]
+                         for prefix in ("", "max_"))
+            entity.box = self.space.stored(low) + self.space.stored(high)
+            entity.radius *= low == high
+        for name, read in (("radius", float), ("tags", int), ("data", str), ("ttl_seconds", float),
+                           ("lifetime_seconds", float)):
             if name in change:
                 setattr(entity, name, read(change[name][row]))
+        if entity.radius:
+            entity.box = 2 * self.space.middle(entity.box)
+        entity.fields |= {name: values[row] for name, values in change.get("fields", {}).items()}

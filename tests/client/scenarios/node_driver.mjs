@@ -20,11 +20,33 @@ const ms = (seconds) => maybe(seconds, (some) => 1000 * double(some));
 const idsOf = (request) => request.string_ids ?? bigs(request.ids ?? []);
 const callOf = (request) => ({ timeoutMs: ms(request.timeout) });
 const worldOf = (request) => worlds.get(request.world) ?? client.world(request.world);
-const columnsOf = (request) => Object.fromEntries(request.columns.map((name) => [name, true]));
+const CORNERS = ["minX", "minY", "minZ", "maxX", "maxY", "maxZ"];
+
+function columnsOf(request) {
+  const named = maybe(request.field_names, (fields) => ({ fields }));
+  return { ...Object.fromEntries(request.columns.map((name) => [name, true])), ...named };
+}
 
 function boxOf(corners) {
-  const [minX, minY, maxX, maxY] = corners.map(double);
-  return { minX, minY, maxX, maxY };
+  const names = CORNERS.filter((name) => corners.length === 6 || !name.endsWith("Z"));
+  return Object.fromEntries(names.map((name, at) => [name, double(corners[at])]));
+}
+
+function whereOf(where) {
+  return maybe(where, () => Object.fromEntries(
+    where.map(({ field, min, max }) => [field, { min: double(min), max: double(max) }])));
+}
+
+function wheresOf(wheres) {
+  const ends = (at, end, noLimit) => doubles(wheres.map((where) => where[at][end] ?? noLimit));
+  return Object.fromEntries(wheres[0].map(({ field }, at) => (
+    [field, { min: ends(at, "min", "-inf"), max: ends(at, "max", "inf") }])));
+}
+
+function excludedOf(request) {
+  const each = request.excluded_each?.map((ids) => [...idsOf(ids)]);
+  if (each === undefined) return { excluded: maybe(request.excluded, idsOf) };
+  return { excluded: each.flat(), excludedCounts: each.map((ids) => ids.length) };
 }
 
 function filterOf(filter) {
@@ -42,13 +64,13 @@ function rangeOf(range) {
   const maxDistance = double(range.max_distance);
   if (range.box) return boxOf(range.box);
   if (range.box_around) {
-    const [halfWidth, halfHeight] = range.box_around.map(double);
-    return { around, halfWidth, halfHeight };
+    const [halfWidth, halfHeight, halfDepth] = range.box_around.map(double);
+    return { around, halfWidth, halfHeight, halfDepth };
   }
   if ("circle_around" in range) return { around, radius: double(range.circle_around) };
   if ("nearest_around" in range) return { around, k: range.nearest_around, maxDistance };
-  const [x, y, radius] = (range.circle ?? range.nearest).map(double);
-  return { x, y, radius, k: range.k, maxDistance };
+  const [x, y, z] = (range.circle?.slice(0, -1) ?? range.nearest).map(double);
+  return { x, y, z, radius: double(range.circle?.at(-1)), k: range.k, maxDistance };
 }
 
 function readOf(request) {
@@ -58,7 +80,9 @@ function readOf(request) {
 
 function queryOf(request) {
   const filter = maybe(request.filters, filtersOf) ?? filterOf(request.filter);
-  return { ...readOf(request), filter, order: request.order, countOnly: request.count_only };
+  const where = maybe(request.wheres, wheresOf) ?? whereOf(request.where);
+  const { order, count_only: countOnly } = request;
+  return { ...readOf(request), filter, where, ...excludedOf(request), order, countOnly };
 }
 
 function apply(target, change) {
@@ -73,28 +97,41 @@ function apply(target, change) {
     ids,
     x: doubles(change.x),
     y: doubles(change.y),
+    z: doubles(change.z),
     maxX: doubles(change.max_x),
     maxY: doubles(change.max_y),
+    maxZ: doubles(change.max_z),
+    radius: doubles(change.radius),
     tags: bigs(change.tags),
     data: change.data?.map((hex) => Buffer.from(hex, "hex")),
     ttlSeconds: doubles(change.ttl_seconds),
+    lifetimeSeconds: doubles(change.lifetime_seconds),
+    fields: maybe(change.fields, (fields) => Object.fromEntries(
+      Object.entries(fields).map(([name, values]) => [name, doubles(values)]))),
     own: change.own,
   });
 }
 
 // To JSON, in which every bigint becomes a string.
 
+const cornersOf = (box) => CORNERS.filter((name) => name in box).map((name) => box[name]);
+
 function rowOf(row, columns, measures = row) {
-  const { minX, minY, maxX, maxY } = row.box;
+  const { fields } = row;
   return {
     id: row.id,
-    box: columns.position && [minX, minY, maxX, maxY],
+    box: columns.position && cornersOf(row.box),
+    radius: row.radius || undefined,
     tags: columns.tags && row.tags,
     data: columns.data && Buffer.from(row.data).toString("hex"),
     ttl_seconds: columns.ttl && row.ttlSeconds,
+    lifetime_seconds: row.lifetimeSeconds || undefined,
+    fields: Object.keys(fields).length > 0 ? fields : undefined,
+    owner: columns.owner && row.owner,
     ...measures && {
       distance: columns.distance && measures.distance,
-      offset: columns.offset && [measures.dx, measures.dy],
+      offset: columns.offset
+        && [measures.dx, measures.dy, ...Number.isNaN(measures.dz) ? [] : [measures.dz]],
     },
   };
 }
@@ -107,8 +144,11 @@ function infoOf({ name, incarnation, entityCount, settings, writers: all, steppi
     incarnation,
     entity_count: entityCount,
     settings: {
-      bounds: maybe(settings.bounds, (box) => [box.minX, box.minY, box.maxX, box.maxY]) ?? null,
+      bounds: maybe(settings.bounds, cornersOf) ?? null,
+      space: settings.space,
       wrap: settings.wrap,
+      wrap_axes: settings.wrapAxes,
+      fields: settings.fields,
       cell_size: settings.cellSize,
       id_type: settings.idType,
       idle_timeout_seconds: settings.idleTimeoutSeconds,
@@ -183,7 +223,10 @@ const clientCalls = {
   async create_world({ world, settings = {}, ...request }) {
     return keep(await client.createWorld(world, {
       bounds: maybe(settings.bounds, boxOf),
+      space: settings.space,
       wrap: settings.wrap,
+      wrapAxes: settings.wrap_axes,
+      fields: settings.fields,
       cellSize: double(settings.cell_size),
       idType: settings.id_type,
       idleTimeoutSeconds: double(settings.idle_timeout_seconds),
@@ -230,6 +273,8 @@ const worldCalls = {
       k: request.k,
       subjectFilter: filterOf(request.subject_filter),
       neighborFilter: filterOf(request.neighbor_filter),
+      subjectWhere: whereOf(request.subject_where),
+      neighborWhere: whereOf(request.neighbor_where),
       order: request.order,
       owner: request.owner,
     });
@@ -245,8 +290,13 @@ const worldCalls = {
     return { rows: rowsOf(found, columnsOf(request)), missing, tick };
   },
   async scan(world, request) {
-    const all = await world.scan(
-      { ...readOf(request), filter: filterOf(request.filter), order: request.order });
+    const all = await world.scan({
+      ...readOf(request),
+      filter: filterOf(request.filter),
+      where: whereOf(request.where),
+      owner: request.owner,
+      order: request.order,
+    });
     return { rows: rowsOf(all, columnsOf(request)), tick: all.tick ?? null };
   },
   open_writer(world, request) {
@@ -292,6 +342,8 @@ const viewCalls = {
   put_view: (views, request) => views.put(big(request.view), {
     range: rangeOf(request.range),
     filter: filterOf(request.filter),
+    where: whereOf(request.where),
+    ...excludedOf(request),
     leaveRadius: double(request.leave_radius),
     leaveMargin: double(request.leave_margin),
     k: request.k,
@@ -316,8 +368,8 @@ async function answer(request) {
   } catch (error) {
     if (!(error instanceof NearfieldError)) throw error;
     // The client names a field as its caller spelled it, which for these is not as the request did.
-    const message = error.message.replace(
-      /\b(maxX|maxY|ttlSeconds)\b/g, (name) => name.replace(/[A-Z]/, "_$&").toLowerCase());
+    const message = error.message.replace(/\b(max[XYZ]|(ttl|lifetime)Seconds)\b/g,
+      (name) => name.replace(/[A-Z]/, "_$&").toLowerCase());
     return { error: { code: error.code, message, must_put_again: error.mustPutAgain } };
   }
 }

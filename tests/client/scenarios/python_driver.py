@@ -15,21 +15,28 @@ def only(request, *names):
 
 
 def ids_of(request):
-    return request.get("string_ids") or [int(id) for id in request["ids"]]
+    return request.get("string_ids") or [int(id) for id in request.get("ids", [])]
 
 
 def range_of(range):
     def numbers(name):
-        return map(float, range[name])
+        return list(map(float, range[name]))
+
+    def center(name, others):
+        x, y, *rest = numbers(name)
+        return {"x": x, "y": y, "z": rest[0] if len(rest) > others else None}
 
     id = int(range["id"]) if "id" in range else range.get("string_id")
     limit = float(range.get("max_distance", "inf"))
     if "box" in range:
-        return nearfield.Box(*numbers("box"))
+        corners = numbers("box")
+        if len(corners) == 4:
+            return nearfield.Box(*corners)
+        return nearfield.Box(*corners[:2], *corners[3:5], min_z=corners[2], max_z=corners[5])
     if "circle" in range:
-        return nearfield.Circle(*numbers("circle"))
+        return nearfield.Circle(**center("circle", 1), radius=numbers("circle")[-1])
     if "nearest" in range:
-        return nearfield.Nearest(*numbers("nearest"), range.get("k", 1), limit)
+        return nearfield.Nearest(**center("nearest", 0), k=range.get("k", 1), max_distance=limit)
     if "box_around" in range:
         return nearfield.BoxAround(id, *numbers("box_around"))
     if "circle_around" in range:
@@ -41,9 +48,21 @@ def filter_of(filter):
     return nearfield.TagFilter(**{name: int(mask) for name, mask in filter.items()})
 
 
+def where_of(where):
+    return {each["field"]: [float(each[end]) if end in each else None for end in ("min", "max")]
+            for each in where}
+
+
+def wheres_of(wheres):
+    return {same[0]["field"]: [[float(each.get(end, no_limit)) for each in same]
+                               for end, no_limit in (("min", "-inf"), ("max", "inf"))]
+            for same in zip(*wheres)}
+
+
 def in_columns(values):
     """Ranges or filters, as one whose fields are lists."""
-    return type(values[0])(*map(list, zip(*map(dataclasses.astuple, values))))
+    return type(values[0])(**{name: [getattr(value, name) for value in values]
+                              for name, first in vars(values[0]).items() if first is not None})
 
 
 def options_of(request, *names):
@@ -53,6 +72,17 @@ def options_of(request, *names):
         options[name] = filter_of(filter)
     if "filters" in request:
         options["filter"] = in_columns([filter_of(filter) for filter in request["filters"]])
+    for name, where in only(request, "where", "subject_where", "neighbor_where").items():
+        options[name] = where_of(where)
+    if "wheres" in request:
+        options["where"] = wheres_of(request["wheres"])
+    if "excluded" in request:
+        options["excluded"] = ids_of(request["excluded"])
+    if "excluded_each" in request:
+        each = list(map(ids_of, request["excluded_each"]))
+        options |= {"excluded": sum(each, []), "excluded_counts": list(map(len, each))}
+    if "field_names" in request:
+        options["fields"] = request["field_names"]
     for kind, tick in request.get("tick", {}).items():
         options["tick"] = (nearfield.Exactly if kind == "exactly" else nearfield.AtLeast)(tick)
     if "incarnation" in request:
@@ -61,10 +91,12 @@ def options_of(request, *names):
 
 
 def add(change, target):
-    readers = dict.fromkeys(("x", "y", "max_x", "max_y", "ttl_seconds"), float) | {
-        "tags": int, "priorities": int, "data": bytes.fromhex}
+    readers = dict.fromkeys(("x", "y", "z", "max_x", "max_y", "max_z", "radius", "ttl_seconds",
+                             "lifetime_seconds"), float)
+    readers |= {"tags": int, "priorities": int, "data": bytes.fromhex}
     fields = {name: list(map(readers[name], column))
               for name, column in only(change, *readers).items()}
+    fields |= {name: list(map(float, column)) for name, column in change.get("fields", {}).items()}
     getattr(target, change["verb"])(
         ids_of(change), **fields, **only(change, "own", "report_removed", "force", "to"))
 
@@ -74,14 +106,27 @@ def texts(values):
 
 
 def rows_json(table, columns):
-    cells = {"position": lambda: ("box", zip(table.x, table.y, table.max_x, table.max_y)),
-             "tags": lambda: ("tags", texts(table.tags)),
-             "data": lambda: ("data", map(bytes.hex, table.data)),
-             "ttl": lambda: ("ttl_seconds", table.ttl_seconds),
-             "distance": lambda: ("distance", table.distance),
-             "offset": lambda: ("offset", zip(table.dx, table.dy))}
-    whole = {"id": texts(table.ids)} | dict(cells[name]() for name in columns)
-    return [dict(zip(whole, row)) for row in zip(*whole.values(), strict=True)]
+    def vectors(*names):
+        return zip(*(getattr(table, name) for name in names if hasattr(table, name)))
+
+    cells = {"position": lambda: {"box": vectors("x", "y", "z", "max_x", "max_y", "max_z"),
+                                  "radius": table.radius},
+             "tags": lambda: {"tags": texts(table.tags)},
+             "data": lambda: {"data": map(bytes.hex, table.data)},
+             "ttl": lambda: {"ttl_seconds": table.ttl_seconds,
+                             "lifetime_seconds": table.lifetime_seconds},
+             "fields": dict,
+             "owner": lambda: {"owner": table.owner},
+             "distance": lambda: {"distance": table.distance},
+             "offset": lambda: {"offset": vectors("dx", "dy", "dz")}}
+    whole = {"id": texts(table.ids)}
+    for name in columns:
+        whole |= cells[name]()
+    if table.fields:
+        whole["fields"] = [row.fields for row in table]
+    return [{name: value for name, value in zip(whole, row)
+             if value or name not in ("radius", "lifetime_seconds")}
+            for row in zip(*whole.values(), strict=True)]
 
 
 def outcome_json(outcome):

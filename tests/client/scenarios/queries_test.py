@@ -5,6 +5,7 @@ from random import Random
 from model import (
     HARD_INTS, HARD_STRINGS, Model, eighths, id_field, ids_field, put, random_filter, random_rows)
 from scenario import STORED, Scenario, ids_of
+from spaces import Flat
 
 COLUMNS = [*STORED, "distance", "offset"]
 KINDS = ["box", "circle", "nearest", "box_around", "circle_around", "nearest_around"]
@@ -19,7 +20,7 @@ class Reads:
     def setUp(self):
         super().setUp()
         self.random = Random(self.id())
-        self.world, self.model = self.create(**self.settings), Model(self.side)
+        self.world, self.model = self.create(**self.settings), Model(Flat(self.side, self.side))
         self.world.apply(*(
             self.model.apply(random_rows(self.random, "put", self.all_ids[part::8],
                                          boxes=part == 3 and not self.side))

@@ -16,18 +16,22 @@ def events_of(*rounds):
                   for round in rounds for event in round["events"])
 
 
+def views_in_a_plane(ids):
+    return {
+        "0": {"range": {"box": [5, 5, 25, 30]}},
+        "300": {"range": {"circle": [20, 20, 15]}, "k": 5},
+        str(2**53 + 1): {"range": {"circle": [10, 30, 14]}, "filter": {"no_tags": str(2**63)}},
+        str(2**63): {"range": {"box_around": [9, 14]} | id_field(ids[0])},
+        str(2**64 - 1): {"range": {"circle_around": 12} | id_field(ids[-1])}}
+
+
 class Watcher:
     """Views of every kind, and copies of them that are built from events alone."""
 
-    def __init__(self, test, world, model, ids):
-        self._test, self._model = test, model
-        self.views = world.views(COLUMNS, on_request=True)
-        self._wanted = {
-            "0": {"range": {"box": [5, 5, 25, 30]}},
-            "300": {"range": {"circle": [20, 20, 15]}, "k": 5},
-            str(2**53 + 1): {"range": {"circle": [10, 30, 14]}, "filter": {"no_tags": str(2**63)}},
-            str(2**63): {"range": {"box_around": [9, 14]} | id_field(ids[0])},
-            str(2**64 - 1): {"range": {"circle_around": 12} | id_field(ids[-1])}}
+    def __init__(self, test, world, model, ids, wanted=None, columns=COLUMNS, **field_names):
+        self._test, self._model, self._columns = test, model, {"columns": columns} | field_names
+        self.views = world.views(**self._columns, on_request=True)
+        self._wanted = wanted or views_in_a_plane(ids)
         self._copies = {view: {} for view in self._wanted}
         for view, fields in self._wanted.items():
             self.views.put_view(view=view, **fields)
@@ -38,8 +42,10 @@ class Watcher:
             for event in round["events"]:
                 self._follow(event)
         for view, fields in self._wanted.items():
-            expected = self._model.query(fields["range"] | {"k": fields.get("k")}, COLUMNS,
-                                         fields.get("filter")) or []
+            expected = self._model.query(
+                fields["range"] | {"k": fields.get("k")}, filter=fields.get("filter"),
+                where=fields.get("where", ()), excluded=fields.get("excluded"),
+                **self._columns) or []
             self._test.assertSame(self.views.contents(view=view)["rows"], expected)
             self._test.assertEqual(self._copies[view], {row["id"]: row for row in expected})
 
@@ -51,7 +57,7 @@ class Watcher:
             test.assertEqual(row, before)
             return
         copy[row["id"]] = row
-        for name in ("tags", "data") if before else ():
+        for name in row.keys() & {"tags", "data"} if before else ():
             test.assertEqual(event[f"{name}_changed"], row[name] != before[name], event)
 
 

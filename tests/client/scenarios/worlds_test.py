@@ -7,7 +7,8 @@ from model import HARD_INTS, HARD_STRINGS, Model, change, id_field, ids_field, m
 from scenario import STORED, Scenario, World, ids_of, patiently, wait_until
 
 DEFAULTS = {"bounds": None, "wrap": False, "cell_size": 0, "id_type": "int", "workers": 0,
-            "idle_timeout_seconds": 0, "tick_deadline_seconds": 0, "ephemeral": False}
+            "idle_timeout_seconds": 0, "tick_deadline_seconds": 0, "ephemeral": False,
+            "space": "plane", "wrap_axes": "", "fields": []}
 
 
 class Worlds(Scenario):
@@ -15,8 +16,11 @@ class Worlds(Scenario):
         self.assertEqual(self.create().info()["settings"], DEFAULTS)
         settings = {"bounds": [-1.5, 2, 30, 40], "wrap": True, "cell_size": 2.5, "workers": 3,
                     "id_type": "string", "idle_timeout_seconds": 600, "tick_deadline_seconds": 1.5,
-                    "ephemeral": True}
+                    "ephemeral": True, "space": "plane", "wrap_axes": "", "fields": ["b", "a"]}
         self.assertEqual(self.create(**settings).info()["settings"], settings)
+        for settings in ({"space": "earth"}, {"space": "volume"},
+                         {"space": "volume", "bounds": [1, 2, 0, 4, 5, 6], "wrap_axes": "xz"}):
+            self.assertEqual(self.create(**settings).info()["settings"], DEFAULTS | settings)
 
     def test_creating_again_takes_the_same_settings(self):
         world = World(world="twice")

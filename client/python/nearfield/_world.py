@@ -97,7 +97,7 @@ class World:
 
     def open_writer(self, name: str | None = None, *, worker: bool = False,
                     lease_seconds: float = 0, on_lapse: Literal["release", "remove"] = "release",
-                    max_buffered_bytes: int = 32 << 20,
+                    max_buffered_bytes: int = 256 << 20,
                     when_full: Literal["wait", "refuse"] = "wait", max_tick_bytes: int = 256 << 20,
                     max_outcome_ids: int = 100_000, incarnation: int = 0,
                     reconnect_timeout: float = math.inf, linger: float = 5) -> Writer:

@@ -70,7 +70,7 @@ struct WriterOptions {
   LapseAction on_lapse = LapseAction::kRelease;
 
   // Bounds the changes that the server has not yet stored.
-  size_t max_buffered_bytes = size_t{32} << 20;
+  size_t max_buffered_bytes = size_t{256} << 20;
   WhenFull when_full = WhenFull::kWait;
   // For a worker, in place of those two: bounds the changes of one tick. It never blocks.
   size_t max_tick_bytes = size_t{256} << 20;

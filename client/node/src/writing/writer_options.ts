@@ -20,7 +20,7 @@ export interface WriterOptions {
   /** What then becomes of its entities. Unless given, they stay, with no owner. */
   onLapse?: "release" | "remove";
 
-  /** It is full once the server has not yet stored this much. 32 MiB unless given. */
+  /** It is full once the server has not yet stored this much. 256 MiB unless given. */
   maxBufferedBytes?: number;
   /**
    * With "wait", the default, a call on a full writer is taken, and returns false to say that the
@@ -52,7 +52,7 @@ export function settingsOf(options: WriterOptions): WriterSettings {
     worker: toFlag(options.worker, "worker"),
     leaseSeconds: toAmount(options.leaseSeconds ?? 0, "leaseSeconds"),
     onLapse: toWord(options.onLapse ?? "release", "onLapse", ["release", "remove"]),
-    maxBufferedBytes: toAmount(options.maxBufferedBytes ?? 32 << 20, "maxBufferedBytes"),
+    maxBufferedBytes: toAmount(options.maxBufferedBytes ?? 256 << 20, "maxBufferedBytes"),
     whenFull: toWord(options.whenFull ?? "wait", "whenFull", ["wait", "refuse"]),
     maxTickBytes: toAmount(options.maxTickBytes ?? 256 << 20, "maxTickBytes"),
     maxOutcomeIds: Math.floor(toAmount(options.maxOutcomeIds ?? 100_000, "maxOutcomeIds")),

@@ -5,8 +5,7 @@
 #include <mutex>
 #include <shared_mutex>
 #include <utility>
-
-#include "server/entities/stored_entity.h"
+#include <vector>
 
 namespace nearfield::server {
 namespace {
@@ -61,9 +60,12 @@ struct Population::Tally {
   Edit& edit;
   OwnedEntities& owned;
   ColumnSet attributes;  // Those that the put has.
+  bool saved;
   double now = Seconds(edit.now);
   int64_t added = 0;
   int64_t data_bytes = 0;
+  size_t data_bytes_written = 0;
+  Parts parts_written = 0;
   double earliest_deadline = kInfinity;
 
   // If so, the row is listed as refused.
@@ -74,22 +76,41 @@ struct Population::Tally {
     return true;
   }
 
+  void NoteUnsaved(Cell& cell, Slot slot, Parts part) {
+    if (!saved) return;
+    UnsavedParts::Add(cell, slot, part);
+    parts_written |= part;
+  }
+
+  template <typename T>
+  void Write(const Column& column, Cell& cell, Slot slot, T value) {
+    if (cell.Get(column.in_cell, slot) == std::bit_cast<Word>(value)) return;
+    cell.Set(column.in_cell, slot, value);
+    NoteUnsaved(cell, slot, PartOf(column));
+  }
+
+  void WriteData(Cell& cell, Slot slot, std::string_view data) {
+    if (saved && StoredData(cell, slot).view() == data) return;
+    data_bytes += StoredData::Set(cell, slot, data);
+    data_bytes_written += data.size();
+    NoteUnsaved(cell, slot, kDataPart);
+  }
+
   void Claim(Id id, Cell& cell, Slot slot) {
     if (edit.claims != nullptr) return edit.claims->Add(id);
-    cell.Set(kOwner.in_cell, slot, edit.author);
+    Write(kOwner, cell, slot, edit.author);
     owned.Pass(cell.key(slot), kNobody, edit.author);
   }
 
   [[gnu::always_inline]] void WriteAttributes(const Put& put, size_t row, Cell& cell, Slot slot) {
-    cell.Mark(slot);
     if (put.own && cell.Get(kOwner.in_cell, slot) == kNobody) Claim(put.ids[row], cell, slot);
     for (const Column& column : attributes) {
       const NumberColumn& values = put.numbers[column];
       // Adding 0 turns -0 into 0.
-      cell.Set(column.in_cell, slot,
-               column.legal ? std::bit_cast<Word>(values.Real(row) + 0.0) : values[row]);
+      Write(column, cell, slot,
+            column.legal ? std::bit_cast<Word>(values.Real(row) + 0.0) : values[row]);
     }
-    if (put.data) data_bytes += StoredData::Set(cell, slot, (*put.data)[row]);
+    if (put.data) WriteData(cell, slot, (*put.data)[row]);
     if (cell.Has(kTtl.in_cell) || cell.Has(kLifetime.in_cell)) SetDeadline(cell, slot);
   }
 
@@ -99,22 +120,22 @@ struct Population::Tally {
       const auto seconds = cell.Get<double>(duration.in_cell, slot);
       return seconds > 0 ? now + seconds : 0.0;
     };
-    if (attributes.Has(kLifetime)) cell.Set(kEndOfLifetime.in_cell, slot, end_of(kLifetime));
+    if (attributes.Has(kLifetime)) Write(kEndOfLifetime, cell, slot, end_of(kLifetime));
     const auto fixed = cell.Get<double>(kEndOfLifetime.in_cell, slot);
     const double restarted = end_of(kTtl);
     const double deadline =
         fixed == 0 || restarted == 0 ? fixed + restarted : std::min(fixed, restarted);
-    cell.Set(kDeadline.in_cell, slot, deadline);
+    Write(kDeadline, cell, slot, deadline);
     if (deadline != 0) earliest_deadline = std::min(earliest_deadline, deadline);
   }
 };
 
-Population::Population(const WorldSettings& settings, bool logs_removals)
+Population::Population(const WorldSettings& settings, bool saved)
     : all_fields_(settings.all_fields()),
       grid_(FirstCellSize(settings), settings.space()),
       ids_(settings.id_type),
       scales_(std::make_shared<Scales>(grid_.cell_size() / kUsualSpacingsInCell, space())),
-      logs_removals_(logs_removals) {}
+      saved_(saved) {}
 
 Population::~Population() {
   for (Tile* tile : grid_.AllTiles()) {
@@ -171,7 +192,7 @@ void Population::ForEachRow(const IdColumn& ids, RowRange rows, Visit visit) {
   const std::lock_guard writing(cell.lock());
   if (!cell.IsAt(put.ids.integers[lead.row], slot)) return false;
   if (tally.Refuses(put, lead.row, cell, slot)) return true;
-  cell.SetPosition(slot, lead.placed);
+  cell.Move(slot, lead.placed);
   tally.WriteAttributes(put, lead.row, cell, slot);
   return true;
 }
@@ -199,8 +220,9 @@ void Population::ForEachRow(const IdColumn& ids, RowRange rows, Visit visit) {
     }
     if (to != &from) {
       Vacate(from, std::exchange(slot, to->AddFrom(from, slot, lead.placed)), filler);
+      to->Mark(slot);
     } else if (put.has_position() || builds_on_old) {
-      to->SetPosition(slot, lead.placed);
+      to->Move(slot, lead.placed);
     }
     tally.WriteAttributes(put, lead.row, *to, slot);
     return hold.Set({*to, slot});
@@ -217,6 +239,7 @@ void Population::PutRow(const Put& put, Lead& lead, Tally& tally) {
     const Key key = hold.Insert(id);
     const std::lock_guard writing(home.lock());
     const Slot slot = home.Add(key, lead.placed);
+    home.Mark(slot);
     tally.WriteAttributes(put, lead.row, home, slot);
     hold.Set({home, slot});
     ++tally.added;
@@ -229,7 +252,7 @@ void Population::PutRow(const Put& put, Lead& lead, Tally& tally) {
 void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
   const ColumnSet given = put.numbers.filled();
   NoteColumns(given);
-  Tally tally = {edit, owned_, given & kAttributes};
+  Tally tally = {edit, owned_, given & kAttributes, saved_};
   const bool may_keep_radii = !put.has_radius() && grid_.may_hold_balls();
   space().Visit([&]<typename Surface>(const Surface& surface) __attribute__((noinline)) {
     const auto find_home = [&](Lead & lead) __attribute__((always_inline)) {
@@ -253,6 +276,8 @@ void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
   changes_ += rows.size();
   if (tally.added != 0) size_ += tally.added;
   if (tally.data_bytes != 0) data_bytes_ += tally.data_bytes;
+  if (saved_ && tally.data_bytes_written != 0) unsaved_data_bytes_ += tally.data_bytes_written;
+  NoteParts(tally.parts_written);
   CountTiles();
   NoteDeadline(tally.earliest_deadline);
 }
@@ -275,21 +300,21 @@ bool Population::RemoveIf(IdTable::Hold& hold, Filler& filler, Condition conditi
 
 void Population::Apply(const Remove& remove, RowRange rows, Edit& edit) {
   int64_t removed = 0;
-  IdList logged;
+  Removals logged;
   ForEachRow(remove.ids, rows, [&](size_t row, uint64_t hash) {
     const Id id = remove.ids[row];
     Owner owner = kNobody;
     const auto allowed = [&](const Cell& cell, Slot slot) {
       owner = cell.Get(kOwner.in_cell, slot);
-      if (owner == kNobody || owner == edit.author || remove.force) return true;
-      edit.outcome.refused.Add(id);
-      return false;
+      const bool may = owner == kNobody || owner == edit.author || remove.force;
+      if (!may) edit.outcome.refused.Add(id);
+      if (may && saved_) logged.Add(id, PartsHeld(cell, slot));
+      return may;
     };
     Filler filler;
     if (IdTable::Hold hold(ids_, id, hash); !RemoveIf(hold, filler, allowed)) return;
     RepairHint(filler);
     ++removed;
-    if (logs_removals_) logged.Add(id);
     if (remove.report_removed) edit.outcome.removed.Add(id);
     if (owner != kNobody && owner != edit.author) edit.lost[owner].Add(id);
   });
@@ -299,6 +324,7 @@ void Population::Apply(const Remove& remove, RowRange rows, Edit& edit) {
 }
 
 void Population::HandOver(const IdColumn& ids, RowRange rows, std::optional<Owner> to, Edit& edit) {
+  Tally tally = {edit, owned_, {}, saved_};
   ForEachRow(ids, rows, [&](size_t row, uint64_t hash) {
     const IdTable::Hold hold(ids_, ids[row], hash);
     if (!hold.found()) return edit.outcome.absent.Add(ids[row]);
@@ -307,11 +333,11 @@ void Population::HandOver(const IdColumn& ids, RowRange rows, std::optional<Owne
     const Slot slot = hold.FindSlot();
     if (!to || cell.Get(kOwner.in_cell, slot) != edit.author)
       return edit.outcome.refused.Add(ids[row]);
-    cell.Set(kOwner.in_cell, slot, *to);
+    tally.Write(kOwner, cell, slot, *to);
     owned_.Pass(hold.key(), edit.author, *to);
-    cell.Mark(slot);
     if (*to != kNobody && *to != edit.author) edit.gained[*to].Add(ids[row]);
   });
+  NoteParts(tally.parts_written);
 }
 
 void Population::Apply(const Group& group, RowRange rows, std::optional<Owner> to, Edit& edit) {
@@ -330,9 +356,9 @@ std::optional<Owner> Population::OwnerOf(Id id) const {
 }
 
 void Population::Expire(IdTable::Handle handle, absl::Time now) {
-  IdList logged;
+  Removals logged;
   const auto expired = [&](const Cell& cell, Slot slot) {
-    if (logs_removals_) logged.Add(ids_.IdOf(cell.key(slot)));
+    if (saved_) logged.Add(ids_.IdOf(cell.key(slot)), PartsHeld(cell, slot));
     const auto deadline = cell.Get<double>(kDeadline.in_cell, slot);
     return deadline != 0 && deadline <= Seconds(now);
   };
@@ -344,32 +370,44 @@ void Population::Expire(IdTable::Handle handle, absl::Time now) {
   --size_;
 }
 
-void Population::Restore(const EntityTable& table, RowRange rows) {
-  const IdColumn ids = table.ids.AsColumn(rows.first, rows.last);
-  const ColumnSet attributes = table.filled(kAttributes);
-  NoteColumns(table.filled());
-  ForEachRow(ids, {0, rows.size()}, [&](size_t index, uint64_t hash) {
-    const size_t row = rows.first + index;
-    Filler filler;
-    const auto replaced = [](const Cell&, Slot) { return true; };
-    if (IdTable::Hold old(ids_, ids[index], hash); RemoveIf(old, filler, replaced)) --size_;
-    RepairHint(filler);
+void Population::Restore(const EntityTable& table) {
+  if (!table[kX].empty()) {
+    Put put = {table.ids.AsColumn()};
+    for (const Column& column : table.filled(kPosition)) {
+      put.numbers[column] = std::span(table[column]);
+    }
+    // A put with no radius would keep a ball's.
+    const bool lacks_radii = !put.has_radius() && grid_.may_hold_balls();
+    const std::vector<Word> zeros(lacks_radii ? table.size() : 0);
+    if (lacks_radii) put.numbers[kRadius] = std::span(zeros);
+    Edit edit;
+    InSlices(table.size(), [&](RowRange rows) { Apply(put, rows, edit); });
+  }
+  if (!table.data.empty() || !table.filled(kAttributes).empty()) RestoreAttributes(table);
+}
 
-    IdTable::Hold hold(ids_, ids[index], hash);
-    const Footprint placed = space().Place(table.position(row));
-    Cell& cell = grid_.HomeOf(placed);
-    const std::lock_guard writing(cell.lock());
-    const Slot slot = cell.Add(hold.Insert(ids[index]), placed);
-    hold.Set({cell, slot});
+void Population::RestoreAttributes(const EntityTable& table) {
+  const IdColumn ids = table.ids.AsColumn();
+  const ColumnSet attributes = table.filled(kAttributes);
+  NoteColumns(attributes);
+  for (const Column& column : attributes) NoteParts(PartOf(column));
+  if (!table.data.empty()) NoteParts(kDataPart);
+  int64_t data_bytes = 0;
+  ForEachRow(ids, {0, ids.size()}, [&](size_t row, uint64_t hash) {
+    const IdTable::Hold hold(ids_, ids[row], hash);
+    if (!hold.found()) return;
+    Cell& cell = hold.location().cell();
+    const Slot slot = hold.FindSlot();
+    if (attributes.Has(kOwner)) {
+      owned_.Pass(hold.key(), cell.Get(kOwner.in_cell, slot), table[kOwner][row]);
+    }
+    if (attributes.Has(kDeadline) && table.Real(kDeadline, row) != 0) {
+      NoteDeadline(table.Real(kDeadline, row));
+    }
     for (const Column& column : attributes) cell.Set(column.in_cell, slot, table[column][row]);
-    if (!table.data.empty()) data_bytes_ += StoredData::Set(cell, slot, table.data[row]);
-    const auto deadline = cell.Get<double>(kDeadline.in_cell, slot);
-    if (deadline != 0) NoteDeadline(deadline);
-    owned_.Pass(cell.key(slot), kNobody, cell.Get(kOwner.in_cell, slot));
+    if (!table.data.empty()) data_bytes += StoredData::Set(cell, slot, table.data[row]);
   });
-  changes_ += rows.size();
-  size_ += static_cast<int64_t>(rows.size());
-  CountTiles();
+  data_bytes_ += data_bytes;
 }
 
 void Population::NoteColumns(ColumnSet columns) {
@@ -380,16 +418,18 @@ void Population::NoteColumns(ColumnSet columns) {
   }
 }
 
-void Population::LogRemoved(const IdList& ids) {
-  if (ids.empty()) return;
-  const std::lock_guard lock(removed_mutex_);
-  if (removed_ && removed_->size() > size() + kMostRows) removed_.reset();
-  for (size_t row = 0; removed_ && row < ids.size(); ++row) removed_->Add(ids[row]);
+void Population::NoteParts(Parts parts) {
+  if ((parts & ~used_parts()) != 0) used_parts_ |= parts;
 }
 
-std::optional<IdList> Population::TakeRemoved() {
-  const std::lock_guard lock(removed_mutex_);
-  return std::exchange(removed_, IdList());
+// A longer list would outweigh all that is left.
+void Population::LogRemoved(const Removals& removals) {
+  removed_.Add(removals, kMostRows + size() + data_bytes() / (2 * sizeof(Word)));
+}
+
+Removals Population::BeginSave() {
+  unsaved_data_bytes_ = 0;
+  return removed_.Take();
 }
 
 size_t Population::Rehome(Cell& from) {

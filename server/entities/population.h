@@ -18,7 +18,6 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 
@@ -27,8 +26,10 @@
 #include "server/entities/batch.h"
 #include "server/entities/id_table.h"
 #include "server/entities/owned_entities.h"
+#include "server/entities/removal_log.h"
 #include "server/entities/scales.h"
 #include "server/entities/settings.h"
+#include "server/entities/stored_entity.h"
 #include "server/geometry/space.h"
 #include "server/index/gate.h"
 #include "server/index/grid.h"
@@ -52,8 +53,11 @@ class Population {
   // The most rows for one call of Apply.
   static constexpr size_t kMostRows = 512;
 
-  // With `logs_removals`, TakeRemoved must be called now and then.
-  Population(const WorldSettings& settings, bool logs_removals);
+  // A save copies the data that has changed, so writers should wait for one before there is more.
+  static constexpr size_t kMostUnsavedData = size_t{16} << 20;
+
+  // If it is `saved`, it notes what changes, and BeginSave must be called now and then.
+  Population(const WorldSettings& settings, bool saved);
   ~Population();
 
   Gate& gate() const { return gate_; }
@@ -69,10 +73,13 @@ class Population {
   // so that nobody who has seen the new size takes the world for unchanged.
   size_t size() const { return std::max<int64_t>(size_, 0); }
   size_t data_bytes() const { return std::max<int64_t>(data_bytes_, 0); }
+  size_t unsaved_data_bytes() const { return unsaved_data_bytes_; }
   uint64_t changes() const { return changes_.load(); }
   size_t tile_count() const { return tile_count_.load(std::memory_order_relaxed); }
   // Those that some entity has had, of the columns that a table has only where they do.
   ColumnSet optional_columns() const { return optional_columns_.load(std::memory_order_relaxed); }
+  // If it is saved, those that some entity has had.
+  Parts used_parts() const { return used_parts_.load(std::memory_order_relaxed); }
   size_t CountOwned(Owner owner) const { return owned_.Count(owner); }
   IdList ListOwned(Owner owner) const { return owned_.List(owner, ids_); }
 
@@ -86,12 +93,13 @@ class Population {
   // Whichever of those three `group` asks for. It passes the gate itself.
   void Apply(const Group& group, RowRange rows, std::optional<Owner> to, Edit& edit);
 
-  // Puts saved entities back, whole, in place of any with their ids. A column that `table` lacks is
-  // zeros.
-  void Restore(const EntityTable& table, RowRange rows);
+  // Puts back the saved columns that `table` has. Without positions, it skips the ids that are
+  // absent. With them, no entity of those ids may have attributes yet. The gate must be held
+  // exclusively.
+  void Restore(const EntityTable& table);
 
-  // The ids removed since the last call, or nothing if they came to outnumber the entities.
-  std::optional<IdList> TakeRemoved();
+  // Returns what has been removed since the last call, and starts counting unsaved data anew.
+  Removals BeginSave();
 
   // Nothing, if there is no such entity.
   std::optional<Owner> OwnerOf(Id id) const;
@@ -136,8 +144,10 @@ class Population {
   void PutRow(const Put& put, Lead& lead, Tally& tally);
   void ChangeRow(const Put& put, Lead& lead, IdTable::Hold& hold, Filler& filler, Tally& tally);
   void NoteColumns(ColumnSet columns);
+  void NoteParts(Parts parts);
+  void RestoreAttributes(const EntityTable& table);
   void Vacate(Cell& cell, Slot slot, Filler& filler);
-  void LogRemoved(const IdList& ids);
+  void LogRemoved(const Removals& removals);
   void RepairHint(const Filler& filler);
 
   template <typename Condition>
@@ -149,12 +159,13 @@ class Population {
   mutable IdTable ids_;
   const std::shared_ptr<Scales> scales_;
   OwnedEntities owned_;
-  const bool logs_removals_;
-  std::mutex removed_mutex_;  // No other lock is taken under it.
-  std::optional<IdList> removed_ = IdList();
+  const bool saved_;
+  RemovalLog removed_;
   std::atomic<int64_t> size_ = 0;
   std::atomic<size_t> tile_count_ = 0;
   std::atomic<int64_t> data_bytes_ = 0;
+  std::atomic<size_t> unsaved_data_bytes_ = 0;
+  std::atomic<Parts> used_parts_ = kPositionPart;
   std::atomic<ColumnSet> optional_columns_;
   std::atomic<uint64_t> changes_ = 0;
   std::atomic<double> earliest_deadline_ = kInfinity;

@@ -98,6 +98,15 @@ int64_t StoredData::Set(Cell& cell, Slot slot, std::string_view data) {
   return longer;
 }
 
+Parts PartsHeld(const Cell& cell, Slot slot) {
+  if (!cell.has_attributes()) return kPositionPart;
+  Parts held = kPositionPart | UnsavedParts::Of(cell, slot);
+  for (const Column& column : kAttributes) {
+    if (cell.Get(column.in_cell, slot) != 0) held |= PartOf(column);
+  }
+  return StoredData(cell, slot).view().empty() ? held : held | kDataPart;
+}
+
 ColumnSet OptionalColumnsOf(const Cell& cell) {
   ColumnSet held = kZ;
   if (cell.holds_boxes()) held |= kHighCorner;

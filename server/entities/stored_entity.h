@@ -35,6 +35,33 @@ class StoredData {
   std::array<uint64_t, 2> words_;
 };
 
+// The parts of an entity that are saved apart, a bit for each: its position, its data, and each
+// attribute.
+using Parts = Word;
+
+constexpr Parts PartOf(const Column& attribute) { return Parts{1} << attribute.index; }
+inline constexpr Parts kPositionPart = PartOf(kX);
+inline constexpr Parts kDataPart = Parts{1} << kSchema.size();
+
+// In a saved world, the parts of an entity that have changed since the last save. A cell has the
+// column only until the next, so moves alone never pay for it: the cell's marks stand for those.
+class UnsavedParts {
+ public:
+  static Parts Of(const Cell& cell, Slot slot) { return cell.Get(kColumn, slot); }
+  static void Add(Cell& cell, Slot slot, Parts parts) {
+    cell.Set(kColumn, slot, Of(cell, slot) | parts);
+  }
+
+  static bool MayBeIn(const Cell& cell) { return cell.Has(kColumn); }
+  static void Clear(Cell& cell) { cell.Drop(kColumn); }
+
+ private:
+  static constexpr CellColumn kColumn = PayloadColumn(14);
+};
+
+// The parts of the entity that are not 0, or may not have been at the last save.
+Parts PartsHeld(const Cell& cell, Slot slot);
+
 // The columns that the entities of `cell` have, of those that a table has only where they do.
 ColumnSet OptionalColumnsOf(const Cell& cell);
 ColumnSet OptionalColumnsOf(Cells cells);

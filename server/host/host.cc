@@ -11,7 +11,7 @@
 
 #include "server/host/clock.h"
 #include "server/limits/checks.h"
-#include "server/store/format.h"
+#include "server/store/saves.h"
 #include "spdlog/spdlog.h"
 
 namespace nearfield::server {
@@ -123,13 +123,12 @@ void Host::Install(const std::string& name, const absl::StatusOr<std::shared_ptr
 
 absl::StatusOr<std::shared_ptr<World>> Host::Read(const std::string& name) {
   NEARFIELD_TRY(AsDamage(CheckName("world", name)));
-  absl::StatusOr<std::vector<std::string>> stored = saver_->store().Read(name);
-  NEARFIELD_TRY(stored.status());
-  const absl::StatusOr<std::vector<ChangeSet>> saves = DecodeWorld(*std::move(stored));
-  NEARFIELD_TRY(AsDamage(saves.status()));
-  const WorldSettings& settings = saves->front().settings;
+  absl::StatusOr<LoadedWorld> loaded = LoadWorld(saver_->store(), name, save_interval_, Now());
+  NEARFIELD_TRY(loaded.status());
+  const WorldSettings& settings = loaded->world->settings();
   if (settings.ephemeral) return std::make_shared<World>(name, settings, NewIncarnation());
-  return World::Restore(name, *saves, save_interval_, Now());
+  saver_->Continue(name, std::move(loaded->logs));
+  return loaded->world;
 }
 
 absl::Status Host::CheckLoaded() const {

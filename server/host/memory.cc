@@ -175,7 +175,7 @@ void Memory::Watch(const std::stop_token& stop) {
 void Memory::Measure() {
   const size_t resident = ResidentBytes();
   resident_ = resident;
-  growth_.Squeeze(Minus(limits_.total, std::max(resident, foreseen_)));
+  growth_.Squeeze(Minus(limits_.total, resident + foreseen_));
   in_flight_.Squeeze(Minus(Ceiling(limits_) + in_flight_.used(), resident));
   views_.Squeeze(Minus(Ceiling(limits_) + views_.used(), resident));
 }

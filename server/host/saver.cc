@@ -3,12 +3,10 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <chrono>
-#include <iterator>
 #include <utility>
 
 #include "server/limits/checks.h"
-#include "server/store/format.h"
+#include "server/store/saves.h"
 #include "spdlog/spdlog.h"
 
 namespace nearfield::server {
@@ -16,10 +14,8 @@ namespace {
 
 constexpr std::chrono::milliseconds kRetryAfter(250);
 
-template <typename T>
-void MoveOnto(std::vector<T>& from, std::vector<T>& onto) {
-  std::ranges::move(from, std::back_inserter(onto));
-}
+// A write of less than this goes into the next transaction, whatever else does.
+constexpr size_t kSmallBytes = size_t{64} << 10;
 
 absl::Status Explain(const std::string& world, const absl::Status& status, bool in_cluster) {
   if (status.ok()) return status;
@@ -40,43 +36,45 @@ absl::Status Explain(const std::string& world, const absl::Status& status, bool 
 Saver::Saver(std::unique_ptr<Store> store, const Claims* claims)
     : store_(std::move(store)), claims_(claims), thread_([this] { Run(); }) {}
 
+void Saver::Continue(const std::string& world, Logs logs) {
+  const std::lock_guard lock(mutex_);
+  Ask(world, std::move(logs));
+}
+
 void Saver::Adopt(const std::string& world, uint64_t incarnation) {
   const std::lock_guard lock(mutex_);
   incarnations_[world] = incarnation;
-  if (incarnation == 0) incarnations_.erase(world);
-  given_up_.erase(world);
+  if (incarnation != 0) return;
+  incarnations_.erase(world);
+  Ask(world, Closing());
 }
 
 void Saver::Save(const std::string& world, ChangeSet save, Callback done) {
   const std::lock_guard lock(mutex_);
   const auto adopted = incarnations_.find(world);
-  if (adopted == incarnations_.end() || adopted->second != save.incarnation) return;
-  Pending& pending = next_.pending[world];
-  if (save.base) {
-    pending.write = {.replace = true};
-    pending.unencoded.clear();
-  }
-  pending.unencoded.push_back(std::move(save));
-  if (done) pending.done.push_back(std::move(done));
-  changed_.notify_one();
+  if (adopted == incarnations_.end() || adopted->second != save.state.incarnation) return;
+  Ask(world, Job{std::move(save), std::move(done)});
 }
 
 void Saver::Drop(const std::string& world) {
   const std::lock_guard lock(mutex_);
   incarnations_.erase(world);
-  next_.pending[world] = {{.replace = true}};
-  changed_.notify_one();
+  Ask(world, Job());
 }
 
 void Saver::WhenStored(const std::string& world, Callback done) {
   const std::lock_guard lock(mutex_);
-  next_.waiting_for_one.emplace(world, std::move(done));
-  changed_.notify_one();
+  Ask(world, Waiter{world, std::move(done)});
 }
 
 void Saver::WhenAllStored(Callback done) {
   const std::lock_guard lock(mutex_);
-  next_.waiting_for_all.push_back(std::move(done));
+  Ask("", Waiter{std::nullopt, std::move(done)});
+}
+
+// With the mutex.
+void Saver::Ask(const std::string& world, decltype(Request::what) what) {
+  requests_.push_back({world, std::move(what)});
   changed_.notify_one();
 }
 
@@ -91,93 +89,193 @@ void Saver::Stop() {
 
 void Saver::Run() {
   pthread_setname_np(pthread_self(), "saver");
-  bool failing = false;
-  std::unique_lock lock(mutex_);
-  for (bool last = false; !last;) {
-    if (failing) changed_.wait_for(lock, kRetryAfter, [&] { return stopping_; });
-    changed_.wait(lock, [&] { return stopping_ || !next_.empty(); });
-    last = stopping_;
-    Round round = std::exchange(next_, {});
-    lock.unlock();
-
-    std::map<std::string, Pending>& pending = round.pending;
-    Write(pending);
-    Report(round);
-    std::erase_if(pending, [](const auto& entry) {
-      return entry.second.status.ok() || absl::IsDataLoss(entry.second.status);
+  while (!last_try_ || NextRound() <= Clock::now()) {
+    if (!last_try_) TakeRequests();
+    Write(Choose());
+    NoteTrouble();
+    std::erase_if(waiters_, [&](const Waiter& waiter) {
+      const std::optional<absl::Status> outcome = OutcomeFor(waiter);
+      if (outcome) waiter.done(*outcome);
+      return outcome.has_value();
     });
-    if (failing && pending.empty()) spdlog::info("saving works again");
-    if (!failing && !pending.empty()) {
-      spdlog::error("{}", std::string(pending.begin()->second.status.message()));
-    }
-    failing = !pending.empty();
-
-    lock.lock();
-    PutBack(std::move(pending));
   }
 }
 
-void Saver::Write(std::map<std::string, Pending>& pending) {
+// It waits until there are some, or it is time for the next round.
+void Saver::TakeRequests() {
+  const Clock::time_point next_round = NextRound();
+  std::unique_lock lock(mutex_);
+  changed_.wait_until(lock, next_round, [&] { return stopping_ || !requests_.empty(); });
+  std::vector<Request> requests = std::exchange(requests_, {});
+  last_try_ = stopping_;
+  lock.unlock();
+  for (Request& request : requests) Take(std::move(request));
+  if (!last_try_) return;
+  for (const auto& [world, saving] : busy_) saving->retry_at = {};
+}
+
+Saver::Clock::time_point Saver::NextRound() const {
+  Clock::time_point next = Clock::now() + std::chrono::hours(1);
+  for (const auto& [world, saving] : busy_) next = std::min(next, saving->retry_at);
+  return next;
+}
+
+void Saver::Take(Request request) {
+  const std::string& world = request.world;
+  if (auto* job = std::get_if<Job>(&request.what)) return TakeJob(world, std::move(*job));
+  if (auto* waiter = std::get_if<Waiter>(&request.what)) {
+    waiter->number = ++numbers_;
+    return waiters_.push_back(std::move(*waiter));
+  }
+  const auto found = worlds_.find(world);
+  if (auto* logs = std::get_if<Logs>(&request.what)) {
+    worlds_.insert_or_assign(world, Saving{std::move(*logs)});
+  } else if (found != worlds_.end() && !found->second.jobs.empty()) {
+    found->second.closing = true;
+    return;
+  } else {
+    worlds_.erase(world);
+  }
+  busy_.erase(world);
+}
+
+void Saver::TakeJob(const std::string& world, Job job) {
+  job.number = ++numbers_;
+  if (!job.save || job.save->first) {
+    // Whoever waits for what this replaces now waits for this.
+    const auto old = busy_.find(world);
+    if (old != busy_.end() && !old->second->jobs.empty()) {
+      job.number = old->second->jobs.front().number;
+    }
+    worlds_.insert_or_assign(world, Saving{.logs = Logs(world), .closing = !job.save});
+  }
+  Saving& saving = worlds_.at(world);
+  if (absl::IsDataLoss(saving.trouble)) {
+    if (job.done) job.done(saving.trouble);
+    return;
+  }
+  saving.jobs.push_back(std::move(job));
+  busy_[world] = &saving;
+}
+
+// The worlds whose next writes make up one transaction.
+std::vector<std::string> Saver::Choose() {
+  const Clock::time_point now = Clock::now();
+  std::vector<std::string> chosen;
+  std::vector<std::pair<uint64_t, std::string>> large;
+  for (const auto& [world, saving] : busy_) {
+    if (saving->retry_at > now) continue;
+    if (!saving->write) PrepareWrite(world, *saving);
+    if (!saving->jobs.empty() && saving->write_ends_job && saving->write->bytes() < kSmallBytes) {
+      chosen.push_back(world);
+    } else {
+      large.emplace_back(saving->last_round, world);
+    }
+  }
+  // The small ones have waited for a large write already.
+  if (std::exchange(last_round_was_large_, false) && !chosen.empty()) return chosen;
+  ++rounds_;
+  std::ranges::sort(large);
+  size_t bytes = 0;
+  for (auto& [last_round, world] : large) {
+    Saving& saving = *busy_.at(world);
+    // One that only erases is as large as it can be, or there would have been no need of it.
+    bytes += saving.write->pieces.empty() ? Logs::kWriteBytes : saving.write->bytes();
+    if (last_round_was_large_ && bytes > Logs::kWriteBytes) break;
+    last_round_was_large_ = true;
+    saving.last_round = rounds_;
+    chosen.push_back(std::move(world));
+  }
+  return chosen;
+}
+
+void Saver::PrepareWrite(const std::string& world, Saving& saving) {
+  Job* const job = saving.jobs.empty() ? nullptr : &saving.jobs.front();
+  if (job != nullptr && !job->save) {
+    saving.write = {.world = world, .replace = true};
+    saving.write_ends_job = true;
+    return;
+  }
+  if (job != nullptr && !job->all_queued) job->all_queued = QueueSome(*job->save, saving.logs);
+  saving.write = saving.logs.TakeWrite();
+  saving.write_ends_job = job != nullptr && job->all_queued && !saving.logs.committing();
+}
+
+void Saver::Write(const std::vector<std::string>& worlds) {
+  if (worlds.empty()) return;
   std::vector<WorldWrite> writes;
   std::vector<std::shared_ptr<Claim>> claims;
-  for (auto& [world, entry] : pending) {
-    entry.status = entry.write.replace ? absl::OkStatus() : DamageOf(world);
-    if (!entry.status.ok()) continue;
-    for (const ChangeSet& save : std::exchange(entry.unencoded, {})) {
-      entry.write.change_sets.push_back(EncodeChangeSet(save));
-    }
-    writes.push_back(std::move(entry.write));
-    writes.back().world = world;
+  for (const std::string& world : worlds) {
+    writes.push_back(*std::exchange(busy_.at(world)->write, std::nullopt));
     claims.push_back(claims_ != nullptr ? claims_->Find(world) : nullptr);
     writes.back().epoch = claims.back() ? claims.back()->epoch() : 0;
   }
-  if (writes.empty()) return;
   const std::vector<absl::Status> outcomes = store_->Write(writes);
   for (size_t i = 0; i < writes.size(); ++i) {
-    Pending& entry = pending.at(writes[i].world);
     // A fenced write counts as done. With the claim ended, no caller can be told that it is.
     const bool fenced = absl::IsAborted(outcomes[i]);
     if (fenced && claims[i]) claims[i]->End();
-    entry.status =
-        fenced ? absl::OkStatus() : Explain(writes[i].world, outcomes[i], claims_ != nullptr);
-    entry.write = std::move(writes[i]);
-    if (absl::IsDataLoss(entry.status)) spdlog::error("{}", std::string(entry.status.message()));
-    const std::lock_guard lock(mutex_);
-    given_up_.erase(entry.write.world);
-    if (absl::IsDataLoss(entry.status)) given_up_.emplace(entry.write.world, entry.status);
+    const absl::Status status =
+        fenced ? absl::OkStatus() : Explain(worlds[i], outcomes[i], claims_ != nullptr);
+    if (!status.ok()) busy_.at(worlds[i])->write = std::move(writes[i]);
+    OnWritten(worlds[i], status);
   }
 }
 
-void Saver::Report(const Round& round) {
+void Saver::OnWritten(const std::string& world, const absl::Status& status) {
+  Saving& saving = *busy_.at(world);
+  saving.trouble = status;
+  saving.tried_after = numbers_;
+  if (status.ok()) {
+    if (saving.write_ends_job) {
+      const Callback done = std::move(saving.jobs.front().done);
+      saving.jobs.pop_front();
+      if (done) done(status);
+    }
+    const bool closed = saving.closing && saving.jobs.empty();
+    if (closed || !saving.has_work()) busy_.erase(world);
+    if (closed) worlds_.erase(world);
+    return;
+  }
+  saving.retry_at = last_try_ ? Clock::time_point::max() : Clock::now() + kRetryAfter;
+  for (const Job& job : saving.jobs) {
+    if (job.done) job.done(status);
+  }
+  if (!absl::IsDataLoss(status)) return;
+  spdlog::error("{}", std::string(status.message()));
+  for (Waiter& waiter : waiters_) waiter.damage = status;
+  saving = {.logs = Logs(world), .trouble = status};
+  busy_.erase(world);
+}
+
+void Saver::NoteTrouble() {
+  const auto failed =
+      std::ranges::find_if(busy_, [](const auto& entry) { return !entry.second->trouble.ok(); });
+  const bool failing = failed != busy_.end();
+  if (failing == std::exchange(failing_, failing)) return;
+  if (!failing) return spdlog::info("saving works again");
+  spdlog::error("{}", std::string(failed->second->trouble.message()));
+}
+
+// Nothing, if it must wait on.
+std::optional<absl::Status> Saver::OutcomeFor(const Waiter& waiter) const {
+  const auto outcome_of = [&](const Saving& saving) -> std::optional<absl::Status> {
+    if (absl::IsDataLoss(saving.trouble)) return saving.trouble;
+    if (saving.jobs.empty() || saving.jobs.front().number > waiter.number) return absl::OkStatus();
+    if (!saving.trouble.ok() && saving.tried_after >= waiter.number) return saving.trouble;
+    return std::nullopt;
+  };
+  if (waiter.world) {
+    const auto found = worlds_.find(*waiter.world);
+    return found != worlds_.end() ? outcome_of(found->second) : absl::OkStatus();
+  }
   absl::Status to_try_again;
-  absl::Status damage;
-  for (const auto& [world, entry] : round.pending) {
-    (absl::IsDataLoss(entry.status) ? damage : to_try_again).Update(entry.status);
-    for (const Callback& done : entry.done) done(entry.status);
+  for (const auto& [world, saving] : busy_) {
+    const std::optional<absl::Status> outcome = outcome_of(*saving);
+    if (!outcome) return std::nullopt;
+    to_try_again.Update(*outcome);
   }
-  for (const auto& [world, done] : round.waiting_for_one) {
-    // With nothing in this round, the world's last write has either succeeded or been given up.
-    const auto tried = round.pending.find(world);
-    done(tried != round.pending.end() ? tried->second.status : DamageOf(world));
-  }
-  for (const Callback& done : round.waiting_for_all) {
-    done(to_try_again.ok() ? damage : to_try_again);
-  }
-}
-
-absl::Status Saver::DamageOf(const std::string& world) {
-  const std::lock_guard lock(mutex_);
-  const auto found = given_up_.find(world);
-  return found == given_up_.end() ? absl::OkStatus() : found->second;
-}
-
-// In front of what has come since, unless that replaces it.
-void Saver::PutBack(std::map<std::string, Pending>&& failed) {
-  for (auto& [world, earlier] : failed) {
-    Pending& later = next_.pending[world];
-    if (!later.write.replace) later.write = std::move(earlier.write);
-    MoveOnto(earlier.done, later.done);
-  }
+  return to_try_again.ok() ? waiter.damage : to_try_again;
 }
 
 }  // namespace nearfield::server

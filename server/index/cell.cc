@@ -79,7 +79,9 @@ void Cell::CopyAttributes(Slot slot, const Cell& source, Slot source_slot) {
 
 void Cell::Remove(Slot slot) {
   const Slot last = size() - 1;
-  if (IsMarked(last)) Mark(slot);
+  const uint64_t fillers_mark = marks_ >> last % kMarks & 1;
+  if (last < kMarks) marks_ &= ~(uint64_t{1} << slot | uint64_t{1} << last);
+  if (slot != last) marks_ |= fillers_mark << slot % kMarks;
   Word* const hole = Address(CellColumn::kX, slot);
   const Word* const filler = Address(CellColumn::kX, last);
   for (size_t word = 0, end = stride(); word < end; word += kLanes) hole[word] = filler[word];
@@ -92,6 +94,7 @@ void Cell::Truncate(uint32_t new_size) {
   }
   set_size(new_size);
   if (new_size == 0) {
+    marks_ = 0;
     Reshape(0, 0);
   } else if (CapacityFor(new_size) * 2 < capacity_) {
     Reshape(CapacityFor(new_size), attributes_);

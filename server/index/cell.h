@@ -63,6 +63,8 @@ class Cell {
     return (attributes_ & Bit(column)) != 0;
   }
 
+  bool has_attributes() const { return attributes_ != 0; }
+
   // The first pack's line of a column that the cell has. Each next one is stride() words on.
   const Word* Line(CellColumn column) const { return Address(column, 0); }
   size_t stride() const { return layout().stride(); }
@@ -127,6 +129,18 @@ class Cell {
     });
   }
 
+  // The same, and marks the entity unless it was there already.
+  [[gnu::always_inline]] void Move(Slot slot, const Footprint& placed) {
+    const Layout now = layout();
+    Word* const row = now.Row(slot);
+    Word difference = 0;
+    ForEachCoordinate(now.form(), placed, [&](size_t rank, double value) {
+      difference |= row[rank * kLanes] ^ std::bit_cast<Word>(value);
+      row[rank * kLanes] = std::bit_cast<Word>(value);
+    });
+    marks_ |= uint64_t{difference != 0} << slot % kMarks;
+  }
+
   // Sets an attribute.
   template <typename T>
   void Set(CellColumn column, Slot slot, T value) {
@@ -137,6 +151,9 @@ class Cell {
     Store(column, slot, value);
   }
 
+  // Sets an attribute of all the entities to 0, and frees its memory.
+  void Drop(CellColumn column) { Reshape(capacity_, attributes_ & ~Bit(column)); }
+
   // Adds the entity in `slot` of `source`, with its attributes and mark, at a new position.
   Slot AddFrom(const Cell& source, Slot slot, const Footprint& placed) {
     const Slot added = Add(source.key(slot), placed);
@@ -145,10 +162,15 @@ class Cell {
     return added;
   }
 
-  // For those who save the entities that have changed. Slots share 64 marks, so a few unchanged
-  // entities count as changed too. A mark follows its entity when that fills a hole.
-  void Mark(Slot slot) { marks_ |= uint64_t{1} << slot % 64; }
-  bool IsMarked(Slot slot) const { return (marks_ >> slot % 64 & 1) != 0; }
+  // For those who save the entities that have moved. Slots share 64 marks, so in a larger cell a
+  // few others count as moved too. A mark follows its entity when that fills a hole.
+  void Mark(Slot slot) { marks_ |= uint64_t{1} << slot % kMarks; }
+  bool IsMarked(Slot slot) const { return (marks_ >> slot % kMarks & 1) != 0; }
+  size_t CountMarked() const {
+    if (marks_ == 0) return 0;
+    return size() / kMarks * std::popcount(marks_) +
+           std::popcount(marks_ & ((uint64_t{1} << size() % kMarks) - 1));
+  }
   bool has_marks() const { return marks_ != 0; }
   void ClearMarks() { marks_ = 0; }
 
@@ -178,6 +200,7 @@ class Cell {
 
  private:
   using AttributeBits = uint32_t;
+  static constexpr Slot kMarks = 64;
   static constexpr size_t kLineBytes = kLanes * sizeof(Word);
 
   // The memory, how many lines a pack has, and the form, in one word so that a prefetch gets them

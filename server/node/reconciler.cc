@@ -182,7 +182,6 @@ absl::Status Reconciler::Close(const Names& worlds) {
   NEARFIELD_TRY(host_.Close(worlds));
   for (const std::string& world : worlds) {
     claims_.Remove(world);
-    store_.Forget(world);
     held_.erase(world);
   }
   return absl::OkStatus();

@@ -11,7 +11,7 @@
 #include <system_error>
 
 #include "server/limits/checks.h"
-#include "server/store/pieces.h"
+#include "server/store/store.h"
 
 namespace nearfield::server {
 namespace {

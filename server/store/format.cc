@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <deque>
 #include <limits>
 #include <memory>
@@ -294,58 +295,106 @@ void WalkWriter(Stream& stream, Ref<Stream, Writer> writer) {
 }
 
 template <typename Stream>
-void WalkChangeSet(Stream& stream, Ref<Stream, ChangeSet> save) {
-  Words(stream, save.base, save.incarnation, save.cell_size);
-  WalkSettings(stream, save.settings);
-  WalkTick(stream, save.tick);
+void WalkWriters(Stream& stream, Ref<Stream, std::vector<Writer>> writers) {
+  WalkList(stream, writers, 12, [&](auto& writer) { WalkWriter(stream, writer); });
+}
 
-  auto& roster = save.roster;
+// The part of the state that format 1 has too.
+template <typename Stream>
+void WalkOlderState(Stream& stream, Ref<Stream, WorldState> state) {
+  Words(stream, state.incarnation, state.cell_size);
+  WalkSettings(stream, state.settings);
+  WalkTick(stream, state.tick);
+  auto& roster = state.roster;
   Words(stream, roster.owners, roster.generations, roster.barrier.places, roster.barrier.excused,
         roster.barrier.ever_joined);
   WalkColumn(stream, roster.lapses);
-  WalkList(stream, roster.writers, 12, [&](auto& writer) { WalkWriter(stream, writer); });
+}
 
-  WalkIds(stream, save.removed);
-  auto& entities = save.entities;
-  WalkIds(stream, entities.ids);
-  WalkNumbers(stream, entities);
-  WalkStrings(stream, entities.data);
+template <typename Stream>
+void WalkState(Stream& stream, Ref<Stream, WorldState> state) {
+  stream.Word(state.size);
+  WalkOlderState(stream, state);
+  stream.Word(state.roster.orders);
+}
 
-  if (stream.version() == 1) return;
-  stream.Word(roster.orders);
-  WalkStrings(stream, save.later_changes.keys);
-  WalkColumn(stream, save.later_changes.orders);
+template <typename Stream>
+void WalkEntities(Stream& stream, Ref<Stream, Record> record) {
+  WalkIds(stream, record.removed);
+  WalkIds(stream, record.entities.ids);
+  WalkNumbers(stream, record.entities);
+  WalkStrings(stream, record.entities.data);
+}
+
+template <typename Stream>
+void WalkRecord(Stream& stream, Ref<Stream, Record> record) {
+  if (record.log == kWriterLog) {
+    WalkColumn(stream, record.forgotten);
+    WalkWriters(stream, record.writers);
+  } else if (record.log == kLaterChangesLog) {
+    WalkStrings(stream, record.later_changes.keys);
+    WalkColumn(stream, record.later_changes.orders);
+  } else {
+    WalkEntities(stream, record);
+  }
+}
+
+absl::Status CheckRead(const Input& in, uint64_t version) {
+  if (in.version() == version) return in.whole() ? absl::OkStatus() : Invalid("it is malformed");
+  return Invalid("a part of it has format version ", in.version(), " in place of ", version);
 }
 
 }  // namespace
 
-std::string EncodeChangeSet(const ChangeSet& save) {
-  Output out(save.entities.Bytes() + save.removed.bytes() +
-             1024 * (1 + save.roster.writers.size()));
-  WalkChangeSet(out, save);
+std::string EncodeState(const WorldState& state) {
+  Output out(1024);
+  WalkState(out, state);
   return out.Take();
 }
 
-absl::StatusOr<std::vector<ChangeSet>> DecodeWorld(std::vector<std::string> change_sets) {
-  if (change_sets.empty()) return Invalid("it has no change sets");
-  std::vector<ChangeSet> saves;
-  for (std::string& bytes : change_sets) {
-    Input in(bytes);
-    if (in.version() == 0 || in.version() > kVersion) {
-      return Invalid("a change set has format version ", in.version(),
-                     ", and this server reads up to ", kVersion);
-    }
-    ChangeSet& save = saves.emplace_back();
-    WalkChangeSet(in, save);
-    if (!in.whole()) return Invalid("a change set is malformed");
-    std::string().swap(bytes);
-    NEARFIELD_TRY(CheckChangeSet(save));
-    if (save.base != (saves.size() == 1) || save.settings != saves.front().settings ||
-        save.incarnation != saves.front().incarnation) {
-      return Invalid("its change sets do not belong together");
-    }
-  }
-  return saves;
+std::string EncodeRecord(const Record& record) {
+  const EntityTable& table = record.entities;
+  Output out(1024 + record.removed.bytes() + table.ids.bytes() + table.data.bytes() +
+             table.size() * (table.filled().size() * kWord + sizeof(uint16_t)));
+  WalkRecord(out, record);
+  return out.Take();
+}
+
+absl::StatusOr<WorldState> DecodeState(std::string_view bytes) {
+  Input in(bytes);
+  WorldState state;
+  WalkState(in, state);
+  NEARFIELD_TRY(CheckRead(in, kVersion));
+  NEARFIELD_TRY(CheckState(state));
+  return state;
+}
+
+absl::StatusOr<Record> DecodeRecord(LogId log, std::string_view bytes,
+                                    const WorldSettings& settings) {
+  Input in(bytes);
+  Record record = {log};
+  WalkRecord(in, record);
+  NEARFIELD_TRY(CheckRead(in, kVersion));
+  NEARFIELD_TRY(CheckRecord(record, settings));
+  return record;
+}
+
+absl::StatusOr<Format1ChangeSet> DecodeFormat1(std::string_view bytes) {
+  Input in(bytes);
+  Format1ChangeSet save;
+  in.Word(save.base);
+  WalkOlderState(in, save.state);
+  WalkWriters(in, save.state.roster.writers);
+  WalkEntities(in, save.record);
+  NEARFIELD_TRY(CheckRead(in, 1));
+  NEARFIELD_TRY(CheckState(save.state));
+  NEARFIELD_TRY(CheckRecord(save.record, save.state.settings));
+  return save;
+}
+
+void SetIncarnation(std::string& bytes, uint64_t incarnation) {
+  // In both, it is the third number.
+  if (bytes.size() >= 3 * kWord) std::memcpy(&bytes[2 * kWord], &incarnation, kWord);
 }
 
 }  // namespace nearfield::server

@@ -17,15 +17,15 @@ absl::Status CheckIdList(const IdList& ids, IdType type) {
 
 absl::Status CheckEntities(const EntityTable& table, const WorldSettings& settings) {
   NEARFIELD_TRY(CheckIdList(table.ids, settings.id_type));
-  NEARFIELD_TRY(CheckLength("x", table[kX].size(), table.size()));
   Put put = {table.ids.AsColumn()};
   for (const Column& column : table.filled()) put.numbers[column] = std::span(table[column]);
   NEARFIELD_TRY(CheckBatch({{put}}, "", settings));
   if (!table.data.empty()) NEARFIELD_TRY(CheckLength("data", table.data.size(), table.size()));
   const Space space = settings.space();
-  for (size_t row = 0; row < table.size(); ++row) {
-    if (!table.data.empty() && table.data[row].size() > kMaxDataBytes)
-      return Invalid("data is too long");
+  for (size_t row = 0; row < table.data.size(); ++row) {
+    if (table.data[row].size() > kMaxDataBytes) return Invalid("data is too long");
+  }
+  for (size_t row = 0; row < table[kX].size(); ++row) {
     const Box box = table.position(row);
     const Footprint placed = space.Place(box);
     if ((space.kind() == SpaceKind::kEarth ? placed.degrees : placed.in_grid) != box)
@@ -33,6 +33,20 @@ absl::Status CheckEntities(const EntityTable& table, const WorldSettings& settin
   }
   return absl::OkStatus();
 }
+
+// That it has the columns of its log, and no others.
+bool FitsLog(const Record& record) {
+  const EntityTable& table = record.entities;
+  const bool positions = record.log == kPositionLog || record.log == kFormat1Log;
+  if (positions ? table[kX].size() != table.size() : !record.removed.empty()) return false;
+  if (record.log == kFormat1Log) return true;
+  for (const Column& column : table.filled()) {
+    if (record.log != (kPosition.Has(column) ? kPositionLog : column.tag)) return false;
+  }
+  return table.data.empty() || record.log == kDataLog;
+}
+
+}  // namespace
 
 absl::Status CheckRoster(const RosterState& roster, const WorldSettings& settings) {
   std::set<std::string_view> names;
@@ -61,19 +75,20 @@ absl::Status CheckRoster(const RosterState& roster, const WorldSettings& setting
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::Status CheckChangeSet(const ChangeSet& save) {
-  NEARFIELD_TRY(CheckSettings(save.settings));
-  NEARFIELD_TRY(CheckValue("the cell size", save.cell_size,
+absl::Status CheckState(const WorldState& state) {
+  NEARFIELD_TRY(CheckSettings(state.settings));
+  NEARFIELD_TRY(CheckValue("the cell size", state.cell_size,
                            {Grid::kMinCellSize, Grid::kMaxCellSize, "from 1e-9 to 1e15"}));
-  if (save.incarnation == 0 || save.tick.number > kMostCounted)
-    return Invalid("a count is out of range");
-  NEARFIELD_TRY(CheckRoster(save.roster, save.settings));
-  NEARFIELD_TRY(CheckIdList(save.removed, save.settings.id_type));
-  const LaterChanges::Entries& later = save.later_changes;
+  if (state.incarnation != 0 && state.tick.number <= kMostCounted) return absl::OkStatus();
+  return Invalid("a count is out of range");
+}
+
+absl::Status CheckRecord(const Record& record, const WorldSettings& settings) {
+  if (!FitsLog(record)) return Invalid("a record is in the wrong log");
+  NEARFIELD_TRY(CheckIdList(record.removed, settings.id_type));
+  const LaterChanges::Entries& later = record.later_changes;
   NEARFIELD_TRY(CheckLength("the later changes", later.orders.size(), later.keys.size()));
-  return CheckEntities(save.entities, save.settings);
+  return CheckEntities(record.entities, settings);
 }
 
 }  // namespace nearfield::server

@@ -1,16 +1,15 @@
 #include "server/store/postgres_store.h"
 
-#include <algorithm>
+#include <map>
 #include <set>
 
 #include "server/limits/checks.h"
+#include "server/store/logs.h"
 #include "server/store/postgres_tables.h"
 #include "spdlog/spdlog.h"
 
 namespace nearfield::server {
 namespace {
-
-using Record = PostgresConnection::Row;
 
 absl::Status Fenced(std::string_view world) {
   return absl::AbortedError(Text("world ", Quoted(world), " has passed to another node"));
@@ -29,7 +28,9 @@ struct Claims {
   Parameter epochs = Parameter::Array(Parameter::kBigint);
 };
 
-Head HeadIn(const Record& row) { return {row.Integer(0), static_cast<uint64_t>(row.Integer(1))}; }
+Head HeadIn(const PostgresConnection::Row& row) {
+  return {row.Integer(0), static_cast<uint64_t>(row.Integer(1))};
+}
 
 // Not on opening, since a backup must change nothing.
 absl::Status PrepareUserTable(PostgresConnection& connection) {
@@ -79,7 +80,8 @@ std::vector<absl::Status> PostgresStore::ClaimAll(std::span<const std::string> w
         R"(INSERT INTO nearfield_worlds AS w (name, epoch)
            SELECT name, $2 FROM unnest($1) AS name ORDER BY name COLLATE "C"
            ON CONFLICT (name) DO UPDATE SET epoch = $2 WHERE w.epoch <= $2 RETURNING name)",
-        {claims.worlds, Epoch(epoch)}, [&](const Record& row) { granted.emplace(row.Bytes(0)); });
+        {claims.worlds, Epoch(epoch)},
+        [&](const PostgresConnection::Row& row) { granted.emplace(row.Bytes(0)); });
   }));
   std::vector<absl::Status> outcomes(worlds.size(), together);
   for (size_t i = 0; i < worlds.size(); ++i) {
@@ -95,11 +97,6 @@ absl::Status PostgresStore::Release(std::string_view world, uint64_t epoch) {
                    {Parameter::Text(world), Epoch(epoch)}));
 }
 
-void PostgresStore::Forget(const std::string& world) {
-  const std::lock_guard lock(writing_mutex_);
-  progress_.erase(world);
-}
-
 absl::StatusOr<DatabaseUser> PostgresStore::User() {
   DatabaseUser user;
   const std::lock_guard lock(reading_mutex_);
@@ -108,7 +105,7 @@ absl::StatusOr<DatabaseUser> PostgresStore::User() {
       R"(SELECT id, revision, pg_sequence_last_value('nearfield_epochs'),
                 EXISTS (SELECT FROM nearfield_worlds WHERE epoch > 0)
          FROM nearfield_cluster)",
-      {}, [&](const Record& row) {
+      {}, [&](const PostgresConnection::Row& row) {
         user = {row.Integer(0), row.Integer(1), row.Integer(2), row.Integer(3) != 0};
       })));
   return user;
@@ -150,13 +147,11 @@ absl::Status PostgresStore::Import(Store& from) {
   absl::Status first_refusal;
   std::string left_out;
   for (const std::string& world : *worlds) {
-    absl::StatusOr<std::vector<std::string>> change_sets = from.Read(world);
-    const bool read = change_sets.ok();
-    const absl::Status copied =
-        read ? ImportOne({world, /*replace=*/true, std::move(*change_sets)}) : change_sets.status();
+    const absl::StatusOr<WorldWrite> read = Logs::Copy(from, world);
+    const absl::Status copied = read.ok() ? ImportOne(*read) : read.status();
     if (copied.ok()) continue;
     if (!absl::IsAlreadyExists(copied) && !absl::IsDataLoss(copied)) {
-      return read ? Named(copied) : copied;
+      return read.ok() ? Named(copied) : copied;
     }
     first_refusal.Update(copied);
     left_out += Text(" ", Quoted(world), " (", copied.message(), ")");
@@ -172,8 +167,7 @@ absl::Status PostgresStore::ImportOne(const WorldWrite& write) {
         {Parameter::Text(write.world)});
     NEARFIELD_TRY(is_new.status());
     if (*is_new == 0) return absl::AlreadyExistsError("its name is in use");
-    const Tail whole = {write.world, Head::Of(write.world), write.change_sets};
-    return WriteTails(writing_, {&whole, 1});
+    return WritePieces(writing_, {{&write}});
   });
 }
 
@@ -184,28 +178,24 @@ absl::StatusOr<std::vector<std::string>> PostgresStore::Worlds(std::string_view 
   NEARFIELD_TRY(Named(reading_.Run(
       "SELECT name FROM nearfield_worlds WHERE name >= $1 AND pieces <> 0 ORDER BY name LIMIT $2",
       {Parameter::Text(from), Parameter::Bigint(limit)},
-      [&](const Record& row) { names.emplace_back(row.Bytes(0)); })));
+      [&](const PostgresConnection::Row& row) { names.emplace_back(row.Bytes(0)); })));
   return names;
 }
 
-absl::StatusOr<std::vector<std::string>> PostgresStore::Read(std::string_view world) {
-  Head expected;
-  PieceJoiner joiner(world);
+absl::Status PostgresStore::Read(std::string_view world, PieceVisitor visit) {
   bool found = false;
   const std::lock_guard lock(reading_mutex_);
   // One statement sees one moment, even while the world's holder is saving it.
   NEARFIELD_TRY(Named(reading_.Run(
-      R"(SELECT pieces, checksum, bytes, last
+      R"(SELECT pieces, checksum, number, last, bytes
          FROM (SELECT * FROM nearfield_worlds WHERE name = $1 AND pieces <> 0) w
          FULL JOIN (SELECT * FROM nearfield_pieces WHERE world = $1) p ON name = world
          ORDER BY number)",
-      {Parameter::Text(world)}, [&](const Record& row) {
+      {Parameter::Text(world)}, [&](const PostgresConnection::Row& row) {
         found = true;
-        expected = HeadIn(row);
-        joiner.Add(row.Bytes(2), row.Integer(3) != 0);
+        visit(HeadIn(row), row.Integer(2), row.Integer(3) != 0, row.Bytes(4));
       })));
-  if (!found) return absl::NotFoundError("it is not stored");
-  return std::move(joiner).Finish(expected);
+  return found ? absl::OkStatus() : absl::NotFoundError("it is not stored");
 }
 
 std::vector<absl::Status> PostgresStore::Write(std::span<const WorldWrite> writes) {
@@ -229,52 +219,34 @@ std::vector<absl::Status> PostgresStore::WriteTogether(std::span<const WorldWrit
            FROM nearfield_worlds w JOIN unnest($1, $2) AS t (name, epoch)
            ON w.name = t.name AND w.epoch = t.epoch AND w.epoch > 0
            ORDER BY w.name FOR UPDATE OF w)",
-        {claims.worlds, claims.epochs}, [&](const Record& row) {
+        {claims.worlds, claims.epochs}, [&](const PostgresConnection::Row& row) {
           held[{std::string(row.Bytes(2)), row.Integer(3)}] = HeadIn(row);
         }));
-    std::vector<Tail> tails;
+    std::vector<const WorldWrite*> allowed;
     for (size_t i = 0; i < writes.size(); ++i) {
       const WorldWrite& write = writes[i];
       const auto found = held.find({write.world, write.epoch});
-      const absl::StatusOr<Head> start =
-          found != held.end() ? BeginWrite(write, found->second) : Fenced(write.world);
-      outcomes[i] = start.status();
-      if (start.ok()) tails.push_back({write.world, *start, write.change_sets});
+      outcomes[i] = found != held.end() ? CheckFollows(write, found->second) : Fenced(write.world);
+      if (outcomes[i].ok()) allowed.push_back(&write);
     }
-    return WriteTails(writing_, tails);
+    return WritePieces(writing_, allowed);
   };
   const absl::Status together = Named(PastStaleLocks(
       writing_, claims.worlds, claims.epochs, [&] { return writing_.Transact(lock_and_write); }));
   if (!together.ok()) outcomes.assign(writes.size(), together);
-  for (size_t i = 0; i < writes.size(); ++i) {
-    if (!outcomes[i].ok()) continue;
-    Progress& progress = progress_.at(writes[i].world);
-    progress = {progress.epoch, progress.in_doubt.back()};
-  }
   return outcomes;
 }
 
-// Returns the head that the write's pieces follow.
-absl::StatusOr<Head> PostgresStore::BeginWrite(const WorldWrite& write, const Head& found) {
-  Progress& progress = progress_[write.world];
-  if (progress.epoch != write.epoch) progress = {write.epoch, found};
-  // A standby that has taken over, or a backup, may have the claim and not all the saves under it.
-  // More changes on top of that would make a world that has never been.
-  if (!write.replace && found != progress.stored &&
-      std::ranges::count(progress.in_doubt, found) == 0) {
-    absl::Status lost = absl::AbortedError(
-        Text(name_, " has lost saves of world ", Quoted(write.world), ", which goes back to ",
-             "what it has; a standby that may take over must be synchronous"));
-    spdlog::error("{}", std::string(lost.message()));
-    return lost;
-  }
-  const bool anew = write.replace || progress.stored.pieces == 0;
-  const Head start = anew ? Head::Of(write.world) : progress.stored;
-  Head end = start;
-  Cut(write.change_sets, end);
-  std::erase(progress.in_doubt, end);
-  progress.in_doubt.push_back(end);
-  return start;
+// A standby that has taken over, or a backup, may have the claim and not all the saves under it.
+// More changes on top of that would make a world that has never been.
+absl::Status PostgresStore::CheckFollows(const WorldWrite& write, const Head& found) const {
+  // An earlier try at this write may have been committed after all.
+  if (write.replace || found == write.before || found == write.after) return absl::OkStatus();
+  absl::Status lost = absl::AbortedError(
+      Text(name_, " has lost saves of world ", Quoted(write.world), ", which goes back to ",
+           "what it has; a standby that may take over must be synchronous"));
+  spdlog::error("{}", std::string(lost.message()));
+  return lost;
 }
 
 }  // namespace nearfield::server

@@ -2,8 +2,7 @@
 // reads it, and from then on nothing is written under an earlier one.
 //
 //   NEARFIELD_TRY(store->Claim("arena", epoch));
-//   absl::StatusOr<std::vector<std::string>> change_sets = store->Read("arena");
-//   store->Write({{{"arena", /*replace=*/false, {changes}, epoch}}});
+//   absl::StatusOr<Logs> logs = Logs::Read(*store, "arena", on_state, on_record);
 //
 // Thread-safe. It has one connection for Write and one for the rest, and makes each again when it
 // breaks. Errors name the server, and never the password.
@@ -11,7 +10,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -22,7 +20,6 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "server/store/pieces.h"
 #include "server/store/postgres_connection.h"
 #include "server/store/store.h"
 
@@ -57,9 +54,6 @@ class PostgresStore final : public Store {
   // Forgets the claim to a world that is not stored. Otherwise it does nothing.
   absl::Status Release(std::string_view world, uint64_t epoch);
 
-  // Frees what is remembered of a world's writes, once there will be no more under its claim.
-  void Forget(const std::string& world);
-
   absl::StatusOr<DatabaseUser> User();
 
   // Does nothing if the database has changed hands since `from` was read.
@@ -80,27 +74,18 @@ class PostgresStore final : public Store {
   absl::StatusOr<std::vector<std::string>> Worlds(std::string_view from, int64_t limit);
 
   absl::StatusOr<std::vector<std::string>> Worlds() override { return Worlds("", INT64_MAX); }
-  absl::StatusOr<std::vector<std::string>> Read(std::string_view world) override;
-  // ABORTED also for change sets that would follow some that the database has lost.
+  absl::Status Read(std::string_view world, PieceVisitor visit) override;
+  // ABORTED also for a write that would follow one that the database has lost.
   std::vector<absl::Status> Write(std::span<const WorldWrite> writes) override;
 
  private:
-  // Where this store's writes under one claim have left a world.
-  struct Progress {
-    uint64_t epoch = 0;
-    Head stored;
-    // After commits whose outcome is unknown. The next write starts from `stored` again, and so
-    // takes the place of any that did happen.
-    std::vector<Head> in_doubt;
-  };
-
   PostgresStore(std::string name, const std::string& url, absl::Duration patience)
       : name_(std::move(name)), reading_(url, patience), writing_(url, patience) {}
 
   absl::Status Named(const absl::Status& status) const;
   absl::Status ImportOne(const WorldWrite& write);
   std::vector<absl::Status> WriteTogether(std::span<const WorldWrite> writes);
-  absl::StatusOr<Head> BeginWrite(const WorldWrite& write, const Head& found);
+  absl::Status CheckFollows(const WorldWrite& write, const Head& found) const;
 
   const std::string name_;
 
@@ -110,7 +95,6 @@ class PostgresStore final : public Store {
 
   std::mutex writing_mutex_;
   PostgresConnection writing_;
-  std::map<std::string, Progress> progress_;
 };
 
 }  // namespace nearfield::server

@@ -1,6 +1,7 @@
 #include "server/store/postgres_tables.h"
 
 #include <utility>
+#include <vector>
 
 #include "server/limits/checks.h"
 
@@ -55,7 +56,8 @@ struct PieceRows {
 
   absl::Status Insert(PostgresConnection& connection) && {
     return connection.Run(
-        R"(INSERT INTO nearfield_pieces SELECT unnest($1), unnest($2), unnest($3) = 1, unnest($4))",
+        R"(INSERT INTO nearfield_pieces SELECT unnest($1), unnest($2), unnest($3) = 1, unnest($4)
+           ON CONFLICT (world, number) DO UPDATE SET last = excluded.last, bytes = excluded.bytes)",
         {std::move(worlds), std::move(numbers), std::move(lasts), std::move(bytes)});
   }
 
@@ -67,9 +69,32 @@ struct PieceRows {
 
 absl::Status InsertAlone(PostgresConnection& connection, std::string_view world,
                          const Piece& piece) {
-  return connection.Run("INSERT INTO nearfield_pieces VALUES ($1, $2, $3 = 1, $4)",
+  return connection.Run(R"(INSERT INTO nearfield_pieces VALUES ($1, $2, $3 = 1, $4)
+         ON CONFLICT (world, number) DO UPDATE SET last = excluded.last, bytes = excluded.bytes)",
                         {Parameter::Text(world), Parameter::Bigint(piece.number),
                          Parameter::Bigint(piece.last ? 1 : 0), Parameter::Bytea(piece.bytes)});
+}
+
+absl::Status ErasePieces(PostgresConnection& connection,
+                         std::span<const WorldWrite* const> writes) {
+  Parameter worlds = Parameter::Array(Parameter::kText);
+  Parameter firsts = Parameter::Array(Parameter::kBigint);
+  Parameter ends = Parameter::Array(Parameter::kBigint);
+  bool any = false;
+  const std::vector<PieceRange> all = {{INT64_MIN, INT64_MAX}};
+  for (const WorldWrite* write : writes) {
+    for (const auto& [first, end] : write->replace ? all : write->erased) {
+      worlds.Add(write->world);
+      firsts.Add(first);
+      ends.Add(end);
+      any = true;
+    }
+  }
+  if (!any) return absl::OkStatus();
+  return connection.Run(
+      R"(DELETE FROM nearfield_pieces p USING unnest($1, $2, $3) AS t (world, first, after)
+         WHERE p.world = t.world AND p.number >= t.first AND p.number < t.after)",
+      {worlds, firsts, ends});
 }
 
 }  // namespace
@@ -98,36 +123,28 @@ absl::Status UpgradeTables(PostgresConnection& connection) {
                         {Parameter::Bigint(kStoreVersion)});
 }
 
-absl::Status WriteTails(PostgresConnection& connection, std::span<const Tail> tails) {
-  if (tails.empty()) return absl::OkStatus();
+absl::Status WritePieces(PostgresConnection& connection,
+                         std::span<const WorldWrite* const> writes) {
+  if (writes.empty()) return absl::OkStatus();
+  NEARFIELD_TRY(ErasePieces(connection, writes));
   Parameter worlds = Parameter::Array(Parameter::kText);
-  Parameter kept = Parameter::Array(Parameter::kBigint);
-  for (const Tail& tail : tails) {
-    worlds.Add(tail.world);
-    kept.Add(tail.head.pieces);
-  }
-  NEARFIELD_TRY(connection.Run(
-      R"(DELETE FROM nearfield_pieces p USING unnest($1, $2) AS t (world, kept)
-         WHERE p.world = t.world AND p.number > t.kept)",
-      {worlds, kept}));
-
   Parameter pieces = Parameter::Array(Parameter::kBigint);
   Parameter checksums = Parameter::Array(Parameter::kBigint);
   PieceRows rows;
-  for (const Tail& tail : tails) {
-    Head head = tail.head;
-    for (const Piece& piece : Cut(tail.change_sets, head)) {
+  for (const WorldWrite* write : writes) {
+    for (const Piece& piece : write->pieces) {
       if (piece.bytes.size() > kMostInArray) {
-        NEARFIELD_TRY(InsertAlone(connection, tail.world, piece));
+        NEARFIELD_TRY(InsertAlone(connection, write->world, piece));
         continue;
       }
       if (rows.bytes.bytes().size() >= kMostInStatement) {
         NEARFIELD_TRY(std::exchange(rows, {}).Insert(connection));
       }
-      rows.Add(tail.world, piece);
+      rows.Add(write->world, piece);
     }
-    pieces.Add(head.pieces);
-    checksums.Add(static_cast<int64_t>(head.checksum));
+    worlds.Add(write->world);
+    pieces.Add(write->after.pieces);
+    checksums.Add(static_cast<int64_t>(write->after.checksum));
   }
   NEARFIELD_TRY(std::move(rows).Insert(connection));
   return connection.Run(

@@ -4,13 +4,11 @@
 #pragma once
 
 #include <span>
-#include <string>
-#include <string_view>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "server/store/pieces.h"
 #include "server/store/postgres_connection.h"
+#include "server/store/store.h"
 
 namespace nearfield::server {
 
@@ -24,15 +22,8 @@ absl::Status RequireTables(PostgresConnection& connection);
 // server refuses the store rather than take its worlds for damaged.
 absl::Status UpgradeTables(PostgresConnection& connection);
 
-// Change sets to take the place of all of a world's pieces after `head`.
-struct Tail {
-  std::string_view world;
-  Head head;
-  std::span<const std::string> change_sets;
-};
-
 // In a transaction that has locked the worlds' rows.
-absl::Status WriteTails(PostgresConnection& connection, std::span<const Tail> tails);
+absl::Status WritePieces(PostgresConnection& connection, std::span<const WorldWrite* const> writes);
 
 // Runs `attempt`, which locks the rows of `worlds`. Whoever keeps it waiting for one, with no later
 // claim than the same element of `epochs`, is frozen or cut off, and is disconnected.

@@ -6,6 +6,7 @@
 
 #include "server/limits/checks.h"
 #include "server/store/format.h"
+#include "server/store/logs.h"
 #include "server/store/sqlite_store.h"
 
 namespace nearfield::server {
@@ -13,19 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Access = SqliteConnection::Access;
-
-absl::StatusOr<std::vector<std::string>> WithIncarnation(
-    absl::StatusOr<std::vector<std::string>> change_sets, uint64_t incarnation) {
-  NEARFIELD_TRY(change_sets.status());
-  absl::StatusOr<std::vector<ChangeSet>> saves = DecodeWorld(*std::move(change_sets));
-  if (!saves.ok()) return absl::DataLossError(saves.status().message());
-  std::vector<std::string> encoded;
-  for (ChangeSet& save : *saves) {
-    save.incarnation = incarnation;
-    encoded.push_back(EncodeChangeSet(save));
-  }
-  return encoded;
-}
 
 }  // namespace
 
@@ -43,7 +31,7 @@ absl::Status SqliteStore::BackUp(Store& from, const std::string& copy) {
   NEARFIELD_TRY(worlds.status());
   absl::StatusOr<DataDirectory> to = DataDirectory::OpenToWrite(copy);
   NEARFIELD_TRY(to.status());
-  const auto read = [&](const std::string& world) { return from.Read(world); };
+  const auto read = [&](const std::string& world) { return Logs::Copy(from, world); };
   std::string damaged;
   // The mark comes first, so that a backup with no database is never taken for a new store.
   absl::Status copied = to->WriteMark(1);
@@ -69,7 +57,9 @@ absl::StatusOr<std::string> SqliteStore::AcceptLoss(const std::string& directory
       *remains ? (*remains)->Worlds() : std::vector<std::string>();
   NEARFIELD_TRY(worlds.status());
   const auto read = [&](const std::string& world) {
-    return WithIncarnation((*remains)->Read(world), new_incarnation());
+    const uint64_t incarnation = new_incarnation();
+    return Logs::Copy(**remains, world,
+                      [&](std::string& bytes) { SetIncarnation(bytes, incarnation); });
   };
   std::string damaged;
   NEARFIELD_TRY(Copy(*worlds, read, *files, damaged));
@@ -100,25 +90,25 @@ absl::StatusOr<std::unique_ptr<SqliteStore>> SqliteStore::OpenRemains(
 }
 
 // World by world, so that the copy is checked, and free of any damage to the original.
-absl::Status SqliteStore::Copy(std::span<const std::string> worlds,
-                               absl::FunctionRef<ChangeSets(const std::string&)> read,
-                               DataDirectory& to, std::string& damaged) {
+absl::Status SqliteStore::Copy(
+    std::span<const std::string> worlds,
+    absl::FunctionRef<absl::StatusOr<WorldWrite>(const std::string&)> read, DataDirectory& to,
+    std::string& damaged) {
   NEARFIELD_TRY(to.BeginPartial());
   absl::StatusOr<SqliteConnection> database = SqliteConnection::Open(to.partial(), Access::kWrite);
   NEARFIELD_TRY(database.status());
   SqliteStore copy(*std::move(database));
   NEARFIELD_TRY(copy.PrepareToWrite(/*acknowledged=*/0));
   for (const std::string& world : worlds) {
-    ChangeSets change_sets = read(world);
+    const absl::StatusOr<WorldWrite> write = read(world);
     // A cluster may have dropped it meanwhile.
-    if (absl::IsNotFound(change_sets.status())) continue;
-    if (absl::IsDataLoss(change_sets.status())) {
+    if (absl::IsNotFound(write.status())) continue;
+    if (absl::IsDataLoss(write.status())) {
       damaged += Text(" ", Quoted(world));
       continue;
     }
-    NEARFIELD_TRY(change_sets.status());
-    const WorldWrite write = {world, /*replace=*/true, *std::move(change_sets)};
-    NEARFIELD_TRY(copy.WriteTogether({&write, 1}));
+    NEARFIELD_TRY(write.status());
+    NEARFIELD_TRY(copy.WriteTogether({&*write, 1}));
   }
   return to.AdoptPartial();
 }

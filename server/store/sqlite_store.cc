@@ -31,12 +31,6 @@ absl::StatusOr<SqliteConnection> Connect(DataDirectory& directory, bool to_write
                                 directory.HasLog() ? Access::kReadAlone : Access::kReadWithoutLog);
 }
 
-size_t BytesOf(const WorldWrite& write) {
-  size_t bytes = 0;
-  for (const std::string& change_set : write.change_sets) bytes += change_set.size();
-  return bytes;
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<SqliteStore>> SqliteStore::Open(const std::string& directory) {
@@ -114,10 +108,8 @@ absl::Status SqliteStore::Check(int64_t acknowledged) {
 }
 
 absl::Status SqliteStore::PrepareToWrite(int64_t acknowledged) {
-  if (version_ == 0) {
-    NEARFIELD_TRY(database_.Run("PRAGMA page_size = 16384"));
-    NEARFIELD_TRY(database_.Run("PRAGMA auto_vacuum = FULL"));
-  }
+  if (version_ == 0) NEARFIELD_TRY(database_.Run("PRAGMA page_size = 16384"));
+  if (version_ < 2) NEARFIELD_TRY(database_.Run("PRAGMA auto_vacuum = INCREMENTAL"));
   // A database that is being made needs no log, and is known for a backup by having had none.
   NEARFIELD_TRY(
       database_.Run(directory_ ? "PRAGMA journal_mode = WAL" : "PRAGMA journal_mode = OFF"));
@@ -176,7 +168,7 @@ absl::StatusOr<Head> SqliteStore::HeadOf(std::string_view world) {
   return *head;
 }
 
-absl::StatusOr<std::vector<std::string>> SqliteStore::Read(std::string_view world) {
+absl::Status SqliteStore::Read(std::string_view world, PieceVisitor visit) {
   const absl::StatusOr<Head> expected = HeadOf(world);
   if (absl::IsDataLoss(expected.status())) {
     // By a scan, since damage to an index can hide a world from a search.
@@ -186,11 +178,10 @@ absl::StatusOr<std::vector<std::string>> SqliteStore::Read(std::string_view worl
     }
   }
   NEARFIELD_TRY(expected.status());
-  PieceJoiner joiner(world);
-  NEARFIELD_TRY(database_.Run(
-      "SELECT bytes, last FROM pieces WHERE world = ? ORDER BY number", {world},
-      [&](const SqliteConnection::Row& row) { joiner.Add(row.Bytes(0), row.Integer(1) != 0); }));
-  return std::move(joiner).Finish(*expected);
+  return database_.Run("SELECT number, last, bytes FROM pieces WHERE world = ? ORDER BY number",
+                       {world}, [&](const SqliteConnection::Row& row) {
+                         visit(*expected, row.Integer(0), row.Integer(1) != 0, row.Bytes(2));
+                       });
 }
 
 std::vector<absl::Status> SqliteStore::Write(std::span<const WorldWrite> writes) {
@@ -201,7 +192,7 @@ std::vector<absl::Status> SqliteStore::Write(std::span<const WorldWrite> writes)
   // Smallest first: a drop makes room, and once one does not fit, the rest need not be tried.
   std::vector<size_t> order(writes.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](size_t i) { return BytesOf(writes[i]); });
+  std::ranges::sort(order, {}, [&](size_t i) { return writes[i].bytes(); });
   absl::Status latest;
   for (const size_t i : order) {
     if (latest.ok() || absl::IsDataLoss(latest)) latest = WriteTogether(writes.subspan(i, 1));
@@ -221,20 +212,21 @@ absl::Status SqliteStore::Commit(absl::FunctionRef<absl::Status()> work) {
 }
 
 absl::Status SqliteStore::WriteTogether(std::span<const WorldWrite> writes) {
-  const auto write_all = [&] {
+  return Commit([&] {
     // First, so that the room they leave is there for the rest.
-    for (const WorldWrite& write : writes) {
-      if (write.replace) NEARFIELD_TRY(Erase(write.world));
-    }
-    for (const WorldWrite& write : writes) NEARFIELD_TRY(Append(write));
-    return absl::OkStatus();
-  };
-  NEARFIELD_TRY(Commit(write_all));
-  for (const WorldWrite& write : writes) in_doubt_.erase(write.world);
-  return absl::OkStatus();
+    for (const WorldWrite& write : writes) NEARFIELD_TRY(Erase(write));
+    for (const WorldWrite& write : writes) NEARFIELD_TRY(Insert(write));
+    return GiveBackRoom();
+  });
 }
 
-absl::Status SqliteStore::Erase(std::string_view world) {
+absl::Status SqliteStore::Erase(const WorldWrite& write) {
+  const std::string_view world = write.world;
+  for (const auto& [first, end] : write.erased) {
+    NEARFIELD_TRY(database_.Run("DELETE FROM pieces WHERE world = ? AND number >= ? AND number < ?",
+                                {world, first, end}));
+  }
+  if (!write.replace) return absl::OkStatus();
   bool existed = false;
   const auto note = [&](const SqliteConnection::Row&) { existed = true; };
   NEARFIELD_TRY(database_.Run("DELETE FROM pieces WHERE world = ? RETURNING 1", {world}, note));
@@ -242,27 +234,36 @@ absl::Status SqliteStore::Erase(std::string_view world) {
   return existed ? database_.Run("UPDATE totals SET worlds = worlds - 1") : absl::OkStatus();
 }
 
-absl::Status SqliteStore::Append(const WorldWrite& write) {
-  if (write.change_sets.empty()) return absl::OkStatus();
-  Head head = Head::Of(write.world);
+absl::Status SqliteStore::Insert(const WorldWrite& write) {
+  if (write.pieces.empty()) return absl::OkStatus();
   if (write.replace) {
     NEARFIELD_TRY(database_.Run("UPDATE totals SET worlds = worlds + 1"));
-  } else if (const auto doubt = in_doubt_.find(write.world); doubt != in_doubt_.end()) {
-    head = doubt->second;
-    NEARFIELD_TRY(database_.Run("DELETE FROM pieces WHERE world = ? AND number > ?",
-                                {write.world, head.pieces}));
-  } else {
-    const absl::StatusOr<Head> stored = HeadOf(write.world);
-    NEARFIELD_TRY(stored.status());
-    in_doubt_[write.world] = head = *stored;
+    NEARFIELD_TRY(database_.Run("INSERT INTO worlds VALUES (?, 0, 0)", {write.world}));
   }
-  for (const Piece& piece : Cut(write.change_sets, head)) {
+  for (const Piece& piece : write.pieces) {
     NEARFIELD_TRY(database_.Run(
-        "INSERT INTO pieces VALUES (?, ?, ?, ?)",
+        "INSERT INTO pieces VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET last = ?3, bytes = "
+        "?4",
         {write.world, piece.number, piece.last ? 1 : 0, SqliteConnection::Blob{piece.bytes}}));
   }
-  return database_.Run("INSERT OR REPLACE INTO worlds VALUES (?, ?, ?)",
-                       {write.world, head.pieces, static_cast<int64_t>(head.checksum)});
+  absl::Status found = absl::DataLossError("its checksum is missing");
+  NEARFIELD_TRY(
+      database_.Run("UPDATE worlds SET pieces = ?, checksum = ? WHERE name = ? RETURNING 1",
+                    {write.after.pieces, static_cast<int64_t>(write.after.checksum), write.world},
+                    [&](const SqliteConnection::Row&) { found = absl::OkStatus(); }));
+  return found;
+}
+
+// Shrinking the file writes its last pages again elsewhere. So it keeps as much room as it uses,
+// which is what the next saves need if they replace everything.
+absl::Status SqliteStore::GiveBackRoom() {
+  constexpr int64_t kSparePages = 16;
+  const absl::StatusOr<int64_t> all = database_.Integer("PRAGMA page_count");
+  const absl::StatusOr<int64_t> free = database_.Integer("PRAGMA freelist_count");
+  for (const auto* read : {&all, &free}) NEARFIELD_TRY(read->status());
+  const int64_t excess = *free - (*all - *free) - kSparePages;
+  if (excess <= 0) return absl::OkStatus();
+  return database_.Run(Text("PRAGMA incremental_vacuum(", excess, ")").c_str());
 }
 
 }  // namespace nearfield::server

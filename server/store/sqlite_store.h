@@ -10,7 +10,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -22,7 +21,6 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "server/store/data_directory.h"
-#include "server/store/pieces.h"
 #include "server/store/sqlite_connection.h"
 #include "server/store/store.h"
 
@@ -49,17 +47,15 @@ class SqliteStore final : public Store {
                                                 absl::FunctionRef<uint64_t()> new_incarnation);
 
   absl::StatusOr<std::vector<std::string>> Worlds() override;
-  absl::StatusOr<std::vector<std::string>> Read(std::string_view world) override;
+  absl::Status Read(std::string_view world, PieceVisitor visit) override;
   std::vector<absl::Status> Write(std::span<const WorldWrite> writes) override;
 
  private:
-  using ChangeSets = absl::StatusOr<std::vector<std::string>>;
-
   explicit SqliteStore(SqliteConnection database) : database_(std::move(database)) {}
 
   // In sqlite_copies.cc.
   static absl::Status Copy(std::span<const std::string> worlds,
-                           absl::FunctionRef<ChangeSets(const std::string&)> read,
+                           absl::FunctionRef<absl::StatusOr<WorldWrite>(const std::string&)> read,
                            DataDirectory& to, std::string& damaged);
   static absl::StatusOr<std::unique_ptr<SqliteStore>> OpenRemains(const DataDirectory& directory);
 
@@ -74,17 +70,15 @@ class SqliteStore final : public Store {
   absl::StatusOr<Head> HeadOf(std::string_view world);
   absl::Status Commit(absl::FunctionRef<absl::Status()> work);
   absl::Status WriteTogether(std::span<const WorldWrite> writes);
-  absl::Status Erase(std::string_view world);
-  absl::Status Append(const WorldWrite& write);
+  absl::Status Erase(const WorldWrite& write);
+  absl::Status Insert(const WorldWrite& write);
+  absl::Status GiveBackRoom();
 
   // None for a database that is being made. Its lock must outlast the connection.
   std::optional<DataDirectory> directory_;
   SqliteConnection database_;
   int64_t version_ = 0;  // 0 until it has tables.
   int64_t commits_ = 0;
-  // Where worlds stood before a write that failed, perhaps only at the mark. Their next writes
-  // start from there, and so take its place.
-  std::map<std::string, Head> in_doubt_;
 };
 
 }  // namespace nearfield::server

@@ -1,58 +1,61 @@
-// What one save holds. A base is a whole world; any other is what has changed since the save
-// before.
+// What one save holds.
+//
+// A stored world is its state and some logs of records: one for the positions, one for the data,
+// one for each attribute, and so on. A save replaces the state, and adds a record to a log only for
+// what has changed there. A fold adds what is live in a log once more, over one save or many, after
+// which the records from before it are dropped.
 
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
+#include <deque>
+#include <vector>
 
 #include "server/columns/entity_table.h"
-#include "server/entities/population.h"
 #include "server/entities/settings.h"
+#include "server/index/buffer.h"
 #include "server/search/timeline.h"
 #include "server/writers/later_changes.h"
 #include "server/writers/roster.h"
 
 namespace nearfield::server {
 
-struct ChangeSet {
-  bool base = false;
-  WorldSettings settings;
-  uint64_t incarnation = 0;
-  double cell_size = 0;
-  Tick tick;
-  RosterState roster;
-  // These apply in this order. A column that `entities` lacks is zeros.
+// Logs are loaded in the order of these numbers, which never change. That of an attribute is its
+// column's tag, and so comes later.
+using LogId = uint8_t;
+inline constexpr LogId kFormat1Log = 0;  // Each of its rows is a whole entity.
+inline constexpr LogId kPositionLog = 1;
+inline constexpr LogId kWriterLog = 2;
+inline constexpr LogId kLaterChangesLog = 3;
+inline constexpr LogId kDataLog = '*';
+
+struct Record {
+  LogId log = kFormat1Log;
+  // These apply in this order. A row sets the columns of its log. The position makes an entity, so
+  // other rows are for nothing if there is none. Those of an entity that is removed are set to 0.
   IdList removed;
   EntityTable entities;
+  Buffer<Owner> forgotten;
+  std::vector<Writer> writers;  // With nothing that waits for a tick.
   LaterChanges::Entries later_changes;
 };
 
-// Copies a population's changes out and back in, and chooses when to start again from a base.
-//
-// Not thread-safe, and nothing else may be changing the population. Queries may go on.
-class ChangeTracker {
- public:
-  // Gets memory ready for the next Capture, whose writers then need not wait for the kernel to
-  // supply it. For this one call, the population may be changing.
-  void Prepare(const Population& population);
+struct WorldState {
+  WorldSettings settings;
+  uint64_t incarnation = 0;
+  double cell_size = 0;
+  size_t size = 0;
+  Tick tick;
+  RosterState roster;  // Its writers are saved in their log, and are here only while loading.
+};
 
-  // Sets `base`, `removed` and `entities`.
-  void Capture(Population& population, ChangeSet& save);
-
-  // Into an empty population.
-  void Replay(std::span<const ChangeSet> saves, Population& population);
-
- private:
-  bool WantsBase(const Population& population) const;
-  void Count(const ChangeSet& save);
-
-  EntityTable prepared_;
-  size_t base_bytes_ = 0;
-  size_t later_bytes_ = 0;
-  uint64_t changes_at_base_ = 0;
-  uint64_t changes_at_save_ = 0;
+struct ChangeSet {
+  bool first = false;  // Of its incarnation. It replaces any other of the world's name.
+  WorldState state;
+  std::vector<LogId> folds_begun;  // Before these records.
+  std::deque<Record> records;
+  std::vector<LogId> folds_ended;  // With them.
 };
 
 }  // namespace nearfield::server

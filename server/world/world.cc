@@ -34,22 +34,28 @@ World::World(std::string name, const WorldSettings& settings, uint64_t incarnati
   }
 }
 
-std::shared_ptr<World> World::Restore(std::string name, std::span<const ChangeSet> saves,
-                                      absl::Duration save_interval, absl::Time now) {
-  const ChangeSet& last = saves.back();
-  auto world = std::make_shared<World>(std::move(name), saves.front().settings, last.incarnation,
-                                       save_interval);
-  world->tracker_.Replay(saves, world->population_);
-  world->roster_.Restore(last.roster, last.tick.number);
-  for (const ChangeSet& save : saves) {
-    world->later_changes_.Restore(save.later_changes, world->roster_.first_order());
-  }
-  if (world->timeline_) {
-    world->timeline_->Publish(last.tick, SteppedIntake::SnapshotOf(world->population_));
-  }
-  world->StartClocks(now);
-  world->intake_->OnRestored(now);
+std::shared_ptr<World> World::BeginRestore(std::string name, const WorldState& state,
+                                           absl::Duration save_interval) {
+  auto world =
+      std::make_shared<World>(std::move(name), state.settings, state.incarnation, save_interval);
+  world->population_.grid().BeginResize(state.cell_size);
+  world->population_.grid().EndResize();
+  world->size_when_saved_ = state.size;
   return world;
+}
+
+void World::Restore(const Record& record) {
+  tracker_.Restore(record, size_when_saved_, population_);
+  later_changes_.Restore(record.later_changes);
+}
+
+void World::EndRestore(const WorldState& state, absl::Time now) {
+  tracker_.EndRestore(state.roster.writers, population_);
+  roster_.Restore(state.roster, state.tick.number);
+  later_changes_.set_first_order(roster_.first_order());
+  if (timeline_) timeline_->Publish(state.tick, SteppedIntake::SnapshotOf(population_));
+  StartClocks(now);
+  intake_->OnRestored(now);
 }
 
 void World::StartClocks(absl::Time now) {
@@ -58,12 +64,12 @@ void World::StartClocks(absl::Time now) {
 }
 
 ChangeSet World::Empty() const {
-  return {.base = true,
-          .settings = settings_,
-          .incarnation = incarnation_,
-          .cell_size = population_.grid().cell_size(),
-          .roster = {.generations = Roster::GenerationBase(incarnation_),
-                     .barrier = {settings_.workers}}};
+  return {.first = true,
+          .state = {.settings = settings_,
+                    .incarnation = incarnation_,
+                    .cell_size = population_.grid().cell_size(),
+                    .roster = {.generations = Roster::GenerationBase(incarnation_),
+                               .barrier = {settings_.workers}}}};
 }
 
 WorldInfo World::Describe(size_t most_writers) const {
@@ -141,20 +147,18 @@ World::Settlement World::Settle(absl::Time now) {
 
 std::optional<ChangeSet> World::SaveIfDue(absl::Time now) {
   std::unique_lock lock(roster_.mutex());
-  if (roster_.saves().Due() > now) return std::nullopt;
+  if (roster_.saves().Due() > now || !roster_.saves().StopBatches()) return std::nullopt;
+  ChangeSet save = {.state = Empty().state};
+  save.state.size = population_.size();
+  save.state.roster = roster_.BeginSave();
+  save.state.tick = intake_->TickToSave();
+  tracker_.Capture(roster_, save);
   lock.unlock();
-  tracker_.Prepare(population_);
-  lock.lock();
-  if (!roster_.saves().StopBatches()) return std::nullopt;
-  ChangeSet save = Empty();
-  save.roster = roster_.BeginSave();
-  save.tick = intake_->TickToSave();
-  lock.unlock();
+  tracker_.Capture(later_changes_, save);
   {
     const auto paused = upkeep_.Pause();
     tracker_.Capture(population_, save);
   }
-  save.later_changes = later_changes_.Take(/*all=*/save.base);
   lock.lock();
   for (const LinkId link : roster_.saves().ResumeBatches()) roster_.Wake(link);
   return save;
@@ -174,10 +178,7 @@ void World::OnStoreFailed(const absl::Status& why) {
 }
 
 size_t World::BytesWhileSaving() const {
-  constexpr size_t kEntityBytes = 160;
-  if (!saved()) return 0;
-  const size_t name_bytes = settings_.id_type == IdType::kString ? 2 * kMaxIdBytes : 0;
-  return size() * (kEntityBytes + name_bytes) + 4 * population_.data_bytes();
+  return saved() ? tracker_.BytesToCapture(population_) : 0;
 }
 
 bool World::SaveSoon() {

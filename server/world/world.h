@@ -15,7 +15,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +28,7 @@
 #include "server/search/reading.h"
 #include "server/search/timeline.h"
 #include "server/world/change_set.h"
+#include "server/world/change_tracker.h"
 #include "server/writers/intake.h"
 #include "server/writers/later_changes.h"
 #include "server/writers/roster.h"
@@ -74,14 +74,17 @@ class World : public std::enable_shared_from_this<World> {
   World(std::string name, const WorldSettings& settings, uint64_t incarnation,
         std::optional<absl::Duration> save_interval = std::nullopt);
 
-  // A world as it was saved. The first of `saves` is a base, and all have been checked.
-  static std::shared_ptr<World> Restore(std::string name, std::span<const ChangeSet> saves,
-                                        absl::Duration save_interval, absl::Time now);
+  // These three make a world as it was saved, from a state and records that have been checked.
+  // Nothing else may use it before the last, which takes the same state with its writers.
+  static std::shared_ptr<World> BeginRestore(std::string name, const WorldState& state,
+                                             absl::Duration save_interval);
+  void Restore(const Record& record);
+  void EndRestore(const WorldState& state, absl::Time now);
 
-  // When it becomes reachable, which may be long after Restore. Leases count from then.
+  // When it becomes reachable, which may be long after EndRestore. Leases count from then.
   void StartClocks(absl::Time now);
 
-  // The base that a new world's saves build on.
+  // What a new world's saves build on.
   ChangeSet Empty() const;
 
   const std::string& name() const { return name_; }
@@ -90,8 +93,7 @@ class World : public std::enable_shared_from_this<World> {
   bool saved() const { return roster_.saves().enabled(); }
   size_t size() const { return population_.size(); }
 
-  // About the most that it takes during a save, which copies it and encodes the copy. 0 if it is
-  // not saved.
+  // About the most that a save of it takes, besides the world itself. 0 if it is not saved.
   size_t BytesWhileSaving() const;
 
   // With the first `most_writers` writers.
@@ -146,6 +148,7 @@ class World : public std::enable_shared_from_this<World> {
   LaterChanges later_changes_;
   std::unique_ptr<Intake> intake_;
   ChangeTracker tracker_;  // Guarded by the ownership mutex.
+  size_t size_when_saved_ = 0;
 };
 
 }  // namespace nearfield::server

@@ -45,24 +45,23 @@ size_t LaterChanges::PartsOfEntity(uint16_t fields) {
   return 1 + ((kPutParts - kFields) | ColumnSet::OfFields(fields)).size();
 }
 
-void LaterChanges::Restore(const Entries& entries, uint64_t first_order) {
+void LaterChanges::Restore(const Entries& entries) {
   const std::lock_guard lock(mutex_);
-  first_order_ = first_order;
   for (size_t row = 0; row < entries.orders.size(); ++row) {
     orders_[std::string(entries.keys[row])] = entries.orders[row];
   }
 }
 
-LaterChanges::Entries LaterChanges::Take(bool all) {
+std::pair<LaterChanges::Entries, bool> LaterChanges::Take(bool all) {
   const std::lock_guard lock(mutex_);
   Entries entries = std::exchange(unsaved_, {});
-  if (!all) return entries;
+  if (!std::exchange(cleared_, false) && !all) return {std::move(entries), false};
   entries = {};
   for (const auto& [key, order] : orders_) {
     entries.keys.Add(key);
     entries.orders.push_back(order);
   }
-  return entries;
+  return {std::move(entries), true};
 }
 
 void LaterChanges::Apply(const Group& group, RowRange rows, uint64_t order, Outcome& outcome,
@@ -100,6 +99,7 @@ void LaterChanges::Clear() {
   const std::lock_guard lock(mutex_);
   orders_ = {};
   unsaved_ = {};
+  cleared_ = true;
 }
 
 bool LaterChanges::IsSuperseded(Id id, std::string_view parts, uint64_t order) const {

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <mutex>
 #include <string>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
@@ -31,11 +32,14 @@ class LaterChanges {
   // How many entries an entity can have, besides that of its removal, in a world with `fields`.
   static size_t PartsOfEntity(uint16_t fields);
 
-  // Batches from `first_order` on are new since the reload.
-  void Restore(const Entries& entries, uint64_t first_order);
+  void Restore(const Entries& entries);
 
-  // What a save should hold: with `all`, every entry, and otherwise those since the last call.
-  Entries Take(bool all);
+  // Batches from this one on are new since the reload. It is set before the first.
+  void set_first_order(uint64_t order) { first_order_ = order; }
+
+  // What a save should hold, and whether that is every entry. It is with `all`, or after Clear.
+  // Otherwise it is those since the last call.
+  std::pair<Entries, bool> Take(bool all);
 
   // For rows of the batch numbered `order`: lists in `outcome` those that are superseded, calls
   // `apply` with each run of the others, and notes what that changed.
@@ -53,6 +57,7 @@ class LaterChanges {
   uint64_t first_order_ = 0;
   absl::flat_hash_map<std::string, uint64_t> orders_;
   Entries unsaved_;
+  bool cleared_ = false;
 };
 
 }  // namespace nearfield::server

@@ -39,14 +39,18 @@ void LiveIntake::OnOpened(Writer& writer, Opened& /*opened*/, absl::Time now) {
   roster().recovery().OnReady(writer, now);
 }
 
-// A batch waits while a save takes its copy, for its turn after a reload, and until the handovers
-// that it builds on are stored.
+// A batch waits while a save takes its copy, for its turn after a reload, until the handovers
+// that it builds on are stored, and while data comes faster than the store takes it.
 bool LiveIntake::HoldsBack(const std::shared_ptr<Writer>& writer, const Batch& batch) {
   SaveSchedule& saves = roster().saves();
   if (saves.HoldsBack(writer->link) || roster().recovery().HoldsBack(*writer)) return true;
+  const size_t data = population().unsaved_data_bytes();
+  if (data > Population::kMostUnsavedData / 2) saves.SaveSoon();
+  const bool outruns_store =
+      data > Population::kMostUnsavedData && saves.saving() && saves.trouble().ok();
   if (writer->orders.size() >= kMostUnstored) {
     saves.StoreSoon(writer);
-  } else if (!roster().AwaitsHandover(*writer, batch)) {
+  } else if (!outruns_store && !roster().AwaitsHandover(*writer, batch)) {
     return false;
   }
   writer->awaits_save = true;

@@ -81,22 +81,10 @@ RosterState Roster::BeginSave() {
   RosterState state = {.owners = owners_, .generations = generations_, .orders = orders_};
   for (const auto& [owner, save] : lapses_) state.lapses.push_back(owner);
   state.barrier = barrier_.state();
-  state.writers.reserve(by_name_.size());
   for (const auto& [name, writer] : by_name_) {
     if (writer->link == 0) writer->awaited_from = 0;
-    const bool awaited = writer->link != 0 || recovery_.Awaits(*writer);
-    state.writers.push_back({.name = writer->name,
-                             .owner = writer->owner,
-                             .generation = writer->generation,
-                             .lease = writer->lease,
-                             .marks = writer->marks,
-                             .mailbox = writer->mailbox,
-                             .lapsed = writer->lapsed,
-                             .awaited = awaited,
-                             .late = !awaited && recovery_.Has(*writer),
-                             .worker = writer->worker,
-                             .last_commit = writer->last_commit,
-                             .latest_tick = writer->latest_tick});
+    writer->awaited = writer->link != 0 || recovery_.Awaits(*writer);
+    writer->late = !writer->awaited && recovery_.Has(*writer);
   }
   return state;
 }

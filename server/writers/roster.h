@@ -79,7 +79,7 @@ class Roster {
   // Leases, and the wait for those that were connected, start now.
   void StartClocks(absl::Time now);
 
-  // Begins a save, and returns what it should hold.
+  // Begins a save, and returns what it should hold besides the writers.
   RosterState BeginSave();
   void EndSave();
   void FailSave(const absl::Status& why);

@@ -5,7 +5,7 @@ find_library(S2 s2 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS */*.cc)
 list(FILTER sources EXCLUDE REGEX "/(cluster|grpc)/[^/]*$|/store_test.cc$")
 nearfield_test(core_test SOURCES ${sources} LIBRARIES rapidcheck ${S2} server_host server_views)
-set_property(SOURCE store/sqlite_store_test.cc PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE store/sqlite_store_test.cc store/store_test.cc PROPERTY COMPILE_DEFINITIONS
   NEARFIELD_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/store")
 
 if(NOT NEARFIELD_SANITIZE)
@@ -15,7 +15,7 @@ endif()
 
 # One test to CTest, so that its cases share a PostgreSQL.
 if(NOT NEARFIELD_SANITIZE)
-  add_executable(store_test store/store_test.cc)
+  add_executable(store_test store/store_test.cc world/test_world.cc)
   nearfield_defaults(store_test)
   set_target_properties(store_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(store_test PRIVATE server_store GTest::gmock GTest::gtest_main)

@@ -249,6 +249,12 @@ class DataLoss(unittest.TestCase):
 
     def test_a_kill_while_a_loss_is_accepted_leaves_it_wholly_accepted_or_not_at_all(self):
         history = fill(self.data, self.chance)
+        # A clean stop empties the log, so that the next commit is only there.
+        with serve(self.data) as server:
+            server.process.terminate()
+            server.process.wait(PATIENCE)
+        with serve(self.data) as server:
+            create(server, "lost")
         (self.data / LOG).unlink()
         expected = self.assertAccepts(self.copy_of(self.data), history).keys()
         self.assertGreater(len(expected), 1)

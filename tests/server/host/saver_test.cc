@@ -1,4 +1,4 @@
-// Which failures the saver reports to whom, when worlds share a transaction.
+// What the saver puts into one transaction, and which failures it reports to whom.
 
 #include "server/host/saver.h"
 
@@ -24,10 +24,11 @@ class ChoosyStore final : public Store {
   absl::StatusOr<std::vector<std::string>> Worlds() override {
     return absl::UnimplementedError("");
   }
-  absl::StatusOr<std::vector<std::string>> Read(std::string_view) override { return Worlds(); }
+  absl::Status Read(std::string_view, PieceVisitor) override { return Worlds().status(); }
 
   std::vector<absl::Status> Write(std::span<const WorldWrite> writes) override {
     const std::lock_guard lock(mutex_);
+    if (on_write) on_write(writes);
     std::vector<absl::Status> outcomes;
     for (const WorldWrite& write : writes) {
       if (outcomes.emplace_back(failures_[write.world]).ok()) ++written_[write.world];
@@ -45,6 +46,8 @@ class ChoosyStore final : public Store {
     return written_[world];
   }
 
+  std::function<void(std::span<const WorldWrite>)> on_write;
+
  private:
   std::mutex mutex_;
   std::map<std::string, absl::Status> failures_;
@@ -61,7 +64,7 @@ class SaverTest : public testing::Test {
 
   void Create(const std::string& world) {
     saver_.Adopt(world, 1);
-    saver_.Save(world, {.base = true, .incarnation = 1});
+    saver_.Save(world, {.first = true, .state = {.incarnation = 1}});
   }
 
   StatusCode OutcomeOf(const std::string& world) {
@@ -118,9 +121,61 @@ TEST_F(SaverTest, NothingIsStoredAfterAGap) {
   ASSERT_EQ(OutcomeOf("a"), StatusCode::kDataLoss);
   store_->Fail("a", absl::OkStatus());
   std::future<StatusCode> later;
-  saver_.Save("a", {.incarnation = 1}, Into(later));
+  saver_.Save("a", {.state = {.incarnation = 1}}, Into(later));
   EXPECT_EQ(later.get(), StatusCode::kDataLoss);
   EXPECT_EQ(store_->Written("a"), 0);
+}
+
+// About 10 MiB, which take the place of all that went before.
+ChangeSet LargeSave() {
+  ChangeSet save = {
+      .state = {.incarnation = 1}, .folds_begun = {kDataLog}, .folds_ended = {kDataLog}};
+  Record record = {kDataLog};
+  for (int row = 0; row < 64; ++row) record.entities.data.Add(std::string(4096, 'x'));
+  save.records.resize(40, record);
+  return save;
+}
+
+TEST_F(SaverTest, ASmallSaveWaitsForOneSmallPartOfLargeOnes) {
+  for (const char* world : {"large-1", "large-2", "small"}) Create(world);
+  ASSERT_EQ(OutcomeOf("small"), StatusCode::kOk);
+  bool small_waits = false;
+  int small_saves = 0;
+  std::string turns;
+  store_->on_write = [&](std::span<const WorldWrite> writes) {
+    if (std::exchange(small_waits, false)) {
+      EXPECT_EQ(writes.size(), 1);
+      EXPECT_EQ(writes[0].world, "small");
+      ++small_saves;
+      return;
+    }
+    size_t bytes = 0;
+    for (const WorldWrite& write : writes) bytes += write.bytes();
+    EXPECT_LT(bytes, 3 << 20);
+    if (bytes == 0) return;  // It only erases, perhaps after the saver has been told to stop.
+    turns += writes[0].world.back();
+    saver_.Save("small", {.state = {.incarnation = 1}});
+    small_waits = true;
+  };
+  Together([&] {
+    for (const char* world : {"large-1", "large-2", "large-1"}) saver_.Save(world, LargeSave());
+  });
+  EXPECT_EQ(OutcomeOf("large-1"), StatusCode::kOk);
+  saver_.Stop();
+  EXPECT_GE(small_saves, 14);
+  EXPECT_THAT(turns, testing::StartsWith("12121212"));
+}
+
+TEST_F(SaverTest, AWorldThatFailsHoldsUpNoOtherAndIsTriedAgain) {
+  for (const char* world : {"a", "b"}) Create(world);
+  ASSERT_EQ(OutcomeOf("b"), StatusCode::kOk);
+  store_->Fail("a", absl::ResourceExhaustedError(""));
+  for (const char* world : {"a", "b"}) saver_.Save(world, LargeSave());
+  EXPECT_EQ(OutcomeOf("b"), StatusCode::kOk);
+  EXPECT_EQ(OutcomeOf("a"), StatusCode::kResourceExhausted);
+  store_->Fail("a", absl::OkStatus());
+  EXPECT_EQ(OutcomeOf("a"), StatusCode::kOk);
+  EXPECT_EQ(store_->Written("a"), store_->Written("b"));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// A saved world, with a list of encoded change sets standing in for the disk.
+// A saved world, with a store in memory standing in for the disk.
 
 #pragma once
 
@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "gtest/gtest.h"
-#include "server/store/format.h"
+#include "tests/server/store/memory_store.h"
 #include "tests/server/world/test_writer.h"
 
 namespace nearfield::server {
@@ -18,8 +18,9 @@ inline constexpr absl::Duration kInterval = absl::Seconds(1);
 class SavedWorld : public TestWorld {
  public:
   explicit SavedWorld(const WorldSettings& settings = {})
-      : TestWorld(std::make_shared<World>("test", settings, 1, kInterval)),
-        disk({EncodeChangeSet(get()->Empty())}) {}
+      : TestWorld(std::make_shared<World>("test", settings, 1, kInterval)) {
+    Store(get()->Empty());
+  }
 
   // Takes the save that is due, if one is, and returns whether one was.
   bool BeginSave() {
@@ -28,8 +29,7 @@ class SavedWorld : public TestWorld {
   }
 
   void EndSave() {
-    if (writing->base) disk.clear();
-    disk.push_back(EncodeChangeSet(*writing));
+    Store(*writing);
     get()->OnStored();
   }
 
@@ -49,8 +49,9 @@ class SavedWorld : public TestWorld {
   // Every stream must have ended.
   void Crash() {
     const absl::Time time = now;
-    static_cast<TestWorld&>(*this) =
-        TestWorld(World::Restore("test", DecodeWorld(disk).value(), kInterval, time));
+    LoadedWorld loaded = LoadWorld(disk, "test", kInterval, time).value();
+    static_cast<TestWorld&>(*this) = TestWorld(loaded.world);
+    logs = std::move(loaded.logs);
     now = time;
   }
 
@@ -62,8 +63,24 @@ class SavedWorld : public TestWorld {
     return writer;
   }
 
-  std::vector<std::string> disk;
+  // Of the latest save: how many entities and writers it has in `log`.
+  size_t RowsIn(LogId log) const {
+    size_t rows = 0;
+    for (const Record& record : writing->records) {
+      if (record.log != log) continue;
+      rows += record.entities.size() + record.writers.size() + record.later_changes.orders.size();
+    }
+    return rows;
+  }
+
+  MemoryStore disk;
+  Logs logs{"test"};
   std::optional<ChangeSet> writing;
+
+ private:
+  void Store(const ChangeSet& save) {
+    for (const WorldWrite& write : WritesOf(save, logs)) disk.Write({&write, 1});
+  }
 };
 
 }  // namespace nearfield::server

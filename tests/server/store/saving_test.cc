@@ -1,12 +1,12 @@
 // What a world saves and when.
 
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "rapidcheck.h"
-#include "server/store/format.h"
 #include "tests/server/store/saved_world.h"
 #include "tests/server/world/brute_force.h"
 #include "tests/server/world/scenes.h"
@@ -19,7 +19,7 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 
 TEST(Saving, AWorldComesBackAsItWasAtItsLastSave) {
-  size_t most_change_sets = 0;
+  size_t partial_saves = 0;
   ForAllScenes([&](Scene& scene) {
     SavedWorld world(scene.settings());
     BruteForce model(scene.settings());
@@ -27,7 +27,7 @@ TEST(Saving, AWorldComesBackAsItWasAtItsLastSave) {
     for (int step = 0; step < 40; ++step) {
       std::vector<Change> changes = scene.SomeChanges();
       Names ids = scene.SomeIds();
-      // Mostly a few, so that not every save is a base.
+      // Mostly a few, so that not every save has everything.
       if (!scene.OneIn(8)) {
         changes.erase(changes.begin() + std::min<size_t>(changes.size(), 4), changes.end());
         ids.erase(ids.begin() + std::min<size_t>(ids.size(), 2), ids.end());
@@ -39,7 +39,7 @@ TEST(Saving, AWorldComesBackAsItWasAtItsLastSave) {
       if (scene.OneIn(2)) {
         world.Save();
         saved = model;
-        most_change_sets = std::max(most_change_sets, world.disk.size());
+        partial_saves += world.writing && world.writing->folds_begun.empty() ? 1 : 0;
       }
       if (!scene.OneIn(8)) continue;
       world.Crash();
@@ -48,7 +48,7 @@ TEST(Saving, AWorldComesBackAsItWasAtItsLastSave) {
       RC_ASSERT(world->size() == model.All().size());
     }
   });
-  EXPECT_GT(most_change_sets, 3);
+  EXPECT_GT(partial_saves, 100);
 }
 
 TEST(Saving, StoredTrailsAppliedByTheInterval) {
@@ -86,26 +86,8 @@ TEST(Saving, ASaveWaitsForRunningBatchesAndHoldsBackNewOnes) {
   ASSERT_TRUE(late.Send(Putting(7777, 0)).ok() && running.Pump().ok());
   EXPECT_EQ(late.marks.applied, 0);
   ASSERT_TRUE(world.BeginSave());
-  EXPECT_EQ(world.writing->entities.size(), 5001);
+  EXPECT_EQ(world.RowsIn(kPositionLog), 5001);
   EXPECT_THAT(world->TakeAwake(), testing::Contains(late.link.id()));
-}
-
-TEST(Saving, ASaveHoldsLittleMoreThanWhatChanged) {
-  SavedWorld world;
-  std::vector<Change> rows;
-  rows.reserve(10'000);
-  for (int i = 0; i < 10'000; ++i) rows.push_back({i, At(i % 100, i % 101)});
-  world.Put(rows);
-  world.Save();
-  const size_t base = world.disk.at(0).size();
-  for (int round = 0; round < 2000; ++round) {
-    world.Put({{round, At(round % 50, 7)}});
-    world.Save();
-    ASSERT_TRUE(world.writing->base || world.writing->entities.size() < 40);
-    size_t bytes = 0;
-    for (const std::string& change_set : world.disk) bytes += change_set.size();
-    ASSERT_LT(bytes, 3 * base) << "change sets are folded into a base";
-  }
 }
 
 TEST(Saving, ExpiryTimesSurviveAndLeasesRestart) {
@@ -194,7 +176,7 @@ TEST(Saving, ATickIsPublishedOnceItIsStored) {
   EXPECT_THAT(a->Listed(&Outcome::removed), ElementsAre(2));
 }
 
-TEST(Saving, AMangledChangeSetIsRefusedOrHarmless) {
+TEST(Saving, AMangledRecordIsRefusedOrHarmless) {
   SavedWorld world({.id_type = IdType::kString, .workers = 1});
   const auto a = world.Open({"a", 0, {5}, true});
   ASSERT_TRUE(
@@ -204,19 +186,41 @@ TEST(Saving, AMangledChangeSetIsRefusedOrHarmless) {
               1)
           .ok());
   ASSERT_TRUE(world.BeginSave());
-  const std::string whole = EncodeChangeSet(*world.writing);
-  ASSERT_TRUE(DecodeWorld({whole}).ok());
-  for (size_t at = 0; at < whole.size(); ++at) {
-    EXPECT_FALSE(DecodeWorld({whole.substr(0, at)}).ok());
-    for (const int bits : {0x01, 0x40, 0xff}) {
-      std::string mangled = whole;
-      mangled[at] = static_cast<char>(mangled[at] ^ bits);
-      const auto saves = DecodeWorld({mangled});
-      if (!saves.ok()) continue;
-      const TestWorld restored(World::Restore("test", *saves, kInterval, world.now));
-      EXPECT_EQ(restored.Ids({.radius = kInfinity}).size(), 1);
+  world.EndSave();
+  // Past the checksums, with the state as record 0.
+  const auto load_with = [&](size_t target, const std::function<void(std::string&)>& mangle) {
+    Logs logs("test");
+    std::string state;
+    size_t index = 0;
+    const auto copy = [&](LogId log, std::string_view bytes) {
+      std::string record(bytes);
+      if (index == target) mangle(record);
+      index++ == 0 ? void(state = record) : logs.Append(log, record);
+      return absl::OkStatus();
+    };
+    const auto copy_state = [&](std::string_view bytes) { return copy(0, bytes); };
+    EXPECT_TRUE(Logs::Read(world.disk, "test", copy_state, copy).ok());
+    logs.Commit(state);
+    MemoryStore forged;
+    forged.Write({{logs.TakeWrite()}});
+    return LoadWorld(forged, "test", kInterval, world.now);
+  };
+  size_t target = 0;
+  for (;; ++target) {
+    size_t size = 0;
+    ASSERT_TRUE(load_with(target, [&](std::string& bytes) { size = bytes.size(); }).ok());
+    if (size == 0) break;
+    for (size_t at = 0; at < size; ++at) {
+      EXPECT_FALSE(load_with(target, [&](std::string& bytes) { bytes.resize(at); }).ok());
+      for (const int bits : {0x01, 0x40, 0xff}) {
+        const auto loaded = load_with(
+            target, [&](std::string& bytes) { bytes[at] = static_cast<char>(bytes[at] ^ bits); });
+        if (!loaded.ok()) continue;
+        EXPECT_EQ(TestWorld(loaded->world).Ids({.radius = kInfinity}).size(), 1);
+      }
     }
   }
+  EXPECT_GE(target, 8);
 }
 
 }  // namespace

@@ -79,8 +79,6 @@ std::unique_ptr<Host> Load(const std::string& directory) {
 TEST(SqliteStore, AWriteThatFailsAnywhereHappensWhollyOrNotAtAll) {
   const Contents before = {{"a", {Noise(20'000, 1)}}, {"b", {Noise(50'000, 2)}}, {"c", {"c"}}};
   const Contents after = {{"a", {Noise(20'000, 1), Noise(30'000, 3)}}, {"b", {Noise(70'000, 4)}}};
-  const std::vector<WorldWrite> writes = {
-      {"a", false, {after.at("a")[1]}}, {"b", true, after.at("b")}, {"c", true}};
   const FailingDisk disk;
   int failures = 0;
   for (bool failed = true; failed; failures += failed ? 1 : 0) {
@@ -88,7 +86,9 @@ TEST(SqliteStore, AWriteThatFailsAnywhereHappensWhollyOrNotAtAll) {
     const ScratchDirectory crashed;
     const auto store = SqliteStore::Open(directory.path()).value();
     for (const auto& [world, sets] : before)
-      ASSERT_TRUE(store->Write({{{world, true, sets}}})[0].ok());
+      ASSERT_TRUE(store->Write({{Replacing(world, sets)}})[0].ok());
+    const std::vector<WorldWrite> writes = {Appending(*store, "a", {after.at("a")[1]}),
+                                            Replacing("b", after.at("b")), Replacing("c", {})};
     FailingDisk::error = failures % 2 == 0 ? ENOSPC : EIO;
     FailingDisk::writes_left = failures;
     const absl::Status status = store->Write(writes)[0];
@@ -109,44 +109,42 @@ TEST(SqliteStore, AWriteThatFailsAnywhereHappensWhollyOrNotAtAll) {
 
 TEST(SqliteStore, AWriteThatFailsOnlyAtTheMarkIsSafeToRepeat) {
   const ScratchDirectory directory;
-  ASSERT_TRUE(SqliteStore::Open(directory.path()).value()->Write({{{"a", true, {"1"}}}})[0].ok());
+  ASSERT_TRUE(
+      SqliteStore::Open(directory.path()).value()->Write({{Replacing("a", {"1"})}})[0].ok());
   const auto store = SqliteStore::Open(directory.path()).value();
   const std::string mark = directory.path() + "/acknowledged";
   ASSERT_TRUE(fs::remove(mark) && fs::create_directory(mark));
-  for (int i = 0; i < 2; ++i) EXPECT_FALSE(store->Write({{{"a", false, {"2"}}}})[0].ok());
+  const WorldWrite write = Appending(*store, "a", {"2"});
+  for (int i = 0; i < 2; ++i) EXPECT_FALSE(store->Write({&write, 1})[0].ok());
   fs::remove(mark);
-  ASSERT_TRUE(store->Write({{{"a", false, {"2", "3"}}}})[0].ok());
-  ASSERT_TRUE(store->Write({{{"a", false, {"4"}}}})[0].ok());
-  EXPECT_THAT(store->Read("a").value(), ElementsAre("1", "2", "3", "4"));
+  ASSERT_TRUE(store->Write({&write, 1})[0].ok());
+  ASSERT_TRUE(store->Write({{Appending(*store, "a", {"3"})}})[0].ok());
+  EXPECT_THAT(ReadRecords(*store, "a").value(), ElementsAre("1", "2", "3"));
 }
 
 TEST(SqliteStore, AWriteThatDoesNotFitFailsNoSmallerOne) {
   const FailingDisk disk;
   const ScratchDirectory directory;
   const auto store = SqliteStore::Open(directory.path()).value();
-  ASSERT_TRUE(store->Write({{{"dropped", true, {"1"}}}})[0].ok());
+  ASSERT_TRUE(store->Write({{Replacing("dropped", {"1"})}})[0].ok());
   FailingDisk::error = ENOSPC;
   FailingDisk::most_in_file = 1 << 20;
-  EXPECT_THAT(
-      store->Write(
-          {{{"large", true, {Noise(2 << 20, 1)}}, {"dropped", true}, {"new", true, {"2"}}}}),
-      ElementsAre(absl::ResourceExhaustedError("the disk is full"), absl::OkStatus(),
-                  absl::OkStatus()));
+  EXPECT_THAT(store->Write({{Replacing("large", {Noise(2 << 20, 1)}), Replacing("dropped", {}),
+                             Replacing("new", {"2"})}}),
+              ElementsAre(absl::ResourceExhaustedError("the disk is full"), absl::OkStatus(),
+                          absl::OkStatus()));
   EXPECT_EQ(ReadAll(*store), (Contents{{"new", {"2"}}}));
 }
 
 TEST(SqliteStore, AWorldThatHasVanishedIsALoss) {
   const ScratchDirectory directory;
-  for (const WorldWrite& write : std::vector<WorldWrite>{{"a", true, {"1"}},
-                                                         {"b", true, {"2"}},
-                                                         {"a", true, {"3"}},
-                                                         {"c", true},
-                                                         {"d", true, {"4"}},
-                                                         {"d", true}}) {
+  for (const WorldWrite& write :
+       std::vector<WorldWrite>{Replacing("a", {"1"}), Replacing("b", {"2"}), Replacing("a", {"3"}),
+                               Replacing("c", {}), Replacing("d", {"4"}), Replacing("d", {})}) {
     ASSERT_TRUE(SqliteStore::Open(directory.path()).value()->Write({&write, 1})[0].ok());
   }
   ASSERT_TRUE(Connect(directory.path()).Run("DELETE FROM worlds WHERE name = 'a'").ok());
-  EXPECT_EQ(SqliteStore::Open(directory.path()).value()->Read("a").status().code(),
+  EXPECT_EQ(ReadRecords(*SqliteStore::Open(directory.path()).value(), "a").status().code(),
             StatusCode::kDataLoss);
   ASSERT_TRUE(Connect(directory.path()).Run("DELETE FROM pieces WHERE world = 'a'").ok());
   const absl::Status refusal = SqliteStore::Open(directory.path()).status();
@@ -184,11 +182,14 @@ TEST(SqliteStore, AServerWaitsForABackupOfItsDirectory) {
   EXPECT_TRUE(opened.get().ok());
 }
 
-TEST(SqliteStore, ALargeChangeSetComesBackWhole) {
+TEST(SqliteStore, TheFileShrinksWithItsWorlds) {
   const ScratchDirectory directory;
-  const std::vector<std::string> sets = {Noise(9 << 20, 1), "small"};
-  ASSERT_TRUE(SqliteStore::Open(directory.path()).value()->Write({{{"a", true, sets}}})[0].ok());
-  EXPECT_TRUE(SqliteStore::Open(directory.path()).value()->Read("a").value() == sets);
+  const auto store = SqliteStore::Open(directory.path()).value();
+  ASSERT_TRUE(store->Write({{Replacing("a", {Noise(9 << 20, 1)}), Replacing("b", {"2"})}})[0].ok());
+  EXPECT_GT(fs::file_size(FileOf(directory.path())), 9 << 20);
+  ASSERT_TRUE(store->Write({{Replacing("a", {})}})[0].ok());
+  EXPECT_LT(Connect(directory.path()).Integer("PRAGMA page_count").value(), 64);
+  EXPECT_EQ(ReadAll(*store), (Contents{{"b", {"2"}}}));
 }
 
 TEST(SqliteStore, DamageGivesAnErrorAndNeverWrongData) {
@@ -196,7 +197,8 @@ TEST(SqliteStore, DamageGivesAnErrorAndNeverWrongData) {
                              {"second", {Noise(40'000, 3)}}};
   const ScratchDirectory original;
   for (const auto& [world, sets] : contents) {
-    ASSERT_TRUE(SqliteStore::Open(original.path()).value()->Write({{{world, true, sets}}})[0].ok());
+    ASSERT_TRUE(
+        SqliteStore::Open(original.path()).value()->Write({{Replacing(world, sets)}})[0].ok());
   }
   const std::string whole = BytesOf(FileOf(original.path()));
   std::mt19937_64 random(1);
@@ -218,7 +220,7 @@ TEST(SqliteStore, DamageGivesAnErrorAndNeverWrongData) {
     int lost = 0;
     for (const auto& [world, sets] : contents) {
       EXPECT_THAT((*store)->Worlds().value(), testing::Contains(world)) << at;
-      const auto read = (*store)->Read(world);
+      const auto read = ReadRecords(**store, world);
       EXPECT_TRUE(!read.ok() || *read == sets) << at;
       lost += read.ok() ? 0 : 1;
     }

@@ -13,6 +13,8 @@
 #include "server/store/postgres_store.h"
 #include "server/store/sqlite_store.h"
 #include "tests/server/store/contents.h"
+#include "tests/server/store/memory_store.h"
+#include "tests/server/world/test_world.h"
 #include "tests/support/scratch_directory.h"
 
 namespace nearfield::server {
@@ -52,7 +54,8 @@ class Databases : public testing::Test {
 class EveryStore : public Databases, public testing::WithParamInterface<std::string> {
  protected:
   static constexpr uint64_t kEpoch = 1;
-  const std::vector<std::string> names_ = {"B", "a", "a'; DROP TABLE pieces; --", "b", "{\",\\}"};
+  const std::vector<std::string> names_ = {
+      "B", "a", "a'; DROP TABLE pieces; --", "b", "{\",\\}", "live", "stepped"};
 
   std::unique_ptr<Store> Open() {
     if (GetParam() == "Sqlite") return SqliteStore::Open(directory_.path()).value();
@@ -84,13 +87,14 @@ TEST_P(EveryStore, RandomWritesMatchAMap) {
     std::vector<WorldWrite> writes;
     for (const std::string& name : names_) {
       if (random() % 3 == 0) continue;
-      WorldWrite write = {name, !expected.contains(name) || random() % 4 == 0, {}, kEpoch};
-      if (write.replace) expected.erase(name);
-      for (uint64_t sets = random() % 3; sets > 0; --sets) {
-        write.change_sets.push_back(Noise(1 + random() % 20'000, round));
-        expected[name].push_back(write.change_sets.back());
+      const bool replace = !expected.contains(name) || random() % 4 == 0;
+      if (replace) expected.erase(name);
+      Records records;
+      for (uint64_t count = random() % 3; count > 0; --count) {
+        expected[name].push_back(records.emplace_back(Noise(1 + random() % 20'000, round)));
       }
-      writes.push_back(write);
+      writes.push_back(replace ? Replacing(name, records, kEpoch)
+                               : Appending(*store, name, records, kEpoch));
     }
     ASSERT_THAT(store->Write(writes), Each(kOk));
     if (round % 20 == 19) {
@@ -100,41 +104,99 @@ TEST_P(EveryStore, RandomWritesMatchAMap) {
     ASSERT_TRUE(ReadAll(*store) == expected) << round;
     ASSERT_TRUE(std::ranges::is_sorted(store->Worlds().value()));
     for (const std::string& name : names_) {
-      ASSERT_EQ(absl::IsNotFound(store->Read(name).status()), !expected.contains(name));
+      ASSERT_EQ(absl::IsNotFound(ReadRecords(*store, name).status()), !expected.contains(name));
     }
   }
 }
 
-TEST_P(EveryStore, ALargeChangeSetComesBackWhole) {
+TEST_P(EveryStore, ALargeRecordComesBackWhole) {
   const std::vector<std::string> sets = {Noise(9 << 20, 1), "small", Noise(4 << 20, 2)};
-  ASSERT_THAT(Open()->Write({{{"a", true, sets, kEpoch}}}), Each(kOk));
-  EXPECT_TRUE(Open()->Read("a").value() == sets);
+  ASSERT_THAT(Open()->Write({{Replacing("a", sets, kEpoch)}}), Each(kOk));
+  EXPECT_TRUE(ReadRecords(*Open(), "a").value() == sets);
 }
 
 TEST_P(EveryStore, DamageIsFoundAndSparesOtherWorlds) {
   const std::unique_ptr<Store> store = Open();
   for (const char* damage :
-       {"UPDATE @pieces SET bytes = 'x' WHERE world = 'a' AND number = 1",
-        "UPDATE @pieces SET number = 9 WHERE world = 'a' AND number = 1",
-        "UPDATE @pieces SET last = NOT last WHERE world = 'a'",
-        "DELETE FROM @pieces WHERE world = 'a' AND number = 2",
+       {"UPDATE @pieces SET bytes = 'x' WHERE world = 'a' AND number % 4 = 1",
+        "UPDATE @pieces SET bytes = 'x' WHERE world = 'a' AND number = 0",
+        "UPDATE @pieces SET number = number + 8 WHERE world = 'a' AND number % 4 = 1",
+        "UPDATE @pieces SET last = NOT last WHERE world = 'a' AND number > 0",
+        "UPDATE @worlds SET checksum = 7 WHERE name = 'a'",
+        "DELETE FROM @pieces WHERE world = 'a' AND number % 4 = 2",
+        "DELETE FROM @pieces WHERE world = 'a' AND number = 0",
+        "DELETE FROM @pieces WHERE world = 'a' AND number > 0",
         "DELETE FROM @pieces WHERE world = 'a'", "DELETE FROM @worlds WHERE name = 'a'"}) {
-    ASSERT_THAT(store->Write({{{"a", true, {"1", "2"}, kEpoch}, {"b", true, {"3"}, kEpoch}}}),
+    ASSERT_THAT(store->Write({{Replacing("a", {"1", "2"}, kEpoch), Replacing("b", {"3"}, kEpoch)}}),
                 Each(kOk));
     Alter(damage);
-    EXPECT_EQ(store->Read("a").status().code(), StatusCode::kDataLoss) << damage;
-    EXPECT_THAT(store->Read("b").value(), ElementsAre("3"));
+    EXPECT_EQ(ReadRecords(*store, "a").status().code(), StatusCode::kDataLoss) << damage;
+    EXPECT_THAT(ReadRecords(*store, "b").value(), ElementsAre("3"));
   }
 }
 
 TEST_P(EveryStore, ABackupHasEveryWorld) {
   const std::unique_ptr<Store> store = Open();
-  ASSERT_THAT(store->Write({{{"a", true, {"1", "2"}, kEpoch}, {"b", true, {"3"}, kEpoch}}}),
+  ASSERT_THAT(store->Write({{Replacing("a", {"1", "2"}, kEpoch), Replacing("b", {"3"}, kEpoch)}}),
               Each(kOk));
   const ScratchDirectory copy;
   ASSERT_EQ(SqliteStore::BackUp(*store, copy.path()), kOk);
   EXPECT_EQ(ReadAll(*SqliteStore::Open(copy.path()).value()),
             (Contents{{"a", {"1", "2"}}, {"b", {"3"}}}));
+}
+
+// All that can be seen of a world.
+auto Look(const std::shared_ptr<World>& world) {
+  const WorldInfo info = world->Describe(9);
+  std::vector<std::tuple<std::string, size_t, uint64_t, double>> writers;
+  for (const WriterInfo& writer : info.writers) {
+    writers.emplace_back(writer.name, writer.owned, writer.applied, writer.lease_seconds);
+  }
+  return std::tuple(world->settings(), world->incarnation(), world->Read().tick(),
+                    TestWorld(world).All(), writers);
+}
+
+TEST_P(EveryStore, Format1IsWholeAfterEveryWriteOfItsMigration) {
+  const std::unique_ptr<Store> store = Open();
+  const auto released = SqliteStore::OpenSnapshot(NEARFIELD_FIXTURES "/version-1").value();
+  const auto load = [&](Store& from, const std::string& name) {
+    return LoadWorld(from, name, absl::Seconds(1), TestWorld().now).value();
+  };
+  for (const std::string name : {"live", "stepped"}) {
+    const auto expected = Look(load(*released, name).world);
+    WorldWrite as_released = {.world = name, .replace = true, .epoch = kEpoch};
+    const auto copy = [&](const Head& head, int64_t number, bool last, std::string_view bytes) {
+      as_released.after = head;
+      as_released.pieces.push_back({number, last, std::string(bytes)});
+    };
+    ASSERT_EQ(released->Read(name, copy), kOk);
+
+    // Returns whether the migration had more writes than that.
+    const auto migrate = [&](size_t most_writes) {
+      LoadedWorld loaded = load(*store, name);
+      EXPECT_TRUE(Look(loaded.world) == expected) << name;
+      loaded.world->intake()->roster().saves().SaveSoon();
+      std::vector<WorldWrite> writes =
+          WritesOf(loaded.world->Settle(TestWorld().now).save.value(), loaded.logs, 1);
+      for (WorldWrite& write : std::span(writes).first(std::min(most_writes, writes.size()))) {
+        write.epoch = kEpoch;
+        EXPECT_THAT(store->Write({&write, 1}), Each(kOk));
+      }
+      return writes.size() > most_writes;
+    };
+    size_t cuts = 0;
+    for (bool cut_short = true; cut_short; ++cuts) {
+      ASSERT_THAT(store->Write({&as_released, 1}), Each(kOk));
+      cut_short = migrate(cuts);
+      migrate(SIZE_MAX);
+      EXPECT_TRUE(Look(load(*store, name).world) == expected) << name << cuts;
+      const auto is_new = [](const Head&, int64_t number, bool, std::string_view) {
+        EXPECT_TRUE(number == 0 || number > INT32_MAX) << "a piece of format 1 is left";
+      };
+      ASSERT_EQ(store->Read(name, is_new), kOk);
+    }
+    EXPECT_GT(cuts, 2);
+  }
 }
 
 class ClusterStore : public Databases {
@@ -144,7 +206,7 @@ class ClusterStore : public Databases {
     std::unique_ptr<PostgresStore> store = OpenPostgres();
     for (const char* name : {"a", "b"}) {
       EXPECT_EQ(store->Claim(name, 1), kOk);
-      EXPECT_THAT(store->Write({{{name, true, {"base"}, 1}}}), Each(kOk));
+      EXPECT_THAT(store->Write({{Replacing(name, {"base"}, 1)}}), Each(kOk));
     }
     return store;
   }
@@ -167,6 +229,10 @@ class ClusterStore : public Databases {
   void ResumeCommits() { ASSERT_EQ(sql_.Run("SELECT pg_advisory_unlock(1)"), kOk); }
 };
 
+std::vector<WorldWrite> LateAndMore(Store& store) {
+  return {Appending(store, "a", {"late"}, 1), Appending(store, "b", {"more"}, 1)};
+}
+
 void Pause() { std::this_thread::sleep_for(std::chrono::milliseconds(10)); }
 
 TEST_F(ClusterStore, AFormerHolderStoresNothingAndItsOtherWorldsAreSaved) {
@@ -176,10 +242,9 @@ TEST_F(ClusterStore, AFormerHolderStoresNothingAndItsOtherWorldsAreSaved) {
   ASSERT_EQ(next->Claim("a", 2), kOk);
   const absl::Status fenced = absl::AbortedError("world \"a\" has passed to another node");
   EXPECT_EQ(former->Claim("a", 1), fenced);
-  EXPECT_THAT(former->Write({{{"a", false, {"late"}, 1}, {"b", false, {"more"}, 1}}}),
-              ElementsAre(fenced, kOk));
-  EXPECT_THAT(former->Write({{{"a", true, {}, 1}}}), ElementsAre(fenced));
-  EXPECT_EQ(former->Write({{{"unclaimed", true, {"base"}, 1}}})[0].code(), StatusCode::kAborted);
+  EXPECT_THAT(former->Write(LateAndMore(*former)), ElementsAre(fenced, kOk));
+  EXPECT_THAT(former->Write({{Replacing("a", {}, 1)}}), ElementsAre(fenced));
+  EXPECT_EQ(former->Write({{Replacing("unclaimed", {"base"}, 1)}})[0].code(), StatusCode::kAborted);
   EXPECT_EQ(ReadAll(*next), (Contents{{"a", {"base"}}, {"b", {"base", "more"}}}));
 }
 
@@ -197,34 +262,32 @@ TEST_F(ClusterStore, WhatAClaimReadsIsExactlyWhatTheFormerHolderWasToldIsStored)
   const auto next = OpenPostgres();
   for (uint64_t epoch = 2; epoch < 40; epoch += 2) {
     ASSERT_EQ(former->Claim("a", epoch), kOk);
-    const size_t before = former->Read("a")->size();
+    const size_t before = ReadRecords(*former, "a")->size();
     auto stored = std::async(std::launch::async, [&] {
       size_t count = 0;
-      while (former->Write({{{"a", false, {"more"}, epoch}}})[0].ok()) ++count;
+      while (former->Write({{Appending(*former, "a", {"more"}, epoch)}})[0].ok()) ++count;
       return count;
     });
     std::this_thread::sleep_for(std::chrono::microseconds(300 * epoch));
     ASSERT_EQ(next->Claim("a", epoch + 1), kOk);
-    const size_t loaded = next->Read("a")->size();
+    const size_t loaded = ReadRecords(*next, "a")->size();
     // One more may have been committed as a slow holder was disconnected.
     EXPECT_THAT(loaded - before - stored.get(), testing::AnyOf(0, 1));
-    EXPECT_EQ(next->Read("a")->size(), loaded);
+    EXPECT_EQ(ReadRecords(*next, "a")->size(), loaded);
   }
 }
 
 TEST_F(ClusterStore, AFrozenHoldersTransactionDoesNotKeepOutTheNext) {
   const auto former = Holder();
   HoldCommits();
-  auto frozen = std::async(std::launch::async, [&] {
-    return former->Write({{{"a", false, {"late"}, 1}, {"b", false, {"more"}, 1}}});
-  });
+  const std::vector<WorldWrite> writes = LateAndMore(*former);
+  auto frozen = std::async(std::launch::async, [&] { return former->Write(writes); });
   while (!ACommitIsHeld()) Pause();
   const auto next = OpenPostgres();
   EXPECT_EQ(next->Claim("a", 2), kOk);
   ResumeCommits();
   EXPECT_EQ(frozen.get()[1].code(), StatusCode::kUnavailable);
-  EXPECT_THAT(former->Write({{{"a", false, {"late"}, 1}, {"b", false, {"more"}, 1}}}),
-              ElementsAre(Not(kOk), kOk));
+  EXPECT_THAT(former->Write(writes), ElementsAre(Not(kOk), kOk));
   EXPECT_EQ(ReadAll(*next), (Contents{{"a", {"base"}}, {"b", {"base", "more"}}}));
 }
 
@@ -233,14 +296,28 @@ TEST_F(ClusterStore, ACommitWhoseOutcomeIsUnknownIsSafeToRepeat) {
   absl::StatusOr<std::unique_ptr<PostgresStore>> store;
   while (!store.ok()) store = PostgresStore::Open(url_, absl::Seconds(1));
   HoldCommits();
+  const WorldWrite once = Appending(*reader, "a", {"once"}, 1);
   absl::Status unknown;
-  while (!ACommitIsHeld()) unknown = (*store)->Write({{{"a", false, {"once"}, 1}}})[0];
+  while (!ACommitIsHeld()) unknown = (*store)->Write({&once, 1})[0];
   EXPECT_THAT(unknown.ToString(), HasSubstr("has not answered for 1s"));
   ResumeCommits();
-  while (reader->Read("a")->size() < 2) Pause();
-  while (!(*store)->Write({{{"a", false, {"once", "later"}, 1}}})[0].ok()) Pause();
-  while (!(*store)->Write({{{"a", false, {"last"}, 1}}})[0].ok()) Pause();
-  EXPECT_THAT(reader->Read("a").value(), ElementsAre("base", "once", "later", "last"));
+  while (ReadRecords(*reader, "a")->size() < 2) Pause();
+  while (!(*store)->Write({&once, 1})[0].ok()) Pause();
+  while (!(*store)->Write({{Appending(*reader, "a", {"last"}, 1)}})[0].ok()) Pause();
+  EXPECT_THAT(ReadRecords(*reader, "a").value(), ElementsAre("base", "once", "last"));
+}
+
+TEST_F(ClusterStore, NoSaveIsCommittedOnTopOfPiecesThatWereLost) {
+  const auto store = Holder();
+  Records records;
+  Logs logs = ReadLogs(*store, "a", records).value();
+  for (const char* record : {"lost", "kept"}) logs.Append(kPositionLog, record);
+  logs.Commit("state");
+  ASSERT_EQ(logs.TakeWrite(1).pieces.size(), 1);
+  WorldWrite rest = logs.TakeWrite();
+  rest.epoch = 1;
+  EXPECT_EQ(store->Write({&rest, 1})[0].code(), StatusCode::kAborted);
+  EXPECT_THAT(ReadRecords(*store, "a").value(), ElementsAre("base"));
 }
 
 TEST_F(ClusterStore, AConnectionThatWasClosedWhileIdleFailsNoCall) {
@@ -248,18 +325,18 @@ TEST_F(ClusterStore, AConnectionThatWasClosedWhileIdleFailsNoCall) {
   ASSERT_EQ(sql_.Run(R"(SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity
                         WHERE application_name = 'nearfield' AND pid <> pg_backend_pid())"),
             kOk);
-  EXPECT_THAT(store->Write({{{"a", false, {"more"}, 1}}}), Each(kOk));
-  EXPECT_THAT(store->Read("a").value(), ElementsAre("base", "more"));
+  EXPECT_THAT(store->Write({{Appending(*store, "a", {"more"}, 1)}}), Each(kOk));
+  EXPECT_THAT(ReadRecords(*store, "a").value(), ElementsAre("base", "more"));
 }
 
 TEST_F(ClusterStore, ADroppedWorldKeepsItsClaimUntilItIsReleased) {
   const auto store = Holder();
-  ASSERT_THAT(store->Write({{{"a", true, {}, 1}}}), Each(kOk));
+  ASSERT_THAT(store->Write({{Replacing("a", {}, 1)}}), Each(kOk));
   ASSERT_EQ(store->Release("a", 2), kOk);
-  ASSERT_THAT(store->Write({{{"a", true, {}, 1}}}), Each(kOk));
+  ASSERT_THAT(store->Write({{Replacing("a", {}, 1)}}), Each(kOk));
   for (const char* name : {"a", "b"}) ASSERT_EQ(store->Release(name, 1), kOk);
   EXPECT_EQ(sql_.Integer("SELECT count(*) FROM nearfield_worlds").value(), 1);
-  EXPECT_EQ(store->Write({{{"a", true, {"late"}, 1}}})[0].code(), StatusCode::kAborted);
+  EXPECT_EQ(store->Write({{Replacing("a", {"late"}, 1)}})[0].code(), StatusCode::kAborted);
   EXPECT_EQ(ReadAll(*store), (Contents{{"b", {"base"}}}));
 }
 
@@ -279,13 +356,14 @@ TEST_F(ClusterStore, ManyNodesMakeTheTablesAtOnceAndShareNoEpoch) {
 TEST_F(ClusterStore, ImportLeavesOutNamesInUse) {
   const auto store = Holder();
   const auto single = SqliteStore::Open(directory_.path()).value();
-  ASSERT_THAT(single->Write({{{"b", true, {"other"}}, {"c", true, {"1", "2"}}}}), Each(kOk));
+  ASSERT_THAT(single->Write({{Replacing("b", {"other"}), Replacing("c", {"1", "2"})}}), Each(kOk));
   EXPECT_EQ(
       store->Import(*SqliteStore::OpenSnapshot(directory_.path()).value()),
       absl::AlreadyExistsError("all the worlds were copied but these: \"b\" (its name is in use)"));
-  EXPECT_EQ(store->Write({{{"c", false, {"unclaimed"}}}})[0].code(), StatusCode::kAborted);
+  EXPECT_EQ(store->Write({{Appending(*store, "c", {"unclaimed"})}})[0].code(),
+            StatusCode::kAborted);
   ASSERT_EQ(store->Claim("c", 1), kOk);
-  ASSERT_THAT(store->Write({{{"c", false, {"3"}, 1}}}), Each(kOk));
+  ASSERT_THAT(store->Write({{Appending(*store, "c", {"3"}, 1)}}), Each(kOk));
   EXPECT_EQ(ReadAll(*store), (Contents{{"a", {"base"}}, {"b", {"base"}}, {"c", {"1", "2", "3"}}}));
 }
 

@@ -280,7 +280,7 @@ TEST_F(TwoWriters, OneIsNotWaitedForPastAMillionRemovals) {
   world_.Wait(kInterval);
   EXPECT_THAT(TestWriter(world_, a_.Resumption()).Failure(absl::StatusCode::kAborted),
               HasSubstr("was away too long"));
-  EXPECT_THAT(world_.writing->later_changes.orders, IsEmpty());
+  EXPECT_EQ(world_.RowsIn(kLaterChangesLog), 0);
 }
 
 TEST_F(TwoWriters, TooManyUnstoredBatchesWaitForASave) {
@@ -291,7 +291,7 @@ TEST_F(TwoWriters, TooManyUnstoredBatchesWaitForASave) {
 }
 
 TEST_F(TwoWriters, ARestoredBackupIsNamed) {
-  const std::vector<std::string> backup = world_.disk;
+  const MemoryStore backup = world_.disk;
   Resender later(world_, "later");
   a_.Send(Putting(1, 10));
   world_.Save();

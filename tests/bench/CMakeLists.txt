@@ -17,11 +17,13 @@ add_library(nearfield_bench
   reports/report.cc
   reports/targets.cc
   services/grpc_service.cc
+  services/measured_server.cc
   services/redis_service.cc
   services/service.cc
   suites/index_suite.cc
   suites/latency_suites.cc
   suites/network_suite.cc
+  suites/saving_suites.cc
   suites/size_suites.cc
   suites/stepped_tick.cc
   suites/storage_suite.cc
@@ -48,6 +50,8 @@ add_dependencies(nearfield_bench noop-server)
 target_compile_definitions(nearfield_bench PRIVATE BOOST_ALLOW_DEPRECATED_HEADERS)
 set_source_files_properties(services/grpc_service.cc PROPERTIES
   COMPILE_DEFINITIONS NEARFIELD_NOOP_SERVER="${CMAKE_CURRENT_BINARY_DIR}/noop-server")
+set_source_files_properties(services/measured_server.cc PROPERTIES
+  COMPILE_DEFINITIONS NEARFIELD_LOCAL_CLUSTER="${PROJECT_SOURCE_DIR}/tests/support/local_cluster.py")
 set_source_files_properties(systems/rbush.cc PROPERTIES
   COMPILE_DEFINITIONS NEARFIELD_RBUSH_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/systems/rbush_turn.mjs")
 target_link_libraries(nearfield_bench
@@ -68,6 +72,8 @@ nearfield_test(bench_test SOURCES bench_test.cc suites/views_suite_test.cc LIBRA
 add_test(NAME Bench.EveryPartOfTheTargetsRunsAndAgrees
   COMMAND nearfield-bench --suite targets --entities 300 --chart chart.svg)
 add_test(NAME Bench.EveryReportRunsAndAgrees COMMAND nearfield-bench --suite reports --entities 300)
+add_test(NAME Bench.StorageSuiteRunsAndAgrees
+  COMMAND nearfield-bench --suite storage --entities 300 --seconds 0.2 --systems sqlite)
 add_test(NAME Bench.NetworkSuiteRunsAndAgrees
   COMMAND nearfield-bench --suite network --workload crowds --entities 1000 --workers 3
           --data-bytes 12)

@@ -49,7 +49,7 @@ int main(int argc, char** argv) {
   nearfield::server::TuneMalloc();
 
   std::vector<std::string> systems = bench::AllSystems();
-  systems.insert(systems.end(), {"redis", "noop-grpc"});
+  systems.insert(systems.end(), {"redis", "noop-grpc", "sqlite", "postgres"});
   std::string suite;
   bench::Choices choices;
   bench::SteppedOptions stepped;
@@ -75,6 +75,8 @@ int main(int argc, char** argv) {
       ->check(CLI::Range(1, 256));
   app.add_option("--data-bytes", stepped.data_bytes, "In that tick, each entity's data")
       ->check(CLI::Range(0, 4096));
+  app.add_option("--seconds", choices.seconds, "In the storage suite, how long a load lasts")
+      ->check(CLI::Range(0.1, 3600.0));
   app.add_option("--format", format, "A table, or one JSON object a line")
       ->check(CLI::IsMember({"table", "json"}));
   try {

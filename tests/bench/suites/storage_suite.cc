@@ -60,8 +60,8 @@ absl::StatusOr<StorageReport> RunStorageSuite(const Workload& workload) {
            }) /
            entities;
   };
-  const auto move = [&](const test::ServerProcess& server, const WriterOptions& options = {}) {
-    Writer writer = world_on(server).OpenWriter(options);
+  const auto move = [&](const test::ServerProcess& server) {
+    Writer writer = world_on(server).OpenWriter();
     return Nanoseconds([&] {
              for (size_t frame = 0; frame < frames; ++frame) {
                status.Update(Send(writer, workload.FrameOf(frame)));
@@ -73,12 +73,11 @@ absl::StatusOr<StorageReport> RunStorageSuite(const Workload& workload) {
   };
 
   fill(*saved);
-  std::vector<double> stream_in, move_in_memory, move_saved, move_buffered, reload;
+  std::vector<double> stream_in, move_in_memory, move_saved, reload;
   for (int round = 0; round < kRounds && status.ok(); ++round) {
     stream_in.push_back(fill(in_memory));
     move_in_memory.push_back(move(in_memory));
     move_saved.push_back(move(*saved));
-    move_buffered.push_back(move(*saved, {.max_buffered_bytes = size_t{256} << 20}));
     saved->Kill();
     reload.push_back(Nanoseconds([&] { saved.emplace(saving); }) / entities);
 
@@ -92,10 +91,9 @@ absl::StatusOr<StorageReport> RunStorageSuite(const Workload& workload) {
     }
   }
   if (!status.ok()) return status;
-  return StorageReport{workload.name,          entities,
-                       Median(move_in_memory), Median(move_saved),
-                       Median(move_buffered),  Median(stream_in),
-                       Median(reload),         most_bytes / (24.0 * entities)};
+  return StorageReport{
+      workload.name,     entities,       Median(move_in_memory),        Median(move_saved),
+      Median(stream_in), Median(reload), most_bytes / (24.0 * entities)};
 }
 
 Findings Judge(const StorageReport& report) {
@@ -109,22 +107,20 @@ std::string FormatTable(const StorageReport& report) {
   return absl::StrFormat(
       "%s: %d entities\n\n"
       "moves    %6.1f ns in memory, %6.1f ns saved: %.0f%% of the rate (target 80%%)\n"
-      "         %6.1f ns saved, by a writer that may hold 256 MiB: %.0f%% of the rate\n"
       "loading  %6.1f ns streamed in, %6.1f ns reloaded: %.2fx the time (target under 2x)\n"
       "disk     %.1fx the live data at most (target 4x)\n\n",
       report.workload, report.entities, report.move_in_memory, report.move_saved,
-      100 * report.move_in_memory / report.move_saved, report.move_buffered,
-      100 * report.move_in_memory / report.move_buffered, report.stream_in, report.reload,
+      100 * report.move_in_memory / report.move_saved, report.stream_in, report.reload,
       report.reload / report.stream_in, report.disk_ratio);
 }
 
 std::string FormatJson(const StorageReport& report) {
   return absl::StrFormat(
       R"({"workload": "%s", "entities": %d, "move_in_memory_ns": %.1f, "move_saved_ns": %.1f, )"
-      R"("move_buffered_ns": %.1f, "stream_in_ns": %.1f, "reload_ns": %.1f, "disk_ratio": %.2f})"
+      R"("stream_in_ns": %.1f, "reload_ns": %.1f, "disk_ratio": %.2f})"
       "\n",
-      report.workload, report.entities, report.move_in_memory, report.move_saved,
-      report.move_buffered, report.stream_in, report.reload, report.disk_ratio);
+      report.workload, report.entities, report.move_in_memory, report.move_saved, report.stream_in,
+      report.reload, report.disk_ratio);
 }
 
 }  // namespace nearfield::bench

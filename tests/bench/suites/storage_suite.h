@@ -17,9 +17,8 @@ struct StorageReport {
   size_t entities;
   double move_in_memory;
   double move_saved;
-  double move_buffered;  // Saved, by a writer with eight times the usual buffer.
-  double stream_in;      // Into an empty world that is not saved.
-  double reload;         // From starting the server until it serves.
+  double stream_in;  // Into an empty world that is not saved.
+  double reload;     // From starting the server until it serves.
   // The most that the data directory held while they moved, over their ids and positions.
   double disk_ratio;
 };

@@ -12,6 +12,7 @@
 #include "tests/bench/suites/index_suite.h"
 #include "tests/bench/suites/latency_suites.h"
 #include "tests/bench/suites/network_suite.h"
+#include "tests/bench/suites/saving_suites.h"
 #include "tests/bench/suites/size_suites.h"
 #include "tests/bench/suites/storage_suite.h"
 #include "tests/bench/suites/threads_suite.h"
@@ -69,6 +70,23 @@ class Run {
   }
 
   void Storage() {
+    SavedMoves();
+    Written();
+    BesideSaves();
+  }
+
+  void Written() {
+    const absl::Duration length = absl::Seconds(choices_.seconds);
+    const size_t entities = Entities(kTargetEntities);
+    if (Wants("sqlite")) Add(RunWrittenSuite(Database::kSqlite, entities, length));
+    if (Wants("postgres")) Add(RunWrittenSuite(Database::kPostgres, entities, length));
+  }
+
+  void BesideSaves() {
+    Add(RunBesideSavesSuite(Entities(kTargetEntities), absl::Seconds(choices_.seconds / 3)));
+  }
+
+  void SavedMoves() {
     for (const std::string& name : ServerWorkloads({"swarm"})) {
       Print(Checked(RunStorageSuite(MakeWorkload(name, choices_.entities))));
     }
@@ -199,11 +217,15 @@ class Run {
 };
 
 constexpr std::pair<const char*, void (Run::*)()> kSuites[] = {
-    {"targets", &Run::Targets}, {"reports", &Run::Reports},    {"awkward", &Run::Awkward},
-    {"index", &Run::Index},     {"cell-size", &Run::CellSize}, {"network", &Run::Network},
-    {"storage", &Run::Storage}, {"views", &Run::Views},        {"growth", &Run::Growth},
-    {"memory", &Run::Memory},   {"scale", &Run::Scale},        {"threads", &Run::Threads},
-    {"quiet", &Run::Quiet},     {"pauses", &Run::Pauses},      {"lapses", &Run::Lapses},
+    {"targets", &Run::Targets},    {"reports", &Run::Reports},
+    {"awkward", &Run::Awkward},    {"index", &Run::Index},
+    {"cell-size", &Run::CellSize}, {"network", &Run::Network},
+    {"storage", &Run::Storage},    {"views", &Run::Views},
+    {"growth", &Run::Growth},      {"memory", &Run::Memory},
+    {"scale", &Run::Scale},        {"threads", &Run::Threads},
+    {"quiet", &Run::Quiet},        {"pauses", &Run::Pauses},
+    {"lapses", &Run::Lapses},      {"saved-moves", &Run::SavedMoves},
+    {"written", &Run::Written},    {"beside-saves", &Run::BesideSaves},
 };
 
 }  // namespace

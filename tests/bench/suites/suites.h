@@ -21,6 +21,7 @@ struct Choices {
   size_t entities = 0;
   std::vector<std::string> systems;
   std::optional<SteppedOptions> stepped;
+  double seconds = 60;  // Of a load that is saved.
   bool json = false;
 };
 

@@ -5,12 +5,10 @@
 
 import { type Numbers, NUMERIC, type NumericColumn } from "./columns.js";
 import { malformed } from "./errors.js";
-import * as v1 from "./generated/v1.js";
+import type * as v1 from "./generated/v1.js";
 import type { Box } from "./geometry.js";
 import { countIds, type Id, type Ids, type IdType, joinIds } from "./ids.js";
 import { concat, startsOf } from "./typed_arrays.js";
-
-const NO_ROWS = v1.Entities.initial();
 
 /** Something that can be indexed and iterated, and makes its items only when they are asked for. */
 export abstract class Sequence<Item> implements Iterable<Item> {
@@ -116,6 +114,22 @@ export class Entities<I extends Id = Id> extends Sequence<Row<I>> {
   protected item(index: number): Row<I> {
     return new Row(this, index);
   }
+}
+
+/** Empty columns are shared, since a table is made for every view in every frame. */
+const NO_DOUBLES = new Float64Array();
+const NO_ROWS = new Entities({
+  ...Object.fromEntries(NUMERIC.map(({ name, Type }) => [name, new Type(0)])),
+  ids: [], data: new Uint8Array(), dataStarts: new Uint32Array(), fields: Object.freeze({}),
+  owners: Object.freeze([]), distance: NO_DOUBLES, dx: NO_DOUBLES, dy: NO_DOUBLES, dz: NO_DOUBLES,
+} as unknown as Table);
+
+/**
+ * An Entities with every column empty, for its maker to fill.
+ * @internal
+ */
+export function blankTable(): Partial<Record<keyof Table, unknown>> {
+  return new Entities(NO_ROWS);
 }
 
 /** Consecutive rows of a table. */
@@ -292,12 +306,9 @@ export type Measures = Pick<Entities, "distance" | "dx" | "dy" | "dz">;
 
 /** @internal */
 export function joinMeasures(chunks: readonly Measures[], rows: number): Measures {
-  return {
-    distance: joinDoubles(chunks.map((chunk) => chunk.distance), rows),
-    dx: joinDoubles(chunks.map((chunk) => chunk.dx), rows),
-    dy: joinDoubles(chunks.map((chunk) => chunk.dy), rows),
-    dz: joinDoubles(chunks.map((chunk) => chunk.dz), rows),
-  };
+  const join = (name: keyof Measures): Float64Array => joinDoubles(
+    chunks.map((chunk) => chunk[name]), rows);
+  return { distance: join("distance"), dx: join("dx"), dy: join("dy"), dz: join("dz") };
 }
 
 /**
@@ -308,7 +319,7 @@ export function joinTable(
   parts: readonly (v1.Entities | undefined)[],
   form: EmptyForm,
   measures: readonly Measures[] = [],
-): Table {
+): Entities {
   const chunks = parts.filter((part) => part !== undefined);
   const ids = joinIds(chunks, form.idType);
   const rows = ids.length;
@@ -318,19 +329,19 @@ export function joinTable(
     ? startsOf(fitted(concat<Uint32Array>(Uint32Array, chunks.map(dataLengthsOf)), rows))
     : new Uint32Array();
   if ((dataStarts.at(-1) ?? 0) !== data.length) throw malformed("its data does not fit its rows");
-  const table: Record<string, unknown> = {
-    ids, data, dataStarts, ...joinMeasures(measures, rows),
-    fields: joinFields(chunks, rows, form),
-    owners: fitted(chunks.flatMap((chunk) => chunk.owners), rows),
-  };
+  const table = blankTable();
+  Object.assign(table, joinMeasures(measures, rows));
+  table.ids = ids;
+  table.data = data;
+  table.dataStarts = dataStarts;
+  table.fields = joinFields(chunks, rows, form);
+  table.owners = fitted(chunks.flatMap((chunk) => chunk.owners), rows);
   for (const column of NUMERIC) {
     const { name, Type } = column;
-    const given = chunks.some((chunk) => chunk[name].length > 0);
-    table[name] = given
-      ? fitted(concat(Type, chunks.map((chunk) => impliedBy(chunk, column))), rows)
-      : NO_ROWS[name];
+    if (!chunks.some((chunk) => chunk[name].length > 0)) continue;
+    table[name] = fitted(concat(Type, chunks.map((chunk) => impliedBy(chunk, column))), rows);
   }
-  return table as Table;
+  return table as Entities;
 }
 
 /** Only the chunks that need a high corner or a sparse column have it. */
@@ -355,6 +366,7 @@ function dataLengthsOf(chunk: v1.Entities): Uint32Array {
 }
 
 function joinDoubles(parts: Float64Array[], rows: number): Float64Array {
+  if (parts.every((part) => part.length === 0)) return NO_DOUBLES;
   return fitted(concat<Float64Array>(Float64Array, parts), rows);
 }
 

@@ -3,21 +3,22 @@
 //   const member = new Member(new Source(entered), row);
 //   const table = tableOf([member], columns, form);
 
-import { NUMERIC, POSITION } from "../columns.js";
-import { type EmptyForm, Entities, type Table } from "../entities.js";
+import { POSITION, X, Y, Z } from "../columns.js";
+import { blankTable, type EmptyForm, type Entities } from "../entities.js";
 import type { Id } from "../ids.js";
 import type { Columns } from "../reading/queries.js";
 import { Column } from "../typed_arrays.js";
 
 const ABSENT = -1;
+const NO_DATA = new Uint8Array();
 
 /** Where a member's numbers are in its list. */
 interface Layout {
   /** For each column of the position, and then for each field. */
   readonly slots: readonly number[];
   readonly fields: readonly string[];
-  /** There is no number for a high corner or a radius. */
-  readonly onlyPoints: boolean;
+  /** The places of the low corner, if there is no number for a high corner or a radius. */
+  readonly onlyPoints?: readonly number[];
 }
 
 /** A round's table, whose members keep a number for only those columns that it has. */
@@ -33,9 +34,15 @@ export class Source {
       slots.push(column.length > 0 ? take(column) : low === undefined ? ABSENT : slots[low]);
     }
     slots.push(...Object.values(table.fields).map(take));
-    const onlyPoints = table.maxX.length === 0 && table.radius.length === 0;
+    const onlyPoints = table.maxX.length === 0 && table.radius.length === 0
+      ? lowCornerIn(slots)
+      : undefined;
     this.layout = { slots, fields: Object.keys(table.fields), onlyPoints };
   }
+}
+
+function lowCornerIn(slots: readonly number[]): number[] {
+  return [X, Y, Z].filter((place) => slots[place] !== ABSENT);
 }
 
 /** Made when an entity enters, and changed in place while it moves. */
@@ -79,18 +86,9 @@ function numbersOf(columns: readonly Float64Array[], row: number, numbers: numbe
   return numbers;
 }
 
-/** Empty columns are shared, since a table is made for every view in every frame. */
-const NO_DATA = new Uint8Array();
-const NO_DOUBLES = new Float64Array();
-const NO_ROWS = {
-  ...Object.fromEntries(NUMERIC.map(({ name, Type }) => [name, new Type(0)])),
-  ids: [], data: NO_DATA, dataStarts: new Uint32Array(), fields: Object.freeze({}),
-  owners: Object.freeze([]), distance: NO_DOUBLES, dx: NO_DOUBLES, dy: NO_DOUBLES, dz: NO_DOUBLES,
-} as unknown as Table;
-
 export function tableOf(members: readonly Member[], columns: Columns, form: EmptyForm): Entities {
   const rows = members.length;
-  const table: Record<string, unknown> = { ...NO_ROWS };
+  const table = blankTable();
   if (rows > 0 ? typeof members[0].id === "string" : form.idType === "string") {
     table.ids = members.map(({ id }) => id);
   } else {
@@ -116,19 +114,19 @@ export function tableOf(members: readonly Member[], columns: Columns, form: Empt
     }
     table.data = data.take();
   }
-  return new Entities(table as Table);
+  return table as Entities;
 }
 
 /** As in an answer: a high corner only with a box, and a radius only with a ball. */
-function placesShown(members: readonly Member[]): number[] {
+function placesShown(members: readonly Member[]): readonly number[] {
   if (members.length === 0) return [];
-  const { slots } = members[0].layout;
-  const others = members.filter(({ layout }) => !layout.onlyPoints);
-  const boxes = others.some((member) => POSITION.some(
+  const { slots, onlyPoints } = members[0].layout;
+  if (onlyPoints && members.every(({ layout }) => layout.onlyPoints)) return onlyPoints;
+  const boxes = members.some((member) => POSITION.some(
     ({ low }, place) => low !== undefined && member.value(place) !== member.value(low)));
   return [...POSITION.keys()].filter((place) => {
     const { low, sparse } = POSITION[place];
-    if (sparse) return others.some((member) => member.value(place) !== 0);
+    if (sparse) return members.some((member) => member.value(place) !== 0);
     return slots[place] !== ABSENT && (low === undefined || boxes);
   });
 }

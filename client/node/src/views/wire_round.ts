@@ -1,6 +1,6 @@
 // A round as the server sent it, with its chunks put together.
 
-import { Entities, joinTable } from "../entities.js";
+import { type Entities, joinTable } from "../entities.js";
 import { codeOf, malformed, NearfieldError } from "../errors.js";
 import type * as v1 from "../generated/v1.js";
 import { countIds, type Ids, joinIds } from "../ids.js";
@@ -59,8 +59,8 @@ export class WireRound {
 
     this.left = joinIds(chunks.map((chunk) => chunk.left), undefined);
     this.gone = concat<Uint8Array>(Uint8Array, chunks.map((chunk) => chunk.gone));
-    this.entered = new Entities(joinTable(chunks.map((chunk) => chunk.entered), ANY_FORM));
-    this.moved = new Entities(joinTable(chunks.map((chunk) => chunk.moved), ANY_FORM));
+    this.entered = joinTable(chunks.map((chunk) => chunk.entered), ANY_FORM);
+    this.moved = joinTable(chunks.map((chunk) => chunk.moved), ANY_FORM);
     let firstMove = 0;
     for (const chunk of chunks) {
       this.#addChanges(chunk);

@@ -106,9 +106,10 @@ def _faults(columns: Table, settings: WorldSettings | None) -> Iterator[_Fault]:
         yield bad_lengths(ids), partial(length_fault, ids)
     rules = _EARTH if settings and settings.space == "earth" else _FLAT
     for name, column in columns.items():
-        legal = _FINITE if name.startswith(FIELD) else rules.get(name)
+        legal = rules.get(name) or name.startswith(FIELD) and _FINITE
         # The extremes take no memory to find, and are NaN if any value is.
-        if legal and not (legal.least <= column.min() and column.max() <= legal.most):
+        if legal and not (legal.least <= np.minimum.reduce(column)
+                          and np.maximum.reduce(column) <= legal.most):
             yield ~legal.holds(column), partial(_value_fault, name, column, legal)
     if "max_x" in columns:
         yield from _box_faults(columns, settings)

@@ -20,6 +20,9 @@ from .groups import Groups
 _Self = TypeVar("_Self", bound="Updates")
 _PUT = Action("put")
 _MOVE = Action("put", update_only=True)
+# The types of a lone point that need no conversion.
+_INTEGERS = {int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])}
+_NUMBERS = {int, float, np.float64}
 
 
 def _no_ids() -> Uint64s:
@@ -125,27 +128,25 @@ class Updates(ABC):
         self._add(Change(action, columns))
         return self
 
-    def _place(self, action: Action, ids: IdsLike, x: ArrayLike, y: ArrayLike, z: ArrayLike | None,
-               max_x: ArrayLike | None, max_y: ArrayLike | None, max_z: ArrayLike | None,
-               radius: ArrayLike | None, tags: Integers | None, data: DataLike | None,
-               ttl_seconds: ArrayLike | None, lifetime_seconds: ArrayLike | None,
-               fields: Table) -> None:
+    def _place(self, action: Action, ids: Any, x: Any, y: Any, z: Any, max_x: Any, max_y: Any,
+               max_z: Any, radius: Any, tags: Any, data: Any, ttl_seconds: Any,
+               lifetime_seconds: Any, fields: Table) -> None:
         if (max_x is max_y is max_z is radius is tags is data is ttl_seconds is lifetime_seconds
-                is None and not fields and bool not in (type(ids), type(x), type(y))
-                and isinstance(ids, (int, np.integer)) and 0 <= (id := int(ids)) < 2**64
-                and isinstance(x, (float, int)) and abs(x) <= MAX_COORDINATE
-                and isinstance(y, (float, int)) and abs(y) <= MAX_COORDINATE
-                and (z is None or isinstance(z, (float, int)) and type(z) is not bool
-                     and abs(z) <= MAX_COORDINATE)
+                is None and not fields
+                and type(ids) in _INTEGERS and 0 <= (id := int(ids)) < 2**64
+                and type(x) in _NUMBERS and abs(x) <= MAX_COORDINATE
+                and type(y) in _NUMBERS and abs(y) <= MAX_COORDINATE
+                and (z is None or type(z) in _NUMBERS and abs(z) <= MAX_COORDINATE)
                 and self._add_point(action, id, x, y, z)):
             return
-        position = {"x": x, "y": y} | ({} if z is None else {"z": z})
-        high = {name: values for name, values in zip(LOW_OF, (max_x, max_y, max_z))
-                if values is not None}
-        if high and [LOW_OF[name] for name in high] != list(position):
-            raise InvalidArgumentError("give both max_x and max_y, or neither" if z is max_z is None
-                                       else "a box in a volume has z, max_x, max_y and max_z")
-        columns = _columns(ids, position | high, data, fields, radius=radius, tags=tags,
+        position = {"x": x, "y": y} if z is None else {"x": x, "y": y, "z": z}
+        if not (max_x is max_y is max_z is None):
+            if max_x is None or max_y is None:
+                raise InvalidArgumentError("give both max_x and max_y, or neither")
+            if (z is None) != (max_z is None):
+                raise InvalidArgumentError("a box in a volume has z, max_x, max_y and max_z")
+            position.update(zip(LOW_OF, (max_x, max_y, max_z)[:len(position)]))
+        columns = _columns(ids, position, data, fields, radius=radius, tags=tags,
                            ttl_seconds=ttl_seconds, lifetime_seconds=lifetime_seconds)
         self._add(Change(action, columns))
 
@@ -162,8 +163,9 @@ def _columns(ids: IdsLike, position: Table, data: DataLike | None, fields: Table
              **attributes: Any) -> Table:
     rows = id_column(ids)
     columns: Table = {id_field(rows): rows}
-    given = position | {name: values for name, values in attributes.items() if values is not None}
-    for name, values in given.items():
+    for name, values in (position | attributes).items():
+        if values is None and name in attributes:
+            continue
         convert = doubles if NUMERIC[name] == "double" else uint64s
         columns[name] = spread(name, convert(name, values), len(rows))
     for name in sorted(fields):

@@ -7,7 +7,7 @@ RUN apt-get update \
  && apt-get install -y --no-install-recommends \
       cmake g++ ninja-build pkg-config protobuf-compiler protobuf-compiler-grpc \
       libabsl-dev libcli11-dev libcpp-httplib-dev libgrpc++-dev libhwy-dev libprotobuf-dev libspdlog-dev \
-      libpq-dev libsqlite3-dev libssl-dev libxxhash-dev nlohmann-json3-dev prometheus-cpp-dev \
+      libgmp-dev libpq-dev libsqlite3-dev libssl-dev libxxhash-dev nlohmann-json3-dev prometheus-cpp-dev \
       libcsv-dev libicu-dev libmagic-dev rapidjson-dev \
  && rm -rf /var/lib/apt/lists/*
 WORKDIR /src
@@ -23,7 +23,7 @@ FROM debian:bookworm-slim
 RUN apt-get update \
  && apt-get install -y --no-install-recommends \
       libabsl20220623 libgrpc++1.51 libhwy1 libprotobuf32 libspdlog1.10 libsqlite3-0 libssl3 \
-      libcpp-httplib0.11 libpq5 libprometheus-cpp-pull1.0 libxxhash0 libcsv3 libicu72 libmagic1 \
+      libcpp-httplib0.11 libgmp10 libgmpxx4ldbl libpq5 libprometheus-cpp-pull1.0 libxxhash0 libcsv3 libicu72 libmagic1 \
  && rm -rf /var/lib/apt/lists/* \
  && install -d -o 10001 -g 10001 /data
 COPY --from=build /src/build/bin/ /usr/local/bin/

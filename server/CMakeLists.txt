@@ -4,6 +4,7 @@ find_package(hwy CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(SQLite3 REQUIRED)
+pkg_check_modules(gmpxx REQUIRED IMPORTED_TARGET gmpxx)
 pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
@@ -32,7 +33,7 @@ function(nearfield_messages folder name)
   target_link_libraries(nearfield_${name}_proto PUBLIC gRPC::grpc++ protobuf::libprotobuf)
 endfunction()
 
-nearfield_room(geometry absl::function_ref)
+nearfield_room(geometry absl::function_ref PkgConfig::gmpxx)
 nearfield_room(index
   server_geometry absl::btree absl::hash absl::inlined_vector hwy::hwy Threads::Threads)
 # Highway includes each of these again for every instruction set.

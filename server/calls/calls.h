@@ -135,6 +135,7 @@ ReplyOr OpenUpdate(const Context& context, Parse parse);
 ReplyOr OpenQuery(const Context& context, Parse parse);
 ReplyOr OpenStreamQuery(const Context& context, Parse parse);
 ReplyOr OpenNeighbors(const Context& context, Parse parse);
+ReplyOr OpenOverlaps(const Context& context, Parse parse);
 ReplyOr OpenGet(const Context& context, Parse parse);
 ReplyOr OpenStreamGet(const Context& context, Parse parse);
 ReplyOr OpenScan(const Context& context, Parse parse);

@@ -20,6 +20,8 @@ template <typename Request>
 absl::StatusOr<Columns> ColumnsOf(const Request& request, const World& world) {
   if (!request.has_columns()) return Columns::With(Column::kSent, world.settings().all_fields());
   absl::StatusOr<Columns> columns = DecodeColumns(request.columns(), world);
+  if (columns.ok() && columns->of_segment())
+    return Invalid("only a segment has a fraction and a touch");
   if (!columns.ok() || !columns->measures()) return columns;
   return Invalid("distance and offset are measured from a center, which this call does not have");
 }
@@ -153,8 +155,7 @@ ReplyOr OpenScan(const Context& context, Parse parse) {
   NEARFIELD_TRY(use.status());
   const absl::StatusOr<Columns> columns = ColumnsOf(request, *use->world());
   NEARFIELD_TRY(columns.status());
-  const absl::StatusOr<Order> order =
-      DecodeOrder(request.order(), /*nearest=*/false, *use->world());
+  const absl::StatusOr<Order> order = DecodeOrder(request.order(), std::nullopt, *use->world());
   NEARFIELD_TRY(order.status());
   if (*order == Order::kDistance) return Invalid("a scan has no center to order by distance from");
   absl::StatusOr<Filter> filter = DecodeFilter(request.filter(), request.where(), *use->world());

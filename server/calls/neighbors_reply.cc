@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "nearfield/v1/neighbors.pb.h"
 #include "server/calls/calls.h"
@@ -25,6 +26,31 @@ constexpr size_t kPrefetchLead = 8;
 // Where its list lies, and its places among the subjects and in the table.
 constexpr size_t kBytesPerRow = 32;
 
+absl::StatusOr<Sum> DecodeSum(const v1::Sum& message, const World& world) {
+  if (!v1::Weight_IsValid(message.weight())) {
+    return Invalid("weight is ", message.weight(), ", which this server does not know");
+  }
+  if (message.of() == kDz.name)
+    NEARFIELD_TRY(CheckZ(kDz.name, true, world.name(), world.settings()));
+  for (const Column& offset : ColumnSet::From(kDx, kDz)) {
+    if (message.of() == offset.name) return Sum{&offset, message.weight()};
+  }
+  const absl::StatusOr<size_t> field = FindField(message.of(), world.name(), world.settings());
+  NEARFIELD_TRY(field.status());
+  return Sum{&Field(*field), message.weight()};
+}
+
+absl::StatusOr<std::vector<Sum>> DecodeSums(const v1::Sums& message, const World& world) {
+  if (static_cast<size_t>(message.sums_size()) > Sum::kMostInRequest) {
+    return Invalid("there are ", message.sums_size(), " sums, but there may be at most ",
+                   Sum::kMostInRequest);
+  }
+  std::vector<Sum> sums(message.sums_size());
+  for (int i = 0; i < message.sums_size(); ++i)
+    NEARFIELD_ASSIGN(sums[i], DecodeSum(message.sums(i), world));
+  return sums;
+}
+
 class NeighborsReply : public ReadReply {
  public:
   NeighborsReply(WorldUse use, const v1::NeighborsRequest& message, NeighborsRequest request,
@@ -39,23 +65,30 @@ class NeighborsReply : public ReadReply {
     if (!run_) {
       // Only now, since the writer may have joined while this waited for its tick.
       if (!owner_.empty()) NEARFIELD_ASSIGN(request_.owner, world()->OwnerNamed(owner_));
-      fixed_bytes_ = reading().BytesToFreeze(request_.Needs()) + reading().size() * kBytesPerRow;
+      fixed_bytes_ =
+          reading().BytesToFreeze(request_.Needs()) +
+          reading().size() *
+              (kBytesPerRow + (request_.sums ? request_.sums->size() * sizeof(double) : 0));
       NEARFIELD_TRY(charge_.Resize(fixed_bytes_));
       auto snapshot = reading().Freeze(request_.Needs(), budget);
       if (!snapshot) return Progress::kWorking;
       run_.emplace(std::move(snapshot), request_, max_bytes_);
     }
     NEARFIELD_TRY(run_->Advance(budget));
-    NEARFIELD_TRY(charge_.Resize(fixed_bytes_ + run_->pair_count() * sizeof(Row)));
+    NEARFIELD_TRY(charge_.Resize(fixed_bytes_ + run_->bytes()));
     if (!run_->done()) return Progress::kWorking;
-    if (!table_) ChooseTable();
+    if (!table_)
+      table_.emplace(*world(), run_->snapshot().table(), run_->InvolvedRows(), request_.columns)
+          .Renumber();
 
     Begin(response_);
     response_.set_total_entities(table_->rows().size());
     response_.set_total_subjects(run_->subjects().size());
     response_.set_total_neighbors(run_->pair_count());
     const size_t used = table_->done() ? 0 : table_->EncodeNext(*response_.mutable_entities());
-    if (table_->done() && used < kEnoughInChunk) EncodeLists(kEnoughInChunk - used);
+    if (table_->done() && used < kEnoughInChunk) {
+      request_.sums ? EncodeSums(kEnoughInChunk - used) : EncodeLists(kEnoughInChunk - used);
+    }
     const bool done = table_->done() && subject_ == run_->subjects().size();
     return done ? Progress::kLastMessage : Progress::kMessage;
   }
@@ -63,13 +96,19 @@ class NeighborsReply : public ReadReply {
   const Message& message() const override { return response_; }
 
  private:
-  void ChooseTable() {
-    const EntityTable& all = run_->snapshot().table();
-    table_.emplace(*world(), all, run_->InvolvedRows(), request_.columns);
-    const std::span<const Row> rows = table_->rows();
-    if (rows.size() == all.size()) return;
-    renumbered_.resize(all.size());
-    for (Row index = 0; index < rows.size(); ++index) renumbered_[rows[index]] = index;
+  void EncodeSums(size_t room) {
+    const std::span<const Row> subjects = run_->subjects();
+    const size_t sums = request_.sums->size();
+    const size_t end =
+        std::min(subjects.size(), subject_ + room / (2 * sizeof(Row) + sums * sizeof(double)) + 1);
+    while (static_cast<size_t>(response_.sums_size()) < sums) response_.add_sums();
+    for (; subject_ < end; ++subject_) {
+      const Row subject = subjects[subject_];
+      response_.add_subjects(table_->RowInAnswer(subject));
+      response_.add_counts(run_->sums().count(subject));
+      for (size_t sum = 0; sum < sums; ++sum)
+        response_.mutable_sums(static_cast<int>(sum))->add_values(run_->sums().value(subject, sum));
+    }
   }
 
   void EncodeLists(size_t room) {
@@ -85,7 +124,7 @@ class NeighborsReply : public ReadReply {
       const Row subject = subjects[subject_];
       const std::span<const Row> list = run_->NeighborsOf(subject);
       if (sent_ == 0) {
-        response_.add_subjects(renumbered_.empty() ? subject : renumbered_[subject]);
+        response_.add_subjects(table_->RowInAnswer(subject));
         response_.add_counts(list.size());
       }
       const size_t count = std::min(list.size() - sent_, (room - used) / pair_bytes + 1);
@@ -99,10 +138,10 @@ class NeighborsReply : public ReadReply {
   void EncodePairs(Row subject, std::span<const Row> neighbors) {
     if (neighbors.empty()) return;
     Row* out = Extend(*response_.mutable_neighbors(), neighbors.size());
-    if (renumbered_.empty()) {
+    if (table_->keeps_numbers()) {
       std::copy(neighbors.begin(), neighbors.end(), out);
     } else {
-      for (const Row row : neighbors) *out++ = renumbered_[row];
+      for (const Row row : neighbors) *out++ = table_->RowInAnswer(row);
     }
     if (measured_.empty()) return;
     const Snapshot& snapshot = run_->snapshot();
@@ -125,8 +164,6 @@ class NeighborsReply : public ReadReply {
   Charge charge_;
   std::optional<NeighborsRun> run_;
   std::optional<TableChunks> table_;
-  // For each row of the snapshot, that in the answer's table. Empty when they are the same.
-  Buffer<Row> renumbered_;
   size_t subject_ = 0;
   size_t sent_ = 0;  // Of that subject's list.
   EntityTable measures_;
@@ -144,7 +181,16 @@ ReplyOr OpenNeighbors(const Context& context, Parse parse) {
   NeighborsRequest request = {
       .radius = message.has_radius() ? std::optional(message.radius()) : std::nullopt,
       .k = message.k()};
-  NEARFIELD_ASSIGN(request.order, DecodeOrder(message.order(), message.k() > 0, world));
+  NEARFIELD_ASSIGN(request.order, DecodeOrder(message.order(),
+                                              message.k() > 0 && !message.has_sums()
+                                                  ? std::optional(Order::kDistance)
+                                                  : std::nullopt,
+                                              world));
+  if (message.has_sums()) {
+    NEARFIELD_ASSIGN(request.sums, DecodeSums(message.sums(), world));
+    // Or a sum would not always have the same bits.
+    if (world.settings().stepped()) request.order = Order::kId;
+  }
   NEARFIELD_ASSIGN(request.subject_filter,
                    DecodeFilter(message.subject_filter(), message.subject_where(), world));
   NEARFIELD_ASSIGN(request.neighbor_filter,

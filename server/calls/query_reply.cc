@@ -1,6 +1,7 @@
 // Query and StreamQuery.
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "nearfield/v1/queries.pb.h"
@@ -24,14 +25,18 @@ absl::StatusOr<QueryBatch> DecodeQueries(const v1::QueryRequest& request, const 
                                              " queries, over the limit of ", limits.max_queries,
                                              " (--max-queries); split it"));
   }
-  const absl::StatusOr<Order> order =
-      DecodeOrder(request.order(), request.has_nearest() || request.has_nearest_around(), world);
+  std::optional<Order> natural;
+  if (request.has_nearest() || request.has_nearest_around()) natural = Order::kDistance;
+  if (request.has_segments()) natural = Order::kFraction;
+  const absl::StatusOr<Order> order = DecodeOrder(request.order(), natural, world);
   NEARFIELD_TRY(order.status());
   batch->any_tags = {Span(request.any_tags())};
   batch->all_tags = {Span(request.all_tags())};
   batch->no_tags = {Span(request.no_tags())};
   const absl::StatusOr<Columns> columns = DecodeColumns(request.columns(), world);
   NEARFIELD_TRY(columns.status());
+  if (columns->of_segment() && !request.has_segments())
+    return Invalid("only a segment has a fraction and a touch");
   batch->form = {*columns, *order, request.count_only()};
   NEARFIELD_ASSIGN(batch->where, DecodeWhere(request.where(), world));
   NEARFIELD_ASSIGN(
@@ -82,6 +87,9 @@ class QueryReply : public ReadReply {
     response_.set_first_query(first_query);
     if (!request_->count_only()) encoder_.Encode(answers.rows, rows, *response_.mutable_entities());
     EncodeMeasures(answers.rows, rows, response_);
+    EncodeColumn(answers.rows[kFractionColumn], rows, *response_.mutable_fraction());
+    if (request_->columns().touch())
+      EncodeTouches(answers.rows, rows, *response_.mutable_touches());
 
     for (; query_ < answers.counts.size(); ++query_, sent_of_query_ = 0) {
       const size_t left = answers.counts[query_] - sent_of_query_;

@@ -31,13 +31,22 @@ class TableChunks {
   std::span<const Row> rows() const { return rows_; }
   bool done() const { return next_ == rows_.size(); }
 
+  // For rows that are in order: lets RowInAnswer be called.
+  void Renumber() {
+    if (rows_.size() == table_.size()) return;
+    renumbered_.resize(table_.size());
+    for (Row index = 0; index < rows_.size(); ++index) renumbered_[rows_[index]] = index;
+  }
+  bool keeps_numbers() const { return renumbered_.empty(); }
+  Row RowInAnswer(Row row) const { return keeps_numbers() ? row : renumbered_[row]; }
+
   // Returns at least the bytes that it took.
   size_t EncodeNext(v1::Entities& out) {
     // So few rows at a time that even the largest cannot carry a chunk past its limit.
-    constexpr size_t kStep = 32;
+    const size_t step = columns_.outline && table_.has_outlines() ? 1 : 32;
     chunk_.Truncate(0);
     while (!done() && chunk_.Bytes() < kEnoughInChunk) {
-      const size_t count = std::min(kStep, rows_.size() - next_);
+      const size_t count = std::min(step, rows_.size() - next_);
       chunk_.AppendRows(table_, rows().subspan(next_, count), columns_);
       next_ += count;
     }
@@ -50,6 +59,7 @@ class TableChunks {
   const EntityTable& table_;
   const Buffer<Row> rows_;
   const Columns columns_;
+  Buffer<Row> renumbered_;  // Empty when every row is sent.
   size_t next_ = 0;
   EntityTable chunk_;
 };

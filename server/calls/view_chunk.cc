@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "server/wire/encode.h"
+#include "server/wire/polygons.h"
 
 namespace nearfield::server {
 namespace {
@@ -50,7 +51,7 @@ bool ViewChunk::Continue() {
   const size_t first_enter = enters_;
   const size_t first_move = moves_;
   while (leaves_ + enters_ + moves_ < diff.events() && !full()) {
-    size_t room = columns_.data ? kStepWithData : kStep;
+    size_t room = diff.members->has_outlines() ? 1 : columns_.data ? kStepWithData : kStep;
     // Moves `next` on by as many as there is room for, and returns where it was.
     const auto take = [&](size_t& next, size_t size) {
       const size_t count = std::min(room, size - next);
@@ -93,7 +94,7 @@ void ViewChunk::AddMoves(size_t first, size_t last) {
   const EntityTable& members = *diff_->members;
   const size_t base = moved_.size();
   Columns always_sent = columns_;
-  always_sent.tags = always_sent.data = false;
+  always_sent.tags = always_sent.data = always_sent.outline = false;
   moved_.AppendRows(members, std::span(diff_->moved).subspan(first, last - first), always_sent);
   for (size_t i = first; i < last; ++i) {
     const Row row = diff_->moved[i];
@@ -106,6 +107,12 @@ void ViewChunk::AddMoves(size_t first, size_t last) {
       message_.add_data_rows(base + i - first);
       message_.add_data(members.data[row].data(), members.data[row].size());
       other_bytes_ += members.data[row].size() + kFieldBytes;
+    }
+    if ((diff_->changes[i] & ViewDiff::kOutlineChanged) != 0) {
+      const Outline* const outline = members.outline(row);
+      message_.add_outline_rows(base + i - first);
+      EncodePolygon(outline, *message_.mutable_outlines());
+      other_bytes_ += (outline == nullptr ? 0 : outline->wire_bytes()) + kFieldBytes;
     }
   }
 }

@@ -37,10 +37,10 @@ class ViewChunk {
   v1::ViewsResponse Take();
 
  private:
-  // With room for a radius in every row, should a ball come.
+  // With room for a radius and a count of parts in every row, should a ball or an outline come.
   size_t bytes() const {
-    return entered_.Bytes() + moved_.Bytes() + (entered_.size() + moved_.size()) * sizeof(Word) +
-           other_bytes_;
+    return entered_.Bytes() + moved_.Bytes() +
+           (entered_.size() + moved_.size()) * 2 * sizeof(Word) + other_bytes_;
   }
 
   void AddLeaves(size_t first, size_t last);

@@ -41,7 +41,8 @@ absl::StatusOr<Options> DecodeOptions(const v1::ViewOptions& message, const Worl
     NEARFIELD_ASSIGN(options.columns, DecodeColumns(message.columns(), world));
   for (const Column& column : options.columns.numbers()) {
     if (column.Is(Column::kViewed)) continue;
-    return Invalid("a view's columns are position, tags, data and fields; it has no ", column.name);
+    return Invalid("a view's columns are position, outline, tags, data and fields; it has no ",
+                   column.name);
   }
   if (message.interval_seconds() != 0) {
     NEARFIELD_TRY(CheckValue("interval_seconds", message.interval_seconds(),

@@ -31,6 +31,16 @@ class Hash {
     }
   }
 
+  void AddRings(const Rings& rings) {
+    AddWord(rings.ring_counts.size());
+    for (const uint32_t count : rings.ring_counts) AddWord(count);
+    for (const uint32_t count : rings.point_counts) AddWord(count);
+    for (const Vertex& point : rings.points) {
+      AddReal(point.x);
+      AddReal(point.y);
+    }
+  }
+
  private:
   uint64_t value_ = 0;
 };
@@ -41,7 +51,7 @@ uint64_t Checksum(const EntityTable& table) {
   // These come first, whatever they hold. The others count only where they are not 0.
   constexpr ColumnSet kAlways = (ColumnSet::From(kX, kMaxY) - kZ) | kTags;
   const ColumnSet held = table.filled() | (table[kZ].empty() ? ColumnSet() : kMaxZ);
-  const ColumnSet others = (ColumnSet::With(Column::kHashed) & held) - kAlways;
+  const ColumnSet others = (ColumnSet::With(Column::kHashed) & held) - kAlways - kOutline;
   uint64_t sum = 0;
   for (size_t row = 0; row < table.size(); ++row) {
     Hash hash;
@@ -61,6 +71,10 @@ uint64_t Checksum(const EntityTable& table) {
       if (value == 0) continue;
       hash.AddWord(column.tag);
       hash.AddReal(value);
+    }
+    if (const Outline* outline = table.outline(row)) {
+      hash.AddWord(kOutline.tag);
+      hash.AddRings(outline->rings());
     }
     sum += hash.value();
   }

@@ -29,6 +29,23 @@ void EntityTable::Reserve(size_t rows, IdType id_type, ColumnSet columns) {
   for (const Column& column : columns) (*this)[column].reserve(rows);
 }
 
+void EntityTable::AddTouch(const Touch& touch, ColumnSet wanted) {
+  if (wanted.Has(kFractionColumn)) AddReal(kFractionColumn, touch.fraction);
+  for (int axis = 0; axis < 3 && wanted.Has(kSchema[kTouchX.index + axis]); ++axis) {
+    // Adding 0 turns -0 into 0.
+    AddReal(kSchema[kTouchX.index + axis], touch.point[axis] + 0.0);
+    AddReal(kSchema[kNormalX.index + axis], touch.normal[axis] + 0.0);
+  }
+}
+
+void EntityTable::KeepOutlines() {
+  for (size_t row = outlines_.size(); row < (*this)[kOutline].size(); ++row) {
+    const Outline* const kept = outlines_.emplace_back(outline(row)).get();
+    outline_ends_.push_back((row == 0 ? 0 : outline_ends_.back()) +
+                            (kept == nullptr ? 0 : kept->wire_bytes()));
+  }
+}
+
 void EntityTable::Backfill(const Column& column, size_t rows) {
   if (!kHighCorner.Has(column)) return (*this)[column].resize(rows, 0);
   Append((*this)[column], (*this)[LowOf(column)].data(), rows);
@@ -48,12 +65,18 @@ void EntityTable::AppendRows(const EntityTable& source, std::span<const Row> row
 void EntityTable::Assign(const EntityTable& source) {
   ids = source.ids;
   data = source.data;
+  outlines_ = source.outlines_;
+  outline_ends_ = source.outline_ends_;
   for (const Column& column : filled() | source.filled()) (*this)[column] = source[column];
 }
 
 void EntityTable::Truncate(size_t rows) {
   ids.Truncate(rows);
   data.Truncate(rows);
+  if (outlines_.size() > rows) {
+    outlines_.resize(rows);
+    outline_ends_.resize(rows);
+  }
   for (const Column& column : filled()) {
     if ((*this)[column].size() > rows) (*this)[column].resize(rows);
   }
@@ -65,12 +88,16 @@ size_t EntityTable::Bytes(size_t first, size_t last) const {
     // An owner is sent as its name.
     fixed += &column == &kOwner ? kMaxNameBytes + kLengthBytes : sizeof(Word);
   }
-  return (last - first) * fixed + BytesOf(ids.strings, first, last) + BytesOf(data, first, last);
+  const auto outlines_before = [&](size_t row) {
+    return row == 0 || outline_ends_.empty() ? 0 : outline_ends_[row - 1];
+  };
+  return (last - first) * fixed + outlines_before(last) - outlines_before(first) +
+         BytesOf(ids.strings, first, last) + BytesOf(data, first, last);
 }
 
 size_t EntityTable::EndOfRowsWithin(size_t first, size_t bytes) const {
   if (Bytes(first, size()) <= bytes) return size();
-  size_t fits = first;
+  size_t fits = std::min(first + 1, size());
   for (size_t too_far = size(); too_far - fits > 1;) {
     const size_t middle = (fits + too_far) / 2;
     (Bytes(first, middle) <= bytes ? fits : too_far) = middle;

@@ -7,10 +7,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "server/columns/ids.h"
 #include "server/columns/schema.h"
 #include "server/columns/strings.h"
+#include "server/geometry/outline.h"
+#include "server/geometry/segment.h"
 #include "server/geometry/shape.h"
 #include "server/index/buffer.h"
 
@@ -61,7 +64,13 @@ struct EntityTable : ByColumn<Buffer<Word>> {
     };
     const Point min = {Real(kX, row), Real(kY, row), optional(kZ)};
     return {{min, has_boxes() ? Point{Real(kMaxX, row), Real(kMaxY, row), optional(kMaxZ)} : min},
-            optional(kRadius)};
+            optional(kRadius),
+            outline(row)};
+  }
+
+  bool has_outlines() const { return !(*this)[kOutline].empty(); }
+  const Outline* outline(size_t row) const {
+    return has_outlines() ? std::bit_cast<const Outline*>((*this)[kOutline][row]) : nullptr;
   }
 
   // The table has the columns that `filter` tests.
@@ -83,6 +92,8 @@ struct EntityTable : ByColumn<Buffer<Word>> {
     if (wanted.Has(kDz)) AddReal(kDz, measure.offset.z);
   }
 
+  void AddTouch(const Touch& touch, ColumnSet wanted);
+
   // Gives the last `count` ids their `wanted` numbers, from a source that has the columns `held`.
   // copy(column, out) writes those of one column.
   template <typename Copy>
@@ -99,7 +110,14 @@ struct EntityTable : ByColumn<Buffer<Word>> {
         std::fill_n(out, count, Word{0});
       }
     }
+    if (has_outlines()) KeepOutlines();
   }
+
+  // What its outlines take in a message.
+  size_t outline_bytes() const { return outline_ends_.empty() ? 0 : outline_ends_.back(); }
+
+  // Takes a share of each outline that has been added to that column.
+  void KeepOutlines();
 
   // Appends those columns of `rows` that are in `columns` and that `source`, another table, has.
   void AppendRows(const EntityTable& source, std::span<const Row> rows, const Columns& columns);
@@ -114,12 +132,15 @@ struct EntityTable : ByColumn<Buffer<Word>> {
   size_t Bytes(size_t first, size_t last) const;
   size_t Bytes() const { return Bytes(0, size()); }
 
-  // The end of the longest run of rows from `first` that takes at most `bytes`.
+  // The end of the longest run of rows from `first` that takes at most `bytes`, or else of one row.
   size_t EndOfRowsWithin(size_t first, size_t bytes) const;
 
  private:
   // Gives a new column the values that its absence stood for.
   void Backfill(const Column& column, size_t rows);
+
+  std::vector<SharedOutline> outlines_;
+  Buffer<size_t> outline_ends_;  // For each row, the wire bytes of the outlines up to it.
 };
 
 // Adds the columns that `filter` tests.

@@ -66,6 +66,14 @@ void OrderByDistance(const IdList& ids, std::span<const double> distances, Buffe
   });
 }
 
+Buffer<Row> MarkedRows(std::span<const uint8_t> marks) {
+  Buffer<Row> rows;
+  for (Row row = 0; row < marks.size(); ++row) {
+    if (marks[row] != 0) rows.push_back(row);
+  }
+  return rows;
+}
+
 std::optional<Row> FindSorted(const IdList& ids, RowRange rows, Id id) {
   size_t low = rows.first;
   for (size_t high = rows.last; low < high;) {

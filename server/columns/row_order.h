@@ -20,6 +20,9 @@ void OrderById(const IdList& ids, Buffer<Row>& rows);
 // Sets `rows` to the rows of `ids`, nearest first, and lowest id first among equals.
 void OrderByDistance(const IdList& ids, std::span<const double> distances, Buffer<Row>& rows);
 
+// The rows whose mark is not 0.
+Buffer<Row> MarkedRows(std::span<const uint8_t> marks);
+
 // Among `rows`, which are in id order.
 std::optional<Row> FindSorted(const IdList& ids, RowRange rows, Id id);
 

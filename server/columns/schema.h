@@ -13,7 +13,6 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <string_view>
 
@@ -34,6 +33,9 @@ struct Columns {
   bool offset = false;
   bool owner = false;
   bool deadline = false;
+  bool outline = false;
+  bool fraction = false;
+  bool touch = false;
   uint16_t fields = 0;  // A bit for each.
 
   // Data, those `fields`, and the other columns that have `use`.
@@ -41,6 +43,7 @@ struct Columns {
 
   constexpr ColumnSet numbers() const;
   bool measures() const { return distance || offset; }
+  bool of_segment() const { return fraction || touch; }
 
   // About what a row takes, without its data and the text of a string id, where the entities have
   // the columns `held`.
@@ -71,9 +74,6 @@ struct Column {
   constexpr bool Is(Use use) const { return (uses & use) != 0; }
 };
 
-inline constexpr Interval kFiniteNumbers = {std::numeric_limits<double>::lowest(),
-                                            std::numeric_limits<double>::max(), "finite"};
-
 inline constexpr auto kSchema = [] {
   using C = Column;
   constexpr unsigned kEvery = C::kSent | C::kViewed | C::kHashed;
@@ -96,6 +96,16 @@ inline constexpr auto kSchema = [] {
     {"owner",            &Columns::owner,    {},       0,                     PayloadColumn(4),  'o'},
     {"lifetime_seconds", &Columns::ttl,      kSeconds, C::kSent | C::kSparse, PayloadColumn(5),  'L'},
     {"end_of_lifetime",  &Columns::deadline, kTimes,   C::kSparse,            PayloadColumn(6),  'E'},
+    // It holds pointers, to which whatever has the column keeps a share.
+    {"outline", &Columns::outline, {}, kEvery | C::kSparse, CellColumn::kOutline, 'O'},
+    // Where a segment first touches an entity.
+    {"fraction", &Columns::fraction, kEdges},
+    {"touch_x",  &Columns::touch,    kEdges},
+    {"touch_y",  &Columns::touch,    kEdges},
+    {"touch_z",  &Columns::touch,    kEdges, C::kInVolume},
+    {"normal_x", &Columns::touch,    kEdges},
+    {"normal_y", &Columns::touch,    kEdges},
+    {"normal_z", &Columns::touch,    kEdges, C::kInVolume},
     // What is measured from a range's center.
     {"distance", &Columns::distance, kDistances},
     {"dx",       &Columns::offset,   kEdges},
@@ -136,6 +146,10 @@ inline constexpr const Column& kDeadline = ColumnNamed("deadline");
 inline constexpr const Column& kOwner = ColumnNamed("owner");
 inline constexpr const Column& kLifetime = ColumnNamed("lifetime_seconds");
 inline constexpr const Column& kEndOfLifetime = ColumnNamed("end_of_lifetime");
+inline constexpr const Column& kOutline = ColumnNamed("outline");
+inline constexpr const Column& kFractionColumn = ColumnNamed("fraction");
+inline constexpr const Column& kTouchX = ColumnNamed("touch_x");
+inline constexpr const Column& kNormalX = ColumnNamed("normal_x");
 inline constexpr const Column& kDistanceColumn = ColumnNamed("distance");
 inline constexpr const Column& kDx = ColumnNamed("dx");
 inline constexpr const Column& kDy = ColumnNamed("dy");
@@ -193,7 +207,7 @@ class ColumnSet {
 inline constexpr ColumnSet kLowCorner = ColumnSet::From(kX, kZ);
 inline constexpr ColumnSet kHighCorner = ColumnSet::From(kMaxX, kMaxZ);
 inline constexpr ColumnSet kPosition = ColumnSet::From(kX, kRadius);
-inline constexpr ColumnSet kMeasures = ColumnSet::From(kDistanceColumn, kDz);
+inline constexpr ColumnSet kMeasures = ColumnSet::From(kFractionColumn, kDz);
 inline constexpr ColumnSet kFields = ColumnSet::OfFields(0xffff);
 inline constexpr ColumnSet kStored = ColumnSet::From(kX, kSchema.back()) - kMeasures;
 inline constexpr ColumnSet kAttributes = kStored - kPosition;
@@ -252,7 +266,7 @@ constexpr ColumnSet Columns::numbers() const {
 }
 
 constexpr size_t Columns::FixedBytes(ColumnSet held) const {
-  if (held.Has(kZ)) held |= kDz;
+  if (held.Has(kZ)) held |= kVolumeColumns & kMeasures;
   return (1 + (data ? 1 : 0) + (numbers() - (kOptionalColumns - held)).size()) * sizeof(Word);
 }
 

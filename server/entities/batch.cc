@@ -73,6 +73,30 @@ absl::Status CheckGroup(const Group& group, std::string_view world, const WorldS
 
 }  // namespace
 
+void SetOutlines(std::vector<SharedOutline> outlines, Put& put) {
+  struct Made {
+    std::vector<SharedOutline> outlines;
+    ByColumn<std::vector<double>> reals;
+    std::vector<const Outline*> pointers;
+  };
+  const auto made = std::make_shared<Made>(Made{std::move(outlines)});
+  for (size_t row = 0; row < made->outlines.size(); ++row) {
+    const Outline* const outline = made->outlines[row].get();
+    const Shape shape = outline != nullptr ? Shape(outline->bounds()) : put.position(row);
+    for (int axis = 0; axis < 2; ++axis) {
+      made->reals[Low(axis)].push_back(shape.min[axis]);
+      made->reals[High(axis)].push_back(shape.max[axis]);
+    }
+    if (put.has_radius()) made->reals[kRadius].push_back(shape.radius);
+    // One that is all on one spot is a point.
+    made->pointers.push_back(shape.IsPoint() ? nullptr : outline);
+  }
+  for (const Column& column : made->reals.filled())
+    put.numbers[column] = std::span<const double>(made->reals[column]);
+  put.numbers[kOutline] = std::span<const Outline* const>(made->pointers);
+  put.storage = made;
+}
+
 DataColumn::DataColumn(std::string_view bytes, std::span<const uint32_t> lengths, size_t rows)
     : bytes_(bytes), rows_(rows), stride_(rows == 0 ? 0 : bytes.size() / rows) {
   if (lengths.empty()) return;

@@ -19,6 +19,7 @@
 #include "server/columns/schema.h"
 #include "server/columns/shared_column.h"
 #include "server/entities/settings.h"
+#include "server/geometry/outline.h"
 #include "server/geometry/shape.h"
 
 namespace nearfield::server {
@@ -77,6 +78,8 @@ struct Put {
   std::optional<DataColumn> data;
   bool update_only = false;
   bool own = false;
+  // What its columns point into, besides the batch's storage.
+  std::shared_ptr<const void> storage;
 
   bool has_position() const { return !numbers[kX].empty(); }
   bool may_add() const { return has_position() && !update_only; }
@@ -85,6 +88,19 @@ struct Put {
   // Adding 0 turns -0 into 0.
   double radius(size_t row) const { return has_radius() ? numbers[kRadius].Real(row) + 0.0 : 0; }
 
+  const Outline* outline(size_t row) const {
+    return numbers[kOutline].empty() ? nullptr
+                                     : std::bit_cast<const Outline*>(numbers[kOutline][row]);
+  }
+
+  size_t OutlineBytes() const {
+    size_t bytes = 0;
+    for (size_t row = 0; row < numbers[kOutline].size(); ++row)
+      bytes += outline(row) == nullptr ? 0 : outline(row)->bytes();
+    return bytes;
+  }
+
+  // An outline's position is its box.
   template <int kDimensions>
   [[gnu::always_inline]] Shape position(size_t row) const {
     const auto corner = [&](const Column& x, const Column& y, const Column& z) {
@@ -92,12 +108,17 @@ struct Put {
                    kDimensions == 3 ? numbers[z].Real(row) : 0};
     };
     const Point min = corner(kX, kY, kZ);
-    return {{min, numbers[kMaxX].empty() ? min : corner(kMaxX, kMaxY, kMaxZ)}, radius(row)};
+    if (numbers[kMaxX].empty()) return {{min, min}, radius(row)};
+    return {{min, corner(kMaxX, kMaxY, kMaxZ)}, radius(row), outline(row)};
   }
   Shape position(size_t row) const {
     return numbers[kZ].empty() ? position<2>(row) : position<3>(row);
   }
 };
+
+// Gives `put` outlines for those of its rows that have one, with their boxes as their positions.
+// Each of its columns is empty, or has been checked for length.
+void SetOutlines(std::vector<SharedOutline> outlines, Put& put);
 
 struct Remove {
   IdColumn ids;

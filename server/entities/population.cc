@@ -64,6 +64,7 @@ struct Population::Tally {
   double now = Seconds(edit.now);
   int64_t added = 0;
   int64_t data_bytes = 0;
+  int64_t outline_bytes = 0;
   size_t data_bytes_written = 0;
   Parts parts_written = 0;
   double earliest_deadline = kInfinity;
@@ -96,6 +97,12 @@ struct Population::Tally {
     NoteUnsaved(cell, slot, kDataPart);
   }
 
+  void WriteOutline(Cell& cell, Slot slot, const Outline* outline) {
+    if (AreAlike(OutlineIn(cell, slot), outline)) return;
+    outline_bytes += SetOutline(cell, slot, outline);
+    NoteUnsaved(cell, slot, PartOf(kOutline));
+  }
+
   void Claim(Id id, Cell& cell, Slot slot) {
     if (edit.claims != nullptr) return edit.claims->Add(id);
     Write(kOwner, cell, slot, edit.author);
@@ -110,6 +117,7 @@ struct Population::Tally {
       Write(column, cell, slot,
             column.legal ? std::bit_cast<Word>(values.Real(row) + 0.0) : values[row]);
     }
+    if (cell.holds_boxes() && put.has_position()) WriteOutline(cell, slot, put.outline(row));
     if (put.data) WriteData(cell, slot, (*put.data)[row]);
     if (cell.Has(kTtl.in_cell) || cell.Has(kLifetime.in_cell)) SetDeadline(cell, slot);
   }
@@ -140,8 +148,8 @@ Population::Population(const WorldSettings& settings, bool saved)
 Population::~Population() {
   for (Tile* tile : grid_.AllTiles()) {
     for (Cell& cell : tile->cells) {
-      if (!StoredData::MayBeIn(cell)) continue;
-      for (Slot slot = 0; slot < cell.size(); ++slot) StoredData::Set(cell, slot, {});
+      for (Slot slot = 0; cell.has_attributes() && slot < cell.size(); ++slot)
+        FreePayload(cell, slot);
     }
   }
 }
@@ -219,6 +227,7 @@ void Population::ForEachRow(const IdColumn& ids, RowRange rows, Visit visit) {
       if (std::exchange(to, home) != home) continue;
     }
     if (to != &from) {
+      if (from.holds_boxes() && !to->holds_boxes()) tally.WriteOutline(from, slot, nullptr);
       Vacate(from, std::exchange(slot, to->AddFrom(from, slot, lead.placed)), filler);
       to->Mark(slot);
     } else if (put.has_position() || builds_on_old) {
@@ -250,9 +259,10 @@ void Population::PutRow(const Put& put, Lead& lead, Tally& tally) {
 }
 
 void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
+  const Stamper::Changing changing(stamper_);
   const ColumnSet given = put.numbers.filled();
   NoteColumns(given);
-  Tally tally = {edit, owned_, given & kAttributes, saved_};
+  Tally tally = {edit, owned_, (given & kAttributes) - kOutline, saved_};
   const bool may_keep_radii = !put.has_radius() && grid_.may_hold_balls();
   space().Visit([&]<typename Surface>(const Surface& surface) __attribute__((noinline)) {
     const auto find_home = [&](Lead & lead) __attribute__((always_inline)) {
@@ -276,6 +286,7 @@ void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
   changes_ += rows.size();
   if (tally.added != 0) size_ += tally.added;
   if (tally.data_bytes != 0) data_bytes_ += tally.data_bytes;
+  if (tally.outline_bytes != 0) outline_bytes_ += tally.outline_bytes;
   if (saved_ && tally.data_bytes_written != 0) unsaved_data_bytes_ += tally.data_bytes_written;
   NoteParts(tally.parts_written);
   CountTiles();
@@ -291,7 +302,7 @@ bool Population::RemoveIf(IdTable::Hold& hold, Filler& filler, Condition conditi
     const Slot slot = hold.FindSlot();
     if (!condition(cell, slot)) return false;
     owned_.Pass(hold.key(), cell.Get(kOwner.in_cell, slot), kNobody);
-    if (StoredData::MayBeIn(cell)) data_bytes_ += StoredData::Set(cell, slot, {});
+    FreePayload(cell, slot);
     Vacate(cell, slot, filler);
   }
   hold.Erase();
@@ -299,6 +310,7 @@ bool Population::RemoveIf(IdTable::Hold& hold, Filler& filler, Condition conditi
 }
 
 void Population::Apply(const Remove& remove, RowRange rows, Edit& edit) {
+  const Stamper::Changing changing(stamper_);
   int64_t removed = 0;
   Removals logged;
   ForEachRow(remove.ids, rows, [&](size_t row, uint64_t hash) {
@@ -356,6 +368,7 @@ std::optional<Owner> Population::OwnerOf(Id id) const {
 }
 
 void Population::Expire(IdTable::Handle handle, absl::Time now) {
+  const Stamper::Changing changing(stamper_);
   Removals logged;
   const auto expired = [&](const Cell& cell, Slot slot) {
     if (saved_) logged.Add(ids_.IdOf(cell.key(slot)), PartsHeld(cell, slot));
@@ -404,7 +417,15 @@ void Population::RestoreAttributes(const EntityTable& table) {
     if (attributes.Has(kDeadline) && table.Real(kDeadline, row) != 0) {
       NoteDeadline(table.Real(kDeadline, row));
     }
-    for (const Column& column : attributes) cell.Set(column.in_cell, slot, table[column][row]);
+    for (const Column& column : attributes - kOutline)
+      cell.Set(column.in_cell, slot, table[column][row]);
+    if (const Outline* const outline = table.outline(row); attributes.Has(kOutline)) {
+      // Positions are loaded first, so an outline that the entity has had since may not fit.
+      const bool fits =
+          outline != nullptr && cell.holds_boxes() &&
+          space().Place(outline->bounds()).in_grid == Shape(Box(cell.footprint(slot).in_grid));
+      outline_bytes_ += SetOutline(cell, slot, fits ? outline : nullptr);
+    }
     if (!table.data.empty()) data_bytes += StoredData::Set(cell, slot, table.data[row]);
   });
   data_bytes_ += data_bytes;
@@ -433,6 +454,7 @@ Removals Population::BeginSave() {
 }
 
 size_t Population::Rehome(Cell& from) {
+  const Stamper::Changing changing(stamper_);
   // From the end, which leaves no holes to fill.
   const Slot size = from.size();
   const Slot first = size - std::min<Slot>(size, kMostRows);
@@ -474,6 +496,11 @@ void Population::NoteDeadline(double deadline) {
   double known = earliest_deadline_.load();
   while (deadline < known && !earliest_deadline_.compare_exchange_weak(known, deadline)) {
   }
+}
+
+void Population::FreePayload(Cell& cell, Slot slot) {
+  if (StoredData::MayBeIn(cell)) data_bytes_ += StoredData::Set(cell, slot, {});
+  if (cell.Has(CellColumn::kOutline)) outline_bytes_ += SetOutline(cell, slot, nullptr);
 }
 
 void Population::Vacate(Cell& cell, Slot slot, Filler& filler) {

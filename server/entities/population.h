@@ -29,6 +29,7 @@
 #include "server/entities/removal_log.h"
 #include "server/entities/scales.h"
 #include "server/entities/settings.h"
+#include "server/entities/stamp.h"
 #include "server/entities/stored_entity.h"
 #include "server/geometry/space.h"
 #include "server/index/gate.h"
@@ -73,6 +74,7 @@ class Population {
   // so that nobody who has seen the new size takes the world for unchanged.
   size_t size() const { return std::max<int64_t>(size_, 0); }
   size_t data_bytes() const { return std::max<int64_t>(data_bytes_, 0); }
+  size_t outline_bytes() const { return std::max<int64_t>(outline_bytes_, 0); }
   size_t unsaved_data_bytes() const { return unsaved_data_bytes_; }
   uint64_t changes() const { return changes_.load(); }
   size_t tile_count() const { return tile_count_.load(std::memory_order_relaxed); }
@@ -80,6 +82,7 @@ class Population {
   ColumnSet optional_columns() const { return optional_columns_.load(std::memory_order_relaxed); }
   // If it is saved, those that some entity has had.
   Parts used_parts() const { return used_parts_.load(std::memory_order_relaxed); }
+  std::optional<Stamp> stamp() const { return stamper_.stamp(); }
   size_t CountOwned(Owner owner) const { return owned_.Count(owner); }
   IdList ListOwned(Owner owner) const { return owned_.List(owner, ids_); }
 
@@ -146,6 +149,7 @@ class Population {
   void NoteColumns(ColumnSet columns);
   void NoteParts(Parts parts);
   void RestoreAttributes(const EntityTable& table);
+  void FreePayload(Cell& cell, Slot slot);
   void Vacate(Cell& cell, Slot slot, Filler& filler);
   void LogRemoved(const Removals& removals);
   void RepairHint(const Filler& filler);
@@ -161,9 +165,11 @@ class Population {
   OwnedEntities owned_;
   const bool saved_;
   RemovalLog removed_;
+  Stamper stamper_;
   std::atomic<int64_t> size_ = 0;
   std::atomic<size_t> tile_count_ = 0;
   std::atomic<int64_t> data_bytes_ = 0;
+  std::atomic<int64_t> outline_bytes_ = 0;
   std::atomic<size_t> unsaved_data_bytes_ = 0;
   std::atomic<Parts> used_parts_ = kPositionPart;
   std::atomic<ColumnSet> optional_columns_;

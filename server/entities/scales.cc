@@ -18,6 +18,8 @@ double WidthOf(const Range& range, double spacing, const Space& space) {
   if (const auto* nearest = std::get_if<Nearest>(&range)) {
     return 2 * NearestRadius(nearest->k, nearest->radius, spacing, space).value();
   }
+  // Its cells are a line, whatever its length.
+  if (const auto* segment = std::get_if<Segment>(&range)) return 2 * segment->radius;
   const Point size = VisitIn(space, range, [](const auto& typed, const auto& surface) {
     return typed.Bounds(surface).Size();
   });

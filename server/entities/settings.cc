@@ -57,8 +57,8 @@ absl::Status CheckFieldName(std::string_view name) {
                    "character, and no space at either end");
   }
   // Tables, files and sums list fields beside these.
-  constexpr std::array<std::string_view, 10> kOtherColumns = {
-      "id", "ids", "data", "ttl", "lifetime", "lon", "lat", "count", "fraction", "outline"};
+  constexpr std::array<std::string_view, 11> kOtherColumns = {
+      "id", "ids", "data", "ttl", "lifetime", "own", "lon", "lat", "count", "fraction", "outline"};
   const auto is_shown = [&](const Column& column) {
     return column.name == name && column.asked_by != &Columns::deadline;
   };

@@ -98,6 +98,15 @@ int64_t StoredData::Set(Cell& cell, Slot slot, std::string_view data) {
   return longer;
 }
 
+int64_t SetOutline(Cell& cell, Slot slot, const Outline* outline) {
+  const SharedOutline old = SharedOutline::Adopt(OutlineIn(cell, slot));
+  cell.Set(CellColumn::kOutline, slot, SharedOutline(outline).Release());
+  const auto bytes = [](const Outline* one) {
+    return one == nullptr ? 0 : static_cast<int64_t>(one->bytes());
+  };
+  return bytes(outline) - bytes(old.get());
+}
+
 Parts PartsHeld(const Cell& cell, Slot slot) {
   if (!cell.has_attributes()) return kPositionPart;
   Parts held = kPositionPart | UnsavedParts::Of(cell, slot);

@@ -35,6 +35,14 @@ class StoredData {
   std::array<uint64_t, 2> words_;
 };
 
+inline const Outline* OutlineIn(const Cell& cell, Slot slot) {
+  return cell.Get<const Outline*>(CellColumn::kOutline, slot);
+}
+
+// The cell keeps a share of `outline`, which may be null, in place of the entity's last. Returns
+// how many more bytes that takes.
+int64_t SetOutline(Cell& cell, Slot slot, const Outline* outline);
+
 // The parts of an entity that are saved apart, a bit for each: its position, its data, and each
 // attribute.
 using Parts = Word;
@@ -56,7 +64,7 @@ class UnsavedParts {
   static void Clear(Cell& cell) { cell.Drop(kColumn); }
 
  private:
-  static constexpr CellColumn kColumn = PayloadColumn(14);
+  static constexpr CellColumn kColumn = PayloadColumn(13);
 };
 
 // The parts of the entity that are not 0, or may not have been at the last save.

@@ -30,11 +30,11 @@ struct Extremes {
 }  // namespace
 
 double Earth::Origin::DistanceTo(const Shape& to) const {
-  return std::max(ArcTo(NearestOf(to)) - to.radius, 0.0);
+  return std::max(ArcTo(NearestOfShape(to)) - to.radius, 0.0);
 }
 
 Measure Earth::Origin::MeasureTo(const Shape& to) const {
-  const Point nearest = NearestOf(to);
+  const Point nearest = NearestOfShape(to);
   const double distance = ArcTo(nearest) - to.radius;
   if (distance <= 0) return {};
   const Point east = {-longitude_.sine, longitude_.cosine};
@@ -89,6 +89,7 @@ Point Earth::Middle(const Box& box) const {
 
 bool Earth::Touches(const Box& range, const Shape& entity) const {
   const Box box = Fold(range);
+  if (entity.outline != nullptr) return Touches(*entity.outline, {}, box);
   if (entity.radius > 0) return From(entity.min).DistanceTo(box) <= entity.radius;
   if (entity.max.y < box.min.y || entity.min.y > box.max.y) return false;
   const bool share_a_pole =

@@ -28,6 +28,7 @@ class Earth {
   static constexpr int kGridAxes = 3;
   static constexpr bool kWraps = false;
   static constexpr bool kCurved = true;
+  static constexpr bool kHoldsOutlines = true;
   static constexpr double kDiameter = 3.2 * kRadius;
 
   class Origin {
@@ -41,8 +42,18 @@ class Earth {
     double DistanceTo(const Shape& to) const;
     Measure MeasureTo(const Shape& to) const;
 
+    // To an outline that is moved by `shift`, in degrees.
+    double DistanceTo(const Outline& to, Point shift) const;
+
    private:
+    struct Nearest;
+
     Point NearestOf(const Box& to) const;
+    Point NearestOf(const Outline& to, Point shift) const;
+    Point NearestOfShape(const Shape& to) const {
+      return to.outline != nullptr ? NearestOf(*to.outline, {}) : NearestOf(to);
+    }
+    void SearchEdge(Point from, Point to, Nearest& nearest) const;
     double ArcTo(Point in_grid) const;
 
     Point center_;
@@ -64,12 +75,17 @@ class Earth {
   Point Middle(const Box& box) const;
   Origin From(Point center) const { return Origin(center); }
   bool Touches(const Box& range, const Shape& entity) const;
+  // The same for a range that is an outline, moved by `shift`.
+  bool Touches(const Outline& range, Point shift, const Shape& entity) const;
+
+  // Covers the part of the sphere that is in a box of the grid.
+  Box DegreesOf(const Box& in_grid) const;
 
   [[gnu::always_inline]] void Place(const Shape& shape, Footprint& placed) const {
     placed.degrees = shape.IsPoint() ? Box::At(Wrap(shape.min)) : Fold(shape);
     placed.in_grid = placed.degrees.IsPoint()
                          ? Shape(Box::At(InGrid(placed.degrees.min)), shape.radius)
-                         : Shape(InGrid(placed.degrees));
+                         : Shape(InGrid(placed.degrees), 0, shape.outline);
   }
 
   [[gnu::always_inline]] Point InGrid(Point point) const {

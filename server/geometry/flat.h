@@ -6,6 +6,7 @@
 #include <cmath>
 #include <type_traits>
 
+#include "server/geometry/outline.h"
 #include "server/geometry/seams.h"
 #include "server/geometry/shape.h"
 
@@ -18,6 +19,7 @@ class Flat {
   static constexpr int kGridAxes = kAxisCount;
   static constexpr bool kWraps = std::is_same_v<Edges, Seams>;
   static constexpr bool kCurved = false;
+  static constexpr bool kHoldsOutlines = kAxisCount == 2 && !kWraps;
   static constexpr double kDiameter = kMaxDistance;
 
   class Origin {
@@ -25,10 +27,12 @@ class Flat {
     Origin(const Edges& seams, Point center) : seams_(seams), center_(center) {}
 
     double DistanceTo(const Shape& to) const {
+      if (kHoldsOutlines && to.outline != nullptr) return to.outline->MeasureFrom(center_).distance;
       return std::max(Offset(to).Length() - to.radius, 0.0);
     }
 
     Measure MeasureTo(const Shape& to) const {
+      if (kHoldsOutlines && to.outline != nullptr) return to.outline->MeasureFrom(center_);
       const Point offset = Offset(to);
       const double length = offset.Length();
       if (to.radius == 0) return {offset, length};
@@ -62,6 +66,8 @@ class Flat {
   Origin From(Point center) const { return {seams_, center}; }
 
   bool Touches(const Box& range, const Shape& entity) const {
+    if (kHoldsOutlines && entity.outline != nullptr)
+      return range.Touches(entity) && entity.outline->Touches(range);
     if (!kWraps && entity.radius == 0) return range.Touches(entity);
     const Box folded = seams_.Fold(range);
     Point gap;

@@ -4,8 +4,9 @@
 //   Place(surface, anchor)  which stands it on the entity with that middle, if any, and wraps it
 //   Bounds(surface)         a box in the grid that covers all that it holds
 //   Holds(surface, entity)  the exact test, which index/scan.cc makes a vector at a time
-//   Widened(leave)          where a view's member may stay
-//   Check(use, require)     which calls require(name, value, interval) for each of its numbers
+//   MayTouch(surface, box)  if it fills little of its bounds: false only if it misses that box of
+//   the grid Widened(leave)          where a view's member may stay Check(use, require)     which
+//   calls require(name, value, interval) for each of its numbers
 
 #pragma once
 
@@ -13,21 +14,18 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <cstdlib>
 #include <optional>
 #include <variant>
 
+#include "server/geometry/cone.h"
+#include "server/geometry/polygon.h"
+#include "server/geometry/range_use.h"
+#include "server/geometry/segment.h"
 #include "server/geometry/shape.h"
 #include "server/geometry/space.h"
 
 namespace nearfield::server {
-
-// How a range is asked for, which decides what its numbers may be.
-struct RangeUse {
-  SpaceKind space = SpaceKind::kPlane;
-  bool on_entity = false;
-  bool measured = false;  // Distances from its center are wanted.
-  double leave = 0;       // For Widened.
-};
 
 struct BoxRange {
   Box box;
@@ -108,6 +106,9 @@ struct Circle {
   }
 
   bool Holds(const auto& surface, const Shape& entity) const {
+    // Whether an outline holds a point takes less to tell than how far it is.
+    if (entity.outline != nullptr && radius == 0 && !surface.kCurved)
+      return entity.outline->Holds(center);
     return surface.From(center).DistanceTo(entity) <= radius;
   }
 
@@ -118,8 +119,7 @@ struct Circle {
     require("y", center.y, CoordinatesOf(use.space, 1));
     require("z", center.z, kCoordinates);
     require("radius", radius, kDistances);
-    if (use.leave == 0) return;
-    require("leave_radius", use.leave, {radius, kInfinity, "at least the radius, or 0"});
+    use.CheckLeaveRadius(radius, kInfinity, require);
   }
 
   // The greatest SquaredLength() that it holds, so that a scan need take no roots. It is finite.
@@ -146,14 +146,47 @@ struct Nearest : Circle {
   }
 };
 
-using Range = std::variant<Circle, BoxRange, Nearest>;
+using Range = std::variant<Circle, BoxRange, Nearest, Segment, Cone, Polygon>;
 
-// Calls visit(range, surface) with each as its own type.
+template <typename Typed>
+inline constexpr bool kIsOnlyFlat = requires {
+  requires !Typed::kOnEarth;
+};
+
+template <typename Typed>
+inline constexpr bool kIsThin = requires(Typed range) {
+  range.MayTouch(Plane(), Box());
+};
+
+// Calls visit(range, surface) with each as its own type. The range has been checked for that space.
 template <typename AnyRange, typename Visitor>
 [[gnu::always_inline]] inline auto VisitIn(const Space& space, AnyRange& range, Visitor visit) {
-  return space.Visit([&](const auto& surface) {
-    return std::visit([&](auto& typed) { return visit(typed, surface); }, range);
+  using Result = decltype(visit(std::get<Circle>(range), Plane()));
+  return space.Visit([&]<typename Surface>(const Surface& surface) {
+    return std::visit(
+        [&]<typename Typed>(Typed& typed) -> Result {
+          if constexpr (Surface::kCurved && kIsOnlyFlat<Typed>) {
+            std::abort();
+          } else {
+            return visit(typed, surface);
+          }
+        },
+        range);
   });
+}
+
+// By which the first k are kept: a function of an entity that the range, which is placed, holds.
+auto RankIn(const auto& range, const auto& surface) {
+  return [origin = surface.From(range.center)](const Shape& entity) {
+    return origin.DistanceTo(entity);
+  };
+}
+
+// What it does not hold comes last.
+auto RankIn(const Segment& segment, const auto& surface) {
+  return [&](const Shape& entity) {
+    return segment.FirstTouch(surface, entity).value_or(Touch{2}).fraction;
+  };
 }
 
 }  // namespace nearfield::server

@@ -66,4 +66,31 @@ void Seams::ForEachPiece(const Box& box, absl::FunctionRef<void(const Box&)> vis
   }
 }
 
+bool AnyImage(Point period, const Box& entity, const Box& target, double reach,
+              absl::FunctionRef<bool(Point)> visit) {
+  Box turns;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (period[axis] == kInfinity) {
+      period[axis] = 0;
+      continue;
+    }
+    const double margin = std::min(reach, period[axis] / 2) + period[axis] / 1024;
+    turns.min[axis] = std::ceil((target.min[axis] - margin - entity.max[axis]) / period[axis]);
+    turns.max[axis] = std::floor((target.max[axis] + margin - entity.min[axis]) / period[axis]);
+  }
+  // So far from the origin that a period is lost in rounding, there would be no end of them.
+  const auto count = [&](int axis) { return std::min(turns.Size()[axis], 4.0); };
+  const Point counts = {count(0), count(1), count(2)};
+  for (int x = 0; x <= counts.x; ++x) {
+    for (int y = 0; y <= counts.y; ++y) {
+      for (int z = 0; z <= counts.z; ++z) {
+        if (visit({(turns.min.x + x) * period.x, (turns.min.y + y) * period.y,
+                   (turns.min.z + z) * period.z}))
+          return true;
+      }
+    }
+  }
+  return false;
+}
+
 }  // namespace nearfield::server

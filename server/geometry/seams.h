@@ -73,4 +73,10 @@ struct NoSeams {
   const Box& Fold(const Box& box) const { return box; }
 };
 
+// Calls visit(shift) until that returns true, and returns whether it did. The shifts are whole
+// periods, and move `entity` to each of its images that may be the nearest to a part of `target`,
+// within `reach`. On an axis that wraps, neither box is much wider than the period.
+bool AnyImage(Point period, const Box& entity, const Box& target, double reach,
+              absl::FunctionRef<bool(Point)> visit);
+
 }  // namespace nearfield::server

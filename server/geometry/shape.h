@@ -30,6 +30,8 @@ struct Interval {
 };
 
 inline constexpr Interval kCoordinates = {-kMaxCoordinate, kMaxCoordinate, "within ±1e15"};
+inline constexpr Interval kFiniteNumbers = {std::numeric_limits<double>::lowest(),
+                                            std::numeric_limits<double>::max(), "finite"};
 inline constexpr Interval kEdges = {-kInfinity, kInfinity, "a number"};
 inline constexpr Interval kDistances = {0, kInfinity, "0 or more"};
 inline constexpr Interval kRadii = {0, kMaxCoordinate, "from 0 to 1e15"};
@@ -45,9 +47,21 @@ struct Point {
   double& operator[](int axis) { return axis == 0 ? x : axis == 1 ? y : z; }
 
   double Dot(Point other) const { return x * other.x + y * other.y + z * other.z; }
+  Point Cross(Point other) const {
+    return {y * other.z - z * other.y, z * other.x - x * other.z, x * other.y - y * other.x};
+  }
   double SquaredLength() const { return Dot(*this); }
   double Length() const { return std::sqrt(SquaredLength()); }
   double LargestPart() const { return std::max({std::abs(x), std::abs(y), std::abs(z)}); }
+
+  // With length 1, however short it is, unless it is 0.
+  Point Unit() const {
+    const double largest = LargestPart();
+    if (largest == 0) return {};
+    const Point scaled = {x / largest, y / largest, z / largest};
+    const double length = scaled.Length();
+    return {scaled.x / length, scaled.y / length, scaled.z / length};
+  }
 
   friend Point operator+(Point a, Point b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
   friend Point operator-(Point a, Point b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
@@ -73,6 +87,14 @@ struct Box {
            other.min.y <= max.y && other.max.z >= min.z && other.min.z <= max.z;
   }
 
+  // From `point` to the nearest part of it.
+  Point WayFrom(Point point) const {
+    return Point{std::clamp(point.x, min.x, max.x), std::clamp(point.y, min.y, max.y),
+                 std::clamp(point.z, min.z, max.z)} -
+           point;
+  }
+
+  Box MovedBy(Point shift) const { return {min + shift, max + shift}; }
   Box GrownBy(Point margin) const { return {min - margin, max + margin}; }
   Box GrownBy(double margin) const { return GrownBy({margin, margin, margin}); }
 
@@ -90,16 +112,20 @@ inline bool ArcHolds(double min, double max, double value) {
   return min <= max ? value >= min && value <= max : value >= min || value <= max;
 }
 
-// The room that an entity takes: a box; a point, which is a box with no extent; or a ball, which is
-// a point with a radius.
+class Outline;
+
+// The room that an entity takes: a box; a point, which is a box with no extent; a ball, which is a
+// point with a radius; or an outline, which is borrowed, and within its box.
 struct Shape : Box {
   Shape() = default;
   // NOLINTNEXTLINE(google-explicit-constructor): a box is a shape.
-  Shape(const Box& box, double ball_radius = 0) : Box(box), radius(ball_radius) {}
+  Shape(const Box& box, double ball_radius = 0, const Outline* polygons = nullptr)
+      : Box(box), radius(ball_radius), outline(polygons) {}
 
   friend bool operator==(const Shape&, const Shape&) = default;
 
   double radius = 0;
+  const Outline* outline = nullptr;
 };
 
 // An entity as the grid holds it. In a flat space that is its shape. The Earth lies in the grid as

@@ -51,7 +51,8 @@ using RawService = With<Generated::Service,
                         Generated::WithRawCallbackMethod_Query,
                         Generated::WithRawCallbackMethod_StreamQuery,
                         Generated::WithRawCallbackMethod_Neighbors,
-                        Generated::WithRawCallbackMethod_Get,
+Generated::WithRawCallbackMethod_Overlaps,
+Generated::WithRawCallbackMethod_Get,
                         Generated::WithRawCallbackMethod_StreamGet,
                         Generated::WithRawCallbackMethod_Scan,
                         Generated::WithRawCallbackMethod_StreamViews,
@@ -107,6 +108,9 @@ class Service final : public RawService {
   }
   Chunks* Neighbors(Call* call, const Bytes* in) override {
     return React(Admit(call, __func__, Scope::kRead), OpenNeighbors, in);
+  }
+  Chunks* Overlaps(Call* call, const Bytes* in) override {
+    return React(Admit(call, __func__, Scope::kRead), OpenOverlaps, in);
   }
   Chunks* StreamGet(Call* call, const Bytes* in) override {
     return React(Admit(call, __func__, Scope::kRead), OpenStreamGet, in);

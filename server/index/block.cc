@@ -36,7 +36,7 @@ HWY_INLINE FloatVector Broadcast(double value) {
 template <int kAxes, bool kWraps, bool kBoxes, bool kBalls>
 class BlockLoops {
  public:
-  static Block::Loops All() { return {Gather, Narrow, Scan}; }
+  static Block::Loops All() { return {Gather, Narrow, Scan, Near}; }
 
  private:
   static constexpr Block::Kind kKind = {kAxes, kWraps, kBoxes, kBalls};
@@ -58,10 +58,7 @@ class BlockLoops {
 
     HWY_INLINE Vector Scaled(Vector coordinate, int axis) const {
       Vector offset = hn::Sub(coordinate, Splat(origin[axis]));
-      if constexpr (kWraps) {
-        offset = hn::IfThenElse(hn::Gt(hn::Abs(offset), Splat(period[axis] / 2)),
-                                hn::Sub(offset, hn::CopySign(Splat(period[axis]), offset)), offset);
-      }
+      if constexpr (kWraps) offset = ShortestSigned(offset, period[axis]);
       return hn::Mul(offset, Splat(scale));
     }
 
@@ -164,30 +161,51 @@ class BlockLoops {
     return hn::MulAdd(z, z, squared);
   }
 
-  static size_t Narrow(const Block& whole, const Box& centers, Block& block) {
+  // Calls visit(from, slot, reached) for each vector, with the lanes within `radius` of `centers`.
+  template <typename Visit>
+  HWY_INLINE static void ForEachReached(const Block& block, const Box& centers, float radius,
+                                        Visit visit) {
     // The middle of the centers is rounded, so each side of it is measured.
     const Point middle = centers.Center();
     std::array<double, kAxes> half;
     for (int axis = 0; axis < kAxes; ++axis) {
       half[axis] = std::max(middle[axis] - centers.min[axis], centers.max[axis] - middle[axis]) *
-                   whole.frame().scale;
+                   block.frame().scale;
     }
-    const float outer = whole.frame().outer_radius;
-    const Ruler ruler(whole, middle);
-    const auto to = LinesOf(block);
-    size_t count = 0;
-    for (size_t slot = 0, size = whole.size(); slot < size; slot += hn::Lanes(Floats())) {
+    const Ruler ruler(block, middle);
+    for (size_t slot = 0, size = block.size(); slot < size; slot += hn::Lanes(Floats())) {
       const FloatVector squared = SquaredLength([&](int axis) HWY_ATTR {
         return hn::Max(hn::Sub(hn::Abs(ruler.Gap(axis, slot)), Broadcast(half[axis])),
                        hn::Zero(Floats()));
       });
-      const auto reached = hn::Le(squared, ruler.SquaredReach(outer, slot));
-      for (size_t column = 0; column < to.size(); ++column) {
-        hn::StoreU(Kept(hn::Load(Halves(), ruler.from[column] + slot), reached), Halves(),
-                   to[column] + count);
-      }
-      count += hn::CountTrue(Floats(), reached);
+      visit(ruler.from, slot, hn::Le(squared, ruler.SquaredReach(radius, slot)));
     }
+  }
+
+  static size_t Narrow(const Block& whole, const Box& centers, Block& block) {
+    const auto to = LinesOf(block);
+    size_t count = 0;
+    ForEachReached(whole, centers, whole.frame().outer_radius,
+                   [&](const auto& from, size_t slot, hn::Mask<Floats> reached) HWY_ATTR {
+                     for (size_t column = 0; column < to.size(); ++column) {
+                       hn::StoreU(Kept(hn::Load(Halves(), from[column] + slot), reached), Halves(),
+                                  to[column] + count);
+                     }
+                     count += hn::CountTrue(Floats(), reached);
+                   });
+    return count;
+  }
+
+  static size_t Near(const Block& block, const Box& box, float radius, uint32_t least_key,
+                     uint32_t* out) {
+    size_t count = 0;
+    ForEachReached(
+        block, box, radius, [&](const auto& from, size_t slot, hn::Mask<Floats> reached) HWY_ATTR {
+          const auto keys = hn::Load(Halves(), from[0] + slot);
+          const auto too_low = hn::RebindMask(Floats(), hn::Lt(keys, hn::Set(Halves(), least_key)));
+          hn::StoreU(Kept(keys, hn::AndNot(too_low, reached)), Halves(), out + count);
+          count += hn::CountTrue(Floats(), hn::AndNot(too_low, reached));
+        });
     return count;
   }
 
@@ -267,9 +285,11 @@ HWY_EXPORT(LoopsFor);
 void Block::Gather(const Grid& grid, const Box& centers, double radius, Cover& cover) {
   grid.space().Visit([&]<typename Surface>(const Surface& surface) {
     Box reach = Reach(surface, centers, radius);
-    cover.Find(grid, reach);
+    cover.Find(grid, {reach});
     Kind kind = {Surface::kGridAxes, Surface::kWraps};
+    bool outlines = false;
     for (const Cell* cell : cover.cells()) {
+      outlines |= cell->Has(CellColumn::kOutline);
       kind.boxes |= cell->holds_boxes();
       kind.balls |= cell->holds_balls();
     }
@@ -279,8 +299,9 @@ void Block::Gather(const Grid& grid, const Box& centers, double radius, Cover& c
          {kind, FrameFor(surface, kind, centers, radius), HWY_DYNAMIC_DISPATCH(LoopsFor)(kind)});
     const Matches copied = plan_.loops.gather(cover.cells(), surface.seams().Fold(reach),
                                               surface.seams().period(), *this);
-    // In the grid, what is on the Earth is only bounded by its box or ball.
-    plan_.faithful = copied.certain && !(Surface::kCurved && (kind.boxes || kind.balls));
+    // In the grid, an outline, or what is on the Earth, is only bounded by its box or ball.
+    plan_.faithful =
+        copied.certain && !outlines && !(Surface::kCurved && (kind.boxes || kind.balls));
     Close(copied.count);
   });
 }
@@ -298,6 +319,14 @@ void Block::Rearrange(const Block& whole, std::span<const uint64_t> order) {
     for (const uint64_t word : order) *to++ = from[static_cast<Slot>(word)];
   }
   Close(order.size());
+}
+
+size_t Block::Near(const Box& box, double radius, uint32_t least_key, uint32_t* out) const {
+  const double outer = frame().outer_radius;
+  const double margin = (outer - frame().inner_radius) / 2;
+  return plan_.loops.near(*this, box,
+                          static_cast<float>(std::min(radius * frame().scale + margin, outer)),
+                          least_key, out);
 }
 
 void Block::Open(size_t most, const Plan& plan) {

@@ -64,6 +64,7 @@ class Block {
     Matches (*gather)(Cells, const Box& reach, Point period, Block&);
     size_t (*narrow)(const Block& whole, const Box& centers, Block&);
     Matches (*scan)(const Block&, const Point& center, uint32_t self, uint32_t* out);
+    size_t (*near)(const Block&, const Box&, float radius, uint32_t least_key, uint32_t* out);
   };
 
   // Each of these replaces its entities.
@@ -81,6 +82,10 @@ class Block {
     const Matches matches = plan_.loops.scan(*this, center, self, out);
     return {matches.count, matches.certain && plan_.faithful};
   }
+
+  // The same for at least those within `radius` of a box among the centers, from a key on. The
+  // radius is at most that of the block.
+  size_t Near(const Box& box, double radius, uint32_t least_key, uint32_t* out) const;
 
   size_t size() const { return size_; }
   const Frame& frame() const { return plan_.frame; }

@@ -36,6 +36,7 @@ Footprint Cell::footprint(Slot slot) const {
   ForEachCoordinate(form(), placed, [&](size_t rank, double& value) {
     value = std::bit_cast<double>(row[rank * kLanes]);
   });
+  placed.in_grid.outline = Get<const Outline*>(CellColumn::kOutline, slot);
   if (holds_boxes()) return placed;
   placed.in_grid.max = placed.in_grid.min;
   placed.degrees.max = placed.degrees.min;

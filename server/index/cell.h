@@ -92,7 +92,7 @@ class Cell {
     if (form().code() == 0) return Box::At(corner(slot));
     const Footprint placed = footprint(slot);
     if (form().space() != SpaceKind::kEarth) return placed.in_grid;
-    return {placed.degrees, placed.in_grid.radius};
+    return {placed.degrees, placed.in_grid.radius, placed.in_grid.outline};
   }
 
   Footprint footprint(Slot slot) const;

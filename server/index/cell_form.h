@@ -28,6 +28,7 @@ enum class CellColumn : uint8_t {
   kMaxLatitude,
   // The attributes, of which there may be 32. A cell gets one when it first needs it.
   kTags,
+  kOutline,  // A pointer, which the caller keeps alive. Only boxes have one.
   kFirstField,
   kFirstPayload = kFirstField + kMostFields,  // Words that the index only carries along.
 };
@@ -40,7 +41,7 @@ constexpr CellColumn LowColumn(int axis) { return CellColumn::kX + (axis == 2 ? 
 constexpr CellColumn HighColumn(int axis) { return CellColumn::kMaxX + axis; }
 constexpr CellColumn FieldColumn(size_t field) { return CellColumn::kFirstField + field; }
 
-// The caller's own columns, numbered from 0 to 14.
+// The caller's own columns, numbered from 0 to 13.
 constexpr CellColumn PayloadColumn(size_t number) { return CellColumn::kFirstPayload + number; }
 
 // All the entities of one cell have the same.

@@ -16,7 +16,7 @@ constexpr size_t kMostCellsToPrefetch = 16;
 
 bool Any(const Cell& /*cell*/) { return true; }
 
-bool FindPatches(const Grid& grid, const Box& region, size_t limit, Buffer<Patch>& patches) {
+bool FindPatches(const Grid& grid, const Region& region, size_t limit, Buffer<Patch>& patches) {
   patches.clear();
   return grid.FindPatches(region, limit, patches);
 }
@@ -38,7 +38,7 @@ void PutInLockOrder(Buffer<Patch>& patches) {
 
 }  // namespace
 
-Cover::Result Cover::Lock(const Grid& grid, const Box& region, size_t tile_limit) {
+Cover::Result Cover::Lock(const Grid& grid, const Region& region, size_t tile_limit) {
   if (TryLockCorners(grid, region)) return Result::kLocked;
 
   const uint64_t additions = grid.additions_finished();
@@ -55,16 +55,18 @@ Cover::Result Cover::Lock(const Grid& grid, const Box& region, size_t tile_limit
   }
 
   // A tile that did not exist had no lock to take, so an entity may have moved there from a cell
-  // that was not locked yet. Tiles are only ever added here, so the same number means the same
-  // tiles.
+  // that was not locked yet.
   if (grid.additions_started() == additions) return Result::kLocked;
   FindPatches(grid, region, kNoLimit, second_look_);
-  if (second_look_.size() == found) return Result::kLocked;
+  PutInLockOrder(second_look_);
+  PutInLockOrder(patches_);
+  const auto same = [](Patch a, Patch b) { return a.tile == b.tile && a.cells == b.cells; };
+  if (std::ranges::equal(patches_, second_look_, same)) return Result::kLocked;
   Unlock();
   return Result::kRaced;
 }
 
-[[gnu::always_inline]] inline bool Cover::TryLockCorners(const Grid& grid, const Box& region) {
+[[gnu::always_inline]] inline bool Cover::TryLockCorners(const Grid& grid, const Region& region) {
   const uint64_t additions = grid.additions_finished();
   patches_.clear();
   all_count_ = grid.FindCorners(region, std::span(all_).first<Corners::extent>());
@@ -97,7 +99,7 @@ void Cover::Unlock() {
   hold_ = Hold::kNone;
 }
 
-void Cover::Find(const Grid& grid, const Box& region) {
+void Cover::Find(const Grid& grid, const Region& region) {
   if (FindPatches(grid, region, kNoLimit, patches_)) PutInLockOrder(patches_);
   ListCells();
   Survey(Any);

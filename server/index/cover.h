@@ -38,13 +38,13 @@ class Cover {
   Cover(const Cover&) = delete;
   Cover& operator=(const Cover&) = delete;
 
-  Result Lock(const Grid& grid, const Box& region, size_t tile_limit = kNoLimit);
+  Result Lock(const Grid& grid, const Region& region, size_t tile_limit = kNoLimit);
 
   // Does nothing if nothing is held.
   void Unlock();
 
   // Finds the cells without locking them, in a grid that nobody is changing.
-  void Find(const Grid& grid, const Box& region);
+  void Find(const Grid& grid, const Region& region);
 
   Cells cells() const { return {occupied_.data(), occupied_count_}; }
   size_t entity_count() const { return entity_count_; }
@@ -55,7 +55,7 @@ class Cover {
   enum class Hold { kNone, kShared, kAlone };
 
   void ListCells();
-  bool TryLockCorners(const Grid& grid, const Box& region);
+  bool TryLockCorners(const Grid& grid, const Region& region);
   bool TryLockAlone();
   template <typename Enter>
   void Survey(Enter enter);

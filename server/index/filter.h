@@ -17,6 +17,7 @@ struct Where {
   double max;
 
   bool Passes(double value) const { return value >= min && value <= max; }
+  friend bool operator==(const Where&, const Where&) = default;
 };
 
 // Passes when all of its parts do. A set of tags that is 0 always passes.
@@ -34,6 +35,8 @@ struct Filter {
   bool PassesTags(uint64_t tags) const {
     return (any == 0 || (tags & any) != 0) && (tags & all) == all && (tags & none) == 0;
   }
+
+  friend bool operator==(const Filter&, const Filter&) = default;
 };
 
 }  // namespace nearfield::server

@@ -63,12 +63,15 @@ class Grid {
   }
 
   // These two are as in Lattice.
-  bool FindPatches(const Box& box, size_t limit, Buffer<Patch>& patches) const {
-    const bool repeats = current_->FindPatches(box, limit, patches);
-    return (old_ && old_->FindPatches(box, limit, patches)) || repeats;
+  bool FindPatches(const Region& region, size_t limit, Buffer<Patch>& patches) const {
+    bool repeats = current_->FindPatches(region, limit, patches);
+    if (old_) repeats |= old_->FindPatches(region, limit, patches);
+    if (region.also == nullptr) return repeats;
+    FindPatches({Box::At(*region.also)}, limit, patches);
+    return true;
   }
-  size_t FindCorners(const Box& box, Corners corners) const {
-    return old_ ? 0 : current_->FindCorners(box, corners);
+  size_t FindCorners(const Region& region, Corners corners) const {
+    return old_ || region.also != nullptr ? 0 : current_->FindCorners(region.bounds, corners);
   }
 
   // As in TileDirectory. The old lattice gains no tiles.

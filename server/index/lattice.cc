@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace nearfield::server {
 namespace {
@@ -10,11 +11,12 @@ namespace {
 constexpr int64_t kMostTilesToTry = 64;
 
 // Its cells are wider than all that Index tells apart, so it takes a ball of any size.
-constexpr int kLastBallLevel = kFirstBallLevel + 28;
+constexpr int kLastBallLevel = kFirstBallLevel + 27;
 
-// A level's cells are 2^shift times as wide as those of level 0. Most balls are small beside a
-// cell, so the first two levels of those both have the same cells as points.
-int ShiftOf(int level) { return 2 * std::max(level % kFirstBallLevel - 1, 0); }
+// A level's cells are 2^shift times as wide as those of level 0.
+int ShiftOf(int level) {
+  return 2 * (level < kFirstBallLevel ? std::max(level - 1, 0) : level - kFirstBallLevel);
+}
 
 }  // namespace
 
@@ -54,8 +56,7 @@ inline Lattice::CellRange<kAxes> Lattice::RangeOf(const Box& box) const {
 
 double Lattice::GreatestRadius(int level) const {
   if (level == kLastBallLevel) return kRadii.max;
-  const auto sixteenths = static_cast<double>(uint64_t{1} << 2 * (level - kFirstBallLevel));
-  return sixteenths / 16 / cells_per_unit_;
+  return static_cast<double>(uint64_t{1} << ShiftOf(level)) / 4 / cells_per_unit_;
 }
 
 Cell& Lattice::HomeOfLarge(const Shape& entity) {
@@ -74,14 +75,82 @@ Cell& Lattice::HomeInLevels(const Shape& entity) {
   }
 }
 
+// Covers every entity of those cells.
 template <int kAxes>
-[[gnu::always_inline]] inline void Lattice::FindInLevel(int level, const Box& box, size_t limit,
+Box Lattice::ReachOf(int level, const CellRange<kAxes>& range) const {
+  const bool boxes = level > 0 && level < kFirstBallLevel;
+  const double radius = level < kFirstBallLevel ? 0 : GreatestRadius(level);
+  const auto width = static_cast<double>(uint64_t{1} << ShiftOf(level));
+  const auto edge = [&](int64_t index, double outward) {
+    const double cells = static_cast<double>(index) * width - 0.5;
+    // The last cells that Index tells apart hold all that is further out.
+    if (cells * outward >= 0x1p50) return outward * kMaxDistance;
+    const double coordinate = cells / cells_per_unit_;
+    return coordinate + outward * (radius + kRoundingMargin * (radius + std::abs(coordinate)));
+  };
+  Box reach;
+  for (int axis = 0; axis < kAxes; ++axis) {
+    reach.min[axis] = edge(range.first[axis], -1);
+    reach.max[axis] = edge(range.last[axis] + (boxes ? 2 : 1), 1);
+  }
+  return reach;
+}
+
+// Halves the range until it is within one tile, and drops the halves that are missed or empty.
+template <int kAxes>
+void Lattice::FindAlong(int level, const CellRange<kAxes>& range, Region::MayTouch may_touch,
+                        size_t limit, Buffer<Patch>& patches) const {
+  constexpr auto kShifts = kTileShifts<kAxes>;
+  const auto tiles_across = [&](int axis) {
+    return (range.last[axis] >> kShifts[axis]) - (range.first[axis] >> kShifts[axis]);
+  };
+  const int widest = std::ranges::max({0, 1, 2}, {}, tiles_across);
+  const TileKey first = KeyOf<kAxes>(level, range.first);
+  // Asking would cost more than the few cells that it might save.
+  constexpr int64_t kMostCellsUnasked = 2;
+  const auto span = [&](int axis) { return std::min(range.Span(axis), kMostCellsUnasked) + 1; };
+  const bool is_small = span(0) * span(1) * span(2) <= kMostCellsUnasked;
+  if (patches.size() > limit || (!is_small && !may_touch(ReachOf(level, range)))) return;
+
+  if (tiles_across(widest) > 0) {
+    bool occupied = tiles_across(widest) < 8;
+    if (!occupied)
+      tiles_.VisitRange(first, KeyOf<kAxes>(level, range.last),
+                        [&](Tile&) { return !(occupied = true); });
+    if (!occupied) return;
+    CellRange<kAxes> low = range;
+    CellRange<kAxes> high = range;
+    high.first[widest] = ((range.first[widest] >> kShifts[widest]) + (tiles_across(widest) + 1) / 2)
+                         << kShifts[widest];
+    low.last[widest] = high.first[widest] - 1;
+    FindAlong(level, low, may_touch, limit, patches);
+    return FindAlong(level, high, may_touch, limit, patches);
+  }
+
+  Tile* const tile = tiles_.Find(first);
+  if (tile == nullptr) return;
+  Patch patch = {tile, 0};
+  for (Indexes cell = range.first; cell[2] <= range.last[2]; ++cell[2]) {
+    for (cell[1] = range.first[1]; cell[1] <= range.last[1]; ++cell[1]) {
+      for (cell[0] = range.first[0]; cell[0] <= range.last[0]; ++cell[0]) {
+        if (!is_small && !may_touch(ReachOf<kAxes>(level, {cell, cell}))) continue;
+        patch.cells |= 1U << (&CellIn<kAxes>(*tile, cell) - tile->cells.data());
+      }
+    }
+  }
+  if (patch.cells != 0) patches.push_back(patch);
+}
+
+template <int kAxes>
+[[gnu::always_inline]] inline void Lattice::FindInLevel(int level, const Box& box,
+                                                        const Region& region, size_t limit,
                                                         Buffer<Patch>& patches) const {
   CellRange<kAxes> range = RangeOf<kAxes>(box).InLevel(level);
   // A box reaches at most one cell beyond its own.
   if (level > 0 && level < kFirstBallLevel) {
     for (int axis = 0; axis < kAxes; ++axis) --range.first[axis];
   }
+  if (region.may_touch) return FindAlong(level, range, *region.may_touch, limit, patches);
   const TileKey first = KeyOf<kAxes>(level, range.first);
   const TileKey last = KeyOf<kAxes>(level, range.last);
   const auto count = [](int64_t from, int64_t to) {
@@ -104,13 +173,14 @@ template <int kAxes>
   }
 }
 
-bool Lattice::FindPatches(const Box& box, size_t limit, Buffer<Patch>& patches) const {
+bool Lattice::FindPatches(const Region& region, size_t limit, Buffer<Patch>& patches) const {
+  const Box& box = region.bounds;
   bool crosses = false;
   for (uint64_t levels = tiles_.levels(); levels != 0; levels &= levels - 1) {
     const int level = std::countr_zero(levels);
     const auto find = [&](const Box& piece) {
-      axes_ == 2 ? FindInLevel<2>(level, piece, limit, patches)
-                 : FindInLevel<3>(level, piece, limit, patches);
+      axes_ == 2 ? FindInLevel<2>(level, piece, region, limit, patches)
+                 : FindInLevel<3>(level, piece, region, limit, patches);
     };
     const auto find_wrapped = [&](const Box& reach) {
       if (!seams_ || seams_->Surround(reach)) return find(reach);

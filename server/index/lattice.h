@@ -4,8 +4,8 @@
 // A point lives in level 0. A box lives in the cell of its low corner, in the first of levels 1, 2,
 // ... where it reaches no further than the next cell. Level 1 has the cells of level 0, and each
 // level after it cells four times as wide, so one huge box costs other queries one more look-up.
-// A ball lives in the cell of its middle, in levels of its own, each for radii up to four times
-// those of the last.
+// A ball lives in the cell of its middle, in levels of its own, the first where its radius is at
+// most a quarter of a cell.
 //
 // Exactness rests on one fact: Index never decreases as its argument grows, however it rounds.
 //
@@ -20,6 +20,7 @@
 #include <optional>
 #include <span>
 
+#include "absl/functional/function_ref.h"
 #include "server/geometry/space.h"
 #include "server/index/buffer.h"
 #include "server/index/cell.h"
@@ -31,6 +32,17 @@ namespace nearfield::server {
 struct Patch {
   Tile* tile;
   uint32_t cells;  // A bit for each.
+};
+
+// Where in the grid a search looks.
+struct Region {
+  using MayTouch = absl::FunctionRef<bool(const Box&)>;
+
+  Box bounds;
+  // For a range that fills little of its bounds: false only for a box that it misses.
+  std::optional<MayTouch> may_touch;
+  // A place whose cells are wanted too.
+  const Point* also = nullptr;
 };
 
 // Up to two rows by two columns of cells.
@@ -56,9 +68,9 @@ class Lattice {
 
   Cell& HomeOf(const Shape& entity) { return axes_ == 2 ? HomeOf<2>(entity) : HomeOf<3>(entity); }
 
-  // Adds the cells that can hold an entity touching `box`, and returns whether it may have added
+  // Adds the cells that can hold an entity touching `region`, and returns whether it may have added
   // any twice. Stops early once `patches` has more than `limit` entries.
-  bool FindPatches(const Box& box, size_t limit, Buffer<Patch>& patches) const;
+  bool FindPatches(const Region& region, size_t limit, Buffer<Patch>& patches) const;
 
   // A short cut for the commonest query, a small one among points in a plane. If the cells at the
   // corners of `box` exist and are all that it needs, lists them and returns how many they are.
@@ -115,7 +127,13 @@ class Lattice {
   template <int kAxes>
   Cell& HomeInLevels(const Shape& entity);
   template <int kAxes>
-  void FindInLevel(int level, const Box& box, size_t limit, Buffer<Patch>& patches) const;
+  void FindInLevel(int level, const Box& box, const Region& region, size_t limit,
+                   Buffer<Patch>& patches) const;
+  template <int kAxes>
+  Box ReachOf(int level, const CellRange<kAxes>& range) const;
+  template <int kAxes>
+  void FindAlong(int level, const CellRange<kAxes>& range, Region::MayTouch may_touch, size_t limit,
+                 Buffer<Patch>& patches) const;
 
   const double cells_per_unit_;
   const int axes_;

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "server/geometry/space.h"
@@ -36,6 +37,9 @@ class NearestRadius {
     value_ = std::min(limit_, value_ * factor_);
   }
 
+  double last_factor() const { return factor_; }
+  void WidenToLimit() { value_ = limit_; }
+
  private:
   double limit_;
   double value_;
@@ -50,20 +54,35 @@ class NearestChooser {
   // `less` settles equal distances.
   template <typename T, typename Distance, typename Less>
   size_t KeepNearest(std::span<T> hits, size_t k, Distance distance, Less less) {
-    ranked_.resize(hits.size());
-    for (size_t i = 0; i < hits.size(); ++i) ranked_[i] = {distance(hits[i]), hits[i]};
     const auto nearer = [&](const Ranked& a, const Ranked& b) {
       if (a.distance != b.distance) return a.distance < b.distance;
       return less(a.hit, b.hit);
     };
-    if (k < ranked_.size()) {
+    // Whenever too many have gathered, the first k are kept, and few of the rest are nearer than
+    // the one after those.
+    const size_t most = std::min(hits.size(), 4 * k + 64);
+    std::optional<Ranked> beaten;
+    const auto trim = [&] {
+      if (ranked_.size() <= k) return;
       std::nth_element(ranked_.data(), &ranked_[k], ranked_.data() + ranked_.size(), nearer);
+      beaten = ranked_[k];
       ranked_.resize(k);
+    };
+    ranked_.resize(most);
+    for (size_t i = 0; i < most; ++i) ranked_[i] = {distance(hits[i]), hits[i]};
+    for (size_t i = most; i < hits.size(); ++i) {
+      if (ranked_.size() == most) trim();
+      const Ranked next = {distance(hits[i]), hits[i]};
+      if (!beaten || nearer(next, *beaten)) ranked_.push_back(next);
     }
+    trim();
     std::sort(ranked_.begin(), ranked_.end(), nearer);
     for (size_t i = 0; i < ranked_.size(); ++i) hits[i] = static_cast<T>(ranked_[i].hit);
     return ranked_.size();
   }
+
+  // The distance of the last that was kept.
+  double furthest() const { return ranked_.empty() ? 0 : ranked_.back().distance; }
 
  private:
   struct Ranked {

@@ -98,13 +98,19 @@ struct Scanner {
   HWY_INLINE uint64_t* ScanPacks(const Cell& cell, Hit first_hit, const auto& filter,
                                  uint64_t* out) const {
     const Packs<Surface::kGridAxes, kExtent> packs(cell);
+    const bool has_outlines =
+        Surface::kHoldsOutlines && kExtent == Extent::kBox && cell.Has(CellColumn::kOutline);
+    const Word* const outlines = has_outlines ? cell.Line(CellColumn::kOutline) : nullptr;
     packs.ForEach([&](size_t at, size_t slot) HWY_ATTR {
       Mask matches = filter.Narrow(test.Passes(packs, at), at);
-      if constexpr (!Test::kExact) {
-        const Mask doubtful = hn::AndNot(test.Surely(packs, at), matches);
-        if (!hn::AllFalse(Doubles(), doubtful)) {
-          matches = hn::AndNot(Refused(doubtful, cell, slot, holds), matches);
-        }
+      Mask doubtful = NoLanes();
+      if constexpr (!Test::kExact) doubtful = hn::AndNot(test.Surely(packs, at), matches);
+      if (outlines != nullptr) {
+        const auto is_plain = hn::Eq(LoadWords(outlines + at), hn::Zero(Words()));
+        doubtful = hn::Or(doubtful, hn::AndNot(hn::RebindMask(Doubles(), is_plain), matches));
+      }
+      if ((!Test::kExact || outlines != nullptr) && !hn::AllFalse(Doubles(), doubtful)) {
+        matches = hn::AndNot(Refused(doubtful, cell, slot, holds), matches);
       }
       out += StoreMatches(emit == Emit::kKeys ? packs.Keys(at) : CountingFrom(first_hit + slot),
                           matches, out);
@@ -135,39 +141,22 @@ HWY_NOINLINE uint64_t* ScanFiltered(Cells cells, const AnyScanner& shared, const
   return out;
 }
 
-// One of these for each range.
-
-template <typename Surface>
-HWY_INLINE auto TestOf(const BoxRange& range, const Surface& surface) {
-  if constexpr (Surface::kCurved) {
-    return EarthBoxTest(range.box);
-  } else {
-    return BoxTest<Surface::kWraps>(surface.seams().Fold(range.box), surface.seams().period());
-  }
-}
-
-template <typename Surface>
-HWY_INLINE auto TestOf(const Circle& circle, const Surface& surface) {
-  if constexpr (Surface::kCurved) {
-    return EarthCircleTest(circle);
-  } else {
-    return CircleTest<Surface::kWraps>(circle, surface.seams().period());
-  }
-}
-
 template <typename AnyRange, typename Surface>
 HWY_NOINLINE uint64_t* ScanRange(Cells cells, const AnyRange& range, const Surface& surface,
                                  const Filter& filter, Emit emit, uint64_t* out) {
   const auto holds = [&](const Shape& entity) { return range.Holds(surface, entity); };
   using AnyScanner = Scanner<Surface, decltype(TestOf(range, surface))>;
-  if (!filter.PassesEverything()) {
-    return ScanFiltered(cells, AnyScanner{TestOf(range, surface), holds, emit}, filter, out);
+  // The tests of the other ranges cost too much for a loop with no filter to matter.
+  if constexpr (!kIsThin<AnyRange>) {
+    if (filter.PassesEverything()) {
+      const AnyScanner scanner = {TestOf(range, surface), holds, emit};
+      for (size_t index = 0; index < cells.size(); ++index) {
+        out = scanner.ScanCell(*cells[index], Hit{index} << 32, NoFilter(), out);
+      }
+      return out;
+    }
   }
-  const AnyScanner scanner = {TestOf(range, surface), holds, emit};
-  for (size_t index = 0; index < cells.size(); ++index) {
-    out = scanner.ScanCell(*cells[index], Hit{index} << 32, NoFilter(), out);
-  }
-  return out;
+  return ScanFiltered(cells, AnyScanner{TestOf(range, surface), holds, emit}, filter, out);
 }
 
 uint64_t* ScanInto(Cells cells, const Space& space, const Range& range, const Filter& filter,

@@ -1,10 +1,11 @@
-// The tests of boxes and circles, for a vector of entities at a time. Each has:
+// The tests of ranges, for a vector of entities at a time. Each has:
 //
 //   Passes(packs, at)   the lanes that the range may hold, and never a vacant one
 //   kExact              whether it holds all of those
 //   Surely(packs, at)   if not, those that need no second look
 //
-// They use no MulAdd, which rounds once on some CPUs and twice on others.
+// An outline passes as its box does, and always needs a second look. They use no MulAdd, which
+// rounds once on some CPUs and twice on others.
 //
 // Highway compiles it once for each instruction set, so its guard toggles where others' are set.
 
@@ -16,6 +17,8 @@
 #endif
 
 #include <algorithm>
+#include <cmath>
+#include <type_traits>
 
 #include "server/geometry/range.h"
 #include "server/index/vectors.h"
@@ -35,6 +38,11 @@ HWY_INLINE Mask InArc(double min, double max, Vector value) {
 // The length of the shorter way round.
 HWY_INLINE Vector Shortest(Vector offset, double period) {
   return hn::Min(hn::Abs(offset), hn::Sub(Splat(period), hn::Abs(offset)));
+}
+
+HWY_INLINE Vector ShortestSigned(Vector offset, double period) {
+  return hn::IfThenElse(hn::Gt(hn::Abs(offset), Splat(period / 2)),
+                        hn::Sub(offset, hn::CopySign(Splat(period), offset)), offset);
 }
 
 template <bool kWraps>
@@ -182,6 +190,156 @@ class EarthCircleTest {
   CircleTest<false> outer_;
   double inner_;
 };
+
+// From `origin` to the middles of a vector of entities, the shortest way round.
+template <bool kWraps, typename AnyPacks>
+HWY_INLINE Vector WayTo(const AnyPacks& packs, int axis, size_t at, const Point& origin,
+                        const Point& period) {
+  if (axis >= AnyPacks::kAxes) return Splat(0);
+  Vector middle = packs.Low(axis, at);
+  if constexpr (AnyPacks::kExtent == Extent::kBox)
+    middle = hn::Mul(hn::Add(middle, packs.High(axis, at)), Splat(0.5));
+  const Vector way = hn::Sub(middle, Splat(origin[axis]));
+  return kWraps ? ShortestSigned(way, period[axis]) : way;
+}
+
+HWY_INLINE Vector Dot(Vector x, Vector y, Vector z, const Point& other) {
+  return hn::Add(hn::Add(hn::Mul(x, Splat(other.x)), hn::Mul(y, Splat(other.y))),
+                 hn::Mul(z, Splat(other.z)));
+}
+
+HWY_INLINE Vector SquaredLength(Vector x, Vector y, Vector z) {
+  return hn::Add(hn::Add(Square(x), Square(y)), Square(z));
+}
+
+HWY_INLINE Mask NoLanes() { return hn::FirstN(Doubles(), 0); }
+
+// It measures from the middle of the segment to that of a ball round each entity.
+template <bool kWraps>
+class SegmentTest {
+ public:
+  static constexpr bool kExact = false;
+
+  SegmentTest(const Segment& segment, Point period, double slack)
+      : middle_((segment.center + segment.end) * 0.5),
+        half_((segment.end - segment.center) * 0.5),
+        inverse_(half_.SquaredLength() > 1e-300 ? 1 / half_.SquaredLength() : 0),
+        reach_(segment.Reach() + slack + 1e-149),
+        period_(period) {
+    for (int axis = 0; axis < 3; ++axis)
+      room_ = std::min(room_, 0.49 * period[axis] - std::abs(half_[axis]));
+  }
+
+  template <typename AnyPacks>
+  HWY_INLINE Mask Passes(const AnyPacks& packs, size_t at) const {
+    const auto way = [&](int axis)
+                         HWY_ATTR { return WayTo<kWraps>(packs, axis, at, middle_, period_); };
+    const Vector along = hn::Min(
+        hn::Max(hn::Mul(Dot(way(0), way(1), way(2), half_), Splat(inverse_)), Splat(-1)), Splat(1));
+    const auto aside = [&](int axis) HWY_ATTR {
+      return hn::Sub(way(axis), hn::Mul(along, Splat(half_[axis])));
+    };
+    Vector size = packs.Radius(at);
+    if constexpr (AnyPacks::kExtent == Extent::kBox) {
+      const auto side = [&](int axis) HWY_ATTR {
+        return axis < AnyPacks::kAxes ? hn::Sub(packs.High(axis, at), packs.Low(axis, at))
+                                      : Splat(0);
+      };
+      size = hn::Mul(hn::Sqrt(SquaredLength(side(0), side(1), side(2))), Splat(0.5));
+    }
+    const Vector reach = hn::Add(hn::Mul(size, Splat(1 + kWideMargin)), Splat(reach_));
+    Mask passes = hn::Le(SquaredLength(aside(0), aside(1), aside(2)), Square(reach));
+    // Round a seam, another image than the nearest to the middle may be in reach.
+    if constexpr (kWraps) passes = hn::Or(passes, hn::Ge(reach, Splat(room_)));
+    return hn::And(passes, packs.Occupied(at));
+  }
+
+  HWY_INLINE Mask Surely(const auto& /*packs*/, size_t /*at*/) const { return NoLanes(); }
+
+ private:
+  Point middle_;
+  Point half_;
+  double inverse_;
+  double reach_;
+  Point period_;
+  double room_ = kInfinity;
+};
+
+template <bool kWraps>
+class ConeTest {
+ public:
+  static constexpr bool kExact = false;
+
+  ConeTest(const Cone& cone, Point period)
+      : cone_(cone), squared_limit_(Circle{{}, cone.radius}.SquaredLimit()), period_(period) {}
+
+  HWY_INLINE Mask Passes(const auto& packs, size_t at) const { return Within(packs, at, -1); }
+  HWY_INLINE Mask Surely(const auto& packs, size_t at) const { return Within(packs, at, 1); }
+
+ private:
+  // With the edge moved a little in, or out.
+  HWY_INLINE Mask Within(const auto& packs, size_t at, double inward) const {
+    const auto way = [&](int axis)
+                         HWY_ATTR { return WayTo<kWraps>(packs, axis, at, cone_.center, period_); };
+    const Vector squared = SquaredLength(way(0), way(1), way(2));
+    const Vector least =
+        hn::Add(hn::Mul(hn::Sqrt(squared), Splat(cone_.edge.cosine + inward * kWideMargin)),
+                Splat(inward * 1e-149));
+    return hn::And(hn::Le(squared, Splat(squared_limit_)),
+                   hn::Ge(Dot(way(0), way(1), way(2), cone_.toward), least));
+  }
+
+  Cone cone_;
+  double squared_limit_;
+  Point period_;
+};
+
+// For a range that only its bounds can narrow down.
+template <typename Test>
+struct BoundsTest : Test {
+  static constexpr bool kExact = false;
+
+  HWY_INLINE Mask Surely(const auto& /*packs*/, size_t /*at*/) const { return NoLanes(); }
+};
+
+// One of these for each range.
+
+HWY_INLINE auto TestOf(const Segment& segment, const auto& surface) {
+  return SegmentTest<std::decay_t<decltype(surface)>::kWraps>(segment, surface.seams().period(),
+                                                              surface.slack());
+}
+
+HWY_INLINE auto TestOf(const Cone& cone, const auto& surface) {
+  return ConeTest<std::decay_t<decltype(surface)>::kWraps>(cone, surface.seams().period());
+}
+
+template <typename Surface>
+HWY_INLINE auto TestOf(const Polygon& polygon, const Surface& surface) {
+  if constexpr (Surface::kCurved) {
+    return BoundsTest<EarthBoxTest>{EarthBoxTest(polygon.LooseBox().GrownBy(kWideMargin))};
+  } else {
+    return BoundsTest<BoxTest<Surface::kWraps>>{
+        {surface.seams().Fold(polygon.Bounds(surface)), surface.seams().period(), 1 + kWideMargin}};
+  }
+}
+
+template <typename Surface>
+HWY_INLINE auto TestOf(const BoxRange& range, const Surface& surface) {
+  if constexpr (Surface::kCurved) {
+    return EarthBoxTest(range.box);
+  } else {
+    return BoxTest<Surface::kWraps>(surface.seams().Fold(range.box), surface.seams().period());
+  }
+}
+
+template <typename Surface>
+HWY_INLINE auto TestOf(const Circle& circle, const Surface& surface) {
+  if constexpr (Surface::kCurved) {
+    return EarthCircleTest(circle);
+  } else {
+    return CircleTest<Surface::kWraps>(circle, surface.seams().period());
+  }
+}
 
 }  // namespace nearfield::server::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

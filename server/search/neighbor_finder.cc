@@ -24,13 +24,15 @@ void NeighborFinder::Find(std::span<Subject> subjects, WorkBudget& budget) {
 }
 
 void NeighborFinder::FindNearest(std::span<Subject> subjects, WorkBudget& budget) {
-  for (NearestRadius radius(rule_.k, rule_.radius, candidates_.spacing, space_);
+  for (NearestRadius radius(rule_.k, rule_.radius, candidates_.spacing(), space_);
        !subjects.empty();) {
-    const Block& block = Gather(CentersOf(subjects), subjects.size(), radius.value(), budget);
+    const Box centers = CentersOf(subjects);
+    if (IsCrowded(centers, radius.value())) return FindInTree(subjects, budget);
+    const Block& block = Gather(centers, subjects.size(), radius.value(), budget);
     size_t unfinished = 0;
     for (const Subject& subject : subjects) {
       const std::span<Row> found = WriteWithin(block, subject, radius.value());
-      const size_t others = candidates_.count - (candidates_.Has(subject.row) ? 1 : 0);
+      const size_t others = candidates_.count() - (candidates_.Has(subject.row) ? 1 : 0);
       if (found.size() >= std::min<size_t>(rule_.k, others) || radius.at_limit()) {
         lists_.Keep(subject.row, KeepNearest(found, subject));
       } else {
@@ -40,6 +42,26 @@ void NeighborFinder::FindNearest(std::span<Subject> subjects, WorkBudget& budget
     subjects = subjects.first(unfinished);
     radius.Widen(block.size());
   }
+}
+
+// Whether each subject would be ranked against far more than it wants.
+bool NeighborFinder::IsCrowded(const Box& centers, double radius) {
+  const Box reach =
+      space_.Visit([&](const auto& surface) { return Reach(surface, centers, radius); });
+  cover_.Find(candidates_.grid(), {reach});
+  return std::ranges::any_of(
+      cover_.cells(), [&](const Cell* cell) { return cell->size() > 1024 + size_t{16} * rule_.k; });
+}
+
+void NeighborFinder::FindInTree(std::span<const Subject> subjects, WorkBudget& budget) {
+  if (!tree_) tree_.emplace(candidates_, rule_.k);
+  for (const Subject& subject : subjects) {
+    Row* const out = lists_.Room(rule_.k);
+    const size_t count = tree_->Find(MiddleOf(subject), subject.row, rule_.radius, out);
+    if (rule_.order == Order::kId) std::sort(out, out + count);
+    lists_.Keep(subject.row, count);
+  }
+  budget.Spend(subjects.size() * (rule_.k + 16) * 50);
 }
 
 void NeighborFinder::FindWithin(std::span<const Subject> subjects, WorkBudget& budget) {
@@ -82,7 +104,7 @@ void NeighborFinder::ListEach(const Block& block, std::span<const Subject> subje
 
 const Block& NeighborFinder::Gather(const Box& centers, size_t subjects, double radius,
                                     WorkBudget& budget) {
-  gathered_.Gather(candidates_.grid, centers, radius, cover_);
+  gathered_.Gather(candidates_.grid(), centers, radius, cover_);
   const size_t test_cost = rule_.k > 0 || rule_.order == Order::kDistance ? 16 : 1;
   budget.Spend(200 + cover_.entity_count() + gathered_.size() * (12 + subjects * test_cost) / 6);
   if (rule_.order != Order::kId || rule_.k > 0) return gathered_;
@@ -108,7 +130,7 @@ const Block& NeighborFinder::Gather(const Box& centers, size_t subjects, double 
 
 Point NeighborFinder::MiddleOf(const Subject& subject) const {
   if (space_.kind() != SpaceKind::kEarth) return subject.center;
-  return space_.Middle(candidates_.table.position(subject.row));
+  return space_.Middle(candidates_.table().position(subject.row));
 }
 
 // Leaves them at the front, and returns how many they are.
@@ -117,7 +139,7 @@ size_t NeighborFinder::KeepWithin(std::span<Row> rows, const Subject& subject,
   return space_.Visit([&](const auto& surface) {
     const auto origin = surface.From(MiddleOf(subject));
     const auto outside = [&](Row row) {
-      return origin.DistanceTo(candidates_.table.position(row)) > radius;
+      return origin.DistanceTo(candidates_.table().position(row)) > radius;
     };
     return rows.size() - std::ranges::remove_if(rows, outside).size();
   });
@@ -129,7 +151,8 @@ size_t NeighborFinder::KeepNearest(std::span<Row> rows, const Subject& subject) 
     const auto origin = surface.From(MiddleOf(subject));
     return chooser_.KeepNearest(
         rows, rule_.k == 0 ? rows.size() : rule_.k,
-        [&](Row row) { return origin.DistanceTo(candidates_.table.position(row)); }, std::less<>());
+        [&](Row row) { return origin.DistanceTo(candidates_.table().position(row)); },
+        std::less<>());
   });
   if (rule_.order == Order::kId) std::ranges::sort(rows.first(kept));
   return kept;

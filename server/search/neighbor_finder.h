@@ -8,6 +8,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "server/columns/entity_table.h"
@@ -18,15 +19,13 @@
 #include "server/index/grid.h"
 #include "server/index/nearest.h"
 #include "server/limits/work_budget.h"
+#include "server/search/candidates.h"
+#include "server/search/nearest_tree.h"
 #include "server/search/neighbor_lists.h"
 #include "server/search/queries.h"
+#include "server/search/subjects.h"
 
 namespace nearfield::server {
-
-struct Subject {
-  Point center;  // In the grid.
-  Row row;
-};
 
 class NeighborFinder {
  public:
@@ -36,24 +35,19 @@ class NeighborFinder {
     Order order = Order::kNone;
   };
 
-  // Those who may be neighbors. With a `k` or an order, their rows are in id order.
-  struct Candidates {
-    const EntityTable& table;
-    const Grid& grid;  // Keyed by row.
-    Filter filter;
-    size_t count;
-    double spacing;
-
-    bool Has(Row row) const { return table.Passes(filter, row); }
-  };
-
+  // With a `k` or an order, the candidates' rows are in id order.
   NeighborFinder(const Candidates& candidates, const Rule& rule, NeighborLists& lists)
-      : candidates_(candidates), space_(candidates.grid.space()), rule_(rule), lists_(lists) {}
+      : candidates_(candidates), space_(candidates.grid().space()), rule_(rule), lists_(lists) {}
 
   // Adds a list for each of `subjects`, which it may reorder.
   void Find(std::span<Subject> subjects, WorkBudget& budget);
 
+  // What it has taken beyond a few blocks.
+  size_t bytes() const { return tree_ ? tree_->bytes() : 0; }
+
  private:
+  bool IsCrowded(const Box& centers, double radius);
+  void FindInTree(std::span<const Subject> subjects, WorkBudget& budget);
   void FindNearest(std::span<Subject> subjects, WorkBudget& budget);
   void FindWithin(std::span<const Subject> subjects, WorkBudget& budget);
   void ListEach(const Block& block, std::span<const Subject> subjects);
@@ -63,7 +57,7 @@ class NeighborFinder {
   Point MiddleOf(const Subject& subject) const;
   size_t KeepNearest(std::span<Row> rows, const Subject& subject);
 
-  const Candidates candidates_;
+  const Candidates& candidates_;
   const Space& space_;
   const Rule rule_;
   NeighborLists& lists_;
@@ -73,6 +67,7 @@ class NeighborFinder {
   Block sorted_;
   Block part_;
   std::array<Buffer<Subject>, 8> parts_;
+  std::optional<NearestTree> tree_;
   NearestChooser chooser_;
   Buffer<uint64_t> order_;
 };

@@ -15,6 +15,7 @@
 
 #include "server/columns/entity_table.h"
 #include "server/index/buffer.h"
+#include "server/search/neighbor_sums.h"
 
 namespace nearfield::server {
 
@@ -22,6 +23,9 @@ class NeighborLists {
  public:
   // Subjects are rows below `rows`. Past `most_pairs`, lists are counted but not kept.
   NeighborLists(size_t rows, size_t most_pairs) : lists_(rows), most_pairs_(most_pairs) {}
+
+  // From now on, each list goes there and is not kept.
+  void PassTo(NeighborSums& sums) { sums_ = &sums; }
 
   size_t pair_count() const { return pair_count_; }
   bool overflowed() const { return pair_count_ > most_pairs_; }
@@ -38,6 +42,7 @@ class NeighborLists {
 
   // The first `count` rows written there are the neighbors of `subject`.
   void Keep(Row subject, size_t count) {
+    if (sums_ != nullptr) return sums_->Add(subject, {next_, count});
     pair_count_ += count;
     if (overflowed()) return;
     lists_[subject] = {next_, static_cast<uint32_t>(count)};
@@ -62,6 +67,7 @@ class NeighborLists {
   const size_t most_pairs_;
   size_t pair_count_ = 0;
   std::vector<Buffer<Row>> pages_;
+  NeighborSums* sums_ = nullptr;
   Row* next_ = nullptr;
   Row* end_ = nullptr;
 };

@@ -8,7 +8,6 @@
 
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -32,7 +31,8 @@ struct NeighborsRequest {
   Filter neighbor_filter;
   Columns columns;
   Order order = Order::kNone;
-  std::optional<Owner> owner;  // Of the subjects.
+  std::optional<Owner> owner;            // Of the subjects.
+  std::optional<std::vector<Sum>> sums;  // In place of the lists.
 
   // Around each subject.
   Range range() const;
@@ -44,46 +44,39 @@ struct NeighborsRequest {
 class NeighborsRun {
  public:
   // The lists of neighbors may take up to `max_bytes`.
-  NeighborsRun(std::shared_ptr<const Snapshot> snapshot, const NeighborsRequest& request,
+  NeighborsRun(std::shared_ptr<const Snapshot> snapshot, NeighborsRequest request,
                size_t max_bytes);
 
-  bool done() const { return next_cell_ == cover_.cells().size(); }
+  bool done() const { return subjects_.done(); }
   absl::Status Advance(WorkBudget& budget);
+
+  // What it has taken so far, besides a few words for each row.
+  size_t bytes() const { return pair_count() * sizeof(Row) + finder_.bytes(); }
 
   // The rest is for when it is done.
 
   const Snapshot& snapshot() const { return *snapshot_; }
-  std::span<const Row> subjects() const { return subjects_; }
+  std::span<const Row> subjects() const { return subjects_.rows(); }
   size_t pair_count() const { return lists_.pair_count(); }
 
   std::span<const Row> NeighborsOf(Row subject) const { return lists_.Of(subject); }
+
+  // If the request has sums. There are then no lists.
+  const NeighborSums& sums() const { return *sums_; }
 
   // The rows that are a subject or a neighbor, in order.
   Buffer<Row> InvolvedRows() const;
 
  private:
-  static constexpr size_t kMostInGroup = 128;
-
-  bool IsSubject(Row row) const { return is_subject_.empty() || is_subject_[row] != 0; }
-  void ChooseSubjects();
-  void ChooseCandidates();
-  std::span<Subject> TakeGroup();
-
   const std::shared_ptr<const Snapshot> snapshot_;
   const NeighborsRequest request_;
   const size_t max_bytes_;
 
-  Buffer<Row> subjects_;
-  std::vector<uint8_t> is_subject_;  // Empty when all are.
-  std::optional<Grid> candidates_;   // Unless all are.
+  Subjects subjects_;
+  const Candidates candidates_;
   NeighborLists lists_;
-  std::optional<NeighborFinder> finder_;
-
-  // Subjects are taken cell by cell.
-  Cover cover_;
-  size_t next_cell_ = 0;
-  Slot next_slot_ = 0;
-  std::array<Subject, kMostInGroup> group_;
+  NeighborFinder finder_;
+  std::optional<NeighborSums> sums_;
 };
 
 }  // namespace nearfield::server

@@ -16,7 +16,17 @@ absl::Status CheckSize(std::string_view field, RangeColumn::Need need, size_t si
 
 }  // namespace
 
+RangeUse UseIn(const WorldSettings& settings, bool on_entity, bool measured, double leave) {
+  RangeUse use = {settings.space_kind, on_entity, measured, leave};
+  if (settings.has_seams()) use.period = settings.space().seams()->period();
+  return use;
+}
+
 absl::Status CheckRange(const Range& range, const RangeUse& use) {
+  if (use.space == SpaceKind::kEarth &&
+      std::visit([]<typename Typed>(const Typed&) { return kIsOnlyFlat<Typed>; }, range)) {
+    return Invalid("the Earth has no segments or cones; use a circle, a box or a polygon");
+  }
   absl::Status status;
   const auto require = [&](std::string_view name, double value, const Interval& legal) {
     if (!legal.Holds(value)) status.Update(CheckValue(name, value, legal));
@@ -52,7 +62,9 @@ absl::Status CheckQueries(const QueryBatch& batch, std::string_view world,
   NEARFIELD_TRY(CheckSize("all_tags", RangeColumn::kOptional, batch.all_tags.values.size(), rows));
   NEARFIELD_TRY(CheckSize("no_tags", RangeColumn::kOptional, batch.no_tags.values.size(), rows));
   for (const WhereColumn& where : batch.where) NEARFIELD_TRY(CheckWhere(where, rows, settings));
-  const RangeUse use = {settings.space_kind, batch.around.has_value(), batch.form.needs_center()};
+  if (!batch.outlines.empty())
+    NEARFIELD_TRY(CheckSize("polygons", RangeColumn::kForEachOrAll, batch.outlines.size(), rows));
+  const RangeUse use = UseIn(settings, batch.around.has_value(), batch.form.needs_center());
   for (size_t row = 0; row < rows; ++row) {
     const absl::Status status = CheckRange(batch.RangeAt(row), use);
     if (!status.ok()) return Invalid("row ", row, ": ", status.message());

@@ -21,7 +21,7 @@
 
 namespace nearfield::server {
 
-enum class Order { kNone, kId, kDistance };
+enum class Order { kNone, kId, kDistance, kFraction };
 
 struct Query {
   Range range;
@@ -48,13 +48,14 @@ struct RangeColumn {
 
   std::string_view name;
   Need need;
-  // It is one of these. An optional one that is left out is infinite.
+  // It is one of these.
   Shared<double> reals;
   Shared<uint32_t> counts;
+  double if_left_out = kInfinity;
 
   size_t size() const { return reals.values.size() + counts.values.size(); }
   double At(size_t row) const {
-    return counts.values.empty() ? reals.At(row, kInfinity) : counts.At(row);
+    return counts.values.empty() ? reals.At(row, if_left_out) : counts.At(row);
   }
 };
 
@@ -79,13 +80,18 @@ struct QueryBatch {
   AnswerForm form;
   std::vector<WhereColumn> where;
   Exclusions excluded;
+  std::vector<SharedOutline> outlines;  // Of polygons: one for each query, or one for all.
+  std::optional<size_t> rows;           // Unless the first column has a value for each.
 
-  size_t size() const { return around ? around->size() : columns.front().size(); }
+  size_t size() const { return around ? around->size() : rows ? *rows : columns.front().size(); }
 
   Range RangeAt(size_t row) const {
     Numbers numbers = {};
     for (size_t i = 0; i < columns.size(); ++i) numbers[i] = columns[i].At(row);
-    return make(numbers);
+    Range range = make(numbers);
+    if (!outlines.empty())
+      std::get<Polygon>(range).outline = outlines[outlines.size() == 1 ? 0 : row].get();
+    return range;
   }
 
   Query operator[](size_t row) const {
@@ -98,6 +104,7 @@ struct QueryBatch {
   }
 };
 
+RangeUse UseIn(const WorldSettings& settings, bool on_entity, bool measured, double leave = 0);
 absl::Status CheckRange(const Range& range, const RangeUse& use);
 absl::Status CheckWhere(const WhereColumn& where, size_t rows, const WorldSettings& settings);
 absl::Status CheckQueries(const QueryBatch& batch, std::string_view world,

@@ -1,7 +1,10 @@
 #include "server/search/searcher.h"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <optional>
+#include <utility>
 
 #include "server/columns/row_order.h"
 #include "server/index/nearest.h"
@@ -9,13 +12,30 @@
 
 namespace nearfield::server {
 
+// The last search for the nearest in a crowd. When thousands stand on one spot, each asks the same.
+struct Crowd {
+  struct Question {
+    std::optional<Stamp> stamp;
+    Point center;
+    double radius = 0;
+    uint32_t k = 0;
+    Filter filter;
+
+    friend bool operator==(const Question&, const Question&) = default;
+  };
+
+  Question question;
+  Buffer<Hit> nearest;  // One more than k, since the asker may be among them.
+};
+
 struct Searcher::Scratch {
+  Crowd crowd;
   Range placed;
   Cover cover;
   NearestChooser chooser;
   Buffer<Hit> hits;
   Buffer<Row> rows;
-  Buffer<double> distances;
+  Buffer<double> ranks;
   EntityTable unsorted;
 };
 
@@ -35,6 +55,9 @@ constexpr size_t kGlanceBytes = 256 << 10;
 constexpr size_t kQueryCost = 100;
 constexpr size_t kTileCost = 50;
 constexpr size_t kRowCost = 8;
+
+// A cover with this many entities, and many more than are wanted, holds a crowd.
+constexpr size_t kFewestInCrowd = 2048;
 
 // Scratch space for more hits than this is given back.
 constexpr size_t kMostHitsToKeep = 1 << 17;
@@ -56,8 +79,12 @@ class Attempt {
 
   // Sets `found`, unless it loses a race, and then returns false.
   bool Run(EntityTable& table) {
-    if (!(nearest_ != nullptr ? FindNearest() : Hold(query_.range))) return !raced_;
-    if (nearest_ == nullptr) {
+    if (nearest_ != nullptr) {
+      if (!FindNearest()) return !raced_;
+    } else if (segment_ != nullptr && (segment_->k > 0 || form_.order == Order::kFraction)) {
+      if (!FindFirstHits()) return !raced_;
+    } else {
+      if (!Hold(query_.range)) return !raced_;
       if (source_.keys_are_ids() && form_.columns == Columns() && !form_.needs_center() &&
           !form_.count_only) {
         found_ = AnswerWithKeys(table.ids.integers);
@@ -90,12 +117,20 @@ class Attempt {
       self_ = center->key;
       anchor_ = center->point;
     }
-    const Box region = VisitIn(source_.space(), range,
-                               [&]<typename Typed>(const Typed& typed, const auto& surface) {
-                                 auto& placed = scratch_.placed.emplace<Typed>(typed);
-                                 placed.Place(surface, anchor_);
-                                 return placed.Bounds(surface);
-                               });
+    const auto may_touch = [this](const Box& box) { return MayTouch(box); };
+    Point pinned;
+    const Region region =
+        VisitIn(source_.space(), range,
+                [&]<typename Typed>(const Typed& typed, const auto& surface) -> Region {
+                  auto& placed = scratch_.placed.emplace<Typed>(typed);
+                  placed.Place(surface, anchor_);
+                  if constexpr (!kIsThin<Typed>) return {placed.Bounds(surface)};
+                  // The cell of the entity that it stands on must be held too.
+                  const bool is_aside =
+                      anchor_ && (std::is_same_v<Typed, Polygon> || placed.center != *anchor_);
+                  if (is_aside) pinned = surface.InGrid(*anchor_);
+                  return {placed.Bounds(surface), may_touch, is_aside ? &pinned : nullptr};
+                });
 
     Cover& cover = scratch_.cover;
     const Cover::Result held =
@@ -107,6 +142,14 @@ class Attempt {
     }
     budget_.Spend(kQueryCost + cover.tile_count() * kTileCost + cover.entity_count());
     return true;
+  }
+
+  bool MayTouch(const Box& box) const {
+    return VisitIn(source_.space(), scratch_.placed,
+                   [&]<typename Typed>(const Typed& typed, const auto& surface) {
+                     if constexpr (kIsThin<Typed>) return typed.MayTouch(surface, box);
+                     return true;
+                   });
   }
 
   void FindMatches(Emit emit, Buffer<uint64_t>& out) const {
@@ -136,26 +179,83 @@ class Attempt {
     matches.pop_back();
   }
 
+  // Leaves the first `k` hits, in order, and returns the rank of the last.
+  template <typename Typed>
+  double KeepFirst(size_t k) {
+    budget_.Spend(scratch_.hits.size() * 2 * kRowCost);
+    scratch_.hits.resize(source_.space().Visit([&]<typename Surface>(
+                                                   const Surface& surface) -> size_t {
+      if constexpr (Surface::kCurved && kIsOnlyFlat<Typed>) {
+        return 0;
+      } else {
+        const auto rank = RankIn(std::get<Typed>(scratch_.placed), surface);
+        return scratch_.chooser.KeepNearest(
+            std::span(scratch_.hits), k, [&](Hit hit) { return rank(PositionOf(hit, cells())); },
+            [&](Hit a, Hit b) { return source_.Less(KeyOf(a, cells()), KeyOf(b, cells())); });
+      }
+    }));
+    return scratch_.chooser.furthest();
+  }
+
+  // Like FindHits, but it may leave out those that are not among the nearest.
+  void FindNearHits() {
+    const size_t k = nearest_->k;
+    if (scratch_.cover.entity_count() < kFewestInCrowd + 16 * k || !query_.excluded.empty())
+      return FindHits();
+    const Circle& circle = std::get<Circle>(scratch_.placed);
+    Crowd::Question question = {source_.stamp(), circle.center, circle.radius, nearest_->k,
+                                query_.filter};
+    Crowd& crowd = scratch_.crowd;
+    if (question.stamp && question == crowd.question) {
+      scratch_.hits = crowd.nearest;
+    } else {
+      scratch_.hits.clear();
+      FindMatches(Emit::kHits, scratch_.hits);
+      KeepFirst<Circle>(k + 1);
+      crowd = {std::move(question), scratch_.hits};
+    }
+    DropExcluded(scratch_.hits, 0, [&](Hit hit) { return KeyOf(hit, cells()); });
+  }
+
   // Each wider circle is a moment of its own, and only the last one counts.
   bool FindNearest() {
     NearestRadius radius(nearest_->k, nearest_->radius, source_.spacing(), source_.space());
-    while (true) {
+    // Under a filter that little passes, ever wider circles would scan the world several times.
+    const double most_to_try =
+        query_.filter.PassesEverything()
+            ? kInfinity
+            : static_cast<double>(std::max(source_.size() / 16, 2 * kFewestInCrowd));
+    for (bool first = true;; first = false) {
       if (!Hold(Circle{nearest_->center, radius.value()})) return false;
-      FindHits();
-      if (scratch_.hits.size() >= nearest_->k || radius.at_limit()) break;
+      const auto covered = static_cast<double>(scratch_.cover.entity_count());
+      if (first || covered <= most_to_try || radius.at_limit()) {
+        FindNearHits();
+        if (scratch_.hits.size() >= nearest_->k || radius.at_limit()) break;
+      }
       scratch_.cover.Unlock();
       radius.Widen(scratch_.hits.size());
+      if (covered * std::pow(radius.last_factor(), source_.space().dimensions()) > most_to_try)
+        radius.WidenToLimit();
     }
-    budget_.Spend(scratch_.hits.size() * 2 * kRowCost);
-    const Circle& circle = std::get<Circle>(scratch_.placed);
-    scratch_.hits.resize(source_.space().Visit([&](const auto& surface) {
-      const auto origin = surface.From(circle.center);
-      return scratch_.chooser.KeepNearest(
-          std::span(scratch_.hits), nearest_->k,
-          [&](Hit hit) { return origin.DistanceTo(PositionOf(hit, cells())); },
-          [&](Hit a, Hit b) { return source_.Less(KeyOf(a, cells()), KeyOf(b, cells())); });
-    }));
+    KeepFirst<Circle>(nearest_->k);
     return true;
+  }
+
+  // Likewise for ever longer parts of a segment. It takes hits in order, k or no k.
+  bool FindFirstHits() {
+    Segment part = *segment_;
+    const size_t k = part.k > 0 ? part.k : std::numeric_limits<uint32_t>::max();
+    const double length = (part.end - part.center).Length();
+    if (part.k > 0) part.searched = std::min(source_.grid().cell_size() / length, 1.0);
+    for (double factor = 3;; factor *= 1.25) {
+      if (!Hold(part)) return false;
+      FindHits();
+      const double last = KeepFirst<Segment>(k);
+      const bool enough = scratch_.hits.size() == k;
+      if (part.searched == 1 || (enough && last <= part.searched)) return true;
+      scratch_.cover.Unlock();
+      part.searched = std::min(part.searched * factor, enough ? last : 1);
+    }
   }
 
   // The commonest answer, integer ids alone, is written by the scan itself.
@@ -181,8 +281,8 @@ class Attempt {
     if (const size_t bytes = BytesIfTooMany(); bytes > 0) return TooLarge(bytes);
     budget_.Spend(count * (form_.order == Order::kNone ? 1 : 4) * kRowCost);
 
-    const bool in_order =
-        form_.order == Order::kNone || (form_.order == Order::kDistance && nearest_ != nullptr);
+    const bool in_order = form_.order == Order::kNone || form_.order == Order::kFraction ||
+                          (form_.order == Order::kDistance && nearest_ != nullptr);
     if (in_order) {
       CopyRows(table);
       return {Result::kAnswered, count, 0, anchor_};
@@ -195,7 +295,7 @@ class Attempt {
     if (form_.order == Order::kId) {
       OrderById(unsorted.ids, scratch_.rows);
     } else {
-      OrderByDistance(unsorted.ids, scratch_.distances, scratch_.rows);
+      OrderByDistance(unsorted.ids, scratch_.ranks, scratch_.rows);
     }
     table.AppendRows(unsorted, scratch_.rows, form_.columns);
     return {Result::kAnswered, count, 0, anchor_};
@@ -204,6 +304,11 @@ class Attempt {
   size_t BytesIfTooMany() const {
     size_t bytes =
         scratch_.hits.size() * form_.columns.FixedBytes(source_.OptionalColumns(cells()));
+    for (size_t i = 0; form_.columns.outline && i < scratch_.hits.size(); ++i) {
+      const Hit hit = scratch_.hits[i];
+      const Outline* const outline = OutlineIn(CellOf(hit, cells()), SlotOf(hit));
+      bytes += outline == nullptr ? 0 : outline->wire_bytes();
+    }
     const size_t most_text = kMaxIdBytes + (form_.columns.data ? kMaxDataBytes : 0);
     if (bytes + scratch_.hits.size() * most_text <= max_bytes_) return 0;
     for (const Hit hit : scratch_.hits) bytes += source_.TextBytes(cells(), hit, form_.columns);
@@ -212,8 +317,9 @@ class Attempt {
 
   void CopyRows(EntityTable& table) {
     source_.Append(cells(), scratch_.hits, form_.columns, table);
+    if (form_.columns.of_segment()) CopyTouches(table);
     if (!form_.needs_center()) return;
-    scratch_.distances.clear();
+    scratch_.ranks.clear();
     const Point center =
         std::visit([](const auto& range) { return range.center; }, scratch_.placed);
     const ColumnSet wanted = form_.columns.numbers() & ColumnsIn(source_.space().kind());
@@ -223,9 +329,19 @@ class Attempt {
         const Shape position = PositionOf(hit, cells());
         const Measure measure = form_.columns.offset ? origin.MeasureTo(position)
                                                      : Measure{{}, origin.DistanceTo(position)};
-        scratch_.distances.push_back(measure.distance);
+        scratch_.ranks.push_back(measure.distance);
         table.AddMeasure(measure, wanted);
       }
+    });
+  }
+
+  void CopyTouches(EntityTable& table) const {
+    const Segment& segment = std::get<Segment>(scratch_.placed);
+    const ColumnSet wanted = form_.columns.numbers() & ColumnsIn(source_.space().kind());
+    source_.space().Visit([&](const auto& surface) {
+      for (const Hit hit : scratch_.hits)
+        table.AddTouch(segment.FirstTouch(surface, PositionOf(hit, cells())).value_or(Touch()),
+                       wanted);
     });
   }
 
@@ -238,6 +354,7 @@ class Attempt {
   Found& found_;
 
   const Nearest* const nearest_ = std::get_if<Nearest>(&query_.range);
+  const Segment* const segment_ = std::get_if<Segment>(&query_.range);
   std::optional<Key> self_;
   std::optional<Point> anchor_;
   bool raced_ = false;
@@ -278,7 +395,9 @@ Found Searcher::Search(const Snapshot& snapshot, const Query& query, const Answe
 }
 
 void Searcher::ShedIfLarge() {
-  if (scratch_->hits.capacity() > kMostHitsToKeep) scratch_ = std::make_unique<Scratch>();
+  if (scratch_->hits.capacity() <= kMostHitsToKeep) return;
+  const std::unique_ptr<Scratch> large = std::exchange(scratch_, std::make_unique<Scratch>());
+  scratch_->crowd = std::move(large->crowd);
 }
 
 }  // namespace nearfield::server

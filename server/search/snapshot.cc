@@ -65,7 +65,7 @@ void FillCell(const Copy& copy, Row first, std::span<const Key> keys, Cell& cell
 void Index(const Copy& copy, const Buffer<Row>& keys, Grid& grid) {
   const EntityTable& table = copy.table;
   const Space& space = grid.space();
-  const ColumnSet tested = table.filled(kFields | kTags);
+  const ColumnSet tested = table.filled(kFields | kTags | kOutline);
   Row first = 0;
   Buffer<Key> run;
   for (const Row end : copy.run_ends) {
@@ -97,6 +97,7 @@ Snapshot::Snapshot(const Population& population, const Contents& contents)
       scales_(population.shared_scales()) {
   Columns columns = contents.columns;
   columns.position |= contents.indexed;
+  columns.outline |= contents.indexed;
   Copy copy = CopyOut(population, columns, contents.indexed);
 
   Buffer<Row> ranks;

@@ -36,6 +36,7 @@ class Snapshot {
   const EntityTable& table() const { return table_; }
   size_t size() const { return table_.size(); }
   uint64_t version() const { return version_; }
+  std::optional<Stamp> stamp() const { return stamper_.stamp(); }
   const Space& space() const { return space_; }
   const Grid& grid() const { return *grid_; }
   Scales& scales() const { return *scales_; }  // The population's.
@@ -47,6 +48,7 @@ class Snapshot {
   const Space space_;
   const uint64_t version_;
   const std::shared_ptr<Scales> scales_;
+  Stamper stamper_;
   EntityTable table_;
   std::optional<Grid> grid_;
 };

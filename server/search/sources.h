@@ -28,6 +28,9 @@ class LiveSource {
 
   const Space& space() const { return population_.space(); }
   double spacing() const { return population_.scales().spacing(); }
+  const Grid& grid() const { return population_.grid(); }
+  size_t size() const { return population_.size(); }
+  std::optional<Stamp> stamp() const { return population_.stamp(); }
   bool keys_are_ids() const { return population_.ids().type() == IdType::kInt; }
 
   // Keeps the entity in its cell until Hold has locked the cells around it, that one among them.
@@ -41,7 +44,7 @@ class LiveSource {
     return std::nullopt;
   }
 
-  [[gnu::always_inline]] Cover::Result Hold(Cover& cover, const Box& region, size_t tile_limit) {
+  [[gnu::always_inline]] Cover::Result Hold(Cover& cover, const Region& region, size_t tile_limit) {
     Cover::Result result = cover.Lock(population_.grid(), region, tile_limit);
     if (!pin_) return result;
     // A move within a cell needs no stripe, so the pin did not stop one.
@@ -82,6 +85,9 @@ class SnapshotSource {
 
   const Space& space() const { return snapshot_.space(); }
   double spacing() const { return snapshot_.scales().spacing(); }
+  const Grid& grid() const { return snapshot_.grid(); }
+  size_t size() const { return snapshot_.size(); }
+  std::optional<Stamp> stamp() const { return snapshot_.stamp(); }
   bool keys_are_ids() const { return false; }
 
   std::optional<Center> Pin(Id id) const {
@@ -90,7 +96,7 @@ class SnapshotSource {
     return Center{*row, space().Middle(snapshot_.table().position(*row))};
   }
 
-  Cover::Result Hold(Cover& cover, const Box& region, size_t /*tile_limit*/) const {
+  Cover::Result Hold(Cover& cover, const Region& region, size_t /*tile_limit*/) const {
     cover.Find(snapshot_.grid(), region);
     return Cover::Result::kLocked;
   }

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "server/entities/rings.h"
 #include "server/limits/checks.h"
 
 namespace nearfield::server {
@@ -163,11 +164,37 @@ void WalkIds(Stream& stream, Ref<Stream, IdList> ids) {
   WalkStrings(stream, ids.strings);
 }
 
+template <typename Stream>
+void WalkRings(Stream& stream, Ref<Stream, Rings> rings) {
+  WalkColumn(stream, rings.ring_counts);
+  WalkColumn(stream, rings.point_counts);
+  WalkColumn(stream, rings.points);
+}
+
+void WalkOutlines(Output& out, const EntityTable& table) {
+  const Rings none;
+  out.Word(table.size());
+  for (size_t row = 0; row < table.size(); ++row)
+    WalkRings(out, table.outline(row) == nullptr ? none : table.outline(row)->rings());
+}
+
+void WalkOutlines(Input& in, EntityTable& table) {
+  Rings rings;
+  for (size_t rows = in.Count(0, 3 * kWord); rows > 0; --rows) {
+    WalkRings(in, rings);
+    const absl::StatusOr<SharedOutline> outline =
+        rings == Rings() ? SharedOutline() : MakeOutline(rings, SpaceKind::kPlane);
+    if (!in.Expect(outline.ok())) return;
+    table[kOutline].push_back(std::bit_cast<Word>(outline->get()));
+    table.KeepOutlines();
+  }
+}
+
 // Each column that has values, after its tag.
 void WalkNumbers(Output& out, const EntityTable& table) {
   for (const Column& column : table.filled(kStored)) {
     out.Word(static_cast<uint8_t>(column.tag));
-    WalkColumn(out, table[column]);
+    &column == &kOutline ? WalkOutlines(out, table) : WalkColumn(out, table[column]);
   }
   out.Word(0);
 }
@@ -179,7 +206,7 @@ void WalkNumbers(Input& in, EntityTable& table) {
     in.version() == 1 ? void(tag = *untagged++) : in.Word(tag);
     const auto column = std::ranges::find(kSchema, static_cast<char>(tag), &Column::tag);
     if (tag == 0 || !in.Expect(column != kSchema.end())) return;
-    WalkColumn(in, table[*column]);
+    column->index == kOutline.index ? WalkOutlines(in, table) : WalkColumn(in, table[*column]);
   }
 }
 
@@ -355,6 +382,7 @@ std::string EncodeState(const WorldState& state) {
 std::string EncodeRecord(const Record& record) {
   const EntityTable& table = record.entities;
   Output out(1024 + record.removed.bytes() + table.ids.bytes() + table.data.bytes() +
+             2 * table.outline_bytes() +
              table.size() * (table.filled().size() * kWord + sizeof(uint16_t)));
   WalkRecord(out, record);
   return out.Take();

@@ -45,6 +45,7 @@ Found View::Refresh(RoundContext& round, WorkBudget& budget, ViewDiff& diff) {
   AnswerForm form = {round.columns, Order::kId};
   const bool chooses = spec_.leave != 0 || spec_.k > 0;
   form.columns.position |= chooses;
+  form.columns.outline |= chooses;
   round.found.Truncate(0);
   const Found found =
       round.reading.Search(spec_.OuterQuery(), form, round.max_bytes, budget, round.found);
@@ -84,10 +85,9 @@ const EntityTable& View::Choose(RoundContext& round, const std::optional<Point>&
       if (is_member || range.Holds(surface, found.position(row))) rows.push_back(row);
     }
     if (spec_.k == 0 || rows.size() <= spec_.k) return;
-    const auto origin = surface.From(range.center);
-    std::ranges::nth_element(rows, rows.begin() + spec_.k, {}, [&](Row row) {
-      return std::pair(origin.DistanceTo(found.position(row)), row);
-    });
+    const auto rank = RankIn(range, surface);
+    std::ranges::nth_element(rows, rows.begin() + spec_.k, {},
+                             [&](Row row) { return std::pair(rank(found.position(row)), row); });
     rows.resize(spec_.k);
     std::ranges::sort(rows);
   });
@@ -104,7 +104,7 @@ void View::Compare(const EntityTable& next, const Columns& columns, ViewDiff& di
   const size_t old_size = members_.size();
   const size_t new_size = next.size();
   const bool all = held_back_moves_;
-  const ColumnSet reals = columns.numbers() - kTags;
+  const ColumnSet reals = columns.numbers() - kTags - kOutline;
   const Comparison comparison(members_, next, reals);
   size_t old = 0;
   for (Row row = 0; row < new_size; ++row) {
@@ -119,6 +119,8 @@ void View::Compare(const EntityTable& next, const Columns& columns, ViewDiff& di
       changes |= ViewDiff::kDataChanged;
     if (columns.tags && (all || members_[kTags][old] != next[kTags][row]))
       changes |= ViewDiff::kTagsChanged;
+    if (columns.outline && (all || !AreAlike(members_.outline(old), next.outline(row))))
+      changes |= ViewDiff::kOutlineChanged;
     const bool differs = all ? !reals.empty() : comparison.Differ(old, row);
     ++old;
     if (!spec_.moves || (changes == 0 && !differs)) continue;

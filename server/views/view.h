@@ -22,6 +22,7 @@ namespace nearfield::server {
 struct ViewDiff {
   static constexpr uint8_t kTagsChanged = 1;
   static constexpr uint8_t kDataChanged = 2;
+  static constexpr uint8_t kOutlineChanged = 4;
 
   uint64_t view = 0;
   const EntityTable* members = nullptr;  // What the rows below are rows of.

@@ -21,6 +21,8 @@ Query ViewSpec::OuterQuery() const {
   // In a crowd, this looks at far fewer.
   const auto* circle = std::get_if<Circle>(&range);
   if (circle != nullptr && k > 0 && leave <= circle->radius) query.range = Nearest{*circle, k};
+  if (auto* segment = std::get_if<Segment>(&query.range); segment != nullptr && leave == 0)
+    segment->k = k;
   return query;
 }
 
@@ -28,10 +30,9 @@ absl::Status CheckView(const ViewSpec& spec, std::string_view world,
                        const WorldSettings& settings) {
   if (spec.around) NEARFIELD_TRY(CheckFollowed(*spec.around, world, settings.id_type));
   const bool on_entity = spec.around.has_value();
-  NEARFIELD_TRY(CheckRange(
-      spec.range, {.space = settings.space_kind, .on_entity = on_entity, .leave = spec.leave}));
+  NEARFIELD_TRY(CheckRange(spec.range, UseIn(settings, on_entity, /*measured=*/false, spec.leave)));
   const absl::Status ranked =
-      CheckRange(spec.range, {settings.space_kind, on_entity, /*measured=*/spec.k > 0});
+      CheckRange(spec.range, UseIn(settings, on_entity, /*measured=*/spec.k > 0));
   return ranked.ok() ? ranked : Invalid("with a k, ", ranked.message());
 }
 

@@ -30,9 +30,13 @@ struct ViewSpec {
   uint32_t k = 0;  // 0 for all.
   bool moves = true;
   Exclusions excluded;
+  SharedOutline outline;  // What a polygon borrows.
 
   // About what it takes besides itself.
-  size_t bytes() const { return excluded.bytes() + filter.where.size() * sizeof(Where); }
+  size_t bytes() const {
+    return excluded.bytes() + (outline.get() == nullptr ? 0 : outline->bytes()) +
+           filter.where.size() * sizeof(Where);
+  }
 
   // Finds at least all that may stay. It borrows from this.
   Query OuterQuery() const;

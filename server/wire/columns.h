@@ -3,6 +3,7 @@
 #pragma once
 
 #include "nearfield/v1/entities.pb.h"
+#include "nearfield/v1/queries.pb.h"
 #include "server/columns/schema.h"
 
 namespace nearfield::server {
@@ -47,6 +48,16 @@ void ForEachMeasureField(auto visit) {
   visit(WireField(kDz, &M::dz, &M::mutable_dz));
 }
 
+void ForEachTouchField(auto visit) {
+  using M = v1::Touches;
+  visit(WireField(kTouchX, &M::x, &M::mutable_x));
+  visit(WireField(ColumnNamed("touch_y"), &M::y, &M::mutable_y));
+  visit(WireField(ColumnNamed("touch_z"), &M::z, &M::mutable_z));
+  visit(WireField(kNormalX, &M::normal_x, &M::mutable_normal_x));
+  visit(WireField(ColumnNamed("normal_y"), &M::normal_y, &M::mutable_normal_y));
+  visit(WireField(ColumnNamed("normal_z"), &M::normal_z, &M::mutable_normal_z));
+}
+
 // All but the fields.
 inline Columns FlagsOf(const v1::Columns& columns) {
   return {.position = columns.position(),
@@ -55,7 +66,10 @@ inline Columns FlagsOf(const v1::Columns& columns) {
           .ttl = columns.ttl(),
           .distance = columns.distance(),
           .offset = columns.offset(),
-          .owner = columns.owner()};
+          .owner = columns.owner(),
+          .outline = columns.outline(),
+          .fraction = columns.fraction(),
+          .touch = columns.touch()};
 }
 
 }  // namespace nearfield::server

@@ -1,8 +1,10 @@
 #include "server/wire/decode.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "server/limits/checks.h"
+#include "server/wire/polygons.h"
 
 namespace nearfield::server {
 namespace {
@@ -10,6 +12,35 @@ namespace {
 // About what a group and a string id take in memory, besides what they take on the wire.
 constexpr size_t kGroupBytes = sizeof(Group) + sizeof(v1::Entities);
 constexpr size_t kStringIdBytes = 64;
+
+absl::Status DecodeOutlines(const v1::Polygons& message, const World& world, Put& put) {
+  const WorldSettings& settings = world.settings();
+  const size_t rows = put.ids.size();
+  NEARFIELD_TRY(CheckLength("the outlines' part_counts", message.part_counts_size(), rows));
+  std::vector<SharedOutline> outlines;
+  NEARFIELD_ASSIGN(outlines, DecodePolygons(message, settings.space_kind, /*offsets=*/false));
+  const size_t first =
+      std::ranges::find_if(outlines, [](const auto& one) { return one.get() != nullptr; }) -
+      outlines.begin();
+  if (first < rows && (settings.is_volume() || settings.has_seams())) {
+    return Invalid("row ", first, ": it is an outline, but a ",
+                   settings.is_volume() ? "volume" : "wrapping world", " holds none");
+  }
+  const size_t plain = std::ranges::find(outlines, nullptr, &SharedOutline::get) - outlines.begin();
+  if (plain < rows && !put.has_position())
+    return Invalid("row ", plain, ": it has neither an outline nor a position");
+  if (first == rows) return absl::OkStatus();
+  // The columns that are given must be whole before they are copied.
+  const ColumnSet given = put.numbers.filled(kPosition);
+  if (!(given & kVolumeColumns).empty()) NEARFIELD_TRY(CheckZ("z", true, world.name(), settings));
+  const ColumnSet corners = !(given & kHighCorner).empty()  ? kLowCorner | kHighCorner
+                            : !(given & kLowCorner).empty() ? kLowCorner
+                                                            : ColumnSet();
+  for (const Column& column : given | (corners - kVolumeColumns))
+    NEARFIELD_TRY(CheckLength(column.name, put.numbers[column].size(), rows));
+  SetOutlines(std::move(outlines), put);
+  return absl::OkStatus();
+}
 
 absl::Status DecodePut(const v1::Put& message, const World& world, Put& put) {
   const v1::Entities& entities = message.entities();
@@ -29,6 +60,8 @@ absl::Status DecodePut(const v1::Put& message, const World& world, Put& put) {
   }
   if (!entities.owners().empty())
     return Invalid("a put cannot set owners; use `own`, or a handover");
+  if (entities.outlines().ByteSizeLong() > 0)
+    NEARFIELD_TRY(DecodeOutlines(entities.outlines(), world, put));
   if (entities.has_data() || !entities.data_lengths().empty()) {
     put.data.emplace(entities.data(), Span(entities.data_lengths()), put.ids.size());
   }
@@ -82,10 +115,10 @@ absl::StatusOr<Exclusions> DecodeExclusions(const v1::Ids& ids, std::span<const 
   return Exclusions::From(column, counts, queries);
 }
 
-absl::StatusOr<Order> DecodeOrder(int order, bool nearest, const World& world) {
+absl::StatusOr<Order> DecodeOrder(int order, std::optional<Order> natural, const World& world) {
   switch (order) {
     case v1::ORDER_UNSPECIFIED:
-      if (nearest) return Order::kDistance;
+      if (natural) return *natural;
       // The order of a floating-point sum matters to a run that must be reproducible.
       return world.settings().stepped() ? Order::kId : Order::kNone;
     case v1::ORDER_NONE:
@@ -94,6 +127,9 @@ absl::StatusOr<Order> DecodeOrder(int order, bool nearest, const World& world) {
       return Order::kId;
     case v1::ORDER_DISTANCE:
       return Order::kDistance;
+    case v1::ORDER_FRACTION:
+      if (natural == Order::kFraction) return *natural;
+      return Invalid("only the hits of a segment can be ordered by fraction");
     default:
       return Invalid("order is ", order, ", which this server does not know");
   }
@@ -127,6 +163,7 @@ absl::StatusOr<Batch> DecodeBatch(
       case v1::UpdateGroup::KIND_NOT_SET:
         return Invalid("group ", batch.groups.size(), " is of no kind that this server knows");
     }
+    if (const Put* put = std::get_if<Put>(&batch.groups.back())) batch.bytes += put->OutlineBytes();
     batch.bytes += kGroupBytes + IdsOf(batch.groups.back()).strings.size() * kStringIdBytes;
   }
   NEARFIELD_TRY(CheckBatch(batch, world.name(), world.settings()));

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -46,8 +47,8 @@ absl::StatusOr<Filter> DecodeFilter(const v1::TagFilter& tags, const WhereList& 
 absl::StatusOr<Exclusions> DecodeExclusions(const v1::Ids& ids, std::span<const uint32_t> counts,
                                             size_t queries, const World& world);
 
-// `nearest` says that the nearest k are asked for.
-absl::StatusOr<Order> DecodeOrder(int order, bool nearest, const World& world);
+// `natural` is the order in which the search chooses, if it does.
+absl::StatusOr<Order> DecodeOrder(int order, std::optional<Order> natural, const World& world);
 
 // Decodes and checks a batch for `world`. `storage` owns `groups`.
 absl::StatusOr<Batch> DecodeBatch(

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "server/limits/checks.h"
+#include "server/wire/polygons.h"
 
 namespace nearfield::server {
 namespace {
@@ -61,6 +62,8 @@ void EntityEncoder::Encode(const EntityTable& table, RowRange rows, v1::Entities
   }
   for (size_t row = rows.first; columns.Has(kOwner) && row < rows.last; ++row)
     out.add_owners(NameOf(table[kOwner][row]));
+  for (size_t row = rows.first; columns.Has(kOutline) && row < rows.last; ++row)
+    EncodePolygon(table.outline(row), *out.mutable_outlines());
   if (!table.data.empty()) EncodeData(table.data, rows, out);
 }
 

@@ -42,6 +42,11 @@ void EncodeMeasures(const EntityTable& table, RowRange rows, Answer& out) {
       [&](const auto& field) { EncodeColumn(table[field.column], rows, *(out.*field.write)()); });
 }
 
+inline void EncodeTouches(const EntityTable& table, RowRange rows, v1::Touches& out) {
+  ForEachTouchField(
+      [&](const auto& field) { EncodeColumn(table[field.column], rows, *(out.*field.write)()); });
+}
+
 // Into any message with `ids` and `string_ids`.
 template <typename WithIds>
 void EncodeIds(const IdList& ids, RowRange rows, WithIds& out) {

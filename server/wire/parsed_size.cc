@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "google/protobuf/io/coded_stream.h"
+#include "nearfield/v1/entities.pb.h"
 
 namespace nearfield::server {
 namespace {
@@ -19,6 +20,7 @@ constexpr size_t kStringBytes = 80;
 constexpr size_t kMessageBytes = 48;
 constexpr size_t kBytesPerField = 16;
 constexpr size_t kBytesPerPackedVarint = 16;
+constexpr size_t kBytesPerOutline = 400;
 
 bool IsPackedVarints(const FieldDescriptor* field) {
   if (field == nullptr || !field->is_packable()) return false;
@@ -33,6 +35,11 @@ bool WalkDelimited(CodedInputStream& input, const FieldDescriptor* field, Parsed
   if (!input.ReadVarintSizeAsInt(&length) || length > input.BytesUntilLimit()) return false;
   if (field == nullptr || field->message_type() == nullptr) {
     size.bytes += kStringBytes + length * (IsPackedVarints(field) ? kBytesPerPackedVarint : 1);
+    // Polygons are built again, each with a tree.
+    if (field != nullptr && field->containing_type() == v1::Polygons::descriptor()) {
+      size.bytes +=
+          length * (field->number() == v1::Polygons::kPartCountsFieldNumber ? kBytesPerOutline : 3);
+    }
     return input.Skip(length);
   }
   size.bytes += kMessageBytes + field->message_type()->field_count() * kBytesPerField;

@@ -14,7 +14,7 @@ namespace nearfield::server {
 // With only its ranges set, and borrowed from `request`.
 absl::StatusOr<QueryBatch> DecodeRanges(const v1::QueryRequest& request, const World& world);
 
-// With only `range`, `leave` and `around` set.
+// With only `range`, `leave`, `around` and `outline` set.
 absl::StatusOr<ViewSpec> DecodeRange(const v1::View& view, const World& world);
 
 }  // namespace nearfield::server

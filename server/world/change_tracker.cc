@@ -59,6 +59,9 @@ class Survey {
       const Parts parts = UnsavedParts::Of(cell, slot);
       ForEachPart(parts, [&](Parts part) { Weight(part) += kRowWeight; });
       if ((parts & kDataPart) != 0) Weight(kDataPart) += StoredData(cell, slot).view().size();
+      if (const Outline* outline = OutlineIn(cell, slot);
+          (parts & PartOf(kOutline)) != 0 && outline != nullptr)
+        Weight(PartOf(kOutline)) += outline->wire_bytes();
     }
   }
 
@@ -79,6 +82,7 @@ class PartCopier {
         record.entities.data.AddEmpty(1);
       } else if (part_ != kPositionPart) {
         record.entities[ColumnOf(part_)].push_back(0);
+        record.entities.KeepOutlines();
       }
       log_.CutIfFull();
     }
@@ -100,7 +104,7 @@ class PartCopier {
       AppendEntities(cell, ids_, {.position = true}, table);
       return log_.CutIfFull();
     }
-    for (Slot first = 0; first < cell.size(); first += kRowsAtOnce) {
+    for (Slot first = 0; first < cell.size(); first += step_) {
       const std::span<const Hit> slots = Pick(cell, first);
       if (slots.empty()) continue;
       Append(cell, slots, table);
@@ -110,7 +114,7 @@ class PartCopier {
 
   std::span<const Hit> Pick(const Cell& cell, Slot first) {
     size_t count = 0;
-    const Slot end = std::min<Slot>(cell.size(), first + kRowsAtOnce);
+    const Slot end = std::min<Slot>(cell.size(), first + step_);
     for (Slot slot = first; slot < end; ++slot) {
       picked_[count] = slot;
       const bool needed = (!log_.folds_all() && HasChanged(cell, slot)) ||
@@ -138,9 +142,11 @@ class PartCopier {
     const Column& column = ColumnOf(part_);
     Word* out = Extend(table[column], slots.size());
     for (const Hit slot : slots) *out++ = cell.Get(column.in_cell, SlotOf(slot));
+    table.KeepOutlines();
   }
 
   const Parts part_;
+  const Slot step_ = part_ == PartOf(kOutline) ? 1 : kRowsAtOnce;
   const IdTable& ids_;
   LogWriter& log_;
   std::array<Hit, kRowsAtOnce> picked_;
@@ -171,7 +177,8 @@ void ChangeTracker::Capture(Population& population, ChangeSet& save) {
   ForEachPart(population.used_parts(), [&](Parts part) {
     const LogWriter::Sizes sizes = {
         .changed = survey.Weight(part),
-        .live = population.size() * kRowWeight + (part == kDataPart ? population.data_bytes() : 0),
+        .live = population.size() * kRowWeight + (part == kDataPart ? population.data_bytes() : 0) +
+                (part == PartOf(kOutline) ? population.outline_bytes() / 2 : 0),
         .changes_unknown = has_format_1() || (removals.unlisted & part) != 0};
     if (sizes.changed == 0 && !sizes.changes_unknown) return;
     LogWriter log(LogOfPart(part), schedules_[LogOfPart(part)], sizes, save);

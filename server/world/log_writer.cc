@@ -15,6 +15,7 @@ constexpr size_t kSlack = size_t{16} << 10;
 size_t WeightOf(const Record& record) {
   const size_t rows = record.entities.size() + record.later_changes.orders.size();
   size_t weight = rows * kRowWeight + record.entities.data.bytes() +
+                  record.entities.outline_bytes() +
                   (record.removed.size() + record.forgotten.size()) * kRemovalWeight;
   for (const Writer& writer : record.writers) weight += server::WeightOf(writer);
   return weight;

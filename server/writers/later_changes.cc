@@ -14,7 +14,8 @@ constexpr char kRemoval = '-';
 constexpr char kData = '*';
 
 // The columns that a put changes apart from each other. x stands for both corners.
-constexpr ColumnSet kPutParts = (ColumnSet::With(Column::kSent) - kLowCorner - kHighCorner) | kX;
+constexpr ColumnSet kPutParts =
+    (ColumnSet::With(Column::kSent) - kLowCorner - kHighCorner - kOutline) | kX;
 
 std::string KeyOf(char part, Id id) {
   std::string key(1, part);

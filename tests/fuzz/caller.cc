@@ -132,6 +132,7 @@ std::span<const Call> Calls() {
       Make<v1::QueryRequest>("Query", server::OpenQuery),
       Make<v1::QueryRequest>("StreamQuery", server::OpenStreamQuery),
       Make<v1::NeighborsRequest>("Neighbors", server::OpenNeighbors),
+      Make<v1::OverlapsRequest>("Overlaps", server::OpenOverlaps),
       Make<v1::GetRequest>("Get", server::OpenGet),
       Make<v1::GetRequest>("StreamGet", server::OpenStreamGet),
       Make<v1::ScanRequest>("Scan", server::OpenScan),

@@ -15,11 +15,14 @@ MESSAGES = {
     "Entities": """ids:1:fixed64* string_ids:2:string* x:3:double* y:4:double* max_x:5:double*
         max_y:6:double* tags:7:fixed64* data:8:bytes? data_lengths:9:uint32* ttl_seconds:10:double*
         z:11:double* max_z:12:double* radius:13:double* fields:14:Field* lifetime_seconds:15:double*
-        owners:16:string*""",
+        owners:16:string* outlines:17:Polygons""",
+    "Polygons": """part_counts:1:uint32* ring_counts:2:uint32* point_counts:3:uint32* x:4:double*
+        y:5:double*""",
     "Field": """name:1:string values:2:double*""",
     "Ids": """ids:1:fixed64* string_ids:2:string*""",
     "Columns": """position:1:bool tags:2:bool data:3:bool ttl:4:bool distance:5:bool offset:6:bool
-        fields:7:string* all_fields:8:bool owner:9:bool""",
+        fields:7:string* all_fields:8:bool owner:9:bool outline:10:bool fraction:11:bool
+        touch:12:bool""",
     "Where": """field:1:string min:2:double* max:3:double*""",
     "TagFilter": """any_tags:1:fixed64 all_tags:2:fixed64 no_tags:3:fixed64""",
     "Tick": """number:1:uint64 checksum:2:fixed64 stragglers:3:string*""",
@@ -27,17 +30,26 @@ MESSAGES = {
     "Stepping": """published:1:Tick workers:2:uint32 waiting_for:3:string* vacancies:4:uint32""",
     "NeighborsRequest": """world:1:string radius:2:double? k:3:uint32 subject_filter:4:TagFilter
         neighbor_filter:5:TagFilter columns:6:Columns order:7:uint32 tick:8:TickChoice
-        owner:9:string subject_where:10:Where* neighbor_where:11:Where*""",
+        owner:9:string subject_where:10:Where* neighbor_where:11:Where* sums:12:Sums""",
+    "Sums": """sums:1:Sum*""",
+    "Sum": """of:1:string weight:2:uint32""",
+    "SumColumn": """values:1:double*""",
     "NeighborsResponse": """incarnation:1:fixed64 entities:2:Entities subjects:3:fixed32*
         counts:4:fixed32* neighbors:5:fixed32* distance:6:double* dx:7:double* dy:8:double*
         total_entities:9:uint64 total_subjects:10:uint64 total_neighbors:11:uint64 tick:12:uint64?
-        dz:13:double*""",
+        dz:13:double* sums:14:SumColumn*""",
+    "OverlapsRequest": """world:1:string margin:2:double first_filter:3:TagFilter
+        first_where:4:Where* second_filter:5:TagFilter second_where:6:Where* columns:7:Columns
+        order:8:uint32 tick:9:TickChoice""",
+    "OverlapsResponse": """incarnation:1:fixed64 entities:2:Entities lower:3:fixed32*
+        higher:4:fixed32* total_entities:5:uint64 total_pairs:6:uint64 tick:7:uint64?""",
     "QueryRequest": """world:1:string boxes:2:BoxQueries circles:3:CircleQueries
         nearest:4:NearestQueries boxes_around:5:BoxAroundQueries
         circles_around:6:CircleAroundQueries nearest_around:7:NearestAroundQueries
         any_tags:8:fixed64* all_tags:9:fixed64* no_tags:10:fixed64* columns:11:Columns
         order:12:uint32 count_only:13:bool tick:14:TickChoice where:15:Where* excluded:16:Ids
-        excluded_counts:17:uint32*""",
+        excluded_counts:17:uint32* segments:18:SegmentQueries cones:19:ConeQueries
+        polygons:20:PolygonQueries""",
     "BoxQueries": """min_x:1:double* min_y:2:double* max_x:3:double* max_y:4:double* min_z:5:double*
         max_z:6:double*""",
     "CircleQueries": """x:1:double* y:2:double* radius:3:double* z:4:double*""",
@@ -47,9 +59,18 @@ MESSAGES = {
     "CircleAroundQueries": """ids:1:fixed64* string_ids:2:string* radius:3:double*""",
     "NearestAroundQueries": """ids:1:fixed64* string_ids:2:string* k:3:uint32*
         max_distance:4:double*""",
+    "SegmentQueries": """ids:1:fixed64* string_ids:2:string* x:3:double* y:4:double* z:5:double*
+        end_x:6:double* end_y:7:double* end_z:8:double* radius:9:double* k:10:uint32*""",
+    "ConeQueries": """ids:1:fixed64* string_ids:2:string* x:3:double* y:4:double* z:5:double*
+        toward_x:6:double* toward_y:7:double* toward_z:8:double* radius:9:double*
+        angle_degrees:10:double*""",
+    "PolygonQueries": """ids:1:fixed64* string_ids:2:string* polygons:3:Polygons min_z:4:double*
+        max_z:5:double*""",
+    "Touches": """x:1:double* y:2:double* z:3:double* normal_x:4:double* normal_y:5:double*
+        normal_z:6:double*""",
     "QueryResponse": """incarnation:1:fixed64 first_query:2:uint32 counts:3:uint32* continues:4:bool
         unknown_centers:5:uint32* entities:6:Entities distance:7:double* dx:8:double* dy:9:double*
-        tick:10:uint64? dz:11:double*""",
+        tick:10:uint64? dz:11:double* fraction:12:double* touches:13:Touches""",
     "GetRequest": """world:1:string ids:2:fixed64* string_ids:3:string* columns:4:Columns
         tick:5:TickChoice""",
     "GetResponse": """incarnation:1:fixed64 entities:2:Entities missing:3:uint32* tick:4:uint64?""",
@@ -81,13 +102,21 @@ MESSAGES = {
         missed_tick:13:uint64 batch_orders:14:uint64*""",
     "View": """id:1:uint64 box:2:BoxView circle:3:CircleView box_around:4:BoxAroundView
         circle_around:5:CircleAroundView filter:6:TagFilter k:7:uint32 no_moves:8:bool
-        where:9:Where* excluded:10:Ids""",
+        where:9:Where* excluded:10:Ids segment:11:SegmentView cone:12:ConeView
+        polygon:13:PolygonView""",
     "BoxView": """min_x:1:double min_y:2:double max_x:3:double max_y:4:double leave_margin:5:double
         min_z:6:double? max_z:7:double?""",
     "CircleView": """x:1:double y:2:double radius:3:double leave_radius:4:double z:5:double?""",
     "BoxAroundView": """id:1:fixed64 string_id:2:string half_width:3:double half_height:4:double
         leave_margin:5:double half_depth:6:double?""",
     "CircleAroundView": """id:1:fixed64 string_id:2:string radius:3:double leave_radius:4:double""",
+    "Followed": """id:1:fixed64 string_id:2:string""",
+    "SegmentView": """around:1:Followed x:2:double y:3:double z:4:double? end_x:5:double
+        end_y:6:double end_z:7:double? radius:8:double leave_radius:9:double""",
+    "ConeView": """around:1:Followed x:2:double y:3:double z:4:double? toward_x:5:double
+        toward_y:6:double toward_z:7:double? radius:8:double angle_degrees:9:double
+        leave_radius:10:double""",
+    "PolygonView": """around:1:Followed polygon:2:Polygons min_z:3:double? max_z:4:double?""",
     "ViewOptions": """columns:1:Columns interval_seconds:2:double on_request:3:bool
         max_unread_rounds:4:uint32""",
     "StreamViewsRequest": """world:1:string incarnation:2:fixed64 options:3:ViewOptions
@@ -99,7 +128,7 @@ MESSAGES = {
         move_counts:9:uint32* left:10:Ids gone:11:bool* entered:12:Entities moved:13:Entities
         tags_rows:14:uint32* tags:15:fixed64* data_rows:16:uint32* data:17:bytes*
         center_gone:18:uint64* center_back:19:uint64* synced:20:uint64* ends_round:21:bool
-        round_request:22:uint64 requests:23:uint64""",
+        round_request:22:uint64 requests:23:uint64 outline_rows:24:uint32* outlines:25:Polygons""",
     "WorldSettings": """bounds:1:Bounds wrap:2:bool cell_size:3:double id_type:4:uint32
         idle_timeout_seconds:5:double workers:6:uint32 tick_deadline_seconds:7:double
         ephemeral:8:bool space:9:uint32 wrap_axes:10:string fields:11:string*""",

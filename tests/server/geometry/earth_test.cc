@@ -5,6 +5,8 @@
 #include <cmath>
 #include <map>
 #include <random>
+#include <tuple>
+#include <vector>
 
 #include "gtest/gtest.h"
 #include "s2/s2latlng.h"
@@ -129,6 +131,56 @@ TEST_F(OnTheEarth, NeighborsAreWhatS2MeasuresAsWithinTheRadius) {
             << subject << " and " << id;
       }
     }
+  }
+}
+
+// The least distance to an edge, by trying points along it, and then closer ones round the best.
+double DistanceInS2(Point from, Vertex start, Vertex end) {
+  constexpr int kSteps = 200;
+  double best = 0;
+  double least = kInfinity;
+  for (int round = 0; round < 5; ++round) {
+    const double around = best;
+    for (int step = -kSteps; step <= kSteps; ++step) {
+      const double fraction =
+          std::clamp(around + step * std::pow(1.0 / kSteps, round + 1), 0.0, 1.0);
+      const double distance =
+          DistanceInS2(from, Box::At(Point(start) + (Point(end) - start) * fraction));
+      if (distance < least) std::tie(least, best) = std::pair(distance, fraction);
+    }
+  }
+  return least;
+}
+
+TEST_F(OnTheEarth, TheDistanceToAnOutlineIsThatToItsEdges) {
+  for (int query = 0; query < 150; ++query) {
+    const Point corner = AnyPlace();
+    const double scale = AnyScale();
+    const auto nearby = [&](double reach) {
+      return Vertex{std::clamp(corner.x + reach * Between(-1, 1), -180.0, 360.0),
+                    std::clamp(corner.y + reach * Between(-1, 1), -90.0, 90.0)};
+    };
+    const std::vector<Vertex> ring = {nearby(scale), nearby(scale), nearby(scale)};
+    const TestWorld world({.space_kind = SpaceKind::kEarth});
+    world.Put({{.id = 1, .outline = OutlineOf({ring})}});
+    const Point center = query % 3 == 0 ? AnyPlace() : Earth().Wrap(nearby(scale));
+    double least = kInfinity;
+    bool inside = false;
+    for (const double longitude : {center.x, center.x + 360}) {
+      int turns = 0;
+      for (size_t i = 0; i < 3; ++i) {
+        const Point start = ring[i];
+        turns += (Point(ring[(i + 1) % 3]) - start).Cross(Point{longitude, center.y} - start).z > 0
+                     ? 1
+                     : -1;
+      }
+      inside |= std::abs(turns) == 3;
+    }
+    for (size_t i = 0; i < 3; ++i)
+      least = std::min(least, DistanceInS2(center, ring[i], ring[(i + 1) % 3]));
+    const double distance =
+        Ask(world->Read(), {.center = center}, {{.distance = true}})->front().distance;
+    ASSERT_NEAR(distance, inside ? 0 : least, kMillimetre + least / 1000) << "query " << query;
   }
 }
 

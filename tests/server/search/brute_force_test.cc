@@ -3,6 +3,7 @@
 #include "tests/server/world/brute_force.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <random>
 #include <vector>
@@ -91,25 +92,127 @@ TEST_P(MatchesBruteForce, Neighbors) {
   });
 }
 
+TEST_P(MatchesBruteForce, Overlaps) {
+  ForAllScenes([](Scene& scene) {
+    TestWorld world(scene.settings());
+    BruteForce model(scene.settings());
+    for (int round = 0; round < 2; ++round) {
+      Stir(scene, world, model);
+      const OverlapsRequest request = scene.AnyOverlapsRequest();
+      Pairs pairs = OverlapsIn(world->Read(), request);
+      if (request.order == Order::kNone) std::ranges::sort(pairs);
+      RC_ASSERT(pairs == model.Overlaps(request));
+    }
+  });
+}
+
+TEST_P(MatchesBruteForce, SumsAreThoseOfTheListsInOrder) {
+  ForAllScenes(
+      [](Scene& scene) {
+        TestWorld world(scene.settings());
+        BruteForce model(scene.settings());
+        for (int round = 0; round < 2; ++round) Stir(scene, world, model);
+        NeighborsRequest request = scene.AnyNeighborsRequest();
+        request.order = Order::kId;
+        const bool has_fields = !scene.settings().fields.empty();
+        request.sums = {{&kDx, 0},
+                        {&kDy, 1},
+                        {scene.settings().is_volume() ? &kDz : &kDx, 2},
+                        {has_fields ? &Field(1) : &kDy, 0}};
+        WorkBudget budget = WorkBudget::Unlimited();
+        NeighborsRun run(world->Read().Freeze(request.Needs(), budget), request, 0);
+        RC_ASSERT(run.Advance(budget).ok() && run.done());
+        for (const Row subject : run.subjects()) {
+          const Question around = {
+              .shape = request.k > 0 ? RangeKind::kNearest : RangeKind::kCircle,
+              .around = run.snapshot().table().ids[subject],
+              .radius = request.radius.value_or(kInfinity),
+              .k = request.k,
+              .filter = request.neighbor_filter};
+          const Entities others =
+              *model.Ask(around, {{.distance = true, .offset = true, .fields = 0xffff}});
+          std::array<double, 4> sums = {};
+          for (const Entity& other : others) {
+            sums[0] += other.offset.x;
+            sums[3] += has_fields ? other.fields[1] : other.offset.y;
+            if (other.distance == 0) continue;
+            sums[1] += other.offset.y / other.distance;
+            sums[2] += (scene.settings().is_volume() ? other.offset.z : other.offset.x) /
+                       other.distance / other.distance;
+          }
+          RC_ASSERT(run.sums().count(subject) == others.size());
+          for (size_t sum = 0; sum < sums.size(); ++sum)
+            RC_ASSERT(run.sums().value(subject, sum) == sums[sum]);
+        }
+      },
+      40);
+}
+
+// So many that the searches for the nearest take their short cuts.
+TEST_P(MatchesBruteForce, TheNearestInCrowdsAndUnderRareFilters) {
+  std::mt19937_64 random(1);
+  std::uniform_real_distribution<double> fraction(0, 1);
+  for (const SpaceKind space : {SpaceKind::kPlane, SpaceKind::kEarth}) {
+    const WorldSettings settings = {.cell_size = space == SpaceKind::kEarth ? 1e5 : 1,
+                                    .space_kind = space};
+    const TestWorld world(settings);
+    BruteForce model(settings);
+    std::vector<Change> rows;
+    for (int id = 0; id < 9000; ++id) {
+      const double spread = std::array{0.0, 1e-5, 60.0}[id % 3];
+      rows.push_back({random(), At(id % 3 + spread * fraction(random), spread * fraction(random)),
+                      id % 2001 == 2 ? 3 : id % 2});
+    }
+    for (int round = 0; round < 2; ++round) {
+      world.Put(rows);
+      model.Put(rows);
+      const NeighborsRequest request = {.k = 3, .order = Order::kDistance};
+      const std::map<Name, Names> lists = NeighborsIn(world->Read(), request);
+      for (const size_t row : {0, 3, 6, 9, 1, 4, 2, 5}) {
+        Question query = {
+            .shape = RangeKind::kNearest, .around = rows[row].id.id(), .k = request.k};
+        const Names nearest = NamesOf(*model.Ask(query, {.order = Order::kDistance}));
+        ASSERT_EQ(world.Ids(query), nearest);
+        ASSERT_EQ(lists.at(rows[row].id), nearest);
+        if (row % 3 == 0 && row != 9) continue;
+        for (const uint64_t tags : {1, 2, 4}) {
+          query.filter.all = tags;
+          ASSERT_EQ(world.Ids(query), NamesOf(*model.Ask(query, {.order = Order::kDistance})));
+        }
+      }
+      // The first of the pile leave it, which must end what was remembered of it.
+      for (const Name& id : world.Ids({.shape = RangeKind::kNearest, .k = 2})) {
+        std::ranges::find(rows, id, &Change::id)->position = At(30, 30);
+      }
+      ASSERT_EQ(world.Ids({.shape = RangeKind::kNearest, .k = 3}).size(), 3);
+      world.Put(rows);
+      model.Put(rows);
+      const Question at_the_pile = {.shape = RangeKind::kNearest, .k = 3};
+      ASSERT_EQ(world.Ids(at_the_pile),
+                NamesOf(*model.Ask(at_the_pile, {.order = Order::kDistance})));
+    }
+  }
+}
+
 TEST_P(MatchesBruteForce, AReportedDistanceIsTheLeastRadiusThatFindsAnEntity) {
   ForAllScenes([](Scene& scene) {
-    const Rings rings = scene.AnyRings();
-    const TestWorld world(rings.settings);
-    BruteForce model(rings.settings);
-    world.Put(rings.rows);
-    model.Put(rings.rows);
+    const Orbits orbits = scene.AnyOrbits();
+    const TestWorld world(orbits.settings);
+    BruteForce model(orbits.settings);
+    world.Put(orbits.rows);
+    model.Put(orbits.rows);
     const AnswerForm ranked = {{.distance = true}, Order::kDistance};
-    const Entities reported = *Ask(world->Read(), {.around = Rings::kHub}, ranked);
-    RC_ASSERT(reported == *model.Ask({.around = Rings::kHub}, ranked));
+    const Entities reported = *Ask(world->Read(), {.around = Orbits::kHub}, ranked);
+    RC_ASSERT(reported == *model.Ask({.around = Orbits::kHub}, ranked));
 
     for (uint32_t rank = 0; rank < reported.size(); ++rank) {
       const Entity& entity = reported[rank];
       for (const double radius : {entity.distance, std::nextafter(entity.distance, 0)}) {
-        const Names found = world.Ids({.center = rings.center, .radius = radius});
+        const Names found = world.Ids({.center = orbits.center, .radius = radius});
         RC_ASSERT(std::ranges::binary_search(found, entity.id) == (radius == entity.distance));
         for (const uint32_t k : {0U, rank + 1, UINT32_MAX}) {
           const Question query = {.shape = k > 0 ? RangeKind::kNearest : RangeKind::kCircle,
-                                  .around = Rings::kHub,
+                                  .around = Orbits::kHub,
                                   .radius = radius,
                                   .k = k};
           RC_ASSERT(*Ask(world->Read(), query, ranked) == *model.Ask(query, ranked));

@@ -33,16 +33,27 @@ struct PlainView {
   uint32_t k = 0;
   bool moves = true;
   Names excluded;
+  Point way;
+  double degrees = 0;
+  SharedOutline polygon;
+
+  Question Inner() const {
+    const std::optional<Id> id = around ? std::optional(around->id()) : std::nullopt;
+    return {shape,   id,       shape == RangeKind::kBox ? box.Center() : center,
+            box,     radius,   0,
+            filter,  excluded, way,
+            degrees, polygon};
+  }
 
   ViewSpec Spec() const {
-    const std::optional<Id> id = around ? std::optional(around->id()) : std::nullopt;
-    return {RangeOf({shape, id, shape == RangeKind::kBox ? box.Center() : center, box, radius}),
+    return {RangeOf(Inner()),
             shape == RangeKind::kBox ? leave_margin : leave_radius,
             around,
             filter,
             k,
             moves,
-            ExclusionsOf(excluded)};
+            ExclusionsOf(excluded),
+            polygon};
   }
 };
 
@@ -65,15 +76,22 @@ PlainView AnySpec(Scene& scene) {
   PlainView spec = {.shape = query.shape,
                     .filter = query.filter,
                     .moves = !scene.OneIn(5),
-                    .excluded = query.excluded};
+                    .excluded = query.excluded,
+                    .way = query.way,
+                    .degrees = query.degrees,
+                    .polygon = query.polygon};
   if (query.around) spec.around = {query.around->integer, std::string(query.around->text)};
   if (query.shape == RangeKind::kBox) {
     spec.box = query.box;
     spec.leave_margin = extra;
+  } else if (query.shape == RangeKind::kPolygon) {
+    spec.box = query.box;
   } else {
     spec.center = query.center;
     spec.radius = query.radius;
     spec.leave_radius = extra == 0 ? 0 : query.radius + extra;
+    if (query.shape == RangeKind::kSegment)
+      spec.leave_radius = std::min(spec.leave_radius, kRadii.max);
   }
   const Point middle = spec.box.Center();
   const bool has_middle =
@@ -86,9 +104,7 @@ PlainView AnySpec(Scene& scene) {
 std::optional<Contents> Expected(const Copy& copy, const BruteForce& model,
                                  const Columns& columns) {
   const PlainView& spec = copy.spec;
-  Question inner = {spec.shape, std::nullopt, spec.center,  spec.box, spec.radius,
-                    0,          spec.filter,  spec.excluded};
-  if (spec.around) inner.around = spec.around->id();
+  Question inner = spec.Inner();
   if (spec.shape == RangeKind::kBox && spec.k > 0) inner.center = model.Middle(spec.box);
   Question outer = inner;
   outer.radius = std::max(spec.radius, spec.leave_radius);
@@ -97,7 +113,14 @@ std::optional<Contents> Expected(const Copy& copy, const BruteForce& model,
   const std::optional<Entities> may_enter = model.Ask(inner, {});
   if (!may_enter) return std::nullopt;
   const Names matches = NamesOf(*may_enter);
-  const Entities may_stay = *model.Ask(outer, {columns, Order::kDistance});
+  Entities may_stay = *model.Ask(outer, {columns, Order::kDistance});
+  if (spec.shape == RangeKind::kSegment) {
+    // A member that only the leave radius keeps comes after those that are hit.
+    const Names hits = NamesOf(*model.Ask(inner, {.order = Order::kFraction}));
+    std::ranges::sort(may_stay, {}, [&](const Entity& entity) {
+      return std::pair(std::ranges::find(hits, entity.id), entity.id);
+    });
+  }
   Contents contents;
   for (const Entity& entity : may_stay) {
     if (spec.k > 0 && contents.size() == spec.k) break;
@@ -128,11 +151,13 @@ void Apply(const ViewDiff& diff, const Columns& columns, const Names& in_world, 
     const bool new_data = (changes & ViewDiff::kDataChanged) != 0;
     if (!copy.was_trigger) {
       RC_ASSERT(known != entity);
+      RC_ASSERT(((changes & ViewDiff::kOutlineChanged) != 0) == (known.rings != entity.rings));
       RC_ASSERT(new_tags == (known.tags != entity.tags));
       RC_ASSERT(new_data == (known.data != entity.data));
     }
     known.position = entity.position;
     known.fields = entity.fields;
+    if ((changes & ViewDiff::kOutlineChanged) != 0) known.rings = entity.rings;
     if (new_tags) known.tags = entity.tags;
     if (new_data) known.data = entity.data;
   }
@@ -152,6 +177,7 @@ TEST(Views, EachCopyIsWhatBruteForceSaysAfterEveryRound) {
     const Columns columns = {.position = !scene.OneIn(4),
                              .tags = scene.OneIn(2),
                              .data = scene.OneIn(2),
+                             .outline = scene.OneIn(2),
                              .fields = scene.SomeFields()};
     ViewSet views(*world.get(), columns, 100, 1 << 30);
     std::map<uint64_t, Copy> copies;
@@ -201,18 +227,18 @@ TEST(Views, EachCopyIsWhatBruteForceSaysAfterEveryRound) {
 
 TEST(Views, AReportedDistanceIsTheLeastRadiusThatAnEntityEnters) {
   ForAllScenes([](Scene& scene) {
-    const Rings rings = scene.AnyRings();
-    const TestWorld world(rings.settings);
-    BruteForce model(rings.settings);
-    world.Put(rings.rows);
-    model.Put(rings.rows);
-    const Entities reported = *Ask(world->Read(), {.center = rings.center}, {{.distance = true}});
+    const Orbits orbits = scene.AnyOrbits();
+    const TestWorld world(orbits.settings);
+    BruteForce model(orbits.settings);
+    world.Put(orbits.rows);
+    model.Put(orbits.rows);
+    const Entities reported = *Ask(world->Read(), {.center = orbits.center}, {{.distance = true}});
     ViewSet views(*world.get(), {}, 100, 1 << 30);
     std::vector<Copy> copies;
     std::vector<Contents> expected;
     for (const Entity& entity : reported) {
       const PlainView spec = {
-          .center = rings.center,
+          .center = orbits.center,
           .radius = scene.OneOf({entity.distance, std::nextafter(entity.distance, 0)}),
           .leave_radius = scene.OneOf({0.0, kInfinity}),
           .k = static_cast<uint32_t>(scene.OneIn(2) ? 0 : scene.Below(reported.size()))};

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
+#include "server/geometry/overlap.h"
 #include "tests/server/world/test_world.h"
 
 namespace nearfield::server {
@@ -21,6 +23,9 @@ double Length(Point way) { return std::sqrt(way.x * way.x + way.y * way.y + way.
 
 Entity Only(const Columns& columns, Entity entity) {
   if (!columns.position) entity.position = {};
+  if (!columns.outline) entity.rings = {};
+  if (!columns.fraction) entity.fraction = 0;
+  if (!columns.touch) entity.touch = entity.normal = {};
   if (!columns.tags) entity.tags = 0;
   if (!columns.data) entity.data = "";
   if (!columns.ttl) entity.ttl = entity.lifetime = 0;
@@ -35,7 +40,8 @@ Entity Only(const Columns& columns, Entity entity) {
 }  // namespace
 
 BruteForce::BruteForce(const WorldSettings& settings)
-    : on_earth_(settings.space_kind == SpaceKind::kEarth),
+    : space_(settings.space()),
+      on_earth_(settings.space_kind == SpaceKind::kEarth),
       bounds_(settings.bounds.value_or(Box())) {
   for (int axis = 0; axis < 3; ++axis) {
     if (settings.wrap || (settings.wrap_axes >> axis & 1) != 0)
@@ -73,6 +79,7 @@ Shape BruteForce::Changed(const Shape& old, const Change& row) const {
 
 Measure BruteForce::MeasureTo(Point from, const Shape& to) const {
   if (on_earth_) return Earth().From(from).MeasureTo(to);
+  if (to.outline != nullptr) return to.outline->MeasureFrom(from);
   Point way;
   for (int axis = 0; axis < 3; ++axis) {
     const double start = from[axis];
@@ -92,6 +99,7 @@ Measure BruteForce::MeasureTo(Point from, const Shape& to) const {
 
 bool BruteForce::Touches(const Box& range, const Shape& entity) const {
   if (on_earth_) return Earth().Touches(range, entity);
+  if (entity.outline != nullptr) return entity.outline->Touches(range);
   Point gap;
   for (int axis = 0; axis < 3; ++axis) {
     const double min = range.min[axis];
@@ -107,6 +115,48 @@ bool BruteForce::Touches(const Box& range, const Shape& entity) const {
   return entity.radius == 0 ? gap == Point() : Length(gap) <= entity.radius;
 }
 
+Shape BruteForce::ShapeOf(const Entity& entity) const {
+  return {entity.position, entity.position.radius,
+          entity.rings.points.empty() ? nullptr : outlines_.at(entity.id).get()};
+}
+
+bool BruteForce::Holds(const Question& query, const std::optional<Point>& anchor,
+                       Entity& entity) const {
+  const Shape shape = ShapeOf(entity);
+  const Range range = RangeOf(query);
+  return VisitIn(space_, range, [&]<typename Typed>(Typed typed, const auto& surface) {
+    typed.Place(surface, anchor);
+    if (!typed.Holds(surface, shape)) return false;
+    const Measure measure =
+        std::isfinite(typed.center.z) ? MeasureTo(typed.center, shape) : Measure();
+    entity.distance = measure.distance;
+    entity.offset = measure.offset;
+    if constexpr (std::is_same_v<Typed, Segment>) {
+      const Touch touch = *typed.FirstTouch(surface, shape);
+      std::tie(entity.fraction, entity.touch, entity.normal) =
+          std::tie(touch.fraction, touch.point, touch.normal);
+    }
+    return true;
+  });
+}
+
+std::vector<std::pair<Name, Name>> BruteForce::Overlaps(const OverlapsRequest& request) const {
+  std::vector<std::pair<Name, Name>> pairs;
+  for (const auto& [lower, a] : entities_) {
+    for (const auto& [higher, b] : entities_) {
+      const bool wanted = (Passes(request.first, a) && Passes(request.second, b)) ||
+                          (Passes(request.first, b) && Passes(request.second, a));
+      if (!(lower < higher && wanted)) continue;
+      const Shape one = ShapeOf(a);
+      const Shape other = ShapeOf(b);
+      if (space_.Visit(
+              [&](const auto& surface) { return Overlap(surface, one, other, request.margin); }))
+        pairs.emplace_back(lower, higher);
+    }
+  }
+  return pairs;
+}
+
 Names BruteForce::Put(const std::vector<Change>& rows, bool update_only) {
   Names absent;
   for (const Change& row : rows) {
@@ -115,7 +165,14 @@ Names BruteForce::Put(const std::vector<Change>& rows, bool update_only) {
       continue;
     }
     Entity& entity = entities_.try_emplace(row.id, Entity{row.id}).first->second;
-    entity.position = Changed(entity.position, row);
+    const Outline* const outline = row.outline.get();
+    entity.position = Changed(
+        entity.position, outline == nullptr
+                             ? row
+                             : Change{.id = row.id, .position = outline->bounds(), .radius = 0});
+    if (row.position || entity.position.IsPoint()) entity.rings = {};
+    if (outline != nullptr && !entity.position.IsPoint())
+      entity.rings = (outlines_[row.id] = row.outline)->rings();
     for (const auto& [field, value] : row.fields) entity.fields[field] = value;
     entity.lifetime = row.lifetime.value_or(entity.lifetime);
     entity.tags = row.tags.value_or(entity.tags);
@@ -152,20 +209,25 @@ std::optional<Entities> BruteForce::Ask(const Question& query, const AnswerForm&
     if (query.around == id.id() || !Passes(query.filter, entity) ||
         std::ranges::count(query.excluded, id) > 0)
       continue;
-    const Measure measure = MeasureTo(center, entity.position);
-    if (query.shape == RangeKind::kBox ? Touches(box, entity.position)
+    if (query.shape >= RangeKind::kSegment) {
+      if (!Holds(query, query.around ? std::optional(center) : std::nullopt,
+                 matches.emplace_back(entity)))
+        matches.pop_back();
+      continue;
+    }
+    const Measure measure = MeasureTo(center, ShapeOf(entity));
+    if (query.shape == RangeKind::kBox ? Touches(box, ShapeOf(entity))
                                        : measure.distance <= query.radius) {
       matches.emplace_back(entity).offset = measure.offset;
       matches.back().distance = measure.distance;
     }
   }
-  if (query.shape == RangeKind::kNearest || form.order == Order::kDistance) {
-    std::ranges::stable_sort(matches, {}, &Entity::distance);
-  }
-  if (query.shape == RangeKind::kNearest && matches.size() > query.k) {
+  const bool is_segment = query.shape == RangeKind::kSegment;
+  std::ranges::stable_sort(matches, {}, is_segment ? &Entity::fraction : &Entity::distance);
+  if (query.k > 0 && matches.size() > query.k)
     matches.erase(matches.begin() + query.k, matches.end());
-  }
-  if (form.order != Order::kDistance) std::ranges::sort(matches, {}, &Entity::id);
+  if (form.order != Order::kFraction) std::ranges::sort(matches, {}, &Entity::id);
+  if (form.order == Order::kDistance) std::ranges::stable_sort(matches, {}, &Entity::distance);
   for (Entity& match : matches) match = form.count_only ? Entity{0} : Only(form.columns, match);
   return matches;
 }

@@ -1,6 +1,7 @@
 // What a world should hold and answer, worked out in the plainest way, with none of the server's
-// index. In flat spaces it has none of the server's geometry either. On the Earth it uses the
-// server's own distance, to compare every bit, and earth_test.cc holds that against S2.
+// index. For points, boxes, balls and circles in flat spaces it has none of the server's geometry
+// either. For the rest it uses the server's own tests of one entity, to compare every bit, and
+// tests/server/geometry holds those against S2 and exact arithmetic.
 
 #pragma once
 
@@ -11,6 +12,7 @@
 
 #include "server/entities/settings.h"
 #include "server/search/neighbors.h"
+#include "server/search/overlaps.h"
 #include "server/search/queries.h"
 #include "tests/server/world/entity.h"
 
@@ -29,6 +31,9 @@ class BruteForce {
   std::optional<Entities> Ask(const Question& query, const AnswerForm& form) const;
   std::map<Name, Names> Neighbors(const NeighborsRequest& request) const;
 
+  // In id order.
+  std::vector<std::pair<Name, Name>> Overlaps(const OverlapsRequest& request) const;
+
   // Of an entity, or of a range that is a box.
   Point Middle(const Box& box) const;
 
@@ -38,6 +43,12 @@ class BruteForce {
   Measure MeasureTo(Point from, const Shape& to) const;
   bool Touches(const Box& range, const Shape& entity) const;
 
+  // Whether one of the ranges that BruteForce has no geometry of its own for holds the entity.
+  bool Holds(const Question& query, const std::optional<Point>& anchor, Entity& entity) const;
+  Shape ShapeOf(const Entity& entity) const;
+
+  Space space_;
+  std::map<Name, SharedOutline> outlines_;
   bool on_earth_;
   Box bounds_;
   Point period_;  // 0 where it does not wrap.

@@ -12,6 +12,8 @@
 #include <vector>
 
 #include "server/columns/ids.h"
+#include "server/entities/rings.h"
+#include "server/geometry/outline.h"
 #include "server/geometry/shape.h"
 #include "server/index/filter.h"
 
@@ -38,6 +40,16 @@ struct Name {
 
 inline Box At(double x, double y, double z = 0) { return Box::At({x, y, z}); }
 
+// Of one part, whose rings need not be closed.
+inline SharedOutline OutlineOf(const std::vector<std::vector<Vertex>>& rings) {
+  Rings open = {{static_cast<uint32_t>(rings.size())}};
+  for (const std::vector<Vertex>& ring : rings) {
+    open.point_counts.push_back(ring.size());
+    open.points.insert(open.points.end(), ring.begin(), ring.end());
+  }
+  return MakeOutline(open, SpaceKind::kPlane).value();
+}
+
 // One row of a put.
 struct Change {
   Name id;
@@ -48,9 +60,10 @@ struct Change {
   std::optional<double> radius;
   std::map<size_t, double> fields;
   std::optional<double> lifetime;
+  SharedOutline outline;  // In place of the position, if it has one.
 };
 
-enum class RangeKind { kBox, kCircle, kNearest };
+enum class RangeKind { kBox, kCircle, kNearest, kSegment, kCone, kPolygon };
 
 // A query. The brute force reads this, and so shares nothing with the server's ranges.
 struct Question {
@@ -62,6 +75,11 @@ struct Question {
   uint32_t k = 0;             // kNearest.
   Filter filter;
   std::vector<Name> excluded;
+  // A segment goes from the center to `way`, and has a radius and a k. A cone points that way. A
+  // polygon has the heights of the box. With `around`, these three are relative to the entity.
+  Point way;
+  double degrees = 0;
+  SharedOutline polygon;
 };
 
 // One row of an answer. What was not asked for is zero.
@@ -75,6 +93,10 @@ struct Entity {
   Point offset;
   std::array<double, kMostFields> fields = {};
   double lifetime = 0;
+  Rings rings;
+  double fraction = 0;
+  Point touch;
+  Point normal;
 
   friend bool operator==(const Entity&, const Entity&) = default;
   friend std::ostream& operator<<(std::ostream& out, const Entity& entity) {

@@ -91,6 +91,33 @@ Box Scene::AnyPosition() {
   return {corner, far};
 }
 
+Point Scene::AnyWay() {
+  const auto steps = [&](size_t most) {
+    const double whole = static_cast<double>(Below(2 * most + 1)) - static_cast<double>(most);
+    return OneIn(4) ? 0
+                    : unit_ * (OneIn(2) ? whole : whole * static_cast<double>(Below(1024)) / 1024);
+  };
+  return {steps(32), steps(24), settings_.is_volume() ? steps(16) : 0};
+}
+
+// Its rings cross themselves and each other.
+SharedOutline Scene::AnyOutline(bool around_origin) {
+  const Point middle = around_origin ? Point() : AnyPoint();
+  const double scale = OneOf({0.125, 0.5});
+  std::vector<std::vector<Vertex>> rings(OneOf<size_t>({1, 1, 2, 5}));
+  for (std::vector<Vertex>& ring : rings) {
+    for (auto count = OneOf<size_t>({4, 4, 5, 7, 30}); count > 0; --count) {
+      const Point point = middle + AnyWay() * scale;
+      const auto legal = [&](int axis) {
+        return std::clamp(point[axis], CoordinatesOf(settings_.space_kind, axis).min,
+                          CoordinatesOf(settings_.space_kind, axis).max);
+      };
+      ring.push_back({legal(0), legal(1)});
+    }
+  }
+  return OutlineOf(rings);
+}
+
 Filter Scene::AnyFilter() {
   const auto mask = [&] { return OneIn(4) ? OneOf<uint64_t>({1, 2, 6, 1ULL << 63}) : 0; };
   Filter filter = {mask(), mask(), mask()};
@@ -112,6 +139,7 @@ std::vector<Change> Scene::SomeChanges() {
   const bool tags = OneIn(2);
   const bool data = OneIn(3);
   const bool ttl = OneIn(4);
+  const bool outlines = boxes_ && !settings_.is_volume() && OneIn(2);
   const bool lifetime = OneIn(6);
   const bool radius = balls_ && OneIn(2);
   const uint16_t fields = SomeFields();
@@ -119,6 +147,7 @@ std::vector<Change> Scene::SomeChanges() {
   for (size_t count = Below(2 * ids_.size() + 1); count > 0; --count) {
     Change& change = changes.emplace_back(Change{AnyId()});
     if (position) change.position = AnyPosition();
+    if (position && outlines && OneIn(on_earth() ? 40 : 8)) change.outline = AnyOutline(false);
     if (tags) change.tags = Below(8) | (OneIn(2) ? 1ULL << 63 : 0);
     if (data)
       change.data.emplace(OneOf<size_t>({0, 1, 8, 15, 16, 300}), static_cast<char>(random_()));
@@ -138,12 +167,32 @@ std::vector<Change> Scene::SomeChanges() {
 }
 
 Question Scene::AnyQuery() {
-  Question query = {.shape = OneOf({RangeKind::kBox, RangeKind::kCircle, RangeKind::kNearest}),
-                    .center = AnyPoint(),
-                    .filter = AnyFilter()};
+  using enum RangeKind;
+  return AnyQuery(on_earth() ? OneOf({kBox, kCircle, kNearest, kPolygon})
+                             : OneOf({kBox, kCircle, kNearest, kSegment, kCone, kPolygon}));
+}
+
+Question Scene::AnyQuery(RangeKind kind) {
+  Question query = {.shape = kind, .center = AnyPoint(), .filter = AnyFilter()};
   if (OneIn(4)) query.excluded = SomeIds();
   if (OneIn(3)) query.around = AnyId().id();
-  if (query.shape == RangeKind::kBox) {
+  if (query.around && kind >= RangeKind::kSegment) query.center = OneIn(2) ? Point() : AnyWay();
+  if (kind == RangeKind::kSegment) {
+    query.way =
+        settings_.has_seams() || query.around || OneIn(2) ? query.center + AnyWay() : AnyPoint();
+    query.radius = OneIn(2) ? 0 : std::min(AnyLength() / 4, kRadii.max);
+    query.k = OneOf<uint32_t>({0, 0, 1, 3});
+  } else if (kind == RangeKind::kCone) {
+    while (query.way == Point())
+      query.way = OneIn(2) ? AnyWay() : Point{OneOf({-1.0, 0.0, 1.0}), OneOf({-1.0, 0.0, 1.0})};
+    query.radius = 2 * AnyLength();
+    query.degrees = OneOf({0.0, 1e-3, 30.0, 90.0, 90.0, 180.0, 270.0, 360.0, 360 * AnyFraction()});
+  } else if (kind == RangeKind::kPolygon) {
+    query.polygon = AnyOutline(query.around.has_value());
+    query.box = Box::At({0, 0, query.center.z}).GrownBy({0, 0, std::min(AnySize().z, 1e3 * unit_)});
+    query.box.min.z = std::max(query.box.min.z, -kMaxCoordinate);
+    query.box.max.z = std::min(query.box.max.z, kMaxCoordinate);
+  } else if (query.shape == RangeKind::kBox) {
     query.box = Box::At(query.around ? Point() : query.center).GrownBy(AnySize());
     if (on_earth() && !query.around) {
       if (query.box.max.x > 180 && query.box.Size().x < 360 && OneIn(2)) query.box.max.x -= 360;
@@ -160,6 +209,12 @@ AnswerForm Scene::AnyFormFor(Question& query) {
   AnswerForm form = {.order = OneOf({Order::kNone, Order::kId, Order::kDistance}),
                      .count_only = OneIn(8)};
   if (OneIn(2)) form.columns = {OneIn(2), OneIn(2), OneIn(2), OneIn(2), OneIn(2), OneIn(2)};
+  form.columns.outline = OneIn(4);
+  if (query.shape == RangeKind::kSegment) {
+    if (OneIn(2)) form.order = Order::kFraction;
+    form.columns.fraction = OneIn(2);
+    form.columns.touch = OneIn(2);
+  }
   if (OneIn(3)) form.columns.fields = SomeFields();
   if (query.shape == RangeKind::kBox && !form.needs_center()) query.center = {};
   return form;
@@ -174,33 +229,41 @@ NeighborsRequest Scene::AnyNeighborsRequest() {
   return request;
 }
 
-Rings Scene::AnyRings() {
+OverlapsRequest Scene::AnyOverlapsRequest() {
+  OverlapsRequest request = {.margin = OneIn(2) ? 0 : std::min(AnyDistance() / 4, kRadii.max),
+                             .order = OneOf({Order::kNone, Order::kId})};
+  if (OneIn(2)) request.first = AnyFilter();
+  if (OneIn(2)) request.second = OneIn(2) ? request.first : AnyFilter();
+  return request;
+}
+
+Orbits Scene::AnyOrbits() {
   const double side = OneOf({1e-310, 3e-161, 1e-158, 1e-153, 1e-149, 1e-8, 0.7, 100.0, 4e14});
   const double low = std::min(side * OneOf({0.0, -0.4, 3.0, 1e9}), 3e14);
   const double high = low + side;
-  Rings rings = {{.bounds = Box{{low, low}, {high, high}}, .wrap = OneIn(3)},
-                 {low + side * AnyFraction(), low + side * AnyFraction()}};
-  if (OneIn(2)) rings.settings.cell_size = std::clamp(side * OneOf({0.01, 0.25}), 1e-9, 1e15);
+  Orbits orbits = {{.bounds = Box{{low, low}, {high, high}}, .wrap = OneIn(3)},
+                   {low + side * AnyFraction(), low + side * AnyFraction()}};
+  if (OneIn(2)) orbits.settings.cell_size = std::clamp(side * OneOf({0.01, 0.25}), 1e-9, 1e15);
   const auto placed = [&](double value) {
-    if (!rings.settings.wrap) return value;
+    if (!orbits.settings.wrap) return value;
     value += value < low ? side : value >= high ? -side : 0;
     return std::clamp(value, low, std::nextafter(high, low));
   };
-  rings.center = {placed(rings.center.x), placed(rings.center.y)};
-  rings.rows.push_back({Rings::kHub, Box::At(rings.center)});
-  const bool boxes = !rings.settings.wrap && OneIn(2);
+  orbits.center = {placed(orbits.center.x), placed(orbits.center.y)};
+  orbits.rows.push_back({Orbits::kHub, Box::At(orbits.center)});
+  const bool boxes = !orbits.settings.wrap && OneIn(2);
   for (int ring = 0; ring < 3; ++ring) {
     const double radius = side * AnyFraction() / 2;
     for (int i = 0; i < 12; ++i) {
       // Along an axis, an entity is at the very end of the cells that a circle covers.
       const double angle = OneIn(4) ? std::acos(0) * OneOf({0, 1, 2, 3}) : 7 * AnyFraction();
       const Point way = {radius * std::cos(angle), radius * std::sin(angle)};
-      Box box = At(placed(rings.center.x + way.x), placed(rings.center.y + way.y));
+      Box box = At(placed(orbits.center.x + way.x), placed(orbits.center.y + way.y));
       if (boxes && OneIn(2)) box = box.Including({box.min.x + way.x / 8, box.min.y + way.y / 8});
-      rings.rows.push_back({random_() | 1, box});
+      orbits.rows.push_back({random_() | 1, box});
     }
   }
-  return rings;
+  return orbits;
 }
 
 void ForAllScenes(const std::function<void(Scene&)>& property, int count) {

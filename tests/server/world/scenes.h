@@ -15,6 +15,7 @@
 
 #include "server/entities/settings.h"
 #include "server/search/neighbors.h"
+#include "server/search/overlaps.h"
 #include "server/search/queries.h"
 #include "tests/server/world/entity.h"
 
@@ -22,7 +23,7 @@ namespace nearfield::server {
 
 // Entities on a few circles round a hub, so that their distances from it are equal but for
 // rounding.
-struct Rings {
+struct Orbits {
   static constexpr Id kHub = {};
 
   WorldSettings settings;
@@ -54,11 +55,13 @@ class Scene {
 
   // Its `around` is borrowed from the scene.
   Question AnyQuery();
+  Question AnyQuery(RangeKind kind);
   AnswerForm AnyFormFor(Question& query);
   NeighborsRequest AnyNeighborsRequest();
+  OverlapsRequest AnyOverlapsRequest();
 
   // A world of its own, of any size from where squares underflow to the largest.
-  Rings AnyRings();
+  Orbits AnyOrbits();
 
  private:
   double AnyFraction() { return static_cast<double>(random_() >> 11) * 0x1p-53; }
@@ -67,6 +70,9 @@ class Scene {
   Point AnyPoint();
   Point AnySize();
   Box AnyPosition();
+  // A way that is no longer than a world that wraps.
+  Point AnyWay();
+  SharedOutline AnyOutline(bool around_origin);
   Filter AnyFilter();
 
   std::mt19937_64 random_;

@@ -62,6 +62,9 @@ BatchBuilder& BatchBuilder::Put(const std::vector<Change>& rows, bool update_onl
   for (const Column& column : values.reals.filled())
     put.numbers[column] = std::span<const double>(values.reals[column]);
   put.numbers[kTags] = std::span<const uint64_t>(values.tags);
+  std::vector<SharedOutline> outlines;
+  for (const Change& row : rows) outlines.push_back(row.outline);
+  if (std::ranges::any_of(outlines, &SharedOutline::get)) SetOutlines(std::move(outlines), put);
   put.update_only = update_only;
   if (!values.lengths.empty()) put.data.emplace(values.data, values.lengths, rows.size());
   groups_.emplace_back(std::move(put));
@@ -118,6 +121,13 @@ Entities RowsOf(const EntityTable& table) {
     };
     for (const Column& column : kPosition) has(column);
     if (has(kX)) entity.position = table.position(row);
+    if (has(kOutline) && table.outline(row) != nullptr) entity.rings = table.outline(row)->rings();
+    entity.position.outline = nullptr;
+    entity.fraction = real(kFractionColumn);
+    for (int axis = 0; axis < 3; ++axis) {
+      entity.touch[axis] = real(kSchema[kTouchX.index + axis]);
+      entity.normal[axis] = real(kSchema[kNormalX.index + axis]);
+    }
     if (has(kTags)) entity.tags = table[kTags][row];
     if (!table.data.empty()) entity.data = table.data[row];
     entity.ttl = real(kTtl);
@@ -130,6 +140,12 @@ Entities RowsOf(const EntityTable& table) {
 }
 
 Range RangeOf(const Question& question) {
+  if (question.shape == RangeKind::kSegment)
+    return Segment{question.center, question.way, question.radius, question.k};
+  if (question.shape == RangeKind::kCone)
+    return Cone{question.center, question.way, question.radius, question.degrees};
+  if (question.shape == RangeKind::kPolygon)
+    return Polygon{question.polygon.get(), question.box.min.z, question.box.max.z};
   if (question.shape == RangeKind::kBox) {
     return question.around ? BoxRange::Reaching(question.box.max)
                            : BoxRange{question.box, question.center};
@@ -187,6 +203,17 @@ std::map<Name, Names> NeighborsIn(const Reading& reading, const NeighborsRequest
   return lists;
 }
 
+Pairs OverlapsIn(const Reading& reading, const OverlapsRequest& request) {
+  WorkBudget budget = WorkBudget::Slice();
+  OverlapsRun run(reading.Freeze(request.Needs(), budget), request, kNoLimit);
+  for (; !run.done(); budget = WorkBudget(2000)) Check(run.Advance(budget));
+  const IdList& ids = run.snapshot().table().ids;
+  Pairs pairs;
+  for (size_t pair = 0; pair < run.pair_count(); ++pair)
+    pairs.emplace_back(ids[run.lower(pair)], ids[run.higher(pair)]);
+  return pairs;
+}
+
 Outcome TestWorld::Apply(const Batch& batch) const {
   Check(CheckBatch(batch, world_->name(), world_->settings()));
   WriterLink link(world_->intake(), {}, kNoLimit);
@@ -210,7 +237,9 @@ Names TestWorld::Remove(const Names& ids) const {
 }
 
 Names TestWorld::Ids(const Question& query) const {
-  const Order order = query.shape == RangeKind::kNearest ? Order::kDistance : Order::kId;
+  const Order order = query.shape == RangeKind::kNearest   ? Order::kDistance
+                      : query.shape == RangeKind::kSegment ? Order::kFraction
+                                                           : Order::kId;
   return NamesOf(Ask(world_->Read(), query, {.order = order}).value());
 }
 

@@ -18,6 +18,7 @@
 #include "absl/time/time.h"
 #include "server/entities/batch.h"
 #include "server/search/neighbors.h"
+#include "server/search/overlaps.h"
 #include "server/world/world.h"
 #include "tests/server/world/entity.h"
 
@@ -75,6 +76,9 @@ std::optional<Entities> Ask(const Reading& reading, const Question& question,
 
 std::map<Name, Names> NeighborsIn(const Reading& reading, const NeighborsRequest& request);
 
+using Pairs = std::vector<std::pair<Name, Name>>;
+Pairs OverlapsIn(const Reading& reading, const OverlapsRequest& request);
+
 class TestWorld {
  public:
   explicit TestWorld(const WorldSettings& settings = {})
@@ -92,7 +96,7 @@ class TestWorld {
   Names Put(const std::vector<Change>& rows, bool update_only = false) const;
   Names Remove(const Names& ids) const;
 
-  // In id order, or for the nearest, by distance.
+  // In id order, or for the nearest by distance, and for a segment by fraction.
   Names Ids(const Question& query) const;
   Entities All() const;
 

@@ -1,0 +1,191 @@
+#include "server/geometry/outline.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "server/geometry/exact.h"
+
+namespace nearfield::server {
+namespace {
+
+Measure MeasureToEdge(const Point& point, const Point& from, const Point& to) {
+  const Point along = to - from;
+  const double length = along.Length();
+  if (length == 0 || (point - from).Dot(along) <= 0) return {from - point, (from - point).Length()};
+  if ((point - to).Dot(along) >= 0) return {to - point, (to - point).Length()};
+  const double leftward = along.Cross(point - from).z / length;
+  return {Point{along.y / length, -along.x / length} * leftward, std::abs(leftward)};
+}
+
+}  // namespace
+
+SharedOutline::~SharedOutline() {
+  if (outline_ != nullptr && outline_->shares_.fetch_sub(1, std::memory_order_acq_rel) == 1)
+    delete outline_;
+}
+
+SharedOutline Outline::Make(Rings rings) { return SharedOutline(new Outline(std::move(rings))); }
+
+Outline::Outline(Rings rings) : rings_(std::move(rings)) {
+  const std::vector<Vertex>& points = rings_.points;
+  const auto include = [](Node& node, Vertex vertex) {
+    node = {{std::min(node.min.x, vertex.x), std::min(node.min.y, vertex.y)},
+            {std::max(node.max.x, vertex.x), std::max(node.max.y, vertex.y)}};
+  };
+  // The last point starts no edge, so every leaf has one.
+  leaves_.resize((points.size() - 2) / kFanOut + 1);
+  levels_.emplace_back(leaves_.size());
+  size_t start = 0;
+  for (const uint32_t count : rings_.point_counts) {
+    for (size_t i = start; i < start + count && i + 1 < points.size(); ++i) {
+      Leaf& leaf = leaves_[i / kFanOut];
+      if (i % kFanOut == 0) leaf.ring_start_y = points[start].y;
+      if (i + 1 == start + count) break;
+      leaf.edges |= 1 << i % kFanOut;
+      for (const Vertex end : {points[i], points[i + 1]}) include(levels_[0][i / kFanOut], end);
+    }
+    start += count;
+  }
+  while (true) {
+    const std::vector<Node>& below = levels_.back();
+    std::vector<Node> level((below.size() - 1) / kFanOut + 1);
+    for (size_t i = 0; i < below.size(); ++i) {
+      for (const Vertex corner : {below[i].min, below[i].max}) include(level[i / kFanOut], corner);
+    }
+    bounds_ = {level[0].min, level[0].max};
+    if (level.size() == 1) break;
+    levels_.push_back(std::move(level));
+  }
+}
+
+// Whether the edges before a leaf cross the height `y` an odd number of times. A whole ring does
+// not, and a part of one does if its ends are on opposite sides.
+bool Outline::OddBefore(size_t leaf, double y) const {
+  return leaf < leaves_.size() &&
+         (leaves_[leaf].ring_start_y > y) != (rings_.points[leaf * kFanOut].y > y);
+}
+
+// Of a ray to the right. Only boxes that hold the point are opened.
+Outline::Crossings Outline::CrossingsIn(int level, size_t node, const Point& point) const {
+  if (level-- == 0) return CrossingsInLeaf(node, point);
+  const std::vector<Node>& nodes = levels_[level];
+  bool odd = false;
+  for (size_t i = node * kFanOut; i < std::min((node + 1) * kFanOut, nodes.size()); ++i) {
+    const auto& [min, max] = nodes[i];
+    if ((point.y < min.y) | (point.y > max.y) | (point.x > max.x)) continue;
+    if (point.x < min.x) {
+      odd ^=
+          OddBefore(i << level * kShift, point.y) != OddBefore((i + 1) << level * kShift, point.y);
+      continue;
+    }
+    const Crossings within = CrossingsIn(level, i, point);
+    if (within == Crossings::kOnEdge) return within;
+    odd ^= within == Crossings::kOdd;
+  }
+  return odd ? Crossings::kOdd : Crossings::kEven;
+}
+
+Outline::Crossings Outline::CrossingsInLeaf(size_t leaf, const Point& point) const {
+  bool odd = false;
+  const Vertex* from = &rings_.points[leaf * kFanOut];
+  for (unsigned edges = leaves_[leaf].edges; edges != 0; edges >>= 1, ++from) {
+    const Vertex* const to = from + 1;
+    if ((edges & 1) == 0 ||
+        (point.y < std::min(from->y, to->y)) | (point.y > std::max(from->y, to->y)))
+      continue;
+    const int side = Side(*from, *to, point);
+    if (side == 0 && point.x >= std::min(from->x, to->x) && point.x <= std::max(from->x, to->x))
+      return Crossings::kOnEdge;
+    odd ^= (from->y > point.y) != (to->y > point.y) && (side > 0) == (to->y > point.y);
+  }
+  return odd ? Crossings::kOdd : Crossings::kEven;
+}
+
+bool Outline::Holds(const Point& point) const {
+  return CrossingsIn(top(), 0, point) != Crossings::kEven;
+}
+
+void Outline::SearchIn(int level, size_t node, Bound bound, const double& limit,
+                       VisitEdge visit) const {
+  if (level-- == 0) {
+    const Vertex* from = &rings_.points[node * kFanOut];
+    for (unsigned edges = leaves_[node].edges; edges != 0; edges >>= 1, ++from) {
+      if ((edges & 1) != 0) visit(from[0], from[1]);
+    }
+    return;
+  }
+  const std::vector<Node>& nodes = levels_[level];
+  std::array<std::pair<double, size_t>, kFanOut> children;
+  size_t count = 0;
+  for (size_t i = node * kFanOut; i < std::min((node + 1) * kFanOut, nodes.size()); ++i) {
+    children[count] = {bound({nodes[i].min, nodes[i].max}), i};
+    if (children[count].first > limit) continue;
+    for (size_t at = count++; at > 0 && children[at] < children[at - 1]; --at)
+      std::swap(children[at], children[at - 1]);
+  }
+  for (size_t i = 0; i < count && children[i].first <= limit; ++i)
+    SearchIn(level, children[i].second, bound, limit, visit);
+}
+
+bool Outline::AnyEdge(absl::FunctionRef<bool(const Box&)> near,
+                      absl::FunctionRef<bool(const Point&, const Point&)> test) const {
+  double limit = 0;
+  Search([&](const Box& box) { return near(box) ? 0 : 1; }, limit,
+         [&](const Point& from, const Point& to) {
+           if (limit == 0 && test(from, to)) limit = -1;
+         });
+  return limit < 0;
+}
+
+bool Outline::Touches(const Box& box) const {
+  const Box flat = {{box.min.x, box.min.y}, {box.max.x, box.max.y}};
+  if (!flat.Touches(bounds_)) return false;
+  // The box may be infinite.
+  const Box part = {{std::max(box.min.x, bounds_.min.x), std::max(box.min.y, bounds_.min.y)},
+                    {std::min(box.max.x, bounds_.max.x), std::min(box.max.y, bounds_.max.y)}};
+  return Holds(part.min) ||
+         (!part.IsPoint() &&
+          AnyEdge([&](const Box& node) { return node.Touches(part); },
+                  [&](const Point& from, const Point& to) { return Crosses(from, to, part); }));
+}
+
+bool Outline::HoldsARingOf(const Outline& other, Point shift_of_other) const {
+  size_t start = 0;
+  return std::ranges::any_of(other.rings_.point_counts, [&](uint32_t count) {
+    return Holds(Point(other.rings_.points[std::exchange(start, start + count)]) + shift_of_other);
+  });
+}
+
+bool Outline::Touches(const Outline& other, Point shift_of_other) const {
+  const auto near = [&](const Box& box) {
+    const Box moved = box.MovedBy(shift_of_other);
+    return bounds_.Touches(moved);
+  };
+  const auto crosses = [&](const Point& from, const Point& to) {
+    const Point start = from + shift_of_other;
+    const Point end = to + shift_of_other;
+    return AnyEdge([&](const Box& node) { return Crosses(start, end, node); },
+                   [&](const Point& a, const Point& b) { return Crosses(start, end, a, b); });
+  };
+  return near(other.bounds_) &&
+         (HoldsARingOf(other, shift_of_other) || other.HoldsARingOf(*this, shift_of_other * -1) ||
+          other.AnyEdge(near, crosses));
+}
+
+Measure Outline::MeasureFrom(const Point& point) const {
+  if (Holds(point)) return {};
+  Measure best = {{}, kInfinity};
+  Search([&](const Box& box) { return box.WayFrom(point).Length(); }, best.distance,
+         [&](const Point& from, const Point& to) {
+           const Measure measure = MeasureToEdge(point, from, to);
+           if (measure.distance < best.distance) best = measure;
+         });
+  // Rounding must not bring it nearer than its box, which scans rely on.
+  best.distance = std::max(
+      {best.distance, bounds_.WayFrom(point).Length(), std::numeric_limits<double>::denorm_min()});
+  return best;
+}
+
+}  // namespace nearfield::server

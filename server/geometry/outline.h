@@ -1,0 +1,149 @@
+// Polygons with holes, read by the even-odd rule, with their edges counted in. They lie in x and y.
+//
+//   const SharedOutline outline = Outline::Make({/*ring_counts=*/{1}, /*point_counts=*/{4},
+//   square}); outline->Holds({3, 4});
+//
+// A tree of boxes round runs of consecutive edges lets a test look at about the logarithm of them.
+//
+// Immutable, and shared by counting.
+
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "server/geometry/shape.h"
+
+namespace nearfield::server {
+
+struct Vertex {
+  double x;
+  double y;
+
+  operator Point() const { return {x, y}; }  // NOLINT(google-explicit-constructor)
+  friend bool operator==(const Vertex&, const Vertex&) = default;
+};
+
+// Each ring ends with its first point.
+struct Rings {
+  std::vector<uint32_t> ring_counts;   // For each part.
+  std::vector<uint32_t> point_counts;  // For each ring.
+  std::vector<Vertex> points;
+
+  friend bool operator==(const Rings&, const Rings&) = default;
+};
+
+class SharedOutline;
+
+class Outline {
+ public:
+  // So that one fits in a message of 4 MiB.
+  static constexpr size_t kMostPoints = 200'000;
+
+  static SharedOutline Make(Rings rings);
+
+  const Rings& rings() const { return rings_; }
+  const Box& bounds() const { return bounds_; }
+
+  // At least what it takes in a message, and about what it takes here.
+  size_t wire_bytes() const {
+    return 8 + 3 * (rings_.ring_counts.size() + rings_.point_counts.size()) +
+           sizeof(Vertex) * rings_.points.size();
+  }
+  size_t bytes() const { return 320 + 2 * wire_bytes(); }
+
+  // These three are exact.
+  bool Holds(const Point& point) const;
+  bool Touches(const Box& box) const;
+  bool Touches(const Outline& other, Point shift_of_other) const;
+
+  // In a plane. The distance is 0 exactly if it holds the point.
+  Measure MeasureFrom(const Point& point) const;
+
+  // Calls visit(from, to) with each edge that is within boxes whose bound(box) is at most `limit`,
+  // about in the order of that. `visit` may lower the limit.
+  using Bound = absl::FunctionRef<double(const Box&)>;
+  using VisitEdge = absl::FunctionRef<void(const Point&, const Point&)>;
+  void Search(Bound bound, const double& limit, VisitEdge visit) const {
+    SearchIn(top(), 0, bound, limit, visit);
+  }
+
+  // Whether test(from, to) holds for an edge within boxes that are all near(box).
+  bool AnyEdge(absl::FunctionRef<bool(const Box&)> near,
+               absl::FunctionRef<bool(const Point&, const Point&)> test) const;
+
+ private:
+  friend class SharedOutline;
+
+  // A leaf has the edges from eight points, and any other node eight nodes.
+  static constexpr int kShift = 3;
+  static constexpr size_t kFanOut = 1 << kShift;
+
+  struct Node {
+    Vertex min = {kInfinity, kInfinity};
+    Vertex max = {-kInfinity, -kInfinity};
+  };
+
+  struct Leaf {
+    double ring_start_y;  // Of the ring of its first point.
+    uint8_t edges;        // A bit for each point that does not end a ring.
+  };
+
+  enum class Crossings { kEven, kOdd, kOnEdge };
+
+  explicit Outline(Rings rings);
+
+  int top() const { return static_cast<int>(levels_.size()); }
+  bool OddBefore(size_t leaf, double y) const;
+  Crossings CrossingsIn(int level, size_t node, const Point& point) const;
+  Crossings CrossingsInLeaf(size_t leaf, const Point& point) const;
+  void SearchIn(int level, size_t node, Bound bound, const double& limit, VisitEdge visit) const;
+  bool HoldsARingOf(const Outline& other, Point shift_of_other) const;
+
+  const Rings rings_;
+  Box bounds_;
+  std::vector<Leaf> leaves_;
+  std::vector<std::vector<Node>> levels_;  // From the leaves up. The root is not among them.
+  mutable std::atomic<size_t> shares_ = 0;
+};
+
+// Either may be null.
+inline bool AreAlike(const Outline* a, const Outline* b) {
+  return a == b || (a != nullptr && b != nullptr && a->rings() == b->rings());
+}
+
+// Keeps an outline alive. Unlike a std::shared_ptr, it can be kept in a column as one word.
+class SharedOutline {
+ public:
+  SharedOutline() = default;
+  explicit SharedOutline(const Outline* outline) : outline_(outline) {
+    if (outline_ != nullptr) outline_->shares_.fetch_add(1, std::memory_order_relaxed);
+  }
+  SharedOutline(const SharedOutline& other) : SharedOutline(other.outline_) {}
+  SharedOutline(SharedOutline&& other) noexcept : outline_(other.Release()) {}
+  SharedOutline& operator=(SharedOutline other) noexcept {
+    std::swap(outline_, other.outline_);
+    return *this;
+  }
+  ~SharedOutline();
+
+  // The caller then has its share, and later gives that to Adopt.
+  const Outline* Release() { return std::exchange(outline_, nullptr); }
+  static SharedOutline Adopt(const Outline* released) {
+    SharedOutline adopted;
+    adopted.outline_ = released;
+    return adopted;
+  }
+
+  const Outline* get() const { return outline_; }
+  const Outline* operator->() const { return outline_; }
+
+ private:
+  const Outline* outline_ = nullptr;
+};
+
+}  // namespace nearfield::server

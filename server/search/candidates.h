@@ -1,0 +1,37 @@
+// The entities of a snapshot that pass a filter, in a grid whose keys are their rows.
+//
+// Immutable.
+
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "server/columns/entity_table.h"
+#include "server/index/filter.h"
+#include "server/index/grid.h"
+#include "server/search/snapshot.h"
+
+namespace nearfield::server {
+
+class Candidates {
+ public:
+  // Both must outlive it.
+  Candidates(const Snapshot& snapshot, const Filter& filter);
+
+  const EntityTable& table() const { return snapshot_.table(); }
+  const Grid& grid() const { return own_grid_ ? *own_grid_ : snapshot_.grid(); }
+  size_t count() const { return count_; }
+  double spacing() const { return spacing_; }
+
+  bool Has(Row row) const { return table().Passes(filter_, row); }
+
+ private:
+  const Snapshot& snapshot_;
+  const Filter& filter_;
+  size_t count_;
+  double spacing_;
+  std::optional<Grid> own_grid_;  // Unless all pass.
+};
+
+}  // namespace nearfield::server

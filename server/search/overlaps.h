@@ -1,0 +1,81 @@
+// Every pair of entities that touch, from one snapshot.
+//
+//   OverlapsRun run(reading.Freeze(request.Needs(), budget), request, max_answer_bytes);
+//   while (!run.done()) NEARFIELD_TRY(run.Advance(budget));
+//   for (size_t i = 0; i < run.pair_count(); ++i) Use(run.lower(i), run.higher(i));
+//
+// Rows are those of the snapshot's table. Not thread-safe.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "server/index/block.h"
+#include "server/index/filter.h"
+#include "server/limits/work_budget.h"
+#include "server/search/candidates.h"
+#include "server/search/queries.h"
+#include "server/search/snapshot.h"
+#include "server/search/subjects.h"
+
+namespace nearfield::server {
+
+struct OverlapsRequest {
+  double margin = 0;
+  Filter first;
+  Filter second;
+  Columns columns;
+  Order order = Order::kNone;
+
+  absl::Status Check() const;
+  Snapshot::Contents Needs() const;
+};
+
+class OverlapsRun {
+ public:
+  // The pairs may take up to `max_bytes`.
+  OverlapsRun(std::shared_ptr<const Snapshot> snapshot, OverlapsRequest request, size_t max_bytes);
+
+  bool done() const { return subjects_.done(); }
+  absl::Status Advance(WorkBudget& budget);
+
+  // What it has taken so far, besides a few words for each row.
+  size_t bytes() const { return pairs_.capacity() * sizeof(uint64_t); }
+
+  // The rest is for when it is done.
+
+  const Snapshot& snapshot() const { return *snapshot_; }
+  size_t pair_count() const { return pairs_.size(); }
+  Row lower(size_t pair) const { return static_cast<Row>(pairs_[pair] >> 32); }
+  Row higher(size_t pair) const { return static_cast<Row>(pairs_[pair]); }
+
+  // The rows that are in a pair, in order.
+  Buffer<Row> InvolvedRows() const;
+
+ private:
+  bool overflowed() const { return pairs_.size() * sizeof(uint64_t) > max_bytes_; }
+
+  template <typename Surface>
+  void FindPairs(const Surface& surface, std::span<const Subject> subjects, WorkBudget& budget);
+
+  const std::shared_ptr<const Snapshot> snapshot_;
+  const OverlapsRequest request_;
+  const size_t max_bytes_;
+  const bool sides_are_alike_ = request_.first == request_.second;
+
+  Subjects subjects_;
+  const Candidates candidates_;
+  Buffer<uint64_t> pairs_;
+
+  Cover cover_;
+  Block block_;
+  std::vector<Footprint> group_;
+  Buffer<Row> near_;
+};
+
+}  // namespace nearfield::server

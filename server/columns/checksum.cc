@@ -1,6 +1,9 @@
 #include "server/columns/checksum.h"
 
+#include <algorithm>
+#include <array>
 #include <bit>
+#include <cstring>
 #include <string_view>
 
 namespace nearfield::server {
@@ -22,8 +25,13 @@ class Hash {
   void AddReal(double value) { AddWord(std::bit_cast<uint64_t>(value + 0.0)); }
 
   void AddBytes(std::string_view bytes) {
-    static_assert(std::endian::native == std::endian::little);
     AddWord(bytes.size());
+    AddWords(bytes);
+  }
+
+  // The last is filled up with zeros.
+  void AddWords(std::string_view bytes) {
+    static_assert(std::endian::native == std::endian::little);
     for (size_t first = 0; first < bytes.size(); first += sizeof(uint64_t)) {
       uint64_t word = 0;
       bytes.copy(reinterpret_cast<char*>(&word), sizeof(word), first);
@@ -45,16 +53,17 @@ class Hash {
   uint64_t value_ = 0;
 };
 
-}  // namespace
+// Each step of a hash waits for the one before, so several rows' take turns.
+constexpr size_t kRowsAtOnce = 6;
 
-uint64_t Checksum(const EntityTable& table) {
-  // These come first, whatever they hold. The others count only where they are not 0.
-  constexpr ColumnSet kAlways = (ColumnSet::From(kX, kMaxY) - kZ) | kTags;
-  const ColumnSet held = table.filled() | (table[kZ].empty() ? ColumnSet() : kMaxZ);
-  const ColumnSet others = (ColumnSet::With(Column::kHashed) & held) - kAlways - kOutline;
-  uint64_t sum = 0;
-  for (size_t row = 0; row < table.size(); ++row) {
-    Hash hash;
+// The hashes of the rows from `first`, up to and with their data. Past the end, the last repeats.
+std::array<Hash, kRowsAtOnce> BeginRows(const EntityTable& table, size_t first) {
+  std::array<Hash, kRowsAtOnce> hashes;
+  std::array<std::string_view, kRowsAtOnce> data;
+  size_t shortest = SIZE_MAX;
+  for (size_t i = 0; i < kRowsAtOnce; ++i) {
+    const size_t row = std::min(first + i, table.size() - 1);
+    Hash& hash = hashes[i];
     if (const Id id = table.ids[row]; id.is_string()) {
       hash.AddBytes(id.text);
     } else {
@@ -65,7 +74,35 @@ uint64_t Checksum(const EntityTable& table) {
       hash.AddReal(coordinate);
     }
     hash.AddWord(table[kTags][row]);
-    hash.AddBytes(table.data[row]);
+    data[i] = table.data[row];
+    hash.AddWord(data[i].size());
+    shortest = std::min(shortest, data[i].size());
+  }
+  size_t done = 0;
+  for (; done + sizeof(uint64_t) <= shortest; done += sizeof(uint64_t)) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < kRowsAtOnce; ++i) {
+      uint64_t word = 0;
+      std::memcpy(&word, &data[i][done], sizeof(word));
+      hashes[i].AddWord(word);
+    }
+  }
+  for (size_t i = 0; i < kRowsAtOnce; ++i) hashes[i].AddWords(data[i].substr(done));
+  return hashes;
+}
+
+}  // namespace
+
+uint64_t Checksum(const EntityTable& table) {
+  // These come first, whatever they hold. The others count only where they are not 0.
+  constexpr ColumnSet kAlways = (ColumnSet::From(kX, kMaxY) - kZ) | kTags;
+  const ColumnSet held = table.filled() | (table[kZ].empty() ? ColumnSet() : kMaxZ);
+  const ColumnSet others = (ColumnSet::With(Column::kHashed) & held) - kAlways - kOutline;
+  uint64_t sum = 0;
+  std::array<Hash, kRowsAtOnce> begun;
+  for (size_t row = 0; row < table.size(); ++row) {
+    if (row % kRowsAtOnce == 0) begun = BeginRows(table, row);
+    Hash hash = begun[row % kRowsAtOnce];
     for (const Column& column : others) {
       const auto value = std::bit_cast<double>(table.ValuesOf(column)[row]);
       if (value == 0) continue;

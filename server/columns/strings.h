@@ -22,6 +22,11 @@ class Strings {
     return {bytes_.data() + Start(first), Start(last) - Start(first)};
   }
 
+  void Reserve(size_t rows, size_t bytes) {
+    ends_.reserve(rows);
+    bytes_.reserve(bytes);
+  }
+
   void Add(std::string_view text) {
     Append(bytes_, text.data(), text.size());
     ends_.push_back(bytes_.size());

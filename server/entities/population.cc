@@ -140,6 +140,7 @@ struct Population::Tally {
 
 Population::Population(const WorldSettings& settings, bool saved)
     : all_fields_(settings.all_fields()),
+      stepped_(settings.stepped()),
       grid_(FirstCellSize(settings), settings.space()),
       ids_(settings.id_type),
       scales_(std::make_shared<Scales>(grid_.cell_size() / kUsualSpacingsInCell, space())),
@@ -480,6 +481,30 @@ bool Population::Get(Id id, const Columns& columns, EntityTable& table) const {
   const Hit hit = hold.FindSlot();
   AppendEntities({&cell, 1}, {&hit, 1}, ids_, columns, table);
   return true;
+}
+
+void Population::CopyData(std::span<const Row> rows, Strings& data) const {
+  constexpr size_t kAhead = 8;
+  constexpr size_t kLineBytes = 64;
+  if (data_bytes() == 0) return data.AddEmpty(rows.size());
+  const std::shared_lock passing(gate_);
+  std::vector<StoredData> all;
+  all.reserve(size());
+  for (const Tile* tile : grid_.AllTiles()) {
+    for (const Cell& cell : tile->cells) {
+      for (Slot slot = 0; slot < cell.size(); ++slot) all.emplace_back(cell, slot);
+    }
+  }
+  data.Reserve(rows.size(), data_bytes());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (i + 2 * kAhead < rows.size()) {
+      __builtin_prefetch(&all[rows[i + 2 * kAhead]]);
+      const std::string_view later = all[rows[i + kAhead]].view().substr(0, 8 * kLineBytes);
+      for (size_t at = 0; at < later.size(); at += kLineBytes) __builtin_prefetch(&later[at]);
+      if (!later.empty()) __builtin_prefetch(&later.back());
+    }
+    data.Add(all[rows[i]].view());
+  }
 }
 
 Shape Population::PositionOf(const IdTable::Hold& hold) {

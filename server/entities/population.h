@@ -64,6 +64,7 @@ class Population {
   Gate& gate() const { return gate_; }
   const Space& space() const { return grid_.space(); }
   uint16_t all_fields() const { return all_fields_; }
+  bool stepped() const { return stepped_; }
   Grid& grid() { return grid_; }
   const Grid& grid() const { return grid_; }
   IdTable& ids() const { return ids_; }
@@ -109,6 +110,10 @@ class Population {
 
   // Appends the entity's row, if there is such an entity.
   bool Get(Id id, const Columns& columns, EntityTable& table) const;
+
+  // Fills `data` with that of `rows`, which number the entities cell by cell. It passes the gate
+  // itself, and nothing may be changing the population.
+  void CopyData(std::span<const Row> rows, Strings& data) const;
 
   // The position of an entity that is held.
   static Shape PositionOf(const IdTable::Hold& hold);
@@ -159,6 +164,7 @@ class Population {
 
   mutable Gate gate_;
   const uint16_t all_fields_;
+  const bool stepped_;
   Grid grid_;
   mutable IdTable ids_;
   const std::shared_ptr<Scales> scales_;

@@ -98,6 +98,9 @@ Snapshot::Snapshot(const Population& population, const Contents& contents)
   Columns columns = contents.columns;
   columns.position |= contents.indexed;
   columns.outline |= contents.indexed;
+  // Data may be most of a tick. Nothing changes meanwhile, so it is copied only once, in order.
+  const bool data_later =
+      contents.sorted && population.stepped() && std::exchange(columns.data, false);
   Copy copy = CopyOut(population, columns, contents.indexed);
 
   Buffer<Row> ranks;
@@ -105,6 +108,7 @@ Snapshot::Snapshot(const Population& population, const Contents& contents)
     Buffer<Row> order;
     OrderById(copy.table.ids, order);
     table_.AppendRows(copy.table, order, columns);
+    if (data_later) population.CopyData(order, table_.data);
     ranks.resize(order.size());
     for (Row rank = 0; rank < order.size(); ++rank) ranks[order[rank]] = rank;
   }

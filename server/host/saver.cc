@@ -17,6 +17,10 @@ constexpr std::chrono::milliseconds kRetryAfter(250);
 // A write of less than this goes into the next transaction, whatever else does.
 constexpr size_t kSmallBytes = size_t{64} << 10;
 
+// For this long after one, the writes of other worlds' large saves are smaller, and less efficient.
+constexpr std::chrono::seconds kConsiderateFor(2);
+constexpr size_t kConsiderateBytes = size_t{384} << 10;
+
 absl::Status Explain(const std::string& world, const absl::Status& status, bool in_cluster) {
   if (status.ok()) return status;
   if (absl::IsDataLoss(status)) {
@@ -98,6 +102,7 @@ void Saver::Run() {
       if (outcome) waiter.done(*outcome);
       return outcome.has_value();
     });
+    store_->Tidy();
   }
 }
 
@@ -167,7 +172,8 @@ std::vector<std::string> Saver::Choose() {
     if (saving->retry_at > now) continue;
     if (!saving->write) PrepareWrite(world, *saving);
     if (!saving->jobs.empty() && saving->write_ends_job && saving->write->bytes() < kSmallBytes) {
-      chosen.push_back(world);
+      chosen.push_back(last_small_world_ = world);
+      last_small_time_ = now;
     } else {
       large.emplace_back(saving->last_round, world);
     }
@@ -181,7 +187,7 @@ std::vector<std::string> Saver::Choose() {
     Saving& saving = *busy_.at(world);
     // One that only erases is as large as it can be, or there would have been no need of it.
     bytes += saving.write->pieces.empty() ? Logs::kWriteBytes : saving.write->bytes();
-    if (last_round_was_large_ && bytes > Logs::kWriteBytes) break;
+    if (last_round_was_large_ && bytes > WriteBytesFor(world)) break;
     last_round_was_large_ = true;
     saving.last_round = rounds_;
     chosen.push_back(std::move(world));
@@ -189,7 +195,13 @@ std::vector<std::string> Saver::Choose() {
   return chosen;
 }
 
-void Saver::PrepareWrite(const std::string& world, Saving& saving) {
+size_t Saver::WriteBytesFor(const std::string& world) const {
+  const bool has_company =
+      world != last_small_world_ && Clock::now() < last_small_time_ + kConsiderateFor;
+  return has_company ? kConsiderateBytes : Logs::kWriteBytes;
+}
+
+void Saver::PrepareWrite(const std::string& world, Saving& saving) const {
   Job* const job = saving.jobs.empty() ? nullptr : &saving.jobs.front();
   if (job != nullptr && !job->save) {
     saving.write = {.world = world, .replace = true};
@@ -197,7 +209,9 @@ void Saver::PrepareWrite(const std::string& world, Saving& saving) {
     return;
   }
   if (job != nullptr && !job->all_queued) job->all_queued = QueueSome(*job->save, saving.logs);
-  saving.write = saving.logs.TakeWrite();
+  // A save's short tail goes with the write before it.
+  saving.write =
+      saving.logs.TakeWrite(WriteBytesFor(world) * (saving.logs.committing() ? 3 : 2) / 2);
   saving.write_ends_job = job != nullptr && job->all_queued && !saving.logs.committing();
 }
 

@@ -110,7 +110,8 @@ class Saver {
   void Take(Request request);
   void TakeJob(const std::string& world, Job job);
   std::vector<std::string> Choose();
-  static void PrepareWrite(const std::string& world, Saving& saving);
+  size_t WriteBytesFor(const std::string& world) const;
+  void PrepareWrite(const std::string& world, Saving& saving) const;
   void Write(const std::vector<std::string>& worlds);
   void OnWritten(const std::string& world, const absl::Status& status);
   void NoteTrouble();
@@ -132,6 +133,8 @@ class Saver {
   uint64_t numbers_ = 0;
   uint64_t rounds_ = 0;
   bool last_round_was_large_ = false;
+  std::string last_small_world_;
+  Clock::time_point last_small_time_;
   bool failing_ = false;
   bool last_try_ = false;
 

@@ -15,8 +15,8 @@ namespace {
 
 constexpr size_t kMostInPiece = size_t{1} << 20;
 
-// For one write. Erasing costs far less than writing, but something for each row, however small.
-constexpr size_t kMostErased = 2 * Logs::kWriteBytes;
+// Erasing costs far less than writing, but something for each row, however small.
+constexpr size_t kErasedForOneWritten = 4;
 constexpr size_t kRowBytes = 1024;
 
 // A piece's number is its log, and then its place there.
@@ -190,7 +190,7 @@ WorldWrite Logs::TakeWrite(size_t most_bytes) {
   WorldWrite write = {.world = world_, .replace = head_.pieces == 0, .before = head_};
   size_t erased = 0;
   // First, since a save that was cut short has left pieces with the numbers of new ones.
-  EraseSome(write, erased);
+  EraseSome(write, most_bytes, erased);
   for (size_t bytes = 0; garbage_.empty() && !queue_.empty(); queue_.pop_front()) {
     Piece& piece = queue_.front();
     if (bytes >= most_bytes && piece.number != kRoot) break;
@@ -200,7 +200,7 @@ WorldWrite Logs::TakeWrite(size_t most_bytes) {
     if (piece.number == kRoot) {
       head_.checksum = ChecksumOf(kRoot, piece.last, piece.bytes);
       garbage_ = std::exchange(folded_, {});
-      EraseSome(write, erased);
+      EraseSome(write, most_bytes, erased);
     }
     write.pieces.push_back(std::move(piece));
   }
@@ -221,8 +221,8 @@ void Logs::Note(int64_t number, bool last, std::string_view bytes) {
   log.last = number & (NumberOf(1, 0) - 1);
 }
 
-void Logs::EraseSome(WorldWrite& write, size_t& bytes) {
-  for (; !garbage_.empty() && bytes < kMostErased; garbage_.pop_back()) {
+void Logs::EraseSome(WorldWrite& write, size_t most_written, size_t& bytes) {
+  for (; !garbage_.empty() && bytes / kErasedForOneWritten < most_written; garbage_.pop_back()) {
     const Stored& piece = garbage_.back();
     bytes += kRowBytes + piece.bytes;
     if (!write.erased.empty() && write.erased.back().first == piece.number + 1) {

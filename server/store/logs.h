@@ -30,7 +30,7 @@ namespace nearfield::server {
 
 class Logs {
  public:
-  // About the most that one write adds. Other worlds' saves wait for no more than that.
+  // About the most that one write adds, unless told otherwise. A larger one gains little.
   static constexpr size_t kWriteBytes = size_t{2} << 20;
 
   // Of a world that is to replace any of its name. Its first write must have its first commit.
@@ -84,7 +84,7 @@ class Logs {
 
   uint64_t ChecksumOf(int64_t number, bool last, std::string_view bytes) const;
   void Note(int64_t number, bool last, std::string_view bytes);
-  void EraseSome(WorldWrite& write, size_t& bytes);
+  void EraseSome(WorldWrite& write, size_t most_written, size_t& bytes);
 
   std::string world_;
   uint64_t seed_;

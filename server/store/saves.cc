@@ -11,6 +11,9 @@
 namespace nearfield::server {
 namespace {
 
+// So few records are not worth a commit of their own.
+constexpr size_t kShortTail = 3;
+
 class Loader {
  public:
   Loader(std::string name, absl::Duration save_interval)
@@ -75,7 +78,7 @@ class Loader {
 bool QueueSome(ChangeSet& save, Logs& logs) {
   for (const LogId log : std::exchange(save.folds_begun, {})) logs.BeginFold(log);
   for (; !save.records.empty(); save.records.pop_front()) {
-    if (logs.has_full_write()) return false;
+    if (logs.has_full_write() && save.records.size() > kShortTail) return false;
     logs.Append(save.records.front().log, EncodeRecord(save.records.front()));
   }
   for (const LogId log : save.folds_ended) logs.EndFold(log);

@@ -13,6 +13,10 @@ using Access = SqliteConnection::Access;
 
 constexpr int64_t kApplicationId = 0x4e464c44;  // "NFLD"
 
+constexpr size_t kCheckpointBytes = size_t{1} << 20;
+// The pages of tables and indexes that any commit rewrites.
+constexpr size_t kCommitBytes = size_t{80} << 10;
+
 absl::Status Explain(std::string_view file, const absl::Status& status) {
   if (!absl::IsDataLoss(status)) return {status.code(), Text(file, ": ", status.message())};
   return absl::DataLossError(
@@ -116,7 +120,7 @@ absl::Status SqliteStore::PrepareToWrite(int64_t acknowledged) {
   NEARFIELD_TRY(
       database_.Run(directory_ ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = OFF"));
   for (const char* setting :
-       {"PRAGMA wal_autocheckpoint = 64", "PRAGMA journal_size_limit = 4194304",
+       {"PRAGMA wal_autocheckpoint = 512", "PRAGMA journal_size_limit = 4194304",
         "PRAGMA secure_delete = OFF", "PRAGMA cell_size_check = ON"}) {
     NEARFIELD_TRY(database_.Run(setting));
   }
@@ -201,6 +205,14 @@ std::vector<absl::Status> SqliteStore::Write(std::span<const WorldWrite> writes)
   return outcomes;
 }
 
+// SQLite's own checkpoints are part of a commit, and so hold up its callers.
+void SqliteStore::Tidy() {
+  if (logged_bytes_ < kCheckpointBytes) return;
+  logged_bytes_ = 0;
+  // After a failure the log still has everything.
+  database_.Run("PRAGMA wal_checkpoint(PASSIVE)").IgnoreError();
+}
+
 absl::Status SqliteStore::Commit(absl::FunctionRef<absl::Status()> work) {
   const auto work_and_count = [&] {
     NEARFIELD_TRY(work());
@@ -212,6 +224,8 @@ absl::Status SqliteStore::Commit(absl::FunctionRef<absl::Status()> work) {
 }
 
 absl::Status SqliteStore::WriteTogether(std::span<const WorldWrite> writes) {
+  logged_bytes_ += kCommitBytes;
+  for (const WorldWrite& write : writes) logged_bytes_ += write.bytes();
   return Commit([&] {
     // First, so that the room they leave is there for the rest.
     for (const WorldWrite& write : writes) NEARFIELD_TRY(Erase(write));
@@ -242,8 +256,8 @@ absl::Status SqliteStore::Insert(const WorldWrite& write) {
   }
   for (const Piece& piece : write.pieces) {
     NEARFIELD_TRY(database_.Run(
-        "INSERT INTO pieces VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET last = ?3, bytes = "
-        "?4",
+        R"(INSERT INTO pieces VALUES (?1, ?2, ?3, ?4)
+           ON CONFLICT DO UPDATE SET last = ?3, bytes = ?4)",
         {write.world, piece.number, piece.last ? 1 : 0, SqliteConnection::Blob{piece.bytes}}));
   }
   absl::Status found = absl::DataLossError("its checksum is missing");

@@ -49,6 +49,7 @@ class SqliteStore final : public Store {
   absl::StatusOr<std::vector<std::string>> Worlds() override;
   absl::Status Read(std::string_view world, PieceVisitor visit) override;
   std::vector<absl::Status> Write(std::span<const WorldWrite> writes) override;
+  void Tidy() override;
 
  private:
   explicit SqliteStore(SqliteConnection database) : database_(std::move(database)) {}
@@ -79,6 +80,7 @@ class SqliteStore final : public Store {
   SqliteConnection database_;
   int64_t version_ = 0;  // 0 until it has tables.
   int64_t commits_ = 0;
+  size_t logged_bytes_ = 0;  // Roughly, since the last checkpoint.
 };
 
 }  // namespace nearfield::server

@@ -77,6 +77,9 @@ class Store {
   // DATA_LOSS, and ABORTED for a world that has a later claim, are final, and fail no other write.
   // After any other failure, the world's next write must be this one again, or else replace it.
   virtual std::vector<absl::Status> Write(std::span<const WorldWrite> writes) = 0;
+
+  // For work that writes leave behind, once their callers have been told. It may be left out.
+  virtual void Tidy() {}
 };
 
 }  // namespace nearfield::server

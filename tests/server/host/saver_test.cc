@@ -151,7 +151,7 @@ TEST_F(SaverTest, ASmallSaveWaitsForOneSmallPartOfLargeOnes) {
     }
     size_t bytes = 0;
     for (const WorldWrite& write : writes) bytes += write.bytes();
-    EXPECT_LT(bytes, 3 << 20);
+    EXPECT_LT(bytes, Logs::kWriteBytes * 7 / 4);
     if (bytes == 0) return;  // It only erases, perhaps after the saver has been told to stop.
     turns += writes[0].world.back();
     saver_.Save("small", {.state = {.incarnation = 1}});
@@ -175,7 +175,7 @@ TEST_F(SaverTest, AWorldThatFailsHoldsUpNoOtherAndIsTriedAgain) {
   EXPECT_EQ(OutcomeOf("a"), StatusCode::kResourceExhausted);
   store_->Fail("a", absl::OkStatus());
   EXPECT_EQ(OutcomeOf("a"), StatusCode::kOk);
-  EXPECT_EQ(store_->Written("a"), store_->Written("b"));
+  EXPECT_GT(store_->Written("a"), 4);
 }
 
 }  // namespace

@@ -89,17 +89,22 @@ function numbersOf(columns: readonly Float64Array[], row: number, numbers: numbe
 export function tableOf(members: readonly Member[], columns: Columns, form: EmptyForm): Entities {
   const rows = members.length;
   const table = blankTable();
-  if (rows > 0 ? typeof members[0].id === "string" : form.idType === "string") {
-    table.ids = members.map(({ id }) => id);
-  } else {
-    const ids = table.ids = new BigUint64Array(rows);
-    for (let row = 0; row < rows; row++) ids[row] = members[row].id as bigint;
-  }
-  for (const place of placesShown(members)) table[POSITION[place].name] = columnOf(members, place);
+  const strings = rows > 0 ? typeof members[0].id === "string" : form.idType === "string";
+  const integers = strings ? undefined : new BigUint64Array(rows);
   const fields = rows > 0 ? members[0].layout.fields : form.fields;
+  const shown = placesShown(members);
+  const places = shown.concat(fields.map((_, field) => POSITION.length + field));
+  const numbers = places.map(() => new Float64Array(rows));
+  // Members lie scattered in memory, so one pass takes all of each.
+  for (let row = 0; row < rows; row++) {
+    const member = members[row];
+    if (integers) integers[row] = member.id as bigint;
+    for (let at = 0; at < places.length; at++) numbers[at][row] = member.value(places[at]);
+  }
+  table.ids = integers ?? members.map(({ id }) => id);
+  shown.forEach((place, at) => table[POSITION[place].name] = numbers[at]);
   if (fields.length > 0) {
-    table.fields = Object.fromEntries(
-      fields.map((name, field) => [name, columnOf(members, POSITION.length + field)]));
+    table.fields = Object.fromEntries(fields.map((name, at) => [name, numbers[shown.length + at]]));
   }
   if (columns.tags) {
     const tags = table.tags = new BigUint64Array(rows);
@@ -129,10 +134,4 @@ function placesShown(members: readonly Member[]): readonly number[] {
     if (sparse) return members.some((member) => member.value(place) !== 0);
     return slots[place] !== ABSENT && (low === undefined || boxes);
   });
-}
-
-function columnOf(members: readonly Member[], place: number): Float64Array {
-  const column = new Float64Array(members.length);
-  for (let row = 0; row < column.length; row++) column[row] = members[row].value(place);
-  return column;
 }

@@ -12,6 +12,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/string_view.h"
@@ -25,15 +26,20 @@ enum class Field {
   kId,
   kX,
   kY,
+  kZ,
   kMinX,
   kMinY,
+  kMinZ,
   kMaxX,
   kMaxY,
+  kMaxZ,
   kTags,
   kData,
   kDataBase64,  // Only in JSON, which has no way to write bytes.
   kIdType,      // Only in JSON, where an export writes integer ids as strings too.
   kTtl,
+  kRadius,
+  kLifetime,
   kFrame,
 };
 
@@ -54,7 +60,13 @@ struct Column {
     // Of the flag of `put`.
     const char* placeholder = "";
     const char* help = "";
+    // Its column in a table, if a table lacks that while it is 0 in every row.
+    std::vector<double> Entities::*sparse = nullptr;
   };
+
+  constexpr bool is_z() const {
+    return field == Field::kZ || field == Field::kMinZ || field == Field::kMaxZ;
+  }
 
   std::string flag() const { return "--" + absl::StrReplaceAll(name, {{"_", "-"}}); }
 
@@ -84,15 +96,21 @@ inline constexpr auto kColumns = std::to_array<Column>({
      "ycoord ycoordinate coordy pointy centery yposition locationy geometryy pos1 position1 ym "
      "decimallatitude latitudedeg latdeg locationlat locationlatitude",
      [](const Row& row) { return row.position().y; }},
+    {Field::kZ, Column::kOfPoint, "z", "z (default: z)", "z posz zpos positionz", "",
+     [](const Row& row) { return row.position().z.value_or(0); }},
     {Field::kMinX, Column::kOfBox, "min_x", "a box's low x (default: min_x, xmin...)",
      "minx xmin minlon minlng", "lonmin lngmin minlongitude west",
      [](const Row& row) { return row.box().min.x; }},
     {Field::kMinY, Column::kOfBox, "min_y", "a box's low y", "miny ymin minlat",
      "latmin minlatitude south", [](const Row& row) { return row.box().min.y; }},
+    {Field::kMinZ, Column::kOfBox, "min_z", "a box's low z", "minz zmin", "",
+     [](const Row& row) { return row.box().min.z.value_or(0); }},
     {Field::kMaxX, Column::kOfBox, "max_x", "a box's high x", "maxx xmax maxlon maxlng",
      "lonmax lngmax maxlongitude east", [](const Row& row) { return row.box().max.x; }},
     {Field::kMaxY, Column::kOfBox, "max_y", "a box's high y", "maxy ymax maxlat",
      "latmax maxlatitude north", [](const Row& row) { return row.box().max.y; }},
+    {Field::kMaxZ, Column::kOfBox, "max_z", "a box's high z", "maxz zmax", "",
+     [](const Row& row) { return row.box().max.z.value_or(0); }},
     {Field::kTags, Column::kAttribute, "tags", "tag masks (default: tags)", "tags"},
     {Field::kData, Column::kAttribute, "data", "data (default: data)", "data"},
     {Field::kDataBase64, Column::kOfFile, "data_base64", "", "database64"},
@@ -101,6 +119,15 @@ inline constexpr auto kColumns = std::to_array<Column>({
      [](const Row& row) { return row.ttl_seconds(); },
      Column::Number{&Attributes::ttl_seconds, 1e9, "0 to 1e9 seconds", "SECONDS",
                     "How long it lives after its latest put; 0 means for ever"}},
+    {Field::kRadius, Column::kAttribute, "radius", "the radii of balls (default: radius)", "radius",
+     "", [](const Row& row) { return row.radius(); },
+     Column::Number{&Attributes::radius, 1e15, "0 to 1e15", "R",
+                    "Make it a ball; 0 makes it a point again", &Entities::radius}},
+    {Field::kLifetime, Column::kAttribute, "lifetime", "lifetimes (default: lifetime)",
+     "lifetime lifetimeseconds", "", [](const Row& row) { return row.lifetime_seconds(); },
+     Column::Number{&Attributes::lifetime_seconds, 1e9, "0 to 1e9 seconds", "SECONDS",
+                    "How long it lives from now, however it is changed; 0 means for ever",
+                    &Entities::lifetime_seconds}},
     {Field::kFrame, Column::kOfFile, "frame", "frame numbers (default: frame)",
      "frame frameid tick", "framenumber frameno step timestep time t"},
 });

@@ -1,7 +1,7 @@
 #include "client/cli/forms.h"
 
-#include <array>
 #include <optional>
+#include <span>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
@@ -11,16 +11,72 @@
 namespace nearfield::cli {
 namespace {
 
+// Empty unless all that stands between the commas is numbers.
+std::vector<double> ParseNumbers(absl::string_view text) {
+  std::vector<double> numbers;
+  for (const absl::string_view part : absl::StrSplit(text, ',')) {
+    const std::optional<double> number = ParseNumber(part);
+    if (!number) return {};
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+std::optional<Point> PointOf(std::span<const double> numbers) {
+  if (numbers.size() == 2) return Point{numbers[0], numbers[1]};
+  if (numbers.size() == 3) return Point{numbers[0], numbers[1], numbers[2]};
+  return std::nullopt;
+}
+
 std::optional<Box> ParseBox(absl::string_view text) {
-  std::array<double, 4> numbers{};
-  if (!ParseNumbers(text, numbers)) return std::nullopt;
-  return Box{{numbers[0], numbers[1]}, {numbers[2], numbers[3]}};
+  const std::vector<double> numbers = ParseNumbers(text);
+  const std::optional<Point> low = PointOf(std::span(numbers).first(numbers.size() / 2));
+  const std::optional<Point> high = PointOf(std::span(numbers).last(numbers.size() / 2));
+  if (!low || !high || numbers.size() % 2 != 0) return std::nullopt;
+  return Box(*low, *high);
 }
 
 std::optional<Box> ParsePointOrBox(absl::string_view text) {
-  std::array<double, 2> point{};
-  if (!ParseNumbers(text, point)) return ParseBox(text);
-  return Box{{point[0], point[1]}, {point[0], point[1]}};
+  const std::optional<Point> point = PointOf(ParseNumbers(text));
+  return point ? Box(*point, *point) : ParseBox(text);
+}
+
+std::optional<Circle> ParseCircle(absl::string_view text) {
+  const std::vector<double> numbers = ParseNumbers(text);
+  if (numbers.empty()) return std::nullopt;
+  const std::optional<Point> center = PointOf(std::span(numbers).first(numbers.size() - 1));
+  if (!center) return std::nullopt;
+  return Circle{*center, numbers.back()};
+}
+
+std::optional<Nearest> ParseNearest(absl::string_view text) {
+  const std::optional<Point> center = PointOf(ParseNumbers(text));
+  if (!center) return std::nullopt;
+  return Nearest{*center};
+}
+
+// Reads NAME=NUMBER,... into the name and its numbers.
+std::pair<std::string, std::vector<double>> ParseNamedNumbers(absl::string_view text) {
+  const std::pair<absl::string_view, absl::string_view> sides =
+      absl::StrSplit(text, absl::MaxSplits('=', 1));
+  return {std::string{absl::StripAsciiWhitespace(sides.first)}, ParseNumbers(sides.second)};
+}
+
+std::optional<std::pair<std::string, double>> ParseFieldValue(absl::string_view text) {
+  const auto [name, numbers] = ParseNamedNumbers(text);
+  if (name.empty() || numbers.size() != 1) return std::nullopt;
+  return std::pair(name, numbers[0]);
+}
+
+std::optional<Where> ParseWhere(absl::string_view text) {
+  const auto [name, numbers] = ParseNamedNumbers(text);
+  if (name.empty() || numbers.size() != 2) return std::nullopt;
+  return Where{name, numbers[0], numbers[1]};
+}
+
+std::optional<std::string> ParseAxes(absl::string_view text) {
+  if (text.empty() || text.find_first_not_of("xyz") != absl::string_view::npos) return std::nullopt;
+  return std::string{text};
 }
 
 std::optional<uint32_t> ParseCount(absl::string_view text) {
@@ -90,20 +146,19 @@ std::optional<std::string> ParseText(absl::string_view text) { return std::strin
 
 }  // namespace
 
-bool ParseNumbers(absl::string_view text, std::span<double> numbers) {
-  const std::vector<absl::string_view> parts = absl::StrSplit(text, ',');
-  if (parts.size() != numbers.size()) return false;
-  for (size_t i = 0; i < parts.size(); ++i) {
-    const std::optional<double> number = ParseNumber(parts[i]);
-    if (!number) return false;
-    numbers[i] = *number;
-  }
-  return true;
-}
-
-const Form<Box> kBox{"X0,Y0,X1,Y1", "four numbers, X0,Y0,X1,Y1", ParseBox};
-const Form<Box> kPointOrBox{"X,Y|X0,Y0,X1,Y1", "a point, X,Y, or a box, X0,Y0,X1,Y1",
-                            ParsePointOrBox};
+const Form<Box> kBox{"X0,Y0,X1,Y1", "four numbers, X0,Y0,X1,Y1, or in a volume X0,Y0,Z0,X1,Y1,Z1",
+                     ParseBox};
+const Form<Box> kPointOrBox{
+    "X,Y|X0,Y0,X1,Y1", "a point, X,Y, or a box, X0,Y0,X1,Y1, with a Z after each Y in a volume",
+    ParsePointOrBox};
+const Form<Circle> kCircle{"X,Y,R", "three numbers, X,Y,R, or in a volume X,Y,Z,R", ParseCircle};
+const Form<Nearest> kNearest{"X,Y", "two numbers, X,Y, or in a volume X,Y,Z", ParseNearest};
+const Form<std::pair<std::string, double>> kFieldValue{
+    "NAME=VALUE", "a field and a number, NAME=VALUE", ParseFieldValue};
+const Form<Where> kWhere{"NAME=LOW,HIGH",
+                         "a field and two numbers, NAME=LOW,HIGH, where -inf and inf are no limit",
+                         ParseWhere};
+const Form<std::string> kAxes{"AXES", "some of x, y and z, such as xy", ParseAxes};
 const Form<uint64_t> kWholeNumber{"N", "a whole number", ParseWholeNumber};
 const Form<uint64_t> kMask{"MASK", "up to 64 bits, such as 5, 0x5 or 0b101", ParseMask};
 const Form<IdType> kTypeOfIds{"int|string", "int or string", ParseIdType};
@@ -130,10 +185,11 @@ void DeclareFormat(Syntax& syntax, Format& format) {
                 "NEARFIELD_FORMAT");
 }
 
-void DeclareFilter(Syntax& syntax, TagFilter& filter) {
+void DeclareFilter(Syntax& syntax, TagFilter& filter, std::vector<Where>& where) {
   syntax.Option("--any-tags", kMask, filter.any_tags, "Only those with any of these bits");
   syntax.Option("--all-tags", kMask, filter.all_tags, "Only those with all of these bits");
   syntax.Option("--no-tags", kMask, filter.no_tags, "Only those with none of these bits");
+  syntax.Repeated("--where", kWhere, where, "Only those with a field in this interval; repeatable");
 }
 
 void DeclareTick(Syntax& syntax, TickChoice& tick) {

@@ -7,12 +7,9 @@
 
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <optional>
-#include <span>
 #include <string>
-#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "client/cli/syntax.h"
@@ -24,23 +21,15 @@
 
 namespace nearfield::cli {
 
-// Fills `numbers` from a list with commas, which must have just as many.
-bool ParseNumbers(absl::string_view text, std::span<double> numbers);
-
-// A shape that is written as its first `kSize` numbers, in the order of its members.
-template <typename Figure, size_t kSize>
-std::optional<Figure> ParseShape(absl::string_view text) {
-  std::array<double, kSize> numbers{};
-  if (!ParseNumbers(text, numbers)) return std::nullopt;
-  return std::apply(
-      [](double x, double y, auto... rest) {
-        return Figure{{x, y}, rest...};
-      },
-      numbers);
-}
-
+// Each of these has a z, or has none, according to how many numbers are written.
 extern const Form<Box> kBox;
 extern const Form<Box> kPointOrBox;  // A point is a box whose corners are equal.
+extern const Form<Circle> kCircle;
+extern const Form<Nearest> kNearest;
+
+extern const Form<std::pair<std::string, double>> kFieldValue;
+extern const Form<Where> kWhere;
+extern const Form<std::string> kAxes;
 extern const Form<uint64_t> kWholeNumber;
 extern const Form<uint64_t> kMask;
 extern const Form<IdType> kTypeOfIds;
@@ -56,8 +45,8 @@ Form<double> PositiveNumber(const char* placeholder);
 
 // Declares --format, which the commands that print a table by default share.
 void DeclareFormat(Syntax& syntax, Format& format);
-// Declares --any-tags, --all-tags and --no-tags.
-void DeclareFilter(Syntax& syntax, TagFilter& filter);
+// Declares --any-tags, --all-tags, --no-tags and --where.
+void DeclareFilter(Syntax& syntax, TagFilter& filter, std::vector<Where>& where);
 // Declares --tick.
 void DeclareTick(Syntax& syntax, TickChoice& tick);
 

@@ -39,13 +39,17 @@ std::string Unshielded(std::string word) {
   return word;
 }
 
-// A callback for CLI11 that hands its one value to `assign`.
+// A callback for CLI11 that hands each of its values to `assign`.
 CLI::callback_t Assigning(const std::string& name, const char* expected,
                           const std::function<bool(absl::string_view)>& assign) {
   return [=](const CLI::results_t& values) {
-    const std::string value = Unshielded(values.front());
-    if (assign(value)) return true;
-    throw CLI::ValidationError(name, absl::StrCat("expected ", expected, ", got ", Quoted(value)));
+    for (const std::string& shielded : values) {
+      const std::string value = Unshielded(shielded);
+      if (assign(value)) continue;
+      throw CLI::ValidationError(name,
+                                 absl::StrCat("expected ", expected, ", got ", Quoted(value)));
+    }
+    return true;
   };
 }
 
@@ -119,6 +123,12 @@ void Syntax::AddOption(const std::string& name, const Binding& binding, const st
   app_->add_option(name, Assigning(source, binding.expected, binding.assign), help)
       ->type_name(binding.placeholder)
       ->envname(variable);
+}
+
+void Syntax::AddRepeated(const std::string& name, const Binding& binding, const std::string& help) {
+  app_->add_option(name, Assigning(name, binding.expected, binding.assign), help)
+      ->type_name(binding.placeholder)
+      ->take_all();
 }
 
 absl::StatusOr<Command*> Syntax::Parse(const std::vector<std::string>& words, Output& out) {

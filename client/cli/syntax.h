@@ -88,6 +88,18 @@ class Syntax {
     AddOption(name, Bind(form, target), help, variable);
   }
 
+  // A flag with a value, which may be given any number of times.
+  template <typename T>
+  void Repeated(const std::string& name, const Form<T>& form, std::vector<T>& target,
+                const std::string& help) {
+    const auto add = [parse = form.parse, &target](absl::string_view text) {
+      std::optional<T> value = parse(text);
+      if (value) target.push_back(*std::move(value));
+      return value.has_value();
+    };
+    AddRepeated(name, {form.placeholder, form.expected, add}, help);
+  }
+
   void Flag(const std::string& name, bool& target, const std::string& help,
             const std::string& variable = "");
 
@@ -117,6 +129,7 @@ class Syntax {
   void AddArgument(const std::string& name, const Binding& binding, const std::string& help);
   void AddOption(const std::string& name, const Binding& binding, const std::string& help,
                  const std::string& variable);
+  void AddRepeated(const std::string& name, const Binding& binding, const std::string& help);
   const Syntax& Chosen() const;
   absl::Status UsageError(absl::string_view fault) const;
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -21,7 +22,8 @@ class Put : public Command {
   void Declare(Syntax& syntax) override {
     syntax.Argument("WORLD", world_, "The world");
     syntax.Argument("ID", id_, "The entity");
-    syntax.Argument("POSITION", kPointOrBox, position_, "A point or a box");
+    syntax.Argument("POSITION", kPointOrBox, position_,
+                    "A point or a box; in a volume, a Z follows each Y");
     syntax.Option("--tags", kMask, attributes_.tags, "64 bits for queries to filter on");
     syntax.Option("--data", Text("TEXT"), data_, "Up to 4 KiB to keep with the entity");
     for (const Column& column : kNumbers) {
@@ -29,6 +31,8 @@ class Put : public Command {
       syntax.Option(column.flag(), Number(number.placeholder), attributes_.*number.put,
                     number.help);
     }
+    syntax.Repeated("--set", kFieldValue, fields_,
+                    "Give one of the world's fields a value; repeatable");
   }
 
   absl::Status Run(const Client& client, Output& /*out*/) override {
@@ -38,6 +42,7 @@ class Put : public Command {
     if (!id.ok()) return id.status();
 
     attributes_.data = data_;
+    for (const auto& [name, value] : fields_) attributes_.fields.push_back({name, value});
     Batch batch;
     if (position_.min == position_.max) {
       batch.Put(*id, position_.min, attributes_);
@@ -54,6 +59,7 @@ class Put : public Command {
   std::string id_;
   Box position_;
   std::optional<std::string> data_;
+  std::vector<std::pair<std::string, double>> fields_;
   Attributes attributes_;
 };
 
@@ -83,13 +89,14 @@ class Get : public CommandOnIds {
  public:
   void Declare(Syntax& syntax) override {
     CommandOnIds::Declare(syntax);
+    syntax.Flag("--with-owner", extras_.owner, "Print the writer that owns each one");
     DeclareTick(syntax, tick_);
     DeclareFormat(syntax, format_);
   }
 
  private:
   absl::Status RunOn(const World& world, const Ids& ids, Output& out) override {
-    EntityPrinter printer(format_, out);
+    EntityPrinter printer(format_, InfoOf(world).settings, out, extras_);
     const absl::StatusOr<Found> found =
         world.Get(ids, {.columns = printer.columns(), .tick = tick_});
     if (!found.ok()) return found.status();
@@ -105,6 +112,7 @@ class Get : public CommandOnIds {
     return absl::OkStatus();
   }
 
+  Extras extras_;
   TickChoice tick_;
   Format format_ = Format::kTable;
 };

@@ -3,38 +3,88 @@
 #include <string>
 #include <vector>
 
+#include "absl/algorithm/container.h"
+
 namespace nearfield::cli {
 
-std::vector<std::string> EntityColumnNames(bool with_distance) {
+EntityLayout EntityLayout::Of(const WorldSettings& world, Format format) {
+  EntityLayout layout = {.volume = world.space == Space::kVolume,
+                         .fields = world.fields,
+                         .nests_fields = format == Format::kJson && !world.fields.empty()};
+  for (const Column& column : kNumbers) {
+    if (column.number.sparse != nullptr && format != Format::kCsv)
+      layout.sparse.insert(column.field);
+  }
+  return layout;
+}
+
+bool EntityLayout::Shows(const Column& column) const {
+  if (column.number.sparse != nullptr) return sparse.contains(column.field);
+  return column.part != Column::kOfFile && (volume || !column.is_z());
+}
+
+std::vector<std::string> EntityColumnNames(const EntityLayout& layout) {
   std::vector<std::string> names;
   for (const Column& column : kColumns) {
-    if (column.part != Column::kOfFile) names.emplace_back(column.name);
+    if (layout.Shows(column)) names.emplace_back(column.name);
   }
-  if (with_distance) names.emplace_back("distance");
+  if (layout.nests_fields) {
+    names.emplace_back("fields");
+  } else {
+    names.insert(names.end(), layout.fields.begin(), layout.fields.end());
+  }
+  if (layout.owner) names.emplace_back("owner");
+  if (layout.distance) names.emplace_back("distance");
   return names;
 }
 
-Record RecordOf(const Row& row, bool with_distance) {
+Record RecordOf(const Row& row, const EntityLayout& layout) {
   Record record;
   record.reserve(kColumns.size());
   for (const Column& column : kColumns) {
-    if (column.part != Column::kOfFile) record.push_back(ValueOf(column, row));
+    if (layout.Shows(column)) record.push_back(ValueOf(column, row));
   }
-  if (with_distance) record.push_back(Value::Number(row.distance()));
+  Record nested;
+  for (const std::string& field : layout.fields) {
+    (layout.nests_fields ? nested : record).push_back(Value::Number(row.field(field)));
+  }
+  if (layout.nests_fields) record.push_back(Value::Object(layout.fields, nested));
+  if (layout.owner) {
+    record.push_back(row.owner().empty() ? Value() : Value::Text(std::string(row.owner())));
+  }
+  if (layout.distance) record.push_back(Value::Number(row.distance()));
   return record;
 }
 
-EntityPrinter::EntityPrinter(Format format, Output& out, bool with_distance)
-    : printer_(format, "entities", EntityColumnNames(with_distance), out) {
-  if (format == Format::kIds) return;
-  columns_ = kStoredColumns;
-  columns_.distance = with_distance;
+EntityPrinter::EntityPrinter(Format format, const WorldSettings& world, Output& out, Extras extras)
+    : format_(format), out_(out), layout_(EntityLayout::Of(world, format)) {
+  layout_.owner = extras.owner;
+  layout_.distance = extras.distance;
+}
+
+Columns EntityPrinter::columns() const {
+  if (format_ == Format::kIds) return {};
+  Columns columns = kStoredColumns;
+  columns.owner = layout_.owner;
+  columns.distance = layout_.distance;
+  return columns;
 }
 
 void EntityPrinter::Add(const Entities& entities) {
-  for (const Row row : entities) {
-    printer_.Add(columns_.position ? RecordOf(row, columns_.distance) : Record{IdValue(row.id())});
+  for (const Column& column : kNumbers) {
+    if (printer_.has_value() || column.number.sparse == nullptr) continue;
+    const auto is_set = [](double value) { return value != 0; };
+    if (absl::c_any_of(entities.*column.number.sparse, is_set)) layout_.sparse.insert(column.field);
   }
+  RecordPrinter& printer = Printer();
+  for (const Row row : entities) {
+    printer.Add(format_ == Format::kIds ? Record{IdValue(row.id())} : RecordOf(row, layout_));
+  }
+}
+
+RecordPrinter& EntityPrinter::Printer() {
+  if (printer_.has_value()) return *printer_;
+  return printer_.emplace(format_, "entities", EntityColumnNames(layout_), out_);
 }
 
 Value ValueOf(const Column& column, const Row& row) {

@@ -1,6 +1,6 @@
 // Prints entities, with the same columns whichever command found them.
 //
-//   EntityPrinter printer(Format::kJson, out);
+//   EntityPrinter printer(Format::kJson, world.info()->settings, out);
 //   printer.Add(answer);
 //   printer.Finish();
 //
@@ -8,6 +8,8 @@
 
 #pragma once
 
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,27 +19,57 @@
 #include "nearfield/entities.h"
 #include "nearfield/id.h"
 #include "nearfield/queries.h"
+#include "nearfield/world.h"
 
 namespace nearfield::cli {
 
-class EntityPrinter {
- public:
-  EntityPrinter(Format format, Output& out, bool with_distance = false);
+// Which columns are printed. By default, those that every world has.
+struct EntityLayout {
+  // For entities that are yet to be seen. A header of CSV is printed whole, so it has a sparse
+  // column only once that is asked for. The other formats leave out what is unused by themselves.
+  static EntityLayout Of(const WorldSettings& world, Format format);
 
-  // What to ask the server for.
-  const Columns& columns() const { return columns_; }
+  bool Shows(const Column& column) const;
 
-  void Add(const Entities& entities);
-  void Finish() { printer_.Finish(); }
-
- private:
-  Columns columns_;
-  RecordPrinter printer_;
+  bool volume = false;
+  // Of the columns that most worlds never use, such as the radius.
+  std::set<Field> sparse;
+  std::vector<std::string> fields;
+  // The fields are one JSON object, rather than a column each.
+  bool nests_fields = false;
+  bool owner = false;
+  bool distance = false;
 };
 
-std::vector<std::string> EntityColumnNames(bool with_distance = false);
+std::vector<std::string> EntityColumnNames(const EntityLayout& layout = {});
 // In the order of EntityColumnNames.
-Record RecordOf(const Row& row, bool with_distance = false);
+Record RecordOf(const Row& row, const EntityLayout& layout = {});
+
+// What is printed of an entity only on request.
+struct Extras {
+  bool owner = false;
+  bool distance = false;
+};
+
+class EntityPrinter {
+ public:
+  EntityPrinter(Format format, const WorldSettings& world, Output& out, Extras extras = {});
+
+  // What to ask the server for.
+  Columns columns() const;
+
+  // In CSV, the first call decides which sparse columns there are.
+  void Add(const Entities& entities);
+  void Finish() { Printer().Finish(); }
+
+ private:
+  RecordPrinter& Printer();
+
+  const Format format_;
+  Output& out_;
+  EntityLayout layout_;
+  std::optional<RecordPrinter> printer_;
+};
 
 // Absent if the entity does not have it.
 Value ValueOf(const Column& column, const Row& row);

@@ -74,7 +74,7 @@ std::string Feature(const Row& row) {
   Record properties;
   properties.reserve(kColumns.size());
   for (const Column& column : kColumns) {
-    if (column.part == Column::kOfFile) continue;
+    if (!EntityLayout().Shows(column)) continue;
     properties.push_back(column.part == Column::kAttribute ? ValueOf(column, row) : Value());
   }
   return absl::StrCat("\n", R"({"type": "Feature", "id": )", IdValue(row.id()).ToJson(),
@@ -119,7 +119,9 @@ class Export : public Command {
     if (const std::optional<FileFormat> format = FileFormatNamed(format_)) {
       return Save(world, *format, out);
     }
-    EntityPrinter printer(kFormat.parse(format_).value_or(Format::kTable), out);
+    const absl::StatusOr<WorldInfo> info = world.Show();
+    if (!info.ok()) return info.status();
+    EntityPrinter printer(kFormat.parse(format_).value_or(Format::kTable), info->settings, out);
     absl::Status scanned =
         world.ScanChunks({.columns = printer.columns(), .order = Order::kId, .tick = tick_},
                          [&](const Snapshot& chunk) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -9,6 +10,7 @@
 #include "client/cli/commands/entity_printer.h"
 #include "client/cli/commands/range_flags.h"
 #include "client/cli/forms.h"
+#include "client/cli/ids.h"
 #include "client/cli/text/escaping.h"
 
 namespace nearfield::cli {
@@ -19,8 +21,9 @@ class Query : public Command {
   void Declare(Syntax& syntax) override {
     syntax.Argument("WORLD", world_, "The world");
     range_.Declare(syntax);
-    DeclareFilter(syntax, filter_);
-    syntax.Flag("--with-distance", with_distance_, "Print each one's distance from the center");
+    DeclareFilter(syntax, filter_, where_);
+    syntax.Flag("--with-distance", extras_.distance, "Print each one's distance from the center");
+    syntax.Flag("--with-owner", extras_.owner, "Print the writer that owns each one");
     syntax.Flag("--count", count_, "Print only how many there are");
     DeclareTick(syntax, tick_);
     DeclareFormat(syntax, format_);
@@ -28,22 +31,30 @@ class Query : public Command {
 
   absl::Status CheckUsage() const override {
     if (absl::Status usage = range_.CheckUsage(); !usage.ok()) return usage;
-    if (with_distance_ && range_.is_box()) {
+    if (extras_.distance && range_.is_box()) {
       return absl::InvalidArgumentError("--with-distance does not go with --box");
     }
     return absl::OkStatus();
   }
 
   absl::Status Run(const Client& client, Output& out) override {
-    const absl::StatusOr<Range> range = range_.Chosen(client.world(world_));
+    const absl::StatusOr<World> world = client.OpenWorld(world_);
+    if (!world.ok()) return world.status();
+    const absl::StatusOr<Range> range = range_.Chosen(*world);
     if (!range.ok()) return range.status();
-    EntityPrinter printer(format_, out, with_distance_);
-    QueryOptions options{.filter = filter_, .count_only = count_, .tick = tick_};
+    const absl::StatusOr<Ids> excluded = range_.Excluded(*world);
+    if (!excluded.ok()) return excluded.status();
+    EntityPrinter printer(format_, InfoOf(*world).settings, out, extras_);
+    QueryOptions options{.filter = filter_,
+                         .count_only = count_,
+                         .tick = tick_,
+                         .where = where_,
+                         .excluded = *excluded};
     if (!count_) {
       options.columns = printer.columns();
       options.order = range_.is_nearest() ? Order::kDistance : Order::kId;
     }
-    const absl::StatusOr<Answer> answer = client.world(world_).Query(*range, options);
+    const absl::StatusOr<Answer> answer = world->Query(*range, options);
     if (!answer.ok()) return answer.status();
     if (answer->unknown_center) {
       return absl::FailedPreconditionError(
@@ -63,7 +74,8 @@ class Query : public Command {
   std::string world_;
   RangeFlags range_{RangeFlags::kForQuery};
   TagFilter filter_;
-  bool with_distance_ = false;
+  std::vector<Where> where_;
+  Extras extras_;
   bool count_ = false;
   TickChoice tick_;
   Format format_ = Format::kTable;
@@ -116,6 +128,12 @@ class Neighbors : public Command {
     syntax.Option("--radius", Number("R"), options_.radius, "How far a neighbor can be");
     syntax.Option("--k", Count("K"), options_.k, "Keep only each entity's nearest K");
     syntax.Option("--owner", Text("NAME"), options_.owner, "Only for the entities of this writer");
+    syntax.Repeated("--where", kWhere, where_,
+                    "Only among those with a field in this interval; repeatable");
+    syntax.Repeated("--subject-where", kWhere, options_.subject_where,
+                    "The same, only for whose neighbors are wanted");
+    syntax.Repeated("--neighbor-where", kWhere, options_.neighbor_where,
+                    "The same, only for who counts as a neighbor");
     DeclareTick(syntax, options_.tick);
     DeclareFormat(syntax, format_);
   }
@@ -127,6 +145,9 @@ class Neighbors : public Command {
 
   absl::Status Run(const Client& client, Output& out) override {
     options_.order = options_.k == 0 ? Order::kId : Order::kDistance;
+    for (std::vector<Where>* side : {&options_.subject_where, &options_.neighbor_where}) {
+      side->insert(side->end(), where_.begin(), where_.end());
+    }
     const absl::StatusOr<Neighborhoods> neighborhoods = client.world(world_).Neighbors(options_);
     if (!neighborhoods.ok()) return neighborhoods.status();
     if (format_ == Format::kJson) {
@@ -142,6 +163,7 @@ class Neighbors : public Command {
  private:
   std::string world_;
   NeighborsOptions options_;
+  std::vector<Where> where_;
   Format format_ = Format::kTable;
 };
 

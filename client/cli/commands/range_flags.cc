@@ -17,14 +17,13 @@ void RangeFlags::Declare(Syntax& syntax) {
     syntax.Option(flag, form, choices_.emplace_back(Choice{flag}).given, help);
   };
   add("--box", kBox, "The entities that touch a box");
-  add("--circle", Form<Circle>{"X,Y,R", "three numbers, X,Y,R", ParseShape<Circle, 3>},
-      "The entities that touch a circle");
-  add("--nearest", Form<Nearest>{"X,Y", "two numbers, X,Y", ParseShape<Nearest, 2>},
-      "The --k entities nearest to a point");
+  add("--circle", kCircle, "The entities that touch a circle, or in a volume a sphere");
+  add("--nearest", kNearest, "The --k entities nearest to a point");
   syntax.Option("--around", Text("ID"), around_,
                 absl::StrCat("The others within --radius of an entity",
                              use_ == kForQuery ? ", or its --k nearest" : ""));
   syntax.Option("--radius", Number("R"), radius_, "How far to look around the entity");
+  syntax.Repeated("--except", Text("ID"), excluded_, "Leave out this entity; repeatable");
   if (use_ == kForView) return;
   syntax.Option("--k", Count("K"), k_, "How many of the nearest to find");
   syntax.Option("--max-distance", Number("D"), max_distance_, "How far to look for the nearest");
@@ -55,9 +54,7 @@ absl::StatusOr<Range> RangeFlags::Chosen(const World& world) const {
     const auto* nearest = std::get_if<Nearest>(&*given);
     return nearest != nullptr ? Range(Nearest{nearest->center, k, max_distance}) : *given;
   }
-  const absl::StatusOr<WorldInfo> info = world.Show();
-  if (!info.ok()) return info.status();
-  const absl::StatusOr<Id> id = ParseId(around_.value_or(""), *info);
+  const absl::StatusOr<Id> id = ParseId(around_.value_or(""), InfoOf(world));
   if (!id.ok()) return id.status();
   return radius_ ? Range(CircleAround{*id, *radius_}) : Range(NearestAround{*id, k, max_distance});
 }
@@ -72,6 +69,10 @@ absl::StatusOr<ViewRange> RangeFlags::ChosenForView(const World& world) const {
   };
   std::visit(take, *range);
   return viewed;
+}
+
+absl::StatusOr<Ids> RangeFlags::Excluded(const World& world) const {
+  return ParseIds(excluded_, InfoOf(world));
 }
 
 std::optional<Range> RangeFlags::Given() const {

@@ -1,4 +1,4 @@
-// The flags that choose a range, for `query` and `watch`.
+// The flags that choose a range and the ids to leave out of it, for `query` and `watch`.
 //
 //   RangeFlags flags(RangeFlags::kForQuery);
 //   flags.Declare(syntax);
@@ -13,6 +13,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "client/cli/syntax.h"
@@ -29,12 +30,13 @@ class RangeFlags {
   void Declare(Syntax& syntax);
   absl::Status CheckUsage() const;
 
-  // These require that CheckUsage has passed.
+  // These require that CheckUsage has passed, and a world that was opened.
   bool is_box() const { return Is<Box>(); }
   bool is_nearest() const { return k_.has_value(); }
   const std::optional<std::string>& around() const { return around_; }
   absl::StatusOr<Range> Chosen(const World& world) const;
   absl::StatusOr<ViewRange> ChosenForView(const World& world) const;
+  absl::StatusOr<Ids> Excluded(const World& world) const;
 
  private:
   struct Choice {
@@ -55,6 +57,7 @@ class RangeFlags {
   std::optional<double> radius_;
   std::optional<uint32_t> k_;
   std::optional<double> max_distance_;
+  std::vector<std::string> excluded_;
 };
 
 }  // namespace nearfield::cli

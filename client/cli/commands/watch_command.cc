@@ -10,13 +10,14 @@
 #include "client/cli/commands/entity_printer.h"
 #include "client/cli/commands/range_flags.h"
 #include "client/cli/forms.h"
+#include "client/cli/ids.h"
 #include "client/cli/text/escaping.h"
 
 namespace nearfield::cli {
 namespace {
 
-std::vector<std::string> EventColumns() {
-  std::vector<std::string> columns = EntityColumnNames();
+std::vector<std::string> EventColumns(const EntityLayout& layout) {
+  std::vector<std::string> columns = EntityColumnNames(layout);
   columns.insert(columns.begin(), "event");
   columns.insert(columns.end(), {"gone", "tick"});
   return columns;
@@ -25,7 +26,8 @@ std::vector<std::string> EventColumns() {
 // Prints a line for each event. Nothing can be aligned, since the next line is never known.
 class EventPrinter {
  public:
-  EventPrinter(Format format, Output& out) : format_(format), out_(out) {}
+  EventPrinter(Format format, EntityLayout layout, Output& out)
+      : format_(format), layout_(std::move(layout)), out_(out) {}
 
   void Print(const Round& round) {
     tick_ = round.tick ? Value::Count(*round.tick) : Value();
@@ -40,7 +42,11 @@ class EventPrinter {
     if (event.kind == ViewEvent::kLeave) {
       Print("leave", {IdValue(event.entity.id())}, Value::Boolean(event.gone));
     } else {
-      Print(event.kind == ViewEvent::kEnter ? "enter" : "move", RecordOf(event.entity));
+      Print(event.kind == ViewEvent::kEnter ? "enter" : "move", RecordOf(event.entity, layout_));
+      if (event.entity.radius() > 0 && !layout_.Shows(ColumnOf(Field::kRadius)) &&
+          !std::exchange(told_of_balls_, true)) {
+        PrintNotice("there are balls in view; give --with-radius for a column of their radii");
+      }
     }
   }
 
@@ -64,16 +70,19 @@ class EventPrinter {
     std::string line = record.front().text;
     for (size_t i = 1; i < record.size(); ++i) {
       if (record[i].kind == Value::Kind::kAbsent) continue;
-      absl::StrAppend(&line, "  ", i == 1 ? "" : columns_[i] + "=", Printable(record[i].text));
+      absl::StrAppend(&line, "  ", i == 1 ? "" : Printable(columns_[i]) + "=",
+                      Printable(record[i].text));
     }
     out_.Write(line + '\n');
   }
 
   const Format format_;
+  const EntityLayout layout_;
   Output& out_;
-  const std::vector<std::string> columns_ = EventColumns();
+  const std::vector<std::string> columns_ = EventColumns(layout_);
   RecordPrinter csv_{Format::kCsv, "", columns_, out_};
   Value tick_;
+  bool told_of_balls_ = false;
 };
 
 class Watch : public Command {
@@ -86,8 +95,9 @@ class Watch : public Command {
     syntax.Option("--leave-margin", Number("D"), view_.leave_margin,
                   "What has entered a box stays until it is this far outside");
     syntax.Option("--k", Count("K"), view_.k, "Hold only the K nearest to the center");
-    DeclareFilter(syntax, view_.filter);
+    DeclareFilter(syntax, view_.filter, view_.where);
     syntax.Flag("--no-moves", view_.no_moves, "Print only what enters and leaves");
+    syntax.Flag("--with-radius", with_radius_, "In CSV, have a column for the radii of balls");
     syntax.Option("--interval", PositiveNumber("SECONDS"), interval_seconds_,
                   "The time between rounds (default: 0.05, or every tick)");
     syntax.Option("--format", kFormat, format_, "How to print the events (default: json)",
@@ -110,15 +120,21 @@ class Watch : public Command {
     const absl::StatusOr<ViewRange> range = range_.ChosenForView(*world);
     if (!range.ok()) return range.status();
     view_.range = *range;
-    ViewStream views = world->OpenViews({.columns = {.position = true, .tags = true, .data = true},
-                                         .interval = absl::Seconds(interval_seconds_)});
+    const absl::StatusOr<Ids> excluded = range_.Excluded(*world);
+    if (!excluded.ok()) return excluded.status();
+    view_.excluded = *excluded;
+    EntityLayout layout = EntityLayout::Of(InfoOf(*world).settings, format_);
+    if (with_radius_) layout.sparse.insert(Field::kRadius);
+    EventPrinter printer(format_, std::move(layout), out);
+    ViewStream views = world->OpenViews(
+        {.columns = {.position = true, .tags = true, .data = true, .all_fields = true},
+         .interval = absl::Seconds(interval_seconds_)});
     const absl::Status put = views.Put(0, view_);
-    return put.ok() ? Follow(views, out) : put;
+    return put.ok() ? Follow(views, printer, out) : put;
   }
 
  private:
-  absl::Status Follow(ViewStream& views, Output& out) const {
-    EventPrinter printer(format_, out);
+  static absl::Status Follow(ViewStream& views, EventPrinter& printer, Output& out) {
     bool told_of_outage = false;
     while (views.status().ok()) {
       if (const Round* round = views.Wait(absl::Seconds(1))) {
@@ -137,6 +153,7 @@ class Watch : public Command {
   std::string world_;
   RangeFlags range_{RangeFlags::kForView};
   View view_;
+  bool with_radius_ = false;
   double interval_seconds_ = 0;
   Format format_ = Format::kJson;
 };

@@ -29,8 +29,13 @@ class Create : public Command {
  public:
   void Declare(Syntax& syntax) override {
     syntax.Argument("NAME", name_, "1 to 64 of A-Za-z0-9._-, not starting with a dot");
+    syntax.Flag("--3d", volume_, "Make it a volume, where a Z follows every Y");
+    syntax.Flag("--earth", earth_, "Make X and Y longitude and latitude, and distances metres");
     syntax.Option("--bounds", kBox, settings_.bounds, "The extent; only a hint, unless it wraps");
     syntax.Flag("--wrap", settings_.wrap, "Join opposite edges of the bounds, as on a torus");
+    syntax.Option("--wrap-axes", kAxes, settings_.wrap_axes,
+                  "Join them only on these axes, such as x or xy");
+    syntax.Option("--fields", kNames, settings_.fields, "Up to 16 numbers that every entity has");
     syntax.Option("--cell-size", Number("S"), settings_.cell_size,
                   "The side of a grid cell (default: automatic)");
     syntax.Option("--ids", kTypeOfIds, settings_.id_type, "The type of ids (default: int)");
@@ -44,16 +49,22 @@ class Create : public Command {
   }
 
   absl::Status CheckUsage() const override {
-    if (settings_.wrap && !settings_.bounds) {
-      return absl::InvalidArgumentError("--wrap needs --bounds");
-    }
+    const auto wrong = [](absl::string_view fault) { return absl::InvalidArgumentError(fault); };
+    const bool some_axes = !settings_.wrap_axes.empty();
+    if (volume_ && earth_) return wrong("give --3d or --earth, not both; keep altitude in a field");
+    if (settings_.wrap && some_axes) return wrong("give --wrap or --wrap-axes, not both");
+    if (earth_ && (settings_.wrap || some_axes)) return wrong("--earth is round without wrapping");
+    if (settings_.wrap && !settings_.bounds) return wrong("--wrap needs --bounds");
+    if (some_axes && !settings_.bounds) return wrong("--wrap-axes needs --bounds");
     if (settings_.tick_deadline_seconds != 0 && settings_.workers == 0) {
-      return absl::InvalidArgumentError("--tick-deadline needs --stepped");
+      return wrong("--tick-deadline needs --stepped");
     }
     return absl::OkStatus();
   }
 
   absl::Status Run(const Client& client, Output& out) override {
+    if (volume_) settings_.space = Space::kVolume;
+    if (earth_) settings_.space = Space::kEarth;
     const absl::StatusOr<World> world = client.CreateWorld(name_, settings_);
     if (!world.ok()) return world.status();
     out.Write(world->existed() ? absl::StrCat("world ", Quoted(name_), " already exists\n")
@@ -63,6 +74,8 @@ class Create : public Command {
 
  private:
   std::string name_;
+  bool volume_ = false;
+  bool earth_ = false;
   WorldSettings settings_;
 };
 

@@ -1,5 +1,6 @@
 #include "client/cli/commands/world_printer.h"
 
+#include <optional>
 #include <string>
 
 #include "absl/strings/str_format.h"
@@ -9,9 +10,21 @@ namespace {
 
 Value NumberUnlessZero(double number) { return number != 0 ? Value::Number(number) : Value(); }
 
+Value NumberIfAny(std::optional<double> number) {
+  return number ? Value::Number(*number) : Value();
+}
+
+Value TextIfAny(const std::string& text) { return text.empty() ? Value() : Value::Text(text); }
+
+Value NameUnlessPlane(Space space) {
+  if (space == Space::kPlane) return {};
+  return Value::Text(space == Space::kVolume ? "volume" : "earth");
+}
+
 std::vector<std::string> WorldColumns() {
-  return {"name",         "entities",    "ids",          "min_x",         "min_y",
-          "max_x",        "max_y",       "wrap",         "cell_size",     "auto_cell_size",
+  return {"name",         "entities",    "ids",          "space",         "min_x",
+          "min_y",        "min_z",       "max_x",        "max_y",         "max_z",
+          "wrap",         "wrap_axes",   "fields",       "cell_size",     "auto_cell_size",
           "idle_timeout", "incarnation", "workers",      "tick_deadline", "tick",
           "checksum",     "vacancies",   "writer_count", "ephemeral",     "store_error",
           "node"};
@@ -27,11 +40,16 @@ Record RecordOf(const WorldInfo& world) {
   return {Value::Text(world.name),
           Value::Count(world.entity_count),
           Value::Text(settings.id_type == IdType::kString ? "string" : "int"),
+          NameUnlessPlane(settings.space),
           bound(bounds.min.x),
           bound(bounds.min.y),
+          NumberIfAny(bounds.min.z),
           bound(bounds.max.x),
           bound(bounds.max.y),
+          NumberIfAny(bounds.max.z),
           Value::Boolean(settings.wrap),
+          TextIfAny(settings.wrap_axes),
+          settings.fields.empty() ? Value() : Value::Names(settings.fields),
           Value::Number(world.cell_size),
           Value::Boolean(settings.cell_size == 0),
           NumberUnlessZero(settings.idle_timeout_seconds),
@@ -43,8 +61,8 @@ Record RecordOf(const WorldInfo& world) {
           if_stepped(Value::Count(stepping.vacancies)),
           world.writer_count > 0 ? Value::Count(world.writer_count) : Value(),
           settings.ephemeral ? Value::Boolean(true) : Value(),
-          world.store_error.empty() ? Value() : Value::Text(world.store_error),
-          world.node.empty() ? Value() : Value::Text(world.node)};
+          TextIfAny(world.store_error),
+          TextIfAny(world.node)};
 }
 
 std::vector<std::string> WriterColumns() {

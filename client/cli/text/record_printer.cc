@@ -50,7 +50,7 @@ Value Value::StringId(std::string id) { return {Kind::kStringId, std::move(id)};
 Value Value::Text(std::string bytes) { return {Kind::kText, std::move(bytes)}; }
 
 Value Value::List(const std::vector<std::string>& names, const std::vector<std::string>& json) {
-  return {Kind::kList, absl::StrJoin(names, " "),
+  return {Kind::kNested, absl::StrJoin(names, " "),
           absl::StrCat("[", absl::StrJoin(json, ", "), "]")};
 }
 
@@ -60,14 +60,18 @@ Value Value::Names(const std::vector<std::string>& names) {
   return List(names, json);
 }
 
+Value Value::Object(const std::vector<std::string>& names, const std::vector<Value>& values) {
+  return {Kind::kNested, "", JsonObject(names, values)};
+}
+
 std::string Value::ToJson() const {
-  if (kind == Kind::kList) return list_json;
+  if (kind == Kind::kNested) return nested_json;
   return kind == Kind::kLiteral ? text : JsonString(text);
 }
 
 std::string Value::ToCsv() const {
   if (kind == Kind::kStringId) return CsvField(EncodeCell(text, CellKind::kStringId));
-  if (kind == Kind::kText || kind == Kind::kList)
+  if (kind == Kind::kText || kind == Kind::kNested)
     return CsvField(EncodeCell(text, CellKind::kData));
   return text;
 }
@@ -107,8 +111,9 @@ void RecordPrinter::Finish() {
 
 std::string RecordPrinter::Opening() const {
   if (format_ == Format::kJson) return absl::StrCat("{", JsonString(collection_), ": [");
-  if (format_ == Format::kCsv) return absl::StrJoin(columns_, ",") + '\n';
-  return "";
+  if (format_ != Format::kCsv) return "";
+  const auto append = [](std::string* line, const std::string& name) { *line += CsvField(name); };
+  return absl::StrJoin(columns_, ",", append) + '\n';
 }
 
 void RecordPrinter::PrintTable() {
@@ -116,6 +121,7 @@ void RecordPrinter::PrintTable() {
   for (size_t i = 0; i < header.size(); ++i) {
     const auto unused = [i](const auto& row) { return row[i].empty(); };
     if (std::all_of(table_.begin(), table_.end(), unused)) header[i].clear();
+    header[i] = Printable(header[i]);
   }
   table_.insert(table_.begin(), std::move(header));
   PrintAligned(table_, out_);
@@ -126,12 +132,10 @@ std::string JsonObject(const std::vector<std::string>& columns, const Record& re
   for (size_t i = 0; i < columns.size(); ++i) {
     const Value& value = record[i];
     if (value.kind == Value::Kind::kAbsent) continue;
-    absl::StrAppend(&members, members.empty() ? "\"" : ", \"", columns[i]);
-    if (IsUtf8(value.text)) {
-      absl::StrAppend(&members, "\": ", value.ToJson());
-    } else {
-      absl::StrAppend(&members, "_base64\": \"", absl::Base64Escape(value.text), "\"");
-    }
+    const bool is_text = IsUtf8(value.text);
+    absl::StrAppend(&members, members.empty() ? "" : ", ",
+                    JsonString(is_text ? columns[i] : columns[i] + "_base64"), ": ",
+                    is_text ? value.ToJson() : JsonString(absl::Base64Escape(value.text)));
   }
   return absl::StrCat("{", members, "}");
 }

@@ -20,7 +20,7 @@ enum class Format { kTable, kJson, kCsv, kIds };
 
 // One field of a record. A default one is absent: left out of JSON, and empty elsewhere.
 struct Value {
-  enum class Kind { kAbsent, kLiteral, kInteger, kStringId, kText, kList };
+  enum class Kind { kAbsent, kLiteral, kInteger, kStringId, kText, kNested };
 
   static Value Number(double number);
   static Value Count(uint64_t count);
@@ -33,13 +33,15 @@ struct Value {
   // An array of these JSON values in JSON, and the names with spaces between them elsewhere.
   static Value List(const std::vector<std::string>& names, const std::vector<std::string>& json);
   static Value Names(const std::vector<std::string>& names);
+  // Only for JSON.
+  static Value Object(const std::vector<std::string>& names, const std::vector<Value>& values);
 
   std::string ToJson() const;
   std::string ToCsv() const;
 
   Kind kind = Kind::kAbsent;
   std::string text;
-  std::string list_json;
+  std::string nested_json;
 };
 
 using Record = std::vector<Value>;

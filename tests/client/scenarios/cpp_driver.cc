@@ -34,7 +34,11 @@ QueryOptions QueryOptionsOf(const Json& request) {
           .columns = ColumnsOf(request),
           .order = OrderOf(request),
           .count_only = request.value("count_only", false),
-          .tick = TickOf(request)};
+          .tick = TickOf(request),
+          .where = WhereAt(request, "where"),
+          .wheres = ListOf(request, "wheres", WhereOf),
+          .excluded = ExcludedOf(request),
+          .excluded_each = ListOf(request, "excluded_each", IdsOf)};
 }
 
 Json QueryBatch(const World& world, const Json& request) {
@@ -59,7 +63,9 @@ Json Neighbors(const World& world, const Json& request) {
                            .columns = ColumnsOf(request),
                            .order = OrderOf(request),
                            .owner = request.value("owner", ""),
-                           .tick = TickOf(request)};
+                           .tick = TickOf(request),
+                           .subject_where = WhereAt(request, "subject_where"),
+                           .neighbor_where = WhereAt(request, "neighbor_where")};
   if (request.contains("radius")) options.radius = DoubleOf(request["radius"]);
   const Neighborhoods all = world.Neighbors(options, CallOf(request)).value();
   Json list = Json::array();
@@ -89,8 +95,12 @@ Json Read(const std::string& op, const World& world, const Json& request) {
             {"missing", found.missing},
             {"tick", TickJson(found.tick)}};
   }
-  const ScanOptions options{FilterAt(request, "filter"), columns, OrderOf(request),
-                            TickOf(request)};
+  const ScanOptions options{.filter = FilterAt(request, "filter"),
+                            .columns = columns,
+                            .order = OrderOf(request),
+                            .tick = TickOf(request),
+                            .where = WhereAt(request, "where"),
+                            .owner = request.value("owner", "")};
   const Snapshot all = world.Scan(options, call).value();
   return {{"rows", RowsJson(all, columns)}, {"tick", TickJson(all.tick)}};
 }
@@ -157,7 +167,9 @@ View ViewOf(const Json& request) {
             .leave_radius = request.value("leave_radius", 0.0),
             .leave_margin = request.value("leave_margin", 0.0),
             .k = request.value("k", 0U),
-            .no_moves = request.value("no_moves", false)};
+            .no_moves = request.value("no_moves", false),
+            .where = WhereAt(request, "where"),
+            .excluded = ExcludedOf(request)};
   const auto assign = [&]<typename Query>(const Query& range) {
     if constexpr (std::is_constructible_v<ViewRange, Query>) view.range = range;
   };

@@ -5,9 +5,13 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/escaping.h"
@@ -36,22 +40,53 @@ inline Ids IdsOf(const Json& object) {
   return ids;
 }
 
+// Of the numbers from `first` up to `end`, which are two or three.
+inline Point PointOf(const Json& numbers, size_t first, size_t end) {
+  Point point = {DoubleOf(numbers[first]), DoubleOf(numbers[first + 1])};
+  if (end - first == 3) point.z = DoubleOf(numbers[first + 2]);
+  return point;
+}
+
+inline Point PointOf(const Json& numbers) { return PointOf(numbers, 0, numbers.size()); }
+
 inline Box BoxOf(const Json& edges) {
-  return {{DoubleOf(edges[0]), DoubleOf(edges[1])}, {DoubleOf(edges[2]), DoubleOf(edges[3])}};
+  return {PointOf(edges, 0, edges.size() / 2), PointOf(edges, edges.size() / 2, edges.size())};
 }
 
 inline Range RangeOf(const Json& range) {
   const double max_distance = DoubleOf(range.value("max_distance", Json("inf")));
-  const auto at = [&](const char* key, int index) { return DoubleOf(range[key][index]); };
   if (range.contains("box")) return BoxOf(range["box"]);
-  if (range.contains("circle")) return Circle{{at("circle", 0), at("circle", 1)}, at("circle", 2)};
+  if (range.contains("circle")) {
+    const Json& numbers = range["circle"];
+    return Circle{PointOf(numbers, 0, numbers.size() - 1), DoubleOf(numbers.back())};
+  }
   if (range.contains("nearest")) {
-    return Nearest{{at("nearest", 0), at("nearest", 1)}, range.value("k", 1U), max_distance};
+    return Nearest{PointOf(range["nearest"]), range.value("k", 1U), max_distance};
   }
   const Id id = range.contains("id") ? Id(Uint64Of(range["id"])) : Id(range.value("string_id", ""));
-  if (range.contains("box_around")) return BoxAround{id, at("box_around", 0), at("box_around", 1)};
+  if (range.contains("box_around")) {
+    const Point reach = PointOf(range["box_around"]);
+    return BoxAround{id, reach.x, reach.y, reach.z};
+  }
   if (range.contains("circle_around")) return CircleAround{id, DoubleOf(range["circle_around"])};
   return NearestAround{id, range.value("nearest_around", 1U), max_distance};
+}
+
+inline std::vector<Where> WhereOf(const Json& intervals) {
+  std::vector<Where> where;
+  for (const Json& interval : intervals) {
+    where.push_back({interval["field"], DoubleOf(interval.value("min", Json("-inf"))),
+                     DoubleOf(interval.value("max", Json("inf")))});
+  }
+  return where;
+}
+
+inline std::vector<Where> WhereAt(const Json& request, const char* key) {
+  return WhereOf(request.value(key, Json::array()));
+}
+
+inline Ids ExcludedOf(const Json& request) {
+  return IdsOf(request.value("excluded", Json::object()));
 }
 
 inline TagFilter FilterOf(const Json& filter) {
@@ -72,7 +107,10 @@ inline Columns ColumnsOf(const Json& request) {
     columns.ttl |= name == "ttl";
     columns.distance |= name == "distance";
     columns.offset |= name == "offset";
+    columns.all_fields |= name == "fields";
+    columns.owner |= name == "owner";
   }
+  columns.fields = request.value("field_names", std::vector<std::string>());
   return columns;
 }
 
@@ -89,6 +127,11 @@ inline TickChoice TickOf(const Json& request) {
   return tick.contains("exactly") ? TickChoice::Exactly(tick["exactly"]) : TickChoice();
 }
 
+inline Space SpaceOf(const std::string& name) {
+  if (name == "volume") return Space::kVolume;
+  return name == "earth" ? Space::kEarth : Space::kPlane;
+}
+
 inline WorldSettings SettingsOf(const Json& from) {
   return {.bounds = from.contains("bounds") ? std::optional(BoxOf(from["bounds"])) : std::nullopt,
           .wrap = from.value("wrap", false),
@@ -97,24 +140,38 @@ inline WorldSettings SettingsOf(const Json& from) {
           .idle_timeout_seconds = from.value("idle_timeout_seconds", 0.0),
           .workers = from.value("workers", 0U),
           .tick_deadline_seconds = from.value("tick_deadline_seconds", 0.0),
-          .ephemeral = from.value("ephemeral", false)};
+          .ephemeral = from.value("ephemeral", false),
+          .space = SpaceOf(from.value("space", "plane")),
+          .wrap_axes = from.value("wrap_axes", ""),
+          .fields = from.value("fields", std::vector<std::string>())};
 }
 
 // Holds what the client's views of a change point into.
 struct Change {
+  static constexpr std::pair<const char*, std::span<const double> EntityColumns::*> kNumbers[] = {
+      {"x", &EntityColumns::x},
+      {"y", &EntityColumns::y},
+      {"z", &EntityColumns::z},
+      {"max_x", &EntityColumns::max_x},
+      {"max_y", &EntityColumns::max_y},
+      {"max_z", &EntityColumns::max_z},
+      {"radius", &EntityColumns::radius},
+      {"ttl_seconds", &EntityColumns::ttl_seconds},
+      {"lifetime_seconds", &EntityColumns::lifetime_seconds}};
+
   explicit Change(const Json& from)
       : verb(from.value("verb", "")),
         ids(IdsOf(from)),
-        x(ListOf(from, "x", DoubleOf)),
-        y(ListOf(from, "y", DoubleOf)),
-        max_x(ListOf(from, "max_x", DoubleOf)),
-        max_y(ListOf(from, "max_y", DoubleOf)),
-        ttl_seconds(ListOf(from, "ttl_seconds", DoubleOf)),
         tags(ListOf(from, "tags", Uint64Of)),
         priorities(ListOf(from, "priorities", Uint64Of)),
         own(from.value("own", false)),
         report_removed(from.value("report_removed", false)),
         force(from.value("force", false)) {
+    for (const auto& [name, column] : kNumbers) numbers[name] = ListOf(from, name, DoubleOf);
+    const Json given = from.value("fields", Json::object());
+    for (const auto& field : given.items()) {
+      fields[field.key()] = ListOf(given, field.key().c_str(), DoubleOf);
+    }
     for (const std::string& hex : from.value("data", std::vector<std::string>())) {
       data += absl::HexStringToBytes(hex);
       data_lengths.push_back(hex.size() / 2);
@@ -128,17 +185,18 @@ struct Change {
       return target.RemoveAll(
           ids, {.report_removed = report_removed, .force = force, .priorities = priorities});
     }
-    EntityColumns columns{ids.integers, ids.strings, x, y, max_x, max_y, tags};
+    EntityColumns columns{.ids = ids.integers, .string_ids = ids.strings, .tags = tags};
+    for (const auto& [name, column] : kNumbers) columns.*column = numbers.at(name);
+    for (const auto& [name, values] : fields) columns.fields.push_back({name, values});
     if (!data_lengths.empty()) columns.data = data;
     columns.data_lengths = data_lengths;
-    columns.ttl_seconds = ttl_seconds;
     columns.own = own;
     return verb == "put" ? target.Put(columns) : target.Move(columns);
   }
 
   std::string verb;
   Ids ids;
-  std::vector<double> x, y, max_x, max_y, ttl_seconds;
+  std::map<std::string, std::vector<double>> numbers, fields;
   std::vector<uint64_t> tags, priorities;
   bool own, report_removed, force;
   std::string data;
@@ -153,7 +211,16 @@ inline Json IdsJson(const Ids& ids) {
 
 inline Json TickJson(std::optional<uint64_t> tick) { return tick ? Json(*tick) : Json(); }
 
-inline Json BoxJson(const Box& box) { return {box.min.x, box.min.y, box.max.x, box.max.y}; }
+inline Json PointsJson(std::initializer_list<Point> points) {
+  Json numbers = Json::array();
+  for (const Point& point : points) {
+    numbers.insert(numbers.end(), {point.x, point.y});
+    if (point.z) numbers.push_back(*point.z);
+  }
+  return numbers;
+}
+
+inline Json BoxJson(const Box& box) { return PointsJson({box.min, box.max}); }
 
 inline Json StoredJson(Row row, const Columns& columns) {
   Json out = {{"id", row.id().ToString()}};
@@ -161,13 +228,18 @@ inline Json StoredJson(Row row, const Columns& columns) {
   if (columns.tags) out["tags"] = std::to_string(row.tags());
   if (columns.data) out["data"] = absl::BytesToHexString(std::string(row.data()));
   if (columns.ttl) out["ttl_seconds"] = row.ttl_seconds();
+  if (row.radius() > 0) out["radius"] = row.radius();
+  if (row.lifetime_seconds() > 0) out["lifetime_seconds"] = row.lifetime_seconds();
+  for (const FieldValues& field : row.table().fields)
+    out["fields"][field.name] = row.field(field.name);
+  if (columns.owner) out["owner"] = row.owner();
   return out;
 }
 
 inline Json RowJson(const Neighbor& seen, const Columns& columns) {
   Json out = StoredJson(seen.entity, columns);
   if (columns.distance) out["distance"] = seen.distance;
-  if (columns.offset) out["offset"] = {seen.offset.x, seen.offset.y};
+  if (columns.offset) out["offset"] = PointsJson({seen.offset});
   return out;
 }
 
@@ -198,6 +270,7 @@ inline Json ReportJson(const TickReport& report) {
 }
 
 inline Json InfoJson(const WorldInfo& info) {
+  constexpr const char* kSpaces[] = {"plane", "volume", "earth"};
   const WorldSettings& settings = info.settings;
   Json out = {{"name", info.name},
               {"incarnation", std::to_string(info.incarnation)},
@@ -211,7 +284,10 @@ inline Json InfoJson(const WorldInfo& info) {
                      {"idle_timeout_seconds", settings.idle_timeout_seconds},
                      {"workers", settings.workers},
                      {"tick_deadline_seconds", settings.tick_deadline_seconds},
-                     {"ephemeral", settings.ephemeral}};
+                     {"ephemeral", settings.ephemeral},
+                     {"space", kSpaces[static_cast<size_t>(settings.space)]},
+                     {"wrap_axes", settings.wrap_axes},
+                     {"fields", settings.fields}};
   for (const WriterInfo& writer : info.writers) {
     out["writers"].push_back({{"name", writer.name},
                               {"connected", writer.connected},

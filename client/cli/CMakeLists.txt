@@ -14,6 +14,7 @@ add_executable(nearfield
   commands/entity_commands.cc
   commands/entity_printer.cc
   commands/export_command.cc
+  commands/exporters.cc
   commands/file_commands.cc
   commands/file_flags.cc
   commands/map_command.cc

@@ -41,6 +41,8 @@ enum class Field {
   kRadius,
   kLifetime,
   kFrame,
+  kDate,      // Of a frame that is only a time of day.
+  kAltitude,  // On the Earth, where it becomes a field.
 };
 
 struct Column {
@@ -85,18 +87,21 @@ struct Column {
 };
 
 inline constexpr auto kColumns = std::to_array<Column>({
-    {Field::kId, Column::kIdentity, "id", "ids (default: id, or the row number)", "id entityid"},
+    {Field::kId, Column::kIdentity, "id", "ids (default: id, or the row number)", "id entityid",
+     "ids"},
     {Field::kX, Column::kOfPoint, "x", "x (default: x, lon, lng...)",
      "x posx xpos positionx lon lng long longitude easting",
      "xcoord xcoordinate coordx pointx centerx xposition locationx geometryx pos0 position0 xm "
-     "decimallongitude longitudedeg londeg locationlon locationlng locationlongitude",
+     "decimallongitude longitudedeg londeg locationlon locationlng locationlongitude "
+     "locationlong",
      [](const Row& row) { return row.position().x; }},
     {Field::kY, Column::kOfPoint, "y", "y (default: y, lat...)",
      "y posy ypos positiony lat latitude northing",
      "ycoord ycoordinate coordy pointy centery yposition locationy geometryy pos1 position1 ym "
      "decimallatitude latitudedeg latdeg locationlat locationlatitude",
      [](const Row& row) { return row.position().y; }},
-    {Field::kZ, Column::kOfPoint, "z", "z (default: z)", "z posz zpos positionz", "",
+    {Field::kZ, Column::kOfPoint, "z", "z (default: z)", "z posz zpos positionz",
+     "zcoord zcoordinate coordz pointz centerz zposition locationz geometryz pos2 position2 zm",
      [](const Row& row) { return row.position().z.value_or(0); }},
     {Field::kMinX, Column::kOfBox, "min_x", "a box's low x (default: min_x, xmin...)",
      "minx xmin minlon minlng", "lonmin lngmin minlongitude west",
@@ -123,13 +128,17 @@ inline constexpr auto kColumns = std::to_array<Column>({
      "", [](const Row& row) { return row.radius(); },
      Column::Number{&Attributes::radius, 1e15, "0 to 1e15", "R",
                     "Make it a ball; 0 makes it a point again", &Entities::radius}},
-    {Field::kLifetime, Column::kAttribute, "lifetime", "lifetimes (default: lifetime)",
-     "lifetime lifetimeseconds", "", [](const Row& row) { return row.lifetime_seconds(); },
+    {Field::kLifetime, Column::kAttribute, "lifetime", "lifetimes (default: lifetime_seconds)",
+     "lifetimeseconds", "lifetime", [](const Row& row) { return row.lifetime_seconds(); },
      Column::Number{&Attributes::lifetime_seconds, 1e9, "0 to 1e9 seconds", "SECONDS",
                     "How long it lives from now, however it is changed; 0 means for ever",
                     &Entities::lifetime_seconds}},
-    {Field::kFrame, Column::kOfFile, "frame", "frame numbers (default: frame)",
+    {Field::kFrame, Column::kOfFile, "frame", "frame numbers, dates or times (default: frame)",
      "frame frameid tick", "framenumber frameno step timestep time t"},
+    {Field::kDate, Column::kOfFile, "date", "", "date"},
+    {Field::kAltitude, Column::kOfFile, "altitude", "",
+     "altitude alt elevation elev ele altitudem altm altitudeft elevationm elevationft "
+     "locationaltitude locationalt heightaboveellipsoid heightabovemsl"},
 });
 
 constexpr const Column& ColumnOf(Field field) { return kColumns[static_cast<size_t>(field)]; }

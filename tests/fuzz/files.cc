@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "client/cli/files/destination.h"
 #include "client/cli/files/read_entities.h"
 #include "client/cli/files/spool.h"
 #include "client/cli/text/escaping.h"
@@ -48,11 +49,40 @@ cli::ReadOptions OptionsOf(unsigned flags) {
   if (flags & kDecimalComma) options.decimal_mark = cli::DecimalMark::kComma;
   if (flags & kSkipLine) options.skip_lines = 1;
   if ((flags & kNamedRows) == kNamedRows) options.rows = "a.b";
-  if (flags & kWrappingWorld) options.world = &kWorld;
+  if (flags & kWrappingWorld) options.ids_like = options.choices.world = &kWorld;
   return options;
 }
 
-// The good rows, up to any fault of the whole file.
+void CheckServerWouldTake(const FileEntity& entity, const WorldSettings& world) {
+  const auto& [low, high] = entity.box;
+  if (world.space == Space::kEarth) {
+    Require(std::min(low.x, high.x) >= -180 && std::max(low.x, high.x) <= 360, "x is a longitude");
+    Require(-90 <= low.y && low.y <= high.y && high.y <= 90, "y is a latitude, and in order");
+  } else {
+    Require(-1e15 <= low.x && low.x <= high.x && high.x <= 1e15, "x is in range and in order");
+    Require(-1e15 <= low.y && low.y <= high.y && high.y <= 1e15, "y is in range and in order");
+  }
+  Require(world.space == Space::kVolume ? -1e15 <= low.z && low.z <= high.z && high.z <= 1e15
+                                        : !low.z && !high.z,
+          "z is in a volume alone, in range and in order");
+  Require(!entity.id.empty() && entity.id.size() <= 128 && cli::IsUtf8(entity.id), "a good id");
+  Require(entity.data.value_or("").size() <= 4096, "the data fits");
+  const Attributes& attributes = entity.attributes;
+  for (const double seconds :
+       {attributes.ttl_seconds.value_or(0), attributes.lifetime_seconds.value_or(0)}) {
+    Require(seconds >= 0 && seconds <= 1e9, "the time to live and the lifetime are in range");
+  }
+  const double radius = attributes.radius.value_or(0);
+  Require(radius >= 0 && radius <= (entity.is_box() ? 0 : 1e15), "only a ball has a radius");
+  Require(entity.fields.size() <= world.fields.size() && world.fields.size() <= 16, "known fields");
+  for (const std::optional<double> value : entity.fields) {
+    Require(std::isfinite(value.value_or(0)), "a field is finite");
+  }
+  Require(std::isfinite(entity.frame), "frames can be sorted");
+  Require(!world.wrap || (entity.integer_id && !entity.is_box()), "it suits a wrapping world");
+}
+
+// The good rows as they would be sent, or none after a fault of the whole file.
 std::vector<FileEntity> Read(std::string text, unsigned flags) {
   std::FILE* file = fmemopen(text.data(), text.size(), "rb");
   Require(file != nullptr, "the input can be opened");
@@ -65,27 +95,26 @@ std::vector<FileEntity> Read(std::string text, unsigned flags) {
             "a bad row is named by its line");
     return absl::OkStatus();
   };
-  cli::ReadEntities(input, OptionsOf(flags), take).IgnoreError();
+  const cli::ReadOptions options = OptionsOf(flags);
+  absl::StatusOr<cli::Reading> reading = cli::ReadEntities(input, options, take);
   std::fclose(file);
-  return entities;
-}
-
-void CheckServerWouldTake(const FileEntity& entity, bool in_wrapping_world) {
-  const auto [low, high] = entity.box;
-  Require(-1e15 <= low.x && low.x <= high.x && high.x <= 1e15, "x is in range and in order");
-  Require(-1e15 <= low.y && low.y <= high.y && high.y <= 1e15, "y is in range and in order");
-  Require(!entity.id.empty() && entity.id.size() <= 128 && cli::IsUtf8(entity.id), "a good id");
-  Require(entity.data.value_or("").size() <= 4096, "the data fits");
-  const double ttl = entity.attributes.ttl_seconds.value_or(0);
-  Require(ttl >= 0 && ttl <= 1e9, "the time to live is in range");
-  Require(std::isfinite(entity.frame), "frames can be sorted");
-  Require(!in_wrapping_world || (entity.integer_id && !entity.is_box()), "it suits the world");
+  if (!reading.ok()) return {};
+  const absl::StatusOr<cli::Destination> world = cli::Destination::Of(*reading, options.choices);
+  if (!world.ok()) return {};
+  std::vector<FileEntity> good;
+  for (FileEntity& entity : entities) {
+    if (entity.moment) entity.frame = reading->timeline.FrameOf(*entity.moment);
+    if (!world->Fit(entity).ok()) continue;
+    CheckServerWouldTake(entity, world->settings());
+    good.push_back(entity);
+  }
+  return good;
 }
 
 bool Same(const FileEntity& a, const FileEntity& b) {
   const auto parts = [](const FileEntity& e) {
     return std::tie(e.id, e.integer_id, e.box, e.attributes.tags, e.data, e.attributes.ttl_seconds,
-                    e.frame);
+                    e.attributes.radius, e.attributes.lifetime_seconds, e.fields, e.frame);
   };
   return parts(a) == parts(b);
 }
@@ -133,9 +162,6 @@ void Run(std::string_view input) {
   if (input.size() < 2) return;
   const unsigned flags = static_cast<uint8_t>(input.front());
   const std::vector<FileEntity> entities = Read(std::string(input.substr(1)), flags);
-  for (const FileEntity& entity : entities) {
-    CheckServerWouldTake(entity, (flags & kWrappingWorld) != 0);
-  }
   if (entities.empty()) return;
   CheckSpool(entities, flags & kWrappingWorld ? IdType::kInt : IdType::kString);
   CheckTextSurvives(entities.front().id, entities.front().data.value_or(""));
@@ -152,6 +178,14 @@ std::vector<std::string> Seeds() {
       seed(0, "id,x,y,tags,data,ttl\n'7,1.5,-2,0x5,\"a,\"\"b\"\"\n\",9\nb,3,4,,base64:AA==,\n"),
       seed(0, "\xEF\xBB\xBFsep=;\nTitle\n\nName;Lon;Lat\na;1.234,5;2\nb;1;2\nTotal;1235,5;4\n"),
       seed(kWrappingWorld, "min_x|min_y|max_x|max_y\n1|2|1|2\n1|2|3|4\n"),
+      seed(0,
+           "x,y,z,min_x,min_y,min_z,max_x,max_y,max_z,ttl,fields.hp,radius,lifetime\n"
+           "1,2,3,,,,,,,,-4,5,6\n,,,1,2,3,4,5,6,7,NA,,\n"),
+      seed(kFrames,
+           "id;date;time;lon;lat;alt\n1;13.01.24;9:30 PM;74°30'W;N 40,5;3\n"
+           "1;1/2/2024;10:00:00,5Z;350;-90;\n2;;Jun 30th 2020 0:00 GMT;1;2;3\n"),
+      seed(0, R"({"features": [{"type": "MultiPoint", "coordinates": [[179, 1, 2], [-179, 3, 4]]}],
+                  "crs": {"properties": {"name": "EPSG:4326"}}, "columns": ["id", "x", "y"]})"),
       seed(kCodePage | kNamedX, "id\tlon\tlat\ncaf\xE9\t1\t2\n"),
       seed(kColumns | kFrames,
            "# walk\n2.0 1 3 4\n1 2 5e0 6\n2 3 0 0\n0 1 0 0\n1 1 7 7\n1 4 8 8\n"),

@@ -1,5 +1,6 @@
 // `import` and `replay`.
 
+#include <algorithm>
 #include <limits>
 #include <optional>
 #include <string>
@@ -7,6 +8,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
@@ -14,20 +16,26 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/file_flags.h"
 #include "client/cli/commands/write_errors.h"
+#include "client/cli/files/frames/tracks.h"
 #include "client/cli/files/load_file.h"
 #include "client/cli/files/spool.h"
 #include "client/cli/forms.h"
 #include "client/cli/ids.h"
 #include "client/cli/text/escaping.h"
-#include "client/cli/text/numbers.h"
 #include "client/cli/text/progress_bar.h"
 
 namespace nearfield::cli {
 namespace {
 
-absl::Status PutEntity(const Id& id, const FileEntity& entity, Writer& writer) {
+absl::Status PutEntity(const Id& id, const FileEntity& entity, const LoadedFile& file,
+                       Writer& writer) {
   Attributes attributes = entity.attributes;
   attributes.data = entity.data;
+  for (size_t i = 0; i < entity.fields.size(); ++i) {
+    if (const std::optional<double> value = entity.fields[i]) {
+      attributes.fields.push_back({file.reading.fields[i].name, *value});
+    }
+  }
   return entity.is_box() ? writer.Put(id, entity.box, attributes)
                          : writer.Put(id, entity.box.min, attributes);
 }
@@ -61,19 +69,24 @@ class CommandOnFile : public Command {
                   "A new world's ids (default: int, if they all are)");
   }
 
+  absl::Status CheckUsage() const final {
+    if (!options_.read.choices.flat || !NamesAHeight()) return absl::OkStatus();
+    return absl::InvalidArgumentError("a plane has no z; give --flat or a column of z, not both");
+  }
+
   absl::Status Run(const Client& client, Output& out) final {
     absl::StatusOr<World> world = client.OpenWorld(world_);
     if (!world.ok() && !absl::IsNotFound(world.status())) return world.status();
     WorldInfo planned;
     planned.name = world_;
     planned.settings.id_type = id_type_.value_or(IdType::kInt);
-    if (id_type_ && world.ok() && InfoOf(*world).settings.id_type != *id_type_) {
-      return absl::FailedPreconditionError(
-          absl::StrCat("world ", Quoted(world_),
-                       " has the other type of ids; leave out --ids, or drop it first"));
-    }
     FileOptions options = options_;
-    options.read.world = world.ok() ? &InfoOf(*world) : id_type_ ? &planned : nullptr;
+    if (id_type_) options.read.ids_like = &planned;
+    if (world.ok()) {
+      if (absl::Status suited = CheckFlagsSuit(InfoOf(*world).settings); !suited.ok())
+        return suited;
+      options.read.ids_like = options.read.choices.world = &InfoOf(*world);
+    }
 
     Spool spool;
     const absl::StatusOr<LoadedFile> file = LoadFile(options, spool);
@@ -87,13 +100,13 @@ class CommandOnFile : public Command {
     if (file->skipped_rows > 0) {
       *summary += " and skipped " + Counted(file->skipped_rows, "bad row", "bad rows");
     }
-    out.Write(absl::StrCat(*summary, " (", file->description, ")\n"));
+    out.Write(absl::StrCat(*summary, " (", file->reading.Describe(), ")\n"));
     return absl::OkStatus();
   }
 
  private:
   // May refuse a file whose rows are all good.
-  virtual absl::Status Check(const LoadedFile& /*file*/, const Spool& /*spool*/) const {
+  virtual absl::Status Check(const LoadedFile& /*file*/, const Spool& /*spool*/) {
     return absl::OkStatus();
   }
 
@@ -101,14 +114,46 @@ class CommandOnFile : public Command {
   virtual absl::StatusOr<std::string> Send(const LoadedFile& file, const Spool& spool,
                                            const World& world) const = 0;
 
-  absl::StatusOr<World> Create(const Client& client, const LoadedFile& file, Output& out) const {
-    const IdType id_type = id_type_.value_or(file.string_id ? IdType::kString : IdType::kInt);
-    absl::StatusOr<World> world = client.CreateWorld(world_, {.id_type = id_type});
-    if (world.ok()) {
-      out.Write(absl::StrCat("created world ", Quoted(world_), " with ",
-                             id_type == IdType::kInt ? "integer" : "string", " ids",
-                             file.string_id ? ", such as " + Quoted(*file.string_id) : "", "\n"));
+  bool NamesAHeight() const {
+    const ColumnNames& named = options_.read.choices.named;
+    return std::ranges::any_of(kHeights, [&](Field field) { return named[field].has_value(); });
+  }
+
+  absl::Status CheckFlagsSuit(const WorldSettings& settings) const {
+    const auto refuse = [&](absl::string_view fact, absl::string_view flag) {
+      return absl::FailedPreconditionError(absl::StrFormat(
+          "world %s %s; leave out %s, or drop it first", Quoted(world_), fact, flag));
+    };
+    if (id_type_.value_or(settings.id_type) != settings.id_type) {
+      return refuse("has the other type of ids", "--ids");
     }
+    const bool on_earth = settings.space == Space::kEarth;
+    if (options_.read.choices.flat && settings.space != Space::kPlane) {
+      return refuse(on_earth ? "is on the Earth" : "is a volume", "--flat");
+    }
+    if (NamesAHeight() && settings.space == Space::kPlane) return refuse("is a plane", "--z");
+    if (NamesAHeight() && on_earth && std::ranges::count(settings.fields, kAltitude) == 0) {
+      return refuse("is on the Earth, and has no field \"altitude\"", "--z");
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<World> Create(const Client& client, const LoadedFile& file, Output& out) const {
+    WorldSettings settings = file.settings;
+    settings.id_type = id_type_.value_or(file.string_id ? IdType::kString : IdType::kInt);
+    absl::StatusOr<World> world = client.CreateWorld(world_, settings);
+    if (!world.ok()) {
+      const absl::string_view fault = world.status().message();
+      if (!absl::IsInvalidArgument(world.status()) || !absl::StrContains(fault, "field"))
+        return world;
+      return absl::InvalidArgumentError(
+          absl::StrCat(fault, " (--fields FIELD=COL gives a column another name)"));
+    }
+    out.Write(absl::StrCat("created world ", Quoted(world_), " with ",
+                           settings.id_type == IdType::kInt ? "integer" : "string", " ids",
+                           file.string_id ? ", such as " + Quoted(*file.string_id) : "",
+                           settings.space == Space::kEarth ? ", on the Earth" : "",
+                           settings.space == Space::kVolume ? ", as a volume" : "", "\n"));
     return world;
   }
 
@@ -125,14 +170,15 @@ class Import : public CommandOnFile {
   absl::StatusOr<std::string> Send(const LoadedFile& file, const Spool& spool,
                                    const World& world) const override {
     const IdType id_type = InfoOf(world).settings.id_type;
-    const absl::StatusOr<size_t> ids = file.has_ids ? spool.CountIds(id_type) : spool.size();
+    const absl::StatusOr<size_t> ids =
+        file.reading.columns[Field::kId] ? spool.CountIds(id_type) : spool.size();
     if (!ids.ok()) return ids.status();
-    if (absl::Status sent = PutAll(spool, world); !sent.ok()) return sent;
+    if (absl::Status sent = PutAll(file, spool, world); !sent.ok()) return sent;
     WarnOfRepeats(spool.size() - *ids);
     return absl::StrCat("imported ", Counted(*ids, "entity", "entities"));
   }
 
-  static absl::Status PutAll(const Spool& spool, const World& world) {
+  static absl::Status PutAll(const LoadedFile& file, const Spool& spool, const World& world) {
     const IdType id_type = InfoOf(world).settings.id_type;
     Writer writer = Open(world);
     const std::jthread watch = CancelIfStoreFails(world, writer);
@@ -140,28 +186,48 @@ class Import : public CommandOnFile {
     size_t rows = 0;
     absl::Status sent = spool.ForEach([&](const FileEntity& entity) {
       bar.Update(++rows);
-      return PutEntity(entity.IdIn(id_type), entity, writer);
+      return PutEntity(entity.IdIn(id_type), entity, file, writer);
     });
     sent.Update(Close(writer));
     return sent;
   }
 };
 
+// What becomes of an entity that a frame does not list.
+enum class Absent { kKeep, kRemove };
+
+constexpr Form<Absent> kAbsent{"keep|remove", "keep or remove",
+                               [](absl::string_view text) -> std::optional<Absent> {
+                                 if (text != "keep" && text != "remove") return std::nullopt;
+                                 return text == "keep" ? Absent::kKeep : Absent::kRemove;
+                               }};
+
+// What it stands for depends on the file.
+constexpr Form<std::string> kFrame{
+    "FRAME", "a number, a date or a time, such as 7 or 2024-01-31T18:30:00",
+    [](absl::string_view text) {
+      return LooksLikeFrame(text) ? std::optional(std::string(text)) : std::nullopt;
+    }};
+
 // Makes a world show one frame after another, given their entities in the order of the frames.
 class Player {
  public:
-  Player(const World& world, std::optional<double> rate)
-      : writer_(Open(world)), watch_(CancelIfStoreFails(world, writer_)), rate_(rate) {}
+  Player(const World& world, const LoadedFile& file, Absent absent, std::optional<double> rate)
+      : writer_(Open(world)),
+        watch_(CancelIfStoreFails(world, writer_)),
+        file_(file),
+        absent_(absent),
+        rate_(rate) {}
 
-  // Has the first frame remove the entity, unless it is in that frame.
-  void AssumePresent(Id id) { before_.insert(std::move(id)); }
+  // Has the first frame remove these, unless they are in that frame.
+  void AssumePresent(absl::flat_hash_set<Id> ids) { leaving_ = std::move(ids); }
 
   absl::Status Add(const Id& id, const FileEntity& entity) {
     if (frames_ == 0 || entity.frame != frame_) {
       if (absl::Status started = StartFrame(entity.frame); !started.ok()) return started;
     }
     if (!present_.insert(id).second) ++repeats_;
-    return PutEntity(id, entity, writer_);
+    return PutEntity(id, entity, file_, writer_);
   }
 
   absl::Status Finish() {
@@ -172,9 +238,12 @@ class Player {
   size_t repeats() const { return repeats_; }
 
   std::string Summary() const {
-    return absl::StrFormat("replayed %s, ending with %s in frame %s",
-                           Counted(frames_, "frame", "frames"),
-                           Counted(before_.size(), "entity", "entities"), FormatNumber(frame_));
+    const bool tracks = absent_ == Absent::kKeep;
+    return absl::StrFormat(
+        "replayed %s, ending with %s in frame %s, %s", Counted(frames_, "frame", "frames"),
+        Counted((tracks ? kept_ : leaving_).size(), "entity", "entities"),
+        file_.reading.timeline.Format(frame_),
+        tracks ? "as tracks with --absent keep" : "as frames with --absent remove");
   }
 
  private:
@@ -193,10 +262,14 @@ class Player {
 
   absl::Status EndFrame() {
     Ids gone;
-    for (const Id& id : before_) {
+    for (const Id& id : leaving_) {
       if (!present_.contains(id)) gone.push_back(id);
     }
-    before_ = std::exchange(present_, {});
+    leaving_ = std::exchange(present_, {});
+    if (absent_ == Absent::kKeep) {
+      kept_.insert(leaving_.begin(), leaving_.end());
+      leaving_.clear();
+    }
     absl::Status ended = gone.empty() ? absl::OkStatus() : writer_.RemoveAll(gone);
     if (rate_) ended.Update(writer_.Flush());
     return ended;
@@ -204,12 +277,15 @@ class Player {
 
   Writer writer_;
   std::jthread watch_;
+  const LoadedFile& file_;
+  Absent absent_;
   std::optional<double> rate_;
   absl::Time start_;
   size_t frames_ = 0;
   double frame_ = 0;
-  absl::flat_hash_set<Id> before_;   // In the last frame that has ended.
-  absl::flat_hash_set<Id> present_;  // In this one so far.
+  absl::flat_hash_set<Id> present_;  // In this frame so far.
+  absl::flat_hash_set<Id> leaving_;  // Unless they are in this frame.
+  absl::flat_hash_set<Id> kept_;     // Whether they are or not.
   size_t repeats_ = 0;
 };
 
@@ -219,51 +295,87 @@ class Replay : public CommandOnFile {
 
   void Declare(Syntax& syntax) override {
     CommandOnFile::Declare(syntax);
-    syntax.Option("--until", Number("FRAME"), until_, "Stop after this frame");
+    syntax.Option("--until", kFrame, until_, "Stop after this frame, date or time");
+    syntax.Option("--absent", kAbsent, absent_,
+                  "What becomes of those that a frame lacks (default: keep tracks, remove others)");
     syntax.Option("--rate", PositiveNumber("HZ"), rate_,
                   "Frames a second (default: as fast as possible)");
   }
 
  private:
-  absl::Status Check(const LoadedFile& file, const Spool& spool) const override {
+  absl::Status Check(const LoadedFile& file, const Spool& spool) override {
+    const Reading& reading = file.reading;
     if (spool.size() == 0) {
       return absl::InvalidArgumentError("the file has no rows; give one with frames to replay");
     }
-    if (file.first_frame <= until_) return absl::OkStatus();
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "the first frame is %s; give --until that or a later one", FormatNumber(file.first_frame)));
+    if (!reading.columns[Field::kId]) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "a replay needs an id column, to tell which rows are of one thing; name it with --id",
+          reading.passed_over.empty() ? "" : ", from among ", QuotedList(reading.passed_over)));
+    }
+    if (until_) {
+      const absl::StatusOr<double> frame =
+          reading.timeline.ReadUntil(*until_, reading.has_decimal_commas);
+      if (!frame.ok()) return frame.status();
+      last_frame_ = *frame;
+    }
+    if (file.first_frame <= last_frame_) return absl::OkStatus();
+    return absl::InvalidArgumentError(
+        absl::StrFormat("the first frame is %s; give --until that or a later one",
+                        reading.timeline.Format(file.first_frame)));
   }
 
-  absl::StatusOr<std::string> Send(const LoadedFile& /*file*/, const Spool& spool,
+  absl::StatusOr<std::string> Send(const LoadedFile& file, const Spool& spool,
                                    const World& world) const override {
-    Player player(world, rate_);
-    if (absl::Status played = Play(spool, world, player); !played.ok()) return played;
+    const absl::StatusOr<Absent> absent = AbsentIn(file, spool, InfoOf(world).settings.id_type);
+    if (!absent.ok()) return absent.status();
+    Player player(world, file, *absent, rate_);
+    if (absl::Status played = Play(spool, world, *absent, player); !played.ok()) return played;
     WarnOfRepeats(player.repeats());
     return player.Summary();
   }
 
-  absl::Status Play(const Spool& spool, const World& world, Player& player) const {
+  absl::StatusOr<Absent> AbsentIn(const LoadedFile& file, const Spool& spool,
+                                  IdType id_type) const {
+    if (absent_) return *absent_;
+    if (file.reading.timeline.has_moments()) return Absent::kKeep;
+    const absl::StatusOr<bool> tracks = HoldsTracks(spool, id_type);
+    if (!tracks.ok()) return tracks.status();
+    return *tracks ? Absent::kKeep : Absent::kRemove;
+  }
+
+  absl::Status Play(const Spool& spool, const World& world, Absent absent, Player& player) const {
     const IdType id_type = InfoOf(world).settings.id_type;
     size_t rows = 0;
+    // An earlier replay may have left any of the file's entities behind. Of tracks, those that will
+    // report stay meanwhile, so that one file can follow on from another.
+    absl::flat_hash_set<Id> left_behind;
+    absl::flat_hash_set<Id> staying;
     absl::Status played = spool.ForEach([&](const FileEntity& entity) {
-      if (entity.frame <= until_) ++rows;
-      // An earlier replay may have left any of the file's entities behind.
-      if (world.existed()) player.AssumePresent(entity.IdIn(id_type));
+      const bool plays = entity.frame <= last_frame_;
+      if (plays) ++rows;
+      if (world.existed()) {
+        (plays && absent == Absent::kKeep ? staying : left_behind).insert(entity.IdIn(id_type));
+      }
       return absl::OkStatus();
     });
     if (!played.ok()) return played;
+    absl::erase_if(left_behind, [&](const Id& id) { return staying.contains(id); });
+    player.AssumePresent(std::move(left_behind));
 
     ProgressBar bar("replaying", rows);
     size_t done = 0;
     played = spool.ForEachByFrame([&](const FileEntity& entity) {
-      if (entity.frame > until_) return absl::OkStatus();
+      if (entity.frame > last_frame_) return absl::OkStatus();
       bar.Update(++done);
       return player.Add(entity.IdIn(id_type), entity);
     });
     return played.ok() ? player.Finish() : played;
   }
 
-  double until_ = std::numeric_limits<double>::infinity();
+  std::optional<std::string> until_;
+  double last_frame_ = std::numeric_limits<double>::infinity();
+  std::optional<Absent> absent_;
   std::optional<double> rate_;
 };
 
@@ -271,7 +383,7 @@ class Replay : public CommandOnFile {
 
 void AddFileCommands(Syntax& program) {
   program.Add<Import>("import", "Put the rows of a file into a world");
-  program.Add<Replay>("replay", "Play a file of frames into a world");
+  program.Add<Replay>("replay", "Play a file of frames or tracks into a world");
 }
 
 }  // namespace nearfield::cli

@@ -1,7 +1,9 @@
 #include "client/cli/commands/file_flags.h"
 
+#include <algorithm>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "client/cli/columns.h"
@@ -32,6 +34,34 @@ std::optional<std::string> ParseEncoding(absl::string_view text) {
   return name;
 }
 
+std::optional<DateOrder> ParseDateOrder(absl::string_view text) {
+  for (const DateOrder order : kDateOrders) {
+    if (text == NameOf(order)) return order;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::vector<FieldSource>> ParseFieldSources(absl::string_view text) {
+  std::vector<FieldSource> sources;
+  for (const std::string& item : kNames.parse(text).value_or(std::vector<std::string>())) {
+    const size_t equals = item.find('=');
+    const FieldSource source{item.substr(0, equals),
+                             equals == std::string::npos ? item : item.substr(equals + 1)};
+    const auto same = [&](const FieldSource& other) { return other.name == source.name; };
+    if (source.name.empty() || source.column.empty() || std::ranges::any_of(sources, same)) {
+      return std::nullopt;
+    }
+    sources.push_back(source);
+  }
+  if (sources.empty() || sources.size() > kMostFields) return std::nullopt;
+  return sources;
+}
+
+constexpr Form<DateOrder> kDateOrder{"ORDER", "day-first, month-first or year-first",
+                                     ParseDateOrder};
+constexpr Form<std::vector<FieldSource>> kFieldSources{
+    "COL,...", "up to 16 different columns, each perhaps as FIELD=COL, such as hp,speed=SOG",
+    ParseFieldSources};
 constexpr Form<char> kSeparator{
     "CHAR", "comma, semicolon, tab, space, or a mark that no number holds, such as |",
     ParseSeparator};
@@ -49,6 +79,10 @@ void DeclareFile(Syntax& syntax, FileOptions& options) {
     syntax.Option(column.flag(), Text("COL"), read.choices.named[column.field],
                   absl::StrCat("The column of ", column.help));
   }
+  syntax.Option("--fields", kFieldSources, read.choices.fields,
+                "Columns of numbers to keep as fields; FIELD=COL renames one");
+  syntax.Flag("--flat", read.choices.flat,
+              "Make a plane of longitude and latitude, or of x, y and z");
   syntax.Option("--columns", kNames, read.columns, "The columns of a file with no header");
   syntax.Option("--rows", Text("NAME"), read.rows,
                 "In JSON, the array that holds the rows (default: features or entities)");
@@ -57,6 +91,10 @@ void DeclareFile(Syntax& syntax, FileOptions& options) {
                 "What stands between cells (default: what the file shows)");
   syntax.Option("--decimal", kDecimalMark, read.decimal_mark,
                 "The decimal mark (default: what the file shows)");
+  if (read.choices.frames) {
+    syntax.Option("--dates", kDateOrder, read.date_order,
+                  "day-first, month-first or year-first (default: what the file shows)");
+  }
   syntax.Option("--encoding", kEncoding, options.encoding,
                 "The encoding of a file with no byte-order mark (default: UTF-8)");
   syntax.Option("--skip-lines", kWholeNumber, read.skip_lines, "Lines to pass over at the top");

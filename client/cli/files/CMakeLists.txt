@@ -13,14 +13,22 @@ add_library(nearfield_files STATIC
   ../text/progress_bar.cc
   ../text/record_printer.cc
   column_map.cc
+  degrees.cc
+  destination.cc
   file_kind.cc
   load_file.cc
   number_reader.cc
   read_entities.cc
+  reading.cc
   row_parser.cc
   spool.cc
+  temporary_bytes.cc
   text_input.cc
+  frames/moment.cc
+  frames/timeline.cc
+  frames/tracks.cc
   json/json_parser.cc
+  json/marks.cc
   json/outline.cc
   json/read_json.cc
   json/row_builder.cc

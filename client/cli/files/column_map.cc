@@ -1,22 +1,33 @@
 #include "client/cli/files/column_map.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "client/cli/files/degrees.h"
 #include "client/cli/files/file_row.h"
 #include "client/cli/text/escaping.h"
 
 namespace nearfield::cli {
 namespace {
 
-bool IsCorner(Field field) { return ColumnOf(field).part == Column::kOfBox; }
-bool IsPointField(Field field) { return ColumnOf(field).part == Column::kOfPoint; }
+// In order of preference, for a file that has none of the usual or the rarer names.
+constexpr absl::string_view kNamesOfTracks = "individuallocalidentifier taglocalidentifier";
+constexpr absl::string_view kNamesOfMoments =
+    "timestamp datetime basedatetime timestamputc datetimeutc timeutc date";
+
+bool IsCorner(Field field) { return absl::c_linear_search(kCorners, field); }
+bool IsPointField(Field field) { return field == Field::kX || field == Field::kY; }
+
+std::vector<absl::string_view> Words(absl::string_view spaced) {
+  return absl::StrSplit(spaced, ' ', absl::SkipEmpty());
+}
 
 // "Min X (m)" becomes "minx".
 std::string Simplified(absl::string_view name) {
@@ -35,7 +46,7 @@ class Mapper {
     for (const std::string& name : names) simplified_.push_back(Simplified(name));
   }
 
-  absl::StatusOr<ColumnMap> Run() {
+  absl::StatusOr<ColumnMap> Run(bool marked_fields) {
     for (const std::string& name : choices_.ignored) Ignore(name);
     for (const Column& sought : kColumns) {
       if (const auto& name = choices_.named[sought.field]) MapByFlag(sought, *name);
@@ -46,21 +57,30 @@ class Mapper {
     for (const Column& sought : kColumns) {
       if (IsSought(sought.field) && IsLacked(sought.field)) MapByNames(sought, sought.rarer_names);
     }
+    if (choices_.frames) MapTimes();
+    MapRadius();
+    MapLowCorner();
+    MapHeights();
+    MapFields(marked_fields);
     status_.Update(CheckComplete());
     if (!status_.ok()) return status_;
+    map_.unused = ColumnsWhere([&](size_t i) { return !names_[i].empty() && !IsUsed(i); });
     return map_;
   }
 
  private:
-  // Whether to look for the field by its names.
+  bool has_geometry() const { return source_ == NamesOf::kFeature || source_ == NamesOf::kShape; }
+
+  // Whether to look for the field by its names, rather than by what else the file has.
   bool IsSought(Field field) const {
     const ColumnNames& named = choices_.named;
-    if (named[field]) return false;
+    if (named[field] || absl::c_linear_search(kHeights, field)) return false;
+    if (field == Field::kRadius || field == Field::kAltitude || field == Field::kDate) return false;
     if (field == Field::kFrame) return choices_.frames;
     if (field == Field::kIdType) return source_ != NamesOf::kTable;
     if (field == Field::kDataBase64) return source_ != NamesOf::kTable && !named[Field::kData];
     if (!IsCorner(field) && !IsPointField(field)) return true;
-    if (source_ == NamesOf::kFeature) return false;
+    if (has_geometry()) return false;
     // Flags for one kind of position rule out the other.
     if (IsCorner(field)) return !named[Field::kX] && !named[Field::kY];
     return absl::c_none_of(kCorners, [&](Field corner) { return named[corner].has_value(); });
@@ -68,6 +88,8 @@ class Mapper {
 
   bool IsLacked(Field field) const {
     if (map_[field]) return false;
+    // A stranger's column of that name would make entities vanish. An export has both.
+    if (field == Field::kLifetime) return map_[Field::kTtl].has_value();
     if (IsPointField(field)) return Corners() == 0;
     return !IsCorner(field) || (!map_[Field::kX] && !map_[Field::kY]);
   }
@@ -76,36 +98,150 @@ class Mapper {
     return absl::c_count_if(kCorners, [&](Field corner) { return map_[corner].has_value(); });
   }
 
+  void MapTimes() {
+    MapByPreference(Field::kId, kNamesOfTracks);
+    MapByPreference(Field::kFrame, kNamesOfMoments);
+    MapByPreference(Field::kDate, ColumnOf(Field::kDate).usual_names);
+  }
+
+  // Only points have one. Beside a polygon, it tells how that was drawn.
+  void MapRadius() {
+    if (map_[Field::kX] || source_ == NamesOf::kFeature) MapByUsualNames(Field::kRadius);
+  }
+
+  // The client libraries call a box's low corner x and y.
+  void MapLowCorner() {
+    if (Corners() != 2 || !map_[Field::kMaxX] || !map_[Field::kMaxY]) return;
+    std::swap(map_[Field::kX], map_[Field::kMinX]);
+    std::swap(map_[Field::kY], map_[Field::kMinY]);
+  }
+
+  void MapHeights() {
+    const std::string x = NameOfEither(Field::kX, Field::kMinX);
+    const std::string y = NameOfEither(Field::kY, Field::kMinY);
+    map_.in_degrees = NamesLongitude(x) && NamesLatitude(y);
+    const std::optional<Space> space = choices_.space();
+    if (space == Space::kPlane) return;
+    if (NamesLatitude(x) && NamesLongitude(y) && !map_.in_degrees && space != Space::kVolume) {
+      FailFile(absl::StrFormat("x is the longitude, but got %s; swap it with %s, or give --flat",
+                               Quoted(x), Quoted(y)));
+    }
+    const bool on_earth = space ? space == Space::kEarth : map_.in_degrees || has_geometry();
+    if (on_earth) {
+      const WorldInfo* world = choices_.world;
+      if (world != nullptr && !absl::c_linear_search(world->settings.fields, kAltitude)) return;
+      if (!map_[Field::kZ])
+        MapByPreference(Field::kAltitude, ColumnOf(Field::kAltitude).usual_names);
+    }
+    if (has_geometry() || map_[Field::kAltitude]) return;
+    MapByUsualNames(Field::kZ);
+    if (absl::c_linear_search(Words(ColumnOf(Field::kX).rarer_names), Simplified(x)) &&
+        !map_[Field::kZ]) {
+      MapByNames(ColumnOf(Field::kZ), ColumnOf(Field::kZ).rarer_names);
+    }
+    if (on_earth || Corners() == 0) return;
+    MapByUsualNames(Field::kMinZ);
+    MapByUsualNames(Field::kMaxZ);
+    if (map_[Field::kMaxZ] && !map_[Field::kMinZ] && !map_[Field::kX]) {
+      std::swap(map_[Field::kZ], map_[Field::kMinZ]);
+    }
+  }
+
+  void MapFields(bool marked_fields) {
+    const auto is_marked = [&](size_t i) {
+      return absl::StartsWithIgnoreCase(names_[i], kFieldPrefix);
+    };
+    // Where flags find the position among them, they are some other program's fields.
+    const std::vector<size_t> marked = ColumnsWhere(is_marked);
+    marked_fields &= absl::c_none_of(marked, [&](size_t i) { return IsUsed(i); });
+
+    for (const auto& [name, column] : choices_.fields) {
+      std::vector<size_t> columns = ColumnsNamed(column);
+      if (columns.empty()) columns = ColumnsNamed(absl::StrCat(kFieldPrefix, column));
+      if (columns.empty() && source_ == NamesOf::kTable) FailFlag(column, "--fields");
+      MapField(name, columns);
+    }
+    for (const size_t i : marked) {
+      if (marked_fields && !taken_[i]) {
+        MapField(names_[i].substr(kFieldPrefix.size()),
+                 ColumnsWhere([&](size_t other) { return names_[other] == names_[i]; }));
+      }
+    }
+    if (choices_.world == nullptr) return;
+    for (const std::string& name : choices_.world->settings.fields) {
+      std::vector<size_t> columns = ColumnsNamed(name);
+      std::erase_if(columns, [&](size_t i) { return taken_[i] && map_[Field::kAltitude] != i; });
+      MapField(name, columns);
+    }
+  }
+
+  void MapField(const std::string& name, const std::vector<size_t>& columns) {
+    const auto same = [&](const MappedField& field) { return field.name == name; };
+    if (columns.empty() || absl::c_any_of(map_.fields, same)) return;
+    CheckOnlyOne(columns, "field " + Quoted(name), "rename one");
+    if (!IsUtf8(name)) FailFile(absl::StrCat("the field ", Quoted(name), " needs an --encoding"));
+    const size_t column = columns.front();
+    map_.fields.push_back({name, column});
+    taken_[column] = true;
+    // It may be a coordinate or the frame too, but then no longer what its name alone suggests.
+    for (const Column& other : kColumns) {
+      const bool yields = other.part == Column::kAttribute || other.field == Field::kAltitude;
+      if (yields && map_[other.field] == column && !choices_.named[other.field]) {
+        map_[other.field].reset();
+      }
+    }
+  }
+
+  // In JSON, that goes for all that is nested in it.
   void Ignore(absl::string_view name) {
     const std::vector<size_t> columns = ColumnsNamed(name);
-    for (const size_t column : columns) taken_[column] = true;
     if (columns.empty() && source_ == NamesOf::kTable) FailFlag(name, "--ignore");
+    for (const size_t column : columns) {
+      taken_[column] = true;
+      if (source_ == NamesOf::kTable) continue;
+      const std::string prefix = names_[column] + '.';
+      for (size_t i = column + 1; i < names_.size() && names_[i].starts_with(prefix); ++i) {
+        taken_[i] = true;
+      }
+    }
   }
 
   void MapByFlag(const Column& sought, absl::string_view name) {
     const std::vector<size_t> columns = ColumnsNamed(name);
-    const bool optional = sought.part == Column::kAttribute;
+    const bool optional = sought.part == Column::kAttribute || sought.field == Field::kZ;
     if (columns.empty() && (source_ == NamesOf::kTable || !optional)) FailFlag(name, sought.flag());
     Map(sought, columns, "rename one");
   }
 
   void MapByNames(const Column& sought, absl::string_view spaced_names) {
-    const std::vector<absl::string_view> wanted =
-        absl::StrSplit(spaced_names, ' ', absl::SkipEmpty());
+    const std::vector<absl::string_view> wanted = Words(spaced_names);
     const std::vector<size_t> columns = ColumnsWhere(
         [&](size_t i) { return !taken_[i] && absl::c_linear_search(wanted, simplified_[i]); });
     Map(sought, columns, "choose with " + (sought.help.empty() ? "--ignore" : sought.flag()));
   }
 
+  void MapByUsualNames(Field field) {
+    if (!choices_.named[field]) MapByNames(ColumnOf(field), ColumnOf(field).usual_names);
+  }
+
+  void MapByPreference(Field field, absl::string_view spaced_names) {
+    for (const absl::string_view name : Words(spaced_names)) {
+      if (!map_[field]) MapByNames(ColumnOf(field), name);
+    }
+  }
+
   void Map(const Column& sought, const std::vector<size_t>& columns, absl::string_view way_out) {
     if (columns.empty()) return;
-    if (columns.size() > 1) {
-      status_.Update(OfWholeFile(absl::InvalidArgumentError(
-          absl::StrFormat("both %s and %s could be the %s column; %s", Quoted(names_[columns[0]]),
-                          Quoted(names_[columns[1]]), sought.name, way_out))));
-    }
+    CheckOnlyOne(columns, absl::StrCat(sought.name, " column"), way_out);
     map_[sought.field] = columns.front();
     taken_[columns.front()] = true;
+  }
+
+  void CheckOnlyOne(const std::vector<size_t>& columns, absl::string_view what,
+                    absl::string_view way_out) {
+    if (columns.size() < 2) return;
+    FailFile(absl::StrFormat("both %s and %s could be the %s; %s", Quoted(names_[columns[0]]),
+                             Quoted(names_[columns[1]]), what, way_out));
   }
 
   absl::Status CheckComplete() const {
@@ -115,8 +251,12 @@ class Mapper {
       return Missing("full set of min_x, min_y, max_x and max_y",
                      "name the rest with flags such as --min-x, or for points give --x and --y");
     }
+    if (map_[Field::kMinZ].has_value() != map_[Field::kMaxZ].has_value()) {
+      return Missing("pair of min_z and max_z",
+                     "name them with --min-z and --max-z, or give --flat");
+    }
     if (x != y) return Missing(x ? "y" : "x", x ? "name it with --y" : "name it with --x");
-    if (!x && Corners() == 0 && source_ != NamesOf::kFeature) {
+    if (!x && Corners() == 0 && !has_geometry()) {
       return Missing("x and y",
                      source_ == NamesOf::kTable
                          ? "name them with --x and --y, or give --columns if there is no header"
@@ -125,6 +265,18 @@ class Mapper {
     }
     if (choices_.frames && !map_[Field::kFrame]) return Missing("frame", "name it with --frame");
     return absl::OkStatus();
+  }
+
+  bool IsUsed(size_t column) const {
+    return absl::c_any_of(kColumns,
+                          [&](const Column& each) { return map_[each.field] == column; }) ||
+           absl::c_any_of(map_.fields,
+                          [&](const MappedField& each) { return each.column == column; });
+  }
+
+  std::string NameOfEither(Field first, Field second) const {
+    const std::optional<size_t> column = map_[first] ? map_[first] : map_[second];
+    return column ? names_[*column] : "";
   }
 
   template <typename Predicate>
@@ -143,6 +295,8 @@ class Mapper {
     const std::string simple = Simplified(name);
     return ColumnsWhere([&](size_t i) { return simplified_[i] == simple; });
   }
+
+  void FailFile(absl::string_view fault) { status_.Update(absl::FailedPreconditionError(fault)); }
 
   void FailFlag(absl::string_view name, absl::string_view flag) {
     status_.Update(Missing(Quoted(name), absl::StrCat("give one of those to ", flag)));
@@ -169,39 +323,15 @@ bool ColumnChoices::names_a_coordinate() const {
   return absl::c_any_of(kCoordinates, [&](Field field) { return named[field].has_value(); });
 }
 
+std::optional<Space> ColumnChoices::space() const {
+  if (world != nullptr) return world->settings.space;
+  return flat ? std::optional(Space::kPlane) : std::nullopt;
+}
+
 absl::StatusOr<ColumnMap> MapColumns(const std::vector<std::string>& names,
-                                     const ColumnChoices& choices, NamesOf source) {
-  return Mapper(names, choices, source).Run();
-}
-
-void NoteColumns(const ColumnMap& map, const std::vector<std::string>& names, ColumnNames& found) {
-  for (const Column& sought : kColumns) {
-    const std::optional<size_t> column = map[sought.field];
-    if (column && !found[sought.field]) found[sought.field] = names[*column];
-  }
-}
-
-absl::Status CheckFlagsWereUsed(const ColumnChoices& choices, const ColumnNames& found) {
-  for (const Column& sought : kColumns) {
-    const std::optional<std::string>& name = choices.named[sought.field];
-    if (name && !found[sought.field]) {
-      return absl::FailedPreconditionError(absl::StrFormat(
-          "no row has the column %s; give another to %s", Quoted(*name), sought.flag()));
-    }
-  }
-  return absl::OkStatus();
-}
-
-std::string DescribeColumns(const ColumnNames& found) {
-  std::vector<std::string> parts;
-  if (!found[Field::kId]) parts.emplace_back("id from the row number");
-  for (const Column& sought : kColumns) {
-    const std::optional<std::string>& name = found[sought.field];
-    if (!name || sought.field == Field::kIdType) continue;
-    parts.emplace_back(sought.name);
-    if (*name != sought.name) parts.back() += " from " + Quoted(*name);
-  }
-  return absl::StrJoin(parts, ", ");
+                                     const ColumnChoices& choices, NamesOf source,
+                                     bool marked_fields) {
+  return Mapper(names, choices, source).Run(marked_fields);
 }
 
 }  // namespace nearfield::cli

@@ -1,4 +1,5 @@
-// An entity as a file gives it, whatever the file's format.
+// An entity as a file gives it, whatever the file's format. What depends on the whole file, such as
+// its space, is left open until Destination::Fit.
 //
 //   if (entity.is_box()) writer.Put(entity.IdIn(IdType::kInt), entity.box, entity.attributes);
 //
@@ -9,7 +10,10 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "client/cli/files/file_row.h"
+#include "client/cli/files/frames/moment.h"
 #include "nearfield/geometry.h"
 #include "nearfield/id.h"
 #include "nearfield/updates.h"
@@ -27,12 +31,20 @@ struct FileEntity {
   // As it was written, and its value if it can be taken for an integer.
   std::string id;
   std::optional<uint64_t> integer_id;
+  // Of its position.
+  Place place;
   // For a point, both corners are that point.
   Box box;
+  std::optional<Crossing> crossing;
   // Each is unset if the row has no such column, so that a put keeps the entity's own.
-  Attributes attributes;  // But for the data, which that could not own.
+  Attributes attributes;  // But for the data and the fields, which that could not own.
   std::optional<std::string> data;
+  std::optional<double> altitude;
+  // In the order of Reading::fields. Those at the end may be left off.
+  std::vector<std::optional<double>> fields;
   double frame = 0;
+  // In place of `frame`, a date or a time.
+  std::optional<ByDateOrder> moment;
 };
 
 }  // namespace nearfield::cli

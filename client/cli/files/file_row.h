@@ -22,6 +22,11 @@ namespace nearfield::cli {
 inline constexpr size_t kMostCells = 100'000;
 inline constexpr size_t kLongestName = 256;  // Of a nested JSON value.
 
+// The limits of the wire contract.
+inline constexpr double kLargestCoordinate = 1e15;
+inline constexpr absl::string_view kOutOfRange =
+    "is out of range; keep coordinates from -1e15 to 1e15";
+
 // Both count from 1. A column is a cell in a table, and a character in JSON.
 struct Place {
   size_t line = 1;
@@ -41,9 +46,18 @@ struct Cell {
   Kind kind = Kind::kTableText;
 };
 
+// The longitudes between which a shape lies, going east across the antimeridian.
+struct Crossing {
+  double west = 0;
+  double east = 0;
+};
+
 // The bounding box of a GeoJSON geometry, unless it has a fault.
 struct Shape {
+  // Its z is NaN if a third coordinate is no number, which matters only if that is kept.
   Box box;
+  // Set if, on the Earth, that is narrower than the box.
+  std::optional<Crossing> crossing;
   Place place;
   std::string fault;
 };

@@ -6,10 +6,12 @@
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "client/cli/files/destination.h"
 #include "client/cli/text/output.h"
 #include "client/cli/text/progress_bar.h"
 
@@ -31,31 +33,42 @@ absl::StatusOr<LoadedFile> Load(std::FILE* file, const FileOptions& options, Spo
   if (const size_t size = SizeOf(file); size > 0) bar.emplace("checking", size);
 
   LoadedFile loaded;
-  std::optional<std::string> first_id;
-  const auto take = [&](const absl::StatusOr<FileEntity>& entity) {
-    if (bar) bar->Update(input.bytes_read());
-    if (entity.ok()) {
-      if (!first_id) first_id = entity->id;
-      if (!entity->integer_id && !loaded.string_id) loaded.string_id = entity->id;
-      loaded.first_frame = std::min(loaded.first_frame, entity->frame);
-      return spool.Add(*entity);
-    }
+  const auto skip = [&](const absl::Status& fault) {
     if (!options.skip_bad_rows) {
       return absl::InvalidArgumentError(
-          absl::StrCat(entity.status().message(), " (--skip-bad-rows passes over such rows)"));
+          absl::StrCat(fault.message(), " (--skip-bad-rows passes over such rows)"));
     }
-    if (loaded.skipped_rows++ < kMostSkipsNamed) skips.emplace_back(entity.status().message());
+    if (loaded.skipped_rows++ < kMostSkipsNamed) skips.emplace_back(fault.message());
     return absl::OkStatus();
   };
-  const absl::StatusOr<Reading> reading = ReadEntities(input, options.read, take);
+  absl::StatusOr<Reading> reading =
+      ReadEntities(input, options.read, [&](const absl::StatusOr<FileEntity>& entity) {
+        if (bar) bar->Update(input.bytes_read());
+        return entity.ok() ? spool.Add(*entity) : skip(entity.status());
+      });
   if (!reading.ok()) return reading.status();
+  const absl::StatusOr<Destination> destination = Destination::Of(*reading, options.read.choices);
+  if (!destination.ok()) return destination.status();
+
+  const absl::Status refined = spool.Refine(
+      [destination = *destination, timeline = reading->timeline](FileEntity& entity) {
+        if (entity.moment) entity.frame = timeline.FrameOf(*entity.moment);
+        return destination.Fit(entity);
+      },
+      [&](const absl::Status& fault, const FileEntity& entity) {
+        if (!fault.ok()) return skip(fault);
+        if (!loaded.string_id && (!entity.integer_id || reading->string_ids)) {
+          loaded.string_id = entity.id;
+        }
+        loaded.first_frame = std::min(loaded.first_frame, entity.frame);
+        return absl::OkStatus();
+      });
+  if (!refined.ok()) return refined;
   if (spool.size() == 0 && !skips.empty()) {
     return absl::InvalidArgumentError(absl::StrCat("no row is good; ", skips.front()));
   }
-  if (reading->string_ids && !loaded.string_id) loaded.string_id = first_id;
-  loaded.has_ids = reading->columns[Field::kId].has_value();
-  loaded.description = DescribeColumns(reading->columns);
-  for (const std::string& remark : reading->remarks) loaded.description += ", " + remark;
+  loaded.reading = *std::move(reading);
+  loaded.settings = destination->settings();
   return loaded;
 }
 

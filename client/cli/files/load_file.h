@@ -26,17 +26,16 @@ struct FileOptions {
 };
 
 struct LoadedFile {
-  // How it was understood, such as "id, x from "lon", y from "lat"".
-  std::string description;
-  // If not, the rows are numbered from 1.
-  bool has_ids = false;
+  Reading reading;
+  // What a new world needs, but for the type of its ids.
+  WorldSettings settings;
   // The first id that cannot be taken for an integer.
   std::optional<std::string> string_id;
   size_t skipped_rows = 0;
   double first_frame = std::numeric_limits<double>::infinity();
 };
 
-// An error starts with the file's name.
+// The spool's entities are ready to be put. An error starts with the file's name.
 absl::StatusOr<LoadedFile> LoadFile(const FileOptions& options, Spool& spool);
 
 }  // namespace nearfield::cli

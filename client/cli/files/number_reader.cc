@@ -118,6 +118,11 @@ absl::StatusOr<double> NumberReader::Read(absl::string_view text) {
   return OfWholeFile(ambiguous);
 }
 
+absl::StatusOr<double> NumberReader::ReadAmount(absl::string_view text) {
+  const std::optional<double> number = mark_ && lead_ > 0 ? ParseWith(*mark_, text) : std::nullopt;
+  return number && std::isfinite(*number) ? *number : Read(text);
+}
+
 std::optional<uint64_t> NumberReader::ReadInteger(absl::string_view text) const {
   if (!has_decimal_commas()) return ParseIntegerId(text);
   return ParseIntegerId(absl::StrReplaceAll(text, {{",", "."}, {".", ","}}));

@@ -33,6 +33,8 @@ class NumberReader {
 
   // A finite number. An error's message goes on from the quoted text.
   absl::StatusOr<double> Read(absl::string_view text);
+  // Likewise for an amount, which unlike a coordinate often has thousands and no decimals.
+  absl::StatusOr<double> ReadAmount(absl::string_view text);
 
   // As ParseIntegerId, but with the file's mark: "7,0" may be 7, and then "7.000" is not.
   std::optional<uint64_t> ReadInteger(absl::string_view text) const;

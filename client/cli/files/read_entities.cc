@@ -50,6 +50,8 @@ absl::StatusOr<Reading> ReadEntities(TextInput& input, const ReadOptions& option
   };
   absl::StatusOr<Reading> reading = ReadByKind(input, options, sift);
   if (!input.status().ok()) return input.status();
+  if (!reading.ok()) return reading;
+  if (absl::Status settled = reading->timeline.Settle(); !settled.ok()) return settled;
   return reading;
 }
 

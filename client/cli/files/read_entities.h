@@ -21,7 +21,9 @@
 #include "absl/status/statusor.h"
 #include "client/cli/files/column_map.h"
 #include "client/cli/files/file_entity.h"
+#include "client/cli/files/frames/moment.h"
 #include "client/cli/files/number_reader.h"
+#include "client/cli/files/reading.h"
 #include "client/cli/files/text_input.h"
 #include "nearfield/world.h"
 
@@ -36,18 +38,10 @@ struct ReadOptions {
   ColumnChoices choices;
   std::optional<char> separator;
   std::optional<DecimalMark> decimal_mark;
+  std::optional<DateOrder> date_order;
   size_t skip_lines = 0;
-  // Where the entities are going, if that is known. A row that it would refuse is a bad row.
-  const WorldInfo* world = nullptr;
-};
-
-// How a file was understood.
-struct Reading {
-  ColumnNames columns;
-  // Whether the file says that its ids are strings, whatever they look like.
-  bool string_ids = false;
-  // For the user: whatever else was worked out and is not the most common case.
-  std::vector<std::string> remarks;
+  // A world with the type of ids that the entities need, if that is known.
+  const WorldInfo* ids_like = nullptr;
 };
 
 // Gets each row's entity, or why the row is bad. Reading stops at the first error that it returns.

@@ -6,27 +6,29 @@
 #include <utility>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "client/cli/files/degrees.h"
 #include "client/cli/ids.h"
 #include "client/cli/text/numbers.h"
 
 namespace nearfield::cli {
 namespace {
 
-// The limits of the wire contract.
-constexpr double kLargestCoordinate = 1e15;
 constexpr size_t kLargestData = 4096;
 
-constexpr absl::string_view kOutOfRange = "is out of range; keep coordinates from -1e15 to 1e15";
-
-std::string OnlyPoints(const WorldInfo& world) {
-  return absl::StrCat("world ", Quoted(world.name),
-                      " wraps, so it holds only points; use another for boxes");
+// With no date before it, as in "9:30" or "09:30:00 PM".
+bool IsTimeOfDay(absl::string_view text) {
+  const size_t colon = text.find_first_not_of("0123456789");
+  return colon <= 2 && text[colon] == ':';
 }
 
 }  // namespace
+
+RowParser::RowParser(NumberReader& numbers, const ReadOptions& options)
+    : numbers_(numbers), options_(options), reading_{.timeline = Timeline(options.date_order)} {}
 
 absl::StatusOr<FileEntity> RowParser::Parse(const FileRow& row, uint64_t number,
                                             const std::vector<std::string>& names,
@@ -38,7 +40,8 @@ absl::StatusOr<FileEntity> RowParser::Parse(const FileRow& row, uint64_t number,
 
   FileEntity entity;
   // The position comes first, since it tells best what is wrong with a row that is no entity.
-  entity.box = ReadPosition();
+  ReadPosition(entity);
+  ReadHeight(entity);
   if (Has(Field::kId)) {
     ReadId(entity);
   } else {
@@ -50,9 +53,25 @@ absl::StatusOr<FileEntity> RowParser::Parse(const FileRow& row, uint64_t number,
   for (const Column& column : kNumbers) {
     if (Has(column.field)) entity.attributes.*column.number.put = ReadAttribute(column);
   }
-  if (Has(Field::kFrame)) entity.frame = ReadNumber(Field::kFrame);
+  if (entity.attributes.radius > 0 && entity.is_box()) {
+    FailValue(Field::kRadius, "is a radius, but a box cannot have one; clear it, or use --ignore");
+  }
+  ReadFields(entity);
+  if (Has(Field::kFrame) && status_.ok()) ReadFrame(entity);
   if (!status_.ok()) return status_;
+  const auto& [low, high] = entity.box;
+  const bool slopes = low.z < high.z;
+  reading_.has_z |= low.z.has_value();
+  reading_.has_slopes |= slopes;
+  reading_.has_level_z |= low.z && !slopes;
+  reading_.has_altitudes |= Has(Field::kAltitude) && (!low.z || slopes);
   return entity;
+}
+
+Reading RowParser::Finish() {
+  if (!joined_dates_) reading_.PassOver(Field::kDate);
+  reading_.has_decimal_commas = numbers_.has_decimal_commas();
+  return std::move(reading_);
 }
 
 void RowParser::ReadId(FileEntity& entity) {
@@ -61,25 +80,28 @@ void RowParser::ReadId(FileEntity& entity) {
     return;
   }
   entity.id = ReadText(Field::kId, CellKind::kStringId);
-  const bool integer_world = world_ != nullptr && world_->settings.id_type == IdType::kInt;
+  const WorldInfo* world = options_.ids_like;
+  const bool integer_world = world != nullptr && world->settings.id_type == IdType::kInt;
   if (integer_world || Text(Field::kIdType) != "string") {
     entity.integer_id = ReadInteger(Field::kId);
   }
 
   if (integer_world && !entity.integer_id) {
-    Fail(Field::kId, NoIntegerId(Text(Field::kId), *world_).message());
+    Fail(Field::kId, NoIntegerId(Text(Field::kId), *world).message());
   } else if (const absl::StatusOr<Id> id = ParseStringId(entity.id); !id.ok()) {
     Fail(Field::kId, id.status().message());
   }
 }
 
-Box RowParser::ReadPosition() {
-  if (row_->shape && !Has(Field::kX) && !Has(Field::kMinX)) return ReadShape(*row_->shape);
+void RowParser::ReadPosition(FileEntity& entity) {
+  if (row_->shape && !Has(Field::kX) && !Has(Field::kMinX)) return ReadShape(*row_->shape, entity);
   const auto filled = [this](Field field) { return !Text(field).empty(); };
   const bool has_corner = std::any_of(kCorners.begin(), kCorners.end(), filled);
   if (Has(Field::kX) && !has_corner) {
     const Point point{ReadCoordinate(Field::kX), ReadCoordinate(Field::kY)};
-    return {point, point};
+    entity.box = {point, point};
+    entity.place = CellOf(Field::kY).place;
+    return;
   }
   if (filled(Field::kX) || filled(Field::kY)) {
     Fail(Field::kX,
@@ -87,49 +109,101 @@ Box RowParser::ReadPosition() {
          "the point's columns to --ignore",
          absl::StatusCode::kFailedPrecondition);
   }
-  return ReadBox();
+  ReadBox(entity);
 }
 
-Box RowParser::ReadBox() {
-  const Box box{{ReadCoordinate(Field::kMinX), ReadCoordinate(Field::kMinY)},
-                {ReadCoordinate(Field::kMaxX), ReadCoordinate(Field::kMaxY)}};
-  if (box.max.x < box.min.x) FailValue(Field::kMaxX, "is below the box's low x; swap the two");
-  if (box.max.y < box.min.y) FailValue(Field::kMaxY, "is below the box's low y; swap the two");
-  if (RefusesBoxes() && box.min != box.max) Fail(Field::kMinX, OnlyPoints(*world_));
-  return box;
+void RowParser::ReadBox(FileEntity& entity) {
+  auto& [low, high] = entity.box;
+  low = {ReadCoordinate(Field::kMinX), ReadCoordinate(Field::kMinY)};
+  high = {ReadCoordinate(Field::kMaxX), ReadCoordinate(Field::kMaxY)};
+  entity.place = CellOf(Field::kMaxX).place;
+  if (high.y < low.y) FailValue(Field::kMaxY, "is below the box's low y; swap the two");
+  if (IsBlank(Field::kMinZ) && IsBlank(Field::kMaxZ)) return;
+  low.z = ReadCoordinate(Field::kMinZ);
+  high.z = ReadCoordinate(Field::kMaxZ);
+  if (high.z < low.z) FailValue(Field::kMaxZ, "is below the box's low z; swap the two");
 }
 
-Box RowParser::ReadShape(const Shape& shape) {
+void RowParser::ReadShape(const Shape& shape, FileEntity& entity) {
   const Box& box = shape.box;
   if (!shape.fault.empty()) {
     status_.Update(FaultAt(shape.place, shape.fault));
   } else if (std::max({-box.min.x, -box.min.y, box.max.x, box.max.y}) > kLargestCoordinate) {
     status_.Update(FaultAt(shape.place, absl::StrCat("the geometry ", kOutOfRange)));
-  } else if (RefusesBoxes() && box.min != box.max) {
-    status_.Update(FaultAt(shape.place, OnlyPoints(*world_)));
   }
-  return box;
+  entity.place = shape.place;
+  entity.box = box;
+  entity.crossing = shape.crossing;
+  if (Has(Field::kZ)) entity.box.min.z = entity.box.max.z = std::nullopt;
+  reading_.has_z_in_geometry |= box.min.z.has_value();
 }
 
-double RowParser::ReadNumber(Field field) {
-  const absl::string_view text = Text(field);
-  const Cell::Kind kind = CellOf(field).kind;
+void RowParser::ReadHeight(FileEntity& entity) {
+  if (Has(Field::kZ) || Has(Field::kAltitude)) entity.altitude = 0;
+  if (!IsBlank(Field::kAltitude)) entity.altitude = ReadNumber(Field::kAltitude);
+  if (!IsBlank(Field::kZ) && !entity.box.min.z) {
+    entity.box.min.z = entity.box.max.z = ReadCoordinate(Field::kZ);
+  }
+}
+
+void RowParser::ReadFields(FileEntity& entity) {
+  if (!map_->fields.empty()) entity.fields.resize(reading_.fields.size());
+  for (const auto& [name, column] : map_->fields) {
+    entity.fields[reading_.FieldNumber(name)] = IsBlank(column) ? 0 : ReadNumber(column);
+  }
+}
+
+void RowParser::ReadFrame(FileEntity& entity) {
+  const absl::string_view text = Text(Field::kFrame);
+  if (text.empty() || text == NameOf(Field::kFrame) || LooksLikeNumber(text)) {
+    entity.frame = ReadNumber(Field::kFrame);
+    const absl::Status added = status_.ok() ? reading_.timeline.AddNumber() : absl::OkStatus();
+    if (!added.ok()) FailValue(Field::kFrame, added.message());
+    return;
+  }
+  const bool joins = Has(Field::kDate) && IsTimeOfDay(text);
+  joined_dates_ |= joins;
+  const std::string whole = absl::StrCat(joins ? Text(Field::kDate) : "", joins ? " " : "", text);
+  const absl::StatusOr<ByDateOrder> moment =
+      reading_.timeline.AddMoment(whole, CellOf(Field::kFrame).place.line);
+  if (moment.ok()) {
+    entity.moment = *moment;
+  } else {
+    Fail(Field::kFrame, absl::StrCat(Quoted(whole), " ", moment.status().message()));
+  }
+}
+
+double RowParser::ReadNumber(Key key) {
+  const absl::string_view text = Text(key);
+  const Cell::Kind kind = CellOf(key).kind;
   if (kind == Cell::Kind::kJsonNumber) {
     double value = 0;
     if (absl::SimpleAtod(text, &value) && std::isfinite(value)) return value;
-    FailValue(field, "is too large; mend it");
+    FailValue(key, "is too large; mend it");
     return 0;
   }
-  const absl::StatusOr<double> number = numbers_.Read(text);
+  const Field* field = std::get_if<Field>(&key);
+  const bool is_amount = field == nullptr || *field == Field::kAltitude;
+  const absl::StatusOr<double> number = is_amount ? numbers_.ReadAmount(text) : numbers_.Read(text);
   if (number.ok()) return *number;
+  if (field != nullptr && std::ranges::count(kCoordinates, *field) > 0 &&
+      (map_->in_degrees || options_.choices.space() == Space::kEarth)) {
+    const bool is_x = absl::EndsWith(ColumnOf(*field).name, "x");
+    if (const std::optional<double> angle = ParseDegrees(text, is_x ? "EW" : "NS")) return *angle;
+  }
   if (text.empty()) {
-    Fail(field, absl::StrCat(kind == Cell::Kind::kTableText ? "the cell is empty"
-                                                            : "the value is null, NaN or empty",
-                             "; fill in a number, or remove the row"));
-  } else if (text == NameOf(field)) {
-    FailValue(field, "looks like a header; remove the line, or leave out --columns");
+    Fail(key, absl::StrCat(kind == Cell::Kind::kTableText ? "the cell is empty"
+                                                          : "the value is null, NaN or empty",
+                           "; fill in a number, or remove the row"));
+  } else if (text == NameOf(key)) {
+    FailValue(key, "looks like a header; remove the line, or leave out --columns");
   } else {
-    FailValue(field, number.status().message(), number.status().code());
+    // These are taken by their names alone, which may have misled.
+    const bool may_go = key == Key(Field::kZ) || key == Key(Field::kAltitude) ||
+                        key == Key(Field::kRadius) ||
+                        absl::StartsWithIgnoreCase(NameOf(key), kFieldPrefix);
+    FailValue(key, absl::StrCat(number.status().message(), may_go ? ", or use --ignore" : ""),
+              number.status().code());
   }
   return 0;
 }
@@ -174,7 +248,7 @@ std::string RowParser::ReadData() {
 }
 
 double RowParser::ReadAttribute(const Column& column) {
-  if (Text(column.field).empty()) return 0;
+  if (IsBlank(column.field)) return 0;
   const double number = ReadNumber(column.field);
   if (number < 0 || number > column.number.most) {
     FailValue(column.field, absl::StrCat("is out of range; give ", column.number.legal));
@@ -193,22 +267,32 @@ std::string RowParser::ReadText(Field field, CellKind kind) {
   return std::move(decoded).value_or("");
 }
 
-absl::string_view RowParser::Text(Field field) {
-  if (!Has(field)) return {};
-  if (CellOf(field).kind == Cell::Kind::kJsonNested) {
-    Fail(field, "the value is an object or an array; write a number or a string, or use --ignore");
+size_t RowParser::IndexOf(Key key) const {
+  const Field* field = std::get_if<Field>(&key);
+  return field != nullptr ? (*map_)[*field].value_or(0) : std::get<size_t>(key);
+}
+
+absl::string_view RowParser::Text(Key key) {
+  if (const Field* field = std::get_if<Field>(&key); field != nullptr && !Has(*field)) return {};
+  if (CellOf(key).kind == Cell::Kind::kJsonNested) {
+    Fail(key, "the value is an object or an array; write a number or a string, or use --ignore");
   }
-  return CellOf(field).text;
+  return CellOf(key).text;
 }
 
-void RowParser::Fail(Field field, absl::string_view fault, absl::StatusCode code) {
-  const Place place = CellOf(field).place;
+bool RowParser::IsBlank(Key key) {
+  const absl::string_view text = Text(key);
+  return text.empty() || text == "NA" || text == "\\N" || absl::EqualsIgnoreCase(text, "null");
+}
+
+void RowParser::Fail(Key key, absl::string_view fault, absl::StatusCode code) {
+  const Place place = CellOf(key).place;
   status_.Update(absl::Status(code, absl::StrFormat("line %d, column %d (%s): %s", place.line,
-                                                    place.column, Quoted(NameOf(field)), fault)));
+                                                    place.column, Quoted(NameOf(key)), fault)));
 }
 
-void RowParser::FailValue(Field field, absl::string_view fault, absl::StatusCode code) {
-  Fail(field, absl::StrCat(Quoted(CellOf(field).text), " ", fault), code);
+void RowParser::FailValue(Key key, absl::string_view fault, absl::StatusCode code) {
+  Fail(key, absl::StrCat(Quoted(CellOf(key).text), " ", fault), code);
 }
 
 }  // namespace nearfield::cli

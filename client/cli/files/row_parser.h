@@ -1,7 +1,7 @@
-// Turns a row of cells into an entity. It refuses all that the server would, so that a file is
-// known to be good before any of it is sent.
+// Turns a row of cells into an entity. With Destination, it refuses all that the server would, so
+// that a file is known to be good before any of it is sent.
 //
-//   RowParser parser(numbers, &world);
+//   RowParser parser(numbers, options);
 //   absl::StatusOr<FileEntity> entity = parser.Parse(row, /*number=*/1, names, map);
 //
 // Not thread-safe.
@@ -10,6 +10,7 @@
 
 #include <cstdint>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -19,6 +20,8 @@
 #include "client/cli/files/file_entity.h"
 #include "client/cli/files/file_row.h"
 #include "client/cli/files/number_reader.h"
+#include "client/cli/files/read_entities.h"
+#include "client/cli/files/reading.h"
 #include "client/cli/text/escaping.h"
 #include "nearfield/world.h"
 
@@ -26,43 +29,58 @@ namespace nearfield::cli {
 
 class RowParser {
  public:
-  // Both must outlive the parser. With no `world`, ids may be of either type.
-  RowParser(NumberReader& numbers, const WorldInfo* world) : numbers_(numbers), world_(world) {}
+  // Both must outlive the parser.
+  RowParser(NumberReader& numbers, const ReadOptions& options);
 
   // `number` is the id if there is no column for that. The row has a cell in every mapped column,
-  // and a shape if no coordinate is mapped. An error names the line and the column.
+  // and a shape if no coordinate is mapped. The map has been noted in reading(). An error names the
+  // line and the column.
   absl::StatusOr<FileEntity> Parse(const FileRow& row, uint64_t number,
                                    const std::vector<std::string>& names, const ColumnMap& map);
 
+  Reading& reading() { return reading_; }
+  // After the last row.
+  Reading Finish();
+
  private:
+  // What a column means, or else its number.
+  using Key = std::variant<Field, size_t>;
+
   // After a failure, which the first of them keeps in status_, these return a stand-in.
   void ReadId(FileEntity& entity);
-  Box ReadPosition();
-  Box ReadBox();
-  Box ReadShape(const Shape& shape);
-  double ReadNumber(Field field);
+  void ReadPosition(FileEntity& entity);
+  void ReadBox(FileEntity& entity);
+  void ReadShape(const Shape& shape, FileEntity& entity);
+  void ReadHeight(FileEntity& entity);
+  void ReadFields(FileEntity& entity);
+  void ReadFrame(FileEntity& entity);
+  double ReadNumber(Key key);
   double ReadCoordinate(Field field);
   std::optional<uint64_t> ReadInteger(Field field);
   uint64_t ReadTags();
   std::string ReadData();
   double ReadAttribute(const Column& column);
   std::string ReadText(Field field, CellKind kind);
-  bool RefusesBoxes() const { return world_ != nullptr && world_->settings.wrap; }
 
   bool Has(Field field) const { return (*map_)[field].has_value(); }
-  // These require that the row has the field.
-  const Cell& CellOf(Field field) const { return row_->cells[(*map_)[field].value_or(0)]; }
-  const std::string& NameOf(Field field) const { return (*names_)[(*map_)[field].value_or(0)]; }
-  // Empty if the row lacks the field.
-  absl::string_view Text(Field field);
+  // These require that the row has the column.
+  size_t IndexOf(Key key) const;
+  const Cell& CellOf(Key key) const { return row_->cells[IndexOf(key)]; }
+  const std::string& NameOf(Key key) const { return (*names_)[IndexOf(key)]; }
+  // Empty if the row lacks the column.
+  absl::string_view Text(Key key);
+  // Whether it has no number, in any of the ways in which programs write that.
+  bool IsBlank(Key key);
 
-  void Fail(Field field, absl::string_view fault,
+  void Fail(Key key, absl::string_view fault,
             absl::StatusCode code = absl::StatusCode::kInvalidArgument);
-  void FailValue(Field field, absl::string_view fault,
+  void FailValue(Key key, absl::string_view fault,
                  absl::StatusCode code = absl::StatusCode::kInvalidArgument);
 
   NumberReader& numbers_;
-  const WorldInfo* world_;
+  const ReadOptions& options_;
+  Reading reading_;
+  bool joined_dates_ = false;
   const FileRow* row_ = nullptr;
   const std::vector<std::string>* names_ = nullptr;
   const ColumnMap* map_ = nullptr;

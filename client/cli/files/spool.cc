@@ -1,19 +1,13 @@
 #include "client/cli/files/spool.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <cstdlib>
 #include <cstring>
 #include <optional>
-#include <system_error>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/hash/hash.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/string_view.h"
 #include "client/cli/columns.h"
 
@@ -41,6 +35,11 @@ class Encoder {
     (*this)(value.has_value());
     if (value) (*this)(*value);
   }
+  template <typename T>
+  void operator()(const std::vector<T>& values) {
+    (*this)(static_cast<uint8_t>(values.size()));
+    for (const T& value : values) (*this)(value);
+  }
 
  private:
   std::string& bytes_;
@@ -61,12 +60,20 @@ class Decoder {
     text.assign(bytes_.data(), size);
     bytes_.remove_prefix(size);
   }
+  // Inlined, g++ 12 takes a member of Attributes that a pointer names for its first one, and warns.
   template <typename T>
-  void operator()(std::optional<T>& value) {
+  [[gnu::noinline]] void operator()(std::optional<T>& value) {
     bool present = false;
     (*this)(present);
     value.reset();
     if (present) (*this)(value.emplace());
+  }
+  template <typename T>
+  void operator()(std::vector<T>& values) {
+    uint8_t size = 0;
+    (*this)(size);
+    values.clear();
+    while (values.size() < size) (*this)(values.emplace_back());
   }
 
  private:
@@ -78,39 +85,52 @@ template <typename Entity, typename Coder>
 void Code(Entity& entity, Coder code) {
   code(entity.id);
   code(entity.integer_id);
-  code(entity.box);
+  code(entity.place);
+  for (auto* corner : {&entity.box.min, &entity.box.max}) {
+    code(corner->x);
+    code(corner->y);
+    code(corner->z);
+  }
+  code(entity.crossing);
   code(entity.attributes.tags);
   code(entity.data);
   for (const Column& column : kNumbers) code(entity.attributes.*column.number.put);
+  code(entity.altitude);
+  code(entity.fields);
   code(entity.frame);
-}
-
-std::string TemporaryFolder() {
-  const absl::string_view folder = absl::NullSafeStringView(std::getenv("TMPDIR"));
-  return folder.empty() ? "/tmp" : std::string{folder};
-}
-
-absl::Status TemporaryFileError(int error) {
-  return absl::ResourceExhaustedError(
-      absl::StrFormat("cannot keep the rows in %s: %s; name another folder in TMPDIR",
-                      TemporaryFolder(), std::generic_category().message(error)));
+  code(entity.moment);
 }
 
 }  // namespace
 
-Spool::~Spool() {
-  if (file_ >= 0) close(file_);
+absl::Status Spool::Add(const FileEntity& entity) {
+  record_.clear();
+  Code(entity, Encoder(record_));
+  Count(entity);
+  return bytes_.Append(record_);
 }
 
-absl::Status Spool::Add(const FileEntity& entity) {
-  Code(entity, Encoder(tail_));
+absl::Status Spool::Refine(
+    std::function<absl::Status(FileEntity&)> refine,
+    absl::FunctionRef<absl::Status(const absl::Status&, const FileEntity&)> sift) {
+  size_ = 0;
+  frames_ascend_ = true;
+  absl::Status status = ForEachBetween(0, bytes_.size(), [&](FileEntity& entity, uint64_t /*end*/) {
+    const absl::Status refined = refine(entity);
+    if (refined.ok()) Count(entity);
+    return sift(refined, entity);
+  });
+  refine_ = std::move(refine);
+  return status;
+}
+
+void Spool::Count(const FileEntity& entity) {
   if (size_++ > 0 && entity.frame < last_frame_) frames_ascend_ = false;
   last_frame_ = entity.frame;
-  return tail_.size() > most_bytes_in_memory_ ? Spill() : absl::OkStatus();
 }
 
 absl::Status Spool::ForEach(Visit visit) const {
-  return ForEachBetween(0, bytes(),
+  return ForEachBetween(0, bytes_.size(),
                         [&](const FileEntity& entity, uint64_t /*end*/) { return visit(entity); });
 }
 
@@ -122,13 +142,14 @@ absl::Status Spool::ForEachByFrame(Visit visit) const {
     uint64_t end;
   };
   std::vector<Run> runs;
-  absl::Status status = ForEachBetween(0, bytes(), [&](const FileEntity& entity, uint64_t end) {
-    if (runs.empty() || runs.back().frame != entity.frame) {
-      runs.push_back({.frame = entity.frame, .begin = runs.empty() ? 0 : runs.back().end});
-    }
-    runs.back().end = end;
-    return absl::OkStatus();
-  });
+  absl::Status status =
+      ForEachBetween(0, bytes_.size(), [&](const FileEntity& entity, uint64_t end) {
+        if (runs.empty() || runs.back().frame != entity.frame) {
+          runs.push_back({.frame = entity.frame, .begin = runs.empty() ? 0 : runs.back().end});
+        }
+        runs.back().end = end;
+        return absl::OkStatus();
+      });
   std::sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) {
     return std::pair(a.frame, a.begin) < std::pair(b.frame, b.begin);
   });
@@ -175,50 +196,18 @@ bool Spool::IdsAscend(IdType type) const {
   return ascend.ok();
 }
 
-absl::Status Spool::Spill() {
-  if (file_ < 0) {
-    std::string path = TemporaryFolder() + "/nearfield-XXXXXX";
-    file_ = mkstemp(path.data());
-    if (file_ < 0) return TemporaryFileError(errno);
-    // With no name, it goes away however the program ends.
-    unlink(path.c_str());
-  }
-  for (absl::string_view rest = tail_; !rest.empty();) {
-    const ssize_t written = write(file_, rest.data(), rest.size());
-    if (written < 0) return TemporaryFileError(errno);
-    rest.remove_prefix(static_cast<size_t>(written));
-  }
-  bytes_in_file_ += tail_.size();
-  tail_.clear();
-  return absl::OkStatus();
-}
-
-absl::Status Spool::Fetch(uint64_t offset, size_t size, std::string& bytes) const {
-  bytes.resize(offset < bytes_in_file_ ? std::min<uint64_t>(size, bytes_in_file_ - offset) : 0);
-  for (size_t done = 0; done < bytes.size();) {
-    const ssize_t got =
-        pread(file_, bytes.data() + done, bytes.size() - done, static_cast<off_t>(offset + done));
-    if (got <= 0) return TemporaryFileError(got == 0 ? EIO : errno);
-    done += static_cast<size_t>(got);
-  }
-  if (bytes.size() < size) {
-    bytes.append(tail_, offset + bytes.size() - bytes_in_file_, size - bytes.size());
-  }
-  return absl::OkStatus();
-}
-
 absl::Status Spool::ForEachBetween(uint64_t begin, uint64_t end, VisitWithEnd visit) const {
   std::string block;
   FileEntity entity;
   while (begin < end) {
-    absl::Status status = Fetch(begin, std::min<uint64_t>(kBlockSize, end - begin), block);
+    absl::Status status = bytes_.Fetch(begin, std::min<uint64_t>(kBlockSize, end - begin), block);
     const uint64_t block_end = begin + block.size();
     // A record that may be cut off is left for the next block.
     const size_t least = block_end == end ? 1 : kLargestRecord;
     for (absl::string_view rest = block; status.ok() && rest.size() >= least;) {
       Code(entity, Decoder(rest));
       begin = block_end - rest.size();
-      status = visit(entity, begin);
+      if (!refine_ || refine_(entity).ok()) status = visit(entity, begin);
     }
     if (!status.ok()) return status;
   }

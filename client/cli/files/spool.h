@@ -1,5 +1,5 @@
-// Holds a file's entities between checking and sending them: in memory if they are few, and
-// otherwise in a temporary file. So the file itself is read only once, and may be a pipe.
+// Holds a file's entities between checking and sending them, in bounded memory. So the file itself
+// is read only once, and may be a pipe.
 //
 //   Spool spool;
 //   absl::Status added = spool.Add(entity);
@@ -11,12 +11,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "client/cli/files/file_entity.h"
+#include "client/cli/files/temporary_bytes.h"
 #include "nearfield/id.h"
 
 namespace nearfield::cli {
@@ -25,13 +27,15 @@ class Spool {
  public:
   using Visit = absl::FunctionRef<absl::Status(const FileEntity&)>;
 
-  explicit Spool(size_t most_bytes_in_memory = size_t{4} << 20)
-      : most_bytes_in_memory_(most_bytes_in_memory) {}
-  Spool(const Spool&) = delete;
-  Spool& operator=(const Spool&) = delete;
-  ~Spool();
+  explicit Spool(size_t most_bytes_in_memory = TemporaryBytes::kMostInMemory)
+      : bytes_(most_bytes_in_memory) {}
 
   absl::Status Add(const FileEntity& entity);
+
+  // After the last Add. From then on each entity passes through `refine` as it is read, and is left
+  // out if that fails. `sift` gets each once, or its fault, and stops the call with any error.
+  absl::Status Refine(std::function<absl::Status(FileEntity&)> refine,
+                      absl::FunctionRef<absl::Status(const absl::Status&, const FileEntity&)> sift);
 
   size_t size() const { return size_; }
 
@@ -46,18 +50,15 @@ class Spool {
   absl::StatusOr<size_t> CountIds(IdType type, size_t most_in_memory = size_t{3} << 20) const;
 
  private:
-  using VisitWithEnd = absl::FunctionRef<absl::Status(const FileEntity&, uint64_t end)>;
+  using VisitWithEnd = absl::FunctionRef<absl::Status(FileEntity&, uint64_t end)>;
 
-  uint64_t bytes() const { return bytes_in_file_ + tail_.size(); }
+  void Count(const FileEntity& entity);
   bool IdsAscend(IdType type) const;
-  absl::Status Spill();
-  absl::Status Fetch(uint64_t offset, size_t size, std::string& bytes) const;
   absl::Status ForEachBetween(uint64_t begin, uint64_t end, VisitWithEnd visit) const;
 
-  size_t most_bytes_in_memory_;
-  int file_ = -1;
-  uint64_t bytes_in_file_ = 0;
-  std::string tail_;  // What follows the bytes in the file.
+  TemporaryBytes bytes_;
+  std::string record_;  // Kept for its room.
+  std::function<absl::Status(FileEntity&)> refine_;
   size_t size_ = 0;
   double last_frame_ = 0;
   bool frames_ascend_ = true;

@@ -28,8 +28,9 @@ class Import : public Cli {
 
 TEST_F(Import, SaysHowItUnderstoodTheFile) {
   EXPECT_EQ(Ok("import w -", "name,lat,lng\nOslo,59.9,10.7\nLima,-12,-77\n"),
-            "created world \"w\" with integer ids\n"
-            "imported 2 entities (id from the row number, x from \"lng\", y from \"lat\")\n");
+            "created world \"w\" with integer ids, on the Earth\n"
+            "imported 2 entities (id from the row number, x from \"lng\", y from \"lat\"; "
+            "passed over \"name\")\n");
   EXPECT_THAT(Ids("query w --circle -77,-12,0"), ElementsAre("2"));
 }
 

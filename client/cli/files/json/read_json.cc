@@ -1,14 +1,19 @@
 #include "client/cli/files/json/read_json.h"
 
+#include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "client/cli/files/json/json_parser.h"
+#include "client/cli/files/json/marks.h"
 #include "client/cli/files/json/outline.h"
 #include "client/cli/files/json/row_builder.h"
 #include "client/cli/files/row_parser.h"
@@ -16,20 +21,43 @@
 namespace nearfield::cli {
 namespace {
 
+// Other programs have a member called "fields" too, but seldom with only numbers in it.
+bool MarksFields(const NamedRow& object) {
+  for (size_t i = 0; i < object.names.size(); ++i) {
+    const Cell& cell = object.row.cells[i];
+    if (absl::StartsWithIgnoreCase(object.names[i], kFieldPrefix) &&
+        (cell.kind == Cell::Kind::kJsonNested ||
+         (!cell.text.empty() && !LooksLikeNumber(cell.text)))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// Whether a column only holds others, or is part of GeoJSON's own frame.
+bool IsStructure(const std::vector<std::string>& names, size_t column, bool is_feature) {
+  const std::string& name = names[column];
+  if (column + 1 < names.size() && names[column + 1].starts_with(name + '.')) return true;
+  constexpr std::array kMembers = {"feature",     "properties", "geometry", "geometries",
+                                   "coordinates", "bbox",       "crs"};
+  return is_feature && name != "properties.id" &&
+         absl::c_linear_search(kMembers, name.substr(0, name.find('.')));
+}
+
 // Turns objects into entities, although each has columns of its own.
 class Objects {
  public:
   explicit Objects(const ReadOptions& options)
       : choices_(options.choices),
         numbers_(options.decimal_mark, /*point_is_usual=*/true),
-        parser_(numbers_, options.world) {}
+        parser_(numbers_, options) {}
 
   absl::StatusOr<FileEntity> Parse(const absl::StatusOr<NamedRow>& object) {
     ++rows_;
     if (!object.ok()) return object.status();
     const auto& [names, row] = *object;
     const bool by_shape = row.shape && !choices_.names_a_coordinate();
-    const absl::StatusOr<ColumnMap>& map = MapOf(names, by_shape);
+    const absl::StatusOr<ColumnMap>& map = MapOf(*object, by_shape);
     if (!map.ok()) {
       return absl::Status(map.status().code(),
                           FaultAt(row.place, map.status().message()).message());
@@ -48,42 +76,68 @@ class Objects {
       return has_id ? OfWholeFile(mixed) : mixed;
     }
     have_ids_ = has_id;
-    NoteColumns(*map, names, columns_);
     has_shapes_ |= by_shape;
     return entity;
   }
 
   uint64_t rows() const { return rows_; }
 
-  absl::StatusOr<Reading> Finish(bool string_ids) const {
-    Reading reading{.columns = columns_, .string_ids = string_ids};
-    if (has_shapes_) reading.remarks.emplace_back("position from the geometry");
-    if (!have_ids_) return reading;
-    if (absl::Status used = CheckFlagsWereUsed(choices_, columns_); !used.ok()) return used;
+  absl::StatusOr<Reading> Finish(const Marks& marks, bool string_ids) {
+    Reading reading = parser_.Finish();
+    reading.string_ids = string_ids;
+    if (!have_ids_) return OfNoRows(std::move(reading), marks);
+    if (!*have_ids_) reading.columns[Field::kId].reset();
+    if (has_shapes_) {
+      reading.remarks.emplace_back("position from the geometry");
+      reading.in_degrees |= marks.crs_in_degrees || !marks.other_crs;
+      reading.in_other_units |= marks.other_crs;
+      if (marks.other_crs) reading.remarks.emplace_back("with a crs that is not in degrees");
+    }
+    if (absl::Status used = reading.CheckFlagsWereUsed(choices_); !used.ok()) return used;
     return reading;
   }
 
  private:
   using Maps = absl::flat_hash_map<std::vector<std::string>, absl::StatusOr<ColumnMap>>;
 
-  const absl::StatusOr<ColumnMap>& MapOf(const std::vector<std::string>& names, bool by_shape) {
+  absl::StatusOr<Reading> OfNoRows(Reading reading, const Marks& marks) const {
+    const absl::StatusOr<ColumnMap> map = MapColumns(marks.columns, choices_, NamesOf::kObject);
+    if (!map.ok()) return reading;
+    if (absl::Status noted = reading.Note(*map, marks.columns); !noted.ok()) return noted;
+    reading.has_z = (*map)[Field::kZ].has_value();
+    return reading;
+  }
+
+  const absl::StatusOr<ColumnMap>& MapOf(const NamedRow& object, bool by_shape) {
     constexpr size_t kMostMapsKept = 64;
-    Maps& maps = by_shape ? feature_maps_ : object_maps_;
+    const std::vector<std::string>& names = object.names;
+    const std::optional<Shape>& shape = object.row.shape;
+    NamesOf source = NamesOf::kObject;
+    if (shape && by_shape) {
+      const auto& [low, high] = shape->box;
+      const bool is_point = low.x == high.x && low.y == high.y && !(low.z < high.z);
+      source = is_point ? NamesOf::kFeature : NamesOf::kShape;
+    }
+    const bool marks_fields = MarksFields(object);
+    Maps& maps = maps_[{source, marks_fields}];
     if (const auto known = maps.find(names); known != maps.end()) return known->second;
     if (maps.size() == kMostMapsKept) maps.clear();
-    return maps[names] =
-               MapColumns(names, choices_, by_shape ? NamesOf::kFeature : NamesOf::kObject);
+
+    absl::StatusOr<ColumnMap>& map = maps[names] =
+        MapColumns(names, choices_, source, marks_fields);
+    if (!map.ok()) return map;
+    std::erase_if(map->unused, [&](size_t i) { return IsStructure(names, i, shape.has_value()); });
+    if (absl::Status noted = parser_.reading().Note(*map, names); !noted.ok()) map = noted;
+    return map;
   }
 
   const ColumnChoices& choices_;
   NumberReader numbers_;
   RowParser parser_;
-  Maps object_maps_;
-  Maps feature_maps_;
+  std::map<std::pair<NamesOf, bool>, Maps> maps_;
   uint64_t rows_ = 0;
   std::optional<bool> have_ids_;  // Unset until there is a good row.
   bool has_shapes_ = false;
-  ColumnNames columns_;
 };
 
 // Passes over commas, comments, a code fence, the record separator of RFC 8142, and the byte-order
@@ -111,13 +165,15 @@ absl::StatusOr<Reading> ReadJson(TextInput& input, const ReadOptions& options, E
   // Once a row has had a line to itself, a broken one cannot run on into the next.
   bool in_lines = false;
   bool string_ids = false;
+  Marks marks;
   // One of many objects is an entity, whatever lists it has.
   absl::Status clear_if_alone;
   while (SkipToValue(input)) {
     const size_t line = input.place().line;
     RowBuilder builder(options, take);
     Outline outline(builder);
-    const absl::Status parsed = ParseJsonValue(input, in_lines, outline);
+    MarkFinder finder(marks, outline);
+    const absl::Status parsed = ParseJsonValue(input, in_lines, finder);
     if (absl::Status clear = outline.CheckListsTaken(options); !clear.ok()) return clear;
     if (objects.rows() == 1) clear_if_alone = outline.CheckListsPassedOver(options);
     if (!taken.ok()) return taken;
@@ -135,7 +191,7 @@ absl::StatusOr<Reading> ReadJson(TextInput& input, const ReadOptions& options, E
     input.SkipLine();
   }
   if (objects.rows() == 1 && !clear_if_alone.ok()) return clear_if_alone;
-  return objects.Finish(string_ids);
+  return objects.Finish(marks, string_ids);
 }
 
 }  // namespace nearfield::cli

@@ -179,8 +179,8 @@ void RowBuilder::AddCell(std::string name, Cell cell) {
 absl::Status RowBuilder::FinishRow() {
   if (!row_.ok()) return sink_(row_);
   const absl::string_view type = TextOf("type");
-  if (has_empty_rows_ &&
-      (options_.rows || type == "FeatureCollection" || row_->names.size() == 1)) {
+  if (has_empty_rows_ && (options_.rows || type == "FeatureCollection" || row_->names.size() == 1 ||
+                          TextOf("columns.0") == "id")) {
     return absl::OkStatus();
   }
   if (options_.rows && !in_collection_) {
@@ -198,6 +198,7 @@ absl::Status RowBuilder::FinishRow() {
   if ((type == "Feature" && (named("geometry") || named("properties"))) ||
       (geometry_place_ && (named("geometry.coordinates") || named("geometry.geometries"))) ||
       (IsGeometryType(type) && (named("coordinates") || named("geometries")))) {
+    if (!geometry_place_ && IsGeometryType(type)) shape_.CheckType({.text = std::string(type)});
     row_->row.shape = shape_.Finish(geometry_place_.value_or(row_->row.place));
     LiftProperties();
   }

@@ -1,5 +1,6 @@
 #include "client/cli/files/json/shape_builder.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -22,6 +23,16 @@ void Widen(double value, double& low, double& high) {
   if (IsBelow(high, value)) high = value;
 }
 
+void Widen(const Point& position, std::optional<Box>& box) {
+  if (!box) box = Box(position, position);
+  auto& [low, high] = *box;
+  Widen(position.x, low.x, high.x);
+  Widen(position.y, low.y, high.y);
+  if (!position.z) return;
+  Widen(*position.z, low.z.emplace(low.z.value_or(*position.z)),
+        high.z.emplace(high.z.value_or(*position.z)));
+}
+
 }  // namespace
 
 bool IsGeometryType(absl::string_view type) {
@@ -33,6 +44,9 @@ bool IsGeometryType(absl::string_view type) {
 
 // Another type, such as a circle, may reach beyond its coordinates.
 void ShapeBuilder::CheckType(const Cell& type) {
+  if (!absl::EqualsIgnoreCase(type.text, "GeometryCollection")) {
+    only_points_ = only_points_.value_or(true) && absl::EndsWithIgnoreCase(type.text, "Point");
+  }
   if (IsGeometryType(type.text)) return;
   Fail(type.place, absl::StrCat(Quoted(type.text),
                                 " is no GeoJSON geometry; use a type such as Point or Polygon"));
@@ -40,9 +54,13 @@ void ShapeBuilder::CheckType(const Cell& type) {
 
 void ShapeBuilder::AddCoordinate(size_t index, const Cell& cell) {
   if (index != numbers_++) Fail(cell.place, kNoPosition);
-  if (index >= 2) return;
+  if (index > 2) return;
   const std::optional<double> number = ParseNumber(cell.text);
-  if (number && std::isfinite(*number)) {
+  const bool finite = number && std::isfinite(*number);
+  if (index == 2) {
+    if (finite) position_.z = number;
+    has_bad_z_ |= !finite && !cell.text.empty();
+  } else if (finite) {
     (index == 0 ? position_.x : position_.y) = *number;
   } else {
     Fail(cell.place, absl::StrCat("the coordinate ",
@@ -59,12 +77,37 @@ void ShapeBuilder::StartArray(Place place) {
 void ShapeBuilder::EndArray(Place place) {
   if (numbers_ == 1) Fail(place, kNoPosition);
   if (numbers_ >= 2) {
-    Box box = box_.value_or(Box(position_, position_));
-    Widen(position_.x, box.min.x, box.max.x);
-    Widen(position_.y, box.min.y, box.max.y);
-    box_ = box;
+    Widen(position_, box_);
+    Widen(position_, part_);
+    positions_.Add(position_.x, position_.x);
+  } else if (part_) {
+    parts_.Add(part_->min.x, part_->max.x);
+    part_.reset();
   }
+  position_ = {};
   numbers_ = 0;
+}
+
+void ShapeBuilder::Sides::Add(double low, double high) {
+  if (low + high < 0) {
+    west_ends = std::max(west_ends, high);
+  } else {
+    east_begins = std::min(east_begins, low);
+  }
+}
+
+// RFC 7946 has a shape that crosses the antimeridian cut there, so no edge of a part does. One with
+// longitudes from 0 to 360 needs no cut.
+std::optional<Crossing> ShapeBuilder::CrossingOf(const Box& box) const {
+  const bool only_points = only_points_.value_or(false);
+  Sides sides = only_points ? positions_ : parts_;
+  if (!only_points && part_) sides.Add(part_->min.x, part_->max.x);
+  const double gap = sides.east_begins - sides.west_ends;
+  if (!std::isfinite(gap) || gap <= std::max(0.0, 360 - (box.max.x - box.min.x)) ||
+      box.max.x > 181) {
+    return std::nullopt;
+  }
+  return Crossing{.west = sides.east_begins, .east = sides.west_ends};
 }
 
 void ShapeBuilder::Fail(Place place, absl::string_view fault) {
@@ -75,7 +118,11 @@ void ShapeBuilder::Fail(Place place, absl::string_view fault) {
 
 Shape ShapeBuilder::Finish(Place place) const {
   if (!fault_.empty()) return {.place = fault_place_, .fault = fault_};
-  if (box_) return {.box = *box_, .place = place};
+  if (box_) {
+    Shape shape{.box = *box_, .crossing = CrossingOf(*box_), .place = place};
+    if (has_bad_z_) shape.box.min.z = shape.box.max.z = std::numeric_limits<double>::quiet_NaN();
+    return shape;
+  }
   return {.place = place,
           .fault =
               "the geometry is missing or has no coordinates; give it some, or name "

@@ -11,6 +11,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <optional>
 #include <string>
 
@@ -36,9 +37,23 @@ class ShapeBuilder {
   Shape Finish(Place place) const;
 
  private:
+  // The longitudes of the parts that lie mostly west of Greenwich, and of the others.
+  struct Sides {
+    void Add(double low, double high);
+
+    double west_ends = -std::numeric_limits<double>::infinity();
+    double east_begins = std::numeric_limits<double>::infinity();
+  };
+
+  std::optional<Crossing> CrossingOf(const Box& box) const;
   void Fail(Place place, absl::string_view fault);
 
   std::optional<Box> box_;
+  std::optional<Box> part_;  // The line or the ring that is open.
+  Sides parts_;
+  Sides positions_;
+  std::optional<bool> only_points_;  // Unset until a type shows it.
+  bool has_bad_z_ = false;
   Point position_;
   size_t numbers_ = 0;  // In the innermost array so far.
   Place fault_place_;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <utility>
+#include <vector>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
@@ -36,21 +37,34 @@ class Table {
         has_header_(!options.columns),
         // A spreadsheet writes semicolons only where the comma is the decimal mark.
         numbers_(options.decimal_mark, /*point_is_usual=*/layout.separator != ';'),
-        parser_(numbers_, options.world) {}
+        parser_(numbers_, options) {}
 
   // Looks ahead, since the first row may have no number that shows the decimal mark.
   void LearnDecimalMark(TextInput sample) {
+    std::vector<size_t> columns;
+    for (const Column& each : kColumns) {
+      const bool is_number =
+          each.of != nullptr || each.field == Field::kAltitude || each.field == Field::kFrame;
+      const std::optional<size_t> column = layout_.map[each.field];
+      if (column && is_number) columns.push_back(*column);
+    }
+    for (const MappedField& field : layout_.map.fields) columns.push_back(field.column);
+
     DelimitedReader reader(sample, layout_.separator);
     for (FileRow row; reader.Next(row);) {
       if (!reader.fault().ok() || !CheckWidth(row).ok()) continue;
-      for (const Field field : kCoordinates) {
-        const std::optional<size_t> column = layout_.map[field];
-        if (column && *column < row.cells.size()) numbers_.Learn(row.cells[*column].text);
+      for (const size_t column : columns) {
+        if (column < row.cells.size()) numbers_.Learn(row.cells[column].text);
       }
     }
   }
 
-  absl::Status Read(TextInput& input, EntitySink sink) {
+  absl::StatusOr<Reading> Read(TextInput& input, EntitySink sink) {
+    Reading& reading = parser_.reading();
+    if (absl::Status noted = reading.Note(layout_.map, layout_.names); !noted.ok()) return noted;
+    if (layout_.follows_title) {
+      reading.remarks.push_back(absl::StrCat("starting at line ", layout_.first_line));
+    }
     DelimitedReader reader(input, layout_.separator);
     for (FileRow row; reader.Next(row);) {
       if (reader.fault().ok() && IsNoEntity(row)) continue;
@@ -58,10 +72,9 @@ class Table {
       absl::Status taken = reader.fault().ok() ? sink(Parse(row)) : sink(reader.fault());
       if (!taken.ok()) return taken;
     }
-    return absl::OkStatus();
+    if (rows_ == 0) reading.has_z = layout_.map[Field::kZ] || layout_.map[Field::kMinZ];
+    return parser_.Finish();
   }
-
-  bool has_decimal_commas() const { return numbers_.has_decimal_commas(); }
 
  private:
   bool IsNoEntity(const FileRow& row) const {
@@ -148,15 +161,7 @@ absl::StatusOr<Reading> ReadTable(TextInput& input, const ReadOptions& options, 
 
   Table table(*layout, options);
   table.LearnDecimalMark(input.Sample());
-  if (absl::Status read = table.Read(input, sink); !read.ok()) return read;
-
-  Reading reading;
-  NoteColumns(layout->map, layout->names, reading.columns);
-  if (layout->follows_title) {
-    reading.remarks.push_back(absl::StrCat("starting at line ", layout->first_line));
-  }
-  if (table.has_decimal_commas()) reading.remarks.emplace_back("with decimal commas");
-  return reading;
+  return table.Read(input, sink);
 }
 
 }  // namespace nearfield::cli

@@ -21,6 +21,16 @@ def box(id, min_x, min_y, max_x, max_y, **more):
     return {"id": str(id), "min_x": min_x, "min_y": min_y, "max_x": max_x, "max_y": max_y, **more}
 
 
+def place(id, lon, lat, **more):
+    """A point on the Earth."""
+    return {"id": str(id), "lon": lon, "lat": lat, **more}
+
+
+def area(id, west, south, east, north):
+    """A box on the Earth."""
+    return {"id": str(id), "min_lon": west, "min_lat": south, "max_lon": east, "max_lat": north}
+
+
 def feature(geometry, properties=None, **members):
     return {"type": "Feature", **members, "properties": properties, "geometry": geometry}
 

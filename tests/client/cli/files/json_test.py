@@ -2,7 +2,7 @@
 
 import json
 
-from command_line import FilesTest, box, collection, feature, lines, point
+from command_line import FilesTest, box, collection, feature, lines, place, point
 
 A, B = {"id": 1, "x": 1.5, "y": -2}, {"id": 2, "x": 30, "y": 4}
 TWO = [point(1, 1.5, -2), point(2, 30, 4)]
@@ -34,7 +34,7 @@ class Objects(FilesTest):
             '{"id": 1, "x": 1.5, "y": -2, "speed": NaN, "limit": -Infinity, "tags": null}',
             '{"id": 1, "x": 1.5, "y": -2, "features": [], "type": "Point", "geometry": {"w": 3}}',
             '{"id": 1, "x": 1.5, "y": -2, "features": [0.1, 0.2]}',
-        ])
+        ], "--flat")
         self.assertAllGive(TWO[:1], ['{"n": 1, "at": {"ll": [-2, 1.5]}}'],
                            "--id", "n", "--x", "at.ll.1", "--y", "at.ll.0")
 
@@ -65,7 +65,7 @@ class Objects(FilesTest):
             ("reply.items", {**outer, "reply": {"items": [A, B]}}),
             ("entities", {"pos": [5, 6], "entities": [A]})]})
         self.assertAllGive([point(9, 0, 0)], [lines({**outer, "Near": [A, B]})], "--ignore", "near")
-        self.assertAllGive(TWO[:1], [
+        self.assertAllGive([place(1, 1.5, -2)], [
             lines({"type": "FeatureCollection", **outer, "features": [feature(at(1.5, -2))]})])
         self.assertRefused({lines({**A, "features": [{"wifi": True}]}): '--ignore "features"'})
         self.assertAllGive(TWO, [lines({**A, "path": [A, B]}, {**B, "path": [A, B]})])
@@ -123,7 +123,8 @@ class GeoJson(FilesTest):
                 at(1, 7), {"type": "GeometryCollection", "geometries": [at(5, 2)]}]},
         ]
         expected = [box(number + 1, 1, 2, 5, 7) for number in range(len(geometries))]
-        self.assertAllGive(expected, [collection(*map(feature, geometries)), lines(*geometries)])
+        self.assertAllGive(expected, [collection(*map(feature, geometries)), lines(*geometries)],
+                           "--flat")
 
     def test_features_are_found_however_they_are_strung_together(self):
         features = [feature(at(1.5, -2, None), id=1), feature(at(30, 4, 1e300), id="2")]
@@ -134,21 +135,21 @@ class GeoJson(FilesTest):
             json.dumps(features),
             lines(*features),
             "".join("\x1e" + lines(each) for each in features),
-        ])
+        ], "--flat")
         self.assertAllGive([], [collection(), "[]", '{"entities": []}'])
 
     def test_properties_are_columns_but_the_features_id_and_geometry_come_first(self):
         properties = {"id": 8, "name": "Oslo", "tags": 3, "lon": 6, "lat": 7, "x": 9,
                       "type": "city", "coordinates": [50, 50], "geometry": at(60, 60)}
         with_id = collection(feature(at(1, 2), properties, id=5))
-        self.assertEqual(self.imported(with_id), [point(5, 1, 2, tags="3")])
-        self.assertAllGive([point(8, 1, 2, tags="3")], [
+        self.assertEqual(self.imported(with_id), [place(5, 1, 2, tags="3")])
+        self.assertAllGive([place(8, 1, 2, tags="3")], [
             collection(feature(at(1, 2), properties)),
             collection(feature(at(1, 2), properties, id=None))])
         self.assertEqual(self.imported(with_id, "--id", "properties.id", "--data", "type"),
-                         [point(8, 1, 2, tags="3", data="city")])
+                         [place(8, 1, 2, tags="3", data="city")])
         self.assertEqual(self.imported(with_id, "--id", "name", "--x", "lon", "--y", "lat"),
-                         [point("Oslo", 6, 7, tags="3")])
+                         [place("Oslo", 6, 7, tags="3")])
 
     def test_a_bad_geometry_is_a_bad_row(self):
         causes = [
@@ -168,7 +169,7 @@ class GeoJson(FilesTest):
         file = collection(*(feature(bad) for bad, _ in causes), feature(at(1, 2)))
         self.assertIn("skipped 10",
                       self.nearfield("import", world, "-", "--skip-bad-rows", file=file).stdout)
-        self.assertEqual(self.entities(world), [point(11, 1, 2)])
+        self.assertEqual(self.entities(world), [place(11, 1, 2)])
 
     def test_a_wrapping_world_refuses_shapes(self):
         world = self.new_name()

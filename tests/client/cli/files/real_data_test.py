@@ -1,27 +1,39 @@
 """Answers found by brute force in public files, which are read from NEARFIELD_REAL_DATA."""
 
+import collections
+import csv
+import datetime
 import json
 import os
 import pathlib
 import random
+import re
 import unittest
 
+import harness
 from command_line import FilesTest, lines
+from nearfield.v1.neighbors_pb2 import NeighborsRequest
 
 FOLDER = pathlib.Path(os.environ.get("NEARFIELD_REAL_DATA", ""))
 
 
 @unittest.skipUnless(os.environ.get("NEARFIELD_REAL_DATA"), "NEARFIELD_REAL_DATA is not set")
 class RealData(FilesTest):
+    def succeed(self, *words, file=b""):
+        """Some ships report twice in a second, which gets a warning."""
+        run = self.nearfield(*words, file=file)
+        self.assertEqual(run.returncode, 0, run.stderr)
+        self.assertRegex(run.stderr, "^(.* an earlier id; .*\n)?$")
+
     def worlds(self, name, variants, *flags, command="import"):
         """A world of the file as it is, and one of each variant that is made from its text."""
         path = FOLDER / name
         world = self.new_name()
-        self.ok(command, world, path, *flags)
+        self.succeed(command, world, path, *flags)
         yield world
         for variant in variants:
             world = self.new_name()
-            self.ok(command, world, "-", *flags, file=variant(path.read_text(encoding="utf-8")))
+            self.succeed(command, world, "-", *flags, file=variant(path.read_text("utf-8")))
             yield world
 
     def ids(self, world, *range):
@@ -29,6 +41,10 @@ class RealData(FilesTest):
 
     def count(self, world, *range):
         return int(self.ok("query", world, *range, "--count"))
+
+    def pairs(self, world, radius):
+        chunks = self.stub.Neighbors(NeighborsRequest(world=world, radius=radius), harness.PATIENCE)
+        return sum(sum(chunk.counts) for chunk in chunks)
 
     def campuses(self, until):
         def shuffled(text):
@@ -49,8 +65,53 @@ class RealData(FilesTest):
 
     def test_pedestrians_in_frame_2520_make_248_pairs_within_two_meters(self):
         for world in self.campuses("2520"):
-            pairs = self.ok("neighbors", world, "--radius", "2", "--format", "csv")
-            self.assertEqual(pairs.count("\n") - 1, 248)
+            self.assertEqual(self.pairs(world, 2), 248)
+
+    def swarms(self, *flags):
+        return self.worlds("mosquito_swarm.csv", [lambda text: text.replace(".", ",").upper()],
+                           "--id", "object", "--x", "XSplined", "--y", "YSplined",
+                           "--absent", "remove", "--until", "41.266", *flags, command="replay")
+
+    def test_mosquitoes_have_fewer_neighbors_in_a_volume(self):
+        for flags, pairs in (["--z", "ZSplined"], 20), (["--flat"], 26):
+            for world in self.swarms(*flags):
+                self.assertEqual((len(self.ids_in(world)), self.pairs(world, 0.15)), (14, pairs))
+
+    def test_mosquitoes_make_10472_pairs_over_all_times(self):
+        """In one world, where each time is moved far from the others."""
+        with open(FOLDER / "mosquito_swarm.csv", encoding="utf-8") as file:
+            rows = list(csv.DictReader(file, delimiter=";"))
+        shifts = collections.defaultdict(lambda: 16 * len(shifts))
+        file = "x;y;z\n" + "".join(
+            f"{float(row['XSplined']) + shifts[row['time']]};{row['YSplined']};{row['ZSplined']}\n"
+            for row in rows)
+        world = self.new_name()
+        self.ok("import", world, "-", file=file)
+        self.assertEqual(self.pairs(world, 0.1005), 10_472)
+
+    def harbors(self, *flags):
+        def spelled(spelling):
+            return lambda text: re.sub(r"(?m)^2020[^,]*", lambda found: format(
+                datetime.datetime.fromisoformat(found[0]), spelling), text)
+
+        variants = [spelled("%-m/%-d/%Y %-I:%M:%S %p"), lambda text: "Ships\n\n" + spelled(
+            "%d/%m/%Y %H:%M:%S")(text).replace(",", ";").replace(".", ",").lower()]
+        if not flags:
+            variants.append(spelled("%s"))
+        return self.worlds("ships_new_york.csv", variants, "--id", "MMSI", "--fields", "SOG",
+                           *flags, command="replay")
+
+    def test_ships_stay_where_they_last_reported(self):
+        for world in self.harbors():
+            self.assertEqual((len(self.ids_in(world)), self.pairs(world, 500)), (295, 1038))
+            near = ["--circle", "-74.0445,40.6892,3000"]
+            self.assertEqual(self.count(world, *near), 28)
+            self.assertCountEqual(self.ids(world, *near, "--where", "SOG=5,inf"),
+                                  [367782880, 896876500])
+
+    def test_ships_until_half_past(self):
+        for world in self.harbors("--until", "2020-06-30T00:30:00"):
+            self.assertEqual((len(self.ids_in(world)), self.pairs(world, 500)), (284, 896))
 
     def test_towns_are_found_by_box_circle_and_nearest(self):
         variants = [
@@ -60,6 +121,14 @@ class RealData(FilesTest):
             self.assertEqual(self.count(world, "--box", "-inf,-inf,inf,inf"), 68_729)
             self.assertEqual(self.count(world, "--box", "-10,35,30,60"), 18_512)
             self.assertEqual(len(self.ids(world, "--box", "-10,35,30,60")), 18_512)
+            self.assertEqual(self.count(world, "--circle", "10.75,59.91,50000"), 20)
+            self.assertEqual(self.count(world, "--circle", "180,-17,900000"), 25)
+            self.assertEqual(self.count(world, "--box", "170,-25,-170,-10"), 37)
+            self.assertEqual(self.ids(world, "--nearest", "-74,40.7", "--k", "4"),
+                             [64000, 66874, 66875, 64249])
+
+    def test_towns_may_lie_flat(self):
+        for world in self.worlds("world_cities_5000.csv", [], "--flat"):
             self.assertEqual(self.count(world, "--circle", "139.7,35.7,1"), 475)
             self.assertEqual(self.ids(world, "--nearest", "-74,40.7", "--k", "4"),
                              [64000, 66874, 66875, 64249])
@@ -77,6 +146,12 @@ class RealData(FilesTest):
         for world in self.worlds("ne_50m_land.geojson", self.GEOJSON_VARIANTS):
             self.assertEqual(len(self.ids_in(world)), 1420)
             self.assertEqual(self.count(world, "--box", "129,31,146,46"), 28)
+
+    def test_fiji_crosses_the_antimeridian(self):
+        for world in self.worlds("ne_110m_countries.geojson", [], "--id", "ADM0_A3"):
+            for where, inside in ("179,-16.7", True), ("-179.9,-16.3", True), ("0,-16.5", False):
+                found = self.ok("query", world, "--circle", where + ",0", "--format", "ids")
+                self.assertEqual("FJI" in found.split(), inside)
 
     def test_towns_survive_export_and_import(self):
         self.assertIn("imported 68729 entities", self.ok(

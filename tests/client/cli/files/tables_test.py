@@ -1,6 +1,6 @@
 """Delimited text, as people and their programs save it."""
 
-from command_line import FilesTest, box, point
+from command_line import FilesTest, area, box, place, point
 
 TWO = [point(1, 1.5, -2), point(2, 1234.5, 4)]
 
@@ -44,7 +44,7 @@ class Layout(FilesTest):
         ])
 
     def test_a_comment_that_lists_the_columns_is_not_the_header(self):
-        self.assertAllGive([point(7, 4, 52)], ["# Columns: id, lat, lon\nid,lat,lon\n7,52,4\n"])
+        self.assertAllGive([place(7, 4, 52)], ["# Columns: id, lat, lon\nid,lat,lon\n7,52,4\n"])
 
     def test_the_plainest_tables_need_no_flag_either(self):
         self.assertAllGive([point(1, 1, 2)], [
@@ -82,11 +82,10 @@ class Layout(FilesTest):
 
     def test_rarer_names_count_only_when_needed(self):
         self.assertAllGive([point(1, 1, 2)], [
-            "decimalLatitude,decimalLongitude\n2,1\n",
             "POINT_X,POINT_Y,x,y,west\n8,9,1,2,7\n",
             "x\u00a0,y\u00a0\n1,2\n",
         ])
-        self.assertAllGive([box(1, 1, 2, 3, 4)], ["North,South,East,West\n4,2,3,1\n"])
+        self.assertAllGive([area(1, 1, 2, 3, 4)], ["North,South,East,West\n4,2,3,1\n"])
         self.assertAllGive([box(1, 1, 2, 3, 4)], ["x,y,r,t\n1,2,3,4\n"],
                            "--min-x", "x", "--min-y", "y", "--max-x", "r", "--max-y", "t")
         self.assertEqual(self.imported("step,id,x,y\n2,7,1,1\n1,8,0,0\n", command="replay"),

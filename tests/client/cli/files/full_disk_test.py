@@ -12,7 +12,7 @@ class FullDisk(harness.OwnServerTest, FilesTest):
         world = self.create()
         # Room for the writer to open, but not for the rows.
         resource.prlimit(self.server.process.pid, resource.RLIMIT_FSIZE, (1 << 19, 1 << 19))
-        file = "frame,x,y\n" + "".join(f"1,{row},0\n" for row in range(50_000))
+        file = "frame,id,x,y\n" + "".join(f"1,{row},{row},0\n" for row in range(50_000))
         run = self.nearfield(command, world, "-", file=file)
         self.assertEqual((run.returncode, run.stdout), (1, ""))
         self.assertIn("the server cannot store", run.stderr)

@@ -198,6 +198,9 @@ void AddLimitFlags(CLI::App& app, Flags& flags) {
            "The most for all requests and answers (default: a quarter of --max-memory)");
   add_size("--max-view-memory", flags.memory.views,
            "The most for all views' contents (default: a quarter of --max-memory)");
+  add_size("--max-writer-memory", flags.memory.writers,
+           "The most for all writers' names and unconfirmed notices, which get half each "
+           "(default: an eighth of --max-memory)");
   add_count("--max-views", limits.max_views, "The most views on a stream");
   add_count("--max-queries", limits.max_queries, "The most queries in a batch");
   add_count("--max-groups", limits.max_groups, "The most groups in a batch of updates");
@@ -211,6 +214,7 @@ void DeriveMemoryLimits(MemoryLimits& memory) {
   if (memory.total == 0) memory.total = AvailableMemory() / 5 * 4;
   if (memory.in_flight == 0) memory.in_flight = memory.total / 4;
   if (memory.views == 0) memory.views = memory.total / 4;
+  if (memory.writers == 0) memory.writers = memory.total / 8;
 }
 
 void ReadVariables(CLI::App& app) {

@@ -157,11 +157,12 @@ absl::Status WriteAddress(const std::string& path, const std::string& address) {
   return Invalid("cannot write --address-file ", path, ": ", std::strerror(errno));
 }
 
-absl::Status ServeAlone(const Flags& flags, StopSignals& stop) {
+absl::Status ServeAlone(Flags flags, StopSignals& stop) {
   absl::StatusOr<std::unique_ptr<Store>> store = nullptr;
   if (!flags.in_memory) store = OpenDataDirectory(flags);
   NEARFIELD_TRY(store.status());
   Accounts accounts(flags.memory, /*in_cluster=*/false);
+  flags.host.quotas = accounts.memory.ForWorlds();
   Host host(flags.host, *std::move(store));
   const auto server = Server::Start(host, /*node=*/nullptr, accounts, flags.server);
   NEARFIELD_TRY(server.status());
@@ -202,6 +203,7 @@ absl::Status ServeAsNode(Flags flags, StopSignals& stop) {
   Accounts accounts(flags.memory, /*in_cluster=*/true);
   Claims claims;
   flags.host.claims = &claims;
+  flags.host.quotas = accounts.memory.ForWorlds();
   Host host(flags.host, *std::move(opened));
   Node node(host, claims, store, *std::move(etcd), cluster.lease_time);
   const auto server = Server::Start(host, &node, accounts, flags.server);

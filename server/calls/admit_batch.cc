@@ -1,6 +1,5 @@
 #include "server/calls/admit_batch.h"
 
-#include <algorithm>
 #include <memory>
 #include <utility>
 #include <variant>
@@ -11,63 +10,8 @@
 namespace nearfield::server {
 namespace {
 
-// Its columns in a cell that has room to grow, and its share of a tile.
-constexpr size_t kEntityBytes = 128;
-// A stepped world also has the snapshots of two ticks, and a copy while it sorts the newer.
-constexpr size_t kCopiesWhenStepped = 4;
-
-struct Growth {
-  size_t entities = 0;
-  size_t text_bytes = 0;  // Of data and string ids.
-
-  size_t Bytes(const World& world) const {
-    return (entities * kEntityBytes + text_bytes) *
-               (world.settings().stepped() ? kCopiesWhenStepped : 1) +
-           IdTable::BytesToGrow(world.size(), entities);
-  }
-};
-
-// As if every id were new, which takes no look-up.
-void AddAtMost(const Put& put, Growth& growth) {
-  if (put.data) growth.text_bytes += put.data->bytes();
-  if (!put.may_add()) return;
-  growth.entities += put.ids.size();
-  growth.text_bytes += put.ids.strings.size() * kMaxIdBytes;
-}
-
-void AddExactly(const Put& put, const Reading& reading, Growth& growth) {
-  if (!put.may_add() && !put.data) return;
-  EntityTable old;
-  for (size_t row = 0; row < put.ids.size();) {
-    const auto entered = reading.Enter();
-    for (const size_t end = std::min(row + Population::kMostRows, put.ids.size()); row < end;
-         ++row) {
-      const size_t data = put.data ? (*put.data)[row].size() : 0;
-      old.Truncate(0);
-      if (reading.Get(put.ids[row], {.data = data > 0}, old)) {
-        growth.text_bytes += data - std::min(data, old.data.bytes());
-      } else if (put.may_add()) {
-        ++growth.entities;
-        growth.text_bytes += data + put.ids[row].text.size();
-      }
-    }
-  }
-}
-
-absl::Status ReserveGrowth(const Batch& batch, const World& world, Charge& charge) {
-  Growth at_most;
-  for (const Group& group : batch.groups) {
-    if (const Put* put = std::get_if<Put>(&group)) AddAtMost(*put, at_most);
-  }
-  if (charge.Resize(at_most.Bytes(world)).ok()) return absl::OkStatus();
-
-  Growth exactly;
-  const Reading reading = world.Read();
-  for (const Group& group : batch.groups) {
-    if (const Put* put = std::get_if<Put>(&group)) AddExactly(*put, reading, exactly);
-  }
-  return charge.Resize(exactly.Bytes(world));
-}
+// A tick settles who wins each remove in a hash table, which may have just doubled.
+constexpr size_t kContestBytes = 128;
 
 // What an admitted batch holds in place of its storage.
 struct Admission {
@@ -88,12 +32,23 @@ struct Admission {
 
 }  // namespace
 
-absl::Status AdmitBatch(const Context& context, const World& world, Batch& batch) {
+absl::Status AdmitBatch(const Context& context, World& world, Batch& batch) {
   const auto admission = std::make_shared<Admission>(context, std::move(batch.storage));
   batch.storage = admission;
-  NEARFIELD_TRY(ReserveGrowth(batch, world, admission->growth));
   size_t rows = 0;
-  for (const Group& group : batch.groups) rows += IdsOf(group).size();
+  size_t removes = 0;
+  bool only_puts = true;
+  for (const Group& group : batch.groups) {
+    rows += IdsOf(group).size();
+    if (std::holds_alternative<Remove>(group)) removes += IdsOf(group).size();
+    only_puts &= std::holds_alternative<Put>(group);
+  }
+  // The notices that a failing store holds up come of removes and handovers.
+  if (absl::Status trimmed = context.host.TrimNotices(); !only_puts) NEARFIELD_TRY(trimmed);
+  if (world.settings().stepped()) {
+    NEARFIELD_TRY(admission->request.Resize(admission->request.bytes() + removes * kContestBytes));
+  }
+  NEARFIELD_ASSIGN(admission->growth, world.memory().Admit(batch));
   context.metrics.CountUpdates(rows);
   if (rows > 0) admission->timed_in = context.batch_metrics;
   return absl::OkStatus();

@@ -10,7 +10,7 @@
 namespace nearfield::server {
 
 // For as long as `batch` lives, it holds the charge for the request just parsed, and one for what
-// it may add to `world`. A batch that only moves and removes adds nothing, and is always admitted.
-absl::Status AdmitBatch(const Context& context, const World& world, Batch& batch);
+// it may add to `world`.
+absl::Status AdmitBatch(const Context& context, World& world, Batch& batch);
 
 }  // namespace nearfield::server

@@ -61,6 +61,10 @@ class Reply {
   // After kMessage or kLastMessage, until the next Advance.
   virtual const Message& message() const = 0;
 
+  // Fails if it must end now, even while its last message is still on its way. Only a published
+  // tick changes this.
+  virtual absl::Status status() const { return absl::OkStatus(); }
+
   // Whose news it waits for, if anyone's.
   virtual LinkId link() const { return 0; }
 

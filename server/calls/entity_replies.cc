@@ -9,6 +9,7 @@
 #include "server/calls/calls.h"
 #include "server/calls/read_reply.h"
 #include "server/calls/table_chunks.h"
+#include "server/columns/row_order.h"
 #include "server/limits/checks.h"
 #include "server/wire/decode.h"
 #include "server/wire/encode.h"
@@ -72,20 +73,18 @@ class GetReply : public ReadReply {
 class ScanReply : public ReadReply {
  public:
   ScanReply(WorldUse use, const v1::ScanRequest& request, Filter filter, const Columns& columns,
-            bool sorted, MemoryQuota& memory)
+            bool sorted)
       : ReadReply(std::move(use), request.tick()),
         owner_name_(request.owner()),
         filter_(std::move(filter)),
         columns_(columns),
-        sorted_(sorted),
-        charge_(memory) {}
+        sorted_(sorted) {}
 
   absl::StatusOr<Progress> Read(WorkBudget& budget) override {
     if (!snapshot_) {
       // Only now, since the writer may have joined while this waited for its tick.
       if (!owner_name_.empty()) NEARFIELD_ASSIGN(owner_, world()->OwnerNamed(owner_name_));
-      NEARFIELD_TRY(
-          charge_.Resize(reading().BytesToFreeze(Needs()) + reading().size() * sizeof(Row)));
+      if (!room_) NEARFIELD_ASSIGN(room_, world()->memory().RoomForScan(Needs()));
       if (!TakeSnapshot(budget)) return Progress::kWorking;
     }
     Begin(response_);
@@ -97,19 +96,24 @@ class ScanReply : public ReadReply {
   const Message& message() const override { return response_; }
 
  private:
-  Snapshot::Contents Needs() const {
+  Columns Needs() const {
     Columns needed = columns_;
     AddTested(filter_, needed);
     needed.owner |= owner_.has_value();
-    return {.columns = needed, .sorted = sorted_};
+    return needed;
   }
 
   bool TakeSnapshot(WorkBudget& budget) {
-    snapshot_ = reading().Freeze(Needs(), budget);
+    snapshot_ = reading().Freeze({Needs()}, budget);
     if (!snapshot_) return false;
     const EntityTable& table = snapshot_->table();
     Buffer<Row> rows(table.size());
-    std::iota(rows.begin(), rows.end(), 0);
+    // A tick is in order already. To put a live world's copy in order would take a second copy.
+    if (sorted_ && !reading().tick()) {
+      OrderById(table.ids, rows);
+    } else {
+      std::iota(rows.begin(), rows.end(), 0);
+    }
     std::erase_if(rows, [&](Row row) {
       return !table.Passes(filter_, row) || (owner_ && table[kOwner][row] != *owner_);
     });
@@ -122,7 +126,7 @@ class ScanReply : public ReadReply {
   const Filter filter_;
   const Columns columns_;
   const bool sorted_;
-  Charge charge_;
+  std::shared_ptr<const void> room_;
   std::shared_ptr<const Snapshot> snapshot_;
   std::optional<TableChunks> chunks_;
   v1::ScanResponse response_;
@@ -162,7 +166,7 @@ ReplyOr OpenScan(const Context& context, Parse parse) {
   NEARFIELD_TRY(filter.status());
   if (!request.owner().empty()) NEARFIELD_TRY(CheckName("writer", request.owner()));
   return std::make_unique<ScanReply>(*std::move(use), request, *std::move(filter), *columns,
-                                     *order == Order::kId, context.memory.in_flight());
+                                     *order == Order::kId);
 }
 
 }  // namespace nearfield::server

@@ -20,7 +20,8 @@ using prometheus::Registry;
 constexpr const char* kLimitFlags[] = {"max-answer-size",      "max-connections", "max-groups",
                                        "max-in-flight-memory", "max-memory",      "max-queries",
                                        "max-request-size",     "max-streams",     "max-tick-size",
-                                       "max-view-memory",      "max-views",       "max-worlds"};
+                                       "max-view-memory",      "max-views",       "max-worlds",
+                                       "max-writer-memory"};
 
 // A registry gives back the family that it already has of a name.
 auto& Counters(Registry& registry, const char* name, const char* help) {

@@ -59,14 +59,14 @@ class NeighborsReply : public ReadReply {
         owner_(message.owner()),
         request_(std::move(request)),
         max_bytes_(context.limits.max_answer_size),
-        charge_(context.memory.in_flight()) {}
+        charge_(context.memory.answers()) {}
 
   absl::StatusOr<Progress> Read(WorkBudget& budget) override {
     if (!run_) {
       // Only now, since the writer may have joined while this waited for its tick.
       if (!owner_.empty()) NEARFIELD_ASSIGN(request_.owner, world()->OwnerNamed(owner_));
       fixed_bytes_ =
-          reading().BytesToFreeze(request_.Needs()) +
+          BytesToFreeze(request_.Needs()) +
           reading().size() *
               (kBytesPerRow + (request_.sums ? request_.sums->size() * sizeof(double) : 0));
       NEARFIELD_TRY(charge_.Resize(fixed_bytes_));

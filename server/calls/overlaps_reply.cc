@@ -22,13 +22,13 @@ class OverlapsReply : public ReadReply {
       : ReadReply(std::move(use), tick),
         request_(std::move(request)),
         max_bytes_(context.limits.max_answer_size),
-        charge_(context.memory.in_flight()) {}
+        charge_(context.memory.answers()) {}
 
   absl::StatusOr<Progress> Read(WorkBudget& budget) override {
     if (!run_) {
       // Its places among the subjects and in the table.
       constexpr size_t kBytesPerEntity = 16;
-      fixed_bytes_ = reading().BytesToFreeze(request_.Needs()) + reading().size() * kBytesPerEntity;
+      fixed_bytes_ = BytesToFreeze(request_.Needs()) + reading().size() * kBytesPerEntity;
       NEARFIELD_TRY(charge_.Resize(fixed_bytes_));
       auto snapshot = reading().Freeze(request_.Needs(), budget);
       if (!snapshot) return Progress::kWorking;

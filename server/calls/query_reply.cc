@@ -53,7 +53,7 @@ class QueryReply : public ReadReply {
       : ReadReply(std::move(use), request->tick()),
         request_(std::move(request)),
         unary_(unary),
-        run_(std::move(batch), context.limits.max_answer_size, context.memory.in_flight()) {}
+        run_(std::move(batch), context.limits.max_answer_size, context.memory.answers()) {}
 
   absl::StatusOr<Progress> Read(WorkBudget& budget) override {
     const Answers& answers = run_.answers();

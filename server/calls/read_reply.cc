@@ -21,7 +21,10 @@ absl::StatusOr<Reply::Progress> ReadReply::Advance(WorkBudget& budget) {
     NEARFIELD_TRY(reservation_.status());
     reading_ = (*reservation_)->Get();
   }
-  return reading_ ? Read(budget) : Progress::kWaiting;
+  if (!reading_) return Progress::kWaiting;
+  NEARFIELD_TRY(reading_->status());
+  reading_->OnRead();
+  return Read(budget);
 }
 
 }  // namespace nearfield::server

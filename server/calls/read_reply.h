@@ -17,10 +17,16 @@ class ReadReply : public Reply {
   ReadReply(WorldUse use, const v1::TickChoice& choice);
 
   absl::StatusOr<Progress> Advance(WorkBudget& budget) final;
+  absl::Status status() const final { return reading_ ? reading_->status() : absl::OkStatus(); }
 
  protected:
   // These are for Read.
   const Reading& reading() const { return *reading_; }
+
+  // About what Reading::Freeze takes. A tick has its snapshot already.
+  size_t BytesToFreeze(const Snapshot::Contents& contents) const {
+    return reading_->tick() ? 0 : Snapshot::BytesFor(world()->memory().census(), contents);
+  }
 
   template <typename Response>
   void Begin(Response& response) const {

@@ -40,7 +40,7 @@ absl::StatusOr<Opening> DecodeOpening(const UpdatesRequest& request) {
 }
 
 absl::StatusOr<Submission> DecodeSubmission(const std::shared_ptr<const UpdatesRequest>& request,
-                                            const World& world, const Context& context) {
+                                            World& world, const Context& context) {
   NEARFIELD_TRY(CheckSameWorld(world, request->world()));
   absl::StatusOr<Batch> batch = DecodeBatch(request->groups(), request, world, context.limits);
   const absl::Status status = batch.ok() ? AdmitBatch(context, world, *batch) : batch.status();
@@ -158,10 +158,6 @@ class UpdateStream : public Session {
 SessionOr OpenStreamUpdates(const Context& context, Parse first, std::shared_ptr<Peer> peer) {
   const auto request = std::make_shared<UpdatesRequest>();
   NEARFIELD_TRY(first(*request));
-  const bool only_resumes = request->groups().empty() && request->writer().generation() != 0;
-  if (!only_resumes && request->ByteSizeLong() > context.limits.max_request_size) {
-    return RequestTooLarge(request->ByteSizeLong(), context.limits);
-  }
   absl::StatusOr<WorldUse> use = context.host.Use(request->world());
   NEARFIELD_TRY(use.status());
   NEARFIELD_TRY(CheckIncarnation(*use->world(), request->incarnation()));

@@ -114,7 +114,9 @@ class ViewStream : public Session {
     if (const absl::Status ended = hosted().ended(); !ended.ok()) return End(ended);
     // Before the inbox is looked at, so that a last message is not missed.
     const bool no_more_input = input_ended();
-    if (!round_) {
+    if (round_) {
+      if (const absl::Status kept = round_->views.reading().status(); !kept.ok()) return End(kept);
+    } else {
       if (!budget.Allows(InboxCost())) return false;
       if (const absl::Status taken = TakeMessages(); !taken.ok()) return End(taken);
     }
@@ -198,6 +200,7 @@ class ViewStream : public Session {
   }
 
   void ContinueRound(WorkBudget& budget) {
+    round_->views.reading().OnRead();
     ViewChunk& chunk = round_->chunk;
     const auto has_room = [&] { return chunk.Continue() && !chunk.full(); };
     if (has_room()) chunk.AddNews(views_);

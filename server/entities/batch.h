@@ -120,6 +120,16 @@ struct Put {
 // Each of its columns is empty, or has been checked for length.
 void SetOutlines(std::vector<SharedOutline> outlines, Put& put);
 
+// What becomes of the shape `old` in a put that has a position or a radius, but not both.
+inline Shape Reshaped(const Shape& old, const Put& put, size_t row, const Space& space) {
+  if (put.has_position()) {
+    const Box box = put.position(row);
+    return {box, box.IsPoint() ? old.radius : 0};
+  }
+  const double radius = put.radius(row);
+  return {radius > 0 ? Box::At(space.Middle(old)) : Box(old), radius};
+}
+
 struct Remove {
   IdColumn ids;
   bool report_removed = false;

@@ -50,13 +50,6 @@ void IdTable::FreeRetired() {
   retired_.clear();
 }
 
-size_t IdTable::BytesToGrow(size_t size, size_t added) {
-  // The stripes fill evenly, so they all double within a hundredth of the same size.
-  const size_t before = std::bit_ceil((size - size / 100) * 4 / 3);
-  const size_t after = std::bit_ceil((size + size / 100 + added) * 4 / 3);
-  return added > 0 && after > before ? after * sizeof(Entry) : 0;
-}
-
 void IdTable::Resize(Stripe& stripe, int log_size) {
   const Slots old_slots = stripe.slots();
   const Slots slots(new Entry[size_t{1} << log_size], log_size);

@@ -67,9 +67,6 @@ class IdTable {
                           : absl::Hash<uint64_t>()(id.integer);
   }
 
-  // About what a table of `size` ids allocates when `added` more go in.
-  static size_t BytesToGrow(size_t size, size_t added);
-
   IdType type() const { return type_; }
 
   Id IdOf(Key key) const {

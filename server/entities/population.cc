@@ -28,16 +28,6 @@ double FirstCellSize(const WorldSettings& settings) {
                     Grid::kMaxCellSize);
 }
 
-// What becomes of the shape `old` in a put that has a position or a radius, but not both.
-Shape Reshaped(const Shape& old, const Put& put, size_t row, const Space& space) {
-  if (put.has_position()) {
-    const Box box = put.position(row);
-    return {box, box.IsPoint() ? old.radius : 0};
-  }
-  const double radius = put.radius(row);
-  return {radius > 0 ? Box::At(space.Middle(old)) : Box(old), radius};
-}
-
 }  // namespace
 
 // An entity that filled a hole in a crowded cell. Its hint is put right once the locks are gone.

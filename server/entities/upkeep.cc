@@ -107,6 +107,7 @@ void Upkeep::Review(absl::Time now, WorkBudget& budget) {
     cell_size = BetterCellSize(population_.grid().cell_size(), *spacing, reviewed.query_width,
                                population_.space());
   }
+  if (cell_size) cell_size = WithinLimit(*cell_size);
   const std::lock_guard alone(population_.gate());
   Grid& grid = population_.grid();
   population_.ids().FreeRetired();
@@ -118,6 +119,18 @@ void Upkeep::Review(absl::Time now, WorkBudget& budget) {
   }
   reviewed.tiles = population_.CountTiles();
   ChangePlan([&](Plan& plan) { plan.reviewed = reviewed; });
+}
+
+// Cells that suit a crowd give each of the entities outside it a tile of its own.
+std::optional<double> Upkeep::WithinLimit(double cell_size) const {
+  constexpr double kWorthShrinking = 1.2;
+  const size_t most = most_tiles_();
+  if (most >= population_.size()) return cell_size;
+  const double present = population_.grid().cell_size();
+  const double times = static_cast<double>(most) / static_cast<double>(population_.tile_count());
+  const double least = present / population_.space().SideOf(times);
+  if (cell_size >= least) return cell_size;
+  return least * kWorthShrinking <= present ? std::optional(least) : std::nullopt;
 }
 
 void Upkeep::Begin(Chore chore, std::vector<Tile*> tiles) {

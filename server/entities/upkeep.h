@@ -13,8 +13,10 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/time/time.h"
@@ -31,6 +33,9 @@ class Upkeep {
 
   Upkeep(Population& population, Measure measure, bool sizes_cells)
       : population_(population), measure_(measure), sizes_cells_(sizes_cells) {}
+
+  // Cells shrink only as far as is sure to take no more than `most_tiles()`. Call it before Run.
+  void LimitTiles(std::function<size_t()> most_tiles) { most_tiles_ = std::move(most_tiles); }
 
   // When Run next has something to do, unless the population changes first.
   absl::Time NextDue() const;
@@ -70,6 +75,7 @@ class Upkeep {
 
   absl::Time ReviewDue(const Reviewed& reviewed) const;
   void Review(absl::Time now, WorkBudget& budget);
+  std::optional<double> WithinLimit(double cell_size) const;
   void Begin(Chore chore, std::vector<Tile*> tiles);
   Cell* NextCell(size_t ahead = 0) const;
   void ContinueResize(WorkBudget& budget);
@@ -80,6 +86,7 @@ class Upkeep {
   Population& population_;
   const Measure measure_;
   const bool sizes_cells_;
+  std::function<size_t()> most_tiles_ = [] { return SIZE_MAX; };
 
   mutable std::mutex plan_mutex_;
   Plan plan_;

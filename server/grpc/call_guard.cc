@@ -54,7 +54,7 @@ CallGuard::CallGuard(ServerState& state, grpc::CallbackServerContext& call, Meth
       start_(Now()),
       tokens_version_(state.tokens ? state.tokens->version() : 0),
       request_charge_(state.memory.in_flight()),
-      answer_charge_(state.memory.in_flight()) {
+      answer_charge_(state.memory.answers()) {
   metrics_.OnBegin();
   if (state.tokens) {
     absl::StatusOr<std::shared_ptr<const Grant>> found = Authenticate();
@@ -97,7 +97,7 @@ absl::Status CallGuard::Read(Bytes& bytes, Message& request) {
   NEARFIELD_TRY(ChargeFor(taken, request));
   grpc::ProtoBufferReader reader(&taken);
   if (!reader.status().ok() || !request.ParseFromZeroCopyStream(&reader)) {
-    return Unreadable(Malformed(request), taken.Length());
+    return Malformed(request);
   }
   // A stream stays with the world of its first message.
   if (!authorized_) NEARFIELD_TRY(Authorize(request));
@@ -105,19 +105,19 @@ absl::Status CallGuard::Read(Bytes& bytes, Message& request) {
   return is_stream_ ? CheckNotRevoked() : absl::OkStatus();
 }
 
-absl::Status CallGuard::Admit(const absl::StatusOr<std::string>& world, size_t bytes) {
+absl::Status CallGuard::Admit(const absl::StatusOr<std::string>& world, const Bytes& request) {
   NEARFIELD_TRY(refusal_);
-  NEARFIELD_TRY(CheckSize(bytes));
-  if (!world.ok()) return Unreadable(world.status(), bytes);
+  NEARFIELD_TRY(CheckSize(request));
+  NEARFIELD_TRY(world.status());
   world_ = world->substr(0, kMostOfName);
   NEARFIELD_TRY(CheckScope(grant()));
-  return request_charge_.Resize(kCallBytes + bytes);
+  return request_charge_.Resize(kCallBytes + request.Length());
 }
 
-absl::Status CallGuard::HoldRequest(size_t bytes) {
-  metrics_.OnReceived(bytes);
-  NEARFIELD_TRY(CheckSize(bytes));
-  return request_charge_.Resize(kCallBytes + bytes);
+absl::Status CallGuard::HoldRequest(const Bytes& request) {
+  metrics_.OnReceived(request.Length());
+  NEARFIELD_TRY(CheckSize(request));
+  return request_charge_.Resize(kCallBytes + request.Length());
 }
 
 void CallGuard::Bind(std::shared_ptr<Claim> claim) {
@@ -137,6 +137,11 @@ absl::Status CallGuard::HoldAnswer(size_t bytes) {
   if (method_.scope != Scope::kRead) return absl::OkStatus();
   // The bytes, and the message that they were made from, whose columns double as they grow.
   return answer_charge_.AtLeast(3 * bytes);
+}
+
+absl::Status CallGuard::HoldUnsent(size_t bytes) {
+  // A stream that has changed something must be able to say so.
+  return answer_charge_.Resize(bytes <= kCallBytes ? 0 : bytes);
 }
 
 grpc::Status CallGuard::End(absl::Status status) {
@@ -189,28 +194,30 @@ absl::Status CallGuard::CheckScope(const Grant& granted) const {
            " scope on ", world_.empty() ? "every world (*)" : "world " + Quoted(world_)));
 }
 
-absl::Status CallGuard::CheckSize(size_t bytes) const {
-  const size_t most = state_.limits.max_request_size + (authorized_ ? 0 : method_.room_in_first);
-  return bytes <= most ? absl::OkStatus() : RequestTooLarge(bytes, state_.limits);
-}
-
-// The room over the limit is not for a request that cannot be read.
-absl::Status CallGuard::Unreadable(absl::Status why, size_t bytes) const {
-  if (bytes > state_.limits.max_request_size) return RequestTooLarge(bytes, state_.limits);
-  return why;
+absl::Status CallGuard::CheckSize(const Bytes& request) const {
+  const size_t bytes = request.Length();
+  const size_t most = state_.limits.max_request_size;
+  if (bytes <= most) return absl::OkStatus();
+  if (bytes <= most + kRoomToResume && method_.name == "StreamUpdates" && !authorized_) {
+    grpc::ProtoBufferReader reader(const_cast<Bytes*>(&request));  // It is only read.
+    if (OnlyResumes(reader)) return absl::OkStatus();
+  }
+  return absl::ResourceExhaustedError(Text("the request takes ", Size(bytes),
+                                           ", over the limit of ", Size(most),
+                                           " (--max-request-size); split it"));
 }
 
 absl::Status CallGuard::ChargeFor(Bytes& bytes, const Message& request) {
   const Limits& limits = state_.limits;
   const size_t length = bytes.Length();
-  NEARFIELD_TRY(CheckSize(length));
+  NEARFIELD_TRY(CheckSize(bytes));
   // A stream may hold many messages, such as a tick's batches, but is one call.
   const size_t base = is_stream_ ? kMostUnmeasured : kCallBytes;
   if (length <= kMostUnmeasured) return request_charge_.Resize(base + length);
 
   grpc::ProtoBufferReader reader(&bytes);
   const std::optional<ParsedSize> size = MeasureParsed(reader, length, *request.GetDescriptor());
-  if (!size) return Unreadable(Malformed(request), length);
+  if (!size) return Malformed(request);
   // Once parsed, a request with fewer is refused more exactly.
   const bool updates = method_.scope == Scope::kWrite;
   const size_t limit = updates ? limits.max_groups : limits.max_views;

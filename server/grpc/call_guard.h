@@ -30,8 +30,7 @@ using Bytes = grpc::ByteBuffer;
 
 struct Method {
   std::string_view name;
-  Scope scope;               // What the caller needs on the world that it names.
-  size_t room_in_first = 0;  // How far its first request may pass the limit.
+  Scope scope;  // What the caller needs on the world that it names.
 };
 
 class CallGuard {
@@ -59,10 +58,10 @@ class CallGuard {
   // Fails if the tokens have changed, and the caller may no longer use the call's world.
   absl::Status CheckNotRevoked() const;
 
-  // In place of Read, for a call that may wait or be forwarded. Admit checks a first request of
-  // `bytes`, of which only the world is known, and HoldRequest any that is to be passed on.
-  absl::Status Admit(const absl::StatusOr<std::string>& world, size_t bytes);
-  absl::Status HoldRequest(size_t bytes);
+  // In place of Read, for a call that may wait or be forwarded. Admit checks a first request,
+  // of which only the world is known, and HoldRequest any that is to be passed on.
+  absl::Status Admit(const absl::StatusOr<std::string>& world, const Bytes& request);
+  absl::Status HoldRequest(const Bytes& request);
 
   // In a cluster, takes over a claim that has been entered. Once that is over, the call may send
   // nothing more, and ends with UNAVAILABLE.
@@ -75,6 +74,9 @@ class CallGuard {
   // Charges for the messages of an answer, the latest of which takes `bytes` on the wire.
   absl::Status HoldAnswer(size_t bytes);
 
+  // Charges for just the `bytes` that have yet to go out. To charge for fewer never fails.
+  absl::Status HoldUnsent(size_t bytes);
+
   void OnSent(size_t bytes) const { metrics_.OnSent(bytes); }
 
   // Call once, just before the call is finished with what this returns.
@@ -85,8 +87,7 @@ class CallGuard {
   absl::Status CheckScope(const Grant& granted) const;
   const Grant& grant() const;
   absl::Status Authorize(const Message& request);
-  absl::Status CheckSize(size_t bytes) const;
-  absl::Status Unreadable(absl::Status why, size_t bytes) const;
+  absl::Status CheckSize(const Bytes& request) const;
   absl::Status ChargeFor(Bytes& bytes, const Message& request);
   void LogSlow(absl::Duration duration, const absl::Status& status) const;
 

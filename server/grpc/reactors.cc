@@ -73,7 +73,9 @@ class ReplyCarrier final : public Carrier, public Task {
   }
 
   bool Step(WorkBudget& budget) override {
-    if (!reply_ || writing_) return true;
+    if (writing_) return AbandonIfFailed();
+    if (!failure_.ok()) return Fail(std::exchange(failure_, absl::OkStatus()));
+    if (!reply_) return true;
     if (cancelled_ && reply_->may_stop()) return Fail(absl::CancelledError());
     const absl::StatusOr<Reply::Progress> progress = reply_->Advance(budget);
     if (!progress.ok()) return Fail(progress.status());
@@ -89,17 +91,32 @@ class ReplyCarrier final : public Carrier, public Task {
       return Release();
     }
     if (const absl::Status held = guard_.CheckClaim(); !held.ok()) return Fail(held);
+    if (reply_->world()->settings().stepped()) Attach();
+    chunk_bytes_ = message.Length();
     chunk_.Swap(&message);
     writing_ = true;
     call_->Write(chunk_);
     return true;
   }
 
+  // A reader that has stalled can be told nothing, but what its reply holds is freed at once.
+  bool AbandonIfFailed() {
+    if (!reply_) return true;
+    failure_ = reply_->status();
+    if (failure_.ok()) return true;
+    guard_.HoldUnsent(chunk_bytes_).IgnoreError();
+    return Release();
+  }
+
+  // Returns whether it was not yet.
+  bool Attach() {
+    if (std::exchange(attached_, true)) return false;
+    hosted().Attach(shared_from_this(), reply_->link());
+    return true;
+  }
+
   bool Wait() {
-    if (!std::exchange(attached_, true)) {
-      hosted().Attach(shared_from_this(), reply_->link());
-      return false;  // The tick may have come just before.
-    }
+    if (Attach()) return false;  // The tick may have come just before.
     const absl::Status ended = hosted().ended();
     return ended.ok() || Fail(ended);
   }
@@ -110,7 +127,7 @@ class ReplyCarrier final : public Carrier, public Task {
   }
 
   bool Release() {
-    if (attached_) hosted().Detach(this, reply_->link());
+    if (std::exchange(attached_, false)) hosted().Detach(this, reply_->link());
     reply_.reset();
     return true;
   }
@@ -119,6 +136,8 @@ class ReplyCarrier final : public Carrier, public Task {
   CallGuard guard_;
   std::unique_ptr<Reply> reply_;
   Bytes chunk_;
+  size_t chunk_bytes_ = 0;
+  absl::Status failure_;  // To end with, once `chunk_` has gone.
   bool attached_ = false;
   std::atomic<bool> writing_ = false;
   std::atomic<bool> cancelled_ = false;
@@ -153,6 +172,11 @@ class SessionCarrier final : public Carrier,
     absl::Status allowed = guard_.CheckNotRevoked();
     allowed.Update(guard_.CheckClaim());
     if (!allowed.ok()) return EndLocked(std::move(allowed));
+    if (absl::Status held = guard_.HoldUnsent(backlog_ + bytes.Length() + kMessageOverhead);
+        !held.ok()) {
+      DropWaiting();
+      return EndLocked(std::move(held));
+    }
     guard_.OnSent(bytes.Length());
     backlog_ += bytes.Length() + kMessageOverhead;
     outbox_.emplace_back().Swap(&bytes);
@@ -193,6 +217,7 @@ class SessionCarrier final : public Carrier,
       outbox_.clear();
       if (!end_) end_ = absl::CancelledError();
     }
+    guard_.HoldUnsent(outbox_.empty() ? 0 : backlog_).IgnoreError();
     if (!outbox_.empty()) return WriteFirst();
     if (end_) return call_->End(guard_.End(*end_));
     if (!std::exchange(wake_when_sent_, false)) return;
@@ -213,6 +238,14 @@ class SessionCarrier final : public Carrier,
     end_ = std::move(status);
     // A status that is sent too early can overtake the messages before it.
     if (outbox_.empty()) call_->End(guard_.End(*end_));
+  }
+
+  // All but the message that is being written.
+  void DropWaiting() {
+    if (outbox_.empty()) return;
+    outbox_.resize(1);
+    backlog_ = writing_bytes_ + kMessageOverhead;
+    guard_.HoldUnsent(backlog_).IgnoreError();
   }
 
   void WriteFirst() {

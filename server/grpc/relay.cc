@@ -108,7 +108,7 @@ class StreamPassage final : public Passage {
     const Guard lock(call_->mutex());
     if (!open_) return;
     if (!ok) return far_.StartWritesDone();
-    if (const absl::Status held = guard_.HoldRequest(request_.Length()); !held.ok()) {
+    if (const absl::Status held = guard_.HoldRequest(request_); !held.ok()) {
       return Abort(held);
     }
     obstacles_ = 1;

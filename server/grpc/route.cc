@@ -74,7 +74,7 @@ class Detour : public Carrier, public std::enable_shared_from_this<Detour> {
 
   void Admit() {
     absl::StatusOr<std::string> world = WorldOf(first_);
-    absl::Status status = guard_.Admit(world, first_.Length());
+    absl::Status status = guard_.Admit(world, first_);
     if (status.ok()) status = CheckName("world", *world);
     if (!status.ok()) return End(status);
     world_ = *std::move(world);
@@ -105,7 +105,7 @@ class Detour : public Carrier, public std::enable_shared_from_this<Detour> {
       return End(absl::UnavailableError(
           Text("world ", Quoted(world_), " is held by the node at ", holder->address)));
     }
-    if (const absl::Status held = guard_.HoldRequest(first_.Length()); !held.ok()) return End(held);
+    if (const absl::Status held = guard_.HoldRequest(first_); !held.ok()) return End(held);
     auto hop = guard_.state().forwarder->Begin(*holder, guard_.call(), handler_.long_lived);
     hop->context().AddMetadata(kDirectHeader, "1");
     Relay(*call_, guard_, std::move(hop), first_, [self = shared_from_this()] {

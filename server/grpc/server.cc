@@ -119,7 +119,7 @@ class Service final : public RawService {
     return React(Admit(call, __func__, Scope::kRead), OpenScan, in);
   }
   Duplex* StreamUpdates(Call* call) override {
-    return React({state_, *call, {__func__, Scope::kWrite, kRoomToResume}}, OpenStreamUpdates);
+    return React(Admit(call, __func__, Scope::kWrite), OpenStreamUpdates);
   }
   Duplex* StreamViews(Call* call) override {
     return React(Admit(call, __func__, Scope::kRead), OpenStreamViews);
@@ -184,6 +184,11 @@ void AddGauges(Metrics& metrics, const Host& host, Memory& memory, OpenSockets& 
                 [&] { return memory.resident(); });
   metrics.Gauge("nearfield_memory_limit_bytes", "The value of --max-memory.",
                 [&] { return memory.limits().total; });
+  metrics.Gauge("nearfield_world_bytes", "What all worlds are charged, for their peak.",
+                [&] { return memory.growth().used(); });
+  metrics.Gauge(
+      "nearfield_writer_bytes", "What writers' names and notices are charged.",
+      [quotas = memory.ForWorlds()] { return quotas.names->used() + quotas.notices->used(); });
   metrics.Gauge("nearfield_in_flight_bytes", "What requests and answers in flight are charged.",
                 [&] { return memory.in_flight().used(); });
   metrics.Gauge("nearfield_view_bytes", "What all views' contents are charged.",
@@ -201,14 +206,9 @@ void AddClusterMetrics(Metrics& metrics, const Node& node, const Forwarder& forw
                   [&] { return forwarder.hop_count(); });
 }
 
-Memory::Hooks MemoryHooks(const Host& host, OpenSockets& sockets, const Metrics& metrics) {
-  const auto foresee = [&] {
-    size_t bytes = 0;
-    for (const auto& world : host.List("", SIZE_MAX)) bytes += world->BytesWhileSaving();
-    return bytes;
-  };
-  // gRPC cancels calls one at a time when its quota is spent, which a flood outruns.
-  const auto on_rising = [&](bool critical) {
+// gRPC cancels calls one at a time when its quota is spent, which a flood outruns.
+Memory::OnRising CutOffFloods(OpenSockets& sockets, const Metrics& metrics) {
+  return [&](bool critical) {
     for (size_t cut = sockets.ReviewSenders(critical); cut > 0; --cut) {
       constexpr std::string_view kWhy =
           "closed a connection that sent fast, far past the memory limit (--max-memory)";
@@ -216,7 +216,6 @@ Memory::Hooks MemoryHooks(const Host& host, OpenSockets& sockets, const Metrics&
       metrics.CountRefusal(kWhy);
     }
   };
-  return {foresee, on_rising};
 }
 
 }  // namespace
@@ -230,10 +229,10 @@ struct Server::Parts {
         std::optional<Tokens> tokens)
       : state{host, memory, metrics, options.limits, std::move(tokens), options.slow_request, node},
         cluster(node != nullptr ? std::make_unique<ClusterService>(state) : nullptr) {}
-  // The gauges and the hooks use the state and the host.
+  // The gauges and the memory watcher use the state and the host.
   ~Parts() {
     state.metrics.StopServing();
-    state.memory.SetHooks({});
+    state.memory.SetOnRising(nullptr);
   }
 
   void SetServing(bool serving) {
@@ -281,7 +280,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(Host& host, Node* node, Ac
   parts->tls = *std::move(tls);
   parts->listener = *std::move(listener);
   AddGauges(accounts.metrics, host, accounts.memory, parts->state.sockets);
-  accounts.memory.SetHooks(MemoryHooks(host, parts->state.sockets, accounts.metrics));
+  accounts.memory.SetOnRising(CutOffFloods(parts->state.sockets, accounts.metrics));
   if (node != nullptr) {
     parts->forwarder =
         std::make_unique<Forwarder>(parts->tls->ForPeers(), options.limits.max_streams);

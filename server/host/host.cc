@@ -45,6 +45,7 @@ Host::Host(const HostOptions& options, std::unique_ptr<Store> store)
     : max_worlds_(options.max_worlds),
       save_interval_(options.save_interval),
       claims_(options.claims),
+      quotas_(options.quotas),
       saver_(store ? std::make_unique<Saver>(std::move(store), claims_) : nullptr),
       loaded_(!saver_ || claims_ != nullptr),
       timer_threads_(options.cores),
@@ -303,6 +304,41 @@ void Host::DropIfIdle(HostedWorld& hosted) {
   Retire(hosted.shared_from_this(), absl::NotFoundError(Text("world ", Quoted(name), " was idle")));
 }
 
+absl::Status Host::TrimNotices() {
+  const MemoryQuota& quota = *quotas_.notices;
+  if (quota.used() <= quota.limit()) return absl::OkStatus();
+  const std::lock_guard alone(trimming_);
+  struct Holder {
+    size_t bytes;
+    std::shared_ptr<HostedWorld> hosted;
+    std::string name;
+  };
+  std::vector<Holder> holders;
+  size_t held = 0;
+  for (const auto& hosted : All()) {
+    hosted->world()->ForEachMailbox([&](std::string_view name, size_t bytes) {
+      holders.push_back({bytes, hosted, std::string(name)});
+      held += bytes;
+    });
+  }
+  std::ranges::sort(holders, std::greater<>(), &Holder::bytes);
+  for (const Holder& holder : holders) {
+    // Well under the limit, so that the next batch need not do this again.
+    if (held <= quota.limit() - quota.limit() / 4) break;
+    held -= holder.bytes;
+    const std::string why =
+        Text("writer ", Quoted(holder.name), " has not confirmed ", Size(holder.bytes),
+             " of notices, the most of any, and all writers' notices have passed their limit of ",
+             Size(quota.limit()), " (half of --max-writer-memory); open it afresh, read its acks ",
+             "and send heard");
+    spdlog::warn("in world {}, {}", holder.hosted->world()->name(), why);
+    holder.hosted->world()->DismissWriter(holder.name, absl::ResourceExhaustedError(why), Now());
+    holder.hosted->OnChanged();
+  }
+  // A save under way still has those that were dropped.
+  return quota.used() / 2 <= quota.limit() ? absl::OkStatus() : quota.Refusal(sizeof(Notice));
+}
+
 void Host::EndStreams(const absl::Status& why) {
   for (const auto& hosted : All()) hosted->End(why);
 }
@@ -330,6 +366,7 @@ std::shared_ptr<HostedWorld> Host::Start(std::string_view name, const WorldSetti
 }
 
 std::shared_ptr<HostedWorld> Host::Start(std::shared_ptr<World> world) {
+  world->ChargeTo(quotas_);
   if (saver_) saver_->Adopt(world->name(), world->incarnation());
   return HostedWorld::Start(std::move(world), timer_threads_[started_++ % timer_threads_.size()],
                             pool_, saver_.get(),

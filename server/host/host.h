@@ -14,6 +14,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -27,6 +28,7 @@
 #include "server/host/timer_thread.h"
 #include "server/host/worker_pool.h"
 #include "server/index/word_lock.h"
+#include "server/limits/world_quotas.h"
 
 namespace nearfield::server {
 
@@ -36,6 +38,7 @@ struct HostOptions {
   absl::Duration save_interval = absl::Seconds(1);
   // In a cluster, the names that this node holds. It creates, clears, drops and saves no others.
   const Claims* claims = nullptr;
+  WorldQuotas quotas;
 };
 
 absl::Status WorldNotFound(std::string_view name);
@@ -94,6 +97,10 @@ class Host {
 
   absl::Status Drop(std::string_view name);
 
+  // If notices have passed their quota, dismisses the writers that have the most to confirm. Fails
+  // if too much is still left, which is then waiting for the store.
+  absl::Status TrimNotices();
+
   // Ends every stream, and any that comes to the same worlds later.
   void EndStreams(const absl::Status& why = absl::UnavailableError("the server is stopping"));
 
@@ -121,6 +128,8 @@ class Host {
   const size_t max_worlds_;
   const absl::Duration save_interval_;
   const Claims* const claims_;
+  const WorldQuotas quotas_;
+  std::mutex trimming_;
   std::unique_ptr<Saver> saver_;
   std::atomic<bool> loaded_;
   std::vector<TimerThread> timer_threads_;

@@ -45,6 +45,7 @@ void HostedWorld::Run(Job job) {
 }
 
 void HostedWorld::OnChanged() {
+  world_->Recount();
   WakeThoseWithNews();
   SettleIfDue(Now());
   alarm_->RingBy(world_->MaintenanceDue());
@@ -155,6 +156,7 @@ void HostedWorld::OnAlarm() {
   WorkBudget budget = WorkBudget::Slice();
   if (world_->MaintenanceDue() <= now) {
     world_->Maintain(now, budget);
+    world_->Recount();
     WakeThoseWithNews();
   }
   absl::Time next = std::min(world_->MaintenanceDue(), IdleAt(now));

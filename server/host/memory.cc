@@ -13,6 +13,7 @@
 #include <string>
 #include <utility>
 
+#include "server/host/allocator.h"
 #include "server/limits/checks.h"
 #include "spdlog/spdlog.h"
 
@@ -26,6 +27,8 @@ constexpr std::chrono::milliseconds kMeasureEvery(20);
 constexpr std::chrono::milliseconds kMeasureCloselyEvery(2);
 constexpr std::chrono::minutes kWarnEvery(1);
 constexpr std::chrono::milliseconds kTrimEvery(500);
+// Its threads, gRPC and the store, with no worlds.
+constexpr size_t kProgramBytes = size_t{16} << 20;
 constexpr size_t kLeastRise = size_t{1} << 20;
 
 // Work that holds up others, and so gets a hundredth of the time at most.
@@ -119,15 +122,28 @@ Memory::Memory(const MemoryLimits& limits)
     : limits_(limits),
       in_flight_({"requests and answers in flight", "--max-in-flight-memory", limits.in_flight,
                   limits.in_flight / 8}),
+      answers_({"answers in flight", "--max-in-flight-memory", limits.in_flight,
+                limits.in_flight / 4, &in_flight_}),
+      old_ticks_({"old ticks", "half of --max-in-flight-memory", limits.in_flight / 2,
+                  limits.in_flight / 8, &answers_}),
       views_({"all views' contents", "--max-view-memory", limits.views}),
-      growth_({"growth", "--max-memory", SIZE_MAX / 2}) {
+      moves_({"entities that move apart", "--max-memory", SIZE_MAX / 2}),
+      growth_({"growth", "--max-memory", SIZE_MAX / 2, 0, &moves_}),
+      names_({"writers' names", "half of --max-writer-memory", limits.writers / 2}),
+      notices_({"writers' notices", "half of --max-writer-memory", limits.writers / 2}) {
   Measure();
   watcher_ = std::jthread([this](const std::stop_token& stop) { Watch(stop); });
 }
 
-void Memory::SetHooks(Hooks hooks) {
+void Memory::SetOnRising(OnRising on_rising) {
   const std::lock_guard lock(mutex_);
-  hooks_ = std::move(hooks);
+  on_rising_ = std::move(on_rising);
+}
+
+WorldQuotas Memory::ForWorlds() {
+  // Even a server that is full has room for a few of these among its answers.
+  const size_t small_copy = std::min(limits_.total / 64, limits_.in_flight / 16);
+  return {&growth_, &moves_, &names_, &notices_, &answers_, &old_ticks_, small_copy};
 }
 
 void Memory::Watch(const std::stop_token& stop) {
@@ -135,15 +151,19 @@ void Memory::Watch(const std::stop_token& stop) {
   std::condition_variable_any never;
   Chore trim(kTrimEvery);
   Spurts spurts;
-  Chore foresee(kMeasureEvery);
   Chore rebase(kMeasureEvery);
   steady_clock::time_point warned = steady_clock::now() - kWarnEvery;
   size_t base = resident_;
+  bool keeps_blocks = true;
   const auto period = [&] {
     return resident_ > limits_.total - limits_.total / 8 ? kMeasureCloselyEvery : kMeasureEvery;
   };
   while (!never.wait_for(lock, stop, period(), [&] { return stop.stop_requested(); })) {
     Measure();
+    const size_t taken = std::max<size_t>(resident_, moves_.used() + in_flight_.used());
+    if (keeps_blocks ? taken > limits_.total / 2 : taken < limits_.total / 3) {
+      KeepLargeBlocks(keeps_blocks = !keeps_blocks);
+    }
     if (resident_ > limits_.total && steady_clock::now() >= warned + kWarnEvery) {
       warned = steady_clock::now();
       spdlog::warn(
@@ -155,7 +175,7 @@ void Memory::Watch(const std::stop_token& stop) {
     if (rising) base = resident_;
     rebase.RunIfDue([&] { base = resident_; });
     if (rising && resident_ > limits_.total) {
-      if (hooks_.on_rising) hooks_.on_rising(resident_ > Ceiling(limits_));
+      if (on_rising_) on_rising_(resident_ > Ceiling(limits_));
       continue;  // A flood would go unwatched during the chores.
     }
     // malloc keeps what is freed, which is fast, but near the limit would pass for memory in use.
@@ -164,20 +184,28 @@ void Memory::Watch(const std::stop_token& stop) {
     } else if (spurts.HasOneEnded(resident_)) {
       malloc_trim(0);
     }
-    if (resident_ < limits_.total / 8) {
-      foreseen_ = 0;
-    } else if (hooks_.foresee) {
-      foresee.RunIfDue([&] { foreseen_ = hooks_.foresee(); });
-    }
   }
 }
 
 void Memory::Measure() {
   const size_t resident = ResidentBytes();
   resident_ = resident;
-  growth_.Squeeze(Minus(limits_.total, resident + foreseen_));
-  in_flight_.Squeeze(Minus(Ceiling(limits_) + in_flight_.used(), resident));
-  views_.Squeeze(Minus(Ceiling(limits_) + views_.used(), resident));
+  // A world's charge covers copies that come and go, so it is ahead of its resident memory.
+  const size_t program = std::min(kProgramBytes, limits_.total / 4);
+  const size_t others = in_flight_.used() + views_.used() + names_.used() + notices_.used();
+  const auto left_for = [&](const MemoryQuota& quota, size_t limit, size_t charged_to_others) {
+    return std::min(Minus(limit, charged_to_others), Minus(limit + quota.used(), resident));
+  };
+  growth_.Squeeze(left_for(growth_, limits_.total, program + others));
+  moves_.Squeeze(left_for(moves_, Ceiling(limits_), program + limits_.total * 3 / 32));
+
+  // Worlds that were stored under a higher limit must not keep out what would shrink them.
+  const size_t worlds = std::min(program + moves_.used(), limits_.total);
+  views_.Squeeze(left_for(views_, Ceiling(limits_), worlds + in_flight_.used()));
+  const size_t in_flight = left_for(in_flight_, Ceiling(limits_), worlds + views_.used());
+  in_flight_.Squeeze(in_flight);
+  answers_.Squeeze(in_flight - in_flight / 4);
+  old_ticks_.Squeeze(in_flight / 4);
 }
 
 }  // namespace nearfield::server

@@ -53,6 +53,9 @@ class Grid {
            0;
   }
 
+  // The one that HomeOf uses.
+  const Lattice& lattice() const { return *current_; }
+
   // The cell that an entity belongs in, made if need be.
   Cell& HomeOf(const Footprint& placed) { return current_->HomeOf(placed.in_grid); }
 

@@ -60,17 +60,24 @@ double Lattice::GreatestRadius(int level) const {
 }
 
 Cell& Lattice::HomeOfLarge(const Shape& entity) {
-  return axes_ == 2 ? HomeInLevels<2>(entity) : HomeInLevels<3>(entity);
+  const auto [level, cell] = axes_ == 2 ? LevelAndCellOf<2>(entity) : LevelAndCellOf<3>(entity);
+  return axes_ == 2 ? CellAt<2>(level, cell) : CellAt<3>(level, cell);
+}
+
+TileKey Lattice::TileOf(const Shape& entity) const {
+  const auto [level, cell] = axes_ == 2 ? LevelAndCellOf<2>(entity) : LevelAndCellOf<3>(entity);
+  return axes_ == 2 ? KeyOf<2>(level, cell) : KeyOf<3>(level, cell);
 }
 
 template <int kAxes>
-Cell& Lattice::HomeInLevels(const Shape& entity) {
+std::pair<int, Lattice::Indexes> Lattice::LevelAndCellOf(const Shape& entity) const {
   const CellRange<kAxes> touched = RangeOf<kAxes>(entity);
+  if (entity.radius == 0 && entity.IsPoint()) return {0, touched.first};
   for (int level = entity.radius != 0 ? kFirstBallLevel : 1;; ++level) {
     const CellRange<kAxes> range = touched.InLevel(level);
     if (entity.radius != 0 ? entity.radius <= GreatestRadius(level)
                            : std::max({range.Span(0), range.Span(1), range.Span(2)}) <= 1) {
-      return CellAt<kAxes>(level, range.first);
+      return {level, range.first};
     }
   }
 }

@@ -19,6 +19,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "absl/functional/function_ref.h"
 #include "server/geometry/space.h"
@@ -67,6 +68,9 @@ class Lattice {
   }
 
   Cell& HomeOf(const Shape& entity) { return axes_ == 2 ? HomeOf<2>(entity) : HomeOf<3>(entity); }
+
+  // The tile of that cell, which need not exist.
+  TileKey TileOf(const Shape& entity) const;
 
   // Adds the cells that can hold an entity touching `region`, and returns whether it may have added
   // any twice. Stops early once `patches` has more than `limit` entries.
@@ -125,7 +129,7 @@ class Lattice {
   double GreatestRadius(int level) const;
   Cell& HomeOfLarge(const Shape& entity);
   template <int kAxes>
-  Cell& HomeInLevels(const Shape& entity);
+  std::pair<int, Indexes> LevelAndCellOf(const Shape& entity) const;
   template <int kAxes>
   void FindInLevel(int level, const Box& box, const Region& region, size_t limit,
                    Buffer<Patch>& patches) const;

@@ -5,9 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "absl/status/status.h"
-#include "server/limits/checks.h"
-
 namespace nearfield::server {
 
 struct Limits {
@@ -24,12 +21,6 @@ struct Limits {
 // What a writer that resumes may send over `max_request_size`, for the numbers of its batches. To
 // refuse them would lose their order.
 inline constexpr size_t kRoomToResume = size_t{1} << 20;
-
-inline absl::Status RequestTooLarge(size_t bytes, const Limits& limits) {
-  return absl::ResourceExhaustedError(Text("the request takes ", Size(bytes),
-                                           ", over the limit of ", Size(limits.max_request_size),
-                                           " (--max-request-size); split it"));
-}
 
 inline constexpr uint32_t kMostInPage = 1000;
 

@@ -22,16 +22,20 @@ size_t MemoryQuota::MostForLarge() const {
 
 size_t MemoryQuota::room() const {
   const size_t most = MostForLarge();
-  return most - std::min(most, used());
+  const size_t own = most - std::min(most, used());
+  return terms_.parent == nullptr ? own : std::min(own, terms_.parent->room());
 }
 
-bool MemoryQuota::Take(size_t bytes, bool small) {
+absl::Status MemoryQuota::Take(size_t bytes, bool small) {
   const size_t most = small && terms_.reserve > 0 ? terms_.bytes : MostForLarge();
   size_t seen = used();
   do {
-    if (seen + bytes > most) return false;
+    if (seen + bytes > most) return Refusal(bytes);
   } while (!used_.compare_exchange_weak(seen, seen + bytes));
-  return true;
+  if (terms_.parent == nullptr) return absl::OkStatus();
+  absl::Status taken = terms_.parent->Take(bytes, small);
+  if (!taken.ok()) used_ -= bytes;
+  return taken;
 }
 
 absl::Status MemoryQuota::Refusal(size_t bytes) const {
@@ -48,11 +52,12 @@ absl::Status MemoryQuota::Refusal(size_t bytes) const {
 }
 
 absl::Status Charge::Resize(size_t bytes) {
-  if (bytes < bytes_) quota_.used_ -= bytes_ - bytes;
-  if (bytes > bytes_ && !quota_.Take(bytes - bytes_, bytes <= kMostInSmall)) {
-    return quota_.Refusal(bytes - bytes_);
+  if (bytes <= bytes_) {
+    Impose(bytes);
+  } else {
+    NEARFIELD_TRY(quota_->Take(bytes - bytes_, bytes <= kMostInSmall));
+    bytes_ = bytes;
   }
-  bytes_ = bytes;
   return absl::OkStatus();
 }
 

@@ -4,6 +4,7 @@
 
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -11,17 +12,43 @@
 #include <shared_mutex>
 #include <utility>
 
+#include "absl/status/status.h"
 #include "server/entities/population.h"
 #include "server/search/searcher.h"
 #include "server/search/snapshot.h"
 
 namespace nearfield::server {
 
+// What the readers of one tick share, so that a timeline with no room for it can stop them.
+class TickHold {
+ public:
+  absl::Status status() const { return stopped_ ? why_ : absl::OkStatus(); }
+  void OnRead() {
+    if (idle_ticks_.load(std::memory_order_relaxed) != 0) idle_ticks_ = 0;
+  }
+
+ private:
+  friend class Timeline;
+
+  std::atomic<uint64_t> idle_ticks_ = 0;  // Those published since it was last read.
+  std::atomic<bool> stopped_ = false;
+  absl::Status why_;  // Written once, before that is set.
+  std::shared_ptr<const void> room_;
+};
+
 class Reading {
  public:
   explicit Reading(std::shared_ptr<const Population> live) : live_(std::move(live)) {}
-  Reading(std::shared_ptr<const Snapshot> snapshot, uint64_t tick)
-      : snapshot_(std::move(snapshot)), tick_(tick) {}
+  Reading(std::shared_ptr<const Snapshot> snapshot, uint64_t tick,
+          std::shared_ptr<TickHold> hold = nullptr)
+      : snapshot_(std::move(snapshot)), tick_(tick), hold_(std::move(hold)) {}
+
+  // Fails once its tick can no longer be kept. The reader must then let go of it.
+  absl::Status status() const { return hold_ ? hold_->status() : absl::OkStatus(); }
+  // Those who have been idle the longest are the first to be stopped.
+  void OnRead() const {
+    if (hold_) hold_->OnRead();
+  }
 
   std::optional<uint64_t> tick() const { return tick_; }
 
@@ -55,11 +82,6 @@ class Reading {
 
   size_t size() const { return live_ ? live_->size() : snapshot_->size(); }
 
-  // About what Freeze takes. A tick has its snapshot already.
-  size_t BytesToFreeze(const Snapshot::Contents& contents) const {
-    return live_ ? Snapshot::BytesFor(*live_, contents) : 0;
-  }
-
   // A snapshot with at least `contents`, or null if making it would overrun a strict budget.
   std::shared_ptr<const Snapshot> Freeze(const Snapshot::Contents& contents,
                                          WorkBudget& budget) const {
@@ -74,6 +96,7 @@ class Reading {
   std::shared_ptr<const Population> live_;
   std::shared_ptr<const Snapshot> snapshot_;
   std::optional<uint64_t> tick_;
+  std::shared_ptr<TickHold> hold_;
 };
 
 }  // namespace nearfield::server

@@ -24,11 +24,19 @@ struct Copy {
 
 Copy CopyOut(const Population& population, const Columns& columns, bool indexed) {
   Copy copy;
+  // A column that doubled would be there twice for a moment. What is never written takes no memory,
+  // so there is some room for the entities that come before the gate is shut.
+  const size_t rows = population.size() + population.size() / 16;
+  const size_t data_bytes = population.data_bytes() + population.data_bytes() / 16;
   copy.table.Reserve(
-      population.size(), population.ids().type(),
+      rows, population.ids().type(),
       (columns.numbers() & kStored) - (kOptionalColumns - population.optional_columns()));
+  if (columns.data) copy.table.data.Reserve(rows, data_bytes);
+  if (population.ids().type() == IdType::kString) {
+    copy.table.ids.strings.Reserve(rows, rows * kMaxIdBytes);
+  }
   const bool keeps_grid = indexed && population.space().kind() == SpaceKind::kEarth;
-  for (int axis = 0; keeps_grid && axis < 3; ++axis) copy.in_grid[axis].reserve(population.size());
+  for (int axis = 0; keeps_grid && axis < 3; ++axis) copy.in_grid[axis].reserve(rows);
   const std::lock_guard alone(population.gate());
   copy.cell_size = population.grid().cell_size();
   for (const Tile* tile : population.grid().AllTiles()) {
@@ -36,13 +44,13 @@ Copy CopyOut(const Population& population, const Columns& columns, bool indexed)
     for (const Cell& cell : tile->cells) {
       if (cell.size() == 0) continue;
       AppendEntities(cell, population.ids(), columns, copy.table);
-      copy.run_ends.push_back(copy.table.size());
+      if (indexed) copy.run_ends.push_back(copy.table.size());
       for (int axis = 0; keeps_grid && axis < 3; ++axis) {
         cell.CopyColumn(LowColumn(axis), Extend(copy.in_grid[axis], cell.size()));
       }
     }
   }
-  if (population.grid().resizing()) {
+  if (indexed && population.grid().resizing()) {
     copy.run_ends.resize(copy.table.size());
     std::iota(copy.run_ends.begin(), copy.run_ends.end(), 1);
   }
@@ -107,6 +115,8 @@ Snapshot::Snapshot(const Population& population, const Contents& contents)
   if (contents.sorted) {
     Buffer<Row> order;
     OrderById(copy.table.ids, order);
+    table_.ids.strings.Reserve(copy.table.ids.strings.size(), copy.table.ids.strings.bytes());
+    table_.data.Reserve(copy.table.data.size(), copy.table.data.bytes());
     table_.AppendRows(copy.table, order, columns);
     if (data_later) population.CopyData(order, table_.data);
     ranks.resize(order.size());
@@ -114,22 +124,33 @@ Snapshot::Snapshot(const Population& population, const Contents& contents)
   }
   if (contents.indexed) Index(copy, ranks, grid_.emplace(copy.cell_size, space_));
   if (!contents.sorted) table_ = std::move(copy.table);
+
+  const Census census = {space_.kind(), size(), grid_ ? grid_->tile_count() : 0, table_.filled(),
+                         table_.data.bytes()};
+  bytes_ =
+      BytesOnceMade(census, contents) + table_.ids.strings.bytes() + 2 * table_.outline_bytes();
 }
 
-size_t Snapshot::BytesFor(const Population& population, const Contents& contents) {
-  constexpr size_t kUsualIdBytes = kMaxIdBytes / 2;
-  const ColumnSet held = population.optional_columns();
-  // Its key, position, tags and fields in a cell, with room to spare, and its rank.
-  const Columns in_cell = {.position = true, .tags = true, .fields = contents.columns.fields};
-  const bool on_earth = population.space().kind() == SpaceKind::kEarth;
-  const size_t indexed_bytes = 32 + in_cell.FixedBytes(held) + (on_earth ? 72 : 0);
-  const bool has_names = population.ids().type() == IdType::kString;
-  const size_t table =
-      population.size() * (contents.columns.FixedBytes(held) + (has_names ? kUsualIdBytes : 0)) +
-      // A column that doubles is there twice for a moment.
-      (contents.columns.data ? 2 * population.data_bytes() : 0);
-  return table * (contents.sorted ? 2 : 1) +
-         (contents.indexed ? population.size() * indexed_bytes : 0);
+Snapshot::Contents Snapshot::Contents::OfTick(uint16_t fields) {
+  Columns columns = Columns::With(Column::kSent, fields);
+  columns.owner = true;
+  return {columns, true, true};
+}
+
+size_t Snapshot::BytesOnceMade(const Census& census, const Contents& contents) {
+  Columns columns = contents.columns;
+  columns.position |= contents.indexed;
+  columns.outline |= contents.indexed;
+  const ColumnSet tested = columns.numbers() & census.columns & (kFields | kTags | kOutline);
+  return census.TableBytes(columns) + (contents.indexed ? census.GridBytes(tested.size()) : 0);
+}
+
+size_t Snapshot::BytesFor(const Census& census, const Contents& contents) {
+  // The ends of runs, and to sort, the order, the ranks and the words that are sorted.
+  size_t each = contents.sorted ? 3 * sizeof(Row) + sizeof(Word) : 0;
+  if (contents.indexed && census.space == SpaceKind::kEarth) each += 3 * sizeof(Word);
+  return BytesOnceMade(census, contents) + census.entities * each +
+         (contents.sorted ? BytesOnceMade(census, {contents.columns}) : 0);
 }
 
 }  // namespace nearfield::server

@@ -12,6 +12,7 @@
 
 #include "server/columns/entity_table.h"
 #include "server/columns/row_order.h"
+#include "server/entities/census.h"
 #include "server/entities/population.h"
 #include "server/geometry/space.h"
 #include "server/index/grid.h"
@@ -23,15 +24,20 @@ class Snapshot {
   struct Contents {
     Columns columns;
     bool sorted = false;  // The rows are in id order.
-    bool indexed =
-        false;  // It has a grid, with the positions and any tags and fields among `columns`.
+    // It has a grid, with the positions and any tags and fields among `columns`.
+    bool indexed = false;
+
+    // What every read of a tick is answered from, in a world with `fields`.
+    static Contents OfTick(uint16_t fields);
   };
 
   // Holds the population's gate exclusively while it copies, but not while it sorts or indexes.
   Snapshot(const Population& population, const Contents& contents);
 
-  // About the most that making one takes.
-  static size_t BytesFor(const Population& population, const Contents& contents);
+  // About the most that making one takes, and what stays of that.
+  static size_t BytesFor(const Census& census, const Contents& contents);
+  static size_t BytesOnceMade(const Census& census, const Contents& contents);
+  size_t bytes() const { return bytes_; }
 
   const EntityTable& table() const { return table_; }
   size_t size() const { return table_.size(); }
@@ -51,6 +57,7 @@ class Snapshot {
   Stamper stamper_;
   EntityTable table_;
   std::optional<Grid> grid_;
+  size_t bytes_ = 0;
 };
 
 }  // namespace nearfield::server

@@ -1,4 +1,5 @@
-// The published ticks of a stepped world: the latest, and those that readers are waiting for.
+// The published ticks of a stepped world: the latest, those that readers are waiting for, and the
+// old ones that they are still reading.
 //
 // Thread-safe.
 
@@ -6,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -52,6 +54,12 @@ class Timeline {
   // Starts at tick 0, with `empty`.
   explicit Timeline(std::shared_ptr<const Snapshot> empty) : snapshot_(std::move(empty)) {}
 
+  // Holds the memory of an old tick, or says why it cannot.
+  using FindRoom = std::function<absl::StatusOr<std::shared_ptr<const void>>(size_t bytes)>;
+
+  // From now on old ticks are kept only while there is room, and their readers are stopped if not.
+  void LimitOldTicks(FindRoom find_room) { find_room_ = std::move(find_room); }
+
   Tick tick() const;
   std::shared_ptr<const Snapshot> snapshot() const;
   Reading Read() const;
@@ -62,10 +70,14 @@ class Timeline {
 
  private:
   void Serve();
+  void KeepOutgoing();
 
+  FindRoom find_room_ = [](size_t) { return nullptr; };
   mutable std::mutex mutex_;
   Tick tick_;
   std::shared_ptr<const Snapshot> snapshot_;
+  std::shared_ptr<TickHold> hold_ = std::make_shared<TickHold>();
+  std::vector<std::weak_ptr<TickHold>> old_;
   std::vector<std::weak_ptr<Reservation>> waiting_;
   size_t waiting_when_served_ = 0;
 };

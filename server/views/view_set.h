@@ -78,6 +78,7 @@ class ViewSet::Round {
   Round(ViewSet& set, Reading reading);
 
   std::optional<uint64_t> tick() const { return context_.reading.tick(); }
+  const Reading& reading() const { return context_.reading; }
   bool done() const { return next_ == set_.views_.end(); }
 
   // Refreshes views, and reports those that differ, until the budget is spent or `report` returns

@@ -3,7 +3,9 @@
 #include <cstdint>
 
 #include "google/protobuf/io/coded_stream.h"
+#include "google/protobuf/wire_format_lite.h"
 #include "nearfield/v1/entities.pb.h"
+#include "nearfield/v1/updates.pb.h"
 
 namespace nearfield::server {
 namespace {
@@ -77,6 +79,29 @@ std::optional<ParsedSize> MeasureParsed(google::protobuf::io::ZeroCopyInputStrea
   coded.PushLimit(static_cast<int>(length));
   ParsedSize size;
   return Walk(coded, type, size) ? std::optional(size) : std::nullopt;
+}
+
+bool OnlyResumes(google::protobuf::io::ZeroCopyInputStream& input) {
+  using Request = v1::StreamUpdatesRequest;
+  using Wire = google::protobuf::internal::WireFormatLite;
+  CodedInputStream coded(&input);
+  uint64_t generation = 0;
+  while (const uint32_t tag = coded.ReadTag()) {
+    if (tag >> 3 == Request::kGroupsFieldNumber) return false;
+    if (tag != (Request::kWriterFieldNumber << 3 | kDelimited)) {
+      if (!Wire::SkipField(&coded, tag)) return false;
+      continue;
+    }
+    const CodedInputStream::Limit outer = coded.ReadLengthAndPushLimit();
+    while (const uint32_t inner = coded.ReadTag()) {
+      const bool valid = inner == (v1::OpenWriter::kGenerationFieldNumber << 3 | kFixed64)
+                             ? coded.ReadLittleEndian64(&generation)
+                             : Wire::SkipField(&coded, inner);
+      if (!valid) return false;
+    }
+    coded.PopLimit(outer);
+  }
+  return generation != 0;
 }
 
 }  // namespace nearfield::server

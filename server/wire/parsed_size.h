@@ -20,4 +20,7 @@ struct ParsedSize {
 std::optional<ParsedSize> MeasureParsed(google::protobuf::io::ZeroCopyInputStream& input,
                                         size_t length, const google::protobuf::Descriptor& type);
 
+// Whether `input`, a StreamUpdatesRequest, resumes a writer and has no groups.
+bool OnlyResumes(google::protobuf::io::ZeroCopyInputStream& input);
+
 }  // namespace nearfield::server

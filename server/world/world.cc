@@ -100,6 +100,32 @@ WorldInfo World::Describe(size_t most_writers) const {
   return info;
 }
 
+void World::ChargeTo(const WorldQuotas& quotas) {
+  memory_.ChargeTo(quotas);
+  Recount();
+  upkeep_.LimitTiles([this] { return memory_.MostTiles(); });
+  if (timeline_) {
+    timeline_->LimitOldTicks([this](size_t bytes) { return memory_.RoomForOldTick(bytes); });
+  }
+  const std::lock_guard lock(roster_.mutex());
+  roster_.ChargeTo(quotas);
+}
+
+void World::ForEachMailbox(absl::FunctionRef<void(std::string_view, size_t)> visit) const {
+  const std::lock_guard lock(roster_.mutex());
+  for (const auto& [name, writer] : roster_.writers()) {
+    if (writer->mailbox.bytes() > 0) visit(name, writer->mailbox.bytes());
+  }
+}
+
+void World::DismissWriter(std::string_view name, const absl::Status& why, absl::Time now) {
+  const std::lock_guard lock(roster_.mutex());
+  Writer* writer = roster_.Find(name);
+  if (writer == nullptr) return;
+  roster_.Dismiss(*writer, why, now);
+  writer->mailbox = {};
+}
+
 Reading World::Read() const {
   if (timeline_) return timeline_->Read();
   return Reading(std::shared_ptr<const Population>(shared_from_this(), &population_));
@@ -142,6 +168,7 @@ absl::Time World::SettlementDue() const {
 World::Settlement World::Settle(absl::Time now) {
   const std::lock_guard owning(intake_->ownership());
   const bool published = intake_->Settle(now);
+  Recount();
   return {published, SaveIfDue(now)};
 }
 

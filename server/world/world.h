@@ -19,6 +19,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "server/entities/population.h"
@@ -29,6 +30,7 @@
 #include "server/search/timeline.h"
 #include "server/world/change_set.h"
 #include "server/world/change_tracker.h"
+#include "server/world/world_memory.h"
 #include "server/writers/intake.h"
 #include "server/writers/later_changes.h"
 #include "server/writers/roster.h"
@@ -96,6 +98,17 @@ class World : public std::enable_shared_from_this<World> {
   // About the most that a save of it takes, besides the world itself. 0 if it is not saved.
   size_t BytesWhileSaving() const;
 
+  // From now on, what its clients make it hold is charged there. Nothing else may be using it yet.
+  void ChargeTo(const WorldQuotas& quotas);
+  WorldMemory& memory() { return memory_; }
+  // Call after it has changed.
+  void Recount() { memory_.Recount(BytesWhileSaving()); }
+
+  // Calls visit(name, bytes) for each writer that has notices to confirm, under the roster's mutex.
+  void ForEachMailbox(absl::FunctionRef<void(std::string_view, size_t)> visit) const;
+  // Ends a writer's generation with `why`, and drops its notices.
+  void DismissWriter(std::string_view name, const absl::Status& why, absl::Time now);
+
   // With the first `most_writers` writers.
   WorldInfo Describe(size_t most_writers) const;
 
@@ -144,6 +157,7 @@ class World : public std::enable_shared_from_this<World> {
   Population population_;
   Upkeep upkeep_;
   Roster roster_;
+  WorldMemory memory_{settings_, population_, saved()};
   std::optional<Timeline> timeline_;
   LaterChanges later_changes_;
   std::unique_ptr<Intake> intake_;

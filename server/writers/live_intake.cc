@@ -108,8 +108,7 @@ void LiveIntake::SettleLapses(absl::Time now, bool noted) {
 
   std::vector<Edit> edits =
       ApplyLapses(lapses, now, [&](const Group& group, RowRange rows, Owner to, Edit& edit) {
-        const auto apply = [&](RowRange run) { population().Apply(group, run, to, edit); };
-        noted ? later_changes_.Apply(group, rows, order, edit.outcome, apply) : apply(rows);
+        ApplyInOrder(population(), noted ? &later_changes_ : nullptr, order, group, rows, to, edit);
       });
   lock.lock();
   for (Edit& edit : edits) roster().PostTransfers(edit);
@@ -118,11 +117,21 @@ void LiveIntake::SettleLapses(absl::Time now, bool noted) {
 void LiveIntake::TrimLaterChanges(absl::Time now) {
   // Beyond each part of each entity, only the ids removed can pile up.
   constexpr size_t kMostRemoved = 1'000'000;
+  // An entry in a hash table that has just doubled, and its copy in a save. Even in a server that
+  // is full, a writer is not given up for the sake of a few.
+  constexpr size_t kEntryBytes = 160;
+  constexpr size_t kFew = 10'000;
   const size_t count = later_changes_.size();
+  const size_t bytes = (count - std::min(count, kFew)) * kEntryBytes;
   std::unique_lock lock(roster().mutex());
   if (count >
       LaterChanges::PartsOfEntity(population().all_fields()) * population().size() + kMostRemoved) {
-    roster().DismissLateWriters(now);
+    roster().DismissLateWriters(absl::OkStatus(), now);
+  }
+  later_changes_charge_ = Charge(*roster().quotas().moves);
+  if (!roster().recovery().empty()) {
+    const absl::Status room = later_changes_charge_.Resize(bytes);
+    if (!room.ok()) roster().DismissLateWriters(room, now);
   }
   if (count == 0 || !roster().recovery().empty()) return;
   lock.unlock();

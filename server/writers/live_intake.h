@@ -34,6 +34,7 @@ class LiveIntake : public Intake {
   void TrimLaterChanges(absl::Time now);
 
   LaterChanges& later_changes_;
+  Charge later_changes_charge_{MemoryQuota::Unlimited()};  // Guarded by the roster's mutex.
   // From a reload until the resent batches are in, no lease lapses and nothing expires, since those
   // batches came first. Guarded by the roster's mutex.
   bool recovering_ = false;

@@ -4,17 +4,13 @@
 #include <utility>
 
 namespace nearfield::server {
-namespace {
 
-size_t BytesOf(const Notice& notice) {
-  const Outcome& outcome = notice.outcome;
-  const size_t stragglers = notice.published ? notice.published->stragglers.size() : 0;
+size_t Notice::bytes() const {
+  const size_t stragglers = published ? published->stragglers.size() : 0;
   return sizeof(Notice) + stragglers * sizeof(std::string) + outcome.absent.bytes() +
          2 * outcome.removed.bytes() + outcome.refused.bytes() + outcome.superseded.bytes() +
-         notice.gained.bytes() + notice.lost.bytes();
+         gained.bytes() + lost.bytes();
 }
-
-}  // namespace
 
 Mailbox::Mailbox(std::deque<Letter> letters, const std::deque<Gift>& gifts, uint64_t posted,
                  uint64_t told_before_loading)
@@ -22,7 +18,7 @@ Mailbox::Mailbox(std::deque<Letter> letters, const std::deque<Gift>& gifts, uint
       posted_(posted),
       sent_(posted),
       posted_when_saved_(told_before_loading) {
-  for (const Letter& letter : letters_) bytes_ += BytesOf(*letter.notice);
+  for (const Letter& letter : letters_) bytes_ += letter.notice->bytes();
   for (const Gift& gift : gifts) AddGift(gift);
 }
 
@@ -51,7 +47,7 @@ void Mailbox::MakeRoomWhileAway(const Notice& next) {
       !letters_.back().notice->only_names_a_tick()) {
     return;
   }
-  bytes_ -= BytesOf(*letters_.back().notice);
+  bytes_ -= letters_.back().notice->bytes();
   letters_.pop_back();
   --posted_;
 }
@@ -60,24 +56,29 @@ void Mailbox::Post(std::shared_ptr<const Notice> notice, Marks marks) {
   while (bytes_ > kMostSentBytes && (letters_.front().number <= sent_ || bytes_ > kMostBytes)) {
     Forget(letters_.front().number);
   }
-  bytes_ += BytesOf(*notice);
+  bytes_ += notice->bytes();
   letters_.push_back({++posted_, marks, std::move(notice)});
 }
 
 void Mailbox::AddGift(Gift gift) {
-  gift_bytes_ += BytesOf(*gift.notice);
+  gift_bytes_ += gift.notice->bytes();
   gifts_.push_back(std::move(gift));
 }
 
 void Mailbox::Forget(uint64_t heard) {
   while (!letters_.empty() && letters_.front().number <= heard) DropOldest();
   for (; !gifts_.empty() && gifts_.front().number <= heard; gifts_.pop_front()) {
-    gift_bytes_ -= BytesOf(*gifts_.front().notice);
+    gift_bytes_ -= gifts_.front().notice->bytes();
   }
 }
 
+void Mailbox::ReplaceNotices(absl::FunctionRef<void(std::shared_ptr<const Notice>&)> replace) {
+  for (Letter& letter : letters_) replace(letter.notice);
+  for (Gift& gift : gifts_) replace(gift.notice);
+}
+
 void Mailbox::DropOldest() {
-  bytes_ -= BytesOf(*letters_.front().notice);
+  bytes_ -= letters_.front().notice->bytes();
   letters_.pop_front();
 }
 

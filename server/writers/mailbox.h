@@ -12,6 +12,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "server/columns/entity_table.h"
 #include "server/columns/ids.h"
 #include "server/entities/batch.h"
@@ -37,6 +38,7 @@ struct Notice {
   uint64_t missed_tick = 0;
   Owner giver = kNobody;  // Of `gained`.
 
+  size_t bytes() const;
   bool only_names_a_tick() const { return published && outcome_sequence == 0 && outcome.empty(); }
 };
 
@@ -98,6 +100,9 @@ class Mailbox {
   void Post(std::shared_ptr<const Notice> notice, Marks marks);
   void AddGift(Gift gift);
   void Forget(uint64_t heard);
+
+  // Each must stay the same in what it says.
+  void ReplaceNotices(absl::FunctionRef<void(std::shared_ptr<const Notice>&)> replace);
 
   // The first that it has after number `sent`, which then counts as sent too.
   const Letter* After(uint64_t sent);

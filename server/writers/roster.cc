@@ -18,6 +18,17 @@ constexpr uint64_t kNearGenerations = uint64_t{1} << 32;
 // If it is the server that stood still, a silent writer's heartbeats are read in this time.
 constexpr absl::Duration kSecondLook = absl::Milliseconds(100);
 
+// What a writer takes with no notices. Each of its empty deques has a block of 512 bytes.
+constexpr size_t kWriterBytes = sizeof(Writer) + 2560;
+
+// `notice`, with a charge that ends when the last user has let go of it.
+std::shared_ptr<const Notice> Charged(std::shared_ptr<const Notice> notice, MemoryQuota& quota) {
+  const auto both = std::make_shared<std::pair<std::shared_ptr<const Notice>, Charge>>(
+      std::move(notice), Charge(quota));
+  both->second.Impose(both->first->bytes());
+  return {both, both->first.get()};
+}
+
 absl::Time LapseTime(const Writer& writer) {
   if (writer.lease.seconds == 0 || writer.lapsed) return absl::InfiniteFuture();
   return writer.away_since + absl::Seconds(writer.lease.seconds);
@@ -31,6 +42,7 @@ absl::Status OpenedAgain(std::string_view name) {
 }
 
 absl::Status GenerationOver(std::string_view name, const Writer* known) {
+  if (known != nullptr && !known->dismissed.ok()) return known->dismissed;
   const char* cause = known == nullptr ? "it closed, or was away too long"
                       : known->lapsed
                           ? "its lease lapsed"
@@ -70,6 +82,16 @@ void Roster::StartClocks(absl::Time now) {
     const absl::Duration grace = Recovery::kWait - absl::Seconds(writer->lease.seconds);
     writer->away_since = writer->awaited ? std::max(now, now + grace) : now;
     ScheduleAbsence(*writer);
+  }
+}
+
+void Roster::ChargeTo(const WorldQuotas& quotas) {
+  quotas_ = quotas;
+  names_charge_ = Charge(*quotas.names);
+  names_charge_.Impose(by_name_.size() * kWriterBytes);
+  for (const auto& [name, writer] : by_name_) {
+    writer->mailbox.ReplaceNotices(
+        [&](auto& notice) { notice = Charged(notice, *quotas.notices); });
   }
 }
 
@@ -169,6 +191,7 @@ absl::StatusOr<std::shared_ptr<Writer>> Roster::Claim(const Opening& opening, Li
                    known->mailbox.posted());
   }
   if (known == nullptr) {
+    NEARFIELD_TRY(names_charge_.Resize((by_name_.size() + 1) * kWriterBytes));
     const auto added = std::make_shared<Writer>(Writer{opening.name, ++owners_});
     by_name_.emplace(added->name, added);
     by_owner_.emplace(added->owner, added);
@@ -183,6 +206,7 @@ absl::StatusOr<std::shared_ptr<Writer>> Roster::Claim(const Opening& opening, Li
   EndGeneration(*writer, now);
   writer->lease = opening.lease;
   writer->lapsed = false;
+  writer->dismissed = absl::OkStatus();
   lapses_.erase(writer->owner);
   Barrier::Discard(*writer);
   if (opening.worker) {
@@ -201,8 +225,7 @@ void Roster::BeginGeneration(Writer& writer) {
   // A worker that died just then has no other way to learn what its last tick came to.
   if (writer.worker && writer.latest_tick) {
     const Notice& latest = *writer.latest_tick;
-    Post(writer, std::make_shared<Notice>(
-                     Notice{.outcome = latest.outcome, .published = latest.published}));
+    Post(writer, NewNotice({.outcome = latest.outcome, .published = latest.published}));
   }
 }
 
@@ -230,13 +253,20 @@ void Roster::ExpectMessageBy(Writer& writer, absl::Time time) {
   if (writer.review_at == absl::InfiniteFuture()) Schedule(writer, LapseTime(writer));
 }
 
-void Roster::DismissLateWriters(absl::Time now) {
-  for (Writer* writer : recovery_.LateWriters()) {
-    Wake(writer->link);
-    EndGeneration(*writer, now);
-    if (writer->link != 0) Release(*writer, /*closed=*/true, now);
-    saves_.SaveSoon();
-  }
+void Roster::Dismiss(Writer& writer, const absl::Status& why, absl::Time now) {
+  writer.dismissed = why;
+  Wake(writer.link);
+  EndGeneration(writer, now);
+  if (writer.link != 0) Release(writer, /*closed=*/true, now);
+  saves_.SaveSoon();
+}
+
+void Roster::DismissLateWriters(const absl::Status& why, absl::Time now) {
+  for (Writer* writer : recovery_.LateWriters()) Dismiss(*writer, why, now);
+}
+
+std::shared_ptr<const Notice> Roster::NewNotice(Notice notice) const {
+  return Charged(std::make_shared<Notice>(std::move(notice)), *quotas_.notices);
 }
 
 void Roster::Post(Writer& writer, std::shared_ptr<const Notice> notice) {
@@ -262,12 +292,11 @@ void Roster::PostOnceStored(const std::shared_ptr<Writer>& writer,
 
 void Roster::PostTransfers(Edit& edit) {
   for (auto& [owner, ids] : std::exchange(edit.gained, {})) {
-    waiting_transfers_.emplace_back(
-        owner, std::make_shared<Notice>(Notice{.gained = std::move(ids), .giver = edit.author}));
+    waiting_transfers_.emplace_back(owner,
+                                    NewNotice({.gained = std::move(ids), .giver = edit.author}));
   }
   for (auto& [owner, ids] : std::exchange(edit.lost, {})) {
-    waiting_transfers_.emplace_back(owner,
-                                    std::make_shared<Notice>(Notice{.lost = std::move(ids)}));
+    waiting_transfers_.emplace_back(owner, NewNotice({.lost = std::move(ids)}));
   }
   if (!saves_.enabled()) return PostWaitingTransfers();
   if (!waiting_transfers_.empty()) saves_.SaveSoon();
@@ -340,7 +369,7 @@ void Roster::Review(Writer& writer, absl::Time now) {
     EndGeneration(writer, now);
     saves_.SaveSoon();
   }
-  const bool closed = writer.generation == 0 && !writer.lapsed;
+  const bool closed = writer.generation == 0 && !writer.lapsed && writer.dismissed.ok();
   const bool forgettable = closed || now >= writer.away_since + kLongAway;
   const bool needed = writer.worker || lapses_.contains(writer.owner) ||
                       population_.CountOwned(writer.owner) > 0 || barrier_.Holds(writer);
@@ -352,6 +381,7 @@ void Roster::Review(Writer& writer, absl::Time now) {
   lately_forgotten_.emplace_back(writer.owner, writer.name);
   by_owner_.erase(writer.owner);
   by_name_.erase(by_name_.find(writer.name));
+  names_charge_.Impose(by_name_.size() * kWriterBytes);
 }
 
 bool Roster::HasLapses(bool once_stored) const {

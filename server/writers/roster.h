@@ -21,6 +21,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "server/entities/population.h"
+#include "server/limits/world_quotas.h"
 #include "server/writers/barrier.h"
 #include "server/writers/recovery.h"
 #include "server/writers/save_schedule.h"
@@ -79,6 +80,10 @@ class Roster {
   // Leases, and the wait for those that were connected, start now.
   void StartClocks(absl::Time now);
 
+  // Charges its names and notices there from now on.
+  void ChargeTo(const WorldQuotas& quotas);
+  const WorldQuotas& quotas() const { return quotas_; }
+
   // Begins a save, and returns what it should hold besides the writers.
   RosterState BeginSave();
   void EndSave();
@@ -123,8 +128,13 @@ class Roster {
   // A writer that has a stream counts as away from `time`, unless it did from an earlier one.
   void ExpectMessageBy(Writer& writer, absl::Time time);
 
-  // Ends the generations of the writers that a reload gave up waiting for.
-  void DismissLateWriters(absl::Time now);
+  // Ends the writer's generation. Unless `why` is OK, the writer is told that.
+  void Dismiss(Writer& writer, const absl::Status& why, absl::Time now);
+  // The same for the writers that a reload gave up waiting for.
+  void DismissLateWriters(const absl::Status& why, absl::Time now);
+
+  // One that is charged for as long as it lasts.
+  std::shared_ptr<const Notice> NewNotice(Notice notice) const;
 
   void Post(Writer& writer, std::shared_ptr<const Notice> notice);
 
@@ -164,6 +174,8 @@ class Roster {
 
   mutable std::mutex mutex_;
   const Population& population_;
+  WorldQuotas quotas_;
+  Charge names_charge_{*quotas_.names};
   Barrier barrier_;
   SaveSchedule saves_;
   Recovery recovery_;

@@ -23,6 +23,13 @@ bool PassesOwnership(const Group& group) {
 
 }  // namespace
 
+void ApplyInOrder(Population& population, LaterChanges* later_changes, uint64_t order,
+                  const Group& group, RowRange rows, std::optional<Owner> to, Edit& edit) {
+  const auto apply = [&](RowRange run) { population.Apply(group, run, to, edit); };
+  later_changes == nullptr ? apply(rows)
+                           : later_changes->Apply(group, rows, order, edit.outcome, apply);
+}
+
 RunningBatch::RunningBatch(Intake& intake, std::shared_ptr<Writer> writer, Submission& submission,
                            LaterChanges* later_changes, uint64_t order)
     : intake_(&intake),
@@ -65,9 +72,7 @@ size_t RunningBatch::ApplySome(const Group& group) {
     const std::lock_guard lock(roster.mutex());
     to = roster.Recipient(handover->to);
   }
-  const auto apply = [&](RowRange run) { intake_->population().Apply(group, run, to, edit_); };
-  later_changes_ == nullptr ? apply(rows)
-                            : later_changes_->Apply(group, rows, order_, edit_.outcome, apply);
+  ApplyInOrder(intake_->population(), later_changes_, order_, group, rows, to, edit_);
   if (owning) {
     const std::lock_guard lock(roster.mutex());
     roster.PostTransfers(edit_);
@@ -86,7 +91,7 @@ void RunningBatch::Finish() {
   // Were a removal told and then lost in a crash, another writer could be told that it had removed
   // the same entity.
   const bool held = !edit_.outcome.removed.empty() && !submission_->tell_at_once;
-  auto notice = std::make_shared<Notice>(Notice{submission_->sequence, std::move(edit_.outcome)});
+  auto notice = roster.NewNotice({submission_->sequence, std::move(edit_.outcome)});
   if (!held) return writer_->mailbox.Post(std::move(notice), writer_->marks);
   submission_->store_now = true;
   roster.PostOnceStored(writer_, std::move(notice));

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "absl/time/time.h"
 #include "server/entities/population.h"
@@ -33,10 +34,13 @@ struct Submission {
   bool has_batch() const { return sequence != 0 || !batch.groups.empty() || commit_tick != 0; }
 };
 
+// As Population::Apply. Unless `later_changes` is null, the rows go through those as batch `order`.
+void ApplyInOrder(Population& population, LaterChanges* later_changes, uint64_t order,
+                  const Group& group, RowRange rows, std::optional<Owner> to, Edit& edit);
+
 class RunningBatch {
  public:
-  // Needs the roster's mutex. `submission` must outlive it. Unless `later_changes` is null, its
-  // rows go through those as batch number `order`.
+  // Needs the roster's mutex. `submission` must outlive it. The last two are for ApplyInOrder.
   RunningBatch(Intake& intake, std::shared_ptr<Writer> writer, Submission& submission,
                LaterChanges* later_changes, uint64_t order);
 

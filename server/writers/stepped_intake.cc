@@ -9,9 +9,8 @@
 namespace nearfield::server {
 
 std::shared_ptr<const Snapshot> SteppedIntake::SnapshotOf(const Population& population) {
-  Columns columns = Columns::With(Column::kSent, population.all_fields());
-  columns.owner = true;
-  return std::make_shared<Snapshot>(population, Snapshot::Contents{columns, true, true});
+  return std::make_shared<Snapshot>(population,
+                                    Snapshot::Contents::OfTick(population.all_fields()));
 }
 
 void SteppedIntake::OnOpened(Writer& writer, Opened& opened, absl::Time /*now*/) {
@@ -34,7 +33,7 @@ std::optional<RunningBatch> SteppedIntake::Take(const std::shared_ptr<Writer>& w
   if (submission.commit_tick != 0 && !barrier().Commit(writer, submission.commit_tick, now)) {
     writer->marks.applied = submission.sequence;
     roster().saves().StoreSoon(writer);
-    roster().Post(*writer, std::make_shared<Notice>(Notice{.missed_tick = submission.commit_tick}));
+    roster().Post(*writer, roster().NewNotice({.missed_tick = submission.commit_tick}));
   }
   return std::nullopt;
 }
@@ -110,9 +109,9 @@ void SteppedIntake::Announce(const Tick& tick, const ClosedTick& closed, std::ve
     const uint64_t sequence =
         contribution.generation == writer.generation ? contribution.sequence : 0;
     writer.marks.applied = std::max(writer.marks.applied, sequence);
-    const auto notice = std::make_shared<Notice>(Notice{.outcome_sequence = sequence,
-                                                        .outcome = std::move(edits[part].outcome),
-                                                        .published = published});
+    const auto notice = roster().NewNotice({.outcome_sequence = sequence,
+                                            .outcome = std::move(edits[part].outcome),
+                                            .published = published});
     if (writer.worker) writer.latest_tick = notice;
     roster().PostOnceStored(contribution.writer, notice);
   }

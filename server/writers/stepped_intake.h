@@ -18,7 +18,6 @@ class SteppedIntake : public Intake {
   SteppedIntake(Population& population, Upkeep& upkeep, Roster& roster, Timeline& timeline)
       : Intake(population, upkeep, roster), timeline_(timeline) {}
 
-  // What every read of a tick is answered from.
   static std::shared_ptr<const Snapshot> SnapshotOf(const Population& population);
 
   void OnOpened(Writer& writer, Opened& opened, absl::Time now) override;

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "server/columns/entity_table.h"
 #include "server/entities/batch.h"
@@ -38,6 +39,7 @@ struct Writer {
   LinkId opener = 0;     // The latest to open it afresh.
   bool running = false;  // A batch of its own is being applied, perhaps by a fenced stream.
   bool lapsed = false;
+  absl::Status dismissed;  // Why the server has ended its generation to free memory, if it has.
   // While it has a stream, this is when a heartbeat will be overdue, if one is expected.
   absl::Time away_since = absl::InfiniteFuture();
   absl::Time review_at = absl::InfiniteFuture();

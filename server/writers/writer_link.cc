@@ -101,6 +101,7 @@ bool WriterLink::Open(absl::Time now, WorkBudget& budget) {
     writer_->mailbox.Forget(last_notice_);
   }
   opening_save_ = std::max(opening_save_, intake_->OnOpen(*writer_, opening_, now));
+  opening_.orders = std::vector<uint64_t>();  // Its request is no longer charged for them.
   lock.unlock();
   if (fresh) opened_->owned = intake_->population().ListOwned(writer_->owner);
   return true;

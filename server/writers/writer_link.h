@@ -95,7 +95,7 @@ class WriterLink {
 
   const std::shared_ptr<Intake> intake_;
   Roster& roster_;
-  const Opening opening_;
+  Opening opening_;
   const size_t max_tick_bytes_;
   LinkId id_;
   std::shared_ptr<Writer> writer_;

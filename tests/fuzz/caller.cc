@@ -210,9 +210,10 @@ struct Caller::State {
     }
   }
 
-  server::Memory memory{{.total = size_t{1} << 40, .in_flight = 1 << 20, .views = 1 << 14}};
+  server::Memory memory{
+      {.total = size_t{1} << 40, .in_flight = 1 << 20, .views = 1 << 14, .writers = 1 << 16}};
   server::Metrics metrics{{}};
-  server::Host host{{.max_worlds = 3}};
+  server::Host host{{.max_worlds = 3, .quotas = memory.ForWorlds()}};
   std::list<std::unique_ptr<Reply>> replies;  // That are waiting.
   std::map<std::pair<const Call*, int>, Stream> streams;
   std::set<std::shared_ptr<server::World>> worlds;  // All that the input has made.

@@ -178,6 +178,28 @@ class Limits(RawTest):
         request.count_only = True
         self.assertEqual(self.stub.Query(request, PATIENCE).counts, [1000])
 
+    def test_answer_size_counts_the_high_corners_of_boxes(self):
+        def ask(**corners):
+            world = self.create()
+            self.update(world, points(range(150), **corners))
+            request = QueryRequest(world=world, circles=AT_ORIGIN, columns={"position": True})
+            return self.stub.Query(request, PATIENCE).counts
+
+        self.assertEqual(ask(), [150])  # 3,600 bytes, and as boxes 6,000.
+        with self.assertFails(Code.RESOURCE_EXHAUSTED, "5.859 KiB", "--max-answer-size"):
+            ask(max_x=[1] * 150, max_y=[1] * 150)
+
+    def test_only_a_message_that_just_resumes_may_pass_the_request_size(self):
+        world = self.create()
+        generation = self.writer(world, "a").opened.generation
+        resume = {"name": "a", "generation": generation, "batch_orders": [1 << 40] * 20_000}
+        for first in [{"writer": resume | {"generation": 0}},
+                      {"writer": resume, "sequence": 1, "groups": [points([1])]},
+                      {"writer": resume | {"batch_orders": [1 << 40] * 200_000}}]:
+            with self.assertFails(Code.RESOURCE_EXHAUSTED, "--max-request-size"):
+                list(self.updates(world=world, **first))
+        self.assertEqual(self.writer(world, **resume).opened.generation, generation)
+
     def test_a_view_past_a_limit_is_refused_and_the_others_go_on(self):
         views = [{"id": 1, "circle": {"radius": 1}}, {"id": 2, "circle": {"radius": 1}, "k": 2},
                  {"id": 3, "circle": {"radius": 1}, "k": 1}]

@@ -11,7 +11,7 @@ from nearfield.v1.neighbors_pb2 import NeighborsRequest
 from nearfield.v1.queries_pb2 import QueryRequest
 from nearfield.v1.reads_pb2 import GetRequest, ScanRequest
 from nearfield.v1.service_pb2_grpc import NearfieldServiceStub
-from nearfield.v1.updates_pb2 import UpdateRequest
+from nearfield.v1.updates_pb2 import StreamUpdatesRequest, UpdateRequest
 from nearfield.v1.views_pb2 import StreamViewsRequest, WatchRequest
 from nearfield.v1.worlds_pb2 import DropWorldRequest, ListWorldsRequest
 
@@ -128,6 +128,22 @@ class InFlight(harness.OwnServerTest):
             list(worker)
         self.stub.DropWorld(DropWorldRequest(world=world), PATIENCE)
 
+    def test_acks_that_wait_to_be_sent_are_charged(self):
+        world, ids = self.create(id_type="ID_TYPE_STRING"), harness.long_ids(120_000)
+        owner = self.writer(world, "owner")
+        for batch in range(12):
+            owner.send(sequence=batch + 1, groups=[points(ids[batch::12], own=True)])
+            owner.until(lambda ack: ack.applied > batch)
+        # To open afresh lists 15 MiB of ids at once.
+        stream = self.stream(self.server.narrow_stub().StreamUpdates, StreamUpdatesRequest)
+        stream.send(world=world, writer={"name": "owner"})
+        harness.wait_until(
+            lambda: scrape.value(self.server, "nearfield_sent_bytes_total", call="StreamUpdates")
+            > 8 * MIB, "most are waiting")
+        self.await_in_flight(lambda size: size < MIB)
+        with self.assertFails(FULL, "--max-in-flight-memory"):
+            list(stream)
+
     def test_answers_that_need_too_much_are_refused_and_smaller_ones_are_not(self):
         world = self.create()
         for first in range(0, 5000, 1000):
@@ -135,7 +151,6 @@ class InFlight(harness.OwnServerTest):
         query = QueryRequest(world=world, circles={"x": [0], "y": [0], "radius": [1]})
         with_data = {"data": True}
         for call, request in [
-                (self.stub.Scan, ScanRequest(world=world, columns=with_data)),
                 (self.stub.StreamQuery, QueryRequest(world=world, circles=query.circles,
                                                      columns=with_data)),
                 (self.stub.Neighbors, NeighborsRequest(world=world, k=1, columns=with_data)),
@@ -143,6 +158,14 @@ class InFlight(harness.OwnServerTest):
             with self.subTest(request=request), self.assertFails(FULL, "--max-in-flight-memory"):
                 list(call(request, PATIENCE))
         self.assertEqual(self.stub.Query(query, PATIENCE).counts, [5000])
+
+        # The world itself keeps room for one scan, however little the flag allows.
+        scan = ScanRequest(world=world, columns=with_data)
+        stalled = self.server.narrow_stub().Scan(scan, PATIENCE)
+        count = len(next(stalled).entities.ids)
+        with self.assertFails(FULL, "--max-in-flight-memory"):
+            list(self.stub.Scan(scan, PATIENCE))
+        self.assertEqual(count + sum(len(chunk.entities.ids) for chunk in stalled), 5000)
 
         # What a scan is charged follows the data that the world now has.
         self.update(world, harness.remove(ids=range(2500)),

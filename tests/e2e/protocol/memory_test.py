@@ -3,15 +3,16 @@
 If CGROUP names the folder of a control group with that limit, the server runs in it.
 """
 
-import array
 import itertools
 import os
 import pathlib
 import re
 import tempfile
 
+import bulk
 import grpc
 import harness
+from bulk import field
 from harness import MIB, PATIENCE, Code, put, remove
 from nearfield.v1.neighbors_pb2 import NeighborsRequest
 from nearfield.v1.queries_pb2 import QueryRequest
@@ -21,15 +22,6 @@ from nearfield.v1.worlds_pb2 import DropWorldRequest
 
 FULL = Code.RESOURCE_EXHAUSTED
 EVERYWHERE = {"x": [0], "y": [0], "radius": [1e9]}
-
-
-def field(number, payload):
-    """Spelled by hand, since Python takes seconds to build messages of this size."""
-    length, size = bytearray(), len(payload)
-    while size >= 128:
-        length.append(size & 127 | 128)
-        size >>= 7
-    return bytes([number << 3 | 2, *length, size]) + payload
 
 
 class InOneGibibyte(harness.OwnServerTest):
@@ -57,11 +49,9 @@ class InOneGibibyte(harness.OwnServerTest):
     def put_rows(self, first, count, data_size=0, y=None):
         """A row of entities, one apart."""
         y = first // count if y is None else y
-        columns = [field(1, array.array("Q", range(first, first + count)).tobytes()),
-                   field(3, array.array("d", range(count)).tobytes()),
-                   field(4, array.array("d", [y]).tobytes() * count),
-                   field(8, bytes(count * data_size)) if data_size else b""]
-        request = self.name + field(3, field(1, field(1, b"".join(columns))))
+        data = {"data": bytes(count * data_size)} if data_size else {}
+        group = bulk.put(range(first, first + count), x=range(count), y=[y] * count, **data)
+        request = self.name + field(3, group)
         list(self.raw("Update")(request, PATIENCE))
 
     def fill(self, batch, data_size=0):
@@ -80,10 +70,11 @@ class InOneGibibyte(harness.OwnServerTest):
         self.assertEqual(self.stub.Query(request, PATIENCE).entities.ids, [0])
         self.assertEqual(self.info(self.world).entity_count, size - 1)
 
-    def assert_whole_world_is_refused(self):
+    def assert_only_a_scan_gives_the_whole_world(self, size):
+        chunks = self.stub.Scan(ScanRequest(world=self.world, order="ORDER_ID"), PATIENCE)
+        self.assertEqual(sum(len(chunk.entities.ids) for chunk in chunks), size)
         columns = {"position": True, "data": True}
         for call, request in [
-                (self.stub.Scan, ScanRequest(world=self.world)),
                 (self.stub.Neighbors, NeighborsRequest(world=self.world, k=1, columns=columns)),
                 (self.stub.StreamQuery,
                  QueryRequest(world=self.world, circles=EVERYWHERE, columns=columns))]:
@@ -99,14 +90,14 @@ class InMemory(InOneGibibyte):
     def test_full_of_points(self):
         size = self.fill(200_000)
         self.assertGreater(size, 5_000_000)
-        self.assert_whole_world_is_refused()
+        self.assert_only_a_scan_gives_the_whole_world(size)
         self.assert_serving(size)
 
     def test_full_of_data_and_then_emptied(self):
         size = self.fill(2000, data_size=4096)
-        self.assertGreater(size * 4096, 700 * MIB)
+        self.assertGreater(size * 4096, 350 * MIB)  # The other half is for a scan.
         self.put_rows(0, 2000, data_size=4096)  # No more than they had.
-        self.assert_whole_world_is_refused()
+        self.assert_only_a_scan_gives_the_whole_world(size)
         self.assert_serving(size)
 
         self.stub.DropWorld(DropWorldRequest(world=self.world), PATIENCE)

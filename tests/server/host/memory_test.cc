@@ -59,5 +59,22 @@ TEST(MemoryQuota, LargeChargesLeaveTheReserveToSmallOnes) {
   EXPECT_TRUE(Charge(quota).Resize(1000).ok());
 }
 
+TEST(MemoryQuota, AChargeNeedsRoomInTheParentToo) {
+  MemoryQuota all({"things", "--max-things", 4 * kMiB});
+  MemoryQuota part({"parts", "--max-parts", 3 * kMiB, 0, &all});
+  Charge other(all);
+  Charge charge(part);
+  EXPECT_THAT(charge.Resize(4 * kMiB).ToString(), testing::HasSubstr("--max-parts"));
+  EXPECT_TRUE(other.Resize(2 * kMiB).ok());
+  EXPECT_EQ(part.room(), 2 * kMiB);
+  EXPECT_THAT(charge.Resize(3 * kMiB).ToString(), testing::HasSubstr("--max-things"));
+  EXPECT_EQ(part.used(), 0);
+
+  charge.Impose(5 * kMiB);
+  EXPECT_EQ(all.used(), 7 * kMiB);
+  charge.Release();
+  EXPECT_EQ(all.used(), 2 * kMiB);
+}
+
 }  // namespace
 }  // namespace nearfield::server

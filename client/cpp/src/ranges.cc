@@ -12,8 +12,8 @@
 namespace nearfield::internal {
 namespace {
 
-// The most that a query takes besides a string id: six coordinates.
-constexpr size_t kQueryBytes = 6 * 8;
+// The most that a query takes for each axis, besides a string id: two coordinates.
+constexpr size_t kAxisBytes = 2 * 8;
 
 template <typename Kind>
 concept OnEntity = requires(Kind range) {
@@ -175,7 +175,7 @@ absl::Status CheckCenterIds(std::span<const Query> queries) {
 absl::StatusOr<size_t> EncodeQueries(const Ranges& ranges, v1::QueryRequest& request) {
   const auto encode = [&]<typename Kind>(std::span<const Kind> queries) -> absl::StatusOr<size_t> {
     if (absl::Status status = CheckZ(queries); !status.ok()) return status;
-    size_t bytes = kQueryBytes;
+    size_t bytes = (HaveZ(queries) ? 3 : 2) * kAxisBytes;
     if constexpr (OnEntity<Kind>) {
       if (absl::Status status = CheckCenterIds(queries); !status.ok()) return status;
       if (!queries.empty() && queries.front().id.is_string()) bytes += kLongestStringIdBytes;

@@ -53,6 +53,8 @@ struct Attributes {
   std::vector<FieldValue> fields;
 };
 
+inline constexpr Attributes kNoAttributes;
+
 // Many entities, as the caller's own columns, copied by the call that takes them. Each column has
 // one value per id, or is empty and keeps its values. With no position, absent ids are skipped.
 struct EntityColumns {
@@ -142,12 +144,12 @@ class Batch {
   Batch& operator=(Batch&&) noexcept;
   ~Batch();
 
-  Batch& Put(const Id& id, Point position, const Attributes& attributes = {});
-  Batch& Put(const Id& id, const Box& box, const Attributes& attributes = {});
+  Batch& Put(const Id& id, Point position, const Attributes& attributes = kNoAttributes);
+  Batch& Put(const Id& id, const Box& box, const Attributes& attributes = kNoAttributes);
   Batch& Put(const EntityColumns& entities);
 
-  Batch& Move(const Id& id, Point position, const Attributes& attributes = {});
-  Batch& Move(const Id& id, const Box& box, const Attributes& attributes = {});
+  Batch& Move(const Id& id, Point position, const Attributes& attributes = kNoAttributes);
+  Batch& Move(const Id& id, const Box& box, const Attributes& attributes = kNoAttributes);
   Batch& Move(const EntityColumns& entities);
 
   Batch& Set(const Id& id, const Attributes& attributes);

@@ -186,6 +186,7 @@ class ViewMerge::Pass {
               Entities& table) const {
     KeysOf<Key>(table.ids).push_back(id);
     ForEachColumn([&](const auto& column) {
+      if (!(merge_.columns_.*column.asked)) return;
       AppendValue(column, column.asked == &Columns::position ? place : source, table);
     });
     AppendFieldValues(place, table);

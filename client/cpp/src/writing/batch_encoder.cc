@@ -15,7 +15,7 @@ namespace {
 template <typename T, typename Field>
 void Copy(std::span<const T> values, Field* column) {
   if (values.size() == 1) {
-    *column->Add() = values.front();
+    column->Add(T(values.front()));
   } else if (!values.empty()) {
     column->Add(values.data(), values.data() + values.size());
   }
@@ -23,8 +23,8 @@ void Copy(std::span<const T> values, Field* column) {
 
 template <typename Out>
 void CopyIds(const EntityColumns& rows, Out& out) {
-  Copy(rows.ids, out.mutable_ids());
-  Copy(rows.string_ids, out.mutable_string_ids());
+  rows.ids.empty() ? Copy(rows.string_ids, out.mutable_string_ids())
+                   : Copy(rows.ids, out.mutable_ids());
 }
 
 // After the ids.
@@ -205,7 +205,8 @@ void BatchEncoder::CopyChange(const Change& change) {
   CopyIds(rows, out);
   ForEachColumn([&](const auto& column) {
     const bool as_box = shape_.box && column.low_given != nullptr && (rows.*column.given).empty();
-    Copy(rows.*(as_box ? column.low_given : column.given), column.Into(out));
+    const auto values = rows.*(as_box ? column.low_given : column.given);
+    if (!values.empty()) Copy(values, column.Into(out));
   });
   for (size_t i = 0; i < rows.fields.size(); ++i) {
     Copy(rows.fields[i].values, out.mutable_fields(i)->mutable_values());

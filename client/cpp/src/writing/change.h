@@ -37,7 +37,11 @@ struct Change {
 };
 
 inline Change OneRow(Verb verb, const Id& id, const Attributes& attributes) {
-  Change change{verb, {.data = attributes.data, .own = attributes.own}};
+  // With braces, g++ would clear it by `rep stos`, which costs a fifth of a put.
+  Change change;
+  change.verb = verb;
+  change.rows.data = attributes.data;
+  change.rows.own = attributes.own;
   if (id.is_string()) {
     change.rows.string_ids = {&id.string(), 1};
   } else {

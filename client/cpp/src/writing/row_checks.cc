@@ -17,7 +17,8 @@ namespace {
 
 constexpr size_t kMaxDataLength = 4096;
 
-absl::Status LengthError(const char* column, size_t size, const char* other, size_t expected) {
+[[gnu::cold]] absl::Status LengthError(const char* column, size_t size, const char* other,
+                                       size_t expected) {
   return absl::InvalidArgumentError(
       absl::StrCat(column, " has ", size, " values, but ", other, " has ", expected));
 }
@@ -66,11 +67,12 @@ absl::Status CheckThirdAxis(const EntityColumns& rows, const WorldRules& rules) 
   return RowError(0, absl::StrCat("world \"", rules.name, "\" ", fault));
 }
 
-std::string FieldCalled(std::string_view name) {
+[[gnu::cold, gnu::noinline]] std::string FieldCalled(std::string_view name) {
   return absl::StrCat("field \"", SendableName(name), "\"");
 }
 
-absl::Status CheckFields(const EntityColumns& rows, size_t count, const WorldRules& rules) {
+[[gnu::noinline]] absl::Status CheckFields(const EntityColumns& rows, size_t count,
+                                           const WorldRules& rules) {
   for (const auto& [name, values] : rows.fields) {
     if (values.size() != count) {
       return LengthError(FieldCalled(name).c_str(), values.size(), "ids", count);
@@ -97,9 +99,10 @@ std::string Digits(double value) {
   return {text, std::to_chars(text, std::end(text), value).ptr};
 }
 
-std::string ValueFault(const std::string& column, const Legal& legal, double value) {
-  if (std::isnan(value)) return column + " is NaN";
-  return absl::StrCat(column, " is ", Digits(value), ", ", legal.fault);
+[[gnu::cold, gnu::noinline]] std::string ValueFault(std::string_view column, const Legal& legal,
+                                                    double value) {
+  if (std::isnan(value)) return std::string(column) + " is NaN";
+  return absl::StrCat(std::string(column), " is ", Digits(value), ", ", legal.fault);
 }
 
 bool CouldBeOnEarth(const EntityColumns& rows, size_t row) {
@@ -108,8 +111,8 @@ bool CouldBeOnEarth(const EntityColumns& rows, size_t row) {
 }
 
 // What is wrong with a row that has a high corner, whose numbers are each legal.
-std::optional<std::string> BoxFault(const EntityColumns& rows, size_t row,
-                                    const WorldRules& rules) {
+[[gnu::noinline]] std::optional<std::string> BoxFault(const EntityColumns& rows, size_t row,
+                                                      const WorldRules& rules) {
   const std::optional<WorldSettings>& settings = rules.settings;
   std::optional<std::string> fault;
   bool is_box = false;
@@ -216,7 +219,8 @@ absl::Status CheckColumns(const Change& change, const WorldRules& rules) {
   return CheckDataSize(rows, count);
 }
 
-std::optional<BadRow> FindBadRow(const Change& change, const WorldRules& rules) {
+// Flattened, so that a column that is not given costs a single put only one comparison.
+[[gnu::flatten]] std::optional<BadRow> FindBadRow(const Change& change, const WorldRules& rules) {
   // A few rows at a time, so that the cost is about that of the rows up to the bad one.
   constexpr size_t kStride = 128;
   for (size_t first = 0; first < change.size(); first += kStride) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <memory>
 #include <random>
 #include <utility>
 #include <vector>
@@ -68,14 +69,14 @@ absl::Status UpdateStream::AddChecked(std::span<const Change> changes) {
   if (!may_wait && outbox.full()) return FullError();
   for (const Change& change : changes) {
     // Most changes are taken whole, and so are never copied.
-    std::optional<Change> copy;
-    for (const Change* rest = &change; rest->size() > 0; rest = &*copy) {
+    std::unique_ptr<Change> copy;
+    for (const Change* rest = &change; rest->size() > 0; rest = copy.get()) {
       while (may_wait && outbox.full() && accepting()) link_->Wait(lock);
       if (!accepting()) return Refusal();
       const size_t taken = outbox.Add(*rest);
       link_->Send(lock);
       if (taken == rest->size()) break;
-      if (!copy.has_value()) copy = change;
+      if (copy == nullptr) copy = std::make_unique<Change>(change);
       copy->TakeFront(taken);
     }
   }

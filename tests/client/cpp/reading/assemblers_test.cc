@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "client/cpp/src/decode.h"
 #include "google/protobuf/text_format.h"
 #include "tests/client/cpp/expectations.h"
 
@@ -35,11 +36,40 @@ TEST(Assemblers, RefuseADamagedScan) {
   EXPECT_OK(Assemble(scan, {sound}));
   for (const char* damage : {"total_entities: 3", "entities { y: 0 }", "entities { tags: 0 }",
                              "entities { data: 'abc' }", "entities { max_x: [0, 0] }",
-                             "entities { data: 'a' data_lengths: [1, 1] }"}) {
+                             "entities { data: 'a' data_lengths: [1, 1] }", "entities { z: 0 }",
+                             "entities { radius: 1 }", "entities { owners: 'a' }",
+                             "entities { fields { name: 'hp' } }"}) {
     EXPECT_THAT(Assemble(scan, {sound + damage}), Malformed()) << damage;
   }
   EXPECT_THAT(Assemble(scan, {}), Malformed());
   EXPECT_THAT(Assemble(scan, {sound, "total_entities: 3 entities { ids: 3 }"}), Malformed());
+}
+
+TEST(Assemblers, FillInWhatAChunkLeavesOut) {
+  Entities table;
+  for (const char* text :
+       {"ids: 1 x: 1 y: 1 z: 1", "ids: 2 x: 2 y: 2 z: 2 radius: 9", "",
+        "ids: 3 x: 3 y: 3 z: 3 max_x: 4 max_y: 5 max_z: 6", "ids: 4 x: 4 y: 4 z: 4"}) {
+    v1::Entities chunk;
+    ASSERT_TRUE(TextFormat::ParseFromString(text, &chunk));
+    ASSERT_OK(internal::AppendRows(chunk, table));
+  }
+  EXPECT_THAT(table.radius, testing::ElementsAre(0, 9, 0, 0));
+  EXPECT_THAT(table.max_z, testing::ElementsAre(1, 2, 6, 4));
+}
+
+TEST(Assemblers, RefuseChunksThatDifferInFieldsOrAxes) {
+  const internal::ScanAssembler scan(v1::ScanRequest{});
+  const auto chunk = [](const std::string& columns) {
+    return "total_entities: 2 entities { ids: 1 x: 0 y: 0 " + columns + " }";
+  };
+  const std::string sound = chunk("z: 0 fields { name: 'hp' values: 1 }");
+  EXPECT_OK(Assemble(scan, {sound, sound}));
+  for (const char* other :
+       {"z: 0", "z: 0 fields { name: 'mana' values: 1 }", "fields { name: 'hp' values: 1 }"}) {
+    EXPECT_THAT(Assemble(scan, {sound, chunk(other)}), Malformed()) << other;
+    EXPECT_THAT(Assemble(scan, {chunk(other), sound}), Malformed()) << other;
+  }
 }
 
 TEST(Assemblers, RefuseDamagedAnswers) {

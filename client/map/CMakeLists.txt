@@ -14,7 +14,8 @@ add_custom_command(
   COMMENT "Embedding the map's page"
   VERBATIM)
 
-add_library(nearfield_map STATIC api.cc frame.cc http_server.cc owners.cc page_files.cc secret.cc)
+add_library(nearfield_map STATIC api.cc frame.cc http_server.cc page_files.cc secret.cc
+  top_view.cc)
 nearfield_defaults(nearfield_map)
 nearfield_unity(nearfield_map)
 set_source_files_properties(page_files.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

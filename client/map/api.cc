@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <nlohmann/json.hpp>
 #include <optional>
 
@@ -17,6 +16,7 @@
 #include "absl/strings/str_split.h"
 #include "client/cli/columns.h"
 #include "client/map/frame.h"
+#include "client/map/top_view.h"
 
 namespace nearfield::map {
 namespace {
@@ -53,9 +53,10 @@ std::optional<Box> BoxOf(const Parameters& parameters) {
   return Box({min_x, min_y}, {max_x, max_y});
 }
 
-std::optional<Range> RangeOf(const Parameters& parameters) {
+std::optional<Range> RangeOf(const Parameters& parameters, const WorldSettings& world) {
+  if (const std::optional<Box> box = BoxOf(parameters)) return AtEveryHeight(*box, world);
   const auto numbers = NumbersOf<3>(parameters, "circle");
-  if (!numbers) return BoxOf(parameters);
+  if (!numbers) return std::nullopt;
   const auto [x, y, radius] = *numbers;
   return Circle{{x, y}, radius};
 }
@@ -72,8 +73,8 @@ std::optional<FrameOptions> FrameOptionsOf(const Parameters& parameters) {
   if (std::min(columns, rows) < 1 || std::max(columns, rows) > kMostSquaresAcross) {
     return std::nullopt;
   }
-  return FrameOptions{*region, static_cast<size_t>(columns), static_cast<size_t>(rows),
-                      (*crowd)[0]};
+  return FrameOptions{*region, static_cast<size_t>(columns), static_cast<size_t>(rows), (*crowd)[0],
+                      TextOf(parameters, "color") == "owner"};
 }
 
 json ToJson(const Box& box) { return {box.min.x, box.min.y, box.max.x, box.max.y}; }
@@ -93,9 +94,11 @@ absl::StatusOr<Reply> ListWorlds(const Client& client) {
 }
 
 Reply DescribeWorld(const WorldInfo& info) {
+  constexpr std::array kSpaces = {"plane", "volume", "earth"};
   const WorldSettings& settings = info.settings;
   json world = {{"incarnation", std::to_string(info.incarnation)},
                 {"entities", info.entity_count},
+                {"space", kSpaces[static_cast<size_t>(settings.space)]},
                 {"wrap", settings.wrap},
                 {"storeError", info.store_error}};
   if (settings.bounds) world["bounds"] = ToJson(*settings.bounds);
@@ -108,16 +111,17 @@ Reply DescribeWorld(const WorldInfo& info) {
 }
 
 absl::StatusOr<Reply> MeasureExtent(const World& world) {
-  const absl::StatusOr<Snapshot> all =
-      world.Scan({.columns = {.position = true}, .order = Order::kNone});
+  absl::StatusOr<Snapshot> all = world.Scan({.columns = {.position = true}, .order = Order::kNone});
   if (!all.ok()) return all.status();
   if (all->empty()) return JsonReply(nullptr);
+  UnrollBoxes(180, *all);
   return JsonReply(
       {{"all", ToJson(ExtentOf(*all, 0))}, {"most", ToJson(ExtentOf(*all, kOutlierShare))}});
 }
 
-absl::StatusOr<Reply> RunQuery(const World& world, const Parameters& parameters) {
-  const std::optional<Range> range = RangeOf(parameters);
+absl::StatusOr<Reply> RunQuery(const World& world, const WorldInfo& info,
+                               const Parameters& parameters) {
+  const std::optional<Range> range = RangeOf(parameters, info.settings);
   if (!range) return absl::InvalidArgumentError("expected box=X0,Y0,X1,Y1 or circle=X,Y,R");
   absl::StatusOr<Answer> answer = world.Query(*range, {.count_only = true});
   if (answer.ok() && answer->count <= kMostSorted) {
@@ -130,7 +134,7 @@ absl::StatusOr<Reply> RunQuery(const World& world, const Parameters& parameters)
 }
 
 absl::StatusOr<Reply> DescribeEntity(const World& world, const WorldInfo& info,
-                                     const Parameters& parameters, OwnerCache& cache) {
+                                     const Parameters& parameters) {
   const std::string text = TextOf(parameters, "id");
   Id id = text;
   if (info.settings.id_type == IdType::kInt) {
@@ -138,24 +142,25 @@ absl::StatusOr<Reply> DescribeEntity(const World& world, const WorldInfo& info,
     if (!absl::SimpleAtoi(text, &integer)) return JsonReply(nullptr);
     id = integer;
   }
-  const absl::StatusOr<Found> found = world.Get({id});
+  Columns columns = kStoredColumns;
+  columns.owner = true;
+  absl::StatusOr<Found> found = world.Get({id}, {.columns = columns});
   if (!found.ok()) return found.status();
   if (found->empty()) return JsonReply(nullptr);
-  const absl::StatusOr<std::shared_ptr<const Owners>> cached = cache.Of(world, info);
-  if (!cached.ok()) return cached.status();
+  UnrollBoxes(180, *found);
 
   const Row row = (*found)[0];
+  const auto [min, max] = row.box();
   json entity = {{"id", id.ToString()},
                  {"box", ToJson(row.box())},
                  {"tags", std::to_string(row.tags())},
-                 {"data", absl::Base64Escape(std::string(row.data()))}};
+                 {"data", absl::Base64Escape(std::string(row.data()))},
+                 {"owner", row.owner()},
+                 {"fields", json::array()}};
+  if (min.z && max.z) entity["heights"] = {*min.z, *max.z};
   for (const cli::Column& column : cli::kNumbers) entity[std::string{column.name}] = column.of(row);
-  const Owners& owners = **cached;
-  if (const size_t owner = owners.IndexOf(id); owner < owners.names.size()) {
-    entity["owner"] = owners.names[owner];
-  } else if (owners.complete) {
-    entity["owner"] = "";
-  }
+  for (const auto& [name, values] : found->fields)
+    entity["fields"].push_back(json::array({name, values[0]}));
   return JsonReply(entity);
 }
 
@@ -182,26 +187,26 @@ Reply EncodeFrame(const Frame& frame, const std::string& known_digest) {
 }
 
 absl::StatusOr<Reply> TakeFrame(const World& world, const WorldInfo& info,
-                                const Parameters& parameters, OwnerCache& cache) {
-  std::optional<FrameOptions> options = FrameOptionsOf(parameters);
+                                const Parameters& parameters) {
+  const std::optional<FrameOptions> options = FrameOptionsOf(parameters);
   if (!options) {
     return absl::InvalidArgumentError("expected box=X0,Y0,X1,Y1, grid=COLUMNS,ROWS and crowd=N");
   }
-  const bool by_owner = TextOf(parameters, "color") == "owner";
-  const absl::StatusOr<Answer> answer = world.Query(
-      options->region, {.columns = {.position = true, .tags = !by_owner}, .order = Order::kNone});
+  absl::StatusOr<Answer> answer = Answer();
+  if (const std::optional<Box> region = WithinSeams(options->region, info.settings)) {
+    const Columns columns = {
+        .position = true, .tags = !options->by_owner, .owner = options->by_owner};
+    answer = world.Query(AtEveryHeight(*region, info.settings),
+                         {.columns = columns, .order = Order::kNone});
+  }
   if (!answer.ok()) return answer.status();
-
-  absl::StatusOr<std::shared_ptr<const Owners>> owners = nullptr;
-  if (by_owner && answer->size() <= kMostEntities) owners = cache.Of(world, info);
-  if (!owners.ok()) return owners.status();
-  options->owners = owners->get();
+  UnrollBoxes((options->region.min.x + options->region.max.x) / 2, *answer);
   return EncodeFrame(MakeFrame(*answer, info.settings, *options), TextOf(parameters, "unless"));
 }
 
 }  // namespace
 
-absl::StatusOr<Reply> Api::Get(std::string_view question, const Parameters& parameters) {
+absl::StatusOr<Reply> Api::Get(std::string_view question, const Parameters& parameters) const {
   if (question == "setup") {
     return JsonReply({{"server", client_.address()}, {"tagNames", tag_names_}});
   }
@@ -212,9 +217,9 @@ absl::StatusOr<Reply> Api::Get(std::string_view question, const Parameters& para
   if (!info.ok()) return info.status();
   if (question == "world") return DescribeWorld(*info);
   if (question == "extent") return MeasureExtent(world);
-  if (question == "frame") return TakeFrame(world, *info, parameters, owners_);
-  if (question == "query") return RunQuery(world, parameters);
-  if (question == "entity") return DescribeEntity(world, *info, parameters, owners_);
+  if (question == "frame") return TakeFrame(world, *info, parameters);
+  if (question == "query") return RunQuery(world, *info, parameters);
+  if (question == "entity") return DescribeEntity(world, *info, parameters);
   return absl::NotFoundError("there is no such question");
 }
 

@@ -15,7 +15,6 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "client/map/owners.h"
 #include "nearfield/client.h"
 
 namespace nearfield::map {
@@ -33,12 +32,11 @@ class Api {
   Api(Client client, std::vector<std::string> tag_names)
       : client_(std::move(client)), tag_names_(std::move(tag_names)) {}
 
-  absl::StatusOr<Reply> Get(std::string_view question, const Parameters& parameters);
+  absl::StatusOr<Reply> Get(std::string_view question, const Parameters& parameters) const;
 
  private:
   const Client client_;
   const std::vector<std::string> tag_names_;
-  OwnerCache owners_;
 };
 
 }  // namespace nearfield::map

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <string_view>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -11,7 +12,7 @@ namespace {
 
 // Fewer than this are clearer one by one, however they are heaped.
 constexpr size_t kLeastCrowd = 5000;
-constexpr size_t kMostTagGroups = 32;
+constexpr size_t kMostGroups = 32;
 
 // Coordinates as offsets from a region's low edge. Floats then place them to a fraction of a pixel,
 // however far from the origin the region is. `period` is 0 unless the world wraps.
@@ -64,35 +65,31 @@ void AddIds(Frame& frame, const Ids& ids) {
   AddColumn(frame, "id_ends", ends);
 }
 
-// The commonest masks get a group each.
-void GroupByTags(Frame& frame, const Entities& entities) {
-  absl::flat_hash_map<uint64_t, size_t> counts;
-  for (const Row row : entities) ++counts[row.tags()];
-  std::vector<std::pair<uint64_t, size_t>> masks(counts.begin(), counts.end());
-  std::ranges::sort(masks, [](const auto& a, const auto& b) {
+std::string NameOfGroup(uint64_t tags) { return tags == 0 ? "" : std::to_string(tags); }
+std::string NameOfGroup(std::string_view owner) { return std::string(owner); }
+
+// The commonest keys get a group each.
+template <typename Key>
+void GroupBy(Key (Row::*key_of)() const, const Entities& entities, Frame& frame) {
+  absl::flat_hash_map<Key, size_t> counts;
+  for (const Row row : entities) ++counts[(row.*key_of)()];
+  std::vector<std::pair<Key, size_t>> keys(counts.begin(), counts.end());
+  std::ranges::sort(keys, [](const auto& a, const auto& b) {
     return a.second != b.second ? a.second > b.second : a.first < b.first;
   });
-  masks.resize(std::min(masks.size(), kMostTagGroups));
+  keys.resize(std::min(keys.size(), kMostGroups));
 
-  absl::flat_hash_map<uint64_t, uint8_t> group_of;
-  for (const auto& [mask, count] : masks) {
-    group_of[mask] = frame.groups.size();
-    frame.groups.emplace_back(mask == 0 ? "" : std::to_string(mask));
+  absl::flat_hash_map<Key, uint8_t> group_of;
+  for (const auto& [key, count] : keys) {
+    group_of[key] = frame.groups.size();
+    frame.groups.emplace_back(NameOfGroup(key));
   }
   frame.groups.emplace_back();
   std::vector<uint8_t> groups(entities.size());
   for (const Row row : entities) {
-    const auto found = group_of.find(row.tags());
-    groups[row.index()] = found == group_of.end() ? masks.size() : found->second;
+    const auto found = group_of.find((row.*key_of)());
+    groups[row.index()] = found == group_of.end() ? keys.size() : found->second;
   }
-  AddColumn(frame, "group", groups);
-}
-
-void GroupByOwner(Frame& frame, const Entities& entities, const Owners& owners) {
-  frame.groups.assign(owners.names.begin(), owners.names.end());
-  frame.groups.push_back(owners.complete ? std::optional<std::string>("") : std::nullopt);
-  std::vector<uint8_t> groups(entities.size());
-  for (const Row row : entities) groups[row.index()] = owners.IndexOf(row.id());
   AddColumn(frame, "group", groups);
 }
 
@@ -123,10 +120,10 @@ Frame MakeFrame(const Entities& entities, const WorldSettings& world, const Fram
   AddColumn(frame, "y", y.low);
   AddColumn(frame, "max_x", x.high);
   AddColumn(frame, "max_y", y.high);
-  if (options.owners != nullptr) {
-    GroupByOwner(frame, entities, *options.owners);
+  if (options.by_owner) {
+    GroupBy(&Row::owner, entities, frame);
   } else {
-    GroupByTags(frame, entities);
+    GroupBy(&Row::tags, entities, frame);
   }
   return frame;
 }

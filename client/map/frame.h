@@ -13,7 +13,6 @@
 #include <string>
 #include <vector>
 
-#include "client/map/owners.h"
 #include "nearfield/entities.h"
 #include "nearfield/geometry.h"
 #include "nearfield/world.h"
@@ -31,8 +30,8 @@ struct FrameOptions {
   size_t rows = 1;
   // Density is sent if most entities are in squares that hold more than this. 0 always asks for it.
   double crowd = 0;
-  // Entities are grouped by owner if this is set, and otherwise by tags.
-  const Owners* owners = nullptr;
+  // Otherwise entities are grouped by tags.
+  bool by_owner = false;
 };
 
 struct Frame {

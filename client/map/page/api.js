@@ -9,18 +9,23 @@
  * @typedef {object} WorldInfo
  * @property {string} incarnation
  * @property {number} entities
- * @property {boolean} wrap
+ * @property {"plane" | "volume" | "earth"} space
+ * @property {boolean} wrap On every axis.
  * @property {string} storeError
  * @property {Box} [bounds]
  * @property {{tick: number, waitingFor: string[], vacancies: number}} [stepping]
  *
  * @typedef {object} Entity
  * @property {string} id
- * @property {Box} box Both corners of a point are that point.
+ * @property {Box} box Both corners of a point or a ball are its middle.
+ * @property {[low: number, high: number]} [heights] In a volume.
+ * @property {number} radius
  * @property {string} tags In decimal.
  * @property {string} data In base64.
  * @property {number} ttl
- * @property {string} [owner] Empty if it has none, and absent if that is not known.
+ * @property {number} lifetime
+ * @property {[name: string, value: number][]} fields
+ * @property {string} owner Empty if it has none.
  *
  * @typedef {object} Replies
  * @property {{server: string, tagNames: string[]}} setup

@@ -8,16 +8,18 @@ import { formatData, formatTags, printable } from "./text.js";
 /** @import { Entity } from "./api.js" */
 
 /** @type {(entity: Entity, tagNames: string[]) => string[][]} */
-function fieldsOf({ box: [minX, minY, maxX, maxY], tags, owner, ttl, data }, tagNames) {
-  const isBox = minX !== maxX || minY !== maxY;
-  const fields = [
-    ["x", isBox ? `${minX} to ${maxX}` : `${minX}`],
-    ["y", isBox ? `${minY} to ${maxY}` : `${minY}`],
-  ];
+function fieldsOf(entity, tagNames) {
+  const { box: [minX, minY, maxX, maxY], heights, radius, tags, owner, ttl, lifetime } = entity;
+  const spans = [[minX, maxX], [minY, maxY], ...heights ? [heights] : []];
+  const isBox = spans.some(([low, high]) => low !== high);
+  const fields = spans.map(([low, high], i) => ["xyz"[i], isBox ? `${low} to ${high}` : `${low}`]);
+  if (radius > 0) fields.push(["radius", `${radius}`]);
   if (tags !== "0") fields.push(["tags", formatTags(tags, tagNames)]);
-  if (owner !== "") fields.push(["owner", owner === undefined ? "not known" : printable(owner)]);
+  if (owner !== "") fields.push(["owner", printable(owner)]);
   if (ttl > 0) fields.push(["ttl", `${ttl} s`]);
-  if (data !== "") fields.push(formatData(data));
+  if (lifetime > 0) fields.push(["lifetime", `${lifetime} s`]);
+  for (const [name, value] of entity.fields) fields.push([printable(name), `${value}`]);
+  if (entity.data !== "") fields.push(formatData(entity.data));
   return fields;
 }
 
@@ -88,7 +90,7 @@ export class EntityCard {
 
   /** @type {(fields: string[][], remark: string) => void} */
   #show(fields, remark) {
-    const keys = fields.flatMap(([name]) => [`dt ${name}`, `dd ${name}`]);
+    const keys = fields.flatMap((_, i) => [`dt ${i}`, `dd ${i}`]);
     const texts = fields.flat();
     setChildren(byId("entity-fields"), keys, (key) => element(key.startsWith("dt") ? "dt" : "dd"))
       .forEach((child, i) => setText(child, texts[i]));

@@ -64,6 +64,9 @@ const lister = new Poller(async (signal) => {
   return 1000;
 });
 
+/** Elsewhere a circle in the picture is no circle of the world. */
+const hasCircles = () => (feed?.info?.space ?? "plane") === "plane";
+
 function showWorlds() {
   const names = [...worlds ?? []];
   if (feed && !names.includes(feed.world)) names.unshift(feed.world);
@@ -152,6 +155,8 @@ function report() {
     legend.showGroups(frame, entities.counts, legendColor === "owner", setup.tagNames);
     inView = entities.counts.reduce((sum, count) => sum + count);
   }
+  byId("circle-tool").hidden = !hasCircles();
+  if (tool.value === "circle" && !hasCircles()) tool.choose("pan");
   frameRate.record(feed?.updates ?? 0);
   drawRate.record(scene.draws);
   const { failure, waited } = feed ?? lister;
@@ -185,9 +190,10 @@ const listener = {
   },
   clicked: (pixel, reach) => select(scene.idAt(pixel, reach)),
   dragged(range, isFinal) {
+    if (range && "circle" in range && !hasCircles()) return;
     draft = isFinal ? null : range;
     // The card quotes the name in a command, and only a real world's name is safe there.
-    if (feed?.info && range && isFinal) queryCard.open(feed.world, range);
+    if (feed?.info && range && isFinal) queryCard.open(feed.world, feed.info.space, range);
     redraw();
   },
 };

@@ -5,7 +5,14 @@ import { byId, element, setChildren, setText } from "./dom.js";
 import { Poller } from "./poller.js";
 import { counted, printable } from "./text.js";
 
-/** @import { Range } from "./api.js" */
+/** @import { Range, WorldInfo } from "./api.js" */
+
+/** @type {(range: Range, space: WorldInfo["space"]) => string} */
+function flagOf(range, space) {
+  if ("circle" in range) return `--circle ${range.circle}`;
+  const [minX, minY, maxX, maxY] = range.box;
+  return `--box ${space === "volume" ? [minX, minY, "-inf", maxX, maxY, "inf"] : range.box}`;
+}
 
 export class QueryCard {
   /** @type {Range | null} */
@@ -24,11 +31,11 @@ export class QueryCard {
     this.#isPaused = isPaused;
   }
 
-  /** @type {(world: string, range: Range) => void} */
-  open(world, range) {
+  /** @type {(world: string, space: WorldInfo["space"], range: Range) => void} */
+  open(world, space, range) {
     this.close();
     this.range = range;
-    const flag = "box" in range ? `--box ${range.box}` : `--circle ${range.circle}`;
+    const flag = flagOf(range, space);
     const parts = world.startsWith("-") ? [flag, `-- ${world}`] : [world, flag];
     setText(byId("query-title"), "box" in range ? "In the box" : "In the circle");
     // A line may break between the parts, but not after a flag's dashes.

@@ -73,6 +73,55 @@ describe("the map's page", () => {
     await page.shows("#entity, #query");
   });
 
+  it("shows a volume from the top, with balls at their middles", async (test) => {
+    server.run(["world", "create", "tower", "--3d", "--fields", "hp"]);
+    server.run(["put", "tower", 1, "10,20,-500", "--tags", 1, "--radius", 4, "--set", "hp=7"]);
+    server.run(["put", "tower", 2, "-20,5,1e9", "--tags", 2]);
+    const page = await visit(test, "world=tower&at=0,0,10");
+    await page.paints(100, 200, "ship");
+    await page.paints(-200, 50, "rock");
+    await page.shows("#circle-tool");
+
+    await page.keyboard.press("b");
+    await page.drag([-250, 0], [150, 250]);
+    await page.shows("#query-ids button", "1", "2");
+    const command = await page.textContent("#query-command");
+    assert.equal(server.run([...command.split(" ").slice(1), "--count"]), "2\n");
+    await page.locator("#query-ids button").first().click();
+    await page.shows("#entity dt", "x", "y", "z", "radius", "tags", "hp");
+    await page.shows("#entity dd", "10", "20", "-500", "4", "ship", "7");
+  });
+
+  it("draws nothing from the far side of the antimeridian or of a single seam", async (test) => {
+    const spaces = {
+      globe: ["--earth"],
+      drum: ["--bounds", "-180,-90,180,90", "--wrap-axes", "x"],
+    };
+    for (const [world, flags] of Object.entries(spaces)) {
+      server.run(["world", "create", world, ...flags]);
+      server.run(["put", world, 1, "175,10", "--tags", 1]);
+      server.run(["put", world, 2, "-175,-10", "--tags", 2]);
+      const page = await visit(test, `world=${world}&at=180,0,10`);
+      await page.paints(-50, 100, "ship");
+      await page.paints(50, -100, null);
+      const region = "box=170,-20,200,20&grid=1,1&crowd=0";
+      const frame = await fetch(`${map.url}api/frame?world=${world}&${region}`);
+      const bytes = Buffer.from(await frame.arrayBuffer());
+      assert.equal(bytes.readUInt32LE(bytes.indexOf("\n") + 1), 1);
+    }
+  });
+
+  it("draws a box across the antimeridian the short way round", async (test) => {
+    server.run(["world", "create", "pacific", "--earth"]);
+    server.run(["put", "pacific", 1, "170,-10,-170,10"]);
+    for (const longitude of [180, -180]) {
+      const page = await visit(test, `world=pacific&at=${longitude},0,10`);
+      await page.shows("#groups data", "1");
+      await eventually(async () =>
+        assert.notDeepEqual(await page.colorAt(-55, 55), await page.colorAt(-155, 55)));
+    }
+  });
+
   it("pans and zooms by mouse and keys, and its address leads back there", async (test) => {
     const page = await visit(test, "world=scatter&at=0,0,10");
     await page.shows("#entities", "1,500");

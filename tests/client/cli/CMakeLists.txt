@@ -8,6 +8,7 @@ nearfield_test(cli_test
     query_test.cc
     replay_test.cc
     simulation_test.cc
+    spaces_test.cc
     text_test.cc
     usage_test.cc
     watch_test.cc

@@ -32,6 +32,27 @@ class Lines {
   size_t read_ = 0;
 };
 
+TEST_F(Watching, FollowsBallsAndFieldsInAVolume) {
+  Ok("world create w --3d --fields hp");
+  Ok("put w 7 0,0,6 --radius 1 --set hp=2");
+  Ok("put w 8 0,0,0 --set hp=2");
+  const std::string view = "watch w --circle 0,0,0,5 --where hp=1,9 --except 8";
+  Lines objects(CommandFor(view));
+  Lines csv(CommandFor(view + " --format csv --with-radius"));
+  Lines bare_csv(CommandFor(view + " --format csv"));
+  EXPECT_EQ(objects.Next(2),
+            R"({"event": "enter", "id": "7", "x": 0, "y": 0, "z": 6, "radius": 1, )"
+            R"("fields": {"hp": 2}})"
+            "\n{\"event\": \"synced\"}\n");
+  EXPECT_THAT(csv.Next(3), HasSubstr("ttl,radius,hp,gone,tick\nenter,7,0,0,6,,,,,,,,,,1,2,,\n"));
+  bare_csv.Next(3);
+  EXPECT_THAT(bare_csv.process().err(), HasSubstr("--with-radius"));
+  Ok("put w 7 0,0,6 --set hp=3");
+  EXPECT_THAT(objects.Next(), HasSubstr(R"("radius": 1, "fields": {"hp": 3})"));
+  Ok("put w 7 0,0,6 --set hp=0");
+  EXPECT_THAT(objects.Next(), HasSubstr("leave"));
+}
+
 TEST_F(Watching, PrintsEachEventAsItComesUntilTheWorldIsDropped) {
   Ok("world create w");
   Ok("put w 7 3,4 --tags 1");

@@ -1,5 +1,6 @@
 // A game server whose players are bots. Each has a view of its surroundings, runs for the nearest
-// coin in it, and learns of the world through nothing else.
+// coin in it, and once a second shoots at the nearest player ahead. Nobody can be hit in the
+// sanctuary, a polygon. The game keeps no index of its own.
 //
 //   cd client/node && npm ci && npm run example -- --players 1000 --seconds 10
 
@@ -13,6 +14,9 @@ import {
 const PLAYER = 1n; // Tags.
 const COIN = 2n;
 const SIGHT = 100;
+const FIELD_OF_VIEW = 90; // Degrees.
+const BODY_RADIUS = 2;
+const SANCTUARY = 1n << 63n; // A view.
 const STRIDE = 5;
 const FRAMES_PER_SECOND = 20;
 
@@ -21,6 +25,8 @@ interface Player {
   readonly id: number;
   x: number;
   y: number;
+  /** The way that it last ran. */
+  facing: Point;
   strollTo: Point;
 }
 
@@ -29,6 +35,7 @@ function distance(a: Point, b: Point): number {
 }
 
 class Game {
+  readonly #world: World<bigint>;
   readonly #writer: Writer<bigint>;
   readonly #views: ViewStream<bigint>;
   readonly #side: number;
@@ -36,18 +43,27 @@ class Game {
   readonly #events = { enter: 0, move: 0, leave: 0 };
   #nextCoin: number;
   #coinsTaken = 0;
+  #hits = 0;
 
   constructor(world: World<bigint>, players: number) {
+    this.#world = world;
     this.#writer = world.openWriter({ reconnectTimeoutMs: 10_000 });
     this.#views = world.openViews({ columns: { position: true, tags: true } });
     this.#side = Math.sqrt(3000 * players);
     this.#nextCoin = players;
     for (let id = 0; id < players; id++) this.#join(id);
+    const reach = this.#side / 2;
+    this.#views.put(SANCTUARY, {
+      range: { polygon: [[0, 0], [reach, 0], [0, reach]] },
+      filter: { anyTags: PLAYER },
+      noMoves: true,
+    });
   }
 
   get totals(): string {
     const { enter, move, leave } = this.#events;
-    return `${enter} enters, ${move} moves, ${leave} leaves, ${this.#coinsTaken} coins taken`;
+    return `${this.#hits} hits, ${this.#views.contents(SANCTUARY).length} in the sanctuary, `
+      + `${enter} enters, ${move} moves, ${leave} leaves, ${this.#coinsTaken} coins taken`;
   }
 
   /** Never waits for the server. */
@@ -65,15 +81,37 @@ class Game {
     }
   }
 
+  /** Two calls, however many players there are. A player who is hit starts anew elsewhere. */
+  async shoot(): Promise<void> {
+    const filter = { anyTags: PLAYER };
+    const cones = this.#players.map(({ id, facing }) => ({
+      around: id, towardX: facing.x, towardY: facing.y, radius: SIGHT, angleDegrees: FIELD_OF_VIEW,
+    }));
+    const ahead = await this.#world.queryBatch(
+      cones, { filter, columns: { offset: true }, order: "distance" });
+    const shots = this.#players.flatMap(({ id }) => {
+      const target = ahead.at(id)?.at(0);
+      // Twice as far, since the offset only reaches the target's edge.
+      return target ? { around: id, endX: 2 * target.dx, endY: 2 * target.dy, k: 1 } : [];
+    });
+    const hits = await this.#world.queryBatch(shots, { filter });
+    const safe = new Set(this.#views.contents(SANCTUARY).ids);
+    for (const id of hits.entities.ids.filter((each) => !safe.has(each))) {
+      this.#hits++;
+      const player = this.#players[Number(id)];
+      this.#writer.move(id, Object.assign(player, this.#anywhere()));
+    }
+  }
+
   async end(): Promise<void> {
     this.#views.close();
     await this.#writer.close();
   }
 
   #join(id: number): void {
-    const player = { id, ...this.#anywhere(), strollTo: this.#anywhere() };
+    const player = { id, ...this.#anywhere(), facing: { x: 1, y: 0 }, strollTo: this.#anywhere() };
     this.#players.push(player);
-    this.#writer.put(id, player, { tags: PLAYER });
+    this.#writer.put(id, player, { tags: PLAYER, radius: BODY_RADIUS });
     this.#views.put(id, { range: { around: id, radius: SIGHT }, leaveRadius: 1.1 * SIGHT });
     this.#dropCoin();
   }
@@ -87,8 +125,9 @@ class Game {
     const goal = coin ?? player.strollTo;
     const way = distance(player, goal);
     if (way > STRIDE) {
-      player.x += (goal.x - player.x) * STRIDE / way;
-      player.y += (goal.y - player.y) * STRIDE / way;
+      player.facing = { x: (goal.x - player.x) / way, y: (goal.y - player.y) / way };
+      player.x += player.facing.x * STRIDE;
+      player.y += player.facing.y * STRIDE;
       this.#writer.move(player.id, player);
     } else {
       player.strollTo = this.#anywhere();
@@ -118,7 +157,9 @@ async function playMatch(client: Client, players: number, seconds: number): Prom
     due = Math.max(due + 1000 / FRAMES_PER_SECOND, now + 5);
     await sleep(due - now);
     game.runFrame();
-    if (frame % FRAMES_PER_SECOND === 0) console.log(game.totals);
+    if (frame % FRAMES_PER_SECOND !== 0) continue;
+    await game.shoot();
+    console.log(game.totals);
   }
   await game.end();
   await world.drop();

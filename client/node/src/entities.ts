@@ -6,8 +6,9 @@
 import { type Numbers, NUMERIC, type NumericColumn } from "./columns.js";
 import { malformed } from "./errors.js";
 import type * as v1 from "./generated/v1.js";
-import type { Box } from "./geometry.js";
+import type { Box, Point } from "./geometry.js";
 import { countIds, type Id, type Ids, type IdType, joinIds } from "./ids.js";
+import { Outline } from "./outlines.js";
 import { concat, startsOf } from "./typed_arrays.js";
 
 /** Something that can be indexed and iterated, and makes its items only when they are asked for. */
@@ -41,7 +42,13 @@ export abstract class Sequence<Item> implements Iterable<Item> {
 
 /** @internal */
 export type Table = Measures
-  & Pick<Entities, "ids" | NumericColumn["name"] | "data" | "dataStarts" | "fields" | "owners">;
+  & Pick<Entities, "ids" | NumericColumn["name"] | "data" | "dataStarts" | "fields" | "owners">
+  & Pick<Entities, "outlines" | "fraction" | "touches">;
+
+/** Per row, where a segment first touches the entity's edge, and the way out of it there. */
+export type Touches = Readonly<Record<typeof TOUCHES[number], Float64Array>>;
+
+const TOUCHES = ["x", "y", "z", "normalX", "normalY", "normalZ"] as const;
 
 /**
  * What a table with no rows cannot show, as far as it is known.
@@ -55,7 +62,7 @@ export interface EmptyForm {
 /** A column has one value per row, or is empty if it was not asked for. */
 export class Entities<I extends Id = Id> extends Sequence<Row<I>> {
   readonly ids: Ids<I>;
-  /** A point, the middle of a ball, or the low corner of a box. */
+  /** A point, the middle of a ball, or the low corner of a box or an outline. */
   readonly x: Float64Array;
   readonly y: Float64Array;
   /** Empty outside a volume, like `maxZ` and `dz`. */
@@ -77,11 +84,16 @@ export class Entities<I extends Id = Id> extends Sequence<Row<I>> {
   readonly fields: Readonly<Record<string, Float64Array>>;
   /** The name of the writer that owns each, or "" for none. */
   readonly owners: readonly string[];
+  /** Undefined for an entity of another shape. Empty when no row is an outline. */
+  readonly outlines: readonly (Outline | undefined)[];
   /** From the center of the row's query to the entity's nearest point. */
   readonly distance: Float64Array;
   readonly dx: Float64Array;
   readonly dy: Float64Array;
   readonly dz: Float64Array;
+  /** How much of a segment's way is behind when it first touches the entity. */
+  readonly fraction: Float64Array;
+  readonly touches: Touches;
 
   /** @internal */
   constructor(table: Table) {
@@ -105,6 +117,9 @@ export class Entities<I extends Id = Id> extends Sequence<Row<I>> {
     this.dx = table.dx;
     this.dy = table.dy;
     this.dz = table.dz;
+    this.outlines = table.outlines;
+    this.fraction = table.fraction;
+    this.touches = table.touches;
   }
 
   get length(): number {
@@ -122,6 +137,8 @@ const NO_ROWS = new Entities({
   ...Object.fromEntries(NUMERIC.map(({ name, Type }) => [name, new Type(0)])),
   ids: [], data: new Uint8Array(), dataStarts: new Uint32Array(), fields: Object.freeze({}),
   owners: Object.freeze([]), distance: NO_DOUBLES, dx: NO_DOUBLES, dy: NO_DOUBLES, dz: NO_DOUBLES,
+  outlines: Object.freeze([]), fraction: NO_DOUBLES,
+  touches: Object.freeze(Object.fromEntries(TOUCHES.map((name) => [name, NO_DOUBLES]))),
 } as unknown as Table);
 
 /**
@@ -165,6 +182,10 @@ export class Rows<I extends Id = Id> extends Sequence<Row<I>> {
 
 export function valueOrNan(column: Float64Array, index: number): number {
   return column.length === 0 ? NaN : column[index];
+}
+
+function pointAt(x: Float64Array, y: Float64Array, z: Float64Array, index: number): Point {
+  return { x: valueOrNan(x, index), y: valueOrNan(y, index), ...z.length > 0 && { z: z[index] } };
 }
 
 /** One entity of a table. What was not asked for reads as NaN, or as none. */
@@ -269,10 +290,31 @@ export class Row<I extends Id = Id> {
     return valueOrNan(this.#table.dz, this.index);
   }
 
+  /** Undefined for an entity of another shape. */
+  get outline(): Outline | undefined {
+    return this.#table.outlines.at(this.index);
+  }
+
+  get fraction(): number {
+    return valueOrNan(this.#table.fraction, this.index);
+  }
+
+  /** Where a segment first touches its edge. */
+  get touch(): Point {
+    const { x, y, z } = this.#table.touches;
+    return pointAt(x, y, z, this.index);
+  }
+
+  /** The way out of it there. */
+  get normal(): Point {
+    const { normalX, normalY, normalZ } = this.#table.touches;
+    return pointAt(normalX, normalY, normalZ, this.index);
+  }
+
   /** The columns that were asked for. The id and tags are decimal strings, and data is base64. */
-  toJSON(): Record<string, string | number | Record<string, number>> {
+  toJSON(): Record<string, string | number | Record<string, number> | Point | Outline> {
     const table = this.#table;
-    const { x, y, z, radius, lifetimeSeconds, fields } = this;
+    const { x, y, z, radius, lifetimeSeconds, fields, outline } = this;
     return {
       id: String(this.id),
       ...table.x.length > 0 && (this.isBox ? this.box : { x, y, ...table.z.length > 0 && { z } }),
@@ -286,6 +328,9 @@ export class Row<I extends Id = Id> {
       ...table.distance.length > 0 && { distance: this.distance },
       ...table.dx.length > 0 && { dx: this.dx, dy: this.dy },
       ...table.dz.length > 0 && { dz: this.dz },
+      ...outline && { outline },
+      ...table.fraction.length > 0 && { fraction: this.fraction },
+      ...table.touches.x.length > 0 && { touch: this.touch, normal: this.normal },
     };
   }
 
@@ -318,7 +363,7 @@ export function joinMeasures(chunks: readonly Measures[], rows: number): Measure
 export function joinTable(
   parts: readonly (v1.Entities | undefined)[],
   form: EmptyForm,
-  measures: readonly Measures[] = [],
+  measures: readonly v1.QueryResponse[] = [],
 ): Entities {
   const chunks = parts.filter((part) => part !== undefined);
   const ids = joinIds(chunks, form.idType);
@@ -336,6 +381,15 @@ export function joinTable(
   table.dataStarts = dataStarts;
   table.fields = joinFields(chunks, rows, form);
   table.owners = fitted(chunks.flatMap((chunk) => chunk.owners), rows);
+  if (chunks.some(({ outlines }) => outlines?.ringCounts.length)) {
+    table.outlines = fitted(chunks.flatMap(outlinesOf), rows);
+  }
+  table.fraction = joinDoubles(measures.map(({ fraction }) => fraction), rows);
+  if (measures.some(({ touches }) => touches)) {
+    table.touches = Object.fromEntries(TOUCHES.map((name) => [
+      name, joinDoubles(measures.map(({ touches }) => touches?.[name] ?? NO_DOUBLES), rows),
+    ]));
+  }
   for (const column of NUMERIC) {
     const { name, Type } = column;
     if (!chunks.some((chunk) => chunk[name].length > 0)) continue;
@@ -349,6 +403,11 @@ function impliedBy(chunk: v1.Entities, { name, Type, low, sparse }: NumericColum
   if (chunk[name].length > 0) return chunk[name];
   if (low !== undefined) return chunk[NUMERIC[low].name];
   return new Type(sparse ? countIds(chunk) : 0);
+}
+
+function outlinesOf(chunk: v1.Entities): (Outline | undefined)[] {
+  const outlines = Outline.allIn(chunk.outlines);
+  return outlines.length > 0 ? outlines : Array.from({ length: countIds(chunk) });
 }
 
 function joinFields(chunks: v1.Entities[], rows: number, form: EmptyForm): Table["fields"] {

@@ -1,6 +1,8 @@
 // Spaces, and the points, boxes and circles in them. A position may have other fields too, which
 // are ignored, as its z is outside a volume. A range may not.
 
+import type { OutlineInput } from "./outlines.js";
+
 /** On the Earth, x is longitude and y latitude, in degrees, and distances are in metres. */
 export type Space = "plane" | "volume" | "earth";
 
@@ -31,4 +33,5 @@ export interface Circle extends Point {
 }
 
 /** What `put` and `move` take. Outside a volume, a z may be of any type. */
-export type Position = Point | Box | Omit<Point, "z"> | Omit<Box, "minZ" | "maxZ">;
+export type Position = Point | Box | Omit<Point, "z"> | Omit<Box, "minZ" | "maxZ">
+  | { readonly outline: OutlineInput };

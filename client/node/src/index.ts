@@ -6,13 +6,15 @@
 export { Client, type ClusterInfo, type IdOf, type NodeInfo } from "./client.js";
 export { DEFAULT_ADDRESS } from "./connection/options.js";
 export type { CallOptions, ClientOptions, ServerLimits, TlsOptions } from "./connection/options.js";
-export type { Entities, Row, Rows, Sequence } from "./entities.js";
+export type { Entities, Row, Rows, Sequence, Touches } from "./entities.js";
 export { type ErrorCode, NearfieldError } from "./errors.js";
 export { version } from "./generated/version.js";
 export type { Box, Circle, Point, Position, Space } from "./geometry.js";
 export type { Id, IdInput, Ids, IdsInput, IdType } from "./ids.js";
+export { type GeoJson, Outline, type OutlineInput, type Ring } from "./outlines.js";
 export type {
-  Answer, Answers, Found, Moment, Neighbor, Neighborhood, Neighborhoods, Snapshot,
+  Answer, Answers, Found, Moment, Neighbor, Neighborhood, Neighborhoods, NeighborSums, Overlaps,
+  Snapshot, SubjectSums,
 } from "./reading/answers.js";
 export type * from "./reading/queries.js";
 export type { Uint64 } from "./values.js";

@@ -11,12 +11,16 @@ import {
 import { NearfieldService as service, type UpdateRequest } from "./generated/v1.js";
 import type { Space } from "./geometry.js";
 import type { Id, IdsInput, WorldRules } from "./ids.js";
-import { Answer, Answers, Found, Neighborhoods, Snapshot } from "./reading/answers.js";
+import {
+  Answer, Answers, Found, Neighborhoods, NeighborSums, Overlaps, Snapshot,
+} from "./reading/answers.js";
 import type {
-  GetOptions, NeighborsOptions, QueryBatchOptions, QueryOptions, Range, RangeColumns, ScanOptions,
+  GetOptions, NeighborsOptions, NeighborSumsOptions, OverlapsOptions, QueryBatchOptions,
+  QueryOptions, Range, RangeColumns, ScanOptions,
 } from "./reading/queries.js";
 import {
-  emptyFormOf, getRequests, neighborsRequest, queryRequests, scanRequest,
+  emptyFormOf, getRequests, neighborsRequest, overlapsRequest, queryRequests, scanRequest,
+  sumsRequest,
 } from "./reading/requests.js";
 import { askInParts } from "./reading/split_call.js";
 import { checkFields, shown, toFlag, toUint32, toUint64 } from "./values.js";
@@ -128,7 +132,7 @@ export class World<I extends Id = Id> {
     });
   }
 
-  /** The entities in a box or a circle, or the nearest k, at a place or `around` an entity. */
+  /** The entities in a range, at a place or `around` an entity. */
   async query(range: Range<I>, options: QueryOptions = {}): Promise<Answer<I>> {
     return new Answer(await this.queryBatch([range], options));
   }
@@ -155,6 +159,23 @@ export class World<I extends Id = Id> {
     const form = emptyFormOf(this.#rules, options.columns);
     const chunks = await this.#ask(service.Neighbors, request, callOptionsOf(options));
     return new Neighborhoods(chunks, form);
+  }
+
+  /** Like `neighbors`, but the server counts them and adds them up, and sends only the subjects. */
+  async neighborSums<Name extends string>(
+    options: NeighborSumsOptions<Name>,
+  ): Promise<NeighborSums<I, Name>> {
+    const [request, names] = sumsRequest(this.name, options);
+    const form = emptyFormOf(this.#rules, options.columns);
+    const chunks = await this.#ask(service.Neighbors, request, callOptionsOf(options));
+    return new NeighborSums(chunks, names, form);
+  }
+
+  /** Every pair of entities that touch, all at one moment. */
+  async overlaps(options: OverlapsOptions = {}): Promise<Overlaps<I>> {
+    const request = overlapsRequest(this.name, options);
+    const form = emptyFormOf(this.#rules, options.columns);
+    return new Overlaps(await this.#ask(service.Overlaps, request, callOptionsOf(options)), form);
   }
 
   /** Reads any number of entities by id. */

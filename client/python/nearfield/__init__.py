@@ -20,10 +20,12 @@ from ._errors import (
     UnauthenticatedError, UnavailableError, UnimplementedError)
 from ._ids import Id, IdType
 from ._info import Space, Stepping, Tick, WorldInfo, WorldSettings, WriterInfo
-from ._reading.answers import Answer, Answers, Found, Neighborhoods, Snapshot
+from ._outlines import Outline
+from ._reading.answers import (
+    Answer, Answers, Found, Neighborhoods, NeighborSums, Overlaps, Snapshot)
 from ._reading.queries import (
-    AtLeast, Box, BoxAround, Circle, CircleAround, Exactly, Nearest, NearestAround, Order, Range,
-    TagFilter, TickChoice, Where)
+    AtLeast, Box, BoxAround, Circle, CircleAround, Cone, Exactly, Nearest, NearestAround, Order,
+    Polygon, Range, Segment, Sum, TagFilter, TickChoice, Where)
 from ._views.rounds import Events, Leaves, Moves, Round, ViewRefusal
 from ._views.view_stream import ViewRange, ViewStream
 from ._world import World
@@ -38,13 +40,13 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 __all__ = [
     "DEFAULT_ADDRESS", "AbortedError", "AlreadyExistsError", "Answer", "Answers", "AtLeast",
     "Batch", "Box", "BoxAround", "CanceledError", "Circle", "CircleAround", "Client", "Column",
-    "Data", "DataLossError", "DeadlineExceededError", "Entities", "Events", "Exactly",
+    "Cone", "Data", "DataLossError", "DeadlineExceededError", "Entities", "Events", "Exactly",
     "FailedPreconditionError", "Found", "Id", "IdType", "InternalError", "InvalidArgumentError",
     "Leaves", "Moves", "MustPutAgainError", "Nearest", "NearestAround", "NearfieldError",
-    "Neighborhoods", "NotFoundError", "Order", "OutOfRangeError", "Outcome",
-    "PermissionDeniedError", "Range", "ResourceExhaustedError", "Round", "Row", "ServerLimits",
-    "Snapshot", "Space", "Stepping", "TagFilter", "Tick", "TickChoice", "TickReport", "TlsOptions",
-    "UnauthenticatedError", "UnavailableError", "UnimplementedError", "ViewRange", "ViewRefusal",
-    "ViewStream", "Where", "World", "WorldInfo", "WorldSettings", "Writer", "WriterInfo",
-    "WriterProgress",
+    "NeighborSums", "Neighborhoods", "NotFoundError", "Order", "OutOfRangeError", "Outcome",
+    "Outline", "Overlaps", "PermissionDeniedError", "Polygon", "Range", "ResourceExhaustedError",
+    "Round", "Row", "Segment", "ServerLimits", "Snapshot", "Space", "Stepping", "Sum", "TagFilter",
+    "Tick", "TickChoice", "TickReport", "TlsOptions", "UnauthenticatedError", "UnavailableError",
+    "UnimplementedError", "ViewRange", "ViewRefusal", "ViewStream", "Where", "World", "WorldInfo",
+    "WorldSettings", "Writer", "WriterInfo", "WriterProgress",
 ]

@@ -13,21 +13,24 @@ from ._data import Data, equal_rows, is_one_row, joined_rows
 from ._errors import InvalidArgumentError, malformed
 from ._ids import Id, ids_in
 from ._info import WorldSettings
+from ._outlines import Outline, filled_in, is_blank, no_outlines, outlines_in
 from ._values import checked_names, wrong
 from ._wire import Message, decode
 
 Column: TypeAlias = Literal[
-    "position", "tags", "data", "ttl", "fields", "owner", "distance", "offset"]
+    "position", "tags", "data", "ttl", "fields", "owner", "outline", "distance", "offset",
+    "fraction", "touch"]
 Columns: TypeAlias = Column | Iterable[Column]
 FieldNames: TypeAlias = str | Iterable[str]
 # The arrays of a table by name. It has a high corner only if it may hold a box.
 Table: TypeAlias = dict[str, Any]
 
-STORED_COLUMNS: tuple[Column, ...] = ("position", "tags", "data", "ttl", "fields")
+STORED_COLUMNS: tuple[Column, ...] = ("position", "tags", "data", "ttl", "fields", "outline")
 
 _NO_ROWS = decode("Entities", b"")
+_NO_TOUCHES = decode("Touches", b"")
 # Where a name asks for several columns, one that is always among them.
-_FIRST_OF = {"position": "x", "ttl": "ttl_seconds", "offset": "dx"}
+_FIRST_OF = {"position": "x", "ttl": "ttl_seconds", "offset": "dx", "touch": "touch_x"}
 # That of a table's columns, with the low corner first.
 _STORED_ORDER = list(AXIS_OF | ASKED_AS)
 _T = TypeVar("_T")
@@ -59,6 +62,11 @@ class IfAsked(Generic[_T]):
         return np.zeros(len(first))  # type: ignore[return-value]
 
 
+class _OutlinesIfAsked(IfAsked[Array]):
+    def __get__(self, owner: Any, kind: type) -> Array:
+        return filled_in(super().__get__(owner, kind))
+
+
 class _FieldsOfNobody(dict[str, Doubles]):
     """An answer with no rows does not say which fields its world has."""
 
@@ -76,7 +84,7 @@ class Entities:
     """
 
     x = IfAsked[Doubles]("position")
-    """A point's x, the middle x of a ball, or the low x of a box."""
+    """A point's x, the middle x of a ball, or the low x of a box or an outline."""
     y = IfAsked[Doubles]("position")
     z = IfAsked[Doubles]("position")
     """Only in a volume, like `max_z` and `dz`."""
@@ -93,11 +101,23 @@ class Entities:
     lifetime_seconds = IfAsked[Doubles]("ttl")
     owner = IfAsked[Array]("owner")
     """Objects that are str: the name of the writer that owns the entity, or "" for none."""
+    outline = _OutlinesIfAsked("outline")
+    """Objects that are an Outline, or None for an entity of another shape."""
     distance = IfAsked[Doubles]("distance")
     """From the center of the row's query to the entity's nearest point."""
     dx = IfAsked[Doubles]("offset")
     dy = IfAsked[Doubles]("offset")
     dz = IfAsked[Doubles]("offset")
+    fraction = IfAsked[Doubles]("fraction")
+    """How much of a segment's way is behind when it first touches the entity."""
+    touch_x = IfAsked[Doubles]("touch")
+    """Where on the entity's edge that is."""
+    touch_y = IfAsked[Doubles]("touch")
+    touch_z = IfAsked[Doubles]("touch")
+    normal_x = IfAsked[Doubles]("touch")
+    """The way out of the entity there."""
+    normal_y = IfAsked[Doubles]("touch")
+    normal_z = IfAsked[Doubles]("touch")
 
     def __init__(self, table: Table) -> None:
         self._table = table
@@ -127,11 +147,11 @@ class Entities:
     def to_dict(self) -> dict[str, Array]:
         """The columns and fields by name, as a data frame is made from, and as a put takes them.
 
-        Data comes as objects of bytes.
+        Data comes as objects of bytes. `outline` is there only if some row has one.
         """
         return {name.removeprefix(FIELD):
                 np.array(list(column), object) if isinstance(column, Data) else column
-                for name, column in self._table.items()}
+                for name, column in self._shown.items()}
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -152,7 +172,11 @@ class Entities:
         return Entities(pick(self._table, rows))
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {len(self)} rows of {', '.join(self._table)}>"
+        return f"<{type(self).__name__}: {len(self)} rows of {', '.join(self._shown)}>"
+
+    @property
+    def _shown(self) -> Table:
+        return {name: column for name, column in self._table.items() if not is_blank(column)}
 
 
 class _Cell(Generic[_V]):
@@ -187,10 +211,25 @@ class Row:
     dx = _Cell[float]()
     dy = _Cell[float]()
     dz = _Cell[float]()
+    fraction = _Cell[float]()
+    touch_x = _Cell[float]()
+    touch_y = _Cell[float]()
+    touch_z = _Cell[float]()
+    normal_x = _Cell[float]()
+    normal_y = _Cell[float]()
+    normal_z = _Cell[float]()
 
     def __init__(self, entities: Entities, index: int) -> None:
         self._entities = entities
         self.index = index
+
+    @property
+    def outline(self) -> Outline | None:
+        # Or a loop over rows would fill in a blank column for each.
+        if is_blank(self._entities._table.get("outline")):
+            return None
+        outline: Outline | None = self._entities.outline[self.index]
+        return outline
 
     @property
     def fields(self) -> dict[str, float]:
@@ -198,7 +237,7 @@ class Row:
 
     def __repr__(self) -> str:
         names = dict.fromkeys("id" if name == "ids" else name.partition(".")[0]
-                              for name in self._entities._table)
+                              for name in self._entities._shown)
         return f"Row({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
 
 
@@ -255,6 +294,10 @@ def table_of(rows: Message | None, wanted: Wanted, only: Iterable[Column] | None
         table |= {FIELD + name: np.empty(0) for name in wanted.fields}
     if "owner" in columns:
         table["owner"] = np.array(rows["owners"] or [""] * len(ids), object)
+    if "outline" in columns:
+        polygons = rows["outlines"]
+        has_any = polygons and len(polygons["ring_counts"])
+        table["outline"] = outlines_in(polygons) if has_any else no_outlines(len(ids))
     if "data" in columns:
         buffer, lengths = np.frombuffer(rows["data"] or b"", np.uint8), rows["data_lengths"]
         data = Data(buffer, starts_of(lengths)) if len(lengths) else equal_rows(buffer, len(ids))
@@ -275,6 +318,18 @@ def measures_of(chunk: Message, wanted: Wanted) -> Table:
     return {name: chunk[name] for name in names}
 
 
+def hits_of(chunk: Message, wanted: Wanted) -> Table:
+    """The columns of a chunk that only segments have."""
+    table = {"fraction": chunk["fraction"]} if "fraction" in wanted.columns else {}
+    if "touch" in wanted.columns:
+        touches = chunk["touches"] or _NO_TOUCHES
+        has_z = len(touches["z"]) > 0 if len(touches["x"]) else wanted.in_volume
+        axes = "xyz"[:2 + has_z]
+        table |= {f"touch_{axis}": touches[axis] for axis in axes}
+        table |= {f"normal_{axis}": touches[f"normal_{axis}"] for axis in axes}
+    return table
+
+
 def pick(table: Table, rows: Any) -> Table:
     return {name: column[rows] for name, column in table.items()}
 
@@ -285,8 +340,16 @@ def stacked(tables: Sequence[Table]) -> Table:
     whole: Table = {}
     for name in dict.fromkeys(name for table in sorted(filled, key=len)[::-1] for name in table):
         parts = [table[name] if name in table else _implied(table, name) for table in filled]
-        whole[name] = joined_rows(parts) if name == "data" else joined(parts, parts[0].dtype)
+        whole[name] = (joined_rows(parts) if name == "data"
+                       else _joined_outlines(parts) if name == "outline"
+                       else joined(parts, parts[0].dtype))
     return whole
+
+
+def _joined_outlines(parts: list[Array]) -> Array:
+    if all(map(is_blank, parts)):
+        return no_outlines(sum(map(len, parts)))
+    return joined(map(filled_in, parts), object)
 
 
 def _implied(table: Table, name: str) -> Any:

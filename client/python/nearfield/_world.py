@@ -14,11 +14,12 @@ from ._errors import (
 from ._ids import IdsLike
 from ._info import WorldInfo, WorldSettings, info_of
 from ._reading import reads
-from ._reading.answers import Answer, Answers, Found, Neighborhoods, Snapshot
+from ._reading.answers import (
+    Answer, Answers, Found, Neighborhoods, NeighborSums, Overlaps, Snapshot)
 from ._reading.batches import Lookups, Queries
 from ._reading.queries import (
-    Order, Range, TagFilter, TickChoice, Where, filter_message, order_number, tick_message,
-    where_messages)
+    Order, Range, Sums, TagFilter, TickChoice, Where, filter_message, order_number, sum_messages,
+    tick_message, where_messages)
 from ._values import checked_flag, checked_integer, checked_seconds, checked_text, checked_word
 from ._views.view_stream import ViewFeed, ViewStream
 from ._wire import Message, decode, encode
@@ -35,11 +36,11 @@ class World:
     Reads share these arguments:
 
     columns: wanted besides the ids: any of "position", "tags", "data", "ttl", "fields", "owner",
-        "distance" and "offset".
+        "outline", "distance" and "offset", and for a segment "fraction" and "touch".
     fields: the names of the fields wanted, in place of all or none.
     where: keeps the entities with these fields in these intervals, as in {"health": (1, None)}.
-    order: "id", "distance" or "none". Left out, it is by distance when the nearest k are asked for,
-        and otherwise by id in a stepped world.
+    order: "id", "distance", "fraction" or "none". Left out, it is by distance when the nearest k
+        are asked for, by fraction for a segment, and otherwise by id in a stepped world.
     tick: chooses a stepped world's tick.
     timeout: in seconds. Left out, it is the client's.
     """
@@ -141,7 +142,7 @@ class World:
 
         That, `filter` and `where` apply before the nearest are chosen.
         """
-        queries = Queries(range, filter_message(filter), where, excluded)
+        queries = Queries(range, filter_message(filter), where, excluded, lone=True)
         if queries.count != 1:
             raise InvalidArgumentError(f"that is {queries.count} queries; use query_batch")
         answers = self._query(queries, self._read(columns, fields, order, tick), count_only,
@@ -182,11 +183,41 @@ class World:
         """
         request = self._read(columns, fields, order, tick) | {
             "radius": radius, "k": k, "owner": "" if owner is None else owner,
-            "subject_filter": filter_message(subject_filter, "subject_filter"),
-            "neighbor_filter": filter_message(neighbor_filter, "neighbor_filter"),
-            "subject_where": where_messages(subject_where, "subject_where"),
-            "neighbor_where": where_messages(neighbor_where, "neighbor_where")}
+            **_side("subject", subject_filter, subject_where),
+            **_side("neighbor", neighbor_filter, neighbor_where)}
         return reads.neighbors(self._connection, request, self._connection.deadline(timeout))
+
+    def neighbor_sums(self, radius: float | None = None, sums: Sums = (), *, k: int = 0,
+                      subject_filter: TagFilter | None = None,
+                      neighbor_filter: TagFilter | None = None, subject_where: Where | None = None,
+                      neighbor_where: Where | None = None, owner: str | None = None,
+                      columns: Columns = (), fields: FieldNames | None = None,
+                      order: Order | None = None, tick: TickChoice | None = None,
+                      timeout: float | None = None) -> NeighborSums:
+        """Like neighbors, but the server counts them and adds them up, and sends only the subjects.
+
+        sums: such as ["mass", "dx"], or {"push_x": Sum("dx", "inverse_square")}.
+        """
+        request = self._read(columns, fields, order, tick) | {
+            "radius": radius, "k": k, "owner": "" if owner is None else owner,
+            **_side("subject", subject_filter, subject_where),
+            **_side("neighbor", neighbor_filter, neighbor_where)}
+        return reads.neighbor_sums(self._connection, request, sum_messages(sums),
+                                   self._connection.deadline(timeout))
+
+    def overlaps(self, margin: float = 0, *, first_filter: TagFilter | None = None,
+                 second_filter: TagFilter | None = None, first_where: Where | None = None,
+                 second_where: Where | None = None, columns: Columns = (),
+                 fields: FieldNames | None = None, order: Order | None = None,
+                 tick: TickChoice | None = None, timeout: float | None = None) -> Overlaps:
+        """Every pair of entities that are at most `margin` apart, at one moment.
+
+        A pair counts if one of the two passes the first filters and the other the second.
+        """
+        request = self._read(columns, fields, order, tick) | {
+            "margin": margin, **_side("first", first_filter, first_where),
+            **_side("second", second_filter, second_where)}
+        return reads.overlaps(self._connection, request, self._connection.deadline(timeout))
 
     def get(self, ids: IdsLike, *, columns: Columns = STORED_COLUMNS,
             fields: FieldNames | None = None, tick: TickChoice | None = None,
@@ -218,7 +249,7 @@ class World:
                    incarnation: int = 0) -> ViewStream:
         """Standing queries, whose changes are pushed. Never blocks.
 
-        columns: any of "position", "tags", "data" and "fields". A change to one of them is a move.
+        columns: any of "position", "outline", "tags", "data" and "fields". Their change is a move.
         interval_seconds: between rounds. 0 means 0.05, or in a stepped world, every tick.
         on_request: rounds come only after ViewStream.request_round.
         incarnation: unless 0, it ends with MustPutAgainError if the world has another.
@@ -248,6 +279,11 @@ class World:
                timeout: float | None) -> Answers:
         return reads.query(self._connection, request | {"count_only": count_only}, queries,
                            self._connection.deadline(timeout))
+
+
+def _side(side: str, filter: TagFilter | None, where: Where | None) -> Message:
+    return {f"{side}_filter": filter_message(filter, f"{side}_filter"),
+            f"{side}_where": where_messages(where, f"{side}_where")}
 
 
 def _scan_filters(filter: TagFilter | None, where: Where | None, owner: str | None) -> Message:

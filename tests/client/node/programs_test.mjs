@@ -42,13 +42,14 @@ test("an error's stack shows who called", async (t) => {
   assert.match(run.err, /NearfieldError: .*"missing"[^]*joinTheMatch[^]*code: 'NOT_FOUND'/);
 });
 
-test("the example's bots find coins through their views", async (t) => {
+test("the example's bots find coins through their views, shoot and take shelter", async (t) => {
   const { address } = await startServer(t);
   const run = await runNode(
     "build/game_server.mjs", "--server", address, "--players", "200", "--seconds", "3");
   assert.equal(run.status, 0, run.err);
   assert.match(
     run.out, /[1-9]\d* enters, [1-9]\d* moves, [1-9]\d* leaves, [1-9]\d* coins taken\n$/);
+  assert.match(run.out, /[1-9]\d* hits, [1-9]\d* in the sanctuary/);
   assert.deepEqual(await connect(t, address).listWorlds(), []);
 });
 

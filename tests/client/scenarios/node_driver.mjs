@@ -23,8 +23,8 @@ const worldOf = (request) => worlds.get(request.world) ?? client.world(request.w
 const CORNERS = ["minX", "minY", "minZ", "maxX", "maxY", "maxZ"];
 
 function columnsOf(request) {
-  const named = maybe(request.field_names, (fields) => ({ fields }));
-  return { ...Object.fromEntries(request.columns.map((name) => [name, true])), ...named };
+  const some = maybe(request.field_names, (fields) => ({ fields }));
+  return { ...Object.fromEntries(request.columns.map((name) => [name, true])), ...some };
 }
 
 function boxOf(corners) {
@@ -59,9 +59,29 @@ function filtersOf(filters) {
   return { anyTags: column("any_tags"), allTags: column("all_tags"), noTags: column("no_tags") };
 }
 
+const polygonOf = (polygon) => Array.isArray(polygon) ? polygon.map(polygonOf) : double(polygon);
+
+function named(names, numbers = []) {
+  return Object.fromEntries(numbers.map((number, at) => [names[at], double(number)]));
+}
+
 function rangeOf(range) {
   const around = range.string_id ?? big(range.id);
   const maxDistance = double(range.max_distance);
+  if ("polygon" in range) {
+    return { around, polygon: polygonOf(range.polygon), ...named(["minZ", "maxZ"], range.heights) };
+  }
+  if (range.segment ?? range.cone) {
+    return {
+      around,
+      ...named(["x", "y", "z"], range.segment ?? range.cone),
+      ...named(["endX", "endY", "endZ"], range.end),
+      ...named(["towardX", "towardY", "towardZ"], range.toward),
+      radius: double(range.radius),
+      angleDegrees: double(range.angle_degrees),
+      k: range.k,
+    };
+  }
   if (range.box) return boxOf(range.box);
   if (range.box_around) {
     const [halfWidth, halfHeight, halfDepth] = range.box_around.map(double);
@@ -85,6 +105,20 @@ function queryOf(request) {
   return { ...readOf(request), filter, where, ...excludedOf(request), order, countOnly };
 }
 
+function neighborsOf(request) {
+  return {
+    ...readOf(request),
+    radius: double(request.radius),
+    k: request.k,
+    subjectFilter: filterOf(request.subject_filter),
+    neighborFilter: filterOf(request.neighbor_filter),
+    subjectWhere: whereOf(request.subject_where),
+    neighborWhere: whereOf(request.neighbor_where),
+    order: request.order,
+    owner: request.owner,
+  };
+}
+
 function apply(target, change) {
   const ids = idsOf(change);
   if (change.verb === "hand_over") return target.handOver(ids, change.to);
@@ -102,6 +136,7 @@ function apply(target, change) {
     maxY: doubles(change.max_y),
     maxZ: doubles(change.max_z),
     radius: doubles(change.radius),
+    outlines: change.outlines?.map(polygonOf),
     tags: bigs(change.tags),
     data: change.data?.map((hex) => Buffer.from(hex, "hex")),
     ttlSeconds: doubles(change.ttl_seconds),
@@ -128,6 +163,10 @@ function rowOf(row, columns, measures = row) {
     lifetime_seconds: row.lifetimeSeconds || undefined,
     fields: Object.keys(fields).length > 0 ? fields : undefined,
     owner: columns.owner && row.owner,
+    outline: row.outline?.parts,
+    fraction: columns.fraction && row.fraction,
+    point: columns.touch && Object.values(row.touch),
+    normal: columns.touch && Object.values(row.normal),
     ...measures && {
       distance: columns.distance && measures.distance,
       offset: columns.offset
@@ -267,22 +306,32 @@ const worldCalls = {
   },
   async neighbors(world, request) {
     const columns = columnsOf(request);
-    const all = await world.neighbors({
-      ...readOf(request),
-      radius: double(request.radius),
-      k: request.k,
-      subjectFilter: filterOf(request.subject_filter),
-      neighborFilter: filterOf(request.neighbor_filter),
-      subjectWhere: whereOf(request.subject_where),
-      neighborWhere: whereOf(request.neighbor_where),
-      order: request.order,
-      owner: request.owner,
-    });
+    const all = await world.neighbors(neighborsOf(request));
     const neighborhoods = Array.from(all, (around) => ({
       subject: rowOf(around.subject, columns, null),
       neighbors: Array.from(around, (other) => rowOf(other.entity, columns, other)),
     }));
     return { neighborhoods, tick: all.tick ?? null };
+  },
+  async sums(world, request) {
+    const sums = Object.fromEntries(request.sums.map(
+      ({ of, weight }, at) => [`sum ${at}`, { of, weight: weight?.replace("_s", "S") }]));
+    const all = await world.neighborSums({ ...neighborsOf(request), sums });
+    const subjects = rowsOf(Array.from(all, ({ subject }) => subject), columnsOf(request));
+    return { subjects, counts: all.counts, sums: Object.values(all.sums), tick: all.tick ?? null };
+  },
+  async overlaps(world, request) {
+    const all = await world.overlaps({
+      ...readOf(request),
+      margin: double(request.margin),
+      firstFilter: filterOf(request.first_filter),
+      secondFilter: filterOf(request.second_filter),
+      firstWhere: whereOf(request.first_where),
+      secondWhere: whereOf(request.second_where),
+      order: request.order,
+    });
+    const pairs = Array.from(all, (pair) => rowsOf(pair, columnsOf(request)));
+    return { pairs, tick: all.tick ?? null };
   },
   async get(world, request) {
     const found = await world.get(idsOf(request), readOf(request));

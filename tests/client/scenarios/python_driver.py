@@ -9,6 +9,8 @@ sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[3] / "client/pyt
 
 import nearfield  # noqa: E402
 
+SIDES = ("", "subject_", "neighbor_", "first_", "second_")
+
 
 def only(request, *names):
     return {name: request[name] for name in names if name in request}
@@ -16,6 +18,12 @@ def only(request, *names):
 
 def ids_of(request):
     return request.get("string_ids") or [int(id) for id in request.get("ids", [])]
+
+
+def polygon_of(polygon):
+    if isinstance(polygon, list):
+        return list(map(polygon_of, polygon))
+    return float(polygon) if polygon in ("nan", "inf", "-inf") else polygon
 
 
 def range_of(range):
@@ -28,6 +36,20 @@ def range_of(range):
 
     id = int(range["id"]) if "id" in range else range.get("string_id")
     limit = float(range.get("max_distance", "inf"))
+
+    def point(name, prefix=""):
+        return {prefix + axis: value for axis, value in zip("xyz", numbers(name))}
+
+    if "segment" in range:
+        return nearfield.Segment(**point("segment"), **point("end", "end_"), around=id,
+                                 radius=float(range.get("radius", 0)), k=range.get("k", 0))
+    if "cone" in range:
+        return nearfield.Cone(**point("cone"), **point("toward", "toward_"), around=id,
+                              radius=float(range["radius"]),
+                              angle_degrees=float(range["angle_degrees"]))
+    if "polygon" in range:
+        heights = dict(zip(("min_z", "max_z"), map(float, range.get("heights", []))))
+        return nearfield.Polygon(polygon_of(range["polygon"]), around=id, **heights)
     if "box" in range:
         corners = numbers("box")
         if len(corners) == 4:
@@ -68,11 +90,11 @@ def in_columns(values):
 def options_of(request, *names):
     """The keyword arguments that many calls share, and `names`."""
     options = only(request, "timeout", "columns", "order", "count_only", *names)
-    for name, filter in only(request, "filter", "subject_filter", "neighbor_filter").items():
+    for name, filter in only(request, *(side + "filter" for side in SIDES)).items():
         options[name] = filter_of(filter)
     if "filters" in request:
         options["filter"] = in_columns([filter_of(filter) for filter in request["filters"]])
-    for name, where in only(request, "where", "subject_where", "neighbor_where").items():
+    for name, where in only(request, *(side + "where" for side in SIDES)).items():
         options[name] = where_of(where)
     if "wheres" in request:
         options["where"] = wheres_of(request["wheres"])
@@ -97,6 +119,8 @@ def add(change, target):
     fields = {name: list(map(readers[name], column))
               for name, column in only(change, *readers).items()}
     fields |= {name: list(map(float, column)) for name, column in change.get("fields", {}).items()}
+    if "outlines" in change:
+        fields["outline"] = polygon_of(change["outlines"])
     getattr(target, change["verb"])(
         ids_of(change), **fields, **only(change, "own", "report_removed", "force", "to"))
 
@@ -117,6 +141,12 @@ def rows_json(table, columns):
                              "lifetime_seconds": table.lifetime_seconds},
              "fields": dict,
              "owner": lambda: {"owner": table.owner},
+             "outline": lambda: {"outline": [
+                 each and [[ring.tolist() for ring in part] for part in each.parts]
+                 for each in table.outline]},
+             "fraction": lambda: {"fraction": table.fraction},
+             "touch": lambda: {"point": vectors("touch_x", "touch_y", "touch_z"),
+                               "normal": vectors("normal_x", "normal_y", "normal_z")},
              "distance": lambda: {"distance": table.distance},
              "offset": lambda: {"offset": vectors("dx", "dy", "dz")}}
     whole = {"id": texts(table.ids)}
@@ -125,7 +155,7 @@ def rows_json(table, columns):
     if table.fields:
         whole["fields"] = [row.fields for row in table]
     return [{name: value for name, value in zip(whole, row)
-             if value or name not in ("radius", "lifetime_seconds")}
+             if value or name not in ("radius", "lifetime_seconds", "outline")}
             for row in zip(*whole.values(), strict=True)]
 
 
@@ -161,7 +191,7 @@ def round_json(round, columns):
 
 
 def read(op, world, request):
-    columns, options = request["columns"], options_of(request, "radius", "k", "owner")
+    columns, options = request["columns"], options_of(request, "radius", "k", "owner", "margin")
     if op == "query":
         answer = world.query(range_of(request["range"]), **options)
         reply = {"rows": rows_json(answer, columns), "count": answer.count,
@@ -177,6 +207,15 @@ def read(op, world, request):
                              set(columns) - {"distance", "offset"})
         reply = {"neighborhoods": [{"subject": subject, "neighbors": rows_json(others, columns)}
                                    for subject, others in zip(subjects, answer, strict=True)]}
+    elif op == "sums":
+        sums = {str(place): nearfield.Sum(**each) for place, each in enumerate(request["sums"])}
+        answer = world.neighbor_sums(sums=sums, **options)
+        reply = {"subjects": rows_json(answer, columns), "counts": answer.counts.tolist(),
+                 "sums": [answer.sums[name].tolist() for name in sums]}
+    elif op == "overlaps":
+        answer = world.overlaps(**options)
+        rows = rows_json(answer.entities, columns)
+        reply = {"pairs": [[rows[a], rows[b]] for a, b in zip(answer.lower, answer.higher)]}
     elif op == "get":
         answer = world.get(ids_of(request), **options)
         reply = {"rows": rows_json(answer, columns), "missing": answer.missing.tolist()}

@@ -147,7 +147,7 @@ export class Neighborhoods<I extends Id = Id> extends Sequence<Neighborhood<I>> 
       concat<Uint32Array>(Uint32Array, chunks.map((chunk) => chunk[name]));
     this.incarnation = chunks[0].incarnation;
     this.tick = tickOf(chunks[0]);
-    this.entities = new Entities(joinTable(chunks.map((chunk) => chunk.entities), form));
+    this.entities = wholeTable(chunks, form);
     this.subjects = join("subjects");
     this.starts = startsOf(join("counts"));
     this.neighbors = join("neighbors");
@@ -156,8 +156,7 @@ export class Neighborhoods<I extends Id = Id> extends Sequence<Neighborhood<I>> 
     this.dx = dx;
     this.dy = dy;
     this.dz = dz;
-    if (this.entities.length !== Number(chunks[0].totalEntities)
-      || this.length !== Number(chunks[0].totalSubjects)
+    if (this.length !== Number(chunks[0].totalSubjects)
       || this.starts[this.length] !== this.neighbors.length) {
       throw malformed("it is cut short");
     }
@@ -211,6 +210,98 @@ export class Neighborhood<I extends Id = Id> extends Sequence<Neighbor<I>> {
       dz: valueOrNan(all.dz, pair),
     };
   }
+}
+
+/** One subject, and what its neighbors add up to. */
+export interface SubjectSums<I extends Id = Id, Name extends string = string> {
+  readonly subject: Row<I>;
+  readonly count: number;
+  readonly sums: Record<Name, number>;
+}
+
+/** What the neighbors of every subject add up to, at one moment. */
+export class NeighborSums<I extends Id = Id, Name extends string = string>
+  extends Sequence<SubjectSums<I, Name>> implements Moment {
+  readonly incarnation: bigint;
+  readonly tick: number | undefined;
+  /** Every subject, once. `subjects` are rows of this table. */
+  readonly entities: Entities<I>;
+  readonly subjects: Uint32Array;
+  /** Per subject, how many neighbors it has. */
+  readonly counts: Uint32Array;
+  /** By the names that were asked for, a value for each subject. */
+  readonly sums: Readonly<Record<Name, Float64Array>>;
+
+  /** @internal */
+  constructor(chunks: v1.NeighborsResponse[], names: string[], form: EmptyForm) {
+    super();
+    this.incarnation = chunks[0].incarnation;
+    this.tick = tickOf(chunks[0]);
+    this.entities = wholeTable(chunks, form);
+    this.subjects = concat<Uint32Array>(Uint32Array, chunks.map(({ subjects }) => subjects));
+    this.counts = concat<Uint32Array>(Uint32Array, chunks.map(({ counts }) => counts));
+    const columns = names.map((_, place) => concat<Float64Array>(
+      Float64Array, chunks.flatMap(({ sums }) => sums.at(place)?.values ?? [])));
+    this.sums = Object.fromEntries(
+      names.map((name, place) => [name, columns[place]])) as Record<Name, Float64Array>;
+    checkWhole(chunks[0].totalSubjects, this.subjects, this.counts, ...columns);
+  }
+
+  get length(): number {
+    return this.subjects.length;
+  }
+
+  protected item(index: number): SubjectSums<I, Name> {
+    const sums = Object.entries<Float64Array>(this.sums).map(([name, all]) => [name, all[index]]);
+    return {
+      subject: new Row(this.entities, this.subjects[index]),
+      count: this.counts[index],
+      sums: Object.fromEntries(sums) as Record<Name, number>,
+    };
+  }
+}
+
+/** Every pair of entities that touch, once and with the lower id first, at one moment. */
+export class Overlaps<I extends Id = Id> extends Sequence<[Row<I>, Row<I>]> implements Moment {
+  readonly incarnation: bigint;
+  readonly tick: number | undefined;
+  /** Every entity that is in a pair, once. */
+  readonly entities: Entities<I>;
+  /** Per pair, the row of `entities` with the lower id. */
+  readonly lower: Uint32Array;
+  readonly higher: Uint32Array;
+
+  /** @internal */
+  constructor(chunks: v1.OverlapsResponse[], form: EmptyForm) {
+    super();
+    this.incarnation = chunks[0].incarnation;
+    this.tick = tickOf(chunks[0]);
+    this.entities = wholeTable(chunks, form);
+    this.lower = concat<Uint32Array>(Uint32Array, chunks.map(({ lower }) => lower));
+    this.higher = concat<Uint32Array>(Uint32Array, chunks.map(({ higher }) => higher));
+    checkWhole(chunks[0].totalPairs, this.lower, this.higher);
+  }
+
+  get length(): number {
+    return this.lower.length;
+  }
+
+  protected item(pair: number): [Row<I>, Row<I>] {
+    return [new Row(this.entities, this.lower[pair]), new Row(this.entities, this.higher[pair])];
+  }
+}
+
+function wholeTable<I extends Id>(
+  chunks: (v1.NeighborsResponse | v1.OverlapsResponse)[],
+  form: EmptyForm,
+): Entities<I> {
+  const table = new Entities<I>(joinTable(chunks.map((chunk) => chunk.entities), form));
+  checkWhole(chunks[0].totalEntities, table);
+  return table;
+}
+
+function checkWhole(total: bigint, ...columns: { length: number }[]): void {
+  if (columns.some(({ length }) => length !== Number(total))) throw malformed("it is cut short");
 }
 
 function joinCounts(placed: Placed<v1.QueryResponse>[], queries: number): Uint32Array {

@@ -10,6 +10,7 @@
 import type { CallOptions } from "../connection/options.js";
 import type { Box, Circle, Point } from "../geometry.js";
 import type { Id, IdInput, IdsInput } from "../ids.js";
+import type { OutlineInput } from "../outlines.js";
 import type { Uint64 } from "../values.js";
 
 /** The k entities nearest to a point. Equal distances go to the lower id. */
@@ -40,23 +41,71 @@ export interface NearestAround<I extends Id = Id> {
   readonly maxDistance?: number;
 }
 
+/**
+ * Where a segment starts, or a cone's apex. One that is `around` an entity leaves it out, and its
+ * coordinates are offsets from that entity's middle.
+ */
+export type Origin<I extends Id = Id> = Point | (Partial<Point> & { readonly around: IdInput<I> });
+
+/** What a ball touches on its way from a start to an end. Not on the Earth. */
+export type Segment<I extends Id = Id> = Origin<I> & {
+  readonly endX: number;
+  readonly endY: number;
+  readonly endZ?: number;
+  /** Of the ball. Unless given, 0. */
+  readonly radius?: number;
+  /** Keeps the first k hits, unless it is 0. */
+  readonly k?: number;
+};
+
+/** The entities whose middle is within `radius` of an apex, and near enough to a direction. */
+export type Cone<I extends Id = Id> = Origin<I> & {
+  readonly towardX: number;
+  readonly towardY: number;
+  readonly towardZ?: number;
+  readonly radius: number;
+  /** The full angle, from edge to edge. */
+  readonly angleDegrees: number;
+};
+
+/** What touches a polygon, in a volume between two heights. `around` is as in an `Origin`. */
+export interface Polygon<I extends Id = Id> {
+  readonly polygon: OutlineInput;
+  readonly minZ?: number;
+  readonly maxZ?: number;
+  readonly around?: IdInput<I>;
+}
+
 /** One query. */
 export type Range<I extends Id = Id>
-  = Box | Circle | Nearest | BoxAround<I> | CircleAround<I> | NearestAround<I>;
+  = | Box | Circle | Nearest | BoxAround<I> | CircleAround<I> | NearestAround<I> | Segment<I>
+    | Cone<I> | Polygon<I>;
 
 /** A value for each query. */
 type Each = ArrayLike<number>;
 /** A value for each query, or one for all. */
 type Shared = ArrayLike<number> | number;
 
-/** Any number of queries of one kind, as columns. */
+type Origins<I extends Id>
+  = | { x: Shared; y: Shared; z?: Shared }
+    | { around: IdsInput<I>; x?: Shared; y?: Shared; z?: Shared };
+
+/** Any number of queries of one kind, as columns. An array in `polygon` has one for each. */
 export type RangeColumns<I extends Id = Id>
   = | { minX: Each; minY: Each; maxX: Each; maxY: Each; minZ?: Each; maxZ?: Each }
     | { x: Each; y: Each; z?: Each; radius: Shared }
     | { x: Each; y: Each; z?: Each; k: Shared; maxDistance?: Shared }
     | { around: IdsInput<I>; halfWidth: Shared; halfHeight: Shared; halfDepth?: Shared }
     | { around: IdsInput<I>; radius: Shared }
-    | { around: IdsInput<I>; k: Shared; maxDistance?: Shared };
+    | { around: IdsInput<I>; k: Shared; maxDistance?: Shared }
+    | Origins<I> & { endX: Shared; endY: Shared; endZ?: Shared; radius?: Shared; k?: Shared }
+    | Origins<I> & {
+      towardX: Shared; towardY: Shared; towardZ?: Shared; radius: Shared; angleDegrees: Shared;
+    }
+    | {
+      polygon: readonly OutlineInput[] | Exclude<OutlineInput, readonly unknown[]>;
+      minZ?: Shared; maxZ?: Shared; around?: IdsInput<I>;
+    };
 
 /** Passes an entity with any of, all of and none of these tag bits. A part that is 0 passes. */
 export interface TagFilter<Mask = Uint64> {
@@ -78,17 +127,22 @@ export interface Columns {
   /** All of the world's fields, or those named. */
   fields?: boolean | readonly string[];
   owner?: boolean;
+  outline?: boolean;
   /** From the center to the entity's nearest point. Not for `get` and `scan`. */
   distance?: boolean;
   /** The same, as `dx`, `dy` and in a volume `dz`. */
   offset?: boolean;
+  /** Only for a segment. */
+  fraction?: boolean;
+  /** Only for a segment: the point and the normal of each hit. */
+  touch?: boolean;
 }
 
 /**
  * "none" is whatever is fastest, and "distance" goes by id among equals. Unless given: by distance
- * when the nearest k are asked for, or else by id in a stepped world.
+ * when the nearest k are asked for, by fraction for a segment, or else by id in a stepped world.
  */
-export type Order = "none" | "id" | "distance";
+export type Order = "none" | "id" | "distance" | "fraction";
 
 /**
  * The tick of a stepped world that a read is answered from. The read waits for one that is not yet
@@ -142,8 +196,32 @@ export interface NeighborsOptions extends ReadOptions {
   owner?: string;
 }
 
+/** Adds up a field, or "dx", "dy" or "dz", with each term divided by distance or its square. */
+export interface Sum {
+  readonly of: string;
+  readonly weight?: "inverse" | "inverseSquare";
+}
+
+export interface NeighborSumsOptions<Name extends string = string> extends NeighborsOptions {
+  /** Under names of your choosing. A string is a sum with no weight. With none, it only counts. */
+  sums?: Readonly<Record<Name, Sum | string>>;
+}
+
+/** A pair counts if one of the two passes the first filters, and the other the second. */
+export interface OverlapsOptions extends ReadOptions {
+  /** Pairs that are at most this far apart count too. */
+  margin?: number;
+  firstFilter?: TagFilter;
+  firstWhere?: Where;
+  secondFilter?: TagFilter;
+  secondWhere?: Where;
+  /** Unless given, only ids. */
+  columns?: Columns;
+  order?: "none" | "id";
+}
+
 export interface GetOptions extends ReadOptions {
-  /** Unless given: position, tags, data, time to live and fields. */
+  /** Unless given: position, outline, tags, data, time to live and fields. */
   columns?: Columns;
 }
 
@@ -152,5 +230,5 @@ export interface ScanOptions extends GetOptions {
   where?: Where;
   /** Only what the writer of this name owns. A name that is not known gives NOT_FOUND. */
   owner?: string;
-  order?: Exclude<Order, "distance">;
+  order?: "none" | "id";
 }

@@ -2,9 +2,10 @@
 
 import { invalid } from "../errors.js";
 import { type Ids, toCheckedIds, type WorldRules } from "../ids.js";
+import { type Outline, outlineOrFault } from "../outlines.js";
 import { checkFields, isList, shown, toDoubles, toObject, toUint32s } from "../values.js";
 
-// By their names in a request. The first field of each has a value for every query.
+// By their names in a request. The first field of the first six has a value for every query.
 export const KINDS = {
   boxes: ["minX", "minY", "maxX", "maxY", "minZ", "maxZ"],
   circles: ["x", "y", "z", "radius"],
@@ -12,15 +13,29 @@ export const KINDS = {
   boxesAround: ["around", "halfWidth", "halfHeight", "halfDepth"],
   circlesAround: ["around", "radius"],
   nearestAround: ["around", "k", "maxDistance"],
+  segments: ["around", "x", "y", "z", "endX", "endY", "endZ", "radius", "k"],
+  cones: ["around", "x", "y", "z", "towardX", "towardY", "towardZ", "radius", "angleDegrees"],
+  polygons: ["around", "polygon", "minZ", "maxZ"],
 } as const;
 /** The field of a view for each kind that can be one. */
 export const VIEW_KINDS: Partial<Record<RangeKind, string>> = {
   boxes: "box", circles: "circle", boxesAround: "boxAround", circlesAround: "circleAround",
+  segments: "segment", cones: "cone", polygons: "polygon",
 };
+const EACH_KIND = Object.entries<readonly string[]>(KINDS);
 const FIELDS = [...new Set(Object.values(KINDS).flat())];
 const MAY_BE_SHARED = ["radius", "k", "maxDistance", "halfWidth", "halfHeight", "halfDepth"];
 // Whether a world needs those for z, or refuses them, is for the server to say.
-const OPTIONAL = ["maxDistance", "z", "minZ", "maxZ", "halfDepth"];
+const OPTIONAL = ["maxDistance", "z", "minZ", "maxZ", "halfDepth", "endZ", "towardZ"];
+// These kinds stand at a place or on an entity, and any of their numbers may be shared. For each,
+// what else may be left out.
+const ANYWHERE: Partial<Record<string, string[]>> = {
+  segments: ["around", "radius", "k"], cones: ["around"], polygons: ["around"],
+};
+// For a row that leaves out what others in its batch have.
+const DEFAULTS: Partial<Record<string, number>> = {
+  maxDistance: Infinity, radius: 0, k: 0, x: 0, y: 0,
+};
 
 export type RangeKind = keyof typeof KINDS;
 
@@ -28,21 +43,35 @@ export interface RangeTable {
   kind: RangeKind;
   rows: number;
   around?: Ids;
+  /** One for each row, or one for all. */
+  polygons?: Outline[];
   /** The other fields. Each has a value for each row, or one for all. */
   columns: [name: string, values: Float64Array | Uint32Array][];
+}
+
+export function standsAnywhere(kind: string): boolean {
+  return kind in ANYWHERE;
+}
+
+function isOptional(kind: string, field: string, onEntity = false): boolean {
+  const others = ANYWHERE[kind];
+  return OPTIONAL.includes(field) || (others !== undefined
+    && (others.includes(field) || (onEntity && (field === "x" || field === "y"))));
 }
 
 export function kindOf(range: Record<string, unknown>): RangeKind {
   checkFields(range, "a range", FIELDS);
   const given = FIELDS.filter((field) => range[field] !== undefined);
-  for (const [kind, fields] of Object.entries<readonly string[]>(KINDS)) {
+  const onEntity = range.around !== undefined;
+  for (const [kind, fields] of EACH_KIND) {
     if (given.every((field) => fields.includes(field))
-      && fields.every((field) => range[field] !== undefined || OPTIONAL.includes(field))) {
+      && fields.every((field) => range[field] !== undefined || isOptional(kind, field, onEntity))) {
       return kind as RangeKind;
     }
   }
-  const spelled = (field: string): string => OPTIONAL.includes(field) ? `${field}?` : field;
-  const kinds = Object.values(KINDS).map((all) => `{${all.map(spelled).join(", ")}}`).join(", ");
+  const kinds = EACH_KIND.map(([kind, fields]) =>
+    `{${fields.map((field) => isOptional(kind, field) ? `${field}?` : field).join(", ")}}`)
+    .join(", ");
   throw invalid(`a range is one of ${kinds}, but got ${shown(range)}`);
 }
 
@@ -50,21 +79,35 @@ export function kindOf(range: Record<string, unknown>): RangeKind {
 export function toRangeTable(ranges: unknown, rules: WorldRules): RangeTable {
   const given = Array.isArray(ranges) ? transpose(ranges) : toObject(ranges, "the ranges");
   const kind = kindOf(given);
-  const [first] = KINDS[kind];
-  const around = first === "around" ? toCheckedIds(given.around, first, rules) : undefined;
-  const table: RangeTable = { kind, rows: around?.length ?? 0, around, columns: [] };
+  const table: RangeTable = { kind, rows: 1, columns: [] };
+  let first: string | undefined;
   for (const name of KINDS[kind]) {
-    if (name === "around" || given[name] === undefined) continue;
-    const shared = MAY_BE_SHARED.includes(name) && !isList(given[name]);
+    if (given[name] === undefined) continue;
+    const shared = name !== "around" && (standsAnywhere(kind) || MAY_BE_SHARED.includes(name))
+      && !isList(given[name]);
     const list = shared ? [given[name]] : given[name];
-    const values = name === "k" ? toUint32s(list, name) : toDoubles(list, name);
-    if (name === first) table.rows = values.length;
-    if (!shared && values.length !== table.rows) {
+    let values;
+    if (name === "around") {
+      values = table.around = toCheckedIds(list, name, rules);
+    } else if (name === "polygon") {
+      values = table.polygons = Array.from(list as unknown[], toPolygon);
+    } else {
+      values = name === "k" ? toUint32s(list, name) : toDoubles(list, name);
+      table.columns.push([name, values]);
+    }
+    if (shared) continue;
+    if (first === undefined) [first, table.rows] = [name, values.length];
+    if (values.length !== table.rows) {
       throw invalid(`${name} has ${values.length} values, but ${first} has ${table.rows}`);
     }
-    table.columns.push([name, values]);
   }
   return table;
+}
+
+function toPolygon(given: unknown, row: number): Outline {
+  const outline = outlineOrFault(given);
+  if (typeof outline === "string") throw invalid(`row ${row}: ${outline}`);
+  return outline;
 }
 
 function transpose(list: unknown[]): Record<string, unknown[]> {
@@ -73,9 +116,10 @@ function transpose(list: unknown[]): Record<string, unknown[]> {
   const other = ranges.findIndex((range, row) => row > 0 && kindOf(range) !== kind);
   if (other >= 0) throw invalid(`row ${other}: a batch's queries must all be of one kind`);
   const names = KINDS[kind].filter(
-    (name) => !OPTIONAL.includes(name) || ranges.some((range) => range[name] !== undefined));
+    (name) => !isOptional(kind, name, true) || ranges.some((range) => range[name] !== undefined));
   return Object.fromEntries(names.map((name) => [
     name,
-    ranges.map((range) => name === "maxDistance" ? range[name] ?? Infinity : range[name]),
+    ranges.map((range) => range[name]
+      ?? (isOptional(kind, name, range.around !== undefined) ? DEFAULTS[name] : range[name])),
   ]));
 }

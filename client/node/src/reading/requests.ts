@@ -7,14 +7,16 @@ import type * as v1 from "../generated/v1.js";
 import {
   encodeIds, type Ids, MAX_STRING_ID_BYTES, toCheckedIds, type WorldRules,
 } from "../ids.js";
+import { encodePolygons, outlineBytes, POLYGONS_OVERHEAD } from "../outlines.js";
 import { startsOf, type TypedArray } from "../typed_arrays.js";
 import {
-  checkFields, isList, toDouble, toFlag, toNames, toText, toUint32, toUint32s, toUint64, toUint64s,
-  toWord,
+  checkFields, entriesOf, isList, shown, toDouble, toFlag, toNames, toText, toUint32, toUint32s,
+  toUint64, toUint64s, toWord,
 } from "../values.js";
 import { encodeFilter, encodeWhere, FILTER_PARTS, toExcluded } from "./filters.js";
 import type {
-  Columns, GetOptions, NeighborsOptions, Order, QueryBatchOptions, ScanOptions, TickChoice,
+  Columns, GetOptions, NeighborsOptions, NeighborSumsOptions, Order, OverlapsOptions,
+  QueryBatchOptions, ScanOptions, Sum, TickChoice,
 } from "./queries.js";
 import { toRangeTable } from "./ranges.js";
 
@@ -23,7 +25,15 @@ const LENGTH_BYTES = 3;
 const WHERE_BYTES = 64 + 32;
 
 const READ_OPTIONS = ["columns", "tick", "signal", "timeoutMs"] as const;
-const FLAGS = ["position", "tags", "data", "ttl", "owner", "distance", "offset"] as const;
+const FLAGS = [
+  "position", "tags", "data", "ttl", "owner", "distance", "offset", "outline", "fraction", "touch",
+] as const;
+const ORDERS: Order[] = ["none", "id", "distance", "fraction"];
+const WEIGHTS = { inverse: "inverse", inverseSquare: "inverse_square" } as const;
+const NEIGHBORS_OPTIONS = [
+  "radius", "k", "subjectFilter", "neighborFilter", "subjectWhere", "neighborWhere", "order",
+  "owner", ...READ_OPTIONS,
+] as const;
 const COLUMNS = [...FLAGS, "fields"] as const;
 
 /** A batch. It holds copies, so the caller may change its arrays at once. */
@@ -59,7 +69,7 @@ export function emptyFormOf({ idType, fields = [] }: WorldRules, columns?: Colum
 }
 
 function encodeOrder(order: Order | undefined): Order | undefined {
-  return order === undefined ? order : toWord<Order>(order, "order", ["none", "id", "distance"]);
+  return order === undefined ? order : toWord(order, "order", ORDERS);
 }
 
 function encodeTick(tick: TickChoice | undefined): v1.TickChoice | undefined {
@@ -79,7 +89,7 @@ export function queryRequests(
   checkFields(options, "a query's options", [
     "filter", "where", "excluded", "excludedCounts", "order", "countOnly", ...READ_OPTIONS,
   ]);
-  const { kind, rows, around, columns } = toRangeTable(ranges, rules);
+  const { kind, rows, around, polygons, columns } = toRangeTable(ranges, rules);
   const { filter = {} } = options;
   checkFields(filter, "a filter", FILTER_PARTS);
   const masks = FILTER_PARTS.flatMap((name): [string, TypedArray][] => {
@@ -105,14 +115,17 @@ export function queryRequests(
 
   const rowBytes = 8 * (masks.length + columns.length + 2 * where.length + (starts ? 1 : 0))
     + (ids ? mostBytes(ids) : 0);
+  const ownPolygons = polygons?.length === 1 ? undefined : polygons;
   const sharedBytes = namesBytes(common.columns) + WHERE_BYTES * where.length
+    + (polygons ? POLYGONS_OVERHEAD + (ownPolygons ? 0 : outlineBytes(polygons[0])) : 0)
     + (starts ? 0 : idsBytes(excluded, 0, excluded.length));
   const fit = (first: number, room: number): number => {
     let left = room - sharedBytes;
-    if (starts === undefined) return Math.floor(left / rowBytes);
+    if (!starts && !ownPolygons) return Math.floor(left / Math.max(rowBytes, 1));
     let row = first;
     for (; row < rows; row++) {
-      left -= rowBytes + idsBytes(excluded, starts[row], starts[row + 1]);
+      left -= rowBytes + (starts ? idsBytes(excluded, starts[row], starts[row + 1]) : 0)
+        + (ownPolygons ? outlineBytes(ownPolygons[row]) : 0);
       if (left < 0) break;
     }
     return row - first;
@@ -120,14 +133,19 @@ export function queryRequests(
 
   const part = (first: number, last: number): Init<v1.QueryRequest> => {
     const cut = <A extends TypedArray>(each: A): A =>
-      each.length === 1 ? each : each.subarray(first, last) as A;
+      each.length === 1 && rows > 0 ? each : each.subarray(first, last) as A;
     const cutAll = (all: [string, TypedArray][]): object =>
       Object.fromEntries(all.map(([name, each]) => [name, cut(each)]));
     const centers = ids && encodeIds(ids.slice(first, last));
     return {
       ...common,
       ...cutAll(ownMasks),
-      [kind]: { ...centers, ...cutAll(ownColumns) },
+      [kind]: {
+        ...centers,
+        ...cutAll(ownColumns),
+        polygons: polygons && encodePolygons(
+          ownPolygons?.slice(first, last) ?? polygons.slice(0, rows)),
+      },
       where: where.map(({ field, min, max }) => ({ field, min: cut(min), max: cut(max) })),
       ...excluded.length > 0 && {
         excluded: encodeIds(starts ? excluded.slice(starts[first], starts[last]) : excluded),
@@ -187,10 +205,7 @@ export function neighborsRequest(
   world: string,
   options: NeighborsOptions,
 ): Init<v1.NeighborsRequest> {
-  checkFields(options, "the options of neighbors", [
-    "radius", "k", "subjectFilter", "neighborFilter", "subjectWhere", "neighborWhere", "order",
-    "owner", ...READ_OPTIONS,
-  ]);
+  checkFields(options, "the options of neighbors", NEIGHBORS_OPTIONS);
   return {
     world,
     radius: options.radius === undefined ? undefined : toDouble(options.radius, "radius"),
@@ -202,6 +217,43 @@ export function neighborsRequest(
     columns: encodeColumns(options.columns),
     order: encodeOrder(options.order),
     owner: toText(options.owner ?? "", "owner"),
+    tick: encodeTick(options.tick),
+  };
+}
+
+/** And the sums' names, in its order. */
+export function sumsRequest(
+  world: string,
+  options: NeighborSumsOptions,
+): [Init<v1.NeighborsRequest>, string[]] {
+  checkFields(options, "the options of neighborSums", [...NEIGHBORS_OPTIONS, "sums"]);
+  const { sums: given = {}, ...others } = options;
+  const named = entriesOf(given, "sums");
+  const sums = named.map(([name, each]) => {
+    const sum = (typeof each === "string" ? { of: each } : each) as Sum;
+    const subject = `sum ${shown(name)}`;
+    checkFields(sum, subject, ["of", "weight"]);
+    const weight = sum.weight === undefined
+      ? undefined
+      : WEIGHTS[toWord(sum.weight, `the weight of ${subject}`, ["inverse", "inverseSquare"])];
+    return { of: toText(sum.of, `"of" in ${subject}`), weight };
+  });
+  return [{ ...neighborsRequest(world, others), sums: { sums } }, named.map(([name]) => name)];
+}
+
+export function overlapsRequest(world: string, options: OverlapsOptions): Init<v1.OverlapsRequest> {
+  checkFields(options, "the options of overlaps", [
+    "margin", "firstFilter", "secondFilter", "firstWhere", "secondWhere", "order", ...READ_OPTIONS,
+  ]);
+  return {
+    world,
+    margin: toDouble(options.margin ?? 0, "margin"),
+    firstFilter: encodeFilter(options.firstFilter),
+    secondFilter: encodeFilter(options.secondFilter),
+    firstWhere: encodeWhere(options.firstWhere, "firstWhere"),
+    secondWhere: encodeWhere(options.secondWhere, "secondWhere"),
+    columns: encodeColumns(options.columns),
+    order: encodeOrder(options.order),
     tick: encodeTick(options.tick),
   };
 }

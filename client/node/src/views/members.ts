@@ -6,6 +6,7 @@
 import { POSITION, X, Y, Z } from "../columns.js";
 import { blankTable, type EmptyForm, type Entities } from "../entities.js";
 import type { Id } from "../ids.js";
+import type { Outline } from "../outlines.js";
 import type { Columns } from "../reading/queries.js";
 import { Column } from "../typed_arrays.js";
 
@@ -50,6 +51,7 @@ export class Member {
   readonly id: Id;
   tags = 0n;
   data: Uint8Array = NO_DATA;
+  outline?: Outline;
   layout: Layout;
   #numbers: number[];
 
@@ -58,6 +60,7 @@ export class Member {
     this.layout = layout;
     this.#numbers = numbersOf(columns, row, new Array<number>(columns.length));
     if (table.tags.length > 0) this.tags = table.tags[row];
+    if (table.outlines.length > 0) this.outline = table.outlines[row];
     if (table.data.length > 0) {
       this.data = table.data.slice(table.dataStarts[row], table.dataStarts[row + 1]);
     }
@@ -77,7 +80,8 @@ export class Member {
   }
 
   hasNumbersOf(other: Member): boolean {
-    return this.layout.slots.every((_, place) => this.value(place) === other.value(place));
+    return this.layout.slots.every((_, place) => this.value(place) === other.value(place))
+      && (this.outline?.equals(other.outline) ?? other.outline === undefined);
   }
 }
 
@@ -109,6 +113,9 @@ export function tableOf(members: readonly Member[], columns: Columns, form: Empt
   if (columns.tags) {
     const tags = table.tags = new BigUint64Array(rows);
     for (let row = 0; row < rows; row++) tags[row] = members[row].tags;
+  }
+  if (columns.outline && members.some(({ outline }) => outline)) {
+    table.outlines = members.map(({ outline }) => outline);
   }
   if (columns.data) {
     const data = new Column<Uint8Array>(Uint8Array);

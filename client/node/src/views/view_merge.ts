@@ -74,6 +74,8 @@ export class ViewMerge {
     member.moveTo(this.#moved, row);
     member.tags = tags ?? member.tags;
     member.data = data ?? member.data;
+    const { newOutlines } = this.#round;
+    if (newOutlines.size > 0 && newOutlines.has(row)) member.outline = newOutlines.get(row);
     this.#report(view, moveFlags(tags !== undefined, data !== undefined), member);
   }
 

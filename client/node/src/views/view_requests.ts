@@ -5,8 +5,9 @@ import type { Init } from "../codec.js";
 import { invalid, NearfieldError } from "../errors.js";
 import type * as v1 from "../generated/v1.js";
 import { checkIdType, encodeIds, stringIdFault, type WorldRules } from "../ids.js";
+import { encodePolygons, Outline, type OutlineInput } from "../outlines.js";
 import { encodeFilter, encodeWhere, toExcluded } from "../reading/filters.js";
-import { kindOf, KINDS, VIEW_KINDS } from "../reading/ranges.js";
+import { kindOf, KINDS, standsAnywhere, VIEW_KINDS } from "../reading/ranges.js";
 import { encodeColumns } from "../reading/requests.js";
 import {
   checkFields, toAmount, toDouble, toFlag, toObject, toUint32, toUint64,
@@ -36,7 +37,7 @@ export function encodeView(id: bigint, view: View, rules: WorldRules): Init<v1.V
       filter: encodeFilter(view.filter),
       where: encodeWhere(view.where, "where"),
       excluded: excluded && encodeIds(excluded),
-      k: toUint32(view.k ?? 0, "k"),
+      k: mostOf(view),
       noMoves: toFlag(view.noMoves, "noMoves"),
     };
   } catch (error) {
@@ -44,25 +45,38 @@ export function encodeView(id: bigint, view: View, rules: WorldRules): Init<v1.V
   }
 }
 
+function mostOf({ k: given, range }: View): number {
+  const [k, hits] = [given, (range as { k?: number }).k].map((each) => toUint32(each ?? 0, "k"));
+  if (k > 0 && hits > 0) throw invalid("its segment has a k already; give only one");
+  return k + hits;
+}
+
 function encodeRange(view: View, rules: WorldRules): Init<v1.View> {
   const range = toObject(view.range, "range");
   const kind = kindOf(range);
   const field = VIEW_KINDS[kind];
   if (field === undefined) {
-    throw invalid("its range must be a box or a circle; give k beside the range");
+    throw invalid("its range must be a box or a circle, or a segment, a cone or a polygon; give k "
+      + "beside the range");
   }
-  const leaveRadius = toDouble(view.leaveRadius ?? 0, "leaveRadius");
-  const leaveMargin = toDouble(view.leaveMargin ?? 0, "leaveMargin");
-  const isBox = range.radius === undefined;
-  if (isBox && leaveRadius !== 0) throw invalid("a box has no leaveRadius; give leaveMargin");
-  if (!isBox && leaveMargin !== 0) throw invalid("a circle has no leaveMargin; give leaveRadius");
-
-  const fields = { leaveRadius, leaveMargin };
+  const shape = field.replace("Around", "");
+  const allowed = shape === "box" ? "leaveMargin" : shape === "polygon" ? undefined : "leaveRadius";
+  const fields: Record<string, unknown> = {};
+  for (const name of ["leaveRadius", "leaveMargin"] as const) {
+    fields[name] = toDouble(view[name] ?? 0, name);
+    if (name === allowed || fields[name] === 0) continue;
+    throw invalid(`a ${shape} has no ${name}${allowed ? `; give ${allowed}` : ""}`);
+  }
   for (const name of KINDS[kind]) {
     if (range[name] === undefined) continue;
-    Object.assign(fields, name === "around"
-      ? encodeCenter(range.around, rules)
-      : { [name]: toDouble(range[name], name) });
+    if (name === "around") {
+      const center = encodeCenter(range.around, rules);
+      Object.assign(fields, standsAnywhere(kind) ? { around: center } : center);
+    } else if (name === "polygon") {
+      fields.polygon = encodePolygons([Outline.from(range.polygon as OutlineInput)]);
+    } else {
+      fields[name] = toDouble(range[name], name);
+    }
   }
   return { [field]: fields };
 }

@@ -5,11 +5,13 @@ import type { NearfieldError } from "../errors.js";
 import type { Box, Circle } from "../geometry.js";
 import type { Id, IdsInput } from "../ids.js";
 import type { Moment } from "../reading/answers.js";
-import type { BoxAround, CircleAround, Columns, TagFilter, Where } from "../reading/queries.js";
+import type {
+  BoxAround, CircleAround, Columns, Cone, Polygon, Segment, TagFilter, Where,
+} from "../reading/queries.js";
 
 export interface ViewOptions {
   /** A change of one of them is a move. Unless given, position. */
-  columns?: Pick<Columns, "position" | "tags" | "data" | "fields">;
+  columns?: Pick<Columns, "position" | "outline" | "tags" | "data" | "fields">;
   /** The time between rounds, from 1. Unless given, 50, or in a stepped world, every tick. */
   intervalMs?: number;
   /** Rounds come only after `requestRound`. */
@@ -20,16 +22,16 @@ export interface ViewOptions {
 
 export interface View<I extends Id = Id> {
   /** One that is `around` an entity follows it, and leaves it out. */
-  range: Box | Circle | BoxAround<I> | CircleAround<I>;
+  range: Box | Circle | BoxAround<I> | CircleAround<I> | Segment<I> | Cone<I> | Polygon<I>;
   filter?: TagFilter;
   where?: Where;
   /** Ids that it never holds. */
   excluded?: IdsInput<I>;
-  /** For a circle: a member stays until it is beyond this, so that the edge does not flicker. */
+  /** For a circle, a segment or a cone: a member stays until it is beyond this. */
   leaveRadius?: number;
   /** For a box: a member stays until it is this far outside. */
   leaveMargin?: number;
-  /** Unless 0, it holds only the k nearest to its center. Equal distances go to the lower id. */
+  /** Unless 0, it holds only the k nearest, or a segment's first hits. Ties go to the lower id. */
   k?: number;
   /** Makes it a trigger zone, which gets enters and leaves but no moves. */
   noMoves?: boolean;

@@ -4,6 +4,7 @@ import { type Entities, joinTable } from "../entities.js";
 import { codeOf, malformed, NearfieldError } from "../errors.js";
 import type * as v1 from "../generated/v1.js";
 import { countIds, type Ids, joinIds } from "../ids.js";
+import { Outline } from "../outlines.js";
 import { concat } from "../typed_arrays.js";
 import { tickOf } from "../worlds.js";
 import type { ViewRefusal } from "./views.js";
@@ -44,6 +45,7 @@ export class WireRound {
   /** By row of `moved`, what has changed. */
   readonly newTags = new Map<number, bigint>();
   readonly newData = new Map<number, Uint8Array>();
+  readonly newOutlines = new Map<number, Outline | undefined>();
 
   refused: ViewRefusal[];
   synced: bigint[];
@@ -66,6 +68,8 @@ export class WireRound {
       this.#addChanges(chunk);
       chunk.tagsRows.forEach((row, i) => this.newTags.set(firstMove + row, chunk.tags[i]));
       chunk.dataRows.forEach((row, i) => this.newData.set(firstMove + row, chunk.data[i]));
+      const outlines = Outline.allIn(chunk.outlines);
+      chunk.outlineRows.forEach((row, i) => this.newOutlines.set(firstMove + row, outlines[i]));
       firstMove += countIds(chunk.moved);
     }
     const { leftEnd, enteredEnd, movedEnd } = noChanges(0n, this.changes.at(-1));

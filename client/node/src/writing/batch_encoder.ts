@@ -7,6 +7,7 @@
 import type { Init } from "../codec.js";
 import { has, MAX_X, MAX_Z, type Numbers, NUMERIC, X, Z } from "../columns.js";
 import * as v1 from "../generated/v1.js";
+import { encodePolygons, type Outline, outlineBytes, POLYGONS_OVERHEAD } from "../outlines.js";
 import { Column } from "../typed_arrays.js";
 import type { Change } from "./change.js";
 import type { Group } from "./groups.js";
@@ -27,6 +28,7 @@ function continues(first: Change, next: Change): boolean {
   if (first.present !== next.present && first.present !== asBox) return false;
   return first.verb === next.verb && Array.isArray(first.ids) === Array.isArray(next.ids)
     && !first.data === !next.data && !first.priorities === !next.priorities
+    && !first.outlines === !next.outlines
     && first.own === next.own && first.reportRemoved === next.reportRemoved
     && first.force === next.force && first.to === next.to
     && (first.fields === next.fields || haveSameNames(first.fields, next.fields));
@@ -37,13 +39,13 @@ function haveSameNames(some: Change["fields"], others: Change["fields"]): boolea
 }
 
 /** What a group takes besides its rows. */
-function overheadOf({ to, fields }: Change): number {
-  let bytes = GROUP_OVERHEAD + to.length;
+function overheadOf({ to, fields, outlines }: Change): number {
+  let bytes = GROUP_OVERHEAD + to.length + (outlines ? POLYGONS_OVERHEAD : 0);
   for (const name of fields?.keys() ?? []) bytes += FIELD_OVERHEAD + Buffer.byteLength(name);
   return bytes;
 }
 
-/** What a row of that group takes besides the bytes of its string id and its data. */
+/** What a row of that group takes besides the bytes of its string id, data and outline. */
 function fixedBytes(shape: Change): number {
   let bytes = Array.isArray(shape.ids) ? STRING_ID_OVERHEAD : 8;
   for (let bits = shape.present; bits > 0; bits >>= 1) bytes += 8 * (bits & 1);
@@ -59,6 +61,7 @@ export class BatchEncoder {
   // The group that is open: the change that began it, whose values are stale, and its columns.
   #shape?: Change;
   #stringIds: string[] = [];
+  #outlines: (Outline | undefined)[] = [];
   readonly #ids = new Column<BigUint64Array>(BigUint64Array);
   readonly #numbers = NUMERIC.map(({ Type }) => new Column(Type));
   readonly #fields = new Map<string, Column<Float64Array>>();
@@ -79,15 +82,16 @@ export class BatchEncoder {
     let bytes = this.bytes + (fresh ? overheadOf(change) : 0);
     const least = this.bytes === 0 ? 1 : 0;
     const fixed = fixedBytes(shape) + (change.ifVolume ? 16 : 0);
-    const { ids, data } = change;
+    const { ids, data, outlines } = change;
     let rows = 0;
-    if (data === undefined && !Array.isArray(ids)) {
+    if (data === undefined && outlines === undefined && !Array.isArray(ids)) {
       rows = Math.min(last - first, Math.max(least, Math.floor((maxBytes - bytes) / fixed)));
       bytes += rows * fixed;
     } else {
       for (let row = first; row < last; row++, rows++) {
         const more = fixed + (Array.isArray(ids) ? Buffer.byteLength(ids[row]) : 0)
-          + (data ? data.starts[row + 1] - data.starts[row] : 0);
+          + (data ? data.starts[row + 1] - data.starts[row] : 0)
+          + (outlines ? outlineBytes(outlines[row] as Outline | undefined) : 0);
         if (bytes + more > maxBytes && rows >= least) break;
         bytes += more;
       }
@@ -137,6 +141,9 @@ export class BatchEncoder {
       this.#fields.set(name, column);
       column.append(values, first, last);
     });
+    for (let row = first; change.outlines && row < last; row++) {
+      this.#outlines.push(change.outlines[row] as Outline | undefined);
+    }
     if (change.priorities) this.#priorities.append(change.priorities, first, last);
     if (data === undefined) return;
     this.#data.append(data.bytes, data.starts[first], data.starts[last]);
@@ -171,6 +178,7 @@ export class BatchEncoder {
     }
     this.#shape = undefined;
     this.#stringIds = [];
+    this.#outlines = [];
     this.#fields.clear();
   }
 
@@ -188,6 +196,7 @@ export class BatchEncoder {
       stringIds,
       ...Object.fromEntries(NUMERIC.map(({ name }, place) => [name, this.#numbers[place].drain()])),
       fields: Array.from(this.#fields, ([name, column]) => ({ name, values: column.drain() })),
+      outlines: this.#outlines.some(Boolean) ? encodePolygons(this.#outlines) : undefined,
       data: data && this.#data.drain(),
       dataLengths: lengths.every((length) => length === lengths[0]) ? undefined : lengths,
     };

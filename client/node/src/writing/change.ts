@@ -8,10 +8,11 @@ import { invalid } from "../errors.js";
 import type * as v1 from "../generated/v1.js";
 import type { Space } from "../geometry.js";
 import { type Ids, toIds } from "../ids.js";
+import { Outline, outlineOrFault } from "../outlines.js";
 import { bytesOf, startsOf } from "../typed_arrays.js";
 import {
-  checkFields, entriesOf, isList, shown, toDouble, toDoubles, toFlag, toObject, toText, toUint32s,
-  toUint64, toUint64s,
+  checkFields, entriesOf, isList, shown, toDouble, toDoubles, toFlag, toList, toObject, toText,
+  toUint32s, toUint64, toUint64s,
 } from "../values.js";
 import type { Attributes, EntityColumns, RemoveOptions } from "./updates.js";
 
@@ -31,6 +32,8 @@ export class Change {
   fields?: Map<string, Float64Array>;
   /** Row i has from `starts[i]` up to `starts[i + 1]`. */
   data?: { bytes: Uint8Array; starts: ArrayLike<number> };
+  /** For a polygon that is bad, why. */
+  outlines?: (Outline | string | undefined)[];
   priorities?: BigUint64Array;
   own = false;
   reportRemoved = false;
@@ -44,7 +47,7 @@ const ATTRIBUTES = NUMERIC.flatMap(
   ({ name, holds }, place) => holds === "coordinates" ? [] : [{ name, place }]);
 const ATTRIBUTE_FIELDS = [...ATTRIBUTES.map(({ name }) => name), "fields", "data", "own"];
 const COLUMN_FIELDS = [
-  "ids", ...NUMERIC.map(({ name }) => name), "fields", "data", "dataLengths", "own",
+  "ids", ...NUMERIC.map(({ name }) => name), "fields", "data", "dataLengths", "own", "outlines",
 ];
 
 function setOne(change: Change, place: number, value: unknown, name: string): void {
@@ -87,8 +90,13 @@ export function oneRow(
   space: Space | undefined,
 ): Change {
   const change = new Change(verb, oneId(id));
-  if (position?.minX !== undefined) setCorners(change, position, space);
-  else if (position !== undefined) setPoint(change, position, space);
+  if (position?.minX !== undefined) {
+    setCorners(change, position, space);
+  } else if (position?.x === undefined && position?.outline !== undefined) {
+    change.outlines = [outlineOrFault(position.outline)];
+  } else if (position !== undefined) {
+    setPoint(change, position, space);
+  }
   if (attributes === undefined) return change;
 
   const values = attributes as Record<string, unknown>;
@@ -127,6 +135,10 @@ export function manyRows(verb: Verb, columns: EntityColumns): Change {
   });
   change.fields = toFields(columns.fields, (values, name) => sharedDoubles(values, name, rows));
   change.data = toDataColumn(columns.data, given("dataLengths") && columns.dataLengths, rows);
+  if (given("outlines")) {
+    change.outlines = Array.from(fitted(toList(columns.outlines, "outlines"), "outlines", rows),
+      (polygon) => polygon === undefined ? undefined : outlineOrFault(polygon));
+  }
   change.own = toFlag(columns.own, "own");
   return change;
 }
@@ -140,7 +152,7 @@ export function changeIn({ put, remove, handover: given }: v1.UpdateGroup): Chan
     return manyRows(put.updateOnly ? "move" : "put", {
       ...Object.fromEntries(NUMERIC.map(({ name }) => [name, entities[name]])),
       fields: Object.fromEntries(fields.map(({ name, values }) => [name, values])),
-      ids, data, dataLengths, own,
+      ids, data, dataLengths, own, outlines: Outline.allIn(entities.outlines),
     });
   }
   if (!remove) return handover(ids, given?.to ?? "");

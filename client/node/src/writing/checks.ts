@@ -4,6 +4,7 @@
 import { has, MAX_X, MAX_Y, MAX_Z, NUMERIC, RADIUS, X, Y, Z } from "../columns.js";
 import { invalid } from "../errors.js";
 import { checkIdType, stringIdFault, type WorldRules } from "../ids.js";
+import { outlineBytes } from "../outlines.js";
 import { shown } from "../values.js";
 import type { Change } from "./change.js";
 
@@ -73,9 +74,17 @@ export function checkChange(change: Change, rules: WorldRules): void {
   }
 }
 
-/** The first from `first` on. With no `rules`, a row passes if any world takes it. */
-export function findBadRow(change: Change, first: number, rules?: WorldRules): BadRow | undefined {
-  const { ids, columns, present, fields, data } = change;
+/**
+ * The first from `first` on. With no `rules`, a row passes if any world takes it. An outline cannot
+ * be split between requests, so it must fit in `room`.
+ */
+export function findBadRow(
+  change: Change,
+  first: number,
+  rules?: WorldRules,
+  room = Infinity,
+): BadRow | undefined {
+  const { ids, columns, present, fields, data, outlines } = change;
   const strings = Array.isArray(ids) ? ids : undefined;
   const legals = rules?.space === "earth" ? ON_EARTH : WHERE_FLAT;
   const boxes = has(present, MAX_X);
@@ -96,8 +105,9 @@ export function findBadRow(change: Change, first: number, rules?: WorldRules): B
         if (row < end) [end, why] = [row, valueFault(`field ${shown(name)}`, values[row], FINITE)];
       }
     }
-    for (let row = start; (boxes || (strings ?? data)) && row < end; row++) {
-      const fault = (boxes ? boxFault(change, row, rules) : undefined)
+    for (let row = start; (boxes || (strings ?? data ?? outlines)) && row < end; row++) {
+      const fault = (outlines && outlineFault(change, row, rules, room))
+        ?? (boxes ? boxFault(change, row, rules) : undefined)
         ?? (strings && stringIdFault(strings[row]))
         ?? (data && dataFault(data.starts[row + 1] - data.starts[row]));
       if (fault !== undefined) return { row, why: fault };
@@ -118,6 +128,32 @@ function firstIllegal(values: Float64Array, start: number, end: number, legal: L
 
 function valueFault(name: string, value: number, legal: Legal): string {
   return Number.isNaN(value) ? `${name} is NaN` : `${name} is ${value}, ${legal.otherwise}`;
+}
+
+function outlineFault(
+  { outlines, columns, present }: Change,
+  row: number,
+  rules: WorldRules | undefined,
+  room: number,
+): string | undefined {
+  const outline = outlines?.[row];
+  if (typeof outline === "string") return outline;
+  if (outline === undefined) {
+    return has(present, X) ? undefined : "it has neither an outline nor a position";
+  }
+  const radius = has(present, RADIUS) ? columns[RADIUS][row] : 0;
+  if (radius !== 0) return `radius is ${radius}, but an outline cannot have one`;
+  if (rules?.space === "volume") return "it is an outline, but a volume holds none";
+  if (rules?.wraps) return "it is an outline, but a wrapping world holds only points and balls";
+  for (const axis of rules?.space === "earth" ? ["x", "y"] as const : []) {
+    const [values, legal] = [outline[axis], DEGREES[axis]];
+    const at = firstIllegal(values, 0, values.length, legal);
+    if (at < values.length) return `in its outline, ${valueFault(axis, values[at], legal)}`;
+  }
+  const bytes = outlineBytes(outline);
+  if (bytes <= room) return undefined;
+  return `its outline takes ${bytes} bytes, but a request has room for ${room} `
+    + "(--max-request-size)";
 }
 
 function boxFault(change: Change, row: number, rules?: WorldRules): string | undefined {

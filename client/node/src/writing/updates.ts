@@ -2,6 +2,7 @@
 
 import type { CallOptions } from "../connection/options.js";
 import type { Id, Ids, IdsInput } from "../ids.js";
+import type { OutlineInput } from "../outlines.js";
 import type { Uint64 } from "../values.js";
 
 /** Up to 4 KiB, copied by the call that takes it. A string is stored as UTF-8. */
@@ -38,6 +39,8 @@ export interface EntityColumns<I extends Id = Id> {
   maxX?: ArrayLike<number>;
   maxY?: ArrayLike<number>;
   maxZ?: ArrayLike<number>;
+  /** In place of a position. A row with none goes by `x` and `y`. */
+  outlines?: readonly (OutlineInput | undefined)[];
   /** For this, tags, times and each field, one value may stand for all. */
   radius?: ArrayLike<number> | number;
   tags?: ArrayLike<Uint64> | Uint64;

@@ -2,7 +2,7 @@
 // keeps a worker in step with its world's ticks. WriterLink does the talking.
 
 import type { Connection } from "../connection/connection.js";
-import type { CallOptions } from "../connection/options.js";
+import { type CallOptions, roomForRows } from "../connection/options.js";
 import { asNearfieldError, invalid, NearfieldError } from "../errors.js";
 import type { Space } from "../geometry.js";
 import { type Id, type Ids, type IdsInput, joinIds, type WorldRules } from "../ids.js";
@@ -253,7 +253,7 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
     let firstBad;
     let badRows = 0;
     for (let row = 0; row < rows;) {
-      const bad = findBadRow(change, row, this.#link.rules);
+      const bad = findBadRow(change, row, this.#link.rules, roomForRows(this.#connection.limits));
       outbox.add(change, row, bad?.row ?? rows);
       if (bad === undefined) break;
       firstBad ??= bad;

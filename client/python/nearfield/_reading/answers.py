@@ -5,14 +5,14 @@ is gone. In a stepped world it names its tick too, and is wholly from that. Its 
 to keep or to change.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._arrays import Doubles, Indexes, Uint32s, doubles, spread
+from .._arrays import Array, Doubles, Indexes, Uint32s, doubles, spread
 from .._entities import Entities, IfAsked, Table, pick
 
 
@@ -149,3 +149,46 @@ class Neighborhoods:
 
     def __repr__(self) -> str:
         return f"<Neighborhoods: {len(self)} subjects, {len(self.neighbors)} pairs>"
+
+
+@dataclass(eq=False, repr=False)
+class NeighborSums(Entities):
+    """The subjects, and what their neighbors add up to, at one moment.
+
+        writer.move(near.ids, near.x + near.sums["dx"] / np.maximum(near.counts, 1), near.y)
+    """
+
+    _table: Table
+    counts: Indexes
+    """For each subject, how many neighbors it has."""
+    sums: Mapping[str, Doubles]
+    """By the names that were asked for, a value for each subject."""
+    incarnation: int
+    tick: int | None
+
+
+@dataclass(eq=False, repr=False)
+class Overlaps:
+    """Every pair of entities that touch, once, at one moment.
+
+        for a, b in pairs.ids: collide(a, b)
+    """
+
+    entities: Entities
+    """Every entity that is in a pair, once."""
+    lower: Uint32s
+    """For each pair, the row of `entities` with the lower id."""
+    higher: Uint32s
+    incarnation: int
+    tick: int | None
+
+    @property
+    def ids(self) -> Array:
+        """A new array with a row of two ids for each pair."""
+        return np.column_stack((self.entities.ids[self.lower], self.entities.ids[self.higher]))
+
+    def __len__(self) -> int:
+        return len(self.lower)
+
+    def __repr__(self) -> str:
+        return f"<Overlaps: {len(self)} pairs of {len(self.entities)} entities>"

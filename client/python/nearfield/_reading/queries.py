@@ -9,8 +9,8 @@ for z are needed in a volume, and refused elsewhere.
 """
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,7 +19,8 @@ from numpy.typing import ArrayLike
 from .._arrays import Doubles, Integers, doubles
 from .._errors import InvalidArgumentError
 from .._ids import IdColumn, IdsLike, sendable_ids
-from .._values import checked_integer, checked_text, checked_word, wrong
+from .._outlines import OutlineLike
+from .._values import checked_integer, checked_names, checked_text, checked_word, wrong
 from .._wire import Message
 
 
@@ -87,6 +88,67 @@ class NearestAround:
 
 
 @dataclass(frozen=True)
+class Segment:
+    """What a ball of `radius` touches on its way from a start to an end. Not on the Earth.
+
+    Unless `k` is 0, only the first k hits. With `around`, it stands on that entity, which is itself
+    left out, and its coordinates are offsets from the entity's middle.
+    """
+
+    x: ArrayLike
+    y: ArrayLike
+    end_x: ArrayLike
+    end_y: ArrayLike
+    radius: ArrayLike = 0
+    k: Integers = 0
+    _: KW_ONLY
+    z: ArrayLike | None = None
+    end_z: ArrayLike | None = None
+    around: IdsLike | None = None
+
+
+@dataclass(frozen=True)
+class Cone:
+    """The entities whose middle is within `radius` of an apex, and near enough to a direction.
+
+    The angle is the full one, from edge to edge. `around` is as for a Segment. Not on the Earth.
+    """
+
+    x: ArrayLike
+    y: ArrayLike
+    toward_x: ArrayLike
+    toward_y: ArrayLike
+    radius: ArrayLike
+    angle_degrees: ArrayLike
+    _: KW_ONLY
+    z: ArrayLike | None = None
+    toward_z: ArrayLike | None = None
+    around: IdsLike | None = None
+
+
+@dataclass(frozen=True)
+class Polygon:
+    """What touches a polygon, in a volume between two heights. `around` is as for a Segment.
+
+    In a batch, a list or an array has a polygon for each query.
+    """
+
+    outline: OutlineLike
+    _: KW_ONLY
+    min_z: ArrayLike | None = None
+    max_z: ArrayLike | None = None
+    around: IdsLike | None = None
+
+
+@dataclass(frozen=True)
+class Sum:
+    """Adds up a field, or "dx", "dy" or "dz", with each term divided by distance or its square."""
+
+    of: str
+    weight: Literal["inverse", "inverse_square"] | None = None
+
+
+@dataclass(frozen=True)
 class TagFilter:
     """Passes an entity with any of, all of and none of these tag bits. A part that is 0 passes."""
 
@@ -109,15 +171,19 @@ class Exactly:
     tick: int
 
 
-Range: TypeAlias = Box | Circle | Nearest | BoxAround | CircleAround | NearestAround
+Range: TypeAlias = (Box | Circle | Nearest | BoxAround | CircleAround | NearestAround | Segment
+                    | Cone | Polygon)
+# Under names of the caller's choosing, or as a list of what to add up with no weight.
+Sums: TypeAlias = Mapping[str, Sum | str] | Iterable[str]
 TickChoice: TypeAlias = AtLeast | Exactly
-Order: TypeAlias = Literal["none", "id", "distance"]
+Order: TypeAlias = Literal["none", "id", "distance", "fraction"]
 # For each field named, the least and the greatest value that pass. None is no limit.
 Where: TypeAlias = Mapping[str, tuple[ArrayLike | None, ArrayLike | None]]
 
-_FOR_Z = ("z", "min_z", "max_z", "half_depth")
+_MAY_BE_NONE = ("z", "min_z", "max_z", "half_depth", "end_z", "toward_z", "around")
 _NO_IDS = np.empty(0, np.uint64)
-_ORDERS = {"none": 1, "id": 2, "distance": 3}
+_ORDERS = {"none": 1, "id": 2, "distance": 3, "fraction": 4}
+_WEIGHTS = {"inverse": 1, "inverse_square": 2}
 
 
 class _OnWire(NamedTuple):
@@ -130,16 +196,33 @@ class _OnWire(NamedTuple):
 RANGES = {Box: _OnWire("boxes", "box"), Circle: _OnWire("circles", "circle"),
           Nearest: _OnWire("nearest"), BoxAround: _OnWire("boxes_around", "box_around"),
           CircleAround: _OnWire("circles_around", "circle_around"),
-          NearestAround: _OnWire("nearest_around")}
+          NearestAround: _OnWire("nearest_around"), Segment: _OnWire("segments", "segment"),
+          Cone: _OnWire("cones", "cone"), Polygon: _OnWire("polygons", "polygon")}
 
 
 def given_fields(range: Range) -> Message:
     return {name: value for name, value in vars(range).items()
-            if value is not None or name not in _FOR_Z}
+            if value is not None or name not in _MAY_BE_NONE}
 
 
 def order_number(order: Order | None) -> int:
     return 0 if order is None else _ORDERS[checked_word("order", order, *_ORDERS)]
+
+
+def sum_messages(sums: Sums) -> dict[str, Message]:
+    """By the names that the answer will have."""
+    if not isinstance(sums, Mapping):
+        sums = {name: name for name in checked_names("sums", sums)}
+    messages = {}
+    for name, given in sums.items():
+        subject = f'sum "{checked_text("a name in sums", name)}"'
+        each = Sum(given) if isinstance(given, str) else given
+        if not isinstance(each, Sum):
+            raise wrong(subject, each, "a Sum, or the name of what to add up")
+        weight = 0 if each.weight is None else _WEIGHTS[
+            checked_word(f"the weight of {subject}", each.weight, *_WEIGHTS)]
+        messages[name] = {"of": each.of, "weight": weight}
+    return messages
 
 
 def tick_message(tick: TickChoice | None) -> Message | None:

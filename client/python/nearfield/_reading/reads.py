@@ -11,11 +11,11 @@ import numpy as np
 from .._arrays import Array, joined, starts_of
 from .._connection.connection import Connection
 from .._connection.options import room_for_rows
-from .._entities import Entities, Table, measures_of, stacked, table_of
+from .._entities import Entities, Table, hits_of, measures_of, pick, stacked, table_of
 from .._errors import (
     AbortedError, InvalidArgumentError, OutOfRangeError, ResourceExhaustedError, malformed)
 from .._wire import Message, decode, encode
-from .answers import Answers, Found, Neighborhoods, Snapshot
+from .answers import Answers, Found, Neighborhoods, NeighborSums, Overlaps, Snapshot
 from .batches import Divisible, Lookups, Queries
 
 
@@ -31,7 +31,8 @@ def query(connection: Connection, request: Message, queries: Queries, deadline: 
             counts[answered:answered + size] += chunk["counts"]
             answered += size - chunk["continues"]
         unknown.append(chunk["unknown_centers"].astype(np.int64) + first)
-        tables.append(table_of(chunk["entities"], columns) | measures_of(chunk, columns))
+        tables.append(table_of(chunk["entities"], columns) | measures_of(chunk, columns)
+                      | hits_of(chunk, columns))
     table = stacked(tables)
     starts = starts_of(np.zeros_like(counts) if request["count_only"] else counts)
     if answered != queries.count or any(len(column) != starts[-1] for column in table.values()):
@@ -107,6 +108,38 @@ def neighbors(connection: Connection, request: Message, deadline: float) -> Neig
             and filled == near.starts[-1] == len(near.neighbors)):
         raise malformed("it is cut short")
     return near
+
+
+def neighbor_sums(connection: Connection, request: Message, sums: dict[str, Message],
+                  deadline: float) -> NeighborSums:
+    asked = request | {"sums": {"sums": list(sums.values())}}
+    chunks = list(_chunks(connection, "Neighbors", asked, deadline))
+    table, last = _whole_table(chunks, request), chunks[-1]
+    subjects = joined((chunk["subjects"] for chunk in chunks), np.uint32)
+    counts = joined((chunk["counts"] for chunk in chunks), np.int64).astype(np.int64)
+    values = {name: joined((column["values"] for chunk in chunks
+                            for column in chunk["sums"][place:place + 1]), np.float64)
+              for place, name in enumerate(sums)}
+    if any(len(each) != last["total_subjects"] for each in (subjects, counts, *values.values())):
+        raise malformed("it is cut short")
+    return NeighborSums(pick(table, subjects), counts, values, last["incarnation"], last["tick"])
+
+
+def overlaps(connection: Connection, request: Message, deadline: float) -> Overlaps:
+    chunks = list(_chunks(connection, "Overlaps", request, deadline))
+    table, last = _whole_table(chunks, request), chunks[-1]
+    lower, higher = (joined((chunk[side] for chunk in chunks), np.uint32)
+                     for side in ("lower", "higher"))
+    if not len(lower) == len(higher) == last["total_pairs"]:
+        raise malformed("it is cut short")
+    return Overlaps(Entities(table), lower, higher, last["incarnation"], last["tick"])
+
+
+def _whole_table(chunks: list[Message], request: Message) -> Table:
+    table = stacked([table_of(chunk["entities"], request["columns"]) for chunk in chunks])
+    if len(table["ids"]) != chunks[-1]["total_entities"]:
+        raise malformed("it is cut short")
+    return table
 
 
 def _chunks(connection: Connection, method: str, request: Message,

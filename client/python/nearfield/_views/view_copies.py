@@ -13,6 +13,7 @@ from .._columns import FIELD, POSITION
 from .._data import Data, joined_rows
 from .._entities import Entities, Table, Wanted, pick, stacked, table_of
 from .._errors import malformed
+from .._outlines import filled_in
 from .rounds import Events, Leaves, Moves, Round
 from .wire_round import WireRound, among
 
@@ -139,6 +140,9 @@ def _after_moves(before: Table, wire: WireRound) -> Table:
         slots = wire.moved["data_slots"]
         both = joined_rows([before["data"], wire.data])
         after["data"] = both[np.where(slots >= 0, len(slots) + slots, np.arange(len(slots)))]
+    if len(wire.outlines):
+        slots = wire.moved["outline_slots"]
+        after["outline"] = np.where(slots >= 0, wire.outlines[slots], filled_in(before["outline"]))
     return after
 
 
@@ -147,7 +151,7 @@ def _differ(before: Table, after: Table, *names: str) -> Array:
     differs = np.zeros(len(before["ids"]), bool)
     for name in before.keys() & names:
         differs |= (_data_differs(before[name], after[name]) if name == "data"
-                    else before[name] != after[name])
+                    else filled_in(before[name]) != filled_in(after[name]))
     return differs
 
 

@@ -15,17 +15,18 @@ from .._data import Data
 from .._entities import Entities, Wanted
 from .._errors import CanceledError, InvalidArgumentError, NearfieldError, anew
 from .._ids import IdsLike, id_field, sendable_ids
+from .._outlines import outline_of, polygons_message
 from .._reading.queries import (
-    RANGES, Box, BoxAround, Circle, CircleAround, TagFilter, Where, excluded_ids, filter_message,
-    given_fields, where_messages)
-from .._values import checked_number, checked_seconds
+    RANGES, Box, BoxAround, Circle, CircleAround, Cone, Polygon, Segment, TagFilter, Where,
+    excluded_ids, filter_message, given_fields, where_messages)
+from .._values import checked_integer, checked_number, checked_seconds
 from .._wire import Message, decode, encode
 from .rounds import Round
 from .view_copies import ViewCopies
 from .view_ledger import MAX_UNREAD_ROUNDS, View, ViewLedger
 from .wire_round import WireRound
 
-ViewRange: TypeAlias = Box | Circle | BoxAround | CircleAround
+ViewRange: TypeAlias = Box | Circle | BoxAround | CircleAround | Segment | Cone | Polygon
 
 _KINDS = {kind: names.view for kind, names in RANGES.items() if names.view}
 
@@ -103,13 +104,17 @@ class ViewStream:
             leave_margin: float = 0, k: int = 0, no_moves: bool = False) -> None:
         """Adds a view under a 64-bit id of your choosing, or changes one, which keeps its contents.
 
-        A member stays until it is beyond a circle's `leave_radius`, or `leave_margin` outside a
-        box. With `k`, the view holds only the nearest. `no_moves` makes it a trigger zone, which
-        gets only enters and leaves. It never holds the ids `excluded`. Never blocks: the verdict
-        comes in Round.synced or refused.
+        A member stays until it is beyond the `leave_radius` of a circle, a segment or a cone, or
+        `leave_margin` outside a box. With `k`, the view holds only the nearest, or a segment's
+        first hits. `no_moves` makes it a trigger zone, which gets only enters and leaves. It never
+        holds the ids `excluded`. Never blocks: the verdict comes in Round.synced or refused.
         """
         id = _view_id(id)
         try:
+            if isinstance(range, Segment) and (hits := checked_integer("k", range.k, 32)):
+                if k:
+                    raise InvalidArgumentError("its segment has a k already; give only one")
+                k = hits
             left_out = excluded_ids(excluded)
             encoded = encode("View", {
                 "id": id, "filter": filter_message(filter), "k": k, "no_moves": no_moves,
@@ -222,19 +227,28 @@ def _view_id(id: int) -> int:
 def _range_fields(range: ViewRange, leave_radius: float, leave_margin: float) -> Message:
     if type(range) not in _KINDS:
         raise InvalidArgumentError(
-            f"its range must be a Box, Circle, BoxAround or CircleAround, but got {range!r:.140}")
-    is_box = isinstance(range, (Box, BoxAround))
-    if is_box and checked_number("leave_radius", leave_radius):
-        raise InvalidArgumentError("a box has no leave_radius; give leave_margin")
-    if not is_box and checked_number("leave_margin", leave_margin):
-        raise InvalidArgumentError("a circle has no leave_margin; give leave_radius")
-    fields = given_fields(range) | {"leave_radius": leave_radius, "leave_margin": leave_margin}
+            "its range must be a Box, Circle, BoxAround, CircleAround, Segment, Cone or Polygon, "
+            f"but got {range!r:.140}")
+    kind = _KINDS[type(range)]
+    shape = kind.removesuffix("_around")
+    leaving = {"leave_radius": leave_radius, "leave_margin": leave_margin}
+    allowed = {"box": "leave_margin", "polygon": None}.get(shape, "leave_radius")
+    for name, value in leaving.items():
+        if name != allowed and checked_number(name, value):
+            raise InvalidArgumentError(
+                f"a {shape} has no {name}" + (f"; give {allowed}" if allowed else ""))
+    fields: Message = given_fields(range) | leaving
     if "id" in fields:
-        center = sendable_ids(fields.pop("id"))
-        if len(center) != 1:
-            raise InvalidArgumentError(f"it follows one entity, but got {len(center)} ids")
-        if isinstance(center, Data):
-            fields["string_id"] = center[0].decode()
-        else:
-            fields["id"] = int(center[0])
-    return {_KINDS[type(range)]: fields}
+        fields |= _followed(fields.pop("id"))
+    if "around" in fields:
+        fields["around"] = _followed(fields["around"])
+    if "outline" in fields:
+        fields["polygon"] = polygons_message([outline_of(fields["outline"])])
+    return {kind: fields}
+
+
+def _followed(id: IdsLike) -> Message:
+    center = sendable_ids(id)
+    if len(center) != 1:
+        raise InvalidArgumentError(f"it follows one entity, but got {len(center)} ids")
+    return {"string_id": center[0].decode()} if isinstance(center, Data) else {"id": int(center[0])}

@@ -9,6 +9,7 @@ from .._data import joined_rows
 from .._entities import Table, Wanted, pick, stacked, table_of
 from .._errors import error_of, malformed
 from .._ids import ids_in
+from .._outlines import outlines_in
 from .._wire import Message
 from .rounds import ViewRefusal
 
@@ -56,10 +57,13 @@ class WireRound:
         self.entered = with_views(
             stacked([table_of(chunk["entered"], wanted) for chunk in chunks]), "enter_counts")
         moves = [table_of(chunk["moved"], wanted, ["position"]) for chunk in chunks]
-        # A move's slots say where its new values are in `tags` and `data`, or are -1.
-        self.moved = with_views(stacked(moves) | {"tags_slots": slots("tags_rows"),
-                                                  "data_slots": slots("data_rows")}, "move_counts")
+        # A move's slots say where its new values are in `tags`, `data` and `outlines`, or are -1.
+        changing = ["tags", "data"] + ["outline"] * ("outline" in wanted.columns)
+        self.moved = with_views(
+            stacked(moves) | {f"{name}_slots": slots(f"{name}_rows") for name in changing},
+            "move_counts")
         self.tags = whole("tags")
+        self.outlines = joined((outlines_in(chunk["outlines"]) for chunk in chunks), object)
         self.data = joined_rows(chunk["data"] for chunk in chunks)
 
     def strike(self, views: set[int]) -> None:

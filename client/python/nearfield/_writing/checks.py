@@ -2,6 +2,7 @@
 would end a writer's stream. With None for settings, a row passes if any world takes it.
 """
 
+import math
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -16,9 +17,9 @@ from .._entities import Table, fields_in
 from .._errors import InvalidArgumentError, row_error
 from .._ids import bad_lengths, length_fault
 from .._info import WorldSettings
+from .._outlines import MAX_COORDINATE, Outline, are, wire_bytes
 from .changes import Change
 
-MAX_COORDINATE = 1e15
 _MAX_DATA_LENGTH = 4096
 _NAME = re.compile(r"(?!\.)[A-Za-z0-9._-]{1,64}")
 
@@ -89,10 +90,13 @@ def crosses_antimeridian(columns: Table) -> Bools:
     return crosses
 
 
-def find_bad_rows(change: Change,
-                  settings: WorldSettings | None) -> tuple[Bools, InvalidArgumentError] | None:
-    """Which rows are bad, if any are, and an error that names the first."""
-    faults = [(rows, why) for rows, why in _faults(change.columns, settings) if rows.any()]
+def find_bad_rows(change: Change, settings: WorldSettings | None,
+                  room: float = math.inf) -> tuple[Bools, InvalidArgumentError] | None:
+    """Which rows are bad, if any are, and an error that names the first.
+
+    An outline cannot be split between requests, so it must fit in `room`.
+    """
+    faults = [(rows, why) for rows, why in _faults(change.columns, settings, room) if rows.any()]
     if not faults:
         return None
     bad = np.logical_or.reduce([rows for rows, _ in faults])
@@ -101,7 +105,9 @@ def find_bad_rows(change: Change,
     return bad, row_error(row, text + f" (the first of {count} bad rows)" * (count > 1))
 
 
-def _faults(columns: Table, settings: WorldSettings | None) -> Iterator[_Fault]:
+def _faults(columns: Table, settings: WorldSettings | None, room: float) -> Iterator[_Fault]:
+    if "outline" in columns:
+        yield from _outline_faults(columns, settings, room)
     if ids := columns.get("string_ids"):
         yield bad_lengths(ids), partial(length_fault, ids)
     rules = _EARTH if settings and settings.space == "earth" else _FLAT
@@ -117,6 +123,35 @@ def _faults(columns: Table, settings: WorldSettings | None) -> Iterator[_Fault]:
         lengths = columns["data"].lengths
         yield (lengths > _MAX_DATA_LENGTH,
                lambda row: f"data has {lengths[row]} bytes, over the limit of 4096")
+
+
+def _outline_faults(columns: Table, settings: WorldSettings | None,
+                    room: float) -> Iterator[_Fault]:
+    column = columns["outline"]
+    outlines, sizes = are(column, Outline), wire_bytes(column)
+    yield are(column, InvalidArgumentError), lambda row: str(column[row])
+    if "x" not in columns:
+        yield ~outlines, lambda row: "it has neither an outline nor a position"
+    if "radius" in columns:
+        yield (outlines & (columns["radius"] != 0),
+               lambda row: f"radius is {columns['radius'][row]:g}, but an outline cannot have one")
+    yield sizes > room, lambda row: (f"its outline takes {sizes[row]} bytes, but a request has "
+                                     f"room for {room} (--max-request-size)")
+    if settings and settings.space == "volume":
+        yield outlines, lambda row: "it is an outline, but a volume holds none"
+    elif settings and (settings.wrap or settings.wrap_axes):
+        yield outlines, lambda row: (
+            "it is an outline, but a wrapping world holds only points and balls")
+    elif settings and settings.space == "earth":
+        faults = [_degrees_fault(each) if isinstance(each, Outline) else "" for each in column]
+        yield np.array(list(map(bool, faults))), faults.__getitem__
+
+
+def _degrees_fault(outline: Outline) -> str:
+    for (axis, legal), values in zip(_DEGREES.items(), outline.xy.T):
+        if not (holds := legal.holds(values)).all():
+            return f"in its outline, {_value_fault(axis, values, legal, int(holds.argmin()))}"
+    return ""
 
 
 def _box_faults(columns: Table, settings: WorldSettings | None) -> Iterator[_Fault]:

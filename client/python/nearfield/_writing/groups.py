@@ -14,6 +14,7 @@ from .._arrays import starts_of
 from .._columns import FIELD
 from .._data import Data, equal_rows, listed_rows
 from .._entities import fields_in
+from .._outlines import POLYGONS_OVERHEAD, Outline, outlines_in, polygons_message, wire_bytes
 from .._wire import Message
 from .changes import Action, Change
 
@@ -32,12 +33,16 @@ _pack_double = struct.Struct("<d").pack
 class _Group:
     def __init__(self, action: Action, names: tuple[str, ...]) -> None:
         self.shape = (action, names)
-        self.columns = {name: bytearray() for name in names}
+        self.columns = {name: bytearray() for name in names if name != "outline"}
+        self._outlines: list[Outline | None] = []
         # Of each row, in the columns where they can differ.
         self._lengths: dict[str, bytearray] = defaultdict(bytearray)
 
     def extend(self, change: Change) -> None:
         for name, column in change.columns.items():
+            if name == "outline":
+                self._outlines.extend(column)
+                continue
             if isinstance(column, Data):
                 self._lengths[name].extend(column.lengths.data)
                 column = column.buffer
@@ -53,6 +58,8 @@ class _Group:
             rows["string_ids"] = Data(text, starts_of(lengths["string_ids"]))
         if "data" in rows and lengths["data"].min() != lengths["data"].max():
             rows["data_lengths"] = lengths["data"]
+        if any(self._outlines):
+            rows["outlines"] = polygons_message(self._outlines)
         rows["fields"] = [{"name": name, "values": values}
                           for name, values in fields_in(self.columns).items()]
         fields = {"entities": rows} if action.kind == "put" else rows
@@ -129,6 +136,8 @@ def _change_in(group: Message) -> Change:
         columns[FIELD + field["name"]] = field["values"]
     if "string_ids" in columns:
         columns["string_ids"] = listed_rows([id.encode() for id in rows["string_ids"]])
+    if rows.get("outlines"):
+        columns["outline"] = outlines_in(rows["outlines"])
     if rows.get("data") is not None:
         buffer, lengths = np.frombuffer(rows["data"], np.uint8), columns.pop("data_lengths", None)
         columns["data"] = (equal_rows(buffer, Change(action, columns).size) if lengths is None
@@ -137,18 +146,20 @@ def _change_in(group: Message) -> Change:
 
 
 def _overhead(change: Change) -> int:
-    return _GROUP_OVERHEAD + sum(_FIELD_OVERHEAD + len(name.encode())
-                                 for name in fields_in(change.columns))
+    return (_GROUP_OVERHEAD + POLYGONS_OVERHEAD * ("outline" in change.columns)
+            + sum(_FIELD_OVERHEAD + len(name.encode()) for name in fields_in(change.columns)))
 
 
 def _fit(change: Change, room: float, least: int) -> tuple[int, int]:
     """How many rows fit in `room`, and how many bytes they take."""
-    varying = [column for column in change.columns.values() if isinstance(column, Data)]
+    varying = [column.starts for column in change.columns.values() if isinstance(column, Data)]
     fixed = 8 * (len(change.columns) - len(varying)) + _LENGTH_BYTES * len(varying)
     rows = max(int(min(change.size, room / fixed)), least)
-    size = rows * fixed + sum(int(column.starts[rows]) for column in varying)
+    if "outline" in change.columns:
+        varying.append(starts_of(wire_bytes(change.columns["outline"][:rows])))
+    size = rows * fixed + sum(int(starts[rows]) for starts in varying)
     if size <= room or not varying:
         return rows, size
-    sizes = np.arange(rows + 1) * fixed + sum(column.starts[:rows + 1] for column in varying)
+    sizes = np.arange(rows + 1) * fixed + sum(starts[:rows + 1] for starts in varying)
     rows = max(int(np.searchsorted(sizes, room, "right")) - 1, least)
     return rows, int(sizes[rows])

@@ -12,9 +12,10 @@ from .._columns import FIELD, LOW_OF, NUMERIC
 from .._entities import Table
 from .._errors import InvalidArgumentError
 from .._ids import IdsLike, id_column, id_field
+from .._outlines import MAX_COORDINATE, OutlineLike, outline_column
 from .._values import checked_flag, checked_text
 from .changes import Action, Change, DataLike, data_column
-from .checks import MAX_COORDINATE, find_bad_rows
+from .checks import find_bad_rows
 from .groups import Groups
 
 _Self = TypeVar("_Self", bound="Updates")
@@ -67,8 +68,9 @@ class Updates(ABC):
     `ids` is one id or many. Each other column has a value for each id, or one value for them all.
     """
 
-    def put(self: _Self, /, ids: IdsLike, x: ArrayLike, y: ArrayLike, z: ArrayLike | None = None,
-            *, max_x: ArrayLike | None = None, max_y: ArrayLike | None = None,
+    def put(self: _Self, /, ids: IdsLike, x: ArrayLike | None = None, y: ArrayLike | None = None,
+            z: ArrayLike | None = None, *, outline: OutlineLike | None = None,
+            max_x: ArrayLike | None = None, max_y: ArrayLike | None = None,
             max_z: ArrayLike | None = None, radius: ArrayLike | None = None,
             tags: Integers | None = None, data: DataLike | None = None,
             ttl_seconds: ArrayLike | None = None, lifetime_seconds: ArrayLike | None = None,
@@ -79,17 +81,20 @@ class Updates(ABC):
         and no other space takes it. An attribute that is left out keeps its value, and so does a
         ball's radius. Any other keyword is one of the world's fields.
 
+        outline: in place of a position, anything that an Outline is made from. For many ids, a list
+            or an array has one for each, or None for a row that goes by its position.
         data: up to 4 KiB each: bytes for all, a list of bytes, or an array with a row for each.
         lifetime_seconds: like `ttl_seconds`, but later changes do not restart it.
         own: makes a Writer the owner of those that have none.
         """
         action = _PUT if own is False else Action("put", own=checked_flag("own", own))
         self._place(action, ids, x, y, z, max_x, max_y, max_z, radius, tags, data, ttl_seconds,
-                    lifetime_seconds, fields)
+                    lifetime_seconds, outline, fields)
         return self
 
-    def move(self: _Self, /, ids: IdsLike, x: ArrayLike, y: ArrayLike, z: ArrayLike | None = None,
-             *, max_x: ArrayLike | None = None, max_y: ArrayLike | None = None,
+    def move(self: _Self, /, ids: IdsLike, x: ArrayLike | None = None, y: ArrayLike | None = None,
+             z: ArrayLike | None = None, *, outline: OutlineLike | None = None,
+             max_x: ArrayLike | None = None, max_y: ArrayLike | None = None,
              max_z: ArrayLike | None = None, radius: ArrayLike | None = None,
              tags: Integers | None = None, data: DataLike | None = None,
              ttl_seconds: ArrayLike | None = None, lifetime_seconds: ArrayLike | None = None,
@@ -97,7 +102,7 @@ class Updates(ABC):
         """Like put, but skips an absent id, so a late move cannot bring back a removed entity."""
         action = _MOVE if own is False else _MOVE._replace(own=checked_flag("own", own))
         self._place(action, ids, x, y, z, max_x, max_y, max_z, radius, tags, data, ttl_seconds,
-                    lifetime_seconds, fields)
+                    lifetime_seconds, outline, fields)
         return self
 
     def set(self: _Self, /, ids: IdsLike, *, radius: ArrayLike | None = None,
@@ -130,9 +135,9 @@ class Updates(ABC):
 
     def _place(self, action: Action, ids: Any, x: Any, y: Any, z: Any, max_x: Any, max_y: Any,
                max_z: Any, radius: Any, tags: Any, data: Any, ttl_seconds: Any,
-               lifetime_seconds: Any, fields: Table) -> None:
+               lifetime_seconds: Any, outline: Any, fields: Table) -> None:
         if (max_x is max_y is max_z is radius is tags is data is ttl_seconds is lifetime_seconds
-                is None and not fields
+                is outline is None and not fields
                 and type(ids) in _INTEGERS and 0 <= (id := int(ids)) < 2**64
                 and type(x) in _NUMBERS and abs(x) <= MAX_COORDINATE
                 and type(y) in _NUMBERS and abs(y) <= MAX_COORDINATE
@@ -140,7 +145,11 @@ class Updates(ABC):
                 and self._add_point(action, id, x, y, z)):
             return
         position = {"x": x, "y": y} if z is None else {"x": x, "y": y, "z": z}
-        if not (max_x is max_y is max_z is None):
+        if x is y is z is max_x is max_y is max_z is None:
+            if outline is None:
+                raise InvalidArgumentError("give x and y, or outline")
+            position = {}
+        elif not (max_x is max_y is max_z is None):
             if max_x is None or max_y is None:
                 raise InvalidArgumentError("give both max_x and max_y, or neither")
             if (z is None) != (max_z is None):
@@ -148,7 +157,11 @@ class Updates(ABC):
             position.update(zip(LOW_OF, (max_x, max_y, max_z)[:len(position)]))
         columns = _columns(ids, position, data, fields, radius=radius, tags=tags,
                            ttl_seconds=ttl_seconds, lifetime_seconds=lifetime_seconds)
-        self._add(Change(action, columns))
+        change = Change(action, columns)
+        if outline is not None:
+            lone = np.isscalar(ids) or getattr(ids, "ndim", 1) == 0
+            columns["outline"] = spread("outline", outline_column(outline, lone), change.size)
+        self._add(change)
 
     @abstractmethod
     def _add(self, change: Change) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from .._arrays import Array
+from .._connection.options import room_for_rows
 from .._errors import FailedPreconditionError, NearfieldError, ResourceExhaustedError
 from .._ids import IdsLike, id_column, id_field
 from .._info import Tick, WorldSettings
@@ -213,12 +214,14 @@ class Writer(Updates):
     def _add(self, change: Change) -> None:
         found = None
         if change.size:
-            # Whether such a box is a bad row depends on the world's space.
-            if not self._settings and crosses_antimeridian(change.columns).any():
+            # Whether an outline or such a box is a bad row depends on the world's space.
+            if not self._settings and (
+                    "outline" in change.columns or crosses_antimeridian(change.columns).any()):
                 self._settings = self._ask_settings()
             if self._settings:
                 check_suits(change, self._link.world, self._settings)
-            found = find_bad_rows(change, self._settings)
+            found = find_bad_rows(change, self._settings,
+                                  room_for_rows(self._link.connection.limits))
         self._add_checked(change.rows(~found[0]) if found else change)
         if found:
             raise found[1]

@@ -4,6 +4,9 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 add_library(nearfield_client ${sources})
 nearfield_defaults(nearfield_client)
 nearfield_unity(nearfield_client)
+# The readers of files have these two as well, and a program takes them from either library.
+set_source_files_properties(src/polygons/polygon.cc src/polygons/wkt.cc
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_features(nearfield_client PUBLIC cxx_std_20)
 target_include_directories(nearfield_client
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

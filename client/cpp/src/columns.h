@@ -7,37 +7,17 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "client/cpp/src/legal.h"
 #include "nearfield/entities.h"
 #include "nearfield/queries.h"
 #include "nearfield/updates.h"
 #include "nearfield/v1/entities.pb.h"
 
 namespace nearfield::internal {
-
-// The values that a column may hold.
-struct Legal {
-  // False for NaN too.
-  bool Holds(double value) const { return value >= least && value <= most; }
-
-  double least;
-  double most;
-  // What an error says after the value.
-  const char* fault;
-};
-
-inline constexpr Legal kCoordinates = {-1e15, 1e15, "beyond ±1e15"};
-inline constexpr Legal kLongitudes = {-180, 360, "but a longitude is from -180 to 360"};
-inline constexpr Legal kLatitudes = {
-    -90, 90, "but a latitude is from -90 to 90; are longitude and latitude swapped?"};
-inline constexpr Legal kRadii = {0, 1e15, "but must be from 0 to 1e15"};
-inline constexpr Legal kSeconds = {0, 1e9, "but must be from 0 to 1e9"};
-inline constexpr Legal kFinite = {std::numeric_limits<double>::lowest(),
-                                  std::numeric_limits<double>::max(), "but must be finite"};
 
 // Each column is a type of its own, so that a loop over them compiles to straight code.
 template <typename T, const google::protobuf::RepeatedField<T>& (v1::Entities::*kRead)() const,

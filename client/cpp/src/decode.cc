@@ -8,6 +8,7 @@
 #include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
 #include "client/cpp/src/columns.h"
+#include "client/cpp/src/polygons/wire.h"
 
 namespace nearfield {
 namespace {
@@ -17,8 +18,8 @@ constexpr char kMustPutAgain[] = "nearfield.MustPutAgain";
 
 bool ColumnsFit(const v1::Entities& rows, size_t count) {
   const auto misfits = [&](size_t size) { return size != 0 && size != count; };
-  bool bad =
-      misfits(rows.ids_size()) || misfits(rows.data_lengths_size()) || misfits(rows.owners_size());
+  bool bad = misfits(rows.ids_size()) || misfits(rows.data_lengths_size()) ||
+             misfits(rows.owners_size()) || misfits(rows.outlines().part_counts_size());
   for (const v1::Field& field : rows.fields()) bad |= misfits(field.values_size());
   size_t previous = 0;
   internal::ForEachColumn([&](const auto& column) {
@@ -62,6 +63,13 @@ bool AppendFields(const v1::Entities& rows, Entities& table) {
     internal::AppendColumn(field.values(), table.fields[i].values);
   }
   return true;
+}
+
+// After the ids. Outlines come only in chunks that hold one.
+bool AppendOutlines(const v1::Polygons& more, Entities& table) {
+  if (more.part_counts().empty() && table.outlines.empty()) return true;
+  table.outlines.resize(table.size() - more.part_counts_size());
+  return internal::AppendPolygons(more, table.outlines);
 }
 
 void AppendData(const v1::Entities& rows, size_t count, Entities& table) {
@@ -186,6 +194,7 @@ absl::Status AppendRows(const v1::Entities& rows, Entities& table) {
       AppendColumn(column.In(rows), values);
     }
   });
+  if (!AppendOutlines(rows.outlines(), table)) return Malformed("its outlines do not add up");
   if (AppendFields(rows, table) && ColumnsAreWhole(table)) return absl::OkStatus();
   return Malformed("its chunks differ in their columns");
 }
@@ -194,7 +203,7 @@ bool ColumnsAreWhole(const Entities& table) {
   const auto whole = [&](const auto& column) {
     return column.empty() || column.size() == table.size();
   };
-  bool all = whole(table.data_ends) && whole(table.owners);
+  bool all = whole(table.data_ends) && whole(table.owners) && whole(table.outlines);
   ForEachColumn([&](const auto& column) { all &= whole(table.*column.table); });
   for (const FieldValues& field : table.fields) all &= field.values.size() == table.size();
   return all;

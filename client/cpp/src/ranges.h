@@ -15,8 +15,8 @@ namespace nearfield::internal {
 // Returns the most bytes that a query takes.
 absl::StatusOr<size_t> EncodeQueries(const Ranges& ranges, v1::QueryRequest& request);
 
-// What keeps the wire from carrying a view's range, or null.
-const char* RangeFault(const View& view);
+// Whether the wire can carry a view's range.
+absl::Status CheckRange(const View& view);
 void EncodeRange(const View& view, v1::View& out);
 
 }  // namespace nearfield::internal

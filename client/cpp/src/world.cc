@@ -87,7 +87,8 @@ Pending<void> World::DropAsync(const CallOptions& call) const {
 }
 
 Writer World::OpenWriter(const WriterOptions& options) const {
-  internal::WorldRules rules{.name = name_};
+  internal::WorldRules rules{.name = name_,
+                             .max_request_size = connection_->caps().max_request_size};
   if (info_.has_value()) rules.settings = info_->settings;
   return Writer(std::make_shared<internal::UpdateStream>(connection_, std::move(rules), options));
 }
@@ -134,6 +135,12 @@ Pending<Neighborhoods> World::NeighborsAsync(const NeighborsOptions& options,
                    internal::NeighborsAssembler(internal::NeighborsRequest(name_, options)));
 }
 
+Pending<OverlappingPairs> World::OverlapsAsync(const OverlapsOptions& options,
+                                               const CallOptions& call) const {
+  return StartCall(connection_, Method("Overlaps"), call,
+                   internal::OverlapsAssembler(internal::OverlapsRequest(name_, options)));
+}
+
 Pending<Found> World::GetAsync(const Ids& ids, const GetOptions& options,
                                const CallOptions& call) const {
   return StartSplitCall<internal::GetAssembler>(
@@ -178,6 +185,11 @@ absl::StatusOr<Answers> World::QueryBatch(const Ranges& ranges, const QueryOptio
 absl::StatusOr<Neighborhoods> World::Neighbors(const NeighborsOptions& options,
                                                const CallOptions& call) const {
   return NeighborsAsync(options, call).Take();
+}
+
+absl::StatusOr<OverlappingPairs> World::Overlaps(const OverlapsOptions& options,
+                                                 const CallOptions& call) const {
+  return OverlapsAsync(options, call).Take();
 }
 
 absl::StatusOr<Found> World::Get(const Ids& ids, const GetOptions& options,

@@ -70,6 +70,14 @@ std::optional<Search> SearchFor(const Query& query, const ModelWorld& world) {
   return search;
 }
 
+// The scenarios have the model of these.
+template <typename Query>
+requires requires(Query query) { query.around; }
+std::optional<Search> SearchFor(const Query& /*query*/, const ModelWorld& /*world*/) {
+  ADD_FAILURE() << "this model has no segments, cones or polygons";
+  return std::nullopt;
+}
+
 Point Offset(Point from, const Box& to, std::optional<double> wrap) {
   const Point offset{std::clamp(from.x, to.min.x, to.max.x) - from.x,
                      std::clamp(from.y, to.min.y, to.max.y) - from.y};

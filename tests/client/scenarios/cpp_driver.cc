@@ -56,7 +56,7 @@ Json QueryBatch(const World& world, const Json& request) {
           {"tick", TickJson(answers.tick)}};
 }
 
-Json Neighbors(const World& world, const Json& request) {
+NeighborsOptions NeighborsOptionsOf(const Json& request) {
   NeighborsOptions options{.k = request.value("k", 0U),
                            .subject_filter = FilterAt(request, "subject_filter"),
                            .neighbor_filter = FilterAt(request, "neighbor_filter"),
@@ -67,6 +67,43 @@ Json Neighbors(const World& world, const Json& request) {
                            .subject_where = WhereAt(request, "subject_where"),
                            .neighbor_where = WhereAt(request, "neighbor_where")};
   if (request.contains("radius")) options.radius = DoubleOf(request["radius"]);
+  return options;
+}
+
+Json Sums(const World& world, const Json& request) {
+  NeighborsOptions options = NeighborsOptionsOf(request);
+  options.sums = ListOf(request, "sums", SumOf);
+  options.count_only = true;
+  const Neighborhoods all = world.Neighbors(options, CallOf(request)).value();
+  Json subjects = Json::array();
+  for (const Neighborhood around : all)
+    subjects.push_back(StoredJson(around.subject(), options.columns));
+  return {{"subjects", subjects},
+          {"counts", all.counts},
+          {"sums", all.sums},
+          {"tick", TickJson(all.tick)}};
+}
+
+Json Overlaps(const World& world, const Json& request) {
+  const OverlapsOptions options{.margin = DoubleOf(request.value("margin", Json(0))),
+                                .first_filter = FilterAt(request, "first_filter"),
+                                .second_filter = FilterAt(request, "second_filter"),
+                                .first_where = WhereAt(request, "first_where"),
+                                .second_where = WhereAt(request, "second_where"),
+                                .columns = ColumnsOf(request),
+                                .order = OrderOf(request),
+                                .tick = TickOf(request)};
+  const OverlappingPairs all = world.Overlaps(options, CallOf(request)).value();
+  Json pairs = Json::array();
+  for (const auto [lower, higher] : all) {
+    pairs.push_back(
+        Json::array({StoredJson(lower, options.columns), StoredJson(higher, options.columns)}));
+  }
+  return {{"pairs", pairs}, {"tick", TickJson(all.tick)}};
+}
+
+Json Neighbors(const World& world, const Json& request) {
+  const NeighborsOptions options = NeighborsOptionsOf(request);
   const Neighborhoods all = world.Neighbors(options, CallOf(request)).value();
   Json list = Json::array();
   for (const Neighborhood around : all) {
@@ -81,6 +118,8 @@ Json Read(const std::string& op, const World& world, const Json& request) {
   const CallOptions call = CallOf(request);
   if (op == "query_batch") return QueryBatch(world, request);
   if (op == "neighbors") return Neighbors(world, request);
+  if (op == "sums") return Sums(world, request);
+  if (op == "overlaps") return Overlaps(world, request);
   if (op == "query") {
     const Answer answer =
         world.Query(RangeOf(request["range"]), QueryOptionsOf(request), call).value();

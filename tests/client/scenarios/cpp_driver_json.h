@@ -53,6 +53,25 @@ inline Box BoxOf(const Json& edges) {
   return {PointOf(edges, 0, edges.size() / 2), PointOf(edges, edges.size() / 2, edges.size())};
 }
 
+inline Polygon PolygonOf(const Json& polygon) {
+  if (polygon.is_string()) return Polygon::FromWkt(polygon.get<std::string>()).value();
+  std::vector<Polygon::Part> parts;
+  for (const Json& rings : polygon) {
+    Polygon::Part& part = parts.emplace_back();
+    for (const Json& points : rings) {
+      Polygon::Ring& ring = part.emplace_back();
+      for (const Json& point : points) ring.push_back({DoubleOf(point[0]), DoubleOf(point[1])});
+    }
+  }
+  return Polygon::FromParts(std::move(parts));
+}
+
+inline std::optional<Id> EntityOf(const Json& range) {
+  if (range.contains("id")) return Id(Uint64Of(range["id"]));
+  if (range.contains("string_id")) return Id(range.value("string_id", ""));
+  return std::nullopt;
+}
+
 inline Range RangeOf(const Json& range) {
   const double max_distance = DoubleOf(range.value("max_distance", Json("inf")));
   if (range.contains("box")) return BoxOf(range["box"]);
@@ -63,7 +82,23 @@ inline Range RangeOf(const Json& range) {
   if (range.contains("nearest")) {
     return Nearest{PointOf(range["nearest"]), range.value("k", 1U), max_distance};
   }
-  const Id id = range.contains("id") ? Id(Uint64Of(range["id"])) : Id(range.value("string_id", ""));
+  const std::optional<Id> around = EntityOf(range);
+  const double radius = DoubleOf(range.value("radius", Json(0)));
+  if (range.contains("segment")) {
+    return Segment{PointOf(range["segment"]), PointOf(range["end"]), radius, range.value("k", 0U),
+                   around};
+  }
+  if (range.contains("cone")) {
+    return Cone{PointOf(range["cone"]), PointOf(range["toward"]), radius,
+                DoubleOf(range["angle_degrees"]), around};
+  }
+  if (range.contains("polygon")) {
+    PolygonRange zone{.polygon = PolygonOf(range["polygon"]), .around = around};
+    if (range.contains("heights"))
+      zone.heights = {DoubleOf(range["heights"][0]), DoubleOf(range["heights"][1])};
+    return zone;
+  }
+  const Id& id = around.value();
   if (range.contains("box_around")) {
     const Point reach = PointOf(range["box_around"]);
     return BoxAround{id, reach.x, reach.y, reach.z};
@@ -109,6 +144,9 @@ inline Columns ColumnsOf(const Json& request) {
     columns.offset |= name == "offset";
     columns.all_fields |= name == "fields";
     columns.owner |= name == "owner";
+    columns.outline |= name == "outline";
+    columns.fraction |= name == "fraction";
+    columns.touch |= name == "touch";
   }
   columns.fields = request.value("field_names", std::vector<std::string>());
   return columns;
@@ -118,7 +156,13 @@ inline Order OrderOf(const Json& request) {
   const std::string order = request.value("order", "");
   if (order == "id") return Order::kId;
   if (order == "distance") return Order::kDistance;
+  if (order == "fraction") return Order::kFraction;
   return order == "none" ? Order::kNone : Order::kDefault;
+}
+
+inline Sum SumOf(const Json& sum) {
+  if (!sum.contains("weight")) return {sum["of"]};
+  return {sum["of"], sum["weight"] == "inverse" ? Weight::kInverse : Weight::kInverseSquare};
 }
 
 inline TickChoice TickOf(const Json& request) {
@@ -162,6 +206,7 @@ struct Change {
   explicit Change(const Json& from)
       : verb(from.value("verb", "")),
         ids(IdsOf(from)),
+        outlines(ListOf(from, "outlines", PolygonOf)),
         tags(ListOf(from, "tags", Uint64Of)),
         priorities(ListOf(from, "priorities", Uint64Of)),
         own(from.value("own", false)),
@@ -191,11 +236,13 @@ struct Change {
     if (!data_lengths.empty()) columns.data = data;
     columns.data_lengths = data_lengths;
     columns.own = own;
+    columns.outlines = outlines;
     return verb == "put" ? target.Put(columns) : target.Move(columns);
   }
 
   std::string verb;
   Ids ids;
+  std::vector<Polygon> outlines;
   std::map<std::string, std::vector<double>> numbers, fields;
   std::vector<uint64_t> tags, priorities;
   bool own, report_removed, force;
@@ -222,6 +269,18 @@ inline Json PointsJson(std::initializer_list<Point> points) {
 
 inline Json BoxJson(const Box& box) { return PointsJson({box.min, box.max}); }
 
+inline Json PolygonJson(const Polygon& polygon) {
+  Json parts = Json::array();
+  for (const Polygon::Part& part : polygon.parts()) {
+    Json& rings = parts.emplace_back(Json::array());
+    for (const Polygon::Ring& ring : part) {
+      Json& points = rings.emplace_back(Json::array());
+      for (const auto [x, y] : ring) points.push_back(Json::array({x, y}));
+    }
+  }
+  return parts;
+}
+
 inline Json StoredJson(Row row, const Columns& columns) {
   Json out = {{"id", row.id().ToString()}};
   if (columns.position) out["box"] = BoxJson(row.box());
@@ -233,6 +292,7 @@ inline Json StoredJson(Row row, const Columns& columns) {
   for (const FieldValues& field : row.table().fields)
     out["fields"][field.name] = row.field(field.name);
   if (columns.owner) out["owner"] = row.owner();
+  if (!row.outline().empty()) out["outline"] = PolygonJson(row.outline());
   return out;
 }
 
@@ -240,6 +300,11 @@ inline Json RowJson(const Neighbor& seen, const Columns& columns) {
   Json out = StoredJson(seen.entity, columns);
   if (columns.distance) out["distance"] = seen.distance;
   if (columns.offset) out["offset"] = PointsJson({seen.offset});
+  if (columns.fraction) out["fraction"] = seen.entity.fraction();
+  if (columns.touch) {
+    out["point"] = PointsJson({seen.entity.touch()});
+    out["normal"] = PointsJson({seen.entity.normal()});
+  }
   return out;
 }
 

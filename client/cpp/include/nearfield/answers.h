@@ -17,6 +17,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "nearfield/entities.h"
@@ -104,6 +105,10 @@ struct Neighborhoods {
   std::optional<uint64_t> tick;
   // In a volume, beside dx.
   std::vector<double> dz;
+  // In place of the lists, if sums or only counts were asked for: each subject's count, and for
+  // each sum a value per subject.
+  std::vector<uint32_t> counts;
+  std::vector<std::vector<double>> sums;
 };
 
 // One subject and its neighbors.
@@ -115,6 +120,10 @@ class Neighborhood {
   Neighborhood(const Neighborhoods& all, size_t index) : all_(&all), index_(index) {}
 
   Row subject() const { return all_->entities[all_->subjects[index_]]; }
+  // How many neighbors it has, whether or not they are listed.
+  size_t count() const { return all_->counts.empty() ? size() : all_->counts[index_]; }
+  // The i-th of NeighborsOptions::sums.
+  double sum(size_t i) const { return all_->sums[i][index_]; }
 
   size_t size() const { return all_->starts[index_ + 1] - all_->starts[index_]; }
   bool empty() const { return size() == 0; }
@@ -132,5 +141,25 @@ class Neighborhood {
 };
 
 inline Neighborhood Neighborhoods::operator[](size_t subject) const { return {*this, subject}; }
+
+// Every pair of entities that touch, at one moment. Each comes once, with the lower id first.
+struct OverlappingPairs {
+  using value_type = std::pair<Row, Row>;
+  using const_iterator = internal::IndexIterator<OverlappingPairs, value_type>;
+
+  size_t size() const { return lower.size(); }
+  bool empty() const { return lower.empty(); }
+  value_type operator[](size_t pair) const {
+    return {entities[lower[pair]], entities[higher[pair]]};
+  }
+  const_iterator begin() const { return {this, 0}; }
+  const_iterator end() const { return {this, size()}; }
+
+  uint64_t incarnation = 0;
+  // Every entity that is in a pair, once. `lower` and `higher` are rows of this table.
+  Entities entities;
+  std::vector<uint32_t> lower, higher;
+  std::optional<uint64_t> tick;
+};
 
 }  // namespace nearfield

@@ -19,6 +19,7 @@
 #include "nearfield/geometry.h"
 #include "nearfield/id.h"
 #include "nearfield/index_iterator.h"
+#include "nearfield/polygon.h"
 
 namespace nearfield {
 
@@ -69,6 +70,12 @@ struct Entities {
   std::vector<FieldValues> fields;
   // The name of each row's owner, or "" for none.
   std::vector<std::string> owners;
+  // Empty when no row is an outline. Else a row that is not one has an empty polygon.
+  std::vector<Polygon> outlines;
+  // Of a segment's hits: how much of its way is behind, where it touches, and the normal there.
+  std::vector<double> fraction;
+  std::vector<double> touch_x, touch_y, touch_z;
+  std::vector<double> normal_x, normal_y, normal_z;
 };
 
 namespace internal {
@@ -96,10 +103,14 @@ class Row {
   // The point, the middle of a ball, or the low corner of a box.
   Point position() const { return internal::PointAt(table_->x, table_->y, table_->z, index_); }
   bool is_box() const { return !table_->max_x.empty() && box().min != box().max; }
-  // For a point or a ball, both corners are its position.
+  // For a point or a ball, both corners are its position. For an outline, its bounding box.
   Box box() const {
     if (table_->max_x.empty()) return {position(), position()};
     return {position(), internal::PointAt(table_->max_x, table_->max_y, table_->max_z, index_)};
+  }
+  // Empty unless it is an outline, and that was asked for. Its rings are closed.
+  Polygon outline() const {
+    return table_->outlines.empty() ? Polygon() : table_->outlines[index_];
   }
   // Above 0 for a ball.
   double radius() const { return SparseAt(table_->radius, table_->x); }
@@ -121,6 +132,14 @@ class Row {
   double distance() const { return At(table_->distance); }
   // On the Earth, in metres east and north.
   Point offset() const { return internal::PointAt(table_->dx, table_->dy, table_->dz, index_); }
+  // Of a segment's hit. At fraction 0, the point is the segment's start and the normal is 0.
+  double fraction() const { return At(table_->fraction); }
+  Point touch() const {
+    return internal::PointAt(table_->touch_x, table_->touch_y, table_->touch_z, index_);
+  }
+  Point normal() const {
+    return internal::PointAt(table_->normal_x, table_->normal_y, table_->normal_z, index_);
+  }
 
   // The table that it is a row of.
   const Entities& table() const { return *table_; }

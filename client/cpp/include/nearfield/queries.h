@@ -18,6 +18,7 @@
 
 #include "nearfield/geometry.h"
 #include "nearfield/id.h"
+#include "nearfield/polygon.h"
 #include "nearfield/ticks.h"
 
 namespace nearfield {
@@ -50,13 +51,53 @@ struct NearestAround {
   double max_distance = std::numeric_limits<double>::infinity();
 };
 
+// Each of the next three may stand on the entity `around`, which is itself left out. Its
+// coordinates are then offsets from that entity's middle. In a batch, all do so or none.
+
+// What a ball touches on its way from start to end, in the order of that. Not on the Earth.
+struct Segment {
+  Point start;
+  Point end;
+  double radius = 0;
+  // Keeps the first k hits, unless it is 0.
+  uint32_t k = 0;
+  std::optional<Id> around;
+};
+
+// The entities whose middle is within a radius of the apex, and within an angle of a direction. Not
+// on the Earth.
+struct Cone {
+  Point apex;
+  // Of any length but 0.
+  Point toward;
+  double radius = 0;
+  // From edge to edge, up to 360.
+  double angle_degrees = 0;
+  std::optional<Id> around;
+};
+
+struct Heights {
+  double min_z = 0;
+  double max_z = 0;
+};
+
+// What touches a polygon.
+struct PolygonRange {
+  Polygon polygon;
+  // Needed in a volume, and refused elsewhere.
+  std::optional<Heights> heights;
+  std::optional<Id> around;
+};
+
 // One query.
-using Range = std::variant<Box, Circle, Nearest, BoxAround, CircleAround, NearestAround>;
+using Range = std::variant<Box, Circle, Nearest, BoxAround, CircleAround, NearestAround, Segment,
+                           Cone, PolygonRange>;
 
 // Any number of queries of one kind, such as a std::vector<Circle>.
 using Ranges = std::variant<std::span<const Box>, std::span<const Circle>, std::span<const Nearest>,
                             std::span<const BoxAround>, std::span<const CircleAround>,
-                            std::span<const NearestAround>>;
+                            std::span<const NearestAround>, std::span<const Segment>,
+                            std::span<const Cone>, std::span<const PolygonRange>>;
 
 // Passes an entity with any of, all of and none of these tag bits. A part that is 0 always passes.
 struct TagFilter {
@@ -93,17 +134,23 @@ struct Columns {
   bool all_fields = false;
   // Not for views.
   bool owner = false;
+  // The rings of those that are outlines.
+  bool outline = false;
+  // Only for a query that is a segment. The touch is its point and its normal.
+  bool fraction = false;
+  bool touch = false;
 };
 
 // All that an entity was put with.
 inline constexpr Columns kStoredColumns{
-    .position = true, .tags = true, .data = true, .ttl = true, .all_fields = true};
+    .position = true, .tags = true, .data = true, .ttl = true, .all_fields = true, .outline = true};
 
 enum class Order {
-  kDefault,   // By distance when the nearest k are asked for; else by id in a stepped world.
-  kNone,      // Whatever is fastest.
-  kId,        // Ascending. Strings compare by bytes.
+  kDefault,  // By distance for the nearest k, and by fraction for a segment; else by id if stepped.
+  kNone,     // Whatever is fastest.
+  kId,       // Ascending. Strings compare by bytes.
   kDistance,  // Nearest first, and by id among equals.
+  kFraction,  // First touched first, and by id among equals. Only for a segment.
 };
 
 struct QueryOptions {
@@ -126,6 +173,21 @@ struct QueryOptions {
   std::vector<Ids> excluded_each;
 };
 
+// What a term is multiplied by, where d is the neighbor's distance. A neighbor at distance 0 adds
+// nothing to a weighted sum.
+enum class Weight {
+  kNone,
+  kInverse,        // 1/d
+  kInverseSquare,  // 1/d²
+};
+
+// Something to add up over a subject's neighbors.
+struct Sum {
+  // One of the world's fields, or "dx", "dy" or "dz".
+  std::string of;
+  Weight weight = Weight::kNone;
+};
+
 // Give `radius`, `k` or both.
 struct NeighborsOptions {
   std::optional<double> radius;
@@ -145,6 +207,25 @@ struct NeighborsOptions {
   // Beside the filters of tags.
   std::vector<Where> subject_where;
   std::vector<Where> neighbor_where;
+  // With either, each subject has only its count and these sums, up to 64, and no list.
+  std::vector<Sum> sums;
+  bool count_only = false;
+};
+
+// A pair counts if one of the two passes the first filters and the other the second.
+struct OverlapsOptions {
+  // Pairs that are at most this far apart count too.
+  double margin = 0;
+  TagFilter first_filter;
+  TagFilter second_filter;
+  std::vector<Where> first_where;
+  std::vector<Where> second_where;
+  // Any but distance and offset.
+  Columns columns;
+  // Any but by distance.
+  Order order = Order::kDefault;
+  // In a stepped world, the tick to answer from.
+  TickChoice tick;
 };
 
 struct GetOptions {

@@ -19,6 +19,7 @@
 #include "absl/status/status.h"
 #include "nearfield/geometry.h"
 #include "nearfield/id.h"
+#include "nearfield/polygon.h"
 
 namespace nearfield {
 
@@ -78,6 +79,9 @@ struct EntityColumns {
   std::span<const double> radius;
   std::span<const double> lifetime_seconds;
   std::vector<FieldColumn> fields;
+  // Makes each row an outline, whatever its position, unless its polygon is empty. If none is, the
+  // positions may be left out.
+  std::span<const Polygon> outlines;
 };
 
 struct RemoveOptions {
@@ -146,10 +150,12 @@ class Batch {
 
   Batch& Put(const Id& id, Point position, const Attributes& attributes = kNoAttributes);
   Batch& Put(const Id& id, const Box& box, const Attributes& attributes = kNoAttributes);
+  Batch& Put(const Id& id, const Polygon& outline, const Attributes& attributes = kNoAttributes);
   Batch& Put(const EntityColumns& entities);
 
   Batch& Move(const Id& id, Point position, const Attributes& attributes = kNoAttributes);
   Batch& Move(const Id& id, const Box& box, const Attributes& attributes = kNoAttributes);
+  Batch& Move(const Id& id, const Polygon& outline, const Attributes& attributes = kNoAttributes);
   Batch& Move(const EntityColumns& entities);
 
   Batch& Set(const Id& id, const Attributes& attributes);

@@ -26,7 +26,7 @@
 namespace nearfield {
 
 struct ViewOptions {
-  // Any of position, tags, data and fields. A change of one of them is a move.
+  // Any of position, outline, tags, data and fields. A change of one of them is a move.
   Columns columns = {.position = true};
   // The time between rounds, from 1 ms. Zero means 50 ms, or in a stepped world, every tick.
   // Nothing comes while nothing changes.

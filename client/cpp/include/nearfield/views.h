@@ -26,17 +26,18 @@ namespace nearfield {
 // The caller's name for a view on one stream. Every value is legal.
 using ViewId = uint64_t;
 
-// The last two follow an entity, which is itself left out.
-using ViewRange = std::variant<Box, Circle, BoxAround, CircleAround>;
+// One that is around an entity follows it, and leaves it out.
+using ViewRange = std::variant<Box, Circle, BoxAround, CircleAround, Segment, Cone, PolygonRange>;
 
 struct View {
   ViewRange range;
   TagFilter filter;
   // So that things at the edge do not flicker, what has entered stays until it is beyond this
-  // radius of a circle, or this much beyond an edge of a box.
+  // radius of a circle, a segment or a cone, or this much beyond an edge of a box.
   double leave_radius = 0;
   double leave_margin = 0;
-  // Unless 0, it holds only the k nearest to its center. Equal distances go to the lower id.
+  // Unless 0, it holds only the k nearest to its center, or a segment's first k hits. Ties go to
+  // the lower id.
   uint32_t k = 0;
   // Makes it a trigger zone, which gets enters and leaves but no moves.
   bool no_moves = false;
@@ -54,6 +55,7 @@ struct ViewEvent {
   // Of a move, which is a change to any column that the stream asked for.
   bool tags_changed = false;
   bool data_changed = false;
+  bool outline_changed = false;
   ViewId view;
   // With all of the stream's columns: as it is now, or for a leave, as it was last seen.
   Row entity;

@@ -161,6 +161,12 @@ class World {
   Pending<Neighborhoods> NeighborsAsync(const NeighborsOptions& options,
                                         const CallOptions& call = {}) const;
 
+  // Every pair of entities that touch, or come within a margin, all at one moment.
+  absl::StatusOr<OverlappingPairs> Overlaps(const OverlapsOptions& options = {},
+                                            const CallOptions& call = {}) const;
+  Pending<OverlappingPairs> OverlapsAsync(const OverlapsOptions& options = {},
+                                          const CallOptions& call = {}) const;
+
   // Reads any number of entities by id.
   absl::StatusOr<Found> Get(const Ids& ids, const GetOptions& options = {},
                             const CallOptions& call = {}) const;

@@ -129,11 +129,15 @@ class Writer {
   // Adds or changes entities, and restarts their time to live.
   absl::Status Put(const Id& id, Point position, const Attributes& attributes = kNoAttributes);
   absl::Status Put(const Id& id, const Box& box, const Attributes& attributes = kNoAttributes);
+  absl::Status Put(const Id& id, const Polygon& outline,
+                   const Attributes& attributes = kNoAttributes);
   absl::Status Put(const EntityColumns& entities);
 
   // Like Put, but skips an absent id, so that a late move cannot bring back a removed entity.
   absl::Status Move(const Id& id, Point position, const Attributes& attributes = kNoAttributes);
   absl::Status Move(const Id& id, const Box& box, const Attributes& attributes = kNoAttributes);
+  absl::Status Move(const Id& id, const Polygon& outline,
+                    const Attributes& attributes = kNoAttributes);
   absl::Status Move(const EntityColumns& entities);
 
   // Like Move, but leaves the entity where it is.

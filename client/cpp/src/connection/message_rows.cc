@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "client/cpp/src/polygons/wire.h"
 #include "google/protobuf/reflection.h"
 #include "nearfield/v1/entities.pb.h"
 
@@ -11,6 +12,11 @@ namespace nearfield::internal {
 namespace {
 
 using google::protobuf::FieldDescriptor;
+
+const v1::Polygons& PolygonsAt(const google::protobuf::Message& holder,
+                               const FieldDescriptor* field) {
+  return static_cast<const v1::Polygons&>(holder.GetReflection()->GetMessage(holder, field));
+}
 
 // Calls `visit(from, field, to)` for each column, with the messages that hold it.
 template <typename Visit>
@@ -22,7 +28,10 @@ void VisitColumns(const google::protobuf::Message& from, size_t rows, google::pr
   for (const FieldDescriptor* field : fields) {
     const google::protobuf::Descriptor* type = field->message_type();
     if (type == v1::Columns::descriptor() || type == v1::Ids::descriptor()) continue;
-    if (type != nullptr && field->is_repeated()) {
+    if (type == v1::Polygons::descriptor()) {
+      if (static_cast<size_t>(PolygonsAt(from, field).part_counts_size()) == rows)
+        visit(from, field, to);
+    } else if (type != nullptr && field->is_repeated()) {
       for (int i = 0; i < reflection.FieldSize(from, field); ++i) {
         VisitColumns(reflection.GetRepeatedMessage(from, field, i), rows,
                      *reflection.MutableRepeatedMessage(&to, field, i), visit);
@@ -61,6 +70,10 @@ void CopyRows(const google::protobuf::Message& from, size_t rows, size_t first, 
         return copy(uint32_t{});
       case FieldDescriptor::CPPTYPE_STRING:
         return copy(std::string());
+      case FieldDescriptor::CPPTYPE_MESSAGE:
+        return CopyPolygons(
+            PolygonsAt(source, field), first, count,
+            *static_cast<v1::Polygons*>(target.GetReflection()->MutableMessage(&target, field)));
       default:
         return copy(uint64_t{});
     }

@@ -1,6 +1,7 @@
 // Cuts a request of columns into smaller ones. A column is any repeated field, at any depth, with
-// as many values as there are rows. One with a single value stands for all rows, and stays. So do
-// the names of the columns wanted and the ids to leave out, however many they are.
+// as many values as there are rows, or as many polygons. One with a single value stands for all
+// rows, and stays. So do the names of the columns wanted and the ids to leave out, however many
+// they are.
 //
 //   v1::GetRequest part = whole;
 //   ClearRows(rows, part);

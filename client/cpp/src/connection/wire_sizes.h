@@ -17,6 +17,8 @@ inline constexpr size_t kRequestOverhead = 256;
 inline constexpr size_t kGroupOverhead = 96;
 // The tags and lengths of a field's column and its name.
 inline constexpr size_t kFieldOverhead = 16;
+// The tags and lengths of polygons and their columns.
+inline constexpr size_t kPolygonsOverhead = 32;
 // A Where with one interval, besides the name of its field.
 inline constexpr size_t kWhereBytes = 40;
 // A tag and a length.

@@ -38,6 +38,19 @@ bool MeasuresFit(const Table& table, size_t rows) {
          (table.dz.empty() || table.dz.size() == rows);
 }
 
+// Returns whether each column that is in use then has a value for every row.
+bool AppendHits(const v1::QueryResponse& chunk, Entities& table) {
+  const auto append = [&](const auto& more, std::vector<double>& column) {
+    AppendColumn(more, column);
+    return column.empty() || column.size() == table.size();
+  };
+  const v1::Touches& touches = chunk.touches();
+  return append(chunk.fraction(), table.fraction) && append(touches.x(), table.touch_x) &&
+         append(touches.y(), table.touch_y) && append(touches.z(), table.touch_z) &&
+         append(touches.normal_x(), table.normal_x) && append(touches.normal_y(), table.normal_y) &&
+         append(touches.normal_z(), table.normal_z);
+}
+
 bool AllBelow(const google::protobuf::RepeatedField<uint32_t>& indexes, size_t limit) {
   if (limit > UINT32_MAX) return true;
   // With no early exit, and all in 32 bits, the loop vectorizes on every CPU.
@@ -66,7 +79,9 @@ size_t SplitBatch<Request>::RowsThatFit() const {
     const std::vector<ExcludedStart>& starts = parts_.excluded_starts;
     const size_t excluded =
         starts.empty() ? 0 : starts[first_row_ + count].bytes - starts[first_row_].bytes;
-    return parts_.shared_bytes + count * parts_.row_bytes + excluded <= room;
+    const std::vector<size_t>& before = parts_.polygon_starts;
+    const size_t polygons = before.empty() ? 0 : before[first_row_ + count] - before[first_row_];
+    return parts_.shared_bytes + count * parts_.row_bytes + excluded + polygons <= room;
   };
   const size_t left = rows() - first_row_;
   size_t low = std::min<size_t>(left, 1);
@@ -141,7 +156,10 @@ absl::Status QueryBatchAssembler::Add(const Response& chunk) {
     answers_.unknown_centers.push_back(first_row() + query);
   }
   AppendMeasures(chunk, answers_.entities);
-  return AppendRows(chunk.entities(), answers_.entities);
+  if (absl::Status status = AppendRows(chunk.entities(), answers_.entities); !status.ok())
+    return status;
+  return AppendHits(chunk, answers_.entities) ? absl::OkStatus()
+                                              : Malformed("its hits do not match its rows");
 }
 
 absl::StatusOr<Answers> QueryBatchAssembler::Finish() {
@@ -214,6 +232,7 @@ absl::Status NeighborsAssembler::Add(const Response& chunk) {
     return Malformed("it points past the end of its table");
   }
   AppendColumn(chunk.subjects(), all_.subjects);
+  if (request().has_sums()) return AddSums(chunk);
   for (const uint32_t count : chunk.counts()) all_.starts.push_back(all_.starts.back() + count);
   AppendColumn(chunk.neighbors(), all_.neighbors);
   AppendMeasures(chunk, all_);
@@ -228,6 +247,19 @@ absl::Status NeighborsAssembler::Add(const Response& chunk) {
   return absl::OkStatus();
 }
 
+absl::Status NeighborsAssembler::AddSums(const Response& chunk) {
+  const size_t subjects = all_.subjects.size();
+  all_.starts.resize(subjects + 1);
+  all_.sums.resize(request().sums().sums_size());
+  AppendColumn(chunk.counts(), all_.counts);
+  bool fits = all_.counts.size() == subjects;
+  for (int i = 0; i < request().sums().sums_size(); ++i) {
+    if (i < chunk.sums_size()) AppendColumn(chunk.sums(i).values(), all_.sums[i]);
+    fits &= all_.sums[i].size() == subjects;
+  }
+  return fits ? absl::OkStatus() : Malformed("its sums do not match its subjects");
+}
+
 absl::StatusOr<Neighborhoods> NeighborsAssembler::Finish() {
   const size_t pairs = all_.neighbors.size();
   if (all_.incarnation == 0 || all_.entities.size() != total_entities_ ||
@@ -236,6 +268,35 @@ absl::StatusOr<Neighborhoods> NeighborsAssembler::Finish() {
     return Malformed("it is cut short");
   }
   return std::move(all_);
+}
+
+absl::Status OverlapsAssembler::Add(const Response& chunk) {
+  pairs_.incarnation = chunk.incarnation();
+  pairs_.tick = TickOf(chunk);
+  total_entities_ = chunk.total_entities();
+  total_pairs_ = chunk.total_pairs();
+
+  if (absl::Status status = AppendRows(chunk.entities(), pairs_.entities); !status.ok())
+    return status;
+  if (!AllBelow(chunk.lower(), pairs_.entities.size()) ||
+      !AllBelow(chunk.higher(), pairs_.entities.size())) {
+    return Malformed("it points past the end of its table");
+  }
+  AppendColumn(chunk.lower(), pairs_.lower);
+  AppendColumn(chunk.higher(), pairs_.higher);
+
+  ReserveRows(total_entities_, pairs_.entities);
+  ReserveColumn(total_pairs_, pairs_.lower);
+  ReserveColumn(total_pairs_, pairs_.higher);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<OverlappingPairs> OverlapsAssembler::Finish() {
+  if (pairs_.incarnation == 0 || pairs_.entities.size() != total_entities_ ||
+      pairs_.lower.size() != total_pairs_ || pairs_.higher.size() != total_pairs_) {
+    return Malformed("it is cut short");
+  }
+  return std::move(pairs_);
 }
 
 absl::Status WorldListAssembler::Add(const Response& page) {

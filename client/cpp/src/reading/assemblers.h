@@ -64,6 +64,9 @@ class SingleRequest {
   const Message* NextRequest() { return std::exchange(sent_, true) ? nullptr : &request_; }
   absl::Status Explain(absl::Status error) const { return error; }
 
+ protected:
+  const Request& request() const { return request_; }
+
  private:
   Request request_;
   bool sent_ = false;
@@ -129,9 +132,26 @@ class NeighborsAssembler : public SingleRequest<v1::NeighborsRequest> {
   absl::StatusOr<Neighborhoods> Finish();
 
  private:
+  absl::Status AddSums(const Response& chunk);
+
   Neighborhoods all_{.starts = {0}};
   size_t total_entities_ = 0;
   size_t total_subjects_ = 0;
+};
+
+class OverlapsAssembler : public SingleRequest<v1::OverlapsRequest> {
+ public:
+  using Response = v1::OverlapsResponse;
+  using Value = OverlappingPairs;
+  using SingleRequest::SingleRequest;
+
+  absl::Status Add(const Response& chunk);
+  absl::StatusOr<OverlappingPairs> Finish();
+
+ private:
+  OverlappingPairs pairs_;
+  size_t total_entities_ = 0;
+  size_t total_pairs_ = 0;
 };
 
 class WorldListAssembler {

@@ -6,6 +6,7 @@
 #include "client/cpp/src/checks.h"
 #include "client/cpp/src/connection/wire_sizes.h"
 #include "client/cpp/src/filters.h"
+#include "client/cpp/src/polygons/wire.h"
 #include "client/cpp/src/ranges.h"
 
 namespace nearfield::internal {
@@ -19,10 +20,17 @@ v1::Order EncodeOrder(Order order) {
       return v1::ORDER_ID;
     case Order::kDistance:
       return v1::ORDER_DISTANCE;
+    case Order::kFraction:
+      return v1::ORDER_FRACTION;
     case Order::kDefault:
       break;
   }
   return v1::ORDER_UNSPECIFIED;
+}
+
+v1::Weight EncodeWeight(Weight weight) {
+  if (weight == Weight::kNone) return v1::WEIGHT_UNSPECIFIED;
+  return weight == Weight::kInverse ? v1::WEIGHT_INVERSE : v1::WEIGHT_INVERSE_SQUARE;
 }
 
 template <typename Request>
@@ -46,6 +54,18 @@ std::vector<ExcludedStart> StartsOf(const std::vector<Ids>& excluded_each) {
   return starts;
 }
 
+void SizePolygons(std::span<const PolygonRange> queries, Parts<v1::QueryRequest>& parts) {
+  parts.shared_bytes += kPolygonsOverhead;
+  if (parts.whole.polygons().polygons().part_counts_size() == 1) {
+    parts.shared_bytes += WireBytes(queries.front().polygon);
+    return;
+  }
+  parts.polygon_starts = {0};
+  for (const PolygonRange& query : queries) {
+    parts.polygon_starts.push_back(parts.polygon_starts.back() + WireBytes(query.polygon));
+  }
+}
+
 }  // namespace
 
 void Encode(const Columns& columns, v1::Columns& out) {
@@ -58,6 +78,9 @@ void Encode(const Columns& columns, v1::Columns& out) {
   for (const std::string& field : columns.fields) out.add_fields(SendableName(field));
   out.set_all_fields(columns.all_fields);
   out.set_owner(columns.owner);
+  out.set_outline(columns.outline);
+  out.set_fraction(columns.fraction);
+  out.set_touch(columns.touch);
 }
 
 absl::StatusOr<Parts<v1::QueryRequest>> QueryRequests(const std::string& world,
@@ -77,12 +100,15 @@ absl::StatusOr<Parts<v1::QueryRequest>> QueryRequests(const std::string& world,
   ChooseTick(options.tick, request);
   size_t shared_bytes = request.columns().ByteSizeLong() + BytesOf(options.excluded);
   for (const v1::Where& where : request.where()) shared_bytes += kWhereBytes + where.field().size();
-  return Parts<v1::QueryRequest>{.whole = std::move(request),
-                                 .rows = rows,
-                                 .row_bytes = *range_bytes + *filter_bytes,
-                                 .limits = limits,
-                                 .shared_bytes = shared_bytes,
-                                 .excluded_starts = StartsOf(options.excluded_each)};
+  Parts<v1::QueryRequest> parts{.whole = std::move(request),
+                                .rows = rows,
+                                .row_bytes = *range_bytes + *filter_bytes,
+                                .limits = limits,
+                                .shared_bytes = shared_bytes,
+                                .excluded_starts = StartsOf(options.excluded_each)};
+  if (const auto* queries = std::get_if<std::span<const PolygonRange>>(&ranges))
+    SizePolygons(*queries, parts);
+  return parts;
 }
 
 absl::StatusOr<Parts<v1::GetRequest>> GetRequests(const std::string& world, const Ids& ids,
@@ -116,6 +142,26 @@ v1::NeighborsRequest NeighborsRequest(const std::string& world, const NeighborsO
   Encode(options.columns, *request.mutable_columns());
   request.set_order(EncodeOrder(options.order));
   request.set_owner(SendableName(options.owner));
+  ChooseTick(options.tick, request);
+  if (options.count_only) request.mutable_sums();
+  for (const Sum& sum : options.sums) {
+    v1::Sum& out = *request.mutable_sums()->add_sums();
+    out.set_of(SendableName(sum.of));
+    out.set_weight(EncodeWeight(sum.weight));
+  }
+  return request;
+}
+
+v1::OverlapsRequest OverlapsRequest(const std::string& world, const OverlapsOptions& options) {
+  v1::OverlapsRequest request;
+  request.set_world(world);
+  request.set_margin(options.margin);
+  Encode(options.first_filter, *request.mutable_first_filter());
+  Encode(options.second_filter, *request.mutable_second_filter());
+  Encode(options.first_where, *request.mutable_first_where());
+  Encode(options.second_where, *request.mutable_second_where());
+  Encode(options.columns, *request.mutable_columns());
+  request.set_order(EncodeOrder(options.order));
   ChooseTick(options.tick, request);
   return request;
 }

@@ -36,6 +36,8 @@ struct Parts {
   size_t shared_bytes = 0;
   // If each query leaves out ids of its own: where they start for each row, and for the end.
   std::vector<ExcludedStart> excluded_starts;
+  // If each query has a polygon of its own: the bytes of those before each row, and before the end.
+  std::vector<size_t> polygon_starts;
 };
 
 void Encode(const Columns& columns, v1::Columns& out);
@@ -50,6 +52,8 @@ absl::StatusOr<Parts<v1::GetRequest>> GetRequests(const std::string& world, cons
                                                   const ServerLimits& limits);
 
 v1::NeighborsRequest NeighborsRequest(const std::string& world, const NeighborsOptions& options);
+
+v1::OverlapsRequest OverlapsRequest(const std::string& world, const OverlapsOptions& options);
 
 v1::ScanRequest ScanRequest(const std::string& world, const ScanOptions& options);
 

@@ -19,11 +19,11 @@ constexpr size_t kViewOverhead = 12;
 v1::View WireView(ViewId id, const View& view) {
   v1::View out;
   out.set_id(id);
+  out.set_k(view.k);
   EncodeRange(view, out);
   Encode(view.filter, *out.mutable_filter());
   Encode(view.where, *out.mutable_where());
   if (!view.excluded.empty()) Encode(view.excluded, *out.mutable_excluded());
-  out.set_k(view.k);
   out.set_no_moves(view.no_moves);
   return out;
 }
@@ -37,8 +37,8 @@ bool ViewLedger::Refit(const ServerLimits& limits) {
 }
 
 absl::Status ViewLedger::Put(ViewId id, const View& view) {
-  if (const char* fault = RangeFault(view)) {
-    return absl::InvalidArgumentError(absl::StrCat("view ", id, ": ", fault));
+  if (const absl::Status range = CheckRange(view); !range.ok()) {
+    return absl::InvalidArgumentError(absl::StrCat("view ", id, ": ", range.message()));
   }
   if (const char* fault = ExcludedFault(view.excluded)) {
     return absl::InvalidArgumentError(absl::StrCat("view ", id, ": excluded: ", fault));

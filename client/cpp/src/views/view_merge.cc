@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "client/cpp/src/columns.h"
 #include "client/cpp/src/decode.h"
@@ -34,7 +35,7 @@ struct Source {
   size_t row;
 };
 
-// These two come after the row's id has been appended, and leave a table without the columns that
+// These three come after the row's id has been appended, and leave a table without the columns that
 // none of its rows needs.
 template <typename Column>
 [[gnu::always_inline]] inline void AppendValue(const Column& column, const Source& source,
@@ -60,6 +61,12 @@ void AppendFieldValues(const Source& source, Entities& table) {
   }
 }
 
+void SetLastOutline(Polygon outline, Entities& table) {
+  if (outline.empty() && table.outlines.empty()) return;
+  table.outlines.resize(table.size());
+  table.outlines.back() = std::move(outline);
+}
+
 template <typename Key, typename IdColumns>
 auto& KeysOf(IdColumns& ids) {
   if constexpr (std::is_same_v<Key, uint64_t>) {
@@ -77,6 +84,7 @@ void Clear(Entities& table) {
   for (FieldValues& field : table.fields) field.values.clear();
   table.data.clear();
   table.data_ends.clear();
+  table.outlines.clear();
 }
 
 // Copied, not swapped: a swap would pass the largest view's memory round to every other.
@@ -140,12 +148,15 @@ class ViewMerge::Pass {
     const size_t row = rest_.moved.first++;
     const uint64_t* tags = round_.NewTags(row);
     const std::string* data = round_.NewData(row);
+    const Polygon* outline = round_.NewOutline(row);
     ViewEvent& event = Report(ViewEvent::kMove, NextRow());
     event.tags_changed = tags != nullptr;
     event.data_changed = data != nullptr;
+    event.outline_changed = outline != nullptr;
     Append(id, old, {round_.moved, row}, data != nullptr ? *data : old.entity().data(),
            merge_.next_);
     if (tags != nullptr && !merge_.next_.tags.empty()) merge_.next_.tags.back() = *tags;
+    if (outline != nullptr && merge_.columns_.outline) SetLastOutline(*outline, merge_.next_);
   }
 
   // For a member that is in the snapshot too. A trigger zone keeps what its caller was last told,
@@ -154,13 +165,15 @@ class ViewMerge::Pass {
     const Source now{round_.entered, rest_.entered.first++};
     if (rest_.no_moves) return Append(id, old, merge_.next_);
     const bool data_changed = now.entity().data() != old.entity().data();
-    bool changed = data_changed || !now.HasFieldsOf(old);
+    const bool outline_changed = now.entity().outline() != old.entity().outline();
+    bool changed = data_changed || outline_changed || !now.HasFieldsOf(old);
     ForEachColumn(
         [&](const auto& column) { changed |= now.ValueOf(column) != old.ValueOf(column); });
     if (changed) {
       ViewEvent& event = Report(ViewEvent::kMove, NextRow());
       event.tags_changed = now.entity().tags() != old.entity().tags();
       event.data_changed = data_changed;
+      event.outline_changed = outline_changed;
     }
     Append(id, now, merge_.next_);
   }
@@ -190,6 +203,7 @@ class ViewMerge::Pass {
       AppendValue(column, column.asked == &Columns::position ? place : source, table);
     });
     AppendFieldValues(place, table);
+    if (merge_.columns_.outline) SetLastOutline(source.entity().outline(), table);
     if (merge_.columns_.data) {
       table.data += data;
       table.data_ends.push_back(table.data.size());

@@ -1,6 +1,9 @@
 #include "client/cpp/src/views/wire_round.h"
 
+#include <iterator>
+
 #include "client/cpp/src/decode.h"
+#include "client/cpp/src/polygons/wire.h"
 
 namespace nearfield::internal {
 namespace {
@@ -30,7 +33,7 @@ bool AppendChanges(const v1::ViewsResponse& chunk, std::vector<WireRound::Change
 template <typename Values, typename T>
 bool AppendSparse(const google::protobuf::RepeatedField<uint32_t>& rows, const Values& more,
                   WireRound::Span moves, std::vector<uint32_t>& slots, std::vector<T>& values) {
-  if (rows.size() != more.size()) return false;
+  if (rows.size() != std::ssize(more)) return false;
   if (!rows.empty()) slots.resize(moves.last);
   for (int i = 0; i < rows.size(); ++i) {
     if (moves.first + rows[i] >= moves.last) return false;
@@ -78,9 +81,13 @@ absl::Status WireRound::Append(const v1::ViewsResponse& chunk) {
   if (absl::Status status = AppendRows(chunk.moved(), moved); !status.ok()) return status;
 
   const Span moves = {first_move, moved.size()};
-  const bool fits = AppendSparse(chunk.tags_rows(), chunk.tags(), moves, tags_slots, tags) &&
-                    AppendSparse(chunk.data_rows(), chunk.data(), moves, data_slots, data) &&
-                    AppendChanges(chunk, changes) && CountsFit(*this);
+  std::vector<Polygon> new_outlines;
+  const bool fits =
+      AppendSparse(chunk.tags_rows(), chunk.tags(), moves, tags_slots, tags) &&
+      AppendSparse(chunk.data_rows(), chunk.data(), moves, data_slots, data) &&
+      AppendPolygons(chunk.outlines(), new_outlines) &&
+      AppendSparse(chunk.outline_rows(), new_outlines, moves, outline_slots, outlines) &&
+      AppendChanges(chunk, changes) && CountsFit(*this);
   return fits ? absl::OkStatus() : Malformed("a round's counts do not match its rows");
 }
 

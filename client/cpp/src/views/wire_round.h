@@ -41,6 +41,7 @@ struct WireRound {
   // What a row of `moved` brings besides its position and fields, or null.
   const uint64_t* NewTags(size_t row) const { return ValueAt(row, tags_slots, tags); }
   const std::string* NewData(size_t row) const { return ValueAt(row, data_slots, data); }
+  const Polygon* NewOutline(size_t row) const { return ValueAt(row, outline_slots, outlines); }
 
   uint64_t incarnation = 0;
   std::optional<uint64_t> tick;
@@ -54,9 +55,10 @@ struct WireRound {
   std::vector<uint8_t> gone;
   Entities entered, moved;
   // Per row of `moved`, one more than the place of its new value. 0, or too short, if it has none.
-  std::vector<uint32_t> tags_slots, data_slots;
+  std::vector<uint32_t> tags_slots, data_slots, outline_slots;
   std::vector<uint64_t> tags;
   std::vector<std::string> data;
+  std::vector<Polygon> outlines;
 
   std::vector<ViewId> synced, center_gone, center_back;
   std::vector<ViewRefusal> refused;

@@ -35,6 +35,11 @@ Batch& Batch::Put(const Id& id, const Box& box, const Attributes& attributes) {
   return *this;
 }
 
+Batch& Batch::Put(const Id& id, const Polygon& outline, const Attributes& attributes) {
+  contents_->Add(OneRow(Verb::kPut, id, outline, attributes));
+  return *this;
+}
+
 Batch& Batch::Put(const EntityColumns& entities) {
   contents_->Add({Verb::kPut, entities});
   return *this;
@@ -47,6 +52,11 @@ Batch& Batch::Move(const Id& id, Point position, const Attributes& attributes) {
 
 Batch& Batch::Move(const Id& id, const Box& box, const Attributes& attributes) {
   contents_->Add(OneRow(Verb::kMove, id, box, attributes));
+  return *this;
+}
+
+Batch& Batch::Move(const Id& id, const Polygon& outline, const Attributes& attributes) {
+  contents_->Add(OneRow(Verb::kMove, id, outline, attributes));
   return *this;
 }
 

@@ -8,6 +8,7 @@
 #include "client/cpp/src/columns.h"
 #include "client/cpp/src/connection/message_rows.h"
 #include "client/cpp/src/connection/wire_sizes.h"
+#include "client/cpp/src/polygons/wire.h"
 
 namespace nearfield::internal {
 namespace {
@@ -37,6 +38,7 @@ void CopyPriorities(const RemoveOptions& removal, v1::Remove& out) {
 // What a group takes besides its rows.
 size_t OverheadOf(const Change& change) {
   size_t bytes = kGroupOverhead + change.to.size();
+  if (!change.rows.outlines.empty()) bytes += kPolygonsOverhead;
   for (const FieldColumn& field : change.rows.fields) bytes += kFieldOverhead + field.name.size();
   return bytes;
 }
@@ -115,6 +117,7 @@ BatchEncoder::Shape BatchEncoder::ShapeOf(const Change& change, bool box) {
               .string_ids = !rows.string_ids.empty(),
               .column_bytes = rows.fields.size() * sizeof(double),
               .box = box,
+              .outlines = !rows.outlines.empty(),
               .data = rows.data.has_value(),
               .own = rows.own,
               .report_removed = change.removal.report_removed,
@@ -155,14 +158,15 @@ BatchEncoder::Fit BatchEncoder::Measure(const Change& change, const Shape& shape
   if (rows.data.has_value()) {
     fixed += kDataLengthBytes + (rows.data_lengths.empty() ? rows.data->size() / count : 0);
   }
-  if (rows.string_ids.empty() && rows.data_lengths.empty()) {
+  if (rows.string_ids.empty() && rows.data_lengths.empty() && !shape.outlines) {
     const size_t fitting = count * fixed <= room ? count : std::max(room / fixed, least);
     return {fitting, fitting * fixed};
   }
   Fit fit;
   for (; fit.rows < count; ++fit.rows) {
     const size_t bytes = fixed + (rows.string_ids.empty() ? 0 : rows.string_ids[fit.rows].size()) +
-                         (rows.data_lengths.empty() ? 0 : rows.data_lengths[fit.rows]);
+                         (rows.data_lengths.empty() ? 0 : rows.data_lengths[fit.rows]) +
+                         (shape.outlines ? WireBytes(rows.outlines[fit.rows]) : 0);
     if (fit.bytes + bytes > room && fit.rows >= least) break;
     fit.bytes += bytes;
   }
@@ -211,6 +215,7 @@ void BatchEncoder::CopyChange(const Change& change) {
   for (size_t i = 0; i < rows.fields.size(); ++i) {
     Copy(rows.fields[i].values, out.mutable_fields(i)->mutable_values());
   }
+  for (const Polygon& outline : rows.outlines) Encode(outline, *out.mutable_outlines());
   if (shape_.data) CopyData(change, out);
 }
 

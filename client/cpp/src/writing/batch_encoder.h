@@ -49,6 +49,7 @@ class BatchEncoder {
     uint64_t columns = 0;
     size_t column_bytes = 0;
     bool box = false;
+    bool outlines = false;
     bool data = false;
     bool own = false;
     bool report_removed = false;

@@ -20,6 +20,7 @@ Change Change::TakeFront(size_t count) {
   split(&EntityColumns::ids);
   split(&EntityColumns::string_ids);
   split(&EntityColumns::data_lengths);
+  split(&EntityColumns::outlines);
   ForEachColumn([&](const auto& column) { split(column.given); });
   for (auto& [name, values] : rows.fields) {
     front.rows.fields.push_back({name, values.first(count)});

@@ -73,6 +73,13 @@ inline Change OneRow(Verb verb, const Id& id, const Box& box, const Attributes& 
   return change;
 }
 
+inline Change OneRow(Verb verb, const Id& id, const Polygon& outline,
+                     const Attributes& attributes) {
+  Change change = OneRow(verb, id, attributes);
+  change.rows.outlines = {&outline, 1};
+  return change;
+}
+
 inline Change OneRemoval(const Id& id, const RemoveOptions& options) {
   Change change = OneRow(Verb::kRemove, id, {});
   change.removal = options;

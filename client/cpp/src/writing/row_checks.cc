@@ -1,8 +1,6 @@
 #include "client/cpp/src/writing/row_checks.h"
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -11,6 +9,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "client/cpp/src/columns.h"
+#include "client/cpp/src/connection/wire_sizes.h"
+#include "client/cpp/src/polygons/wire.h"
 
 namespace nearfield::internal {
 namespace {
@@ -93,18 +93,6 @@ absl::Status CheckThirdAxis(const EntityColumns& rows, const WorldRules& rules) 
   return absl::OkStatus();
 }
 
-// With every digit that tells it from a limit.
-std::string Digits(double value) {
-  char text[32];
-  return {text, std::to_chars(text, std::end(text), value).ptr};
-}
-
-[[gnu::cold, gnu::noinline]] std::string ValueFault(std::string_view column, const Legal& legal,
-                                                    double value) {
-  if (std::isnan(value)) return std::string(column) + " is NaN";
-  return absl::StrCat(std::string(column), " is ", Digits(value), ", ", legal.fault);
-}
-
 bool CouldBeOnEarth(const EntityColumns& rows, size_t row) {
   return rows.z.empty() && kLongitudes.Holds(rows.x[row]) && kLongitudes.Holds(rows.max_x[row]) &&
          kLatitudes.Holds(rows.y[row]) && kLatitudes.Holds(rows.max_y[row]);
@@ -134,6 +122,27 @@ bool CouldBeOnEarth(const EntityColumns& rows, size_t row) {
   }
   if (!settings.has_value() || (!settings->wrap && settings->wrap_axes.empty())) return fault;
   return "it is a box, but a wrapping world holds only points and balls";
+}
+
+[[gnu::noinline]] std::optional<std::string> OutlineFault(const EntityColumns& rows, size_t row,
+                                                          const WorldRules& rules) {
+  const Polygon& outline = rows.outlines[row];
+  if (outline.empty() && !rows.x.empty()) return std::nullopt;
+  const std::optional<WorldSettings>& settings = rules.settings;
+  const Space space = settings.has_value() ? settings->space : Space::kPlane;
+  if (const absl::Status rings = outline.Check(space); !rings.ok())
+    return std::string(rings.message());
+  if (space == Space::kVolume) return "it is an outline, but a volume holds none";
+  if (settings.has_value() && (settings->wrap || !settings->wrap_axes.empty())) {
+    return "it is an outline, but a wrapping world holds none";
+  }
+  if (!rows.radius.empty() && rows.radius[row] != 0) {
+    return absl::StrCat("radius is ", Digits(rows.radius[row]), ", but an outline cannot have one");
+  }
+  const size_t bytes = kRequestOverhead + kGroupOverhead + WireBytes(outline);
+  if (bytes <= rules.max_request_size) return std::nullopt;
+  return absl::StrCat("the outline takes ", bytes, " bytes, over the limit of ",
+                      rules.max_request_size, " (--max-request-size)");
 }
 
 // Goes column by column, and each looks only at the rows before the first fault so far.
@@ -168,6 +177,9 @@ std::optional<BadRow> FindBadRowAmong(const Change& change, size_t first, size_t
   }
   for (size_t row = first; !rows.max_x.empty() && row < end; ++row) {
     if (std::optional<std::string> fault = BoxFault(rows, row, rules)) refuse(row, *fault);
+  }
+  for (size_t row = first; !rows.outlines.empty() && row < end; ++row) {
+    if (std::optional<std::string> fault = OutlineFault(rows, row, rules)) refuse(row, *fault);
   }
   if (!rows.data.has_value()) return bad;
   const size_t equal_length = rows.data->size() / change.size();
@@ -206,6 +218,7 @@ absl::Status CheckColumns(const Change& change, const WorldRules& rules) {
   if (misfits(rows.data_lengths)) {
     return LengthError("data_lengths", rows.data_lengths.size(), "ids", count);
   }
+  if (misfits(rows.outlines)) return LengthError("outlines", rows.outlines.size(), "ids", count);
   if (misfits(change.removal.priorities)) {
     return LengthError("priorities", change.removal.priorities.size(), "ids", count);
   }

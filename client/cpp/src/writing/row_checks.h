@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -23,6 +24,8 @@ struct WorldRules {
   std::optional<WorldSettings> settings;
   // With no settings: passes a box that is inverted, unless it could not be on the Earth either.
   bool may_be_earth = false;
+  // An outline cannot be split, so it must fit in one request.
+  size_t max_request_size = SIZE_MAX;
 };
 
 struct BadRow {

@@ -33,6 +33,10 @@ absl::Status Writer::Put(const Id& id, const Box& box, const Attributes& attribu
   return stream_->Add(OneRow(Verb::kPut, id, box, attributes));
 }
 
+absl::Status Writer::Put(const Id& id, const Polygon& outline, const Attributes& attributes) {
+  return stream_->Add(OneRow(Verb::kPut, id, outline, attributes));
+}
+
 absl::Status Writer::Put(const EntityColumns& entities) {
   return stream_->Add({Verb::kPut, entities});
 }
@@ -43,6 +47,10 @@ absl::Status Writer::Move(const Id& id, Point position, const Attributes& attrib
 
 absl::Status Writer::Move(const Id& id, const Box& box, const Attributes& attributes) {
   return stream_->Add(OneRow(Verb::kMove, id, box, attributes));
+}
+
+absl::Status Writer::Move(const Id& id, const Polygon& outline, const Attributes& attributes) {
+  return stream_->Add(OneRow(Verb::kMove, id, outline, attributes));
 }
 
 absl::Status Writer::Move(const EntityColumns& entities) {

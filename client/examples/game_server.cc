@@ -1,5 +1,6 @@
 // A game server whose players are bots. Each has a view of its surroundings, runs for the nearest
-// coin in it, and learns of the world through nothing else.
+// coin in it, and shoots at whoever is in its cone of sight, unless a rock is in the way. A polygon
+// zone counts its visitors. The game has no spatial index of its own.
 //
 //   nearfield-game-server --players 1000 --seconds 10
 
@@ -21,20 +22,39 @@
 namespace {
 
 using nearfield::Point;
+using nearfield::Polygon;
 
 constexpr uint64_t kPlayer = 1;  // Tags.
 constexpr uint64_t kCoin = 2;
+constexpr uint64_t kRock = 4;
+constexpr nearfield::ViewId kZone = UINT64_MAX;
 constexpr double kSight = 100;
+constexpr double kSightDegrees = 60;
+constexpr double kBulletRadius = 1;
 constexpr double kStride = 5;
 constexpr int kFramesPerSecond = 20;
 
 class Game {
  public:
   Game(const nearfield::World& world, int players)
-      : writer_(world.OpenWriter()),
+      : world_(world),
+        writer_(world.OpenWriter()),
         views_(world.OpenViews({.columns = {.position = true, .tags = true}})),
         anywhere_(0, std::sqrt(3000.0 * players)),
-        next_coin_(players) {}
+        next_id_(players) {}
+
+  // A diamond in the middle of the field.
+  absl::Status MarkZone() {
+    const double middle = anywhere_.max() / 2;
+    const double reach = middle / 2;
+    const Polygon diamond = Polygon::FromRing({{middle - reach, middle},
+                                               {middle, middle - reach},
+                                               {middle + reach, middle},
+                                               {middle, middle + reach}});
+    return views_.Put(kZone, {.range = nearfield::PolygonRange{diamond},
+                              .filter = {.any_tags = kPlayer},
+                              .no_moves = true});
+  }
 
   // A player's id is also that of its view.
   absl::Status Join() {
@@ -44,6 +64,7 @@ class Game {
     status.Update(views_.Put(
         id, {.range = nearfield::CircleAround{id, kSight}, .leave_radius = 1.1 * kSight}));
     status.Update(DropCoin());
+    status.Update(PlaceRock());
     return status;
   }
 
@@ -52,10 +73,19 @@ class Game {
     while (const nearfield::Round* round = views_.Poll()) {
       if (!round->refused.empty()) return round->refused.front().why;
       // A real game would send each event to the player that `event.view` names.
-      for (const nearfield::ViewEvent& event : round->events) ++events_[event.kind];
+      for (const nearfield::ViewEvent& event : round->events) {
+        if (event.view != kZone) {
+          ++events_[event.kind];
+        } else if (event.kind == nearfield::ViewEvent::kEnter) {
+          ++zone_visits_;
+        }
+      }
     }
     absl::Status status = views_.status();
     for (uint64_t id = 0; id < players_.size(); ++id) status.Update(Play(id));
+    if (shots_.ready()) status.Update(CountHits());
+    if (sights_.ready() && !shots_.valid()) status.Update(Shoot());
+    if (!sights_.valid()) Look();
     // However many players grabbed a coin, it is reported as removed only once.
     for (size_t taken = writer_.TakeOutcome().removed.size(); taken > 0; --taken) {
       ++coins_taken_;
@@ -66,6 +96,9 @@ class Game {
 
   void PrintTotals() const {
     using Event = nearfield::ViewEvent;
+    std::cout << absl::StrFormat(
+        "%d seen ahead, %d shots hit, %d stopped by rocks, %d zone visits; ", seen_ahead_, hits_,
+        stopped_, zone_visits_);
     std::cout << absl::StrFormat("%d enters, %d moves, %d leaves, %d coins taken",
                                  events_[Event::kEnter], events_[Event::kMove],
                                  events_[Event::kLeave], coins_taken_)
@@ -76,6 +109,7 @@ class Game {
   struct Player {
     Point at;
     Point stroll_to;
+    Point facing = {1, 0};
   };
 
   absl::Status Play(uint64_t id) {
@@ -90,30 +124,82 @@ class Game {
     }
     const Point goal = coin ? coin->position() : player.stroll_to;
     if (const double way = distance(goal); way > kStride) {
-      player.at.x += (goal.x - player.at.x) * kStride / way;
-      player.at.y += (goal.y - player.at.y) * kStride / way;
+      player.facing = {(goal.x - player.at.x) / way, (goal.y - player.at.y) / way};
+      player.at.x += player.facing.x * kStride;
+      player.at.y += player.facing.y * kStride;
       return writer_.Move(id, player.at);
     }
     player.stroll_to = Anywhere();
     return coin ? writer_.Remove(coin->id(), {.report_removed = true}) : absl::OkStatus();
   }
 
-  absl::Status DropCoin() { return writer_.Put(next_coin_++, Anywhere(), {.tags = kCoin}); }
+  // A cone on each player, whose answer comes in a later frame.
+  void Look() {
+    std::vector<nearfield::Cone> cones;
+    cones.reserve(players_.size());
+    for (uint64_t id = 0; id < players_.size(); ++id) {
+      cones.push_back({.toward = players_[id].facing,
+                       .radius = kSight,
+                       .angle_degrees = kSightDegrees,
+                       .around = id});
+    }
+    sights_ = world_.QueryBatchAsync(cones, {.filter = {.any_tags = kPlayer},
+                                             .columns = {.offset = true},
+                                             .order = nearfield::Order::kDistance});
+  }
+
+  // Each player fires at the nearest one that it saw.
+  absl::Status Shoot() {
+    const absl::StatusOr<nearfield::Answers> sights = sights_.Take();
+    if (!sights.ok()) return sights.status();
+    seen_ahead_ += sights->entities.size();
+    std::vector<nearfield::Segment> shots;
+    for (uint64_t id = 0; id < sights->size(); ++id) {
+      const nearfield::Rows seen = (*sights)[id];
+      if (seen.empty()) continue;
+      shots.push_back({.end = seen[0].offset(), .radius = kBulletRadius, .k = 1, .around = id});
+    }
+    shots_ = world_.QueryBatchAsync(
+        shots, {.filter = {.any_tags = kPlayer | kRock}, .columns = {.tags = true}});
+    return absl::OkStatus();
+  }
+
+  absl::Status CountHits() {
+    const absl::StatusOr<nearfield::Answers> shots = shots_.Take();
+    if (!shots.ok()) return shots.status();
+    for (const nearfield::Row first : shots->entities) ++(first.tags() == kRock ? stopped_ : hits_);
+    return absl::OkStatus();
+  }
+
+  absl::Status PlaceRock() {
+    const auto [x, y] = Anywhere();
+    return writer_.Put(next_id_++, Polygon::FromRing({{x, y}, {x + 15, y + 5}, {x + 5, y + 15}}),
+                       {.tags = kRock});
+  }
+
+  absl::Status DropCoin() { return writer_.Put(next_id_++, Anywhere(), {.tags = kCoin}); }
   Point Anywhere() { return {anywhere_(random_), anywhere_(random_)}; }
 
+  nearfield::World world_;
   nearfield::Writer writer_;
   nearfield::ViewStream views_;
+  nearfield::Pending<nearfield::Answers> sights_;
+  nearfield::Pending<nearfield::Answers> shots_;
   std::mt19937_64 random_;
   std::uniform_real_distribution<double> anywhere_;
   std::vector<Player> players_;
-  uint64_t next_coin_;
+  uint64_t next_id_;
   uint64_t events_[3] = {};
   uint64_t coins_taken_ = 0;
+  uint64_t seen_ahead_ = 0;
+  uint64_t hits_ = 0;
+  uint64_t stopped_ = 0;
+  uint64_t zone_visits_ = 0;
 };
 
 absl::Status Play(const nearfield::World& world, int players, int seconds) {
   Game game(world, players);
-  absl::Status status;
+  absl::Status status = game.MarkZone();
   for (int i = 0; i < players; ++i) status.Update(game.Join());
   const absl::Time start = absl::Now();
   for (int frame = 1; status.ok() && frame <= seconds * kFramesPerSecond; ++frame) {
@@ -142,7 +228,8 @@ int main(int argc, char** argv) {
   int players = 1000;
   int seconds = 10;
 
-  CLI::App app("Runs a match of bots that chase coins, each with a view of its surroundings.");
+  CLI::App app(
+      "Runs a match of bots that chase coins and shoot, each with a view of its surroundings.");
   app.set_version_flag("--version", "nearfield-game-server " NEARFIELD_VERSION);
   app.option_defaults()->always_capture_default();
   app.add_option("--server", server, "The server's HOST:PORT")->envname("NEARFIELD_SERVER");

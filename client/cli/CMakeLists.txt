@@ -18,6 +18,7 @@ add_executable(nearfield
   commands/file_commands.cc
   commands/file_flags.cc
   commands/map_command.cc
+  commands/overlaps_command.cc
   commands/query_commands.cc
   commands/range_flags.cc
   commands/watch_command.cc

@@ -40,6 +40,8 @@ enum class Field {
   kTtl,
   kRadius,
   kLifetime,
+  kOutline,
+  kKind,  // Only in GeoJSON, where an export writes boxes as polygons too.
   kFrame,
   kDate,      // Of a frame that is only a time of day.
   kAltitude,  // On the Earth, where it becomes a field.
@@ -51,6 +53,7 @@ struct Column {
     kIdentity,
     kOfPoint,
     kOfBox,
+    kOfOutline,
     kAttribute,  // An entity may go without it.
   };
 
@@ -69,6 +72,9 @@ struct Column {
   constexpr bool is_z() const {
     return field == Field::kZ || field == Field::kMinZ || field == Field::kMaxZ;
   }
+
+  // Most worlds never use it.
+  constexpr bool is_sparse() const { return number.sparse != nullptr || part == kOfOutline; }
 
   std::string flag() const { return "--" + absl::StrReplaceAll(name, {{"_", "-"}}); }
 
@@ -133,6 +139,10 @@ inline constexpr auto kColumns = std::to_array<Column>({
      Column::Number{&Attributes::lifetime_seconds, 1e9, "0 to 1e9 seconds", "SECONDS",
                     "How long it lives from now, however it is changed; 0 means for ever",
                     &Entities::lifetime_seconds}},
+    {Field::kOutline, Column::kOfOutline, "outline",
+     "polygons as WKT (default: outline, wkt, geometry...)", "outline wkt",
+     "geometry geom thegeom shape polygon wktgeom geomwkt geometrywkt"},
+    {Field::kKind, Column::kOfFile, "entity_kind", "", "entitykind"},
     {Field::kFrame, Column::kOfFile, "frame", "frame numbers, dates or times (default: frame)",
      "frame frameid tick", "framenumber frameno step timestep time t"},
     {Field::kDate, Column::kOfFile, "date", "", "date"},
@@ -152,6 +162,6 @@ static_assert(
     }(),
     "kColumns must be in the order of Field");
 
-inline constexpr std::span kNumbers(&ColumnOf(Field::kTtl), &ColumnOf(Field::kFrame));
+inline constexpr std::span kNumbers(&ColumnOf(Field::kTtl), &ColumnOf(Field::kOutline));
 
 }  // namespace nearfield::cli

@@ -7,6 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "client/cli/text/numbers.h"
+#include "client/cli/text/wkt.h"
 
 namespace nearfield::cli {
 namespace {
@@ -36,9 +37,26 @@ std::optional<Box> ParseBox(absl::string_view text) {
   return Box(*low, *high);
 }
 
-std::optional<Box> ParsePointOrBox(absl::string_view text) {
-  const std::optional<Point> point = PointOf(ParseNumbers(text));
-  return point ? Box(*point, *point) : ParseBox(text);
+std::optional<Point> ParsePoint(absl::string_view text) { return PointOf(ParseNumbers(text)); }
+
+std::optional<BoxOrWkt> ParseBoxOrWkt(absl::string_view text) {
+  const bool is_wkt = LooksLikeWkt(text);
+  if (const std::optional<Point> point = is_wkt ? ParseWktPoint(text) : ParsePoint(text))
+    return Box(*point, *point);
+  if (is_wkt) return std::string{text};
+  return ParseBox(text);
+}
+
+std::optional<Segment> ParseSegment(absl::string_view text) {
+  const std::optional<Box> ends = ParseBox(text);
+  if (!ends) return std::nullopt;
+  return Segment{ends->min, ends->max};
+}
+
+std::optional<Heights> ParseHeights(absl::string_view text) {
+  const std::vector<double> numbers = ParseNumbers(text);
+  if (numbers.size() != 2) return std::nullopt;
+  return Heights{numbers[0], numbers[1]};
 }
 
 std::optional<Circle> ParseCircle(absl::string_view text) {
@@ -49,8 +67,14 @@ std::optional<Circle> ParseCircle(absl::string_view text) {
   return Circle{*center, numbers.back()};
 }
 
+std::optional<Cone> ParseCone(absl::string_view text) {
+  const std::optional<Circle> reach = ParseCircle(text);
+  if (!reach) return std::nullopt;
+  return Cone{.apex = reach->center, .radius = reach->radius};
+}
+
 std::optional<Nearest> ParseNearest(absl::string_view text) {
-  const std::optional<Point> center = PointOf(ParseNumbers(text));
+  const std::optional<Point> center = ParsePoint(text);
   if (!center) return std::nullopt;
   return Nearest{*center};
 }
@@ -148,9 +172,14 @@ std::optional<std::string> ParseText(absl::string_view text) { return std::strin
 
 const Form<Box> kBox{"X0,Y0,X1,Y1", "four numbers, X0,Y0,X1,Y1, or in a volume X0,Y0,Z0,X1,Y1,Z1",
                      ParseBox};
-const Form<Box> kPointOrBox{
-    "X,Y|X0,Y0,X1,Y1", "a point, X,Y, or a box, X0,Y0,X1,Y1, with a Z after each Y in a volume",
-    ParsePointOrBox};
+const Form<BoxOrWkt> kPosition{
+    "X,Y|X0,Y0,X1,Y1|WKT",
+    "a point, X,Y, or a box, X0,Y0,X1,Y1, with a Z after each Y in a volume, or a polygon as WKT",
+    ParseBoxOrWkt};
+const Form<Segment> kSegment{kBox.placeholder, kBox.expected, ParseSegment};
+const Form<Cone> kCone{"X,Y,R", "three numbers, X,Y,R, or in a volume X,Y,Z,R", ParseCone};
+const Form<Point> kDirection{"DX,DY", "two numbers, DX,DY, or in a volume DX,DY,DZ", ParsePoint};
+const Form<Heights> kZInterval{"LOW,HIGH", "two numbers, LOW,HIGH", ParseHeights};
 const Form<Circle> kCircle{"X,Y,R", "three numbers, X,Y,R, or in a volume X,Y,Z,R", ParseCircle};
 const Form<Nearest> kNearest{"X,Y", "two numbers, X,Y, or in a volume X,Y,Z", ParseNearest};
 const Form<std::pair<std::string, double>> kFieldValue{

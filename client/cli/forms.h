@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "client/cli/syntax.h"
@@ -23,9 +24,16 @@ namespace nearfield::cli {
 
 // Each of these has a z, or has none, according to how many numbers are written.
 extern const Form<Box> kBox;
-extern const Form<Box> kPointOrBox;  // A point is a box whose corners are equal.
 extern const Form<Circle> kCircle;
 extern const Form<Nearest> kNearest;
+extern const Form<Segment> kSegment;
+extern const Form<Cone> kCone;
+extern const Form<Point> kDirection;
+
+// A point is a box whose corners are equal. WKT is read in CheckUsage, which can say what is wrong.
+using BoxOrWkt = std::variant<Box, std::string>;
+extern const Form<BoxOrWkt> kPosition;
+extern const Form<Heights> kZInterval;
 
 extern const Form<std::pair<std::string, double>> kFieldValue;
 extern const Form<Where> kWhere;

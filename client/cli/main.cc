@@ -72,6 +72,7 @@ int Main(const std::vector<std::string>& words) {
   AddWorldCommands(program);
   AddEntityCommands(program);
   AddQueryCommands(program);
+  AddOverlapsCommand(program);
   AddWatchCommand(program);
   AddFileCommands(program);
   AddExportCommand(program);

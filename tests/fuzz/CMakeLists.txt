@@ -33,3 +33,9 @@ nearfield_fuzzer(change-sets
   LIBRARIES server_store)
 
 nearfield_fuzzer(files SOURCES files.cc LIBRARIES nearfield_files)
+
+file(GLOB polygon_sources ${PROJECT_SOURCE_DIR}/client/cpp/src/polygons/*.cc)
+nearfield_fuzzer(polygons
+  SOURCES polygons.cc ${polygon_sources}
+  LIBRARIES nearfield_proto absl::statusor absl::strings)
+target_include_directories(fuzz-polygons PRIVATE ${PROJECT_SOURCE_DIR}/client/cpp/include)

@@ -65,6 +65,10 @@ void CheckServerWouldTake(const FileEntity& entity, const WorldSettings& world) 
   Require(world.space == Space::kVolume ? -1e15 <= low.z && low.z <= high.z && high.z <= 1e15
                                         : !low.z && !high.z,
           "z is in a volume alone, in range and in order");
+  Require(entity.outline.empty() ||
+              (entity.outline.Check(world.space).ok() && world.space != Space::kVolume &&
+               !world.wrap && entity.attributes.radius.value_or(0) == 0),
+          "an outline is good, and suits the world");
   Require(!entity.id.empty() && entity.id.size() <= 128 && cli::IsUtf8(entity.id), "a good id");
   Require(entity.data.value_or("").size() <= 4096, "the data fits");
   const Attributes& attributes = entity.attributes;
@@ -113,8 +117,9 @@ std::vector<FileEntity> Read(std::string text, unsigned flags) {
 
 bool Same(const FileEntity& a, const FileEntity& b) {
   const auto parts = [](const FileEntity& e) {
-    return std::tie(e.id, e.integer_id, e.box, e.attributes.tags, e.data, e.attributes.ttl_seconds,
-                    e.attributes.radius, e.attributes.lifetime_seconds, e.fields, e.frame);
+    return std::tie(e.id, e.integer_id, e.box, e.outline, e.attributes.tags, e.data,
+                    e.attributes.ttl_seconds, e.attributes.radius, e.attributes.lifetime_seconds,
+                    e.fields, e.frame);
   };
   return parts(a) == parts(b);
 }
@@ -186,6 +191,10 @@ std::vector<std::string> Seeds() {
            "1;1/2/2024;10:00:00,5Z;350;-90;\n2;;Jun 30th 2020 0:00 GMT;1;2;3\n"),
       seed(0, R"({"features": [{"type": "MultiPoint", "coordinates": [[179, 1, 2], [-179, 3, 4]]}],
                   "crs": {"properties": {"name": "EPSG:4326"}}, "columns": ["id", "x", "y"]})"),
+      seed(0,
+           "id;wkt\n1;SRID=4326;POINT Z (1 2 3)\n2;MULTIPOLYGON (((0 0, 9 0, 0 9), (1 1, 2 1, 1 "
+           "2)))"),
+      seed(0, R"json({"x": 1, "y": 2, "outline": "POLYGON ((0 0, 190 0, 0 90, 0 0))"})json"),
       seed(kCodePage | kNamedX, "id\tlon\tlat\ncaf\xE9\t1\t2\n"),
       seed(kColumns | kFrames,
            "# walk\n2.0 1 3 4\n1 2 5e0 6\n2 3 0 0\n0 1 0 0\n1 1 7 7\n1 4 8 8\n"),

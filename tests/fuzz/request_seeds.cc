@@ -54,6 +54,34 @@ Script Reads() {
           {"DropWorld", ""}};
 }
 
+Script Ranges() {
+  const std::string rings =
+      "ring_counts: 2 point_counts: [4, 3] x: [0, 9, 9, 0, 2, 4, 2] y: [0, 0, 9, 9, 2, 2, 4]";
+  const std::string polygon = "{ part_counts: 1 " + rings + " }";
+  return {
+      {"StreamViews",
+       "options { on_request: true columns { outline: true } } round_request: 1 "
+       "put { id: 1 segment { end_x: 9 end_y: 9 radius: 1 leave_radius: 2 } k: 2 } "
+       "put { id: 2 cone { around { id: 1 } toward_x: 1 radius: 9 angle_degrees: 270 } } "
+       "put { id: 3 polygon { polygon " +
+           polygon + " } }"},
+      {"Update",
+       "groups { put { entities { @ x: [1, 2, 3] y: [1, 2, 3] outlines { part_counts: [0, 1, 0] " +
+           rings + " } } } }"},
+      {"StreamViews", "round_request: 2"},
+      {"Query",
+       "segments { x: 0 y: [0, 1] end_x: 9 end_y: 9 radius: 1 k: 2 } order: ORDER_FRACTION columns "
+       "{ fraction: true touch: true outline: true }"},
+      {"StreamQuery", "segments { @ end_x: 4 end_y: -4 }"},
+      {"Query", "cones { @ toward_x: 1 toward_y: 1 radius: 9 angle_degrees: 90 }"},
+      {"Query", "polygons { polygons " + polygon + " } columns { distance: true }"},
+      {"StreamQuery", "polygons { @ polygons " + polygon + " }"},
+      {"Overlaps",
+       "margin: 1 first_filter { any_tags: 1 } order: ORDER_ID columns { outline: true }"},
+      {"Neighbors",
+       "radius: 9 sums { sums { of: 'dx' } sums { of: 'dy' weight: WEIGHT_INVERSE } }"}};
+}
+
 Script Writers() {
   return {
       {"StreamUpdates", "writer { name: 'a' lease_seconds: 1e-9 on_lapse: LAPSE_ACTION_REMOVE }"},
@@ -121,7 +149,8 @@ std::vector<std::string> Seeds() {
     const bool strings = settings.find("STRING") != std::string::npos;
     const std::string_view ids = strings ? "string_ids: ['1', '2', '3']" : "ids: [1, 2, 3]";
     const bool stepped = settings.starts_with("workers");
-    for (const Script& script : {Queries(), Reads(), Views(), stepped ? Ticks() : Writers()}) {
+    for (const Script& script :
+         {Queries(), Reads(), Ranges(), Views(), stepped ? Ticks() : Writers()}) {
       std::vector<std::string> steps = {
           Encode({"CreateWorld", "settings { " + settings + " }"}, ids),
           Encode({"Update", kPutAll}, ids)};

@@ -18,6 +18,7 @@ namespace nearfield::cli {
 void AddWorldCommands(Syntax& program);   // health, world
 void AddEntityCommands(Syntax& program);  // put, get, remove
 void AddQueryCommands(Syntax& program);   // query, neighbors
+void AddOverlapsCommand(Syntax& program);
 void AddWatchCommand(Syntax& program);
 void AddFileCommands(Syntax& program);  // import, replay
 void AddExportCommand(Syntax& program);

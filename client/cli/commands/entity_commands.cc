@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -22,8 +23,8 @@ class Put : public Command {
   void Declare(Syntax& syntax) override {
     syntax.Argument("WORLD", world_, "The world");
     syntax.Argument("ID", id_, "The entity");
-    syntax.Argument("POSITION", kPointOrBox, position_,
-                    "A point or a box; in a volume, a Z follows each Y");
+    syntax.Argument("POSITION", kPosition, position_,
+                    "A point, a box, or an outline as WKT; in a volume, a Z follows each Y");
     syntax.Option("--tags", kMask, attributes_.tags, "64 bits for queries to filter on");
     syntax.Option("--data", Text("TEXT"), data_, "Up to 4 KiB to keep with the entity");
     for (const Column& column : kNumbers) {
@@ -35,6 +36,11 @@ class Put : public Command {
                     "Give one of the world's fields a value; repeatable");
   }
 
+  absl::Status CheckUsage() const override {
+    const std::string* wkt = std::get_if<std::string>(&position_);
+    return wkt == nullptr ? absl::OkStatus() : Polygon::FromWkt(*wkt).status();
+  }
+
   absl::Status Run(const Client& client, Output& /*out*/) override {
     const absl::StatusOr<World> world = client.OpenWorld(world_);
     if (!world.ok()) return world.status();
@@ -44,10 +50,12 @@ class Put : public Command {
     attributes_.data = data_;
     for (const auto& [name, value] : fields_) attributes_.fields.push_back({name, value});
     Batch batch;
-    if (position_.min == position_.max) {
-      batch.Put(*id, position_.min, attributes_);
+    if (const Box* box = std::get_if<Box>(&position_); box == nullptr) {
+      batch.Put(*id, Polygon::FromWkt(std::get<std::string>(position_)).value(), attributes_);
+    } else if (box->min == box->max) {
+      batch.Put(*id, box->min, attributes_);
     } else {
-      batch.Put(*id, position_, attributes_);
+      batch.Put(*id, *box, attributes_);
     }
     const absl::StatusOr<Outcome> outcome = world->Update(batch);
     if (!outcome.ok()) return ExplainWriteError(outcome.status(), *world);
@@ -57,7 +65,7 @@ class Put : public Command {
  private:
   std::string world_;
   std::string id_;
-  Box position_;
+  BoxOrWkt position_;
   std::optional<std::string> data_;
   std::vector<std::pair<std::string, double>> fields_;
   Attributes attributes_;

@@ -4,22 +4,41 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
 
 namespace nearfield::cli {
+namespace {
+
+Value BriefOutline(const Polygon& outline) {
+  size_t points = 0;
+  for (const Polygon::Part& part : outline.parts()) {
+    for (const Polygon::Ring& ring : part) points += ring.size();
+  }
+  return outline.empty() ? Value() : Value::Text(absl::StrCat(points, " points"));
+}
+
+bool AnyHas(const Entities& entities, const Column& sparse) {
+  if (sparse.field == Field::kOutline)
+    return !absl::c_all_of(entities.outlines,
+                           [](const Polygon& outline) { return outline.empty(); });
+  return absl::c_any_of(entities.*sparse.number.sparse, [](double value) { return value != 0; });
+}
+
+}  // namespace
 
 EntityLayout EntityLayout::Of(const WorldSettings& world, Format format) {
   EntityLayout layout = {.volume = world.space == Space::kVolume,
                          .fields = world.fields,
-                         .nests_fields = format == Format::kJson && !world.fields.empty()};
-  for (const Column& column : kNumbers) {
-    if (column.number.sparse != nullptr && format != Format::kCsv)
-      layout.sparse.insert(column.field);
+                         .nests_fields = format == Format::kJson && !world.fields.empty(),
+                         .brief_outlines = format == Format::kTable};
+  for (const Column& column : kColumns) {
+    if (column.is_sparse() && format != Format::kCsv) layout.sparse.insert(column.field);
   }
   return layout;
 }
 
 bool EntityLayout::Shows(const Column& column) const {
-  if (column.number.sparse != nullptr) return sparse.contains(column.field);
+  if (column.is_sparse()) return sparse.contains(column.field);
   return column.part != Column::kOfFile && (volume || !column.is_z());
 }
 
@@ -35,6 +54,7 @@ std::vector<std::string> EntityColumnNames(const EntityLayout& layout) {
   }
   if (layout.owner) names.emplace_back("owner");
   if (layout.distance) names.emplace_back("distance");
+  if (layout.fraction) names.emplace_back("fraction");
   return names;
 }
 
@@ -42,7 +62,9 @@ Record RecordOf(const Row& row, const EntityLayout& layout) {
   Record record;
   record.reserve(kColumns.size());
   for (const Column& column : kColumns) {
-    if (layout.Shows(column)) record.push_back(ValueOf(column, row));
+    if (!layout.Shows(column)) continue;
+    const bool brief = layout.brief_outlines && column.field == Field::kOutline;
+    record.push_back(brief ? BriefOutline(row.outline()) : ValueOf(column, row));
   }
   Record nested;
   for (const std::string& field : layout.fields) {
@@ -53,6 +75,7 @@ Record RecordOf(const Row& row, const EntityLayout& layout) {
     record.push_back(row.owner().empty() ? Value() : Value::Text(std::string(row.owner())));
   }
   if (layout.distance) record.push_back(Value::Number(row.distance()));
+  if (layout.fraction) record.push_back(Value::Number(row.fraction()));
   return record;
 }
 
@@ -60,6 +83,7 @@ EntityPrinter::EntityPrinter(Format format, const WorldSettings& world, Output& 
     : format_(format), out_(out), layout_(EntityLayout::Of(world, format)) {
   layout_.owner = extras.owner;
   layout_.distance = extras.distance;
+  layout_.fraction = extras.fraction;
 }
 
 Columns EntityPrinter::columns() const {
@@ -67,14 +91,14 @@ Columns EntityPrinter::columns() const {
   Columns columns = kStoredColumns;
   columns.owner = layout_.owner;
   columns.distance = layout_.distance;
+  columns.fraction = layout_.fraction;
   return columns;
 }
 
 void EntityPrinter::Add(const Entities& entities) {
-  for (const Column& column : kNumbers) {
-    if (printer_.has_value() || column.number.sparse == nullptr) continue;
-    const auto is_set = [](double value) { return value != 0; };
-    if (absl::c_any_of(entities.*column.number.sparse, is_set)) layout_.sparse.insert(column.field);
+  for (const Column& column : kColumns) {
+    if (!printer_.has_value() && column.is_sparse() && AnyHas(entities, column))
+      layout_.sparse.insert(column.field);
   }
   RecordPrinter& printer = Printer();
   for (const Row row : entities) {
@@ -92,6 +116,9 @@ Value ValueOf(const Column& column, const Row& row) {
   if (column.field == Field::kTags) return row.tags() == 0 ? Value() : Value::Integer(row.tags());
   if (column.field == Field::kData) {
     return row.data().empty() ? Value() : Value::Text(std::string(row.data()));
+  }
+  if (column.field == Field::kOutline) {
+    return row.outline().empty() ? Value() : Value::Text(row.outline().ToWkt());
   }
   const bool present = column.part == Column::kAttribute
                            ? column.of(row) > 0

@@ -39,6 +39,9 @@ struct EntityLayout {
   bool nests_fields = false;
   bool owner = false;
   bool distance = false;
+  bool fraction = false;
+  // An outline is only summed up, since a border would fill the screen.
+  bool brief_outlines = false;
 };
 
 std::vector<std::string> EntityColumnNames(const EntityLayout& layout = {});
@@ -49,6 +52,7 @@ Record RecordOf(const Row& row, const EntityLayout& layout = {});
 struct Extras {
   bool owner = false;
   bool distance = false;
+  bool fraction = false;
 };
 
 class EntityPrinter {

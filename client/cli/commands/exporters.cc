@@ -20,7 +20,7 @@
 namespace nearfield::cli {
 namespace {
 
-bool IsSparse(const Column* column) { return column->number.sparse != nullptr; }
+bool IsSparse(const Column* column) { return column->is_sparse(); }
 
 std::vector<const Column*> ColumnsIn(const WorldSettings& world) {
   const EntityLayout layout = EntityLayout::Of(world, Format::kJson);
@@ -83,8 +83,9 @@ class TableExporter : public Exporter {
     }
     for (const Column* column : columns_) {
       if (!IsSparse(column)) continue;
-      uses_sparse_ |= column->of(row) > 0;
-      lines.append(ValueOf(*column, row).ToCsv()) += separator_;
+      const Value value = ValueOf(*column, row);
+      uses_sparse_ |= value.kind != Value::Kind::kAbsent;
+      lines.append(value.ToCsv()) += separator_;
     }
     lines.back() = '\n';
   }
@@ -130,6 +131,14 @@ std::string Rectangle(double west, double east, const Box& box, std::optional<do
                          Position(west, box.max.y, z));
 }
 
+std::string Coordinates(const Vertex& vertex) { return Position(vertex.x, vertex.y, {}); }
+
+template <typename Item>
+std::string Coordinates(const std::vector<Item>& list) {
+  const auto append = [](std::string* text, const Item& item) { *text += Coordinates(item); };
+  return "[" + absl::StrJoin(list, ", ", append) + "]";
+}
+
 std::string Geometry(const Row& row) {
   const auto geometry = [](absl::string_view type, absl::string_view coordinates) {
     return absl::StrFormat(R"({"type": "%s", "coordinates": %s})", type, coordinates);
@@ -137,6 +146,9 @@ std::string Geometry(const Row& row) {
   const auto both = [&](absl::string_view first, absl::string_view second) {
     return geometry("MultiPolygon", absl::StrCat("[", first, ", ", second, "]"));
   };
+  const Polygon outline = row.outline();
+  if (outline.parts().size() == 1) return geometry("Polygon", Coordinates(outline.parts().front()));
+  if (!outline.empty()) return geometry("MultiPolygon", Coordinates(outline.parts()));
   const Box box = row.box();
   const auto& [low, high] = box;
   if (!row.is_box()) return geometry("Point", Position(low.x, low.y, low.z));
@@ -156,7 +168,7 @@ class JsonExporter : public Exporter {
       std::erase_if(columns_, [](const Column* each) { return each->part != Column::kAttribute; });
     }
     for (const Column* column : columns_) names_.push_back(NameIn(world.space, *column));
-    names_.insert(names_.end(), {"fields", "id_type"});
+    names_.insert(names_.end(), {"fields", "id_type", "entity_kind"});
   }
 
   absl::Status Add(const Entities& entities) override {
@@ -209,6 +221,8 @@ class JsonExporter : public Exporter {
     record.push_back(fields.empty() ? Value() : Value::Object(world_.fields, fields));
     const bool says_type = kind_ != kEntities && PassesForInteger(row.id());
     record.push_back(says_type ? Value::Text("string") : Value());
+    const bool passes_for_outline = kind_ == kFeatures && row.is_box() && row.outline().empty();
+    record.push_back(passes_for_outline ? Value::Text("box") : Value());
     return JsonObject(names_, record);
   }
 

@@ -36,6 +36,7 @@ absl::Status PutEntity(const Id& id, const FileEntity& entity, const LoadedFile&
       attributes.fields.push_back({file.reading.fields[i].name, *value});
     }
   }
+  if (!entity.outline.empty()) return writer.Put(id, entity.outline, attributes);
   return entity.is_box() ? writer.Put(id, entity.box, attributes)
                          : writer.Put(id, entity.box.min, attributes);
 }

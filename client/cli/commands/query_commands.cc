@@ -1,17 +1,20 @@
 // `query` and `neighbors`.
 
+#include <cmath>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/entity_printer.h"
 #include "client/cli/commands/range_flags.h"
 #include "client/cli/forms.h"
 #include "client/cli/ids.h"
 #include "client/cli/text/escaping.h"
+#include "client/cli/text/numbers.h"
 
 namespace nearfield::cli {
 namespace {
@@ -44,6 +47,7 @@ class Query : public Command {
     if (!range.ok()) return range.status();
     const absl::StatusOr<Ids> excluded = range_.Excluded(*world);
     if (!excluded.ok()) return excluded.status();
+    extras_.fraction = range_.is_segment();
     EntityPrinter printer(format_, InfoOf(*world).settings, out, extras_);
     QueryOptions options{.filter = filter_,
                          .count_only = count_,
@@ -53,6 +57,7 @@ class Query : public Command {
     if (!count_) {
       options.columns = printer.columns();
       options.order = range_.is_nearest() ? Order::kDistance : Order::kId;
+      if (range_.is_segment()) options.order = Order::kFraction;
     }
     const absl::StatusOr<Answer> answer = world->Query(*range, options);
     if (!answer.ok()) return answer.status();
@@ -121,12 +126,61 @@ void PrintAsLines(const Neighborhoods& neighborhoods, Format format, Output& out
   printer.Finish();
 }
 
+// Such as "hp", "dx/d" or "dx/d2".
+Sum SumNamed(absl::string_view name) {
+  Weight weight = Weight::kNone;
+  if (absl::ConsumeSuffix(&name, "/d")) {
+    weight = Weight::kInverse;
+  } else if (absl::ConsumeSuffix(&name, "/d2")) {
+    weight = Weight::kInverseSquare;
+  }
+  return {std::string{name}, weight};
+}
+
+Record TotalsOf(const Neighborhood& around, size_t sums) {
+  Record totals = {Value::Count(around.count())};
+  for (size_t i = 0; i < sums; ++i) {
+    // A sum can overflow, and JSON has no number for that.
+    const double sum = around.sum(i);
+    totals.push_back(std::isfinite(sum) ? Value::Number(sum) : Value::Text(FormatNumber(sum)));
+  }
+  return totals;
+}
+
+void PrintSums(const Neighborhoods& neighborhoods, std::vector<std::string> names, Format format,
+               Output& out) {
+  const size_t sums = names.size();
+  names.insert(names.begin(), "count");
+  if (format == Format::kJson) {
+    out.Write(R"({"sums": {)");
+    absl::string_view separator;
+    for (const Neighborhood around : neighborhoods) {
+      out.Write(absl::StrCat(separator, IdValue(around.subject().id()).ToJson(), ": ",
+                             JsonObject(names, TotalsOf(around, sums))));
+      separator = ", ";
+    }
+    return out.Write("}}\n");
+  }
+  names.insert(names.begin(), "id");
+  RecordPrinter printer(format, "", names, out);
+  for (const Neighborhood around : neighborhoods) {
+    if (format == Format::kIds && around.count() == 0) continue;
+    Record record = TotalsOf(around, sums);
+    record.insert(record.begin(), IdValue(around.subject().id()));
+    printer.Add(record);
+  }
+  printer.Finish();
+}
+
 class Neighbors : public Command {
  public:
   void Declare(Syntax& syntax) override {
     syntax.Argument("WORLD", world_, "The world");
     syntax.Option("--radius", Number("R"), options_.radius, "How far a neighbor can be");
     syntax.Option("--k", Count("K"), options_.k, "Keep only each entity's nearest K");
+    syntax.Option("--sum", kNames, sums_,
+                  "Print counts, and sums of these fields or of dx, dy or dz; NAME/d and NAME/d2 "
+                  "weigh by distance");
     syntax.Option("--owner", Text("NAME"), options_.owner, "Only for the entities of this writer");
     syntax.Repeated("--where", kWhere, where_,
                     "Only among those with a field in this interval; repeatable");
@@ -144,13 +198,16 @@ class Neighbors : public Command {
   }
 
   absl::Status Run(const Client& client, Output& out) override {
-    options_.order = options_.k == 0 ? Order::kId : Order::kDistance;
+    options_.order = options_.k == 0 || !sums_.empty() ? Order::kId : Order::kDistance;
+    for (const std::string& name : sums_) options_.sums.push_back(SumNamed(name));
     for (std::vector<Where>* side : {&options_.subject_where, &options_.neighbor_where}) {
       side->insert(side->end(), where_.begin(), where_.end());
     }
     const absl::StatusOr<Neighborhoods> neighborhoods = client.world(world_).Neighbors(options_);
     if (!neighborhoods.ok()) return neighborhoods.status();
-    if (format_ == Format::kJson) {
+    if (!sums_.empty()) {
+      PrintSums(*neighborhoods, sums_, format_, out);
+    } else if (format_ == Format::kJson) {
       PrintAsJson(*neighborhoods, out);
     } else if (format_ == Format::kCsv) {
       PrintAsPairs(*neighborhoods, out);
@@ -163,6 +220,7 @@ class Neighbors : public Command {
  private:
   std::string world_;
   NeighborsOptions options_;
+  std::vector<std::string> sums_;
   std::vector<Where> where_;
   Format format_ = Format::kTable;
 };

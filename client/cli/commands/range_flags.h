@@ -32,7 +32,9 @@ class RangeFlags {
 
   // These require that CheckUsage has passed, and a world that was opened.
   bool is_box() const { return Is<Box>(); }
-  bool is_nearest() const { return k_.has_value(); }
+  bool is_segment() const { return Is<Segment>(); }
+  bool is_polygon() const { return wkt_.has_value(); }
+  bool is_nearest() const { return k_.has_value() && !is_segment(); }
   const std::optional<std::string>& around() const { return around_; }
   absl::StatusOr<Range> Chosen(const World& world) const;
   absl::StatusOr<ViewRange> ChosenForView(const World& world) const;
@@ -50,13 +52,18 @@ class RangeFlags {
     return given && std::holds_alternative<Figure>(*given);
   }
   std::optional<Range> Given() const;
+  absl::Status CheckCompanions() const;
 
   Use use_;
-  std::deque<Choice> choices_;  // All but --around, whose id cannot be read without the world.
+  std::deque<Choice> choices_;  // All but --polygon and --around, which are read later.
+  std::optional<std::string> wkt_;
   std::optional<std::string> around_;
   std::optional<double> radius_;
   std::optional<uint32_t> k_;
   std::optional<double> max_distance_;
+  std::optional<Point> toward_;
+  std::optional<double> angle_;
+  std::optional<Heights> heights_;
   std::vector<std::string> excluded_;
 };
 

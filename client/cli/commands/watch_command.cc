@@ -47,6 +47,10 @@ class EventPrinter {
           !std::exchange(told_of_balls_, true)) {
         PrintNotice("there are balls in view; give --with-radius for a column of their radii");
       }
+      if (!event.entity.outline().empty() && !layout_.Shows(ColumnOf(Field::kOutline)) &&
+          !std::exchange(told_of_outlines_, true)) {
+        PrintNotice("there are outlines in view; give --with-outline for a column of their rings");
+      }
     }
   }
 
@@ -83,6 +87,7 @@ class EventPrinter {
   RecordPrinter csv_{Format::kCsv, "", columns_, out_};
   Value tick_;
   bool told_of_balls_ = false;
+  bool told_of_outlines_ = false;
 };
 
 class Watch : public Command {
@@ -91,13 +96,15 @@ class Watch : public Command {
     syntax.Argument("WORLD", world_, "The world");
     range_.Declare(syntax);
     syntax.Option("--leave-radius", Number("R"), view_.leave_radius,
-                  "What has entered a circle stays until it is beyond this");
+                  "What has entered stays until it is beyond this radius");
     syntax.Option("--leave-margin", Number("D"), view_.leave_margin,
                   "What has entered a box stays until it is this far outside");
-    syntax.Option("--k", Count("K"), view_.k, "Hold only the K nearest to the center");
+    syntax.Option("--k", Count("K"), view_.k,
+                  "Hold only the K nearest to the center, or first hits");
     DeclareFilter(syntax, view_.filter, view_.where);
     syntax.Flag("--no-moves", view_.no_moves, "Print only what enters and leaves");
     syntax.Flag("--with-radius", with_radius_, "In CSV, have a column for the radii of balls");
+    syntax.Flag("--with-outline", with_outline_, "In CSV, have a column for outlines");
     syntax.Option("--interval", PositiveNumber("SECONDS"), interval_seconds_,
                   "The time between rounds (default: 0.05, or every tick)");
     syntax.Option("--format", kFormat, format_, "How to print the events (default: json)",
@@ -109,6 +116,8 @@ class Watch : public Command {
     if (absl::Status usage = range_.CheckUsage(); !usage.ok()) return usage;
     const bool box = range_.is_box();
     if (box && view_.leave_radius != 0) return wrong("--box takes --leave-margin, not a radius");
+    if (range_.is_polygon() && view_.leave_radius != 0)
+      return wrong("--polygon takes no --leave-radius");
     if (!box && view_.leave_margin != 0) return wrong("--leave-margin goes only with --box");
     return absl::OkStatus();
   }
@@ -125,9 +134,11 @@ class Watch : public Command {
     view_.excluded = *excluded;
     EntityLayout layout = EntityLayout::Of(InfoOf(*world).settings, format_);
     if (with_radius_) layout.sparse.insert(Field::kRadius);
+    if (with_outline_) layout.sparse.insert(Field::kOutline);
     EventPrinter printer(format_, std::move(layout), out);
     ViewStream views = world->OpenViews(
-        {.columns = {.position = true, .tags = true, .data = true, .all_fields = true},
+        {.columns =
+             {.position = true, .tags = true, .data = true, .all_fields = true, .outline = true},
          .interval = absl::Seconds(interval_seconds_)});
     const absl::Status put = views.Put(0, view_);
     return put.ok() ? Follow(views, printer, out) : put;
@@ -154,6 +165,7 @@ class Watch : public Command {
   RangeFlags range_{RangeFlags::kForView};
   View view_;
   bool with_radius_ = false;
+  bool with_outline_ = false;
   double interval_seconds_ = 0;
   Format format_ = Format::kJson;
 };

@@ -1,17 +1,23 @@
-# The readers of files, with the parts of the command line that they share. They use only the
-# headers of the client library, so that they can be fuzzed without gRPC.
+# The readers of files, with the parts of the command line that they share. Of the client library
+# they use only the headers and polygons, so that they can be fuzzed without gRPC.
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(file_readers REQUIRED IMPORTED_TARGET icu-uc libmagic RapidJSON)
 find_library(CSV_LIBRARY csv REQUIRED)
 
+set(polygons ../../cpp/src/polygons/polygon.cc ../../cpp/src/polygons/wkt.cc)
+# Each is an object of its own in both libraries, so that a program links only one copy.
+set_source_files_properties(${polygons} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 add_library(nearfield_files STATIC
+  ${polygons}
   ../ids.cc
   ../text/escaping.cc
   ../text/numbers.cc
   ../text/output.cc
   ../text/progress_bar.cc
   ../text/record_printer.cc
+  ../text/wkt.cc
   column_map.cc
   degrees.cc
   destination.cc

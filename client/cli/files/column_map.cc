@@ -79,6 +79,8 @@ class Mapper {
     if (field == Field::kFrame) return choices_.frames;
     if (field == Field::kIdType) return source_ != NamesOf::kTable;
     if (field == Field::kDataBase64) return source_ != NamesOf::kTable && !named[Field::kData];
+    if (field == Field::kKind) return has_geometry();
+    if (field == Field::kOutline) return !has_geometry() && !choices_.names_a_coordinate();
     if (!IsCorner(field) && !IsPointField(field)) return true;
     if (has_geometry()) return false;
     // Flags for one kind of position rule out the other.
@@ -90,6 +92,7 @@ class Mapper {
     if (map_[field]) return false;
     // A stranger's column of that name would make entities vanish. An export has both.
     if (field == Field::kLifetime) return map_[Field::kTtl].has_value();
+    if (field == Field::kOutline) return !map_[Field::kX] && !map_[Field::kY] && Corners() == 0;
     if (IsPointField(field)) return Corners() == 0;
     return !IsCorner(field) || (!map_[Field::kX] && !map_[Field::kY]);
   }
@@ -256,7 +259,7 @@ class Mapper {
                      "name them with --min-z and --max-z, or give --flat");
     }
     if (x != y) return Missing(x ? "y" : "x", x ? "name it with --y" : "name it with --x");
-    if (!x && Corners() == 0 && !has_geometry()) {
+    if (!x && Corners() == 0 && !has_geometry() && !map_[Field::kOutline]) {
       return Missing("x and y",
                      source_ == NamesOf::kTable
                          ? "name them with --x and --y, or give --columns if there is no header"
@@ -320,7 +323,8 @@ class Mapper {
 }  // namespace
 
 bool ColumnChoices::names_a_coordinate() const {
-  return absl::c_any_of(kCoordinates, [&](Field field) { return named[field].has_value(); });
+  return named[Field::kOutline].has_value() ||
+         absl::c_any_of(kCoordinates, [&](Field field) { return named[field].has_value(); });
 }
 
 std::optional<Space> ColumnChoices::space() const {

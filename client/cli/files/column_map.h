@@ -90,7 +90,8 @@ enum class NamesOf {
   kShape,    // Likewise, with a geometry that is no point.
 };
 
-// The map has both of x and y, or all four corners, or all six; for a feature, none of them.
+// The map has both of x and y, or all four corners, or all six; for a feature, or
+// beside an outline, perhaps none of them.
 //
 // Case, punctuation and a unit in brackets do not matter in a name. Two columns that could hold one
 // field are a fault of the whole file, which names the flag that settles it. Without

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/algorithm/container.h"
@@ -18,6 +19,19 @@ namespace {
 void SnapToEdge(double& degrees, double edge) {
   const double beyond = std::abs(degrees) - edge;
   if (beyond > 0 && beyond < 1e-9) degrees = std::copysign(edge, degrees);
+}
+
+Polygon SnappedToEdges(const Polygon& outline) {
+  std::vector<Polygon::Part> parts = outline.parts();
+  for (Polygon::Part& part : parts) {
+    for (Polygon::Ring& ring : part) {
+      for (Vertex& vertex : ring) {
+        SnapToEdge(vertex.x, 180);
+        SnapToEdge(vertex.y, 90);
+      }
+    }
+  }
+  return Polygon::FromParts(std::move(parts));
 }
 
 absl::Status NoThirdCoordinate(const FileEntity& entity) {
@@ -46,7 +60,8 @@ absl::Status Destination::ChooseSpace(const Reading& reading, const ColumnChoice
         "some positions are longitude and latitude, and others are not; if they are in one space, "
         "give --flat, or first create the world with --earth");
   }
-  if (reading.has_z) world_.settings.space = Space::kVolume;
+  // A volume holds no outlines.
+  if (reading.has_z && !reading.has_outlines) world_.settings.space = Space::kVolume;
   if (reading.in_degrees) world_.settings.space = Space::kEarth;
   return absl::OkStatus();
 }
@@ -117,6 +132,12 @@ absl::Status Destination::FitToEarth(FileEntity& entity) const {
                        or_flat));
     }
   }
+  // Only what is out of range is snapped, so that an export reads back exactly.
+  if (!entity.outline.empty() && !entity.outline.Check(Space::kEarth).ok()) {
+    entity.outline = SnappedToEdges(entity.outline);
+    const absl::Status rings = entity.outline.Check(Space::kEarth);
+    if (!rings.ok()) return FaultAt(entity.place, rings.message());
+  }
   if (entity.crossing) {
     low.x = entity.crossing->west;
     high.x = entity.crossing->east;
@@ -133,6 +154,10 @@ absl::Status Destination::FitToAxes(FileEntity& entity) const {
   }
   if (settings().space == Space::kPlane) {
     low.z = high.z = std::nullopt;
+  } else if (!entity.outline.empty()) {
+    return FaultAt(entity.place,
+                   absl::StrCat("world ", Quoted(world_.name),
+                                " is a volume, so it holds no outlines; use a plane or the Earth"));
   } else if (!low.z || !high.z) {
     return FaultAt(entity.place,
                    is_new_ ? "the row has no z, but others do; give it one, or give --flat"
@@ -144,11 +169,13 @@ absl::Status Destination::FitToAxes(FileEntity& entity) const {
   } else if (std::max(-*low.z, *high.z) > kLargestCoordinate) {
     return FaultAt(entity.place, absl::StrCat("z ", kOutOfRange));
   }
-  if (entity.is_box() && (settings().wrap || !settings().wrap_axes.empty())) {
+  if ((entity.is_box() || !entity.outline.empty()) &&
+      (settings().wrap || !settings().wrap_axes.empty())) {
     return FaultAt(
         entity.place,
-        absl::StrCat("world ", Quoted(world_.name),
-                     " wraps, so it holds only points and balls; use another for boxes"));
+        absl::StrCat(
+            "world ", Quoted(world_.name),
+            " wraps, so it holds only points and balls; use another for boxes and outlines"));
   }
   return absl::OkStatus();
 }

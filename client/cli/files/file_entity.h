@@ -16,6 +16,7 @@
 #include "client/cli/files/frames/moment.h"
 #include "nearfield/geometry.h"
 #include "nearfield/id.h"
+#include "nearfield/polygon.h"
 #include "nearfield/updates.h"
 
 namespace nearfield::cli {
@@ -33,8 +34,9 @@ struct FileEntity {
   std::optional<uint64_t> integer_id;
   // Of its position.
   Place place;
-  // For a point, both corners are that point.
+  // For a point, both corners are that point. For an outline, they bound it.
   Box box;
+  Polygon outline;
   std::optional<Crossing> crossing;
   // Each is unset if the row has no such column, so that a put keeps the entity's own.
   Attributes attributes;  // But for the data and the fields, which that could not own.

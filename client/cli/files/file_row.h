@@ -15,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "nearfield/geometry.h"
+#include "nearfield/polygon.h"
 
 namespace nearfield::cli {
 
@@ -52,12 +53,14 @@ struct Crossing {
   double east = 0;
 };
 
-// The bounding box of a GeoJSON geometry, unless it has a fault.
+// A geometry with its bounding box, unless it has a fault.
 struct Shape {
   // Its z is NaN if a third coordinate is no number, which matters only if that is kept.
   Box box;
   // Set if, on the Earth, that is narrower than the box.
   std::optional<Crossing> crossing;
+  // Empty unless it is all polygons.
+  Polygon outline;
   Place place;
   std::string fault;
 };

@@ -68,7 +68,7 @@ std::string Reading::Describe() const {
   if (!columns[Field::kId]) parts.emplace_back("id from the row number");
   for (const Column& sought : kColumns) {
     const std::optional<std::string>& name = columns[sought.field];
-    if (!name || sought.field == Field::kIdType) continue;
+    if (!name || sought.field == Field::kIdType || sought.field == Field::kKind) continue;
     parts.emplace_back(sought.name);
     if (*name != sought.name) parts.back() += " from " + Quoted(*name);
   }
@@ -79,6 +79,7 @@ std::string Reading::Describe() const {
     }
   }
   parts.insert(parts.end(), remarks.begin(), remarks.end());
+  if (has_bounded_shapes) parts.emplace_back("lines and collections as their bounding boxes");
   if (has_decimal_commas) parts.emplace_back("with decimal commas");
   if (const std::optional<DateOrder> order = timeline.chosen_order()) {
     parts.push_back(absl::StrCat("with ", NameOf(*order), " dates"));

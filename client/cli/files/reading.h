@@ -47,6 +47,9 @@ struct Reading {
   bool has_level_z = false;
   bool has_slopes = false;
   bool has_z_in_geometry = false;
+  // Whether any row is an outline, and whether any is only the bounding box of its geometry.
+  bool has_outlines = false;
+  bool has_bounded_shapes = false;
   // Whether the column of altitudes serves any row.
   bool has_altitudes = false;
   bool has_decimal_commas = false;

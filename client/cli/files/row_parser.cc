@@ -13,6 +13,7 @@
 #include "client/cli/files/degrees.h"
 #include "client/cli/ids.h"
 #include "client/cli/text/numbers.h"
+#include "client/cli/text/wkt.h"
 
 namespace nearfield::cli {
 namespace {
@@ -23,6 +24,21 @@ constexpr size_t kLargestData = 4096;
 bool IsTimeOfDay(absl::string_view text) {
   const size_t colon = text.find_first_not_of("0123456789");
   return colon <= 2 && text[colon] == ':';
+}
+
+// Of a polygon that has passed its check.
+Box BoundsOf(const Polygon& polygon) {
+  const Vertex first = polygon.parts().front().front().front();
+  Box box({first.x, first.y}, {first.x, first.y});
+  for (const Polygon::Part& part : polygon.parts()) {
+    for (const Polygon::Ring& ring : part) {
+      for (const auto [x, y] : ring) {
+        box.min = {std::min(box.min.x, x), std::min(box.min.y, y)};
+        box.max = {std::max(box.max.x, x), std::max(box.max.y, y)};
+      }
+    }
+  }
+  return box;
 }
 
 }  // namespace
@@ -53,7 +69,10 @@ absl::StatusOr<FileEntity> RowParser::Parse(const FileRow& row, uint64_t number,
   for (const Column& column : kNumbers) {
     if (Has(column.field)) entity.attributes.*column.number.put = ReadAttribute(column);
   }
-  if (entity.attributes.radius > 0 && entity.is_box()) {
+  if (entity.attributes.radius > 0 && !entity.outline.empty()) {
+    FailValue(Field::kRadius,
+              "is a radius, but an outline cannot have one; clear it, or use --ignore");
+  } else if (entity.attributes.radius > 0 && entity.is_box()) {
     FailValue(Field::kRadius, "is a radius, but a box cannot have one; clear it, or use --ignore");
   }
   ReadFields(entity);
@@ -63,6 +82,7 @@ absl::StatusOr<FileEntity> RowParser::Parse(const FileRow& row, uint64_t number,
   const bool slopes = low.z < high.z;
   reading_.has_z |= low.z.has_value();
   reading_.has_slopes |= slopes;
+  reading_.has_outlines |= !entity.outline.empty();
   reading_.has_level_z |= low.z && !slopes;
   reading_.has_altitudes |= Has(Field::kAltitude) && (!low.z || slopes);
   return entity;
@@ -94,7 +114,11 @@ void RowParser::ReadId(FileEntity& entity) {
 }
 
 void RowParser::ReadPosition(FileEntity& entity) {
-  if (row_->shape && !Has(Field::kX) && !Has(Field::kMinX)) return ReadShape(*row_->shape, entity);
+  const bool has_coordinates = Has(Field::kX) || Has(Field::kMinX);
+  // Beside coordinates, a column of that name may hold something else, such as a color.
+  if (Has(Field::kOutline) && (!has_coordinates || LooksLikeWkt(CellOf(Field::kOutline).text)))
+    return ReadWkt(entity);
+  if (row_->shape && !has_coordinates) return ReadShape(*row_->shape, entity);
   const auto filled = [this](Field field) { return !Text(field).empty(); };
   const bool has_corner = std::any_of(kCorners.begin(), kCorners.end(), filled);
   if (Has(Field::kX) && !has_corner) {
@@ -136,6 +160,34 @@ void RowParser::ReadShape(const Shape& shape, FileEntity& entity) {
   entity.crossing = shape.crossing;
   if (Has(Field::kZ)) entity.box.min.z = entity.box.max.z = std::nullopt;
   reading_.has_z_in_geometry |= box.min.z.has_value();
+  if (Text(Field::kKind) == "box") return;
+  entity.outline = shape.outline;
+  if (shape.outline.empty()) {
+    reading_.has_bounded_shapes |= status_.ok() && entity.is_box();
+  } else if (const absl::Status rings = shape.outline.Check(); !rings.ok()) {
+    status_.Update(FaultAt(shape.place, rings.message()));
+  }
+}
+
+void RowParser::ReadWkt(FileEntity& entity) {
+  const absl::string_view text = Text(Field::kOutline);
+  const std::string head = WktHead(text);
+  entity.place = CellOf(Field::kOutline).place;
+  reading_.in_degrees |= head.starts_with("SRID=4326;");
+  reading_.has_z_in_geometry |= absl::StrContains(head, 'Z');
+  if (const std::optional<Point> point = ParseWktPoint(text)) {
+    const auto legal = [](double value) { return std::abs(value) <= kLargestCoordinate; };
+    if (!legal(point->x) || !legal(point->y) || !legal(point->z.value_or(0)))
+      FailValue(Field::kOutline, kOutOfRange);
+    entity.box = {*point, *point};
+    return;
+  }
+  const absl::StatusOr<Polygon> outline = Polygon::FromWkt({text.data(), text.size()});
+  if (const absl::Status good = outline.ok() ? outline->Check() : outline.status(); !good.ok()) {
+    return Fail(Field::kOutline, good.message());
+  }
+  entity.outline = *outline;
+  entity.box = BoundsOf(*outline);
 }
 
 void RowParser::ReadHeight(FileEntity& entity) {

@@ -51,6 +51,7 @@ class RowParser {
   void ReadPosition(FileEntity& entity);
   void ReadBox(FileEntity& entity);
   void ReadShape(const Shape& shape, FileEntity& entity);
+  void ReadWkt(FileEntity& entity);
   void ReadHeight(FileEntity& entity);
   void ReadFields(FileEntity& entity);
   void ReadFrame(FileEntity& entity);

@@ -15,8 +15,8 @@ namespace nearfield::cli {
 namespace {
 
 constexpr size_t kBlockSize = size_t{256} * 1024;
-// More than any entity takes, with the longest id and the largest data.
-constexpr size_t kLargestRecord = 8192;
+// It comes before each record, and counts itself.
+using RecordSize = uint32_t;
 
 class Encoder {
  public:
@@ -37,9 +37,10 @@ class Encoder {
   }
   template <typename T>
   void operator()(const std::vector<T>& values) {
-    (*this)(static_cast<uint8_t>(values.size()));
+    (*this)(static_cast<uint32_t>(values.size()));
     for (const T& value : values) (*this)(value);
   }
+  void operator()(const Polygon& polygon) { (*this)(polygon.parts()); }
 
  private:
   std::string& bytes_;
@@ -70,10 +71,15 @@ class Decoder {
   }
   template <typename T>
   void operator()(std::vector<T>& values) {
-    uint8_t size = 0;
+    uint32_t size = 0;
     (*this)(size);
     values.clear();
     while (values.size() < size) (*this)(values.emplace_back());
+  }
+  void operator()(Polygon& polygon) {
+    std::vector<Polygon::Part> parts;
+    (*this)(parts);
+    polygon = Polygon::FromParts(std::move(parts));
   }
 
  private:
@@ -91,6 +97,7 @@ void Code(Entity& entity, Coder code) {
     code(corner->y);
     code(corner->z);
   }
+  code(entity.outline);
   code(entity.crossing);
   code(entity.attributes.tags);
   code(entity.data);
@@ -104,8 +111,10 @@ void Code(Entity& entity, Coder code) {
 }  // namespace
 
 absl::Status Spool::Add(const FileEntity& entity) {
-  record_.clear();
+  record_.assign(sizeof(RecordSize), '\0');
   Code(entity, Encoder(record_));
+  const auto size = static_cast<RecordSize>(record_.size());
+  std::memcpy(record_.data(), &size, sizeof size);
   Count(entity);
   return bytes_.Append(record_);
 }
@@ -199,14 +208,17 @@ bool Spool::IdsAscend(IdType type) const {
 absl::Status Spool::ForEachBetween(uint64_t begin, uint64_t end, VisitWithEnd visit) const {
   std::string block;
   FileEntity entity;
+  // Of the record that the last block cut off, which the next then holds whole.
+  RecordSize size = 0;
   while (begin < end) {
-    absl::Status status = bytes_.Fetch(begin, std::min<uint64_t>(kBlockSize, end - begin), block);
-    const uint64_t block_end = begin + block.size();
-    // A record that may be cut off is left for the next block.
-    const size_t least = block_end == end ? 1 : kLargestRecord;
-    for (absl::string_view rest = block; status.ok() && rest.size() >= least;) {
-      Code(entity, Decoder(rest));
-      begin = block_end - rest.size();
+    const size_t wanted = std::max<size_t>(kBlockSize, size);
+    absl::Status status = bytes_.Fetch(begin, std::min<uint64_t>(wanted, end - begin), block);
+    for (absl::string_view rest = block; status.ok() && rest.size() >= sizeof size;) {
+      Decoder decode(rest);
+      decode(size);
+      if (size - sizeof size > rest.size()) break;
+      Code(entity, decode);
+      begin += size;
       if (!refine_ || refine_(entity).ok()) status = visit(entity, begin);
     }
     if (!status.ok()) return status;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
@@ -46,6 +47,8 @@ bool IsGeometryType(absl::string_view type) {
 void ShapeBuilder::CheckType(const Cell& type) {
   if (!absl::EqualsIgnoreCase(type.text, "GeometryCollection")) {
     only_points_ = only_points_.value_or(true) && absl::EndsWithIgnoreCase(type.text, "Point");
+    only_polygons_ =
+        only_polygons_.value_or(true) && absl::EndsWithIgnoreCase(type.text, "Polygon");
   }
   if (IsGeometryType(type.text)) return;
   Fail(type.place, absl::StrCat(Quoted(type.text),
@@ -72,6 +75,7 @@ void ShapeBuilder::AddCoordinate(size_t index, const Cell& cell) {
 
 void ShapeBuilder::StartArray(Place place) {
   if (numbers_ > 0) Fail(place, kNoPosition);
+  depths_.push_back(0);
 }
 
 void ShapeBuilder::EndArray(Place place) {
@@ -84,8 +88,21 @@ void ShapeBuilder::EndArray(Place place) {
     parts_.Add(part_->min.x, part_->max.x);
     part_.reset();
   }
+  const size_t depth = numbers_ >= 2 ? 1 : depths_.back();
+  depths_.pop_back();
+  if (depth > 0 && !depths_.empty()) depths_.back() = depth + 1;
+  Gather(depth);
   position_ = {};
   numbers_ = 0;
+}
+
+void ShapeBuilder::Gather(size_t depth) {
+  if (depth == 1) ++points_;
+  // This bounds the memory.
+  if (points_ > Polygon::kMostPoints) return;
+  if (depth == 1) ring_.push_back({position_.x, position_.y});
+  if (depth == 2) rings_.push_back(std::exchange(ring_, {}));
+  if (depth == 3) polygons_.push_back(std::exchange(rings_, {}));
 }
 
 void ShapeBuilder::Sides::Add(double low, double high) {
@@ -121,6 +138,15 @@ Shape ShapeBuilder::Finish(Place place) const {
   if (box_) {
     Shape shape{.box = *box_, .crossing = CrossingOf(*box_), .place = place};
     if (has_bad_z_) shape.box.min.z = shape.box.max.z = std::numeric_limits<double>::quiet_NaN();
+    if (!only_polygons_.value_or(false)) return shape;
+    if (points_ > Polygon::kMostPoints) {
+      shape.fault = absl::StrCat("the polygon has ", points_, " points, but may have at most ",
+                                 Polygon::kMostPoints, "; simplify it, or split it");
+    } else if (!ring_.empty() || !rings_.empty()) {
+      shape.fault = "a polygon must be an array of rings, such as [[[0, 0], [4, 0], [0, 3]]]";
+    } else {
+      shape.outline = Polygon::FromParts(polygons_);
+    }
     return shape;
   }
   return {.place = place,

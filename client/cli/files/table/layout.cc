@@ -15,6 +15,7 @@
 #include "client/cli/files/number_reader.h"
 #include "client/cli/files/table/delimited_reader.h"
 #include "client/cli/text/escaping.h"
+#include "client/cli/text/wkt.h"
 
 namespace nearfield::cli {
 namespace {
@@ -82,7 +83,15 @@ std::vector<std::string> NamesIn(const FileRow& row, char separator) {
 std::optional<size_t> FindHeader(const Trial& trial, const ColumnChoices& choices) {
   const std::vector<FileRow>& rows = trial.rows;
   const auto names_position = [&](size_t i) {
-    return !IsOfOneRow(MapColumns(NamesIn(rows[i], trial.separator), choices).status());
+    const absl::StatusOr<ColumnMap> map = MapColumns(NamesIn(rows[i], trial.separator), choices);
+    if (!map.ok()) return !IsOfOneRow(map.status());
+    if ((*map)[Field::kX] || (*map)[Field::kMinX]) return true;
+    // A title such as "Geometry" would pass too. The first row may be too long for the sample.
+    if (i + 1 == rows.size()) return trial.first_fault.ok();
+    const size_t column = (*map)[Field::kOutline].value_or(0);
+    return std::any_of(rows.begin() + i + 1, rows.end(), [&](const FileRow& row) {
+      return column < row.cells.size() && LooksLikeWkt(row.cells[column].text);
+    });
   };
   for (size_t i = 0; i < rows.size(); ++i) {
     // A comment may list the columns that the header then names.
@@ -170,6 +179,9 @@ size_t Fit(const FileRow& row, const Layout& layout) {
     const std::optional<size_t> column = layout.map[field];
     return column && *column < row.cells.size() && LooksLikeNumber(row.cells[*column].text);
   };
+  const std::optional<size_t> outline = layout.map[Field::kOutline];
+  if (outline && *outline < row.cells.size() && LooksLikeWkt(row.cells[*outline].text))
+    return kBestFit;
   return absl::c_count_if(kCoordinates, holds_number) >= 2 ? kBestFit : kRowsToTry;
 }
 

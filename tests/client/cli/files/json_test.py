@@ -111,14 +111,14 @@ class Objects(FilesTest):
 
 
 class GeoJson(FilesTest):
-    def test_a_shape_becomes_its_bounding_box(self):
+    def test_a_shape_that_is_no_polygon_becomes_its_bounding_box(self):
         ring = [[1, 2], [5, 2, 99], [3, 7], [1, 2]]
         geometries = [
             {"type": "MultiPoint", "coordinates": ring},
             {"type": "LineString", "coordinates": ring, "bbox": [0, 0, 9, 9]},
             {"type": "MultiLineString", "coordinates": [ring[:2], [], ring[2:]]},
-            {"type": "Polygon", "coordinates": [ring]},
-            {"coordinates": [[ring], [[[2, 3], [3, 3], [2, 4]]]], "type": "MultiPolygon"},
+            {"type": "GeometryCollection", "geometries": [
+                {"type": "Polygon", "coordinates": [ring]}, at(2, 3)]},
             {"type": "GeometryCollection", "geometries": [
                 at(1, 7), {"type": "GeometryCollection", "geometries": [at(5, 2)]}]},
         ]

@@ -142,16 +142,32 @@ class RealData(FilesTest):
             self.assertEqual(self.ids_in(world), sorted(each["id"] for each in features))
             self.assertEqual(self.count(world, "--box", "-125,32,-114,42"), 1014)
 
-    def test_land_becomes_boxes(self):
+    def test_land_becomes_outlines(self):
         for world in self.worlds("ne_50m_land.geojson", self.GEOJSON_VARIANTS):
-            self.assertEqual(len(self.ids_in(world)), 1420)
+            self.assertEqual(["outline" in each for each in self.entities(world)], [True] * 1420)
             self.assertEqual(self.count(world, "--box", "129,31,146,46"), 28)
 
-    def test_fiji_crosses_the_antimeridian(self):
-        for world in self.worlds("ne_110m_countries.geojson", [], "--id", "ADM0_A3"):
-            for where, inside in ("179,-16.7", True), ("-179.9,-16.3", True), ("0,-16.5", False):
-                found = self.ok("query", world, "--circle", where + ",0", "--format", "ids")
-                self.assertEqual("FJI" in found.split(), inside)
+    def test_a_place_is_in_its_own_country_alone(self):
+        countries = {"28.2,-29.5": ["LSO"], "-30,55": [], "179,-16.7": ["FJI"],
+                     "-179.9,-16.3": ["FJI"], "0,-16.5": [], "30,15": ["SDN"]}
+        for flags in [], ["--flat"]:
+            for world in self.worlds("ne_110m_countries.geojson", [], "--id", "ADM0_A3", *flags):
+                for where, ids in countries.items():
+                    found = self.ok("query", world, "--circle", where + ",0", "--format", "ids")
+                    self.assertEqual(found.split(), ids)
+
+    def test_countries_hold_their_towns(self):
+        [towns] = self.worlds("world_cities_5000.csv", [])
+        [countries] = self.worlds("ne_110m_countries.geojson", [], "--id", "ADM0_A3")
+        outlines = {each["id"]: each["outline"] for each in self.entities(countries)}
+        for country, count in {"ZAF": 543, "LSO": 23, "CHE": 362}.items():
+            self.assertEqual(self.count(towns, "--polygon", outlines[country]), count)
+
+    def test_countries_survive_export_and_import(self):
+        [world] = self.worlds("ne_110m_countries.geojson", [], "--id", "ADM0_A3")
+        for format in "csv", "tsv", "json", "jsonl", "geojson":
+            copy = self.imported(self.ok("export", world, "--format", format))
+            self.assertTrue(copy == self.entities(world), format)
 
     def test_towns_survive_export_and_import(self):
         self.assertIn("imported 68729 entities", self.ok(

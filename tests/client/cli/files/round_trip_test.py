@@ -146,10 +146,10 @@ class RoundTrip(FilesTest):
             "type": "FeatureCollection", "features": [
                 {"type": "Feature", "id": "1", "properties": {"data": "hi"},
                  "geometry": {"type": "Point", "coordinates": [3, 4]}},
-                {"type": "Feature", "id": "2", "properties": {},
+                {"type": "Feature", "id": "2", "properties": {"entity_kind": "box"},
                  "geometry": {"type": "Polygon",
                               "coordinates": [[[0, 1], [2, 1], [2, 3], [0, 3], [0, 1]]]}},
-                {"type": "Feature", "id": "3", "properties": {},
+                {"type": "Feature", "id": "3", "properties": {"entity_kind": "box"},
                  "geometry": {"type": "MultiPolygon", "coordinates": [
                      [[[170, 1], [180, 1], [180, 3], [170, 3], [170, 1]]],
                      [[[-180, 1], [-170, 1], [-170, 3], [-180, 3], [-180, 1]]]]}}]})

@@ -11,9 +11,9 @@ def at(*coordinates):
     return {"type": "Point", "coordinates": coordinates}
 
 
-def polygons(*spans, south=-20, north=-10):
-    return {"type": "MultiPolygon", "coordinates": [
-        [[[west, south], [east, south], [east, north], [west, south]]] for west, east in spans]}
+def paths(*spans, south=-20, north=-10):
+    return {"type": "MultiLineString", "coordinates": [
+        [[west, south], [east, south], [east, north], [west, south]] for west, east in spans]}
 
 
 def with_crs(crs, *features):
@@ -94,17 +94,17 @@ class Earth(FilesTest):
         self.assertAllGive([area(1, 177, -20, -179, -10)], [
             "west,south,east,north\n177,-20,-179,-10\n",
             "min_lon,min_lat,max_lon,max_lat\n177,-20,181,-10\n",
-            lines(polygons((177, 181))),
-            lines(polygons((-180, -179), (178, 180), (177, 177.5))),
+            lines(paths((177, 181))),
+            lines(paths((-180, -179), (178, 180), (177, 177.5))),
             lines({"coordinates": [[177, -20], [-179, -10]], "type": "MultiPoint"}),
         ])
         self.assertAllGive([area(1, -179, -20, 177, -10)], [
-            lines(polygons((-179, 177))),
-            lines(polygons((-179, -1), (1, 177))),
+            lines(paths((-179, 177))),
+            lines(paths((-179, -1), (1, 177))),
             lines({"type": "LineString", "coordinates": [[177, -20], [-179, -10]]}),
         ])
         self.assertAllGive([box(1, -180, -20, 180, -10)],
-                           [lines(polygons((-180, -179), (177, 180)))], "--flat")
+                           [lines(paths((-180, -179), (177, 180)))], "--flat")
         self.assertRefused({"minx,miny,maxx,maxy\n5,0,4,1\n": "line 2, column 3: the box's high x"})
 
     def test_geojson_is_flat_if_its_crs_is_not_in_degrees(self):
@@ -154,7 +154,7 @@ class Columns(FilesTest):
             "x,y,Radius (m)\n1,2,0.5\n3,4,\n", "x;y;radius\n1;2;0,5\n3;4;0\n"])
         self.assertAllGive([place(1, 1, 2, radius=7)], ["lon,lat,r\n1,2,7\n"], "--radius", "r")
         self.assertAllGive([area(1, 1, -20, 2, -10)],
-                           [collection(feature(polygons((1, 2)), {"radius": 5}))])
+                           [collection(feature(paths((1, 2)), {"radius": 5}))])
         self.assertRefused({"x,y,radius\n1,2,-1\n": 'line 2, column 3 ("radius"): "-1" is out of'})
         self.assertRefused({"minx,miny,maxx,maxy,r\n0,0,1,1,2\n": "a box cannot have one"},
                            "--radius", "r")

@@ -3,6 +3,7 @@
 find_package(Boost CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nanoflann CONFIG REQUIRED)
+find_library(S2 s2 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
 
@@ -37,8 +38,10 @@ add_library(nearfield_bench
   systems/nanoflann_system.cc
   systems/nearfield_system.cc
   systems/rbush.cc
+  systems/s2_system.cc
   systems/scan_system.cc
   systems/turn.cc
+  systems/unit_vectors.cc
   workload.cc)
 nearfield_defaults(nearfield_bench)
 nearfield_unity(nearfield_bench)
@@ -48,6 +51,9 @@ set_source_files_properties(${contenders} PROPERTIES SKIP_UNITY_BUILD_INCLUSION 
 add_dependencies(nearfield_bench noop-server)
 # Boost.Geometry 1.74 includes headers that Boost itself has deprecated.
 target_compile_definitions(nearfield_bench PRIVATE BOOST_ALLOW_DEPRECATED_HEADERS)
+# g++ 12 warns falsely of the empty queue that S2 copies.
+set_source_files_properties(systems/s2_system.cc PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 set_source_files_properties(services/grpc_service.cc PROPERTIES
   COMPILE_DEFINITIONS NEARFIELD_NOOP_SERVER="${CMAKE_CURRENT_BINARY_DIR}/noop-server")
 set_source_files_properties(services/measured_server.cc PROPERTIES
@@ -58,7 +64,7 @@ target_link_libraries(nearfield_bench
   PUBLIC absl::hash absl::statusor
   PRIVATE nearfield_client nearfield_test_process server_world
           absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::str_format absl::strings
-          Boost::headers nanoflann::nanoflann PkgConfig::hiredis)
+          Boost::headers nanoflann::nanoflann PkgConfig::hiredis ${S2})
 
 add_executable(nearfield-bench main.cc)
 nearfield_defaults(nearfield-bench)

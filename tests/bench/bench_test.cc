@@ -5,9 +5,11 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <numbers>
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tests/bench/reports/chart.h"
@@ -28,10 +30,22 @@ using ::testing::Not;
 
 enum class Fault { kNone, kNeighbors, kQuery, kRemove };
 
+// By the haversine formula, which no system uses.
+double MetersBetween(double longitude, double latitude, double to_longitude, double to_latitude) {
+  constexpr double kDegree = std::numbers::pi / 180;
+  const auto haversine = [](double degrees) {
+    return std::pow(std::sin(degrees * kDegree / 2), 2);
+  };
+  const double across = std::cos(latitude * kDegree) * std::cos(to_latitude * kDegree);
+  const double sum =
+      haversine(to_latitude - latitude) + across * haversine(to_longitude - longitude);
+  return 2 * kEarthRadius * std::asin(std::sqrt(std::min(sum, 1.0)));
+}
+
 // Compares every pair. Relies on each Move giving all the entities, as the suite's do.
 class BruteForce final : public LiveSystem {
  public:
-  explicit BruteForce(Fault fault) : fault_(fault) {}
+  BruteForce(Space space, Fault fault) : space_(space), fault_(fault) {}
 
   void Insert(Columns entities) override { Move(entities); }
   void FindNeighbors(const Survey& survey) override { survey_ = survey; }
@@ -39,7 +53,7 @@ class BruteForce final : public LiveSystem {
 
   void Move(Columns entities) override {
     all_ = entities;
-    if (all_.max_x.empty()) all_ = {all_.ids, all_.x, all_.y, all_.x, all_.y};
+    if (all_.max_x.empty()) all_ = {all_.ids, all_.x, all_.y, all_.x, all_.y, all_.z};
   }
 
   void Remove(std::span<const uint64_t> /*ids*/) override {
@@ -50,33 +64,39 @@ class BruteForce final : public LiveSystem {
     for (size_t i = 0; i < all_.size(); ++i) {
       const uint64_t subject = all_.ids[i];
       if (!survey_.Includes(subject)) continue;
-      Scan((all_.x[i] + all_.max_x[i]) / 2, (all_.y[i] + all_.max_y[i]) / 2, [&](uint64_t found) {
-        if (found != subject || fault_ == Fault::kNeighbors) digest.Add(subject, found);
-      });
+      Scan((all_.x[i] + all_.max_x[i]) / 2, (all_.y[i] + all_.max_y[i]) / 2, ZOf(all_, i),
+           [&](uint64_t found) {
+             if (found != subject || fault_ == Fault::kNeighbors) digest.Add(subject, found);
+           });
     }
   }
 
   void ReadMatches(Columns centers, Digest& digest) const override {
     for (size_t i = 0; i < centers.size(); ++i) {
-      Scan(centers.x[i], centers.y[i], [&](uint64_t found) {
+      Scan(centers.x[i], centers.y[i], ZOf(centers, i), [&](uint64_t found) {
         digest.Add(centers.ids[i], fault_ == Fault::kQuery ? centers.ids[i] : found);
       });
     }
   }
 
  private:
-  void Scan(double x, double y, const auto& on_match) const {
+  static double ZOf(Columns columns, size_t row) { return columns.z.empty() ? 0 : columns.z[row]; }
+
+  void Scan(double x, double y, double z, const auto& on_match) const {
     const Reach& reach = survey_.reach;
     for (size_t i = 0; i < all_.size(); ++i) {
       const double dx = std::max({all_.x[i] - x, 0.0, x - all_.max_x[i]});
       const double dy = std::max({all_.y[i] - y, 0.0, y - all_.max_y[i]});
-      if (reach.shape == Shape::kCircle ? std::sqrt(dx * dx + dy * dy) <= reach.radius
-                                        : std::max(dx, dy) <= reach.radius) {
-        on_match(all_.ids[i]);
-      }
+      const double dz = ZOf(all_, i) - z;
+      const double distance = space_ == Space::kEarth ? MetersBetween(x, y, all_.x[i], all_.y[i])
+                              : reach.shape == Shape::kCircle
+                                  ? std::sqrt(dx * dx + dy * dy + dz * dz)
+                                  : std::max(dx, dy);
+      if (distance <= reach.radius) on_match(all_.ids[i]);
     }
   }
 
+  const Space space_;
   const Fault fault_;
   Columns all_;
   Survey survey_{};
@@ -84,7 +104,7 @@ class BruteForce final : public LiveSystem {
 
 Contender BruteForceWith(Fault fault, TurnOptions options = {}) {
   return {"brute-force", "all pairs", [=](const Workload& workload) {
-            BruteForce system(fault);
+            BruteForce system(workload.space, fault);
             return TakeTurn(system, workload, options);
           }};
 }
@@ -118,6 +138,31 @@ TEST(Bench, EverySystemIncludesTheEdgeAndNothingBeyond) {
       .ids = {1, 2, 3, 4}, .x = {0, 3, -5, 0}, .y = {0, 4, 0, -std::nextafter(5.0, 6.0)}};
   ExpectAllMatchBruteForce({"edge", 5, frame, frame, frame, frame, Shape::kCircle});
   ExpectAllMatchBruteForce({"edge", 5, frame, frame, frame, frame, Shape::kSquare});
+  const Frame deep = {.ids = {1, 2, 3, 4},
+                      .x = {0, 2, 0, 0},
+                      .y = {0, 3, 0, 0},
+                      .z = {0, 6, -7, std::nextafter(7.0, 8.0)}};
+  ExpectAllMatchBruteForce({"edge", 7, deep, deep, deep, deep, Shape::kCircle, Space::kVolume});
+}
+
+TEST(Bench, EverySpaceHasAsManyNeighborsAsTheSwarm) {
+  for (const char* name : {"swarm", "swarm3d", "earth"}) {
+    const Workload workload = MakeWorkload(name);
+    const Turn turn = TakeTurn(*MakeNearfield(workload.space), workload);
+    EXPECT_NEAR(static_cast<double>(turn.neighbors.all.pairs) / workload.size(), 31, 0.5) << name;
+  }
+}
+
+TEST(Bench, TheEarthHasEntitiesAtThePolesAndAcrossTheAntimeridian) {
+  const Frame frame = MakeWorkload("earth", 600).tick;
+  for (const auto& [longitude, latitude] :
+       {std::pair(0.0, 90.0), {0, -90}, {179.99, 0}, {-179.99, 0}}) {
+    size_t near = 0;
+    for (size_t row = 0; row < frame.size(); ++row) {
+      near += MetersBetween(longitude, latitude, frame.x[row], frame.y[row]) < 1000 ? 1 : 0;
+    }
+    EXPECT_GT(near, 10) << longitude << ", " << latitude;
+  }
 }
 
 TEST(Bench, AWrongAnswerFailsTheRunEvenOnASample) {

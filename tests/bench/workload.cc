@@ -114,6 +114,63 @@ Workload Swarm(size_t entities, Random& random) {
   return swarm;
 }
 
+Workload Swarm3d(size_t entities, Random& random) {
+  constexpr double kVolumePerEntity = 128'000;  // For as many neighbors as in the swarm.
+  const double side = std::cbrt(kVolumePerEntity * entities);
+  Frame points = Uniform(entities, side, random);
+  points.z.resize(entities);
+  std::ranges::generate(points.z, [&] { return Between(0, side, random); });
+  Workload swarm = SetInMotion(points, random, [&](Frame& frame, size_t row) {
+    for (std::vector<double>* axis : {&frame.x, &frame.y, &frame.z}) {
+      (*axis)[row] += Between(-kLongestStep, kLongestStep, random);
+    }
+  });
+  swarm.space = Space::kVolume;
+  return swarm;
+}
+
+// Takes a point on the Earth so many meters along a great circle, in a random direction.
+void Travel(Frame& frame, size_t row, double meters, Random& random) {
+  constexpr double kDegree = std::numbers::pi / 180;
+  const double heading = Between(0, 2 * std::numbers::pi, random);
+  const double up = std::cos(meters / kEarthRadius);
+  const double east = std::sin(meters / kEarthRadius) * std::sin(heading);
+  const double north = std::sin(meters / kEarthRadius) * std::cos(heading);
+  const double latitude = frame.y[row] * kDegree;
+  const double outward = up * std::cos(latitude) - north * std::sin(latitude);
+  const double height = up * std::sin(latitude) + north * std::cos(latitude);
+  frame.x[row] = std::remainder(frame.x[row] + std::atan2(east, outward) / kDegree, 360);
+  frame.y[row] = std::atan2(height, std::hypot(east, outward)) / kDegree;
+}
+
+// The clusters lie at even steps of latitude from pole to pole, and one is on the antimeridian.
+Workload Earth(size_t entities, Random& random) {
+  constexpr double kRadiusInMeters = 1000;
+  constexpr double kLongestTrip = 50;
+  constexpr double kNeighbors = 31.4;
+  const size_t clusters = std::max<size_t>(3, entities / kEntitiesPerHotspot);
+  std::vector<double> longitudes(clusters);
+  std::ranges::generate(longitudes, [&] { return Between(-180, 180, random); });
+  longitudes[1] = 180;
+  // In a cluster of n, an entity has about n r² / 4σ² neighbors.
+  const double sigma = kRadiusInMeters * std::sqrt(entities / (4 * kNeighbors * clusters));
+  // The distance from the middle of a Gaussian in two dimensions.
+  std::weibull_distribution<double> distance(2, sigma * std::numbers::sqrt2);
+  Frame points;
+  for (size_t row = 0; row < entities; ++row) {
+    points.ids.push_back(random());
+    points.x.push_back(longitudes[row % clusters]);
+    points.y.push_back(180.0 * (row % clusters) / (clusters - 1) - 90);
+    Travel(points, row, distance(random), random);
+  }
+  Workload earth = SetInMotion(points, random, [&](Frame& frame, size_t row) {
+    Travel(frame, row, Between(0, kLongestTrip, random), random);
+  });
+  earth.space = Space::kEarth;
+  earth.radius = kRadiusInMeters;
+  return earth;
+}
+
 Workload CrowdsIn(double side, size_t entities, Random& random) {
   Frame points = Uniform(entities, side, random);
   Gather(points, entities / 10, std::max<size_t>(1, entities / kEntitiesPerHotspot), kHotspotSigma,
@@ -227,6 +284,8 @@ constexpr Recipe kRecipes[] = {
     {"swarm", Swarm},
     {"crowds", Crowds},
     {"boxes", Boxes},
+    {"swarm3d", Swarm3d},
+    {"earth", Earth},
     {"register", Register},
     {"sowell", Sowell<0>, 50'000},
     {"sowell-1", Sowell<1>, 50'000},
@@ -246,6 +305,7 @@ void Frame::Append(const Frame& other, size_t row) {
   ids.push_back(other.ids[row]);
   x.push_back(other.x[row]);
   y.push_back(other.y[row]);
+  if (!other.z.empty()) z.push_back(other.z[row]);
   if (other.max_x.empty()) return;
   max_x.push_back(other.max_x[row]);
   max_y.push_back(other.max_y[row]);

@@ -19,7 +19,7 @@ namespace nearfield::bench {
 // Every entity's position at one moment, in a random order of its own.
 struct Frame {
   size_t size() const { return ids.size(); }
-  Columns columns() const { return {ids, x, y, max_x, max_y}; }
+  Columns columns() const { return {ids, x, y, max_x, max_y, z}; }
 
   void Append(const Frame& other, size_t row);
 
@@ -35,6 +35,7 @@ struct Frame {
   std::vector<uint64_t> ids;
   std::vector<double> x, y;
   std::vector<double> max_x, max_y;
+  std::vector<double> z;
 };
 
 struct Workload {
@@ -57,6 +58,7 @@ struct Workload {
   Frame centers;
 
   Shape shape = Shape::kCircle;
+  Space space = Space::kPlane;
   // Entities with any of these bits in their ids ask nothing in a tick.
   uint64_t skipped_bits = 0;
   // How many single queries are timed, at most.

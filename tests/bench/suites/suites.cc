@@ -43,6 +43,8 @@ Names EntrantsFor(const std::string& workload) {
   if (workload == "crowds")
     return with({"nearfield-avx2", "map-grid", "boost-repacked", "nanoflann"});
   if (workload == "boxes") return with({"nearfield-avx2", "boost-repacked"});
+  if (workload == "swarm3d") return with({"nearfield-avx2", "boost-repacked", "nanoflann"});
+  if (workload == "earth") return with({"nearfield-avx2", "s2", "nanoflann"});
   if (workload == "register") return with({"nearfield-avx2", "rbush"});
   if (workload.starts_with("sowell")) return with({"boost-repacked"});
   return with({"scan"});

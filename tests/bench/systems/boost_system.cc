@@ -1,6 +1,7 @@
 // Boost.Geometry's R-tree, both changed in place and bulk-loaded afresh for each tick.
 
 #include <boost/geometry/algorithms/comparable_distance.hpp>
+#include <boost/geometry/geometries/adapted/std_array.hpp>
 #include <boost/geometry/geometries/box.hpp>
 #include <boost/geometry/geometries/register/box.hpp>
 #include <boost/geometry/geometries/register/point.hpp>
@@ -20,6 +21,9 @@ BOOST_GEOMETRY_REGISTER_POINT_2D(nearfield::bench::Spot, double, cs::cartesian, 
 BOOST_GEOMETRY_REGISTER_POINT_2D(nearfield::bench::PointEntity, double, cs::cartesian, x, y)
 BOOST_GEOMETRY_REGISTER_BOX_2D_4VALUES(nearfield::bench::BoxEntity, nearfield::bench::Spot, x, y,
                                        max_x, max_y)
+BOOST_GEOMETRY_REGISTER_STD_ARRAY_CS(cs::cartesian)
+BOOST_GEOMETRY_REGISTER_POINT_3D(nearfield::bench::Point3dEntity, double, cs::cartesian, spot[0],
+                                 spot[1], spot[2])
 
 namespace nearfield::bench {
 namespace {
@@ -35,12 +39,13 @@ class BoostTree : public Peer<BoostTree<Entity, Parameters, Interface>, Entity, 
   }
 
   // The tree knows no circles, so this searches the square around one and drops the corners.
-  void Search(const Window& window, const auto& on_match) const {
+  void Search(const typename Entity::Range& range, const auto& on_match) const {
     const auto keep_if_within = [&](const Entity& entity) {
-      if (window.WithinLimit(entity)) on_match(entity.id);
+      if (range.WithinLimit(entity)) on_match(entity.id);
     };
-    tree_.query(bgi::intersects(boost::geometry::model::box<Spot>(window.min, window.max)),
-                boost::make_function_output_iterator(keep_if_within));
+    tree_.query(
+        bgi::intersects(boost::geometry::model::box<decltype(range.min)>(range.min, range.max)),
+        boost::make_function_output_iterator(keep_if_within));
   }
 
  protected:
@@ -83,11 +88,11 @@ class Updated final : public BoostTree<Entity, Parameters, LiveSystem> {
   absl::flat_hash_map<uint64_t, Entity> by_id_;
 };
 
-// Bulk loading never splits a node, so only the nodes' size matters. This is the fastest from 8 to
-// 128.
-template <typename Entity>
-class Repacked final : public BoostTree<Entity, bgi::linear<32>, System> {
-  using Base = BoostTree<Entity, bgi::linear<32>, System>;
+// Bulk loading never splits a node, so only the nodes' size matters. Those used are the fastest up
+// to 128.
+template <typename Entity, size_t kNodeSize = 32>
+class Repacked final : public BoostTree<Entity, bgi::linear<kNodeSize>, System> {
+  using Base = BoostTree<Entity, bgi::linear<kNodeSize>, System>;
 
  public:
   void Insert(Columns entities) override { table_.Insert(entities); }
@@ -113,11 +118,14 @@ std::unique_ptr<LiveSystem> MakeUpdated(Split split) {
 }  // namespace
 
 std::unique_ptr<LiveSystem> MakeBoostUpdated(Kind kind, Split split) {
-  return kind == Kind::kBoxes ? MakeUpdated<BoxEntity>(split) : MakeUpdated<PointEntity>(split);
+  if (kind == Kind::kBoxes) return MakeUpdated<BoxEntity>(split);
+  if (kind == Kind::kPoints3d) return MakeUpdated<Point3dEntity>(split);
+  return MakeUpdated<PointEntity>(split);
 }
 
 std::unique_ptr<System> MakeBoostRepacked(Kind kind) {
   if (kind == Kind::kBoxes) return std::make_unique<Repacked<BoxEntity>>();
+  if (kind == Kind::kPoints3d) return std::make_unique<Repacked<Point3dEntity, 16>>();
   return std::make_unique<Repacked<PointEntity>>();
 }
 

@@ -13,6 +13,7 @@
 #include "server/index/scan.h"
 #include "tests/bench/systems/rbush.h"
 #include "tests/bench/systems/systems.h"
+#include "tests/bench/systems/unit_vectors.h"
 
 namespace nearfield::bench {
 namespace {
@@ -34,23 +35,37 @@ auto TurnOf(TurnOptions options, auto make, auto... arguments) {
   return [=](const Workload& workload) { return TakeTurn(*make(arguments...), workload, options); };
 }
 
+// The same for a peer, which has the Earth as unit vectors.
+auto PeerTurnOf(TurnOptions options, auto make, auto... arguments) {
+  return [=](const Workload& workload) {
+    auto peer = make(arguments...);
+    if (workload.space == Space::kEarth) peer = OnUnitVectors(std::move(peer));
+    return TakeTurn(*peer, workload, options);
+  };
+}
+
+Kind KindOf(const Workload& workload) {
+  if (workload.space != Space::kPlane) return Kind::kPoints3d;
+  return workload.has_boxes() ? Kind::kBoxes : Kind::kPoints;
+}
+
 Turn TakeAvx2Turn(const Workload& workload) {
   hwy::SetSupportedTargetsForTest(HWY_AVX2);
   const absl::Cleanup restore = [] { hwy::SetSupportedTargetsForTest(0); };
   if (server::ScanInstructionSet() != "AVX2") throw std::runtime_error("cannot switch to AVX2");
-  return TakeTurn(*MakeNearfield(), workload, kWithUpkeep);
+  return TakeTurn(*MakeNearfield(workload.space), workload, kWithUpkeep);
 }
 
 void AddNearfield(const Workload& workload, Contenders& all) {
   all.push_back({"nearfield", "defaults, " + std::string(server::ScanInstructionSet()),
-                 TurnOf(kWithUpkeep, MakeNearfield, 0.0)});
+                 TurnOf(kWithUpkeep, MakeNearfield, workload.space, 0.0)});
   if ((hwy::SupportedTargets() & HWY_AVX2) != 0) {
     all.push_back({"nearfield-avx2", "defaults, AVX2", TakeAvx2Turn});
   }
   for (const double radii : {0.5, 1.0, 1.5, 2.0, 3.0, 5.0}) {
     const double cell_size = radii * workload.radius;
     all.push_back({"nearfield-fixed", absl::StrCat("cells of ", cell_size),
-                   TurnOf(kWithUpkeep, MakeNearfield, cell_size)});
+                   TurnOf(kWithUpkeep, MakeNearfield, workload.space, cell_size)});
   }
 }
 
@@ -65,8 +80,9 @@ void AddLivePeers(const Workload& workload, Kind kind, Contenders& all) {
   }
   if (workload.name == "one-spot" && workload.size() > kMostOnOneSpot) return;
   for (const auto& [settings, split] : kSplits) {
-    all.push_back({"boost-updated", settings, TurnOf({}, MakeBoostUpdated, kind, split)});
+    all.push_back({"boost-updated", settings, PeerTurnOf({}, MakeBoostUpdated, kind, split)});
   }
+  if (workload.space != Space::kPlane) return;
   // From 6 to 24, these are the fastest to remove, insert and search. In ticks, where rbush is far
   // from the best peer and takes long, the middle one stands for all.
   for (const int node_size : {9, 16, 24}) {
@@ -78,18 +94,29 @@ void AddLivePeers(const Workload& workload, Kind kind, Contenders& all) {
 }
 
 void AddRebuiltPeers(Kind kind, Contenders& all) {
-  all.push_back({"boost-repacked", "nodes of 32", TurnOf({}, MakeBoostRepacked, kind)});
-  if (kind == Kind::kPoints)
-    all.push_back({"nanoflann", "leaves of 32", TurnOf({}, MakeNanoflann)});
+  all.push_back({"boost-repacked", kind == Kind::kPoints3d ? "nodes of 16" : "nodes of 32",
+                 PeerTurnOf({}, MakeBoostRepacked, kind)});
+  if (kind != Kind::kBoxes) {
+    all.push_back({"nanoflann", "leaves of 32", PeerTurnOf({}, MakeNanoflann, kind)});
+  }
+  if (kind == Kind::kPoints3d) return;
   all.push_back({"rbush", "nodes of 16, reloaded", [](const Workload& given) {
                    return TakeRbushTurn(given, {.node_size = 16, .reloaded = true});
                  }});
 }
 
+void AddS2(Contenders& all) {
+  all.push_back({"s2", "updated, cells of a cap", PeerTurnOf({}, MakeS2Updated, S2Search::kCells)});
+  all.push_back({"s2", "rebuilt, cells of a cap", PeerTurnOf({}, MakeS2Rebuilt, S2Search::kCells)});
+  all.push_back(
+      {"s2", "rebuilt, closest points", PeerTurnOf({}, MakeS2Rebuilt, S2Search::kClosestPoints)});
+}
+
 }  // namespace
 
 std::vector<std::string> UsualSystems() {
-  return {"nearfield", "scan", "map-grid", "boost-updated", "boost-repacked", "nanoflann", "rbush"};
+  return {"nearfield",      "scan",      "map-grid", "boost-updated",
+          "boost-repacked", "nanoflann", "rbush",    "s2"};
 }
 
 std::vector<std::string> AllSystems() {
@@ -99,13 +126,14 @@ std::vector<std::string> AllSystems() {
 }
 
 Contenders ContendersFor(const Workload& workload, const std::vector<std::string>& systems) {
-  const Kind kind = workload.has_boxes() ? Kind::kBoxes : Kind::kPoints;
+  const Kind kind = KindOf(workload);
   Contenders all;
   AddNearfield(workload, all);
   AddLivePeers(workload, kind, all);
   if (workload.has_ticks()) AddRebuiltPeers(kind, all);
+  if (workload.space == Space::kEarth) AddS2(all);
   // Last, since the first contender's answers are those that the others are checked against.
-  all.push_back({"scan", "on a sample", TurnOf({.sampled = true}, MakeScan, kind)});
+  all.push_back({"scan", "on a sample", PeerTurnOf({.sampled = true}, MakeScan, kind)});
   std::erase_if(all, [&](const Contender& contender) {
     return std::ranges::count(systems, contender.system) == 0;
   });

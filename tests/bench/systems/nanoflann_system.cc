@@ -17,14 +17,13 @@ namespace nearfield::bench {
 namespace {
 
 // NOLINTBEGIN(readability-identifier-naming): nanoflann chooses these methods' names.
+template <typename Entity>
 struct Dataset {
   size_t kdtree_get_point_count() const { return entities.size(); }
-  double kdtree_get_pt(uint32_t index, size_t axis) const {
-    return axis == 0 ? entities[index].x : entities[index].y;
-  }
+  double kdtree_get_pt(uint32_t index, size_t axis) const { return entities[index].Along(axis); }
   bool kdtree_get_bbox(auto& /*box*/) const { return false; }
 
-  std::vector<PointEntity> entities;
+  std::vector<Entity> entities;
 };
 
 // Passes matches straight on, where radiusSearch would first list them with their distances.
@@ -42,10 +41,11 @@ struct ResultSet {
 };
 // NOLINTEND(readability-identifier-naming)
 
-// The fastest of the sizes from 10 to 256.
+// The fastest of the sizes from 10 to 256, in a plane and in a volume.
 constexpr size_t kLeafSize = 32;
 
-class Nanoflann final : public Peer<Nanoflann, PointEntity, System> {
+template <typename Entity>
+class Nanoflann final : public Peer<Nanoflann<Entity>, Entity, System> {
  public:
   void Insert(Columns entities) override { table_.Insert(entities); }
   void Move(Columns entities) override { table_.Move(entities); }
@@ -58,27 +58,34 @@ class Nanoflann final : public Peer<Nanoflann, PointEntity, System> {
     squared_limit_ = survey.reach.shape == Shape::kCircle
                          ? std::nextafter(squared, std::numeric_limits<double>::infinity())
                          : 2 * squared * (1 + 1e-9);
-    Peer::FindNeighbors(survey);
+    Nanoflann::Peer::FindNeighbors(survey);
   }
 
   void ForEachEntity(const auto& visit) const {
-    for (const PointEntity& entity : dataset_.entities) visit(entity);
+    for (const Entity& entity : dataset_.entities) visit(entity);
   }
 
-  // `window` has the reach of the last survey.
+  // The range has the reach of the last survey.
   void Search(const Window& window, const auto& on_match) const {
-    const auto keep_if_within = [&](uint32_t index) {
-      const PointEntity& entity = dataset_.entities[index];
+    SearchAround({window.center.x, window.center.y}, [&](const Entity& entity) {
       if (window.round || window.WithinSquare(entity)) on_match(entity.id);
-    };
-    ResultSet<decltype(keep_if_within)> results{squared_limit_, keep_if_within};
-    const std::array<double, 2> point = {window.center.x, window.center.y};
-    tree_.findNeighbors(results, point.data(), nanoflann::SearchParams());
+    });
+  }
+
+  void Search(const Sphere& sphere, const auto& on_match) const {
+    SearchAround(sphere.center, [&](const Entity& entity) { on_match(entity.id); });
   }
 
  private:
-  using Tree = nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<double, Dataset>,
-                                                   Dataset, 2>;
+  using Tree =
+      nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<double, Dataset<Entity>>,
+                                          Dataset<Entity>, Entity::kAxes>;
+
+  void SearchAround(const std::array<double, Entity::kAxes>& center, const auto& visit) const {
+    const auto on_match = [&](uint32_t index) { visit(dataset_.entities[index]); };
+    ResultSet<decltype(on_match)> results{squared_limit_, on_match};
+    tree_.findNeighbors(results, center.data(), nanoflann::SearchParams());
+  }
 
   // Leaves the entities in the order of the leaves, so that scanning a leaf reads adjacent memory
   // and consecutive subjects visit the same nodes.
@@ -91,14 +98,17 @@ class Nanoflann final : public Peer<Nanoflann, PointEntity, System> {
     std::iota(tree_.vAcc.begin(), tree_.vAcc.end(), 0);
   }
 
-  EntityTable<PointEntity> table_;
-  Dataset dataset_;
-  Tree tree_{2, dataset_, nanoflann::KDTreeSingleIndexAdaptorParams{kLeafSize}};
+  EntityTable<Entity> table_;
+  Dataset<Entity> dataset_;
+  Tree tree_{Entity::kAxes, dataset_, nanoflann::KDTreeSingleIndexAdaptorParams{kLeafSize}};
   double squared_limit_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<System> MakeNanoflann() { return std::make_unique<Nanoflann>(); }
+std::unique_ptr<System> MakeNanoflann(Kind kind) {
+  if (kind == Kind::kPoints3d) return std::make_unique<Nanoflann<Point3dEntity>>();
+  return std::make_unique<Nanoflann<PointEntity>>();
+}
 
 }  // namespace nearfield::bench

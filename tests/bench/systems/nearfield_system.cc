@@ -35,6 +35,7 @@ server::Put PutOf(Columns entities, bool update_only) {
   server::Put put = {.ids = {entities.ids}, .update_only = update_only};
   put.numbers[server::kX] = entities.x;
   put.numbers[server::kY] = entities.y;
+  put.numbers[server::kZ] = entities.z;
   put.numbers[server::kMaxX] = entities.max_x;
   put.numbers[server::kMaxY] = entities.max_y;
   return put;
@@ -92,7 +93,8 @@ class NearfieldSystem : public LiveSystem {
     const server::Reading reading = world_->Read();
     server::Query query;
     for (size_t row = 0; row < centers.size(); ++row) {
-      query.range = RangeOf(reach, {centers.x[row], centers.y[row]});
+      query.range =
+          RangeOf(reach, {centers.x[row], centers.y[row], centers.z.empty() ? 0 : centers.z[row]});
       WorkBudget budget = WorkBudget::Slice();
       const auto entered = reading.Enter();
       counts_.push_back(reading.Search(query, {}, kNoLimit, budget, matches_).count);
@@ -172,19 +174,22 @@ class NearfieldSystem : public LiveSystem {
   std::vector<uint32_t> counts_;
 };
 
-std::shared_ptr<server::World> MakeWorld(double cell_size) {
+std::shared_ptr<server::World> MakeWorld(Space space, double cell_size) {
   server::TuneMalloc();
-  return std::make_shared<server::World>("bench", server::WorldSettings{.cell_size = cell_size}, 1);
+  server::WorldSettings settings = {.cell_size = cell_size};
+  if (space == Space::kVolume) settings.space_kind = server::SpaceKind::kVolume;
+  if (space == Space::kEarth) settings.space_kind = server::SpaceKind::kEarth;
+  return std::make_shared<server::World>("bench", settings, 1);
 }
 
 }  // namespace
 
-std::unique_ptr<LiveSystem> MakeNearfield(double cell_size) {
-  return std::make_unique<NearfieldSystem>(MakeWorld(cell_size));
+std::unique_ptr<LiveSystem> MakeNearfield(Space space, double cell_size) {
+  return std::make_unique<NearfieldSystem>(MakeWorld(space, cell_size));
 }
 
 std::vector<std::unique_ptr<LiveSystem>> MakeSharedNearfield(size_t threads) {
-  const std::shared_ptr<server::World> world = MakeWorld(0);
+  const std::shared_ptr<server::World> world = MakeWorld(Space::kPlane, 0);
   std::vector<std::unique_ptr<LiveSystem>> systems(threads);
   for (auto& system : systems) system = std::make_unique<NearfieldSystem>(world);
   return systems;

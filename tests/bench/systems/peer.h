@@ -10,80 +10,15 @@
 
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "tests/bench/systems/shapes.h"
 #include "tests/bench/systems/system.h"
 
 namespace nearfield::bench {
-
-struct Spot {
-  double x;
-  double y;
-};
-
-struct PointEntity {
-  static PointEntity At(const Columns& columns, size_t row) {
-    return {columns.x[row], columns.y[row], columns.ids[row]};
-  }
-
-  Spot Middle() const { return {x, y}; }
-  Spot NearestTo(Spot /*center*/) const { return {x, y}; }
-
-  double x, y;
-  uint64_t id;
-};
-
-struct BoxEntity {
-  static BoxEntity At(const Columns& columns, size_t row) {
-    return {columns.x[row], columns.y[row], columns.max_x[row], columns.max_y[row],
-            columns.ids[row]};
-  }
-
-  Spot Middle() const { return {(x + max_x) / 2, (y + max_y) / 2}; }
-  Spot NearestTo(Spot center) const {
-    return {std::clamp(center.x, x, max_x), std::clamp(center.y, y, max_y)};
-  }
-
-  double x, y, max_x, max_y;
-  uint64_t id;
-};
-
-// One query's range. A square has no limit on distance, and a circle has a square around it.
-struct Window {
-  Window(Spot middle, Reach reach) : center(middle), round(reach.shape == Shape::kCircle) {
-    // The margin keeps rounding from cutting off a circle's edge.
-    const double half_side = round ? reach.radius * (1 + 1e-9) : reach.radius;
-    min = {center.x - half_side, center.y - half_side};
-    max = {center.x + half_side, center.y + half_side};
-    squared_limit = round ? reach.squared_limit : std::numeric_limits<double>::infinity();
-  }
-
-  bool WithinLimit(const auto& entity) const {
-    const Spot nearest = entity.NearestTo(center);
-    const double dx = nearest.x - center.x;
-    const double dy = nearest.y - center.y;
-    return dx * dx + dy * dy <= squared_limit;
-  }
-
-  bool WithinSquare(const auto& entity) const {
-    const Spot nearest = entity.NearestTo(center);
-    return nearest.x >= min.x && nearest.x <= max.x && nearest.y >= min.y && nearest.y <= max.y;
-  }
-
-  bool Holds(const auto& entity) const {
-    return round ? WithinLimit(entity) : WithinSquare(entity);
-  }
-
-  Spot center;
-  bool round;
-  Spot min, max;
-  double squared_limit;
-};
 
 // The latest position of each entity, with no index.
 template <typename Entity>
@@ -150,11 +85,13 @@ class Matches {
 template <typename Index, typename Entity, typename Interface>
 class Peer : public Interface {
  public:
+  using Range = typename Entity::Range;
+
   void FindNeighbors(const Survey& survey) override {
     neighbors_.Clear();
     index().ForEachEntity([&](const Entity& subject) {
       if (!survey.Includes(subject.id)) return;
-      index().Search(Window(subject.Middle(), survey.reach), [&](uint64_t id) {
+      index().Search(Range(subject.Middle(), survey.reach), [&](uint64_t id) {
         if (id != subject.id) neighbors_.Add(id);
       });
       neighbors_.EndQuery(subject.id);
@@ -164,7 +101,7 @@ class Peer : public Interface {
   void Query(Columns centers, Reach reach) override {
     matches_.Clear();
     for (size_t row = 0; row < centers.size(); ++row) {
-      index().Search(Window({centers.x[row], centers.y[row]}, reach),
+      index().Search(Range(Range::CenterAt(centers, row), reach),
                      [&](uint64_t id) { matches_.Add(id); });
       matches_.EndQuery(centers.ids[row]);
     }

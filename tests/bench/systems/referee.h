@@ -11,7 +11,7 @@
 #include <stdexcept>
 
 #include "tests/bench/digest.h"
-#include "tests/bench/systems/peer.h"
+#include "tests/bench/systems/shapes.h"
 #include "tests/bench/systems/system.h"
 
 namespace nearfield::bench {
@@ -28,7 +28,7 @@ inline void CheckSample(const Digest& digest, Columns points, Columns centers, R
   for (size_t center = 0; center < centers.size(); ++center) {
     const uint64_t subject = centers.ids[center];
     if ((subject & digest.sample_bits) != 0) continue;
-    const Window window({centers.x[center], centers.y[center]}, reach);
+    const Window window(Window::CenterAt(centers, center), reach);
     for (size_t row = 0; row < points.size(); ++row) {
       if (!window.Holds(PointEntity{points.x[row], points.y[row]})) continue;
       if (self == Self::kCounted || points.ids[row] != subject)

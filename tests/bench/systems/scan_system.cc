@@ -23,9 +23,9 @@ class Scan final : public Peer<Scan<Entity>, Entity, LiveSystem> {
     for (const Entity& entity : table_.entities()) visit(entity);
   }
 
-  void Search(const Window& window, const auto& on_match) const {
+  void Search(const typename Entity::Range& range, const auto& on_match) const {
     for (const Entity& entity : table_.entities()) {
-      if (window.Holds(entity)) on_match(entity.id);
+      if (range.Holds(entity)) on_match(entity.id);
     }
   }
 
@@ -37,6 +37,7 @@ class Scan final : public Peer<Scan<Entity>, Entity, LiveSystem> {
 
 std::unique_ptr<LiveSystem> MakeScan(Kind kind) {
   if (kind == Kind::kBoxes) return std::make_unique<Scan<BoxEntity>>();
+  if (kind == Kind::kPoints3d) return std::make_unique<Scan<Point3dEntity>>();
   return std::make_unique<Scan<PointEntity>>();
 }
 

@@ -22,6 +22,11 @@
 
 namespace nearfield::bench {
 
+// On the Earth, x and y are degrees of longitude and latitude, and a radius is in meters.
+enum class Space { kPlane, kVolume, kEarth };
+
+inline constexpr double kEarthRadius = 6'371'008.8;
+
 // Entities as columns of equal length.
 struct Columns {
   size_t size() const { return ids.size(); }
@@ -32,7 +37,7 @@ struct Columns {
     const auto part = [&](auto column) {
       return column.empty() ? column : column.subspan(first, count);
     };
-    return {part(ids), part(x), part(y), part(max_x), part(max_y)};
+    return {part(ids), part(x), part(y), part(max_x), part(max_y), part(z)};
   }
 
   Columns First(size_t count) const { return Slice(0, count); }
@@ -48,6 +53,8 @@ struct Columns {
   std::span<const double> x, y;
   // The high corner. Empty in a workload of points.
   std::span<const double> max_x, max_y;
+  // Empty outside a volume.
+  std::span<const double> z;
 };
 
 inline double GreatestSquareWithin(double radius) {
@@ -59,6 +66,7 @@ enum class Shape { kCircle, kSquare };
 
 // The range around a center, edge included. A circle holds sqrt(dx*dx + dy*dy) <= radius, and a
 // square's radius is half its side. A box is within reach when it touches the range.
+// Only a plane has squares.
 struct Reach {
   Shape shape;
   double radius;

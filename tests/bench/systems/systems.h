@@ -12,10 +12,11 @@
 
 namespace nearfield::bench {
 
-enum class Kind { kPoints, kBoxes };
+// What a peer holds. It has the Earth as points in a volume: see unit_vectors.h.
+enum class Kind { kPoints, kBoxes, kPoints3d };
 
 // A world whose cell size is automatic, unless one is given.
-std::unique_ptr<LiveSystem> MakeNearfield(double cell_size = 0);
+std::unique_ptr<LiveSystem> MakeNearfield(Space space = Space::kPlane, double cell_size = 0);
 
 // Ways in to one world, which as many threads may use at once.
 std::vector<std::unique_ptr<LiveSystem>> MakeSharedNearfield(size_t threads);
@@ -27,8 +28,17 @@ std::unique_ptr<LiveSystem> MakeBoostUpdated(Kind kind, Split split);
 std::unique_ptr<System> MakeBoostRepacked(Kind kind);
 std::unique_ptr<LiveSystem> MakeScan(Kind kind);
 
-// These two hold only points.
+// Holds no boxes.
+std::unique_ptr<System> MakeNanoflann(Kind kind);
+
+// Holds only points in a plane.
 std::unique_ptr<LiveSystem> MakeMapGrid(double cell_size);
-std::unique_ptr<System> MakeNanoflann();
+
+// How S2's point index is asked: by its own query, or by going through the cells around a cap.
+enum class S2Search { kClosestPoints, kCells };
+
+// These two hold only unit vectors.
+std::unique_ptr<LiveSystem> MakeS2Updated(S2Search search);
+std::unique_ptr<System> MakeS2Rebuilt(S2Search search);
 
 }  // namespace nearfield::bench

@@ -1,6 +1,6 @@
 // One system's whole life on a workload: filled, warmed up, timed and emptied.
 //
-//   Turn turn = TakeTurn(*MakeNanoflann(), workload);
+//   Turn turn = TakeTurn(*MakeNanoflann(Kind::kPoints), workload);
 //   double ns_for_one_query = turn.ns.at("query");
 
 #pragma once

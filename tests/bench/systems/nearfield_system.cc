@@ -26,9 +26,9 @@ using server::WorkBudget;
 constexpr size_t kNoLimit = std::numeric_limits<size_t>::max();
 constexpr size_t kChunkBytes = size_t{512} << 10;
 
-server::Range RangeOf(Reach reach, server::Point center) {
-  if (reach.shape == Shape::kCircle) return server::Circle{center, reach.radius};
-  return server::BoxRange{server::Box::At(center).GrownBy({reach.radius, reach.radius}), center};
+server::Range RangeOf(Shape shape, double radius, server::Point center) {
+  if (shape == Shape::kCircle) return server::Circle{center, radius};
+  return server::BoxRange{server::Box::At(center).GrownBy({radius, radius}), center};
 }
 
 server::Put PutOf(Columns entities, bool update_only) {
@@ -94,7 +94,8 @@ class NearfieldSystem : public LiveSystem {
     server::Query query;
     for (size_t row = 0; row < centers.size(); ++row) {
       query.range =
-          RangeOf(reach, {centers.x[row], centers.y[row], centers.z.empty() ? 0 : centers.z[row]});
+          RangeOf(reach.shape, reach.radius,
+                  {centers.x[row], centers.y[row], centers.z.empty() ? 0 : centers.z[row]});
       WorkBudget budget = WorkBudget::Slice();
       const auto entered = reading.Enter();
       counts_.push_back(reading.Search(query, {}, kNoLimit, budget, matches_).count);
@@ -141,8 +142,8 @@ class NearfieldSystem : public LiveSystem {
     around_counts_.clear();
     around_ids_.clear();
     using Numbers = const server::QueryBatch::Numbers&;
-    const auto circle = [](Numbers n) { return RangeOf({Shape::kCircle, n[0]}, {}); };
-    const auto square = [](Numbers n) { return RangeOf({Shape::kSquare, n[0]}, {}); };
+    const auto circle = [](Numbers n) { return RangeOf(Shape::kCircle, n[0], {}); };
+    const auto square = [](Numbers n) { return RangeOf(Shape::kSquare, n[0], {}); };
     server::QueryRun run({server::IdColumn{subjects},
                           {{"radius", server::RangeColumn::kForEachOrAll, {{&reach.radius, 1}}}},
                           reach.shape == Shape::kCircle ? +circle : +square},

@@ -191,7 +191,7 @@ class IdTable {
 // Locks the stripe of one id, and finds its entry.
 class IdTable::Hold {
  public:
-  Hold(IdTable& table, Id id, uint64_t hash) : Hold(table, hash) {
+  [[gnu::always_inline]] Hold(IdTable& table, Id id, uint64_t hash) : Hold(table, hash) {
     if (id.is_string()) {
       Probe([&](Key key) { return NameOf(key).hash == hash && table.IdOf(key).text == id.text; });
     } else {

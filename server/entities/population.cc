@@ -151,12 +151,14 @@ std::span<Population::Lead> Population::ThisThreadsLeads() {
   return leads;
 }
 
-// Calls prepare(lead) and later visit(lead) for each row, by when the memory that it will touch is
-// on its way.
-template <typename Prepare, typename Visit>
-void Population::ForEachRow(const IdColumn& ids, RowRange rows, Prepare prepare, Visit visit) {
+// Calls place(lead), then find_home(lead) and at last visit(lead) for each row, by when the memory
+// that it will touch is on its way.
+template <typename Place, typename FindHome, typename Visit>
+void Population::ForEachRow(const IdColumn& ids, RowRange rows, Place place, FindHome find_home,
+                            Visit visit) {
   const std::span<Lead> leads = ThisThreadsLeads();
-  // In bursts, since taking a lock waits for every load before it, prefetches included.
+  // In bursts, since taking a lock waits for every load before it, prefetches included. Each loop
+  // is short enough for the CPU to wait for several rows' memory at once.
   for (size_t row = rows.first; row < rows.last;) {
     const std::span<Lead> burst = leads.first(std::min(kBurst, rows.last - row));
     for (Lead& lead : burst) {
@@ -168,9 +170,13 @@ void Population::ForEachRow(const IdColumn& ids, RowRange rows, Prepare prepare,
     }
     for (Lead& lead : burst) {
       if (!ids.integers.empty()) lead.likely = ids_.Peek(ids.integers[lead.row], lead.hash);
-      if (!lead.likely.empty()) lead.likely.cell().PrefetchRow(lead.likely.hint());
-      prepare(lead);
+      if (!lead.likely.empty()) __builtin_prefetch(&lead.likely.cell(), 1);
     }
+    for (Lead& lead : burst) {
+      if (!lead.likely.empty()) lead.likely.cell().PrefetchRow(lead.likely.hint());
+      place(lead);
+    }
+    for (Lead& lead : burst) find_home(lead);
     for (Lead& lead : burst) visit(lead);
   }
 }
@@ -178,7 +184,7 @@ void Population::ForEachRow(const IdColumn& ids, RowRange rows, Prepare prepare,
 template <typename Visit>
 void Population::ForEachRow(const IdColumn& ids, RowRange rows, Visit visit) {
   ForEachRow(
-      ids, rows, [](Lead&) {}, [&](const Lead& lead) { visit(lead.row, lead.hash); });
+      ids, rows, [](Lead&) {}, [](Lead&) {}, [&](const Lead& lead) { visit(lead.row, lead.hash); });
 }
 
 // Most moves stay in their cell. An entity that is found there cannot leave while the cell is
@@ -255,22 +261,27 @@ void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
   NoteColumns(given);
   Tally tally = {edit, owned_, (given & kAttributes) - kOutline, saved_};
   const bool may_keep_radii = !put.has_radius() && grid_.may_hold_balls();
+  const bool only_points = !given.Has(kMaxX) && !put.has_radius();
   space().Visit([&]<typename Surface>(const Surface& surface) __attribute__((noinline)) {
+    const auto place = [&](Lead & lead) __attribute__((always_inline)) {
+      if (put.has_position())
+        surface.Place(put.position<Surface::kDimensions>(lead.row), lead.placed);
+    };
     const auto find_home = [&](Lead & lead) __attribute__((always_inline)) {
       lead.home = nullptr;
       if (!put.has_position()) return;
-      surface.Place(put.position<Surface::kDimensions>(lead.row), lead.placed);
       // A row that will be skipped, or go among the balls, should leave no empty tile behind.
       if (lead.likely.empty() ? put.update_only || may_keep_radii
                               : may_keep_radii && lead.likely.cell().holds_balls()) {
         return;
       }
-      lead.home = &grid_.HomeOf<Surface::kGridAxes>(lead.placed);
+      lead.home = only_points ? &grid_.HomeOfPoint<Surface::kGridAxes>(lead.placed.in_grid.min)
+                              : &grid_.HomeOf<Surface::kGridAxes>(lead.placed);
       if (lead.likely.empty() || &lead.likely.cell() != lead.home)
         lead.home->PrefetchRow(lead.home->size());
     };
     ForEachRow(
-        put.ids, rows, find_home, [&](Lead & lead) __attribute__((always_inline)) {
+        put.ids, rows, place, find_home, [&](Lead & lead) __attribute__((always_inline)) {
           if (!MoveInPlace(put, lead, tally)) PutRow(put, lead, tally);
         });
   });
@@ -455,7 +466,8 @@ size_t Population::Rehome(Cell& from) {
   const auto likely = static_cast<uint32_t>((size - first) * share);
   for (Slot slot = first; slot < size; ++slot) {
     const Footprint placed = from.footprint(slot);
-    Cell& to = grid_.HomeOf(placed);
+    Cell& to =
+        from.form().code() == 0 ? grid_.HomeOfPoint<2>(placed.in_grid.min) : grid_.HomeOf(placed);
     if (to.size() == 0) to.Reserve(likely);
     ids_.Relocate(ids_.HandleOf(from.key(slot)), {to, to.AddFrom(from, slot, placed)});
   }

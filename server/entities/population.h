@@ -144,8 +144,8 @@ class Population {
   struct Tally;
 
   static std::span<Lead> ThisThreadsLeads();
-  template <typename Prepare, typename Visit>
-  void ForEachRow(const IdColumn& ids, RowRange rows, Prepare prepare, Visit visit);
+  template <typename Place, typename FindHome, typename Visit>
+  void ForEachRow(const IdColumn& ids, RowRange rows, Place place, FindHome find_home, Visit visit);
   template <typename Visit>
   void ForEachRow(const IdColumn& ids, RowRange rows, Visit visit);
   bool MoveInPlace(const Put& put, const Lead& lead, Tally& tally);

@@ -18,9 +18,12 @@ struct Direction {
   double sine;
 };
 
+// Every CPU works on two at once, and rounds each as it would one alone.
+using TwoDoubles [[gnu::vector_size(16)]] = double;
+
 // 1 - x²/((n+1)(n+2)) + x⁴/((n+1)(n+2)(n+3)(n+4)) - ..., for x within ±π/4.
 template <int kN>
-[[gnu::always_inline]] inline double AlternatingSeries(double square) {
+[[gnu::always_inline]] inline TwoDoubles AlternatingSeries(TwoDoubles square) {
   static constexpr auto kTerms = [] {
     std::array<double, 9 - kN> terms = {1};
     for (size_t i = 1; i < terms.size(); ++i) {
@@ -28,23 +31,29 @@ template <int kN>
     }
     return terms;
   }();
-  double sum = kTerms.back();
+  TwoDoubles sum = {kTerms.back(), kTerms.back()};
   for (size_t i = kTerms.size() - 1; i-- > 0;) sum = sum * square + kTerms[i];
   return sum;
 }
 
-// For an angle of up to a few turns. Right angles give exactly 0 and ±1.
-[[gnu::always_inline]] inline Direction DirectionOf(double degrees) {
+// For angles of up to a few turns. Right angles give exactly 0 and ±1.
+[[gnu::always_inline]] inline std::array<Direction, 2> DirectionsOf(double first, double second) {
   // Doubles this large are whole numbers, so adding it rounds, and leaves the result in the low
   // bits.
   constexpr double kRounder = 0x3p51;
-  const double quarters = degrees * (1.0 / 90) + kRounder;
-  const double rest = (degrees - (quarters - kRounder) * 90) * kRadiansInDegree;
-  const double sine = rest * AlternatingSeries<1>(rest * rest);
-  const double cosine = AlternatingSeries<0>(rest * rest);
-  const std::array<double, 4> sines = {sine, cosine, -sine, -cosine};
-  const auto quarter = std::bit_cast<uint64_t>(quarters);
-  return {sines[(quarter + 1) % 4], sines[quarter % 4]};
+  const TwoDoubles degrees = {first, second};
+  const TwoDoubles quarters = degrees * (1.0 / 90) + kRounder;
+  const TwoDoubles rest = (degrees - (quarters - kRounder) * 90.0) * kRadiansInDegree;
+  const TwoDoubles sine = rest * AlternatingSeries<1>(rest * rest);
+  const TwoDoubles cosine = AlternatingSeries<0>(rest * rest);
+  const TwoDoubles sines[] = {sine, cosine, -sine, -cosine};
+  const auto quarter = std::bit_cast<std::array<uint64_t, 2>>(quarters);
+  return {{{sines[(quarter[0] + 1) % 4][0], sines[quarter[0] % 4][0]},
+           {sines[(quarter[1] + 1) % 4][1], sines[quarter[1] % 4][1]}}};
+}
+
+[[gnu::always_inline]] inline Direction DirectionOf(double degrees) {
+  return DirectionsOf(degrees, degrees)[0];
 }
 
 // The angle in radians of the direction (x, y). Neither is negative, and one is above 0.

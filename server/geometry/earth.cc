@@ -97,6 +97,12 @@ bool Earth::Touches(const Box& range, const Shape& entity) const {
   return share_a_pole || HoldsLongitude(box, entity.min.x) || HoldsLongitude(entity, box.min.x);
 }
 
+void Earth::PlaceBox(const Shape& shape, Footprint& placed) const {
+  const Box degrees = Fold(shape);
+  if (degrees.IsPoint()) return PlacePoint(degrees.min, shape.radius, placed);
+  placed = {{InGrid(degrees), 0, shape.outline}, degrees};
+}
+
 Box Earth::InGrid(const Box& range) const {
   const Box box = Fold(range);
   const Direction west = DirectionOf(box.min.x);

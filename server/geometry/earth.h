@@ -82,19 +82,24 @@ class Earth {
   Box DegreesOf(const Box& in_grid) const;
 
   [[gnu::always_inline]] void Place(const Shape& shape, Footprint& placed) const {
-    placed.degrees = shape.IsPoint() ? Box::At(Wrap(shape.min)) : Fold(shape);
-    placed.in_grid = placed.degrees.IsPoint()
-                         ? Shape(Box::At(InGrid(placed.degrees.min)), shape.radius)
-                         : Shape(InGrid(placed.degrees), 0, shape.outline);
+    if (!shape.IsPoint()) return PlaceBox(shape, placed);
+    PlacePoint(Wrap(shape.min), shape.radius, placed);
   }
 
   [[gnu::always_inline]] Point InGrid(Point point) const {
-    return OnSphere(DirectionOf(point.x), DirectionOf(point.y));
+    const auto [longitude, latitude] = DirectionsOf(point.x, point.y);
+    return OnSphere(longitude, latitude);
   }
   Box InGrid(const Box& range) const;
   double InGrid(double distance) const;
 
  private:
+  [[gnu::always_inline]] void PlacePoint(Point degrees, double radius, Footprint& placed) const {
+    placed.degrees = Box::At(degrees);
+    placed.in_grid = {Box::At(InGrid(degrees)), radius};
+  }
+  void PlaceBox(const Shape& shape, Footprint& placed) const;
+
   static Point OnSphere(Direction longitude, Direction latitude) {
     const double from_axis = kRadius * latitude.cosine;
     return {from_axis * longitude.cosine, from_axis * longitude.sine, kRadius * latitude.sine};

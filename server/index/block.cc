@@ -18,13 +18,6 @@ using FloatVector = hn::Vec<Floats>;
 // In a frame, a ball with a larger radius has its middle too far away for floats.
 constexpr double kLargestBall = 2;
 
-// Writes the lanes that match as floats.
-HWY_INLINE void StoreFloats(Vector values, Mask matches, uint32_t* out) {
-  const Vector kept = hn::BitCast(Doubles(), Kept(hn::BitCast(Words(), values), matches));
-  const hn::Rebind<uint32_t, Doubles> bits;
-  hn::StoreU(hn::BitCast(bits, hn::DemoteTo(hn::Rebind<float, Doubles>(), kept)), bits, out);
-}
-
 HWY_INLINE FloatVector LoadFloats(const uint32_t* bits) {
   return hn::BitCast(Floats(), hn::Load(Halves(), bits));
 }
@@ -66,31 +59,45 @@ class BlockLoops {
     template <Extent kExtent>
     HWY_INLINE void Copy(const Cell& cell, Block::Matches& copied) const {
       const Packs<kAxes, kExtent> from(cell);
-      from.ForEach([&](size_t at, size_t /*slot*/) HWY_ATTR {
-        const Mask matches = reach.Passes(from, at);
-        // A large ball is kept as one that covers the whole frame.
-        const Vector radius = hn::Mul(from.Radius(at), Splat(scale));
-        const Mask large = hn::Gt(radius, Splat(kLargestBall));
-        const auto store = [&](Vector coordinate, int axis, size_t column) HWY_ATTR {
-          Vector offset = Scaled(coordinate, axis);
-          if constexpr (kExtent == Extent::kBall) offset = hn::IfThenZeroElse(large, offset);
-          // What is cut off a box here is further from every center than what is left.
-          if constexpr (kExtent == Extent::kBox)
-            offset = hn::Min(hn::Max(offset, Splat(-2)), Splat(2));
-          StoreFloats(offset, matches, to[column] + copied.count);
-        };
+      const auto passes = [&](size_t at) HWY_ATTR { return reach.Passes(from, at); };
+      const auto radius = [&](size_t at)
+                              HWY_ATTR { return hn::Mul(from.Radius(at), Splat(scale)); };
+      // A large ball is kept as one that covers the whole frame.
+      const auto large = [&](size_t at)
+                             HWY_ATTR { return hn::Gt(radius(at), Splat(kLargestBall)); };
+      const auto in_frame = [&](Vector coordinate, int axis, size_t at) HWY_ATTR {
+        const Vector offset = Scaled(coordinate, axis);
+        if constexpr (kExtent == Extent::kBall) return hn::IfThenZeroElse(large(at), offset);
+        // What is cut off a box here is further from every center than what is left.
+        if constexpr (kExtent == Extent::kBox) return hn::Min(hn::Max(offset, Splat(-2)), Splat(2));
+        return offset;
+      };
+      size_t count = copied.count;
+      from.template ForEach<Sieve::kVectors>([&](size_t first, size_t /*slot*/) HWY_ATTR {
+        const Sieve sieve(first, passes);
         HWY_UNROLL(3)
         for (int axis = 0; axis < kAxes; ++axis) {
-          store(from.Low(axis, at), axis, kKind.Low(axis));
-          if constexpr (kBoxes) store(from.High(axis, at), axis, kKind.High(axis));
+          sieve.StoreFloats([&](size_t at)
+                                HWY_ATTR { return in_frame(from.Low(axis, at), axis, at); },
+                            to[kKind.Low(axis)] + count);
+          if constexpr (kBoxes) {
+            sieve.StoreFloats([&](size_t at)
+                                  HWY_ATTR { return in_frame(from.High(axis, at), axis, at); },
+                              to[kKind.High(axis)] + count);
+          }
         }
         if constexpr (kBalls) {
-          StoreFloats(hn::Min(radius, Splat(kLargestBall)), matches,
-                      to[kKind.Radius()] + copied.count);
-          copied.certain &= hn::AllFalse(Doubles(), hn::And(large, matches));
+          sieve.StoreFloats([&](size_t at)
+                                HWY_ATTR { return hn::Min(radius(at), Splat(kLargestBall)); },
+                            to[kKind.Radius()] + count);
+          const auto passes_large = [&](size_t at)
+                                        HWY_ATTR { return hn::And(large(at), passes(at)); };
+          copied.certain &= Sieve(first, passes_large).count() == 0;
         }
-        copied.count += StoreMatches(from.Keys(at), matches, to[0] + copied.count);
+        sieve.StoreLowHalves([&](size_t at) HWY_ATTR { return from.Keys(at); }, to[0] + count);
+        count += sieve.count();
       });
+      copied.count = count;
     }
   };
 
@@ -152,13 +159,28 @@ class BlockLoops {
   };
 
   template <typename Along>
-  HWY_INLINE static FloatVector SquaredLength(Along along) {
-    const FloatVector x = along(0);
-    const FloatVector y = along(1);
+  HWY_INLINE static FloatVector SquaredLength(Along along, size_t slot) {
+    const FloatVector x = along(0, slot);
+    const FloatVector y = along(1, slot);
     const FloatVector squared = hn::MulAdd(x, x, hn::Mul(y, y));
     if constexpr (kAxes == 2) return squared;
-    const FloatVector z = along(kAxes - 1);
+    const FloatVector z = along(kAxes - 1, slot);
     return hn::MulAdd(z, z, squared);
+  }
+
+  // Calls keep(slot, squared) with the SquaredLength of along(axis, slot), for each vector of the
+  // block. It measures one vector ahead, or the CPU would fill with steps that wait for each other.
+  template <typename Along, typename Keep>
+  HWY_INLINE static void MeasureEach(const Block& block, Along along, Keep keep) {
+    const size_t lanes = hn::Lanes(Floats());
+    FloatVector squared = SquaredLength(along, 0);
+    size_t slot = 0;
+    for (const size_t size = block.size(); slot + lanes < size; slot += lanes) {
+      const FloatVector next = SquaredLength(along, slot + lanes);
+      keep(slot, squared);
+      squared = next;
+    }
+    keep(slot, squared);
   }
 
   // Calls visit(from, slot, reached) for each vector, with the lanes within `radius` of `centers`.
@@ -173,13 +195,13 @@ class BlockLoops {
                    block.frame().scale;
     }
     const Ruler ruler(block, middle);
-    for (size_t slot = 0, size = block.size(); slot < size; slot += hn::Lanes(Floats())) {
-      const FloatVector squared = SquaredLength([&](int axis) HWY_ATTR {
-        return hn::Max(hn::Sub(hn::Abs(ruler.Gap(axis, slot)), Broadcast(half[axis])),
-                       hn::Zero(Floats()));
-      });
+    const auto gap = [&](int axis, size_t slot) HWY_ATTR {
+      return hn::Max(hn::Sub(hn::Abs(ruler.Gap(axis, slot)), Broadcast(half[axis])),
+                     hn::Zero(Floats()));
+    };
+    MeasureEach(block, gap, [&](size_t slot, FloatVector squared) HWY_ATTR {
       visit(ruler.from, slot, hn::Le(squared, ruler.SquaredReach(radius, slot)));
-    }
+    });
   }
 
   static size_t Narrow(const Block& whole, const Box& centers, Block& block) {
@@ -217,9 +239,8 @@ class BlockLoops {
     const float inner = block.frame().inner_radius;
     auto doubtful = hn::FirstN(floats, 0);
     size_t count = 0;
-    for (size_t slot = 0, size = block.size(); slot < size; slot += hn::Lanes(floats)) {
-      const FloatVector squared =
-          SquaredLength([&](int axis) HWY_ATTR { return ruler.Gap(axis, slot); });
+    const auto gap = [&](int axis, size_t slot) HWY_ATTR { return ruler.Gap(axis, slot); };
+    MeasureEach(block, gap, [&](size_t slot, FloatVector squared) HWY_ATTR {
       const auto keys = hn::Load(Halves(), ruler.from[0] + slot);
       const auto is_self = hn::RebindMask(floats, hn::Eq(keys, hn::Set(Halves(), self)));
       const auto matches = hn::AndNot(is_self, hn::Le(squared, ruler.SquaredReach(outer, slot)));
@@ -227,7 +248,7 @@ class BlockLoops {
           hn::Or(doubtful, hn::And(matches, hn::Ge(squared, ruler.SquaredReach(inner, slot))));
       hn::StoreU(Kept(keys, matches), Halves(), out + count);
       count += hn::CountTrue(floats, matches);
-    }
+    });
     return {count, hn::AllFalse(floats, doubtful)};
   }
 };

@@ -30,7 +30,7 @@ void Vacate(Word* row, size_t stride) {
 
 Cell::~Cell() { ::operator delete(layout().memory()); }
 
-Footprint Cell::footprint(Slot slot) const {
+Footprint Cell::ReadFootprint(Slot slot) const {
   const Word* const row = layout().Row(slot);
   Footprint placed;
   ForEachCoordinate(form(), placed, [&](size_t rank, double& value) {

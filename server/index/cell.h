@@ -88,14 +88,17 @@ class Cell {
   }
 
   // The entity as its owner gave it.
-  Shape position(Slot slot) const {
+  [[gnu::always_inline]] Shape position(Slot slot) const {
     if (form().code() == 0) return Box::At(corner(slot));
-    const Footprint placed = footprint(slot);
+    const Footprint placed = ReadFootprint(slot);
     if (form().space() != SpaceKind::kEarth) return placed.in_grid;
     return {placed.degrees, placed.in_grid.radius, placed.in_grid.outline};
   }
 
-  Footprint footprint(Slot slot) const;
+  [[gnu::always_inline]] Footprint footprint(Slot slot) const {
+    if (form().code() == 0) return {Box::At(corner(slot))};
+    return ReadFootprint(slot);
+  }
 
   bool IsAt(Key wanted, Slot slot) const { return slot < size() && key(slot) == wanted; }
 
@@ -288,6 +291,7 @@ class Cell {
     *Address(column, slot) = std::bit_cast<Word>(value);
   }
 
+  Footprint ReadFootprint(Slot slot) const;
   Slot Search(Key wanted, uint16_t hint) const;
   void CopyAttributes(Slot slot, const Cell& source, Slot source_slot);
   void Grow();

@@ -65,6 +65,11 @@ class Grid {
     return current_->HomeOf<kAxes>(placed.in_grid);
   }
 
+  template <int kAxes>
+  [[gnu::always_inline]] Cell& HomeOfPoint(const Point& in_grid) {
+    return current_->HomeOfPoint<kAxes>(in_grid);
+  }
+
   // These two are as in Lattice.
   bool FindPatches(const Region& region, size_t limit, Buffer<Patch>& patches) const {
     bool repeats = current_->FindPatches(region, limit, patches);

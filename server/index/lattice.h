@@ -64,7 +64,12 @@ class Lattice {
   template <int kAxes>
   [[gnu::always_inline]] Cell& HomeOf(const Shape& entity) {
     if (entity.radius != 0 || !entity.IsPoint()) return HomeOfLarge(entity);
-    return CellAt<kAxes>(0, IndexOf<kAxes>(entity.min));
+    return HomeOfPoint<kAxes>(entity.min);
+  }
+
+  template <int kAxes>
+  [[gnu::always_inline]] Cell& HomeOfPoint(const Point& point) {
+    return CellAt<kAxes>(0, IndexOf<kAxes>(point));
   }
 
   Cell& HomeOf(const Shape& entity) { return axes_ == 2 ? HomeOf<2>(entity) : HomeOf<3>(entity); }

@@ -96,7 +96,7 @@ struct Scanner {
   // Every choice that the inner loop would have to make is already made.
   template <Extent kExtent>
   HWY_INLINE uint64_t* ScanPacks(const Cell& cell, Hit first_hit, const auto& filter,
-                                 uint64_t* out) const {
+                                 bool emits_keys, uint64_t* out) const {
     const Packs<Surface::kGridAxes, kExtent> packs(cell);
     const bool has_outlines =
         Surface::kHoldsOutlines && kExtent == Extent::kBox && cell.Has(CellColumn::kOutline);
@@ -112,8 +112,8 @@ struct Scanner {
       if ((!Test::kExact || outlines != nullptr) && !hn::AllFalse(Doubles(), doubtful)) {
         matches = hn::AndNot(Refused(doubtful, cell, slot, holds), matches);
       }
-      out += StoreMatches(emit == Emit::kKeys ? packs.Keys(at) : CountingFrom(first_hit + slot),
-                          matches, out);
+      out +=
+          StoreMatches(emits_keys ? packs.Keys(at) : CountingFrom(first_hit + slot), matches, out);
     });
     return out;
   }
@@ -121,11 +121,19 @@ struct Scanner {
   HWY_INLINE uint64_t* ScanCell(const Cell& cell, Hit first_hit, const auto& filter,
                                 uint64_t* out) const {
     const Extent extent = cell.form().extent();
-    if (extent == Extent::kPoint) return ScanPacks<Extent::kPoint>(cell, first_hit, filter, out);
-    if constexpr (!Surface::kWraps) {
-      if (extent == Extent::kBox) return ScanPacks<Extent::kBox>(cell, first_hit, filter, out);
+    const bool keys = emit == Emit::kKeys;
+    // The commonest scan gets a loop of its own.
+    if constexpr (std::is_same_v<decltype(filter), const NoFilter&>) {
+      if (extent == Extent::kPoint && keys)
+        return ScanPacks<Extent::kPoint>(cell, 0, filter, true, out);
     }
-    return ScanPacks<Extent::kBall>(cell, first_hit, filter, out);
+    if (extent == Extent::kPoint)
+      return ScanPacks<Extent::kPoint>(cell, first_hit, filter, keys, out);
+    if constexpr (!Surface::kWraps) {
+      if (extent == Extent::kBox)
+        return ScanPacks<Extent::kBox>(cell, first_hit, filter, keys, out);
+    }
+    return ScanPacks<Extent::kBall>(cell, first_hit, filter, keys, out);
   }
 };
 

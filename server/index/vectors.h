@@ -83,18 +83,81 @@ HWY_INLINE hn::Vec<Halves> Kept(hn::Vec<Halves> values, hn::Mask<Floats> matches
 
 #endif
 
-// These write a whole vector, and return how much of it counts.
-
+// Writes a whole vector, and returns how much of it counts.
 HWY_INLINE size_t StoreMatches(hn::Vec<Words> values, Mask matches, uint64_t* out) {
   hn::StoreU(Kept(values, matches), Words(), out);
   return hn::CountTrue(Doubles(), matches);
 }
 
-HWY_INLINE size_t StoreMatches(hn::Vec<Words> values, Mask matches, uint32_t* out) {
-  const hn::Rebind<uint32_t, Words> narrow;
-  hn::StoreU(hn::TruncateTo(narrow, Kept(values, matches)), narrow, out);
-  return hn::CountTrue(Doubles(), matches);
-}
+// Of the kVectors vectors of entities from `at`, writes those that pass, in 32 bits each. What it
+// is given are functions of where a vector is. It writes whole vectors, of which count() values
+// count.
+#if HWY_TARGET == HWY_AVX2
+
+// Unaligned stores are what a gather waits for, so two vectors are joined to make one store.
+class Sieve {
+ public:
+  static constexpr size_t kVectors = 2;
+
+  HWY_INLINE Sieve(size_t at, const auto& passes)
+      : at_(at),
+        mask_(_mm256_movemask_pd(passes(at).raw) | _mm256_movemask_pd(passes(at + 4).raw) << 4) {}
+
+  HWY_INLINE size_t count() const { return hwy::PopCount(mask_); }
+
+  HWY_INLINE void StoreFloats(const auto& doubles, uint32_t* out) const {
+    const hn::Half<Floats> half;
+    const auto floats = hn::Combine(Floats(), hn::DemoteTo(half, doubles(at_ + 4)),
+                                    hn::DemoteTo(half, doubles(at_)));
+    Store(hn::BitCast(Halves(), floats), out);
+  }
+
+  HWY_INLINE void StoreLowHalves(const auto& words, uint32_t* out) const {
+    Store(hn::ConcatEven(Halves(), hn::BitCast(Halves(), words(at_ + 4)),
+                         hn::BitCast(Halves(), words(at_))),
+          out);
+  }
+
+ private:
+  HWY_INLINE void Store(hn::Vec<Halves> values, uint32_t* out) const {
+    hn::StoreU(hn::Vec<Halves>{KeptParts<8>(values.raw, mask_)}, Halves(), out);
+  }
+
+  const size_t at_;
+  const int mask_;
+};
+
+#else
+
+class Sieve {
+ public:
+  static constexpr size_t kVectors = 1;
+
+  HWY_INLINE Sieve(size_t at, const auto& passes) : at_(at) {
+    hn::StoreMaskBits(Doubles(), passes(at), bits_.data());
+  }
+
+  HWY_INLINE size_t count() const { return hn::CountTrue(Doubles(), matches()); }
+
+  HWY_INLINE void StoreFloats(const auto& doubles, uint32_t* out) const {
+    const Vector kept = hn::BitCast(Doubles(), Kept(hn::BitCast(Words(), doubles(at_)), matches()));
+    hn::StoreU(hn::BitCast(Bits(), hn::DemoteTo(hn::Rebind<float, Doubles>(), kept)), Bits(), out);
+  }
+
+  HWY_INLINE void StoreLowHalves(const auto& words, uint32_t* out) const {
+    hn::StoreU(hn::TruncateTo(Bits(), Kept(words(at_), matches())), Bits(), out);
+  }
+
+ private:
+  using Bits = hn::Rebind<uint32_t, Doubles>;
+
+  HWY_INLINE Mask matches() const { return hn::LoadMaskBits(Doubles(), bits_.data()); }
+
+  const size_t at_;
+  std::array<uint8_t, 8> bits_ = {};  // With SVE a mask cannot be a member.
+};
+
+#endif
 
 HWY_INLINE Vector Splat(double value) { return hn::Set(Doubles(), value); }
 HWY_INLINE hn::Vec<Words> LoadWords(const Word* words) { return hn::Load(Words(), words); }
@@ -112,11 +175,12 @@ class Packs {
   HWY_INLINE explicit Packs(const Cell& cell)
       : first_(cell.Line(CellColumn::kX)), size_(cell.size()), stride_(cell.stride()) {}
 
-  // Calls visit(at, slot) for each vector: where it is in the columns, and its first slot.
-  template <typename Visit>
+  // Calls visit(at, slot) for each `kVectors` vectors: where they are in the columns, and their
+  // first slot.
+  template <size_t kVectors = 1, typename Visit>
   HWY_INLINE void ForEach(Visit visit) const {
     for (size_t pack = 0, first = 0; first < size_; pack += stride_, first += kLanes) {
-      for (size_t lane = 0; lane < kLanes; lane += hn::Lanes(Doubles())) {
+      for (size_t lane = 0; lane < kLanes; lane += kVectors * hn::Lanes(Doubles())) {
         visit(pack + lane, first + lane);
       }
     }

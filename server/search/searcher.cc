@@ -87,7 +87,7 @@ class Attempt {
       if (!Hold(query_.range)) return !raced_;
       if (source_.keys_are_ids() && form_.columns == Columns() && !form_.needs_center() &&
           !form_.count_only) {
-        found_ = AnswerWithKeys(table.ids.integers);
+        AnswerWithKeys(table.ids.integers);
         return true;
       }
       FindHits();
@@ -259,7 +259,7 @@ class Attempt {
   }
 
   // The commonest answer, integer ids alone, is written by the scan itself.
-  Found AnswerWithKeys(Buffer<uint64_t>& ids) {
+  void AnswerWithKeys(Buffer<uint64_t>& ids) {
     const size_t first = ids.size();
     FindMatches(Emit::kKeys, ids);
     scratch_.cover.Unlock();
@@ -267,13 +267,16 @@ class Attempt {
     const size_t count = ids.size() - first;
     if (count * sizeof(Key) > max_bytes_) {
       ids.resize(first);
-      return TooLarge(count * sizeof(Key));
+      found_ = TooLarge(count * sizeof(Key));
+      return;
     }
     if (form_.order == Order::kId) {
       SortWords({ids.data() + first, count});
       budget_.Spend(count * kRowCost);
     }
-    return {Result::kAnswered, count};
+    // Copying a whole Found would wait for the stores that made it.
+    found_.result = Result::kAnswered;
+    found_.count = count;
   }
 
   Found AnswerWithRows(EntityTable& table) {

@@ -89,7 +89,7 @@ class IdTable {
   }
 
   // Where an integer id probably is, or nothing, found with no lock. Check it under the cell's.
-  Location Peek(uint64_t id, uint64_t hash) const {
+  [[gnu::always_inline]] Location Peek(uint64_t id, uint64_t hash) const {
     const Slots slots = StripeOf(hash).slots();
     const Entry& entry = slots[slots.Guess(id, hash)];
     return entry.key() == id ? entry.location() : Location();
@@ -211,7 +211,9 @@ class IdTable::Hold {
   Key key() const { return entry_->key(); }
   Location location() const { return entry_->location(); }
   // With the lock of its cell.
-  Slot FindSlot() const { return location().cell().Find(key(), location().hint()); }
+  [[gnu::always_inline]] Slot FindSlot() const {
+    return location().cell().Find(key(), location().hint());
+  }
   void Set(Location location) { entry_->Set(location); }
   // The entity must have left its cell. This is the last use of the hold.
   void Erase();

@@ -98,7 +98,7 @@ class Lattice {
   static constexpr std::array<int, 3> kTileShifts = {2, kAxes == 2 ? 2 : 1, kAxes == 2 ? 0 : 1};
 
   // The row, column or layer of level 0 that holds `coordinate`, which may be infinite.
-  int64_t Index(double coordinate) const {
+  [[gnu::always_inline]] int64_t Index(double coordinate) const {
     constexpr double kFar = 0x1p51;
     // Doubles this large are whole numbers, so adding it rounds, and their bits count up in ones.
     constexpr double kRounder = 3 * kFar;
@@ -107,19 +107,19 @@ class Lattice {
   }
 
   template <int kAxes>
-  Indexes IndexOf(const Point& point) const {
+  [[gnu::always_inline]] Indexes IndexOf(const Point& point) const {
     return {Index(point.x), Index(point.y), kAxes == 3 ? Index(point.z) : 0};
   }
 
   template <int kAxes>
-  static TileKey KeyOf(int level, const Indexes& cell) {
+  [[gnu::always_inline]] static TileKey KeyOf(int level, const Indexes& cell) {
     constexpr auto kShifts = kTileShifts<kAxes>;
     return {TileKey::Sheet(level, cell[2] >> kShifts[2]), cell[1] >> kShifts[1],
             cell[0] >> kShifts[0]};
   }
 
   template <int kAxes>
-  static Cell& CellIn(Tile& tile, const Indexes& cell) {
+  [[gnu::always_inline]] static Cell& CellIn(Tile& tile, const Indexes& cell) {
     return tile
         .cells[(cell[0] & 3) + 4 * (kAxes == 2 ? cell[1] & 3 : (cell[1] & 1) + 2 * (cell[2] & 1))];
   }

@@ -52,7 +52,7 @@ class TileDirectory {
  public:
   explicit TileDirectory(SpaceKind space);
 
-  Tile* Find(const TileKey& key) const {
+  [[gnu::always_inline]] Tile* Find(const TileKey& key) const {
     const Table& table = *table_.load(std::memory_order_acquire);
     for (size_t i = Home(key, table);; ++i) {
       Tile* tile = table.slots[i & table.mask].load(std::memory_order_acquire);
@@ -60,7 +60,7 @@ class TileDirectory {
     }
   }
 
-  Tile& FindOrAdd(const TileKey& key) {
+  [[gnu::always_inline]] Tile& FindOrAdd(const TileKey& key) {
     Tile* tile = Find(key);
     return tile != nullptr ? *tile : Add(key);
   }

@@ -6,8 +6,12 @@ namespace nearfield::server {
 
 absl::Status QueryRun::Advance(const Reading& reading, WorkBudget& budget, size_t enough_bytes) {
   constexpr size_t kLookUpCost = 50;
+  constexpr size_t kRowsAhead = 2;
   const auto entered = reading.Enter();
   while (!done() && !budget.spent() && bytes() < enough_bytes) {
+    if (batch_.around && next() + kRowsAhead < batch_.around->size()) {
+      reading.Prefetch((*batch_.around)[next() + kRowsAhead]);
+    }
     const Found found =
         reading.Search(batch_[next()], batch_.form, allowed_bytes_, budget, answers_.rows);
     switch (found.result) {

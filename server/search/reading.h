@@ -68,6 +68,11 @@ class Reading {
                  : searcher.Search(*snapshot_, query, form, max_bytes, budget, table);
   }
 
+  // Starts loading what a search around that entity will look up first.
+  [[gnu::always_inline]] void Prefetch(Id id) const {
+    if (live_) live_->ids().Prefetch(IdTable::Hash(id));
+  }
+
   bool Has(Id id) const {
     return live_ ? live_->OwnerOf(id).has_value() : snapshot_->Find(id).has_value();
   }

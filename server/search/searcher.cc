@@ -119,18 +119,19 @@ class Attempt {
     }
     const auto may_touch = [this](const Box& box) { return MayTouch(box); };
     Point pinned;
-    const Region region =
-        VisitIn(source_.space(), range,
-                [&]<typename Typed>(const Typed& typed, const auto& surface) -> Region {
-                  auto& placed = scratch_.placed.emplace<Typed>(typed);
-                  placed.Place(surface, anchor_);
-                  if constexpr (!kIsThin<Typed>) return {placed.Bounds(surface)};
-                  // The cell of the entity that it stands on must be held too.
-                  const bool is_aside =
-                      anchor_ && (std::is_same_v<Typed, Polygon> || placed.center != *anchor_);
-                  if (is_aside) pinned = surface.InGrid(*anchor_);
-                  return {placed.Bounds(surface), may_touch, is_aside ? &pinned : nullptr};
-                });
+    const Region region = VisitIn(
+        source_.space(), range,
+        [&]<typename Typed>(const Typed& typed, const auto& surface) __attribute__((always_inline))
+            ->Region {
+              auto& placed = scratch_.placed.emplace<Typed>(typed);
+              placed.Place(surface, anchor_);
+              if constexpr (!kIsThin<Typed>) return {placed.Bounds(surface)};
+              // The cell of the entity that it stands on must be held too.
+              const bool is_aside =
+                  anchor_ && (std::is_same_v<Typed, Polygon> || placed.center != *anchor_);
+              if (is_aside) pinned = surface.InGrid(*anchor_);
+              return {placed.Bounds(surface), may_touch, is_aside ? &pinned : nullptr};
+            });
 
     Cover& cover = scratch_.cover;
     const Cover::Result held =
@@ -259,7 +260,7 @@ class Attempt {
   }
 
   // The commonest answer, integer ids alone, is written by the scan itself.
-  void AnswerWithKeys(Buffer<uint64_t>& ids) {
+  [[gnu::always_inline]] void AnswerWithKeys(Buffer<uint64_t>& ids) {
     const size_t first = ids.size();
     FindMatches(Emit::kKeys, ids);
     scratch_.cover.Unlock();

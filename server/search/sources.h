@@ -34,7 +34,7 @@ class LiveSource {
   bool keys_are_ids() const { return population_.ids().type() == IdType::kInt; }
 
   // Keeps the entity in its cell until Hold has locked the cells around it, that one among them.
-  std::optional<Center> Pin(Id id) {
+  [[gnu::always_inline]] std::optional<Center> Pin(Id id) {
     pin_.emplace(population_.ids(), id, IdTable::Hash(id));
     if (pin_->found()) {
       pinned_at_ = Population::PositionOf(*pin_);

@@ -12,6 +12,9 @@ constexpr size_t kFullRecord = size_t{256} << 10;
 constexpr size_t kRecordWeight = 256;
 constexpr size_t kSlack = size_t{16} << 10;
 
+// Past this much in one save, a fold goes only twice as fast, for the sake of memory.
+constexpr size_t kMostHurried = size_t{16} << 20;
+
 size_t WeightOf(const Record& record) {
   const size_t rows = record.entities.size() + record.later_changes.orders.size();
   size_t weight = rows * kRowWeight + record.entities.data.bytes() +
@@ -46,19 +49,22 @@ LogWriter::LogWriter(LogId log, FoldSchedule& schedule, Sizes sizes, ChangeSet& 
   schedule = {.stored = schedule.stored - schedule.stored_before};
 }
 
-// A fold begins when half of the log is dead, and goes twice as fast as the changes. So on average
-// it writes no more than they do, and nothing in a log that has none.
+// A fold begins when the dead rows come to three fifths of the live, and goes eight times as fast
+// as the changes. So a log stays short enough to load quickly, and one with no changes is left
+// alone.
 void LogWriter::ChooseSlices(Sizes sizes) {
   if (sizes.changed == 0 && !sizes.changes_unknown) return;
   const size_t live = std::max<size_t>(sizes.live, 1);
   // Here all of it at once costs little more than the changes, or than what it frees.
   if (sizes.changes_unknown || 5 * sizes.changed >= 3 * live ||
-      schedule_.stored > 4 * (live + kSlack)) {
+      schedule_.stored > 3 * (live + kSlack)) {
     end_ = kSlices;
     return;
   }
-  if (schedule_.slices_done == 0 && schedule_.stored <= 2 * live + kSlack) return;
-  schedule_.credit += 2 * (kRecordWeight + sizes.changed);
+  if (schedule_.slices_done == 0 && schedule_.stored + sizes.changed <= live * 8 / 5 + kSlack)
+    return;
+  const size_t changed = kRecordWeight + sizes.changed;
+  schedule_.credit += std::max(2 * changed, std::min(8 * changed, kMostHurried));
   first_ = schedule_.slices_done;
   end_ = std::clamp<size_t>(schedule_.credit * kSlices / live, first_, kSlices);
 }

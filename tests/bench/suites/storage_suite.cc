@@ -78,6 +78,8 @@ absl::StatusOr<StorageReport> RunStorageSuite(const Workload& workload) {
     stream_in.push_back(fill(in_memory));
     move_in_memory.push_back(move(in_memory));
     move_saved.push_back(move(*saved));
+    // Until a save says that the writer has closed, a reload would wait for it.
+    status.Update(world_on(*saved).Update(Batch().Remove(0)).status());
     saved->Kill();
     reload.push_back(Nanoseconds([&] { saved.emplace(saving); }) / entities);
 

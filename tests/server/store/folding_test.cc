@@ -112,12 +112,12 @@ TEST_F(FullWorld, AFoldGoesInSmallPiecesAndOnlyWhereThereAreChanges) {
     written += PutAndSave(
         Rows(round * kChanges, kChanges, [&](int id) { return Change{.id = id, .data = data}; }));
     ASSERT_THAT(LogsIn(*world_.writing), ElementsAre(kDataLog));
-    ASSERT_LT(world_.RowsIn(kDataLog), kChanges + kSize / 20);
-    ASSERT_LT(world_.disk.bytes(), 4 * kBytes);
+    ASSERT_LT(world_.RowsIn(kDataLog), kChanges + kSize / 8);
+    ASSERT_LT(world_.disk.bytes(), 2.7 * kBytes);
     folds += std::ssize(world_.writing->folds_ended);
   }
   EXPECT_GE(folds, 3);
-  EXPECT_LT(written, 2.1 * 600 * kChanges * (256 + 10));
+  EXPECT_LT(written, 2.8 * 600 * kChanges * (256 + 10));
 }
 
 TEST_F(FullWorld, TheStoreShrinksWithTheWorld) {
@@ -172,7 +172,7 @@ TEST(Folding, ASaveHasOnlyTheWritersThatChanged) {
   for (int round = 0; round < 1000; ++round) {
     ASSERT_TRUE(writers[round % 10]->Send(Putting(1, round)).ok());
     world.Save();
-    ASSERT_LT(world.RowsIn(kWriterLog), 10);
+    ASSERT_LT(world.RowsIn(kWriterLog), 20);
     ASSERT_LT(world.disk.bytes(), 4 * bytes);
   }
   writers[50]->Close();

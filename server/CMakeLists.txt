@@ -46,6 +46,7 @@ nearfield_room(search server_entities)
 # In a large unit, g++ would stop inlining before it got to their hot loops.
 set_source_files_properties(entities/population.cc search/searcher.cc
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+nearfield_room(pairs server_search)
 nearfield_room(writers server_search)
 nearfield_room(world server_writers)
 nearfield_room(views server_world)
@@ -64,7 +65,7 @@ nearfield_room(cluster nearfield_etcd_proto server_world spdlog::spdlog)
 nearfield_room(node server_cluster server_host)
 nearfield_room(access gRPC::grpc++ server_host OpenSSL::SSL)
 nearfield_room(wire nearfield_proto server_views)
-nearfield_room(calls server_access server_wire prometheus-cpp::pull)
+nearfield_room(calls server_access server_pairs server_wire prometheus-cpp::pull)
 nearfield_room(grpc gRPC::grpc++_reflection server_calls nearfield_health_proto server_node)
 # Reflection needs both services' descriptors. No code refers to them, so the linker must be told to.
 target_link_options(server_grpc INTERFACE

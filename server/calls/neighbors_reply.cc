@@ -13,7 +13,7 @@
 #include "server/calls/read_reply.h"
 #include "server/calls/table_chunks.h"
 #include "server/limits/checks.h"
-#include "server/search/neighbors.h"
+#include "server/pairs/neighbors.h"
 #include "server/wire/decode.h"
 #include "server/wire/encode.h"
 

@@ -9,7 +9,7 @@
 #include "server/calls/read_reply.h"
 #include "server/calls/table_chunks.h"
 #include "server/limits/checks.h"
-#include "server/search/overlaps.h"
+#include "server/pairs/overlaps.h"
 #include "server/wire/decode.h"
 
 namespace nearfield::server {

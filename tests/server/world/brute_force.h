@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "server/entities/settings.h"
-#include "server/search/neighbors.h"
-#include "server/search/overlaps.h"
+#include "server/pairs/neighbors.h"
+#include "server/pairs/overlaps.h"
 #include "server/search/queries.h"
 #include "tests/server/world/entity.h"
 

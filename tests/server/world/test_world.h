@@ -17,8 +17,8 @@
 
 #include "absl/time/time.h"
 #include "server/entities/batch.h"
-#include "server/search/neighbors.h"
-#include "server/search/overlaps.h"
+#include "server/pairs/neighbors.h"
+#include "server/pairs/overlaps.h"
 #include "server/world/world.h"
 #include "tests/server/world/entity.h"
 

@@ -15,7 +15,7 @@
 
 #include "server/columns/entity_table.h"
 #include "server/index/buffer.h"
-#include "server/search/neighbor_sums.h"
+#include "server/pairs/neighbor_sums.h"
 
 namespace nearfield::server {
 

@@ -1,4 +1,4 @@
-#include "server/search/nearest_tree.h"
+#include "server/pairs/nearest_tree.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "server/search/overlaps.h"
+#include "server/pairs/overlaps.h"
 
 #include <algorithm>
 #include <utility>

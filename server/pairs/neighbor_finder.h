@@ -19,11 +19,11 @@
 #include "server/index/grid.h"
 #include "server/index/nearest.h"
 #include "server/limits/work_budget.h"
-#include "server/search/candidates.h"
-#include "server/search/nearest_tree.h"
-#include "server/search/neighbor_lists.h"
+#include "server/pairs/candidates.h"
+#include "server/pairs/nearest_tree.h"
+#include "server/pairs/neighbor_lists.h"
+#include "server/pairs/subjects.h"
 #include "server/search/queries.h"
-#include "server/search/subjects.h"
 
 namespace nearfield::server {
 

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "server/search/candidates.h"
+#include "server/pairs/candidates.h"
 
 namespace nearfield::server {
 

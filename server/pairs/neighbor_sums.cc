@@ -1,4 +1,4 @@
-#include "server/search/neighbor_sums.h"
+#include "server/pairs/neighbor_sums.h"
 
 #include <algorithm>
 

@@ -18,8 +18,8 @@
 #include "absl/status/status.h"
 #include "server/index/filter.h"
 #include "server/limits/work_budget.h"
-#include "server/search/neighbor_finder.h"
-#include "server/search/neighbor_lists.h"
+#include "server/pairs/neighbor_finder.h"
+#include "server/pairs/neighbor_lists.h"
 #include "server/search/snapshot.h"
 
 namespace nearfield::server {

@@ -1,4 +1,4 @@
-#include "server/search/candidates.h"
+#include "server/pairs/candidates.h"
 
 #include <algorithm>
 

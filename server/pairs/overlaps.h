@@ -18,10 +18,10 @@
 #include "server/index/block.h"
 #include "server/index/filter.h"
 #include "server/limits/work_budget.h"
-#include "server/search/candidates.h"
+#include "server/pairs/candidates.h"
+#include "server/pairs/subjects.h"
 #include "server/search/queries.h"
 #include "server/search/snapshot.h"
-#include "server/search/subjects.h"
 
 namespace nearfield::server {
 

@@ -1,4 +1,4 @@
-#include "server/search/neighbors.h"
+#include "server/pairs/neighbors.h"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "server/search/neighbor_finder.h"
+#include "server/pairs/neighbor_finder.h"
 
 #include <algorithm>
 #include <functional>

@@ -1,4 +1,4 @@
-#include "server/search/subjects.h"
+#include "server/pairs/subjects.h"
 
 #include <numeric>
 

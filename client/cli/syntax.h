@@ -94,8 +94,9 @@ class Syntax {
                 const std::string& help) {
     const auto add = [parse = form.parse, &target](absl::string_view text) {
       std::optional<T> value = parse(text);
-      if (value) target.push_back(*std::move(value));
-      return value.has_value();
+      if (!value) return false;
+      target.push_back(*std::move(value));
+      return true;
     };
     AddRepeated(name, {form.placeholder, form.expected, add}, help);
   }

@@ -57,8 +57,9 @@ absl::Status CheckFieldName(std::string_view name) {
                    "character, and no space at either end");
   }
   // Tables, files and sums list fields beside these.
-  constexpr std::array<std::string_view, 11> kOtherColumns = {
-      "id", "ids", "data", "ttl", "lifetime", "own", "lon", "lat", "count", "fraction", "outline"};
+  constexpr std::string_view kOtherColumns[] = {
+      "id",       "ids",     "data",  "ttl",   "lifetime", "own",   "lon",  "lat", "count",
+      "fraction", "outline", "min_x", "min_y", "min_z",    "event", "gone", "tick"};
   const auto is_shown = [&](const Column& column) {
     return column.name == name && column.asked_by != &Columns::deadline;
   };

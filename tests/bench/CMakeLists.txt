@@ -3,6 +3,8 @@
 find_package(Boost CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nanoflann CONFIG REQUIRED)
+find_library(BOX2D box2d REQUIRED)
+find_library(GEOS geos_c REQUIRED)
 find_library(S2 s2 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
@@ -13,6 +15,13 @@ set_target_properties(noop-server PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CU
 target_link_libraries(noop-server PRIVATE nearfield_proto absl::strings absl::synchronization)
 
 add_library(nearfield_bench
+  ranges/boost_solvers.cc
+  ranges/box2d_solvers.cc
+  ranges/cliffs.cc
+  ranges/geos_solver.cc
+  ranges/nearfield_solvers.cc
+  ranges/problems.cc
+  ranges/ranges_suite.cc
   reports/chart.cc
   reports/finding.cc
   reports/report.cc
@@ -46,7 +55,8 @@ add_library(nearfield_bench
 nearfield_defaults(nearfield_bench)
 nearfield_unity(nearfield_bench)
 # What the compiler inlines for one contender must not depend on the others.
-file(GLOB contenders systems/*_system.cc services/*_service.cc suites/stepped_tick.cc)
+file(GLOB contenders
+  ranges/*_solver*.cc systems/*_system.cc services/*_service.cc suites/stepped_tick.cc)
 set_source_files_properties(${contenders} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_dependencies(nearfield_bench noop-server)
 # Boost.Geometry 1.74 includes headers that Boost itself has deprecated.
@@ -62,9 +72,9 @@ set_source_files_properties(systems/rbush.cc PROPERTIES
   COMPILE_DEFINITIONS NEARFIELD_RBUSH_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/systems/rbush_turn.mjs")
 target_link_libraries(nearfield_bench
   PUBLIC absl::hash absl::statusor
-  PRIVATE nearfield_client nearfield_test_process server_world
+  PRIVATE nearfield_client nearfield_test_process server_pairs server_world
           absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::str_format absl::strings
-          Boost::headers nanoflann::nanoflann PkgConfig::hiredis ${S2})
+          Boost::headers nanoflann::nanoflann PkgConfig::hiredis ${BOX2D} ${GEOS} ${S2})
 
 add_executable(nearfield-bench main.cc)
 nearfield_defaults(nearfield-bench)

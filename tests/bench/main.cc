@@ -5,12 +5,14 @@
 #include <exception>
 #include <fstream>
 #include <iostream>
+#include <iterator>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "absl/synchronization/mutex.h"
 #include "server/host/allocator.h"
+#include "tests/bench/ranges/ranges_suite.h"
 #include "tests/bench/reports/chart.h"
 #include "tests/bench/suites/suites.h"
 #include "tests/bench/systems/contenders.h"
@@ -49,7 +51,9 @@ int main(int argc, char** argv) {
   nearfield::server::TuneMalloc();
 
   std::vector<std::string> systems = bench::AllSystems();
-  systems.insert(systems.end(), {"redis", "noop-grpc", "sqlite", "postgres"});
+  systems.insert(systems.end(), {"box2d", "geos", "redis", "noop-grpc", "sqlite", "postgres"});
+  std::vector<std::string> workloads = bench::WorkloadNames();
+  std::ranges::copy(bench::RangeWorkloadNames(), std::back_inserter(workloads));
   std::string suite;
   bench::Choices choices;
   bench::SteppedOptions stepped;
@@ -63,7 +67,7 @@ int main(int argc, char** argv) {
   app.add_option("--suite", suite, "What to measure")->check(CLI::IsMember(bench::SuiteNames()));
   app.add_option("--workload", choices.workloads, "How the entities lie, and what is asked")
       ->delimiter(',')
-      ->check(CLI::IsMember(bench::WorkloadNames()));
+      ->check(CLI::IsMember(workloads));
   app.add_option("--entities", choices.entities, "How many, in place of the usual number")
       ->check(CLI::Range(1, 100'000'000));
   app.add_option("--systems", choices.systems, "Runs only these")

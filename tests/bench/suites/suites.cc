@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_format.h"
 #include "tests/bench/check.h"
+#include "tests/bench/ranges/ranges_suite.h"
 #include "tests/bench/reports/targets.h"
 #include "tests/bench/suites/index_suite.h"
 #include "tests/bench/suites/latency_suites.h"
@@ -100,6 +101,7 @@ class Run {
     }
   }
 
+  void Cliffs() { Add(RunCliffsSuite(Entities(kMillion))); }
   void Growth() { Add(RunGrowthSuite(Entities(kMillion))); }
   void Memory() { Add(RunMemorySuite(Entities(kMillion), Wants("redis"))); }
   void Scale() { Add(RunScaleSuite(Entities(10 * kMillion))); }
@@ -112,6 +114,8 @@ class Run {
   void Targets() {
     const size_t entities = BeginSummary();
     for (const std::string& name : WorkloadNames()) AddContests({name}, EntrantsFor(name));
+    for (const std::string& name : RangeWorkloadNames()) Add(RunRangeWorkload(name, entities, {}));
+    Add(RunCliffsSuite(10 * entities));
     AddNetwork("swarm");
     Add(Judge(Checked(RunStorageSuite(MakeWorkload("swarm", entities)))));
     Add(RunGrowthSuite(10 * entities));
@@ -149,6 +153,10 @@ class Run {
 
   void AddContests(const Names& workloads, const Names& systems) {
     for (const std::string& name : Or(choices_.workloads, workloads)) {
+      if (std::ranges::count(RangeWorkloadNames(), name) > 0) {
+        Add(RunRangeWorkload(name, Entities(kTargetEntities), choices_.systems));
+        continue;
+      }
       const Workload workload = MakeWorkload(name, choices_.entities);
       std::vector<Contender> contenders = ContendersFor(workload, Or(choices_.systems, systems));
       // It is the slowest to change, and slower to query than a repacked tree.
@@ -228,6 +236,7 @@ constexpr std::pair<const char*, void (Run::*)()> kSuites[] = {
     {"quiet", &Run::Quiet},        {"pauses", &Run::Pauses},
     {"lapses", &Run::Lapses},      {"saved-moves", &Run::SavedMoves},
     {"written", &Run::Written},    {"beside-saves", &Run::BesideSaves},
+    {"cliffs", &Run::Cliffs},
 };
 
 }  // namespace

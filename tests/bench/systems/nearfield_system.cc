@@ -1,21 +1,14 @@
-// A world, driven as the server drives it: checked batches, locks on, work in slices, and the
-// upkeep that a timer thread would do counted in.
+// Nearfield as a system of the index suite.
 
-#include <limits>
 #include <memory>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_format.h"
-#include "server/host/allocator.h"
-#include "server/host/clock.h"
-#include "server/search/neighbors.h"
+#include "server/pairs/neighbors.h"
 #include "server/search/query_run.h"
-#include "server/world/world.h"
-#include "server/writers/writer_link.h"
-#include "tests/bench/check.h"
+#include "tests/bench/driven_world.h"
 #include "tests/bench/systems/systems.h"
 
 namespace nearfield::bench {
@@ -23,7 +16,6 @@ namespace {
 
 using server::WorkBudget;
 
-constexpr size_t kNoLimit = std::numeric_limits<size_t>::max();
 constexpr size_t kChunkBytes = size_t{512} << 10;
 
 server::Range RangeOf(Shape shape, double radius, server::Point center) {
@@ -54,17 +46,19 @@ class NearfieldSystem : public LiveSystem {
 
   void Insert(Columns entities) override {
     // In small batches, so that it cannot gain from knowing what is to come.
-    for (const Columns& some : entities.InBatchesOf(100)) Apply(PutOf(some, /*update_only=*/false));
+    for (const Columns& some : entities.InBatchesOf(100))
+      world_.Apply(PutOf(some, /*update_only=*/false));
     // What the timer thread does a moment after the world has grown.
-    Pass(absl::Milliseconds(100));
+    world_.Pass(absl::Milliseconds(100));
   }
 
-  void Move(Columns entities) override { Apply(PutOf(entities, /*update_only=*/true)); }
-  void Remove(std::span<const uint64_t> ids) override { Apply(server::Remove{.ids = {ids}}); }
+  void Move(Columns entities) override { world_.Apply(PutOf(entities, /*update_only=*/true)); }
+  void Remove(std::span<const uint64_t> ids) override {
+    world_.Apply(server::Remove{.ids = {ids}});
+  }
 
-  // The upkeep fits the cells to recent queries, but looks at most once a second.
   std::string Settle() override {
-    Pass(absl::Seconds(2));
+    world_.Settle();
     if (world_->settings().cell_size != 0) return "";
     return absl::StrFormat("cells of %.0f", world_->Describe(0).cell_size);
   }
@@ -72,7 +66,8 @@ class NearfieldSystem : public LiveSystem {
   void FindNeighbors(const Survey& survey) override {
     neighbors_.reset();
     if (survey.reach.shape == Shape::kCircle && survey.skipped_bits == 0) {
-      RunNeighbors({.radius = survey.reach.radius});
+      neighbors_ = world_.Finish<server::NeighborsRun>(
+          server::NeighborsRequest{.radius = survey.reach.radius});
     } else {
       RunQueriesAround(survey.subjects, survey.reach);
     }
@@ -96,9 +91,7 @@ class NearfieldSystem : public LiveSystem {
       query.range =
           RangeOf(reach.shape, reach.radius,
                   {centers.x[row], centers.y[row], centers.z.empty() ? 0 : centers.z[row]});
-      WorkBudget budget = WorkBudget::Slice();
-      const auto entered = reading.Enter();
-      counts_.push_back(reading.Search(query, {}, kNoLimit, budget, matches_).count);
+      counts_.push_back(Search(reading, query, {}, matches_));
     }
   }
 
@@ -107,35 +100,6 @@ class NearfieldSystem : public LiveSystem {
   }
 
  private:
-  absl::Time Now() const { return server::Now() + passed_; }
-
-  // Lets time go by without waiting for it, and does the upkeep that is then due.
-  void Pass(absl::Duration time) {
-    passed_ += time;
-    while (world_->MaintenanceDue() <= Now()) {
-      WorkBudget budget = WorkBudget::Slice();
-      world_->Maintain(Now(), budget);
-    }
-  }
-
-  void Apply(const server::Group& group) {
-    const server::Batch batch = {{group}};
-    Check(CheckBatch(batch, world_->name(), world_->settings()));
-    link_.Offer({.sequence = ++sequence_, .batch = batch});
-    while (!link_.settled()) {
-      WorkBudget budget = WorkBudget::Slice();
-      link_.Advance(Now(), budget);
-    }
-    link_.TakeAcks();
-    Pass(absl::ZeroDuration());
-  }
-
-  void RunNeighbors(const server::NeighborsRequest& request) {
-    WorkBudget budget = WorkBudget::Slice();
-    neighbors_.emplace(world_->Read().Freeze(request.Needs(), budget), request, kNoLimit);
-    for (; !neighbors_->done(); budget = WorkBudget::Slice()) Check(neighbors_->Advance(budget));
-  }
-
   // Neighbors knows only circles, so other surveys are a batch of queries, copied out in chunks.
   void RunQueriesAround(std::span<const uint64_t> subjects, Reach reach) {
     subjects_ = subjects;
@@ -147,7 +111,7 @@ class NearfieldSystem : public LiveSystem {
     server::QueryRun run({server::IdColumn{subjects},
                           {{"radius", server::RangeColumn::kForEachOrAll, {{&reach.radius, 1}}}},
                           reach.shape == Shape::kCircle ? +circle : +square},
-                         kNoLimit);
+                         DrivenWorld::kNoLimit);
     const server::Reading reading = world_->Read();
     while (!run.done()) {
       WorkBudget budget = WorkBudget::Slice();
@@ -160,13 +124,10 @@ class NearfieldSystem : public LiveSystem {
     }
   }
 
-  const std::shared_ptr<server::World> world_;
-  server::WriterLink link_{world_->intake(), {}, kNoLimit};
-  uint64_t sequence_ = 0;
-  absl::Duration passed_;
+  DrivenWorld world_;
 
   // The answer to the last survey is in `neighbors_`, or else in the next three.
-  std::optional<server::NeighborsRun> neighbors_;
+  std::unique_ptr<server::NeighborsRun> neighbors_;
   std::span<const uint64_t> subjects_;
   std::vector<uint32_t> around_counts_;
   std::vector<uint64_t> around_ids_;
@@ -176,11 +137,10 @@ class NearfieldSystem : public LiveSystem {
 };
 
 std::shared_ptr<server::World> MakeWorld(Space space, double cell_size) {
-  server::TuneMalloc();
   server::WorldSettings settings = {.cell_size = cell_size};
   if (space == Space::kVolume) settings.space_kind = server::SpaceKind::kVolume;
   if (space == Space::kEarth) settings.space_kind = server::SpaceKind::kEarth;
-  return std::make_shared<server::World>("bench", settings, 1);
+  return DrivenWorld::Make(settings);
 }
 
 }  // namespace

@@ -22,7 +22,9 @@ class Export : public Command {
  public:
   void Declare(Syntax& syntax) override {
     syntax.Argument("WORLD", world_, "The world");
-    DeclareTick(syntax, tick_);
+    DeclareTick(syntax, scan_.tick);
+    DeclareFilter(syntax, scan_.filter, scan_.where);
+    syntax.Option("--owner", Text("NAME"), scan_.owner, "Only the entities of this writer");
     // No variable stands in for this flag, lest a backup come out in a form that cannot be read.
     syntax.Option("--format",
                   Form<std::string>{"FORMAT", "csv, tsv, json, jsonl, geojson, table or ids",
@@ -37,12 +39,12 @@ class Export : public Command {
     if (!info.ok()) return info.status();
     if (absl::c_linear_search(kFileFormats, format_)) return Save(world, *info, out);
     EntityPrinter printer(kFormat.parse(format_).value_or(Format::kTable), info->settings, out);
-    absl::Status scanned =
-        world.ScanChunks({.columns = printer.columns(), .order = Order::kId, .tick = tick_},
-                         [&](const Snapshot& chunk) {
-                           printer.Add(chunk);
-                           return out.Flush();
-                         });
+    ScanOptions shown = scan_;
+    shown.columns = printer.columns();
+    absl::Status scanned = world.ScanChunks(shown, [&](const Snapshot& chunk) {
+      printer.Add(chunk);
+      return out.Flush();
+    });
     if (scanned.ok()) printer.Finish();
     return scanned;
   }
@@ -50,18 +52,16 @@ class Export : public Command {
  private:
   absl::Status Save(const World& world, const WorldInfo& info, Output& out) const {
     const std::unique_ptr<Exporter> exporter = ExporterOf(format_, info.settings, out);
-    const absl::Status scanned = world.ScanChunks(
-        {.columns = kStoredColumns, .order = Order::kId, .tick = tick_},
-        [&](const Snapshot& chunk) {
-          // A world that was created anew may have another space, or other fields.
-          if (chunk.incarnation == info.incarnation) return exporter->Add(chunk);
-          return absl::AbortedError("the world was just cleared or replaced; export it again");
-        });
+    const absl::Status scanned = world.ScanChunks(scan_, [&](const Snapshot& chunk) {
+      // A world that was created anew may have another space, or other fields.
+      if (chunk.incarnation == info.incarnation) return exporter->Add(chunk);
+      return absl::AbortedError("the world was just cleared or replaced; export it again");
+    });
     return scanned.ok() ? exporter->Finish() : scanned;
   }
 
   std::string world_;
-  TickChoice tick_;
+  ScanOptions scan_ = {.order = Order::kId};
   std::string format_ = "csv";
 };
 

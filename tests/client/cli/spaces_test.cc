@@ -117,6 +117,7 @@ TEST_F(Spaces, WhereAndExceptApplyBeforeK) {
   EXPECT_EQ(Ok("neighbors w --k 1 --where hp=6,9 --format csv"), "id,neighbor\n'-D,E\nE,'-D\n");
   EXPECT_EQ(Ok("neighbors w --k 1 --subject-where team=1,1 --neighbor-where hp=6,6 --format csv"),
             "id,neighbor\nB,E\n");
+  EXPECT_EQ(Ok("export w --where hp=5,6 --where team=0,0 --format ids"), "A\nE\n");
 }
 
 TEST_F(Spaces, TheOwnerIsPrintedOnRequest) {
@@ -128,6 +129,7 @@ TEST_F(Spaces, TheOwnerIsPrintedOnRequest) {
   EXPECT_EQ(Ok("get w free held --with-owner"), table);
   EXPECT_EQ(Ok("query w --circle 0,0,1 --with-owner"), table);
   EXPECT_FALSE(Printed("get w held")[0].contains("owner"));
+  EXPECT_EQ(Ok("export w --owner north --format ids"), "held\n");
 }
 
 TEST_F(Spaces, MovesDoNotRestartALifetime) {

@@ -121,6 +121,9 @@ class InMemory(InOneGibibyte):
                                   ("Scan", b"\x78\0", "--max-in-flight-memory")]:
             with self.subTest(method=method), self.assertFails(FULL, flag):
                 list(self.raw(method)(self.name + tag * count, PATIENCE))
+
+    def test_a_request_far_past_its_limit(self):
+        # Alone, since it nearly fills the room for messages that are still arriving.
         with self.assertFails(FULL, "--max-request-size"):
             list(self.raw("Get")(self.name + field(2, bytes(70 * MIB)), PATIENCE))
 

@@ -189,14 +189,15 @@ void Population::ForEachRow(const IdColumn& ids, RowRange rows, Visit visit) {
 
 // Most moves stay in their cell. An entity that is found there cannot leave while the cell is
 // locked, so its stripe is not needed. Returns false if it is not where it seemed to be.
-[[gnu::always_inline]] inline bool Population::MoveInPlace(const Put& put, const Lead& lead,
+template <bool kKeepsRadius>
+[[gnu::always_inline]] inline bool Population::MoveInPlace(const Put& put, Lead& lead,
                                                            Tally& tally) {
-  if (lead.likely.empty() || &lead.likely.cell() != lead.home) return false;
-  Cell& cell = *lead.home;
+  Cell& cell = lead.likely.cell();
   const Slot slot = lead.likely.hint();
   const std::lock_guard writing(cell.lock());
   if (!cell.IsAt(put.ids.integers[lead.row], slot)) return false;
   if (tally.Refuses(put, lead.row, cell, slot)) return true;
+  if (kKeepsRadius) lead.placed.in_grid.radius = cell.Get<double>(CellColumn::kRadius, slot);
   cell.Move(slot, lead.placed);
   tally.WriteAttributes(put, lead.row, cell, slot);
   return true;
@@ -280,9 +281,17 @@ void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
       if (lead.likely.empty() || &lead.likely.cell() != lead.home)
         lead.home->PrefetchRow(lead.home->size());
     };
+    const auto move_in_place = [&](Lead & lead) __attribute__((always_inline)) {
+      if (lead.likely.empty()) return false;
+      const Cell& cell = lead.likely.cell();
+      if (&cell == lead.home) return MoveInPlace</*kKeepsRadius=*/false>(put, lead, tally);
+      return cell.holds_balls() && only_points && put.has_position() &&
+             grid_.lattice().IsBallCellAt<Surface::kGridAxes>(cell, lead.placed.in_grid.min) &&
+             MoveInPlace</*kKeepsRadius=*/true>(put, lead, tally);
+    };
     ForEachRow(
         put.ids, rows, place, find_home, [&](Lead & lead) __attribute__((always_inline)) {
-          if (!MoveInPlace(put, lead, tally)) PutRow(put, lead, tally);
+          if (!move_in_place(lead)) PutRow(put, lead, tally);
         });
   });
   changes_ += rows.size();

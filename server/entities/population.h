@@ -148,7 +148,8 @@ class Population {
   void ForEachRow(const IdColumn& ids, RowRange rows, Place place, FindHome find_home, Visit visit);
   template <typename Visit>
   void ForEachRow(const IdColumn& ids, RowRange rows, Visit visit);
-  bool MoveInPlace(const Put& put, const Lead& lead, Tally& tally);
+  template <bool kKeepsRadius>
+  bool MoveInPlace(const Put& put, Lead& lead, Tally& tally);
   void PutRow(const Put& put, Lead& lead, Tally& tally);
   void ChangeRow(const Put& put, Lead& lead, IdTable::Hold& hold, Filler& filler, Tally& tally);
   void NoteColumns(ColumnSet columns);

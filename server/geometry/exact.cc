@@ -14,23 +14,29 @@ namespace {
 
 using Rational = mpq_class;
 
-// How the squared distance from a moving point to a box goes with the fraction of its way. It is a
-// parabola on each of a few stretches.
+// Between two fractions of a moving point's way, its squared distance from something at t is
+// floor + steepness × (t - vertex)².
+template <typename Number>
+struct Stretch {
+  Number from, to;
+  Number floor, steepness, vertex;
+
+  Number Nearest() const { return std::clamp(vertex, from, to); }
+  Number Least() const {
+    const Number off = Nearest() - vertex;
+    return floor + steepness * off * off;
+  }
+};
+
+template <typename Number>
+const Stretch<Number>& NearestOf(std::span<const Stretch<Number>> stretches) {
+  return *std::ranges::min_element(stretches, {}, &Stretch<Number>::Least);
+}
+
+// The few stretches of a way past a box.
 template <typename Number>
 class Approach {
  public:
-  struct Stretch {
-    Number from, to;
-    // The square at t is floor + steepness × (t - vertex)².
-    Number floor, steepness, vertex;
-
-    Number Nearest() const { return std::clamp(vertex, from, to); }
-    Number Least() const {
-      const Number off = Nearest() - vertex;
-      return floor + steepness * off * off;
-    }
-  };
-
   Approach(const Point& from, const Point& to, const Box& box) {
     // Where the point passes the plane of a face.
     std::array<Number, 8> cuts;
@@ -53,18 +59,14 @@ class Approach {
     for (; size_ < count; ++size_) stretches_[size_] = StretchOf(cuts[size_], cuts[size_ + 1]);
   }
 
-  std::span<const Stretch> stretches() const { return {stretches_.data(), size_}; }
-
-  const Stretch& Nearest() const {
-    return *std::ranges::min_element(stretches(), {}, &Stretch::Least);
-  }
+  std::span<const Stretch<Number>> stretches() const { return {stretches_.data(), size_}; }
 
  private:
-  Stretch StretchOf(const Number& from, const Number& to) const {
+  Stretch<Number> StretchOf(const Number& from, const Number& to) const {
     const Number middle = (from + to) / 2;
     // On each axis, the face that the point is beyond, if any.
     std::array<const Number*, 3> faces = {};
-    Stretch stretch = {from, to, 0, 0, 0};
+    Stretch<Number> stretch = {from, to, 0, 0, 0};
     for (int axis = 0; axis < 3; ++axis) {
       const Number place = middle * way_[axis];
       if (place > low_[axis] && place < high_[axis]) continue;
@@ -82,13 +84,13 @@ class Approach {
   }
 
   std::array<Number, 3> way_, low_, high_;
-  std::array<Stretch, 7> stretches_;
+  std::array<Stretch<Number>, 7> stretches_;
   size_t size_ = 0;
 };
 
 bool ExactlyReaches(const Point& from, const Point& to, double radius, const Shape& entity) {
   const Rational reach = Rational(radius) + Rational(entity.radius);
-  return Approach<Rational>(from, to, entity).Nearest().Least() <= reach * reach;
+  return NearestOf(Approach<Rational>(from, to, entity).stretches()).Least() <= reach * reach;
 }
 
 // Of a segment that crosses the box.
@@ -147,22 +149,33 @@ std::optional<double> FirstFraction(const Point& from, const Point& to, double r
     return Crosses(from, to, entity) ? std::optional(FractionAtEntry(from, to, entity))
                                      : std::nullopt;
 
-  const Approach<double> approach(from, to, entity);
-  const auto& nearest = approach.Nearest();
-  const double miss = std::sqrt(nearest.Least()) - reach;
-  const double doubt =
-      16 * kRoundingMargin * (entity.MovedBy(from * -1).LargestPart() + reach) + 1e-149;
-  if (miss > doubt || (miss > -doubt && !ExactlyReaches(from, to, radius, entity)))
-    return std::nullopt;
+  const auto first_among =
+      [&](std::span<const Stretch<double>> stretches) -> std::optional<double> {
+    const Stretch<double>& nearest = NearestOf(stretches);
+    const double miss = std::sqrt(nearest.Least()) - reach;
+    const double doubt =
+        16 * kRoundingMargin * (entity.MovedBy(from * -1).LargestPart() + reach) + 1e-149;
+    if (miss > doubt || (miss > -doubt && !ExactlyReaches(from, to, radius, entity)))
+      return std::nullopt;
 
-  if (entity.WayFrom(from).Length() <= reach) return 0;
-  for (const auto& stretch : approach.stretches()) {
-    if (stretch.Least() > reach * reach) continue;
-    if (stretch.steepness == 0) return stretch.from;
-    const double before = std::sqrt((reach * reach - stretch.floor) / stretch.steepness);
-    return std::clamp(stretch.vertex - before, stretch.from, stretch.to);
-  }
-  return nearest.Nearest();
+    if (entity.WayFrom(from).Length() <= reach) return 0;
+    for (const auto& stretch : stretches) {
+      if (stretch.Least() > reach * reach) continue;
+      if (stretch.steepness == 0) return stretch.from;
+      const double before = std::sqrt((reach * reach - stretch.floor) / stretch.steepness);
+      return std::clamp(stretch.vertex - before, stretch.from, stretch.to);
+    }
+    return nearest.Nearest();
+  };
+  const Point way = to - from;
+  if (!entity.IsPoint() || way.LargestPart() < 1e-100)
+    return first_among(Approach<double>(from, to, entity).stretches());
+  // The way to a point is all one parabola.
+  const Point gap = entity.min - from;
+  const double vertex = way.Dot(gap) / way.SquaredLength();
+  const Stretch<double> whole = {0, 1, (gap - way * vertex).SquaredLength(), way.SquaredLength(),
+                                 vertex};
+  return first_among({&whole, 1});
 }
 
 }  // namespace nearfield::server

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -31,56 +32,54 @@ SharedOutline Outline::Make(Rings rings) { return SharedOutline(new Outline(std:
 Outline::Outline(Rings rings) : rings_(std::move(rings)) {
   const std::vector<Vertex>& points = rings_.points;
   const auto include = [](Node& node, Vertex vertex) {
-    node = {{std::min(node.min.x, vertex.x), std::min(node.min.y, vertex.y)},
-            {std::max(node.max.x, vertex.x), std::max(node.max.y, vertex.y)}};
+    node.min = {std::min(node.min.x, vertex.x), std::min(node.min.y, vertex.y)};
+    node.max = {std::max(node.max.x, vertex.x), std::max(node.max.y, vertex.y)};
   };
   // The last point starts no edge, so every leaf has one.
-  leaves_.resize((points.size() - 2) / kFanOut + 1);
-  levels_.emplace_back(leaves_.size());
+  edges_.resize((points.size() - 2) / kFanOut + 1);
+  std::vector<Node> level(edges_.size());
   size_t start = 0;
   for (const uint32_t count : rings_.point_counts) {
     for (size_t i = start; i < start + count && i + 1 < points.size(); ++i) {
-      Leaf& leaf = leaves_[i / kFanOut];
-      if (i % kFanOut == 0) leaf.ring_start_y = points[start].y;
+      Node& leaf = level[i / kFanOut];
+      if (i % kFanOut == 0) leaf = {.first_y = points[i].y, .ring_start_y = points[start].y};
       if (i + 1 == start + count) break;
-      leaf.edges |= 1 << i % kFanOut;
-      for (const Vertex end : {points[i], points[i + 1]}) include(levels_[0][i / kFanOut], end);
+      edges_[i / kFanOut] |= 1 << i % kFanOut;
+      for (const Vertex end : {points[i], points[i + 1]}) include(leaf, end);
     }
     start += count;
   }
-  while (true) {
-    const std::vector<Node>& below = levels_.back();
-    std::vector<Node> level((below.size() - 1) / kFanOut + 1);
-    for (size_t i = 0; i < below.size(); ++i) {
-      for (const Vertex corner : {below[i].min, below[i].max}) include(level[i / kFanOut], corner);
+  do {
+    nodes_.insert(nodes_.end(), level.begin(), level.end());
+    nodes_.emplace_back();
+    level_starts_.at(++height_) = nodes_.size();
+    for (size_t i = 0; i < level.size(); ++i) {
+      const Node child = level[i];
+      if (i % kFanOut == 0) level[i / kFanOut] = child;
+      for (const Vertex corner : {child.min, child.max}) include(level[i / kFanOut], corner);
     }
-    bounds_ = {level[0].min, level[0].max};
-    if (level.size() == 1) break;
-    levels_.push_back(std::move(level));
-  }
+    level.resize((level.size() - 1) / kFanOut + 1);
+  } while (level.size() > 1);
+  nodes_.shrink_to_fit();
+  bounds_ = {level[0].min, level[0].max};
 }
 
-// Whether the edges before a leaf cross the height `y` an odd number of times. A whole ring does
-// not, and a part of one does if its ends are on opposite sides.
-bool Outline::OddBefore(size_t leaf, double y) const {
-  return leaf < leaves_.size() &&
-         (leaves_[leaf].ring_start_y > y) != (rings_.points[leaf * kFanOut].y > y);
-}
-
-// Of a ray to the right. Only boxes that hold the point are opened.
+// Of a ray to the right. Only boxes that hold the point are opened. What else it meets is counted
+// with no branch, since none could be foreseen.
 Outline::Crossings Outline::CrossingsIn(int level, size_t node, const Point& point) const {
   if (level-- == 0) return CrossingsInLeaf(node, point);
-  const std::vector<Node>& nodes = levels_[level];
+  unsigned holding = 0;
+  unsigned bit = 1;
   bool odd = false;
-  for (size_t i = node * kFanOut; i < std::min((node + 1) * kFanOut, nodes.size()); ++i) {
-    const auto& [min, max] = nodes[i];
-    if ((point.y < min.y) | (point.y > max.y) | (point.x > max.x)) continue;
-    if (point.x < min.x) {
-      odd ^=
-          OddBefore(i << level * kShift, point.y) != OddBefore((i + 1) << level * kShift, point.y);
-      continue;
-    }
-    const Crossings within = CrossingsIn(level, i, point);
+  for (const Node& child : ChildrenIn(level, node)) {
+    const bool ahead = point.x < child.min.x;
+    odd ^= ahead & (child.OddBefore(point.y) != (&child + 1)->OddBefore(point.y));
+    holding |= bit * (!ahead & (point.x <= child.max.x) & (point.y >= child.min.y) &
+                      (point.y <= child.max.y));
+    bit <<= 1;
+  }
+  for (; holding != 0; holding &= holding - 1) {
+    const Crossings within = CrossingsIn(level, node * kFanOut + std::countr_zero(holding), point);
     if (within == Crossings::kOnEdge) return within;
     odd ^= within == Crossings::kOdd;
   }
@@ -88,39 +87,44 @@ Outline::Crossings Outline::CrossingsIn(int level, size_t node, const Point& poi
 }
 
 Outline::Crossings Outline::CrossingsInLeaf(size_t leaf, const Point& point) const {
+  const std::span<const Vertex> points = std::span(rings_.points).subspan(leaf * kFanOut);
+  unsigned above = 0;
+  unsigned below = 0;
+  for (size_t i = 0; i < std::min(kFanOut + 1, points.size()); ++i) {
+    above |= unsigned{points[i].y > point.y} << i;
+    below |= unsigned{points[i].y < point.y} << i;
+  }
   bool odd = false;
-  const Vertex* from = &rings_.points[leaf * kFanOut];
-  for (unsigned edges = leaves_[leaf].edges; edges != 0; edges >>= 1, ++from) {
-    const Vertex* const to = from + 1;
-    if ((edges & 1) == 0 ||
-        (point.y < std::min(from->y, to->y)) | (point.y > std::max(from->y, to->y)))
-      continue;
-    const int side = Side(*from, *to, point);
-    if (side == 0 && point.x >= std::min(from->x, to->x) && point.x <= std::max(from->x, to->x))
+  for (unsigned level = edges_[leaf] & ~(above & above >> 1) & ~(below & below >> 1); level != 0;
+       level &= level - 1) {
+    const Vertex from = points[std::countr_zero(level)];
+    const Vertex to = points[std::countr_zero(level) + 1];
+    const int side = Side(from, to, point);
+    if (side == 0 && point.x >= std::min(from.x, to.x) && point.x <= std::max(from.x, to.x))
       return Crossings::kOnEdge;
-    odd ^= (from->y > point.y) != (to->y > point.y) && (side > 0) == (to->y > point.y);
+    odd ^= ((from.y > point.y) != (to.y > point.y)) & ((side > 0) == (to.y > point.y));
   }
   return odd ? Crossings::kOdd : Crossings::kEven;
 }
 
 bool Outline::Holds(const Point& point) const {
-  return CrossingsIn(top(), 0, point) != Crossings::kEven;
+  return CrossingsIn(height_, 0, point) != Crossings::kEven;
 }
 
 void Outline::SearchIn(int level, size_t node, Bound bound, const double& limit,
                        VisitEdge visit) const {
   if (level-- == 0) {
     const Vertex* from = &rings_.points[node * kFanOut];
-    for (unsigned edges = leaves_[node].edges; edges != 0; edges >>= 1, ++from) {
+    for (unsigned edges = edges_[node]; edges != 0; edges >>= 1, ++from) {
       if ((edges & 1) != 0) visit(from[0], from[1]);
     }
     return;
   }
-  const std::vector<Node>& nodes = levels_[level];
   std::array<std::pair<double, size_t>, kFanOut> children;
   size_t count = 0;
-  for (size_t i = node * kFanOut; i < std::min((node + 1) * kFanOut, nodes.size()); ++i) {
-    children[count] = {bound({nodes[i].min, nodes[i].max}), i};
+  size_t number = node * kFanOut;
+  for (const Node& child : ChildrenIn(level, node)) {
+    children[count] = {bound({child.min, child.max}), number++};
     if (children[count].first > limit) continue;
     for (size_t at = count++; at > 0 && children[at] < children[at - 1]; --at)
       std::swap(children[at], children[at - 1]);

@@ -1,7 +1,7 @@
 // Polygons with holes, read by the even-odd rule, with their edges counted in. They lie in x and y.
 //
-//   const SharedOutline outline = Outline::Make({/*ring_counts=*/{1}, /*point_counts=*/{4},
-//   square}); outline->Holds({3, 4});
+//   const SharedOutline outline = Outline::Make({{1}, {5}, square});
+//   outline->Holds({3, 4});
 //
 // A tree of boxes round runs of consecutive edges lets a test look at about the logarithm of them.
 //
@@ -9,9 +9,12 @@
 
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -54,7 +57,7 @@ class Outline {
     return 8 + 3 * (rings_.ring_counts.size() + rings_.point_counts.size()) +
            sizeof(Vertex) * rings_.points.size();
   }
-  size_t bytes() const { return 320 + 2 * wire_bytes(); }
+  size_t bytes() const { return 400 + 2 * wire_bytes(); }
 
   // These three are exact.
   bool Holds(const Point& point) const;
@@ -69,7 +72,7 @@ class Outline {
   using Bound = absl::FunctionRef<double(const Box&)>;
   using VisitEdge = absl::FunctionRef<void(const Point&, const Point&)>;
   void Search(Bound bound, const double& limit, VisitEdge visit) const {
-    SearchIn(top(), 0, bound, limit, visit);
+    SearchIn(height_, 0, bound, limit, visit);
   }
 
   // Whether test(from, to) holds for an edge within boxes that are all near(box).
@@ -80,34 +83,42 @@ class Outline {
   friend class SharedOutline;
 
   // A leaf has the edges from eight points, and any other node eight nodes.
-  static constexpr int kShift = 3;
-  static constexpr size_t kFanOut = 1 << kShift;
+  static constexpr size_t kFanOut = 8;
 
   struct Node {
     Vertex min = {kInfinity, kInfinity};
     Vertex max = {-kInfinity, -kInfinity};
-  };
+    // The heights of its first point, and of the first point of that one's ring.
+    double first_y = 0;
+    double ring_start_y = 0;
 
-  struct Leaf {
-    double ring_start_y;  // Of the ring of its first point.
-    uint8_t edges;        // A bit for each point that does not end a ring.
+    // Whether the edges before it cross the height `y` an odd number of times. A whole ring does
+    // not, and a part of one does if its ends are on opposite sides.
+    bool OddBefore(double y) const { return (ring_start_y > y) != (first_y > y); }
   };
 
   enum class Crossings { kEven, kOdd, kOnEdge };
 
   explicit Outline(Rings rings);
 
-  int top() const { return static_cast<int>(levels_.size()); }
-  bool OddBefore(size_t leaf, double y) const;
+  // Those in `level` of a node in the level above. At least an empty one follows them.
+  std::span<const Node> ChildrenIn(int level, size_t node) const {
+    const size_t first = level_starts_[level] + node * kFanOut;
+    return {&nodes_[first], std::min(kFanOut, level_starts_[level + 1] - 1 - first)};
+  }
+
   Crossings CrossingsIn(int level, size_t node, const Point& point) const;
   Crossings CrossingsInLeaf(size_t leaf, const Point& point) const;
   void SearchIn(int level, size_t node, Bound bound, const double& limit, VisitEdge visit) const;
   bool HoldsARingOf(const Outline& other, Point shift_of_other) const;
 
   const Rings rings_;
+  // The levels from the leaves up, each with an empty node after it. The root is not among them.
+  std::vector<Node> nodes_;
+  std::array<uint32_t, 8> level_starts_ = {};
+  int height_ = 0;
+  std::vector<uint8_t> edges_;  // For each leaf, a bit for each point that does not end a ring.
   Box bounds_;
-  std::vector<Leaf> leaves_;
-  std::vector<std::vector<Node>> levels_;  // From the leaves up. The root is not among them.
   mutable std::atomic<size_t> shares_ = 0;
 };
 

@@ -4,9 +4,9 @@
 //   Place(surface, anchor)  which stands it on the entity with that middle, if any, and wraps it
 //   Bounds(surface)         a box in the grid that covers all that it holds
 //   Holds(surface, entity)  the exact test, which index/scan.cc makes a vector at a time
-//   MayTouch(surface, box)  if it fills little of its bounds: false only if it misses that box of
-//   the grid Widened(leave)          where a view's member may stay Check(use, require)     which
-//   calls require(name, value, interval) for each of its numbers
+//   MayTouch(surface, box)  if it is thin: false only if it misses that box of the grid
+//   Widened(leave)          where a view's member may stay
+//   Check(use, require)     which calls require(name, value, interval) for each of its numbers
 
 #pragma once
 
@@ -184,9 +184,7 @@ auto RankIn(const auto& range, const auto& surface) {
 
 // What it does not hold comes last.
 auto RankIn(const Segment& segment, const auto& surface) {
-  return [&](const Shape& entity) {
-    return segment.FirstTouch(surface, entity).value_or(Touch{2}).fraction;
-  };
+  return [&](const Shape& entity) { return segment.Fraction(surface, entity).value_or(2); };
 }
 
 }  // namespace nearfield::server

@@ -101,7 +101,7 @@ std::optional<Touch> TouchOf(const Segment& segment, const Outline& outline) {
 }  // namespace
 
 bool Segment::MayTouchWith(Point period, const Box& box) const {
-  const Point last = SearchedEnd();
+  const Point last = At(searched);
   const Box grown = box.GrownBy(Reach());
   return GoesRound(grown, period) ||
          AnyImage(period, grown, Box::At(center).Including(last), 0, [&](Point shift) {

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "server/geometry/exact.h"
 #include "server/geometry/range_use.h"
 #include "server/geometry/shape.h"
 
@@ -35,8 +36,10 @@ struct Segment {
     end = (anchor ? end + *anchor : end) + (center - start);
   }
 
-  Box Bounds(const auto& surface) const {
-    return Box::At(center).Including(SearchedEnd()).GrownBy(Reach() + surface.slack());
+  Box Bounds(const auto& surface) const { return BoundsBetween(surface, 0, searched); }
+
+  Box BoundsBetween(const auto& surface, double from, double to) const {
+    return Box::At(At(from)).Including(At(to)).GrownBy(Reach() + surface.slack());
   }
 
   bool MayTouch(const auto& surface, const Box& box) const {
@@ -44,7 +47,15 @@ struct Segment {
   }
 
   bool Holds(const auto& surface, const Shape& entity) const {
-    return FirstTouch(surface, entity).has_value();
+    return Fraction(surface, entity).has_value();
+  }
+
+  // That of FirstTouch, which takes longer.
+  std::optional<double> Fraction(const auto& surface, const Shape& entity) const {
+    if (!surface.kWraps && entity.outline == nullptr)
+      return FirstFraction(center, end, radius, entity);
+    const std::optional<Touch> touch = FirstTouch(surface, entity);
+    return touch ? std::optional(touch->fraction) : std::nullopt;
   }
 
   std::optional<Touch> FirstTouch(const auto& surface, const Shape& entity) const {
@@ -73,7 +84,9 @@ struct Segment {
     require("the segment's length in z", std::abs(end.z - center.z), {0, use.period.z, kRule});
   }
 
-  Point SearchedEnd() const { return searched == 1 ? end : center + (end - center) * searched; }
+  Point At(double fraction) const {
+    return fraction == 1 ? end : center + (end - center) * fraction;
+  }
 
   // The radius, and more than a test in doubles can be out by.
   double Reach() const {

@@ -90,9 +90,7 @@ class BlockLoops {
           sieve.StoreFloats([&](size_t at)
                                 HWY_ATTR { return hn::Min(radius(at), Splat(kLargestBall)); },
                             to[kKind.Radius()] + count);
-          const auto passes_large = [&](size_t at)
-                                        HWY_ATTR { return hn::And(large(at), passes(at)); };
-          copied.certain &= Sieve(first, passes_large).count() == 0;
+          copied.certain &= !sieve.HasAnyOf(Sieve(first, large));
         }
         sieve.StoreLowHalves([&](size_t at) HWY_ATTR { return from.Keys(at); }, to[0] + count);
         count += sieve.count();
@@ -183,10 +181,9 @@ class BlockLoops {
     keep(slot, squared);
   }
 
-  // Calls visit(from, slot, reached) for each vector, with the lanes within `radius` of `centers`.
+  // Calls visit(ruler, slot, squared) for each vector, with its squared distance from `centers`.
   template <typename Visit>
-  HWY_INLINE static void ForEachReached(const Block& block, const Box& centers, float radius,
-                                        Visit visit) {
+  HWY_INLINE static void MeasureFrom(const Block& block, const Box& centers, Visit visit) {
     // The middle of the centers is rounded, so each side of it is measured.
     const Point middle = centers.Center();
     std::array<double, kAxes> half;
@@ -199,36 +196,40 @@ class BlockLoops {
       return hn::Max(hn::Sub(hn::Abs(ruler.Gap(axis, slot)), Broadcast(half[axis])),
                      hn::Zero(Floats()));
     };
-    MeasureEach(block, gap, [&](size_t slot, FloatVector squared) HWY_ATTR {
-      visit(ruler.from, slot, hn::Le(squared, ruler.SquaredReach(radius, slot)));
-    });
+    MeasureEach(block, gap,
+                [&](size_t slot, FloatVector squared) HWY_ATTR { visit(ruler, slot, squared); });
   }
 
   static size_t Narrow(const Block& whole, const Box& centers, Block& block) {
     const auto to = LinesOf(block);
     size_t count = 0;
-    ForEachReached(whole, centers, whole.frame().outer_radius,
-                   [&](const auto& from, size_t slot, hn::Mask<Floats> reached) HWY_ATTR {
-                     for (size_t column = 0; column < to.size(); ++column) {
-                       hn::StoreU(Kept(hn::Load(Halves(), from[column] + slot), reached), Halves(),
-                                  to[column] + count);
-                     }
-                     count += hn::CountTrue(Floats(), reached);
-                   });
+    const float outer = whole.frame().outer_radius;
+    MeasureFrom(whole, centers, [&](const Ruler& ruler, size_t slot, FloatVector squared) HWY_ATTR {
+      const auto reached = hn::Le(squared, ruler.SquaredReach(outer, slot));
+      for (size_t column = 0; column < to.size(); ++column) {
+        hn::StoreU(Kept(hn::Load(Halves(), ruler.from[column] + slot), reached), Halves(),
+                   to[column] + count);
+      }
+      count += hn::CountTrue(Floats(), reached);
+    });
     return count;
   }
 
-  static size_t Near(const Block& block, const Box& box, float radius, uint32_t least_key,
-                     uint32_t* out) {
+  static Block::Matches Near(const Block& block, const Box& box, float outer, float inner,
+                             uint32_t least_key, uint32_t* out) {
+    const Floats floats;
+    auto doubtful = hn::FirstN(floats, 0);
     size_t count = 0;
-    ForEachReached(
-        block, box, radius, [&](const auto& from, size_t slot, hn::Mask<Floats> reached) HWY_ATTR {
-          const auto keys = hn::Load(Halves(), from[0] + slot);
-          const auto too_low = hn::RebindMask(Floats(), hn::Lt(keys, hn::Set(Halves(), least_key)));
-          hn::StoreU(Kept(keys, hn::AndNot(too_low, reached)), Halves(), out + count);
-          count += hn::CountTrue(Floats(), hn::AndNot(too_low, reached));
-        });
-    return count;
+    MeasureFrom(block, box, [&](const Ruler& ruler, size_t slot, FloatVector squared) HWY_ATTR {
+      const auto keys = hn::Load(Halves(), ruler.from[0] + slot);
+      const auto too_low = hn::RebindMask(floats, hn::Lt(keys, hn::Set(Halves(), least_key)));
+      const auto matches = hn::AndNot(too_low, hn::Le(squared, ruler.SquaredReach(outer, slot)));
+      doubtful =
+          hn::Or(doubtful, hn::And(matches, hn::Ge(squared, ruler.SquaredReach(inner, slot))));
+      hn::StoreU(Kept(keys, matches), Halves(), out + count);
+      count += hn::CountTrue(floats, matches);
+    });
+    return {count, hn::AllFalse(floats, doubtful)};
   }
 
   static Block::Matches Scan(const Block& block, const Point& center, uint32_t self,
@@ -342,12 +343,13 @@ void Block::Rearrange(const Block& whole, std::span<const uint64_t> order) {
   Close(order.size());
 }
 
-size_t Block::Near(const Box& box, double radius, uint32_t least_key, uint32_t* out) const {
-  const double outer = frame().outer_radius;
-  const double margin = (outer - frame().inner_radius) / 2;
-  return plan_.loops.near(*this, box,
-                          static_cast<float>(std::min(radius * frame().scale + margin, outer)),
-                          least_key, out);
+Block::Matches Block::Near(const Box& box, double radius, uint32_t least_key, uint32_t* out) const {
+  const double margin = (double{frame().outer_radius} - frame().inner_radius) / 2;
+  const double scaled = radius * frame().scale;
+  const auto outer = static_cast<float>(std::min<double>(scaled + margin, frame().outer_radius));
+  const auto inner = static_cast<float>(scaled - margin);
+  const Matches matches = plan_.loops.near(*this, box, outer, inner, least_key, out);
+  return {matches.count, matches.certain && plan_.faithful};
 }
 
 void Block::Open(size_t most, const Plan& plan) {

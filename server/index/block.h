@@ -64,7 +64,8 @@ class Block {
     Matches (*gather)(Cells, const Box& reach, Point period, Block&);
     size_t (*narrow)(const Block& whole, const Box& centers, Block&);
     Matches (*scan)(const Block&, const Point& center, uint32_t self, uint32_t* out);
-    size_t (*near)(const Block&, const Box&, float radius, uint32_t least_key, uint32_t* out);
+    Matches (*near)(const Block&, const Box&, float outer, float inner, uint32_t least_key,
+                    uint32_t* out);
   };
 
   // Each of these replaces its entities.
@@ -83,9 +84,9 @@ class Block {
     return {matches.count, matches.certain && plan_.faithful};
   }
 
-  // The same for at least those within `radius` of a box among the centers, from a key on. The
+  // The same for those within `radius` of a box among the centers, from a key on. The
   // radius is at most that of the block.
-  size_t Near(const Box& box, double radius, uint32_t least_key, uint32_t* out) const;
+  Matches Near(const Box& box, double radius, uint32_t least_key, uint32_t* out) const;
 
   size_t size() const { return size_; }
   const Frame& frame() const { return plan_.frame; }

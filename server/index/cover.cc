@@ -41,7 +41,7 @@ void PutInLockOrder(Buffer<Patch>& patches) {
 Cover::Result Cover::Lock(const Grid& grid, const Region& region, size_t tile_limit) {
   if (TryLockCorners(grid, region)) return Result::kLocked;
 
-  const uint64_t additions = grid.additions_finished();
+  additions_ = grid.additions_finished();
   FindPatches(grid, region, tile_limit, patches_);
   const size_t found = patches_.size();
   if (found > tile_limit) return Result::kTooLarge;
@@ -56,7 +56,7 @@ Cover::Result Cover::Lock(const Grid& grid, const Region& region, size_t tile_li
 
   // A tile that did not exist had no lock to take, so an entity may have moved there from a cell
   // that was not locked yet.
-  if (grid.additions_started() == additions) return Result::kLocked;
+  if (grid.additions_started() == additions_) return Result::kLocked;
   FindPatches(grid, region, kNoLimit, second_look_);
   PutInLockOrder(second_look_);
   PutInLockOrder(patches_);
@@ -67,12 +67,12 @@ Cover::Result Cover::Lock(const Grid& grid, const Region& region, size_t tile_li
 }
 
 [[gnu::always_inline]] inline bool Cover::TryLockCorners(const Grid& grid, const Region& region) {
-  const uint64_t additions = grid.additions_finished();
+  additions_ = grid.additions_finished();
   patches_.clear();
   all_count_ = grid.FindCorners(region, std::span(all_).first<Corners::extent>());
   if (all_count_ == 0 || !TryLockAlone()) return false;
   // A point may have become a box meanwhile, in a new tile.
-  if (grid.additions_started() == additions) return true;
+  if (grid.additions_started() == additions_) return true;
   Unlock();
   return false;
 }
@@ -99,17 +99,43 @@ void Cover::Unlock() {
   hold_ = Hold::kNone;
 }
 
+bool Cover::Extend(const Grid& grid, const Box& box) {
+  if (hold_ == Hold::kShared || all_count_ > kMostCellsAlone) return false;
+  FindPatches(grid, {box}, kMostCellsAlone, patches_);
+  MakeRoom(kMostCellsAlone);
+  first_added_ = occupied_count_;
+  for (const Patch& patch : patches_) {
+    for (uint32_t bits = patch.cells; bits != 0; bits &= bits - 1) {
+      const Cell& cell = patch.tile->cells[std::countr_zero(bits)];
+      if (std::ranges::count(Cells(all_.data(), all_count_), &cell) != 0) continue;
+      if (all_count_ == kMostCellsAlone || (hold_ == Hold::kAlone && !cell.lock().try_lock()))
+        return false;
+      all_[all_count_++] = &cell;
+      if (cell.size() == 0) continue;
+      cell.PrefetchPacks();
+      occupied_[occupied_count_++] = &cell;
+      entity_count_ += cell.size();
+    }
+  }
+  return patches_.size() <= kMostCellsAlone && entity_count_ <= kMostEntitiesAlone &&
+         grid.additions_started() == additions_;
+}
+
 void Cover::Find(const Grid& grid, const Region& region) {
+  additions_ = grid.additions_finished();
   if (FindPatches(grid, region, kNoLimit, patches_)) PutInLockOrder(patches_);
   ListCells();
   Survey(Any);
 }
 
+[[gnu::always_inline]] inline void Cover::MakeRoom(size_t cells) {
+  if (all_.size() >= cells) return;
+  all_.resize(cells);
+  occupied_.resize(cells);
+}
+
 [[gnu::always_inline]] inline void Cover::ListCells() {
-  if (const size_t most = patches_.size() * Tile::kCells; all_.size() < most) {
-    all_.resize(most);
-    occupied_.resize(most);
-  }
+  MakeRoom(patches_.size() * Tile::kCells);
   const Cell** const all = all_.data();
   size_t count = 0;
   for (const Patch& patch : patches_) {
@@ -140,6 +166,7 @@ template <typename Enter>
   }
   all_count_ = entered;
   occupied_count_ = count;
+  first_added_ = 0;
   entity_count_ = entities;
 }
 

@@ -10,8 +10,8 @@ namespace {
 // Up to this many tiles, trying each in the hash table beats walking the ordered map.
 constexpr int64_t kMostTilesToTry = 64;
 
-// Its cells are wider than all that Index tells apart, so it takes a ball of any size.
-constexpr int kLastBallLevel = kFirstBallLevel + 27;
+// For so few cells, asking which of them a thin range touches costs more than it saves.
+constexpr int64_t kMostCellsUnasked = 4;
 
 // A level's cells are 2^shift times as wide as those of level 0.
 int ShiftOf(int level) {
@@ -27,6 +27,11 @@ struct Lattice::CellRange {
   Indexes last;
 
   int64_t Span(int axis) const { return last[axis] - first[axis]; }
+
+  bool HasAtMost(int64_t cells) const {
+    const auto count = [&](int axis) { return std::min(Span(axis), cells) + 1; };
+    return count(0) * count(1) * count(2) <= cells;
+  }
 
   CellRange InLevel(int level) const {
     const int shift = ShiftOf(level);
@@ -54,15 +59,31 @@ inline Lattice::CellRange<kAxes> Lattice::RangeOf(const Box& box) const {
   return {IndexOf<kAxes>(box.min), IndexOf<kAxes>(box.max)};
 }
 
-double Lattice::GreatestRadius(int level) const {
+double Lattice::RadiusLimit(int level) const {
   if (level == kLastBallLevel) return kRadii.max;
   return static_cast<double>(uint64_t{1} << ShiftOf(level)) / 4 / cells_per_unit_;
 }
 
 Cell& Lattice::HomeOfLarge(const Shape& entity) {
   const auto [level, cell] = axes_ == 2 ? LevelAndCellOf<2>(entity) : LevelAndCellOf<3>(entity);
+  if (level >= kFirstBallLevel) tiles_.MakeRoomFor(level, entity.radius);
   return axes_ == 2 ? CellAt<2>(level, cell) : CellAt<3>(level, cell);
 }
+
+template <int kAxes>
+bool Lattice::IsBallCellAt(const Cell& cell, const Point& middle) const {
+  const CellRange<kAxes> touched = {IndexOf<kAxes>(middle)};
+  for (uint64_t levels = tiles_.levels() >> kFirstBallLevel; levels != 0; levels &= levels - 1) {
+    const int level = kFirstBallLevel + std::countr_zero(levels);
+    const Indexes there = touched.InLevel(level).first;
+    Tile* const tile = tiles_.Find(KeyOf<kAxes>(level, there));
+    if (tile != nullptr && &CellIn<kAxes>(*tile, there) == &cell) return true;
+  }
+  return false;
+}
+
+template bool Lattice::IsBallCellAt<2>(const Cell&, const Point&) const;
+template bool Lattice::IsBallCellAt<3>(const Cell&, const Point&) const;
 
 TileKey Lattice::TileOf(const Shape& entity) const {
   const auto [level, cell] = axes_ == 2 ? LevelAndCellOf<2>(entity) : LevelAndCellOf<3>(entity);
@@ -75,7 +96,7 @@ std::pair<int, Lattice::Indexes> Lattice::LevelAndCellOf(const Shape& entity) co
   if (entity.radius == 0 && entity.IsPoint()) return {0, touched.first};
   for (int level = entity.radius != 0 ? kFirstBallLevel : 1;; ++level) {
     const CellRange<kAxes> range = touched.InLevel(level);
-    if (entity.radius != 0 ? entity.radius <= GreatestRadius(level)
+    if (entity.radius != 0 ? entity.radius <= RadiusLimit(level)
                            : std::max({range.Span(0), range.Span(1), range.Span(2)}) <= 1) {
       return {level, range.first};
     }
@@ -86,7 +107,7 @@ std::pair<int, Lattice::Indexes> Lattice::LevelAndCellOf(const Shape& entity) co
 template <int kAxes>
 Box Lattice::ReachOf(int level, const CellRange<kAxes>& range) const {
   const bool boxes = level > 0 && level < kFirstBallLevel;
-  const double radius = level < kFirstBallLevel ? 0 : GreatestRadius(level);
+  const double radius = level < kFirstBallLevel ? 0 : tiles_.greatest_radius(level);
   const auto width = static_cast<double>(uint64_t{1} << ShiftOf(level));
   const auto edge = [&](int64_t index, double outward) {
     const double cells = static_cast<double>(index) * width - 0.5;
@@ -113,10 +134,7 @@ void Lattice::FindAlong(int level, const CellRange<kAxes>& range, Region::MayTou
   };
   const int widest = std::ranges::max({0, 1, 2}, {}, tiles_across);
   const TileKey first = KeyOf<kAxes>(level, range.first);
-  // Asking would cost more than the few cells that it might save.
-  constexpr int64_t kMostCellsUnasked = 2;
-  const auto span = [&](int axis) { return std::min(range.Span(axis), kMostCellsUnasked) + 1; };
-  const bool is_small = span(0) * span(1) * span(2) <= kMostCellsUnasked;
+  const bool is_small = range.HasAtMost(kMostCellsUnasked / 2);
   if (patches.size() > limit || (!is_small && !may_touch(ReachOf(level, range)))) return;
 
   if (tiles_across(widest) > 0) {
@@ -157,7 +175,8 @@ template <int kAxes>
   if (level > 0 && level < kFirstBallLevel) {
     for (int axis = 0; axis < kAxes; ++axis) --range.first[axis];
   }
-  if (region.may_touch) return FindAlong(level, range, *region.may_touch, limit, patches);
+  if (region.may_touch && !range.HasAtMost(kMostCellsUnasked))
+    return FindAlong(level, range, *region.may_touch, limit, patches);
   const TileKey first = KeyOf<kAxes>(level, range.first);
   const TileKey last = KeyOf<kAxes>(level, range.last);
   const auto count = [](int64_t from, int64_t to) {
@@ -200,7 +219,7 @@ bool Lattice::FindPatches(const Region& region, size_t limit, Buffer<Patch>& pat
     }
     // The edges of the box have been rounded once already, each at its own magnitude.
     const double radius =
-        GreatestRadius(level) * (1 + kRoundingMargin) + (seams_ ? seams_->slack() : 0);
+        tiles_.greatest_radius(level) * (1 + kRoundingMargin) + (seams_ ? seams_->slack() : 0);
     const auto margin = [&](double edge) {
       return radius + kRoundingMargin * std::min(std::abs(edge), kMaxDistance);
     };

@@ -74,6 +74,10 @@ class Lattice {
 
   Cell& HomeOf(const Shape& entity) { return axes_ == 2 ? HomeOf<2>(entity) : HomeOf<3>(entity); }
 
+  // Whether a ball that lives in `cell` would still live there with its middle at `middle`.
+  template <int kAxes>
+  bool IsBallCellAt(const Cell& cell, const Point& middle) const;
+
   // The tile of that cell, which need not exist.
   TileKey TileOf(const Shape& entity) const;
 
@@ -131,7 +135,7 @@ class Lattice {
 
   template <int kAxes>
   CellRange<kAxes> RangeOf(const Box& box) const;
-  double GreatestRadius(int level) const;
+  double RadiusLimit(int level) const;
   Cell& HomeOfLarge(const Shape& entity);
   template <int kAxes>
   std::pair<int, Indexes> LevelAndCellOf(const Shape& entity) const;

@@ -191,8 +191,12 @@ void Scan(const Cover& cover, const Space& space, const Range& range, const Filt
           Emit emit, Buffer<uint64_t>& out) {
   // Room for all to match, and for the whole vector that the last store writes.
   uint64_t* const start = Extend(out, cover.entity_count() + kLanes);
-  const uint64_t* const end =
-      HWY_DYNAMIC_DISPATCH(ScanInto)(cover.cells(), space, range, filter, emit, start);
+  const size_t first = cover.first_added();
+  uint64_t* const end = HWY_DYNAMIC_DISPATCH(ScanInto)(cover.cells().subspan(first), space, range,
+                                                       filter, emit, start);
+  if (first > 0 && emit == Emit::kHits) {
+    for (Hit& hit : std::span(start, end)) hit += Hit{first} << 32;
+  }
   out.resize(end - out.data());
 }
 

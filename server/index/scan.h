@@ -30,7 +30,8 @@ inline Slot SlotOf(Hit hit) { return static_cast<Slot>(hit); }
 inline Key KeyOf(Hit hit, Cells cells) { return CellOf(hit, cells).key(SlotOf(hit)); }
 inline Shape PositionOf(Hit hit, Cells cells) { return CellOf(hit, cells).position(SlotOf(hit)); }
 
-// Appends the entities that `range`, which has been placed, holds and that pass `filter`.
+// Appends the entities that `range`, which has been placed, holds and that pass `filter`. It reads
+// the cells that the cover added last.
 void Scan(const Cover& cover, const Space& space, const Range& range, const Filter& filter,
           Emit emit, Buffer<uint64_t>& out);
 

@@ -75,6 +75,15 @@ Tile& TileDirectory::Add(const TileKey& key) {
   return tile;
 }
 
+void TileDirectory::MakeRoomFor(int level, double radius) {
+  if (radius <= greatest_radius(level)) return;
+  const std::lock_guard writing(lock_);
+  ++additions_started_;
+  // With a little to spare, so that a ball that grows seldom disturbs a query.
+  greatest_radii_[level - kFirstBallLevel] = std::max(greatest_radius(level), radius * 1.0625);
+  ++additions_finished_;
+}
+
 void TileDirectory::Rehash() {
   // At most a quarter full, since each probe after the first is a branch mispredicted.
   const size_t slots = std::bit_ceil(tiles_.size() * 6 + 8);

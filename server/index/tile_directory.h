@@ -24,6 +24,8 @@ namespace nearfield::server {
 
 // Level 0 holds points, the levels from 1 boxes, and those from this one balls.
 inline constexpr int kFirstBallLevel = 32;
+// Its cells are wider than all that a lattice tells apart, so it takes a ball of any size.
+inline constexpr int kLastBallLevel = kFirstBallLevel + 27;
 
 struct TileKey {
   static constexpr int kLevelShift = 56;
@@ -78,8 +80,14 @@ class TileDirectory {
   // A bit for each level that has a tile.
   uint64_t levels() const { return levels_.load(); }
 
+  // No ball in that level is larger, once MakeRoomFor has been told of each.
+  double greatest_radius(int level) const {
+    return greatest_radii_[level - kFirstBallLevel].load();
+  }
+  void MakeRoomFor(int level, double radius);
+
   // If additions_finished(), read before some look-ups, equals additions_started(), read after
-  // them, they missed no tile.
+  // them, they missed no tile and no greater radius.
   uint64_t additions_started() const { return additions_started_.load(); }
   uint64_t additions_finished() const { return additions_finished_.load(); }
 
@@ -112,6 +120,7 @@ class TileDirectory {
   std::atomic<uint64_t> additions_started_ = 0;
   std::atomic<uint64_t> additions_finished_ = 0;
   std::atomic<size_t> size_ = 0;
+  std::array<std::atomic<double>, kLastBallLevel - kFirstBallLevel + 1> greatest_radii_ = {};
 
   // Guards what follows. No other lock is taken under it.
   mutable WordLock lock_;

@@ -195,7 +195,6 @@ class EarthCircleTest {
 template <bool kWraps, typename AnyPacks>
 HWY_INLINE Vector WayTo(const AnyPacks& packs, int axis, size_t at, const Point& origin,
                         const Point& period) {
-  if (axis >= AnyPacks::kAxes) return Splat(0);
   Vector middle = packs.Low(axis, at);
   if constexpr (AnyPacks::kExtent == Extent::kBox)
     middle = hn::Mul(hn::Add(middle, packs.High(axis, at)), Splat(0.5));
@@ -203,13 +202,12 @@ HWY_INLINE Vector WayTo(const AnyPacks& packs, int axis, size_t at, const Point&
   return kWraps ? ShortestSigned(way, period[axis]) : way;
 }
 
-HWY_INLINE Vector Dot(Vector x, Vector y, Vector z, const Point& other) {
-  return hn::Add(hn::Add(hn::Mul(x, Splat(other.x)), hn::Mul(y, Splat(other.y))),
-                 hn::Mul(z, Splat(other.z)));
-}
-
-HWY_INLINE Vector SquaredLength(Vector x, Vector y, Vector z) {
-  return hn::Add(hn::Add(Square(x), Square(y)), Square(z));
+// Of term(axis) over the axes that the entities have.
+template <typename AnyPacks>
+HWY_INLINE Vector SumOverAxes(const auto& term) {
+  const Vector flat = hn::Add(term(0), term(1));
+  if constexpr (AnyPacks::kAxes == 3) return hn::Add(flat, term(2));
+  return flat;
 }
 
 HWY_INLINE Mask NoLanes() { return hn::FirstN(Doubles(), 0); }
@@ -225,6 +223,7 @@ class SegmentTest {
         half_((segment.end - segment.center) * 0.5),
         inverse_(half_.SquaredLength() > 1e-300 ? 1 / half_.SquaredLength() : 0),
         reach_(segment.Reach() + slack + 1e-149),
+        sure_reach_(2 * segment.radius - reach_),
         period_(period) {
     for (int axis = 0; axis < 3; ++axis)
       room_ = std::min(room_, 0.49 * period[axis] - std::abs(half_[axis]));
@@ -232,35 +231,44 @@ class SegmentTest {
 
   template <typename AnyPacks>
   HWY_INLINE Mask Passes(const AnyPacks& packs, size_t at) const {
-    const auto way = [&](int axis)
-                         HWY_ATTR { return WayTo<kWraps>(packs, axis, at, middle_, period_); };
-    const Vector along = hn::Min(
-        hn::Max(hn::Mul(Dot(way(0), way(1), way(2), half_), Splat(inverse_)), Splat(-1)), Splat(1));
-    const auto aside = [&](int axis) HWY_ATTR {
-      return hn::Sub(way(axis), hn::Mul(along, Splat(half_[axis])));
-    };
     Vector size = packs.Radius(at);
     if constexpr (AnyPacks::kExtent == Extent::kBox) {
       const auto side = [&](int axis) HWY_ATTR {
-        return axis < AnyPacks::kAxes ? hn::Sub(packs.High(axis, at), packs.Low(axis, at))
-                                      : Splat(0);
+        return Square(hn::Sub(packs.High(axis, at), packs.Low(axis, at)));
       };
-      size = hn::Mul(hn::Sqrt(SquaredLength(side(0), side(1), side(2))), Splat(0.5));
+      size = hn::Mul(hn::Sqrt(SumOverAxes<AnyPacks>(side)), Splat(0.5));
     }
     const Vector reach = hn::Add(hn::Mul(size, Splat(1 + kWideMargin)), Splat(reach_));
-    Mask passes = hn::Le(SquaredLength(aside(0), aside(1), aside(2)), Square(reach));
+    Mask passes = hn::Le(SquaredMiss(packs, at), Square(reach));
     // Round a seam, another image than the nearest to the middle may be in reach.
     if constexpr (kWraps) passes = hn::Or(passes, hn::Ge(reach, Splat(room_)));
     return hn::And(passes, packs.Occupied(at));
   }
 
-  HWY_INLINE Mask Surely(const auto& /*packs*/, size_t /*at*/) const { return NoLanes(); }
+  HWY_INLINE Mask Surely(const auto& packs, size_t at) const {
+    const Vector reach =
+        hn::Add(hn::Mul(packs.Radius(at), Splat(1 - kWideMargin)), Splat(sure_reach_));
+    return hn::Lt(SquaredMiss(packs, at), Square(hn::Max(reach, Splat(0))));
+  }
 
  private:
+  template <typename AnyPacks>
+  HWY_INLINE Vector SquaredMiss(const AnyPacks& packs, size_t at) const {
+    const auto way = [&](int axis)
+                         HWY_ATTR { return WayTo<kWraps>(packs, axis, at, middle_, period_); };
+    const Vector dot = SumOverAxes<AnyPacks>(
+        [&](int axis) HWY_ATTR { return hn::Mul(way(axis), Splat(half_[axis])); });
+    const Vector along = hn::Min(hn::Max(hn::Mul(dot, Splat(inverse_)), Splat(-1)), Splat(1));
+    return SumOverAxes<AnyPacks>([&](int axis) HWY_ATTR {
+      return Square(hn::Sub(way(axis), hn::Mul(along, Splat(half_[axis]))));
+    });
+  }
+
   Point middle_;
   Point half_;
   double inverse_;
   double reach_;
+  double sure_reach_;
   Point period_;
   double room_ = kInfinity;
 };
@@ -278,15 +286,18 @@ class ConeTest {
 
  private:
   // With the edge moved a little in, or out.
-  HWY_INLINE Mask Within(const auto& packs, size_t at, double inward) const {
+  template <typename AnyPacks>
+  HWY_INLINE Mask Within(const AnyPacks& packs, size_t at, double inward) const {
     const auto way = [&](int axis)
                          HWY_ATTR { return WayTo<kWraps>(packs, axis, at, cone_.center, period_); };
-    const Vector squared = SquaredLength(way(0), way(1), way(2));
+    const Vector squared =
+        SumOverAxes<AnyPacks>([&](int axis) HWY_ATTR { return Square(way(axis)); });
+    const Vector ahead = SumOverAxes<AnyPacks>(
+        [&](int axis) HWY_ATTR { return hn::Mul(way(axis), Splat(cone_.toward[axis])); });
     const Vector least =
         hn::Add(hn::Mul(hn::Sqrt(squared), Splat(cone_.edge.cosine + inward * kWideMargin)),
                 Splat(inward * 1e-149));
-    return hn::And(hn::Le(squared, Splat(squared_limit_)),
-                   hn::Ge(Dot(way(0), way(1), way(2), cone_.toward), least));
+    return hn::And(hn::Le(squared, Splat(squared_limit_)), hn::Ge(ahead, least));
   }
 
   Cone cone_;

@@ -104,6 +104,7 @@ class Sieve {
         mask_(_mm256_movemask_pd(passes(at).raw) | _mm256_movemask_pd(passes(at + 4).raw) << 4) {}
 
   HWY_INLINE size_t count() const { return hwy::PopCount(mask_); }
+  HWY_INLINE bool HasAnyOf(const Sieve& other) const { return (mask_ & other.mask_) != 0; }
 
   HWY_INLINE void StoreFloats(const auto& doubles, uint32_t* out) const {
     const hn::Half<Floats> half;
@@ -138,6 +139,7 @@ class Sieve {
   }
 
   HWY_INLINE size_t count() const { return hn::CountTrue(Doubles(), matches()); }
+  HWY_INLINE bool HasAnyOf(const Sieve& other) const { return (bits_[0] & other.bits_[0]) != 0; }
 
   HWY_INLINE void StoreFloats(const auto& doubles, uint32_t* out) const {
     const Vector kept = hn::BitCast(Doubles(), Kept(hn::BitCast(Words(), doubles(at_)), matches()));

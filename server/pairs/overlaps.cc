@@ -49,7 +49,7 @@ absl::Status OverlapsRun::Advance(WorkBudget& budget) {
   return absl::OkStatus();
 }
 
-// A block of floats narrows the field, and each pair that is left is tested exactly.
+// A block of floats settles most pairs, and the rest are tested exactly.
 template <typename Surface>
 void OverlapsRun::FindPairs(const Surface& surface, std::span<const Subject> subjects,
                             WorkBudget& budget) {
@@ -70,16 +70,19 @@ void OverlapsRun::FindPairs(const Surface& surface, std::span<const Subject> sub
   for (size_t i = 0; i < subjects.size() && !overflowed(); ++i) {
     const Row subject = subjects[i].row;
     const Shape& shape = group_[i].in_grid;
-    const size_t count = block_.Near(shape, shape.radius + request_.margin,
-                                     sides_are_alike_ ? subject + 1 : 0, near_.data());
+    const auto [count, certain] = block_.Near(shape, shape.radius + request_.margin,
+                                              sides_are_alike_ ? subject + 1 : 0, near_.data());
+    const bool all_touch = certain && !Surface::kCurved && shape.IsPoint();
     budget.Spend(count * 20);
     for (const Row other : std::span(near_).first(count)) {
       // A pair that either of the two would find is left to the one with the lower row.
       if (other <= subject && subjects_.Has(other) && candidates_.Has(subject)) continue;
-      const bool in_order = table.ids[subject] < table.ids[other];
-      const Row lower = in_order ? subject : other;
-      const Row higher = in_order ? other : subject;
-      if (Overlap(surface, table.position(lower), table.position(higher), request_.margin)) {
+      // With no branch, which would be a toss-up.
+      const Row swap = (subject ^ other) * Row{table.ids[other] < table.ids[subject]};
+      const Row lower = subject ^ swap;
+      const Row higher = other ^ swap;
+      if (all_touch ||
+          Overlap(surface, table.position(lower), table.position(higher), request_.margin)) {
         pairs_.push_back(uint64_t{lower} << 32 | higher);
       }
     }

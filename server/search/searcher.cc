@@ -59,6 +59,9 @@ constexpr size_t kRowCost = 8;
 // A cover with this many entities, and many more than are wanted, holds a crowd.
 constexpr size_t kFewestInCrowd = 2048;
 
+// A segment is followed this far before a longer part is tried at once.
+constexpr int kMostSteps = 12;
+
 // Scratch space for more hits than this is given back.
 constexpr size_t kMostHitsToKeep = 1 << 17;
 
@@ -159,8 +162,15 @@ class Attempt {
 
   void FindHits() {
     scratch_.hits.clear();
+    AddHits();
+  }
+
+  // Returns whether there were any.
+  bool AddHits() {
+    const size_t first = scratch_.hits.size();
     FindMatches(Emit::kHits, scratch_.hits);
-    DropExcluded(scratch_.hits, 0, [&](Hit hit) { return KeyOf(hit, cells()); });
+    DropExcluded(scratch_.hits, first, [&](Hit hit) { return KeyOf(hit, cells()); });
+    return scratch_.hits.size() > first;
   }
 
   template <typename KeyOfMatch>
@@ -242,21 +252,37 @@ class Attempt {
     return true;
   }
 
-  // Likewise for ever longer parts of a segment. It takes hits in order, k or no k.
+  // Follows a segment for about a cell at a time. Where the cover cannot grow, it starts again with
+  // a longer part. It takes hits in order, k or no k.
   bool FindFirstHits() {
     Segment part = *segment_;
     const size_t k = part.k > 0 ? part.k : std::numeric_limits<uint32_t>::max();
-    const double length = (part.end - part.center).Length();
-    if (part.k > 0) part.searched = std::min(source_.grid().cell_size() / length, 1.0);
-    for (double factor = 3;; factor *= 1.25) {
+    const double step = source_.grid().cell_size() / (part.end - part.center).Length();
+    if (part.k > 0) part.searched = std::min(step, 1.0);
+    for (double factor = 2;; factor *= 1.25) {
       if (!Hold(part)) return false;
-      FindHits();
-      const double last = KeepFirst<Segment>(k);
-      const bool enough = scratch_.hits.size() == k;
-      if (part.searched == 1 || (enough && last <= part.searched)) return true;
+      scratch_.hits.clear();
+      double needed = 1;
+      for (int steps = 1;; ++steps) {
+        if (AddHits()) {
+          const double last = KeepFirst<Segment>(k);
+          if (scratch_.hits.size() == k) needed = last;
+        }
+        if (needed <= part.searched) return true;
+        const double from = std::exchange(part.searched, std::min(part.searched + step, needed));
+        if (steps == kMostSteps || !Extend(from, part.searched)) break;
+      }
       scratch_.cover.Unlock();
-      part.searched = std::min(part.searched * factor, enough ? last : 1);
+      part.searched = std::min(part.searched * factor, needed);
     }
+  }
+
+  // By the cells of that stretch of the segment.
+  bool Extend(double from, double to) {
+    budget_.Spend(kQueryCost);
+    return scratch_.cover.Extend(source_.grid(), source_.space().Visit([&](const auto& surface) {
+      return std::get<Segment>(scratch_.placed).BoundsBetween(surface, from, to);
+    }));
   }
 
   // The commonest answer, integer ids alone, is written by the scan itself.

@@ -77,7 +77,12 @@ void Index(const Copy& copy, const Buffer<Row>& keys, Grid& grid) {
   Row first = 0;
   Buffer<Key> run;
   for (const Row end : copy.run_ends) {
-    Cell& cell = grid.HomeOf(space.Place(table.position(first)));
+    // The grid must hear of the largest ball.
+    const std::span<const Word> radii = table[kRadius];
+    const Row largest =
+        radii.empty() ? first
+                      : std::ranges::max_element(radii.subspan(first, end - first)) - radii.begin();
+    Cell& cell = grid.HomeOf(space.Place(table.position(largest)));
     const Slot start = cell.size();
     const Row count = end - first;
     run.resize(count);

@@ -241,7 +241,7 @@ bool Flags::exposes_tokens() const {
 std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   Flags flags = {.host = {.cores = AvailableCores()}};
 
-  CLI::App app("Holds entities in named 2D worlds, and answers what is near what.",
+  CLI::App app("Holds entities in named worlds, and answers what is near what.",
                "nearfield-server");
   app.set_version_flag("--version", "nearfield-server " NEARFIELD_VERSION);
   app.option_defaults()->always_capture_default();

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <optional>
 
 #include "server/geometry/exact.h"
 
@@ -20,6 +21,21 @@ Measure MeasureToEdge(const Point& point, const Point& from, const Point& to) {
   return {Point{along.y / length, -along.x / length} * leftward, std::abs(leftward)};
 }
 
+using Ring = std::span<const Vertex>;
+
+// So that rings that are next to each other in the list lie close together.
+void SortByPlace(std::span<Ring> rings) {
+  if (rings.size() <= 2) return;
+  Box starts = Box::At(rings[0][0]);
+  for (const Ring ring : rings) starts = starts.Including(ring[0]);
+  const int widest = starts.Size().x < starts.Size().y ? 1 : 0;
+  const size_t half = std::bit_ceil(rings.size()) / 2;
+  std::ranges::nth_element(rings, rings.begin() + half, {},
+                           [&](Ring ring) { return Point(ring[0])[widest]; });
+  SortByPlace(rings.first(half));
+  SortByPlace(rings.subspan(half));
+}
+
 }  // namespace
 
 SharedOutline::~SharedOutline() {
@@ -30,24 +46,27 @@ SharedOutline::~SharedOutline() {
 SharedOutline Outline::Make(Rings rings) { return SharedOutline(new Outline(std::move(rings))); }
 
 Outline::Outline(Rings rings) : rings_(std::move(rings)) {
-  const std::vector<Vertex>& points = rings_.points;
+  BuildTree();
+  if (leaves_.size() > 1) FillStrips();
+}
+
+void Outline::BuildTree() {
   const auto include = [](Node& node, Vertex vertex) {
     node.min = {std::min(node.min.x, vertex.x), std::min(node.min.y, vertex.y)};
     node.max = {std::max(node.max.x, vertex.x), std::max(node.max.y, vertex.y)};
   };
-  // The last point starts no edge, so every leaf has one.
-  edges_.resize((points.size() - 2) / kFanOut + 1);
-  std::vector<Node> level(edges_.size());
-  size_t start = 0;
-  for (const uint32_t count : rings_.point_counts) {
-    for (size_t i = start; i < start + count && i + 1 < points.size(); ++i) {
-      Node& leaf = level[i / kFanOut];
-      if (i % kFanOut == 0) leaf = {.first_y = points[i].y, .ring_start_y = points[start].y};
-      if (i + 1 == start + count) break;
-      edges_[i / kFanOut] |= 1 << i % kFanOut;
-      for (const Vertex end : {points[i], points[i + 1]}) include(leaf, end);
+  std::vector<Ring> rings;
+  for (size_t start = 0; const uint32_t count : rings_.point_counts)
+    rings.push_back(Ring(rings_.points).subspan(std::exchange(start, start + count), count));
+  SortByPlace(rings);
+  std::vector<Node> level;
+  for (const Ring ring : rings) {
+    for (size_t first = 0; first + 1 < ring.size(); first += kFanOut) {
+      leaves_.push_back({static_cast<uint32_t>(&ring[first] - rings_.points.data()),
+                         static_cast<uint32_t>(std::min(kFanOut + 1, ring.size() - first))});
+      level.push_back({.first_y = ring[first].y, .ring_start_y = ring[0].y});
+      for (const Vertex vertex : PointsOf(leaves_.back())) include(level.back(), vertex);
     }
-    start += count;
   }
   do {
     nodes_.insert(nodes_.end(), level.begin(), level.end());
@@ -61,7 +80,40 @@ Outline::Outline(Rings rings) : rings_(std::move(rings)) {
     level.resize((level.size() - 1) / kFanOut + 1);
   } while (level.size() > 1);
   nodes_.shrink_to_fit();
+  leaves_.shrink_to_fit();
   bounds_ = {level[0].min, level[0].max};
+}
+
+void Outline::FillStrips() {
+  const Point size = bounds_.Size();
+  if (std::min(size.x, size.y) < 1e-150) return;
+  strips_per_unit_ = {kStrips / size.x, kStrips / size.y};
+  strips_.fill({.clear = 0xffff});
+  for (const Leaf leaf : leaves_) {
+    const Ring points = PointsOf(leaf);
+    for (size_t i = 1; i < points.size(); ++i) {
+      const Box box = Box::At(points[i - 1]).Including(points[i]);
+      const auto [left, bottom] = SquareOf({box.min.x, box.min.y});
+      const auto [right, top] = SquareOf({box.max.x, box.max.y});
+      for (int row = bottom; row <= top; ++row) strips_[row].clear &= ~((2 << right) - (1 << left));
+    }
+  }
+  // Clear squares that lie side by side are on one side of the edges.
+  for (int row = 0; row < kStrips; ++row) {
+    Strip& strip = strips_[row];
+    std::optional<bool> inside;
+    for (int column = 0; column < kStrips; ++column) {
+      const Vertex middle = {bounds_.min.x + (column + 0.5) / strips_per_unit_.x,
+                             bounds_.min.y + (row + 0.5) / strips_per_unit_.y};
+      if (SquareOf(middle) != std::pair(column, row)) strip.clear &= ~(1 << column);
+      if ((strip.clear >> column & 1) == 0) {
+        inside.reset();
+        continue;
+      }
+      if (!inside) inside = CrossingsIn(height_, 0, middle) != Crossings::kEven;
+      strip.inside |= int{*inside} << column;
+    }
+  }
 }
 
 // Of a ray to the right. Only boxes that hold the point are opened. What else it meets is counted
@@ -87,15 +139,16 @@ Outline::Crossings Outline::CrossingsIn(int level, size_t node, const Point& poi
 }
 
 Outline::Crossings Outline::CrossingsInLeaf(size_t leaf, const Point& point) const {
-  const std::span<const Vertex> points = std::span(rings_.points).subspan(leaf * kFanOut);
+  const Ring points = PointsOf(leaves_[leaf]);
   unsigned above = 0;
   unsigned below = 0;
-  for (size_t i = 0; i < std::min(kFanOut + 1, points.size()); ++i) {
+  for (size_t i = 0; i < points.size(); ++i) {
     above |= unsigned{points[i].y > point.y} << i;
     below |= unsigned{points[i].y < point.y} << i;
   }
   bool odd = false;
-  for (unsigned level = edges_[leaf] & ~(above & above >> 1) & ~(below & below >> 1); level != 0;
+  const unsigned edges = (1U << (points.size() - 1)) - 1;
+  for (unsigned level = edges & ~(above & above >> 1) & ~(below & below >> 1); level != 0;
        level &= level - 1) {
     const Vertex from = points[std::countr_zero(level)];
     const Vertex to = points[std::countr_zero(level) + 1];
@@ -108,16 +161,17 @@ Outline::Crossings Outline::CrossingsInLeaf(size_t leaf, const Point& point) con
 }
 
 bool Outline::Holds(const Point& point) const {
+  if (!bounds_.Touches(Box::At({point.x, point.y}))) return false;
+  const auto [column, row] = SquareOf({point.x, point.y});
+  if ((strips_[row].clear >> column & 1) != 0) return (strips_[row].inside >> column & 1) != 0;
   return CrossingsIn(height_, 0, point) != Crossings::kEven;
 }
 
 void Outline::SearchIn(int level, size_t node, Bound bound, const double& limit,
                        VisitEdge visit) const {
   if (level-- == 0) {
-    const Vertex* from = &rings_.points[node * kFanOut];
-    for (unsigned edges = edges_[node]; edges != 0; edges >>= 1, ++from) {
-      if ((edges & 1) != 0) visit(from[0], from[1]);
-    }
+    const Ring points = PointsOf(leaves_[node]);
+    for (size_t i = 1; i < points.size(); ++i) visit(points[i - 1], points[i]);
     return;
   }
   std::array<std::pair<double, size_t>, kFanOut> children;

@@ -4,6 +4,7 @@
 //   outline->Holds({3, 4});
 //
 // A tree of boxes round runs of consecutive edges lets a test look at about the logarithm of them.
+// A coarse picture of it settles most points at a glance.
 //
 // Immutable, and shared by counting.
 
@@ -57,7 +58,7 @@ class Outline {
     return 8 + 3 * (rings_.ring_counts.size() + rings_.point_counts.size()) +
            sizeof(Vertex) * rings_.points.size();
   }
-  size_t bytes() const { return 400 + 2 * wire_bytes(); }
+  size_t bytes() const { return 512 + 2 * wire_bytes(); }
 
   // These three are exact.
   bool Holds(const Point& point) const;
@@ -82,7 +83,7 @@ class Outline {
  private:
   friend class SharedOutline;
 
-  // A leaf has the edges from eight points, and any other node eight nodes.
+  // A leaf has up to eight edges of one ring, and any other node eight nodes.
   static constexpr size_t kFanOut = 8;
 
   struct Node {
@@ -97,6 +98,20 @@ class Outline {
     bool OddBefore(double y) const { return (ring_start_y > y) != (first_y > y); }
   };
 
+  struct Leaf {
+    uint32_t first_point;
+    uint32_t point_count;
+  };
+
+  // Its bounds are cut into this many strips each way.
+  static constexpr int kStrips = 16;
+
+  // A bit for each square in a row of them.
+  struct Strip {
+    uint16_t clear = 0;   // No edge passes through it,
+    uint16_t inside = 0;  // and it is inside.
+  };
+
   enum class Crossings { kEven, kOdd, kOnEdge };
 
   explicit Outline(Rings rings);
@@ -107,18 +122,35 @@ class Outline {
     return {&nodes_[first], std::min(kFanOut, level_starts_[level + 1] - 1 - first)};
   }
 
+  std::span<const Vertex> PointsOf(Leaf leaf) const {
+    return std::span(rings_.points).subspan(leaf.first_point, leaf.point_count);
+  }
+
+  // It never decreases as either coordinate grows.
+  std::pair<int, int> SquareOf(Vertex vertex) const {
+    const auto strip = [](double offset) {
+      return static_cast<int>(std::clamp(offset, 0.0, kStrips - 1.0));
+    };
+    return {strip((vertex.x - bounds_.min.x) * strips_per_unit_.x),
+            strip((vertex.y - bounds_.min.y) * strips_per_unit_.y)};
+  }
+
+  void BuildTree();
+  void FillStrips();
   Crossings CrossingsIn(int level, size_t node, const Point& point) const;
   Crossings CrossingsInLeaf(size_t leaf, const Point& point) const;
   void SearchIn(int level, size_t node, Bound bound, const double& limit, VisitEdge visit) const;
   bool HoldsARingOf(const Outline& other, Point shift_of_other) const;
 
+  Box bounds_;
+  Vertex strips_per_unit_ = {};
+  std::array<Strip, kStrips> strips_;
   const Rings rings_;
   // The levels from the leaves up, each with an empty node after it. The root is not among them.
   std::vector<Node> nodes_;
   std::array<uint32_t, 8> level_starts_ = {};
   int height_ = 0;
-  std::vector<uint8_t> edges_;  // For each leaf, a bit for each point that does not end a ring.
-  Box bounds_;
+  std::vector<Leaf> leaves_;
   mutable std::atomic<size_t> shares_ = 0;
 };
 

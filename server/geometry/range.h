@@ -187,4 +187,20 @@ auto RankIn(const Segment& segment, const auto& surface) {
   return [&](const Shape& entity) { return segment.Fraction(surface, entity).value_or(2); };
 }
 
+// No more than that, for anything within a shape of the grid.
+auto LeastRankIn(const auto& range, const auto& surface) {
+  return [&, center = surface.InGrid(range.center)](const Shape& bounds) {
+    return AtLeastAway(surface, center, bounds);
+  };
+}
+
+auto LeastRankIn(const Segment& segment, const auto& surface) {
+  return [&](const Shape& bounds) {
+    if (surface.kWraps) return 0.0;
+    const double margin = kWideMargin * (bounds.LargestPart() + bounds.radius + segment.radius +
+                                         segment.center.LargestPart());
+    return segment.Fraction(surface, {bounds.GrownBy(margin), bounds.radius}).value_or(2);
+  };
+}
+
 }  // namespace nearfield::server

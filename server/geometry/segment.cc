@@ -79,7 +79,7 @@ std::optional<Touch> TouchOfSide(const Segment& segment, const Point& from, cons
 std::optional<Touch> TouchOf(const Segment& segment, const Outline& outline) {
   if (outline.Holds(segment.center)) return Touch{0, segment.center};
   const Point way = segment.end - segment.center;
-  const double reach = segment.Reach() + kWideMargin * outline.bounds().LargestPart();
+  const double reach = segment.ReachTo(1) + kWideMargin * outline.bounds().LargestPart();
   std::optional<Touch> first;
   double limit = 1;
   const auto keep = [&](const std::optional<Touch>& touch) {
@@ -102,7 +102,7 @@ std::optional<Touch> TouchOf(const Segment& segment, const Outline& outline) {
 
 bool Segment::MayTouchWith(Point period, const Box& box) const {
   const Point last = At(searched);
-  const Box grown = box.GrownBy(Reach());
+  const Box grown = box.GrownBy(ReachTo(searched));
   return GoesRound(grown, period) ||
          AnyImage(period, grown, Box::At(center).Including(last), 0, [&](Point shift) {
            return Entry(center, last - center, grown.MovedBy(shift)) <= 1;

@@ -39,7 +39,7 @@ struct Segment {
   Box Bounds(const auto& surface) const { return BoundsBetween(surface, 0, searched); }
 
   Box BoundsBetween(const auto& surface, double from, double to) const {
-    return Box::At(At(from)).Including(At(to)).GrownBy(Reach() + surface.slack());
+    return Box::At(At(from)).Including(At(to)).GrownBy(ReachTo(to) + surface.slack());
   }
 
   bool MayTouch(const auto& surface, const Box& box) const {
@@ -88,9 +88,9 @@ struct Segment {
     return fraction == 1 ? end : center + (end - center) * fraction;
   }
 
-  // The radius, and more than a test in doubles can be out by.
-  double Reach() const {
-    return radius + kWideMargin * (radius + center.LargestPart() + end.LargestPart());
+  // The radius, and more than a test in doubles can be out by on that much of the way.
+  double ReachTo(double fraction) const {
+    return radius + kWideMargin * (radius + center.LargestPart() + At(fraction).LargestPart());
   }
 
  private:

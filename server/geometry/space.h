@@ -7,8 +7,8 @@
 //   Place(shape, placed)   how the grid holds an entity
 //   InGrid(...)            a point, a range that is a box, or a distance, in the grid's terms
 //   seams()                of the grid
-//   slack()                more than the rounding error in a distance, besides what is in
-//   proportion kDiameter              more than any distance
+//   slack()                more than the part of a distance's rounding that is not in proportion
+//   kDiameter              more than any distance
 //
 //   const Space space = Earth();
 //   space.Visit([&](const auto& surface) { for (...) surface.From(center).DistanceTo(...); });
@@ -17,6 +17,7 @@
 
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <optional>
@@ -93,6 +94,17 @@ class Space {
 // In the grid, it covers at least what a circle of `radius` holds, for any center in `centers`.
 Box Reach(const auto& surface, const Box& centers, double radius) {
   return centers.GrownBy(surface.InGrid(radius) * (1 + kRoundingMargin) + surface.slack());
+}
+
+// No entity within `bounds` is nearer to `center`. Both are in the grid. It may be negative.
+template <typename Surface>
+double AtLeastAway(const Surface& surface, Point center, const Shape& bounds) {
+  const Point way = surface.seams().Shortest(bounds.Center() - center);
+  double gap = Box::At(way).GrownBy(bounds.Size() * 0.5).WayFrom({}).Length() - surface.slack() -
+               kRoundingMargin * (bounds.LargestPart() + center.LargestPart() + bounds.radius);
+  if (Surface::kCurved)
+    gap = 2 * Earth::kRadius * std::asin(std::min(gap / (2 * Earth::kRadius), 1.0));
+  return gap - bounds.radius;
 }
 
 }  // namespace nearfield::server

@@ -74,6 +74,13 @@ class Cell {
     return Has(column) ? Load<T>(column, slot) : T{};
   }
 
+  bool Passes(const Filter& filter, Slot slot) const {
+    return filter.PassesTags(Get(CellColumn::kTags, slot)) &&
+           std::ranges::all_of(filter.where, [&](const Where& where) {
+             return where.Passes(Get<double>(FieldColumn(where.field), slot));
+           });
+  }
+
   // Writes a value for each entity.
   void CopyColumn(CellColumn column, Word* out) const;
 

@@ -103,7 +103,6 @@ bool Cover::Extend(const Grid& grid, const Box& box) {
   if (hold_ == Hold::kShared || all_count_ > kMostCellsAlone) return false;
   FindPatches(grid, {box}, kMostCellsAlone, patches_);
   MakeRoom(kMostCellsAlone);
-  first_added_ = occupied_count_;
   for (const Patch& patch : patches_) {
     for (uint32_t bits = patch.cells; bits != 0; bits &= bits - 1) {
       const Cell& cell = patch.tile->cells[std::countr_zero(bits)];
@@ -166,7 +165,6 @@ template <typename Enter>
   }
   all_count_ = entered;
   occupied_count_ = count;
-  first_added_ = 0;
   entity_count_ = entities;
 }
 

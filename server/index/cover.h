@@ -46,12 +46,9 @@ class Cover {
   // Finds the cells without locking them, in a grid that nobody is changing.
   void Find(const Grid& grid, const Region& region);
 
-  // After Lock or Find, adds the cells of `box`, still at one moment. It waits for nobody, and
+  // After Lock or Find, appends the cells of `box`, still at one moment. It waits for nobody, and
   // keeps the cover small. If that stops it, it returns false, and the cover must be unlocked.
   bool Extend(const Grid& grid, const Box& box);
-
-  // Among cells(), the first of those that the last of these calls added.
-  size_t first_added() const { return first_added_; }
 
   Cells cells() const { return {occupied_.data(), occupied_count_}; }
   size_t entity_count() const { return entity_count_; }
@@ -75,7 +72,6 @@ class Cover {
   Buffer<const Cell*> occupied_ = Buffer<const Cell*>(Corners::extent);
   size_t all_count_ = 0;
   size_t occupied_count_ = 0;
-  size_t first_added_ = 0;
   size_t entity_count_ = 0;
   uint64_t additions_ = 0;  // The grid's, from before the first cell was looked for.
   Hold hold_ = Hold::kNone;

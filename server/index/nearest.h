@@ -34,16 +34,30 @@ class NearestRadius {
   void Widen(size_t found) {
     factor_ = found > found_ ? 2 : factor_ * 1.5;
     found_ = found;
-    value_ = std::min(limit_, value_ * factor_);
+    const double last_step = step();
+    last_ = value_;
+    value_ = std::min(limit_, held_back_ ? value_ + 2 * last_step : value_ * factor_);
   }
 
-  double last_factor() const { return factor_; }
   void WidenToLimit() { value_ = limit_; }
+
+  // How much wider it is than the last.
+  double step() const { return value_ - last_; }
+  double last_factor() const { return value_ / last_; }
+
+  // For a circle that would take in far more than the last. Later ones then grow by their steps.
+  void HalveStep() {
+    value_ = last_ + step() / 2;
+    held_back_ = true;
+  }
+  bool held_back() const { return held_back_; }
 
  private:
   double limit_;
   double value_;
+  double last_ = 0;
   double factor_ = 4.0 / 3;
+  bool held_back_ = false;
   size_t found_ = 0;
 };
 

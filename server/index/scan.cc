@@ -187,17 +187,16 @@ namespace nearfield::server {
 HWY_EXPORT(ScanInto);
 HWY_EXPORT(CompiledTarget);
 
-void Scan(const Cover& cover, const Space& space, const Range& range, const Filter& filter,
-          Emit emit, Buffer<uint64_t>& out) {
+void Scan(const Cover& cover, size_t first, size_t end, const Space& space, const Range& range,
+          const Filter& filter, Emit emit, Buffer<uint64_t>& out) {
   // Room for all to match, and for the whole vector that the last store writes.
   uint64_t* const start = Extend(out, cover.entity_count() + kLanes);
-  const size_t first = cover.first_added();
-  uint64_t* const end = HWY_DYNAMIC_DISPATCH(ScanInto)(cover.cells().subspan(first), space, range,
-                                                       filter, emit, start);
+  uint64_t* const stop = HWY_DYNAMIC_DISPATCH(ScanInto)(cover.cells().subspan(first, end - first),
+                                                        space, range, filter, emit, start);
   if (first > 0 && emit == Emit::kHits) {
-    for (Hit& hit : std::span(start, end)) hit += Hit{first} << 32;
+    for (Hit& hit : std::span(start, stop)) hit += Hit{first} << 32;
   }
-  out.resize(end - out.data());
+  out.resize(stop - out.data());
 }
 
 std::string_view ScanInstructionSet() {

@@ -1,6 +1,6 @@
 // The hot loops: compare a vector of entities at a time with a range, and keep those that match.
 //
-//   Scan(cover, space, range, filter, Emit::kKeys, keys);
+//   Scan(cover, 0, cover.cells().size(), space, range, filter, Emit::kKeys, keys);
 //
 // They are compiled for every instruction set that Highway knows, and the best that the CPU has is
 // chosen at run time. All of them give the same answers.
@@ -31,9 +31,9 @@ inline Key KeyOf(Hit hit, Cells cells) { return CellOf(hit, cells).key(SlotOf(hi
 inline Shape PositionOf(Hit hit, Cells cells) { return CellOf(hit, cells).position(SlotOf(hit)); }
 
 // Appends the entities that `range`, which has been placed, holds and that pass `filter`. It reads
-// the cells that the cover added last.
-void Scan(const Cover& cover, const Space& space, const Range& range, const Filter& filter,
-          Emit emit, Buffer<uint64_t>& out);
+// the cover's cells from `first`, and before `end`.
+void Scan(const Cover& cover, size_t first, size_t end, const Space& space, const Range& range,
+          const Filter& filter, Emit emit, Buffer<uint64_t>& out);
 
 // The instruction set in use, such as "AVX2".
 std::string_view ScanInstructionSet();

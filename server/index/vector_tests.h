@@ -222,7 +222,7 @@ class SegmentTest {
       : middle_((segment.center + segment.end) * 0.5),
         half_((segment.end - segment.center) * 0.5),
         inverse_(half_.SquaredLength() > 1e-300 ? 1 / half_.SquaredLength() : 0),
-        reach_(segment.Reach() + slack + 1e-149),
+        reach_(segment.ReachTo(1) + slack + 1e-149),
         sure_reach_(2 * segment.radius - reach_),
         period_(period) {
     for (int axis = 0; axis < 3; ++axis)

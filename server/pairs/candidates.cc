@@ -10,10 +10,7 @@ Candidates::Candidates(const Snapshot& snapshot, const Filter& filter)
       count_(snapshot.size()),
       spacing_(snapshot.scales().spacing()) {
   if (filter.PassesEverything()) return;
-  Buffer<Row> rows;
-  for (Row row = 0; row < snapshot.size(); ++row) {
-    if (Has(row)) rows.push_back(row);
-  }
+  const Buffer<Row> rows = Rows();
   // A grid of their own, coarser as they are rarer, so that nobody wades through the rest.
   const Space& space = snapshot.space();
   const double sparseness =
@@ -26,6 +23,14 @@ Candidates::Candidates(const Snapshot& snapshot, const Filter& filter)
     Cell& cell = own_grid_->HomeOf(placed);
     cell.Set(CellColumn::kOutline, cell.Add(row, placed), placed.in_grid.outline);
   }
+}
+
+Buffer<Row> Candidates::Rows() const {
+  Buffer<Row> rows;
+  for (Row row = 0; row < snapshot_.size(); ++row) {
+    if (Has(row)) rows.push_back(row);
+  }
+  return rows;
 }
 
 }  // namespace nearfield::server

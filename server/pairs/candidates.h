@@ -25,6 +25,7 @@ class Candidates {
   double spacing() const { return spacing_; }
 
   bool Has(Row row) const { return table().Passes(filter_, row); }
+  Buffer<Row> Rows() const;
 
  private:
   const Snapshot& snapshot_;

@@ -54,12 +54,20 @@ bool NeighborFinder::IsCrowded(const Box& centers, double radius) {
 }
 
 void NeighborFinder::FindInTree(std::span<const Subject> subjects, WorkBudget& budget) {
-  if (!tree_) tree_.emplace(candidates_, rule_.k);
+  const auto position = [&](Row row) { return candidates_.table().position(row); };
+  if (!tree_) tree_.emplace(candidates_.Rows(), position, space_);
   for (const Subject& subject : subjects) {
-    Row* const out = lists_.Room(rule_.k);
-    const size_t count = tree_->Find(MiddleOf(subject), subject.row, rule_.radius, out);
-    if (rule_.order == Order::kId) std::sort(out, out + count);
-    lists_.Keep(subject.row, count);
+    space_.Visit([&](const auto& surface) {
+      const Circle all = {MiddleOf(subject)};
+      const auto distance = RankIn(all, surface);
+      tree_->Find({rule_.k, rule_.radius, [&](Row row) { return distance(position(row)); },
+                   LeastRankIn(all, surface), [&](Row row) { return row != subject.row; }},
+                  nearest_);
+    });
+    Row* const out = lists_.Room(nearest_.size());
+    std::ranges::transform(nearest_, out, &NearestTree::Ranked::member);
+    if (rule_.order == Order::kId) std::sort(out, out + nearest_.size());
+    lists_.Keep(subject.row, nearest_.size());
   }
   budget.Spend(subjects.size() * (rule_.k + 16) * 50);
 }

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "server/columns/entity_table.h"
 #include "server/geometry/space.h"
@@ -18,9 +19,9 @@
 #include "server/index/filter.h"
 #include "server/index/grid.h"
 #include "server/index/nearest.h"
+#include "server/index/nearest_tree.h"
 #include "server/limits/work_budget.h"
 #include "server/pairs/candidates.h"
-#include "server/pairs/nearest_tree.h"
 #include "server/pairs/neighbor_lists.h"
 #include "server/pairs/subjects.h"
 #include "server/search/queries.h"
@@ -68,6 +69,7 @@ class NeighborFinder {
   Block part_;
   std::array<Buffer<Subject>, 8> parts_;
   std::optional<NearestTree> tree_;
+  std::vector<NearestTree::Ranked> nearest_;
   NearestChooser chooser_;
   Buffer<uint64_t> order_;
 };

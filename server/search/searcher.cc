@@ -2,34 +2,23 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <limits>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "server/columns/row_order.h"
 #include "server/index/nearest.h"
+#include "server/search/crowds.h"
 #include "server/search/sources.h"
 
 namespace nearfield::server {
 
-// The last search for the nearest in a crowd. When thousands stand on one spot, each asks the same.
-struct Crowd {
-  struct Question {
-    std::optional<Stamp> stamp;
-    Point center;
-    double radius = 0;
-    uint32_t k = 0;
-    Filter filter;
-
-    friend bool operator==(const Question&, const Question&) = default;
-  };
-
-  Question question;
-  Buffer<Hit> nearest;  // One more than k, since the asker may be among them.
-};
-
 struct Searcher::Scratch {
-  Crowd crowd;
+  Crowds crowds;
+  std::vector<NearestTree::Ranked> first_in_crowd;
+  Buffer<Patch> patches;
   Range placed;
   Cover cover;
   NearestChooser chooser;
@@ -56,11 +45,14 @@ constexpr size_t kQueryCost = 100;
 constexpr size_t kTileCost = 50;
 constexpr size_t kRowCost = 8;
 
-// A cover with this many entities, and many more than are wanted, holds a crowd.
-constexpr size_t kFewestInCrowd = 2048;
+// Up to this many entities, a circle is tried however small the world is.
+constexpr size_t kFewToScan = 4096;
+
+// A circle whose cells hold no more is still on its way to the rest.
+constexpr size_t kFewOnTheWay = 128;
 
 // A segment is followed this far before a longer part is tried at once.
-constexpr int kMostSteps = 12;
+constexpr size_t kMostSteps = 12;
 
 // Scratch space for more hits than this is given back.
 constexpr size_t kMostHitsToKeep = 1 << 17;
@@ -93,7 +85,8 @@ class Attempt {
         AnswerWithKeys(table.ids.integers);
         return true;
       }
-      FindHits();
+      scratch_.hits.clear();
+      AddHits(0, cells().size());
     }
     found_ =
         form_.count_only ? Found{Result::kAnswered, scratch_.hits.size()} : AnswerWithRows(table);
@@ -112,8 +105,9 @@ class Attempt {
     return {budget_.strict() ? Result::kOverBudget : Result::kTooLarge, 0, bytes};
   }
 
-  // Places the range, and locks the cells that it can reach.
-  [[gnu::always_inline]] bool Hold(const Range& range) {
+  // Places the range, and locks the cells that it can reach. Only a thin one skips any in its
+  // bounds, unless it `is_wide`.
+  [[gnu::always_inline]] bool Hold(const Range& range, bool is_wide = false) {
     if (query_.around) {
       const std::optional<Center> center = source_.Pin(*query_.around);
       if (!center) return Stop(Result::kUnknownCenter);
@@ -128,7 +122,7 @@ class Attempt {
             ->Region {
               auto& placed = scratch_.placed.emplace<Typed>(typed);
               placed.Place(surface, anchor_);
-              if constexpr (!kIsThin<Typed>) return {placed.Bounds(surface)};
+              if (!kIsThin<Typed> && !is_wide) return {placed.Bounds(surface)};
               // The cell of the entity that it stands on must be held too.
               const bool is_aside =
                   anchor_ && (std::is_same_v<Typed, Polygon> || placed.center != *anchor_);
@@ -152,25 +146,21 @@ class Attempt {
     return VisitIn(source_.space(), scratch_.placed,
                    [&]<typename Typed>(const Typed& typed, const auto& surface) {
                      if constexpr (kIsThin<Typed>) return typed.MayTouch(surface, box);
+                     if constexpr (std::is_same_v<Typed, Circle>)
+                       return LeastRankIn(typed, surface)(box) <= typed.radius;
                      return true;
                    });
   }
 
-  void FindMatches(Emit emit, Buffer<uint64_t>& out) const {
-    Scan(scratch_.cover, source_.space(), scratch_.placed, query_.filter, emit, out);
+  void FindMatches(size_t first_cell, size_t end_cell, Emit emit, Buffer<uint64_t>& out) const {
+    Scan(scratch_.cover, first_cell, end_cell, source_.space(), scratch_.placed, query_.filter,
+         emit, out);
   }
 
-  void FindHits() {
-    scratch_.hits.clear();
-    AddHits();
-  }
-
-  // Returns whether there were any.
-  bool AddHits() {
+  void AddHits(size_t first_cell, size_t end_cell) {
     const size_t first = scratch_.hits.size();
-    FindMatches(Emit::kHits, scratch_.hits);
+    FindMatches(first_cell, end_cell, Emit::kHits, scratch_.hits);
     DropExcluded(scratch_.hits, first, [&](Hit hit) { return KeyOf(hit, cells()); });
-    return scratch_.hits.size() > first;
   }
 
   template <typename KeyOfMatch>
@@ -190,66 +180,119 @@ class Attempt {
     matches.pop_back();
   }
 
+  // Calls visit(range, surface) with the range that was placed last, which is a `Typed`.
+  template <typename Typed>
+  auto WithPlaced(auto visit) const {
+    const Typed& placed = std::get<Typed>(scratch_.placed);
+    return source_.space().Visit(
+        [&]<typename Surface>(const Surface& surface) -> decltype(visit(placed, Plane())) {
+          if constexpr (Surface::kCurved && kIsOnlyFlat<Typed>) {
+            std::abort();
+          } else {
+            return visit(placed, surface);
+          }
+        });
+  }
+
   // Leaves the first `k` hits, in order, and returns the rank of the last.
   template <typename Typed>
   double KeepFirst(size_t k) {
     budget_.Spend(scratch_.hits.size() * 2 * kRowCost);
-    scratch_.hits.resize(source_.space().Visit([&]<typename Surface>(
-                                                   const Surface& surface) -> size_t {
-      if constexpr (Surface::kCurved && kIsOnlyFlat<Typed>) {
-        return 0;
-      } else {
-        const auto rank = RankIn(std::get<Typed>(scratch_.placed), surface);
-        return scratch_.chooser.KeepNearest(
-            std::span(scratch_.hits), k, [&](Hit hit) { return rank(PositionOf(hit, cells())); },
-            [&](Hit a, Hit b) { return source_.Less(KeyOf(a, cells()), KeyOf(b, cells())); });
-      }
+    scratch_.hits.resize(WithPlaced<Typed>([&](const Typed& placed, const auto& surface) {
+      const auto rank = RankIn(placed, surface);
+      return scratch_.chooser.KeepNearest(
+          std::span(scratch_.hits), k, [&](Hit hit) { return rank(PositionOf(hit, cells())); },
+          [&](Hit a, Hit b) { return source_.Less(KeyOf(a, cells()), KeyOf(b, cells())); });
     }));
     return scratch_.chooser.furthest();
   }
 
-  // Like FindHits, but it may leave out those that are not among the nearest.
-  void FindNearHits() {
-    const size_t k = nearest_->k;
-    if (scratch_.cover.entity_count() < kFewestInCrowd + 16 * k || !query_.excluded.empty())
-      return FindHits();
-    const Circle& circle = std::get<Circle>(scratch_.placed);
-    Crowd::Question question = {source_.stamp(), circle.center, circle.radius, nearest_->k,
-                                query_.filter};
-    Crowd& crowd = scratch_.crowd;
-    if (question.stamp && question == crowd.question) {
-      scratch_.hits = crowd.nearest;
-    } else {
-      scratch_.hits.clear();
-      FindMatches(Emit::kHits, scratch_.hits);
-      KeepFirst<Circle>(k + 1);
-      crowd = {std::move(question), scratch_.hits};
+  // Like AddHits for the rest of the cells, but it may leave out those that are not among the first
+  // `k`. The range holds what ranks up to `limit`.
+  template <typename Typed>
+  void AddFirstHits(size_t first_cell, size_t k, double limit) {
+    const size_t crowded = Crowds::kFewestInCell + 16 * k;
+    for (size_t index = first_cell;
+         scratch_.cover.entity_count() >= crowded && index < cells().size(); ++index) {
+      const Cell& cell = *cells()[index];
+      if (cell.size() < crowded) continue;
+      AddHits(std::exchange(first_cell, index + 1), index);
+      const NearestTree* const tree = scratch_.crowds.TreeOf(cell, source_.stamp());
+      if (tree != nullptr && AddHitsFrom<Typed>(*tree, index, k, limit)) continue;
+      const size_t before = scratch_.hits.size();
+      AddHits(index, index + 1);
+      if (tree != nullptr || scratch_.hits.size() - before < crowded / 2) continue;
+      scratch_.crowds.NoteRanked(cell, source_.space(),
+                                 [&](Key a, Key b) { return source_.Less(a, b); });
     }
-    DropExcluded(scratch_.hits, 0, [&](Hit hit) { return KeyOf(hit, cells()); });
+    AddHits(first_cell, cells().size());
+  }
+
+  // Returns false where a scan of the cell would be quicker, as under a filter that little passes.
+  template <typename Typed>
+  bool AddHitsFrom(const NearestTree& tree, size_t index, size_t k, double limit) {
+    const Cell& cell = *cells()[index];
+    const auto wants = [&](Slot slot) {
+      return cell.key(slot) != self_ && cell.Passes(query_.filter, slot) &&
+             (query_.excluded.empty() || !query_.excluded.Has(source_.IdOf(cell.key(slot))));
+    };
+    const bool found = WithPlaced<Typed>([&](const Typed& placed, const auto& surface) {
+      const auto rank = RankIn(placed, surface);
+      return tree.Find({k, limit, [&](Slot slot) { return rank(cell.position(slot)); },
+                        LeastRankIn(placed, surface), wants, 64 + 8 * k + cell.size() / 16},
+                       scratch_.first_in_crowd);
+    });
+    if (!found) return false;
+    for (const auto& ranked : scratch_.first_in_crowd)
+      scratch_.hits.push_back(Hit{index} << 32 | ranked.member);
+    return true;
   }
 
   // Each wider circle is a moment of its own, and only the last one counts.
   bool FindNearest() {
     NearestRadius radius(nearest_->k, nearest_->radius, source_.spacing(), source_.space());
     // Under a filter that little passes, ever wider circles would scan the world several times.
-    const double most_to_try =
-        query_.filter.PassesEverything()
-            ? kInfinity
-            : static_cast<double>(std::max(source_.size() / 16, 2 * kFewestInCrowd));
+    const double most_to_try = query_.filter.PassesEverything()
+                                   ? kInfinity
+                                   : static_cast<double>(std::max(source_.size() / 16, kFewToScan));
     for (bool first = true;; first = false) {
-      if (!Hold(Circle{nearest_->center, radius.value()})) return false;
+      if (!Hold(Circle{nearest_->center, radius.value()}, radius.held_back() && !radius.at_limit()))
+        return false;
       const auto covered = static_cast<double>(scratch_.cover.entity_count());
       if (first || covered <= most_to_try || radius.at_limit()) {
-        FindNearHits();
+        scratch_.hits.clear();
+        AddFirstHits<Circle>(0, nearest_->k, radius.value());
         if (scratch_.hits.size() >= nearest_->k || radius.at_limit()) break;
       }
       scratch_.cover.Unlock();
       radius.Widen(scratch_.hits.size());
       if (covered * std::pow(radius.last_factor(), source_.space().dimensions()) > most_to_try)
         radius.WidenToLimit();
+      else
+        HoldBack(radius);
     }
     KeepFirst<Circle>(nearest_->k);
     return true;
+  }
+
+  // From far outside the world, a circle that is a little wider may take in half of it.
+  void HoldBack(NearestRadius& radius) {
+    const size_t most_tiles = 4 * scratch_.cover.tile_count() + 16;
+    const auto may_touch = [this](const Box& box) { return MayTouch(box); };
+    const auto takes_too_many = [&] {
+      std::get<Circle>(scratch_.placed).radius = radius.value();
+      const Box bounds = WithPlaced<Circle>(
+          [](const Circle& circle, const auto& surface) { return circle.Bounds(surface); });
+      scratch_.patches.clear();
+      source_.grid().FindPatches({bounds, may_touch}, most_tiles, scratch_.patches);
+      budget_.Spend(kQueryCost + scratch_.patches.size() * kTileCost);
+      return scratch_.patches.size() > most_tiles;
+    };
+    if (!radius.held_back() && scratch_.cover.entity_count() > kFewOnTheWay) return;
+    // A step that is lost in the radius's rounding would never end.
+    const double least_step =
+        std::max(4 * source_.grid().cell_size(), kWideMargin * radius.value());
+    while (radius.step() > least_step && takes_too_many()) radius.HalveStep();
   }
 
   // Follows a segment for about a cell at a time. Where the cover cannot grow, it starts again with
@@ -263,8 +306,10 @@ class Attempt {
       if (!Hold(part)) return false;
       scratch_.hits.clear();
       double needed = 1;
-      for (int steps = 1;; ++steps) {
-        if (AddHits()) {
+      for (size_t steps = 1, scanned = 0;; ++steps) {
+        const size_t before = scratch_.hits.size();
+        AddFirstHits<Segment>(std::exchange(scanned, cells().size()), k, 1);
+        if (scratch_.hits.size() > before) {
           const double last = KeepFirst<Segment>(k);
           if (scratch_.hits.size() == k) needed = last;
         }
@@ -280,15 +325,16 @@ class Attempt {
   // By the cells of that stretch of the segment.
   bool Extend(double from, double to) {
     budget_.Spend(kQueryCost);
-    return scratch_.cover.Extend(source_.grid(), source_.space().Visit([&](const auto& surface) {
-      return std::get<Segment>(scratch_.placed).BoundsBetween(surface, from, to);
-    }));
+    return scratch_.cover.Extend(
+        source_.grid(), WithPlaced<Segment>([&](const Segment& segment, const auto& surface) {
+          return segment.BoundsBetween(surface, from, to);
+        }));
   }
 
   // The commonest answer, integer ids alone, is written by the scan itself.
   [[gnu::always_inline]] void AnswerWithKeys(Buffer<uint64_t>& ids) {
     const size_t first = ids.size();
-    FindMatches(Emit::kKeys, ids);
+    FindMatches(0, cells().size(), Emit::kKeys, ids);
     scratch_.cover.Unlock();
     DropExcluded(ids, first, [](Key key) { return key; });
     const size_t count = ids.size() - first;
@@ -427,7 +473,7 @@ Found Searcher::Search(const Snapshot& snapshot, const Query& query, const Answe
 void Searcher::ShedIfLarge() {
   if (scratch_->hits.capacity() <= kMostHitsToKeep) return;
   const std::unique_ptr<Scratch> large = std::exchange(scratch_, std::make_unique<Scratch>());
-  scratch_->crowd = std::move(large->crowd);
+  scratch_->crowds = std::move(large->crowds);
 }
 
 }  // namespace nearfield::server

@@ -46,9 +46,15 @@ Found View::Refresh(RoundContext& round, WorkBudget& budget, ViewDiff& diff) {
   const bool chooses = spec_.leave != 0 || spec_.k > 0;
   form.columns.position |= chooses;
   form.columns.outline |= chooses;
-  round.found.Truncate(0);
-  const Found found =
-      round.reading.Search(spec_.OuterQuery(), form, round.max_bytes, budget, round.found);
+  const auto search = [&](const Query& query) {
+    round.found.Truncate(0);
+    return round.reading.Search(query, form, round.max_bytes, budget, round.found);
+  };
+  // A view that is full may be in a crowd, where this looks at far fewer.
+  const bool may_be_full = spec_.leave != 0 && (!synced_ || members_.size() == spec_.k);
+  const std::optional<Query> nearest = may_be_full ? spec_.NearestQuery() : std::nullopt;
+  Found found = nearest ? search(*nearest) : Found();
+  if (!nearest || found.count < spec_.k) found = search(spec_.OuterQuery());
   if (found.result == Found::Result::kOverBudget || found.result == Found::Result::kTooLarge)
     return found;
   budget.Spend((members_.size() + found.count + 10) * kMemberCost);

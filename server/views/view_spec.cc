@@ -15,12 +15,21 @@ absl::Status CheckFollowed(const ViewSpec::Followed& followed, std::string_view 
 
 }  // namespace
 
-Query ViewSpec::OuterQuery() const {
-  Query query = {std::visit([&](const auto& typed) { return Range(typed.Widened(leave)); }, range),
-                 around ? std::optional(around->id()) : std::nullopt, filter, excluded.Of(0)};
-  // In a crowd, this looks at far fewer.
+std::optional<Query> ViewSpec::NearestQuery() const {
   const auto* circle = std::get_if<Circle>(&range);
-  if (circle != nullptr && k > 0 && leave <= circle->radius) query.range = Nearest{*circle, k};
+  if (circle == nullptr || k == 0) return std::nullopt;
+  return QueryFor(Nearest{*circle, k});
+}
+
+Query ViewSpec::QueryFor(const Range& looked_for) const {
+  return {looked_for, around ? std::optional(around->id()) : std::nullopt, filter, excluded.Of(0)};
+}
+
+Query ViewSpec::OuterQuery() const {
+  const auto* circle = std::get_if<Circle>(&range);
+  if (circle != nullptr && k > 0 && leave <= circle->radius) return *NearestQuery();
+  Query query =
+      QueryFor(std::visit([&](const auto& typed) { return Range(typed.Widened(leave)); }, range));
   if (auto* segment = std::get_if<Segment>(&query.range); segment != nullptr && leave == 0)
     segment->k = k;
   return query;

@@ -40,6 +40,9 @@ struct ViewSpec {
 
   // Finds at least all that may stay. It borrows from this.
   Query OuterQuery() const;
+  // For a circle with a k. If it finds that many, nothing further out can stay.
+  std::optional<Query> NearestQuery() const;
+  Query QueryFor(const Range& looked_for) const;
 };
 
 absl::Status CheckView(const ViewSpec& spec, std::string_view world, const WorldSettings& settings);

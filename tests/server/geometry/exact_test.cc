@@ -261,6 +261,34 @@ INSTANTIATE_TEST_SUITE_P(
                     Arrangement{"WrappingVolume", SpaceKind::kVolume, true, 1}));
 
 // Its tree has several levels, and leaves that span rings.
+// Whole numbers make the products exact, and put many points on edges and on the borders of strips.
+TEST(AnOutline, OfManyPartsInNoOrderHoldsWhatOneOfThemDoes) {
+  std::mt19937_64 random(1);
+  for (const int across : {1, 2, 30}) {
+    std::vector<std::vector<Vertex>> rings;
+    for (int part = 0; part < across * across; ++part) {
+      const int row = part / across;
+      const Point middle = {part % across * 40.0, row * 40.0};
+      rings.emplace_back();
+      for (Point corner = {16, 0}; rings.back().size() < 16; corner = {-corner.y, corner.x}) {
+        for (const double step : {0.0, 0.25, 0.5, 0.75}) {
+          const Point at = middle + corner + (Point{-corner.y, corner.x} - corner) * step;
+          rings.back().push_back({at.x, at.y});
+        }
+      }
+    }
+    std::ranges::shuffle(rings, random);
+    const SharedOutline diamonds = OutlineOf(rings);
+    for (int query = 0; query < 5000; ++query) {
+      const auto any = [&] { return static_cast<double>(random() % (40UL * across)) - 20; };
+      const Point point = {any(), any()};
+      const double steps =
+          std::abs(std::remainder(point.x, 40)) + std::abs(std::remainder(point.y, 40));
+      ASSERT_EQ(diamonds->Holds(point), steps <= 16) << point.x << "," << point.y;
+    }
+  }
+}
+
 TEST(AnOutline, OfThousandsOfEdgesHoldsWhatARayThroughAllOfThemSays) {
   std::mt19937_64 random(1);
   const auto step = [&](int most) {

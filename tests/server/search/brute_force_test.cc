@@ -180,7 +180,7 @@ TEST_P(MatchesBruteForce, TheNearestInCrowdsAndUnderRareFilters) {
           ASSERT_EQ(world.Ids(query), NamesOf(*model.Ask(query, {.order = Order::kDistance})));
         }
       }
-      // The first of the pile leave it, which must end what was remembered of it.
+      // The first of the pile leave it.
       for (const Name& id : world.Ids({.shape = RangeKind::kNearest, .k = 2})) {
         std::ranges::find(rows, id, &Change::id)->position = At(30, 30);
       }
@@ -190,6 +190,58 @@ TEST_P(MatchesBruteForce, TheNearestInCrowdsAndUnderRareFilters) {
       const Question at_the_pile = {.shape = RangeKind::kNearest, .k = 3};
       ASSERT_EQ(world.Ids(at_the_pile),
                 NamesOf(*model.Ask(at_the_pile, {.order = Order::kDistance})));
+    }
+  }
+}
+
+// Each crowd is asked often enough to get a tree, and again after it has changed.
+TEST(TheFirstFew, InCrowdsOfPointsAndBallsAndFromFarAway) {
+  std::mt19937_64 random(1);
+  const auto up_to = [&](double most) { return std::uniform_real_distribution(0.0, most)(random); };
+  const WorldSettings plane = {.cell_size = 1, .fields = {"hp"}};
+  WorldSettings torus = plane;
+  torus.bounds = Box{{}, {64, 64}};
+  torus.wrap = true;
+  for (const WorldSettings& settings :
+       {plane, torus,
+        WorldSettings{.cell_size = 1e5, .space_kind = SpaceKind::kEarth, .fields = {"hp"}}}) {
+    const bool on_earth = settings.space_kind == SpaceKind::kEarth;
+    const TestWorld world(settings);
+    BruteForce model(settings);
+    std::vector<Change> rows;
+    for (int i = 0; i < 3000; ++i) {
+      const int kind = i % 5;
+      const double spread = std::array{0.0, 1e-5, 0.0, 1e-6, 30.0}[kind];
+      rows.push_back({.id = random(),
+                      .position = At(3 * kind + up_to(spread), up_to(spread)),
+                      .tags = i % 2,
+                      .radius = kind == 2   ? up_to(0.2)
+                                : kind == 3 ? 0.1
+                                            : 0,
+                      .fields = {{0, i % 7}}});
+    }
+    for (int round = 0; round < 2; ++round) {
+      world.Put(rows);
+      model.Put(rows);
+      for (int asked = 0; asked < 150; ++asked) {
+        const Change& someone = rows[random() % rows.size()];
+        const double away = std::array{0.0, 0.01, 3.0, on_earth ? 80 : 5e3}[asked % 4];
+        Question query = {.shape = RangeKind::kNearest, .k = 1 + static_cast<uint32_t>(asked % 5)};
+        query.center = someone.position->min - Point{up_to(away), up_to(away)};
+        if (asked % 3 == 0) query.filter = {.all = 1, .where = {{0, 2, 5}}};
+        if (asked % 7 == 0) query.around = someone.id.id();
+        if (asked % 5 == 0) query.excluded = world.Ids(query);
+        AnswerForm form = {.order = Order::kDistance};
+        if (asked % 7 == 1 && away < 10 && !on_earth) {
+          query.shape = RangeKind::kSegment;
+          query.way = someone.position->min + Point{0.1, 0.1};
+          query.radius = 0.15;
+          form.order = Order::kFraction;
+        }
+        ASSERT_EQ(world.Ids(query), NamesOf(*model.Ask(query, form))) << asked;
+      }
+      std::ranges::shuffle(rows, random);
+      for (size_t i = 0; i < 300; ++i) std::swap(rows[i].id, rows[i + 300].id);
     }
   }
 }

@@ -173,6 +173,17 @@ TEST_P(Concurrency, AMoveAndANewRadiusAtOnceLoseNeither) {
 
 // A move within a cell does not wait for a query that has found its center. The follower is moved
 // first, so at every moment it is level with the leader or one step ahead.
+TEST(FirstHits, AreFromOneMomentThoughTheirCellsAreTakenInTurn) {
+  const TestWorld world({.cell_size = 4});
+  world.Put({{.id = 1, .position = At(1, 0), .radius = 0.1}, {2, At(50, 0)}});
+  const Step mover = [&](std::mt19937_64& random) { world.Put({{1, At(1.0 + random() % 45, 0)}}); };
+  const Step shooter = [&](std::mt19937_64&) {
+    ASSERT_EQ(world.Ids({.shape = RangeKind::kSegment, .radius = 0, .k = 2, .way = {60, 0}}),
+              Names({1, 2}));
+  };
+  Race(3000, {mover, shooter});
+}
+
 TEST(MovesInPlace, AQueryAroundAnEntitySeesItsCenterAndTheRestAtOneMoment) {
   const TestWorld world({.cell_size = 1e9});
   world.Put({{1, At(0, 0)}, {2, At(0, 0)}});

@@ -108,6 +108,39 @@ TEST(Ranges, TheFirstHitOfALongRayCostsOnlyTheWayThere) {
   EXPECT_TRUE(is_answered_within(0, 45'000)) << "its bounding box holds 90,000";
 }
 
+// In the units of a budget, which count cells and entities.
+bool TakesLessWork(const TestWorld& world, const Query& query, size_t work) {
+  EntityTable table;
+  WorkBudget budget(work);
+  const auto entered = world->Read().Enter();
+  EXPECT_EQ(world->Read().Search(query, {}, 1 << 20, budget, table).count, 1);
+  return !budget.spent();
+}
+
+TEST(Ranges, NeitherAFarStartNorAFarEndMakesASearchReadTheWorld) {
+  const TestWorld world({.cell_size = 8});
+  std::vector<Change> rows;
+  rows.reserve(90'000);
+  for (int i = 0; i < 90'000; ++i) rows.push_back({i, At(i % 300 * 2, i / 300 * 2)});
+  world.Put(rows);
+  EXPECT_TRUE(TakesLessWork(world, {Segment{{301, 300}, {1e15, 300}, 0.5, 1}}, 2000));
+  for (const Point far : {Point{3000, 300}, Point{-5e4, -5e4}})
+    EXPECT_TRUE(TakesLessWork(world, {Nearest{{far, kInfinity}, 1}}, 90'000)) << far.x;
+}
+
+TEST(Ranges, LongBordersOnTheEarthOverlapByTheGapBetweenThem) {
+  constexpr double kMetre = 1 / 111'195.08;
+  const TestWorld world({.space_kind = SpaceKind::kEarth});
+  world.Put({{.id = 1, .outline = OutlineOf({{{0, 44}, {10, 44}, {10, 45}, {0, 45}}})}});
+  world.Put({{.id = 2, .outline = OutlineOf({{{1, 45 + kMetre}, {9, 45 + kMetre}, {5, 46}}})}});
+  world.Put({{3, Box{{-170, 43}, {170, 44 - 10 * kMetre}}}});
+  EXPECT_THAT(OverlapsIn(world->Read(), {.margin = 0.995}), IsEmpty());
+  EXPECT_EQ(OverlapsIn(world->Read(), {.margin = 1.005}), Pairs({{1, 2}}));
+  EXPECT_EQ(OverlapsIn(world->Read(), {.margin = 9.98}), Pairs({{1, 2}}));
+  EXPECT_EQ(OverlapsIn(world->Read(), {.margin = 10.02, .order = Order::kId}),
+            Pairs({{1, 2}, {1, 3}}));
+}
+
 TEST(Ranges, OutlinesAndPolygonsMayCrossTheAntimeridian) {
   const SharedOutline islands = OutlineOf({{{175, -20}, {185, -20}, {175, -10}}});
   const TestWorld world({.space_kind = SpaceKind::kEarth});

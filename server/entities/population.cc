@@ -42,6 +42,7 @@ struct Population::Lead {
   uint64_t hash;
   Location likely;
   Cell* home;        // Of the position, if that has been looked up.
+  bool ball_stays;   // It seems to be a ball that keeps its radius and its cell.
   Footprint placed;  // If the row has a position.
 };
 
@@ -270,10 +271,13 @@ void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
     };
     const auto find_home = [&](Lead & lead) __attribute__((always_inline)) {
       lead.home = nullptr;
+      lead.ball_stays = false;
       if (!put.has_position()) return;
       // A row that will be skipped, or go among the balls, should leave no empty tile behind.
-      if (lead.likely.empty() ? put.update_only || may_keep_radii
-                              : may_keep_radii && lead.likely.cell().holds_balls()) {
+      if (lead.likely.empty() && (put.update_only || may_keep_radii)) return;
+      if (may_keep_radii && lead.likely.cell().holds_balls()) {
+        lead.ball_stays = only_points && grid_.lattice().IsBallCellAt<Surface::kGridAxes>(
+                                             lead.likely.cell(), lead.placed.in_grid.min);
         return;
       }
       lead.home = only_points ? &grid_.HomeOfPoint<Surface::kGridAxes>(lead.placed.in_grid.min)
@@ -282,12 +286,9 @@ void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
         lead.home->PrefetchRow(lead.home->size());
     };
     const auto move_in_place = [&](Lead & lead) __attribute__((always_inline)) {
-      if (lead.likely.empty()) return false;
-      const Cell& cell = lead.likely.cell();
-      if (&cell == lead.home) return MoveInPlace</*kKeepsRadius=*/false>(put, lead, tally);
-      return cell.holds_balls() && only_points && put.has_position() &&
-             grid_.lattice().IsBallCellAt<Surface::kGridAxes>(cell, lead.placed.in_grid.min) &&
-             MoveInPlace</*kKeepsRadius=*/true>(put, lead, tally);
+      if (!lead.likely.empty() && &lead.likely.cell() == lead.home)
+        return MoveInPlace</*kKeepsRadius=*/false>(put, lead, tally);
+      return lead.ball_stays && MoveInPlace</*kKeepsRadius=*/true>(put, lead, tally);
     };
     ForEachRow(
         put.ids, rows, place, find_home, [&](Lead & lead) __attribute__((always_inline)) {

@@ -57,8 +57,8 @@ void AppendRows(const Rows& rows, const IdTable& ids, const Columns& columns, En
   } else {
     for (size_t i = 0; i < count; ++i) table.ids.Add(ids.IdOf(rows.cell(i).key(rows.slot(i))));
   }
-  table.AppendNumbers(count, columns.numbers(),
-                      (kStored - kOptionalColumns) | OptionalColumnsOf(rows.cells),
+  const ColumnSet held = columns.numbers().empty() ? ColumnSet() : OptionalColumnsOf(rows.cells);
+  table.AppendNumbers(count, columns.numbers(), (kStored - kOptionalColumns) | held,
                       [&](const Column& column, Word* out) { rows.Copy(column.in_cell, out); });
   if (!columns.data) return;
   if (std::ranges::none_of(rows.cells,

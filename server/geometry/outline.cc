@@ -88,14 +88,15 @@ void Outline::FillStrips() {
   const Point size = bounds_.Size();
   if (std::min(size.x, size.y) < 1e-150) return;
   strips_per_unit_ = {kStrips / size.x, kStrips / size.y};
-  strips_.fill({.clear = 0xffff});
+  strips_.fill({.clear = ~0U});
   for (const Leaf leaf : leaves_) {
     const Ring points = PointsOf(leaf);
     for (size_t i = 1; i < points.size(); ++i) {
       const Box box = Box::At(points[i - 1]).Including(points[i]);
       const auto [left, bottom] = SquareOf({box.min.x, box.min.y});
       const auto [right, top] = SquareOf({box.max.x, box.max.y});
-      for (int row = bottom; row <= top; ++row) strips_[row].clear &= ~((2 << right) - (1 << left));
+      for (int row = bottom; row <= top; ++row)
+        strips_[row].clear &= ~((2U << right) - (1U << left));
     }
   }
   // Clear squares that lie side by side are on one side of the edges.
@@ -105,13 +106,13 @@ void Outline::FillStrips() {
     for (int column = 0; column < kStrips; ++column) {
       const Vertex middle = {bounds_.min.x + (column + 0.5) / strips_per_unit_.x,
                              bounds_.min.y + (row + 0.5) / strips_per_unit_.y};
-      if (SquareOf(middle) != std::pair(column, row)) strip.clear &= ~(1 << column);
+      if (SquareOf(middle) != std::pair(column, row)) strip.clear &= ~(1U << column);
       if ((strip.clear >> column & 1) == 0) {
         inside.reset();
         continue;
       }
       if (!inside) inside = CrossingsIn(height_, 0, middle) != Crossings::kEven;
-      strip.inside |= int{*inside} << column;
+      strip.inside |= uint32_t{*inside} << column;
     }
   }
 }

@@ -58,7 +58,7 @@ class Outline {
     return 8 + 3 * (rings_.ring_counts.size() + rings_.point_counts.size()) +
            sizeof(Vertex) * rings_.points.size();
   }
-  size_t bytes() const { return 512 + 2 * wire_bytes(); }
+  size_t bytes() const { return 704 + 2 * wire_bytes(); }
 
   // These three are exact.
   bool Holds(const Point& point) const;
@@ -104,12 +104,12 @@ class Outline {
   };
 
   // Its bounds are cut into this many strips each way.
-  static constexpr int kStrips = 16;
+  static constexpr int kStrips = 32;
 
   // A bit for each square in a row of them.
   struct Strip {
-    uint16_t clear = 0;   // No edge passes through it,
-    uint16_t inside = 0;  // and it is inside.
+    uint32_t clear = 0;   // No edge passes through it,
+    uint32_t inside = 0;  // and it is inside.
   };
 
   enum class Crossings { kEven, kOdd, kOnEdge };

@@ -124,6 +124,8 @@ struct Circle {
 
   // The greatest SquaredLength() that it holds, so that a scan need take no roots. It is finite.
   double SquaredLimit() const {
+    // The root of the next double after 0 takes a long time.
+    if (radius == 0) return 0;
     const double reach = std::min(radius, kMaxDistance);
     const auto square = std::bit_cast<uint64_t>(reach * reach);
     const auto holds = [&](uint64_t bits) {

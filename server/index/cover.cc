@@ -114,6 +114,7 @@ bool Cover::Extend(const Grid& grid, const Box& box) {
       cell.PrefetchPacks();
       occupied_[occupied_count_++] = &cell;
       entity_count_ += cell.size();
+      most_in_a_cell_ = std::max<size_t>(most_in_a_cell_, cell.size());
     }
   }
   return patches_.size() <= kMostCellsAlone && entity_count_ <= kMostEntitiesAlone &&
@@ -156,16 +157,19 @@ template <typename Enter>
   size_t entered = 0;
   size_t count = 0;
   size_t entities = 0;
+  uint32_t most = 0;
   for (; entered < listed.size() && enter(*listed[entered]); ++entered) {
     const Cell& cell = *listed[entered];
     if (count < kMostCellsToPrefetch && cell.size() > 0) cell.PrefetchPacks();
     occupied[count] = &cell;
     count += cell.size() > 0 ? 1 : 0;
     entities += cell.size();
+    most = std::max(most, cell.size());
   }
   all_count_ = entered;
   occupied_count_ = count;
   entity_count_ = entities;
+  most_in_a_cell_ = most;
 }
 
 }  // namespace nearfield::server

@@ -52,6 +52,7 @@ class Cover {
 
   Cells cells() const { return {occupied_.data(), occupied_count_}; }
   size_t entity_count() const { return entity_count_; }
+  size_t most_in_a_cell() const { return most_in_a_cell_; }
   // The tiles that had to be searched.
   size_t tile_count() const { return patches_.size(); }
 
@@ -73,6 +74,7 @@ class Cover {
   size_t all_count_ = 0;
   size_t occupied_count_ = 0;
   size_t entity_count_ = 0;
+  size_t most_in_a_cell_ = 0;
   uint64_t additions_ = 0;  // The grid's, from before the first cell was looked for.
   Hold hold_ = Hold::kNone;
 };

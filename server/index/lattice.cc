@@ -11,7 +11,7 @@ namespace {
 constexpr int64_t kMostTilesToTry = 64;
 
 // For so few cells, asking which of them a thin range touches costs more than it saves.
-constexpr int64_t kMostCellsUnasked = 4;
+constexpr int64_t kMostCellsUnasked = 9;
 
 // A level's cells are 2^shift times as wide as those of level 0.
 int ShiftOf(int level) {
@@ -134,7 +134,7 @@ void Lattice::FindAlong(int level, const CellRange<kAxes>& range, Region::MayTou
   };
   const int widest = std::ranges::max({0, 1, 2}, {}, tiles_across);
   const TileKey first = KeyOf<kAxes>(level, range.first);
-  const bool is_small = range.HasAtMost(kMostCellsUnasked / 2);
+  const bool is_small = range.HasAtMost(2);
   if (patches.size() > limit || (!is_small && !may_touch(ReachOf(level, range)))) return;
 
   if (tiles_across(widest) > 0) {

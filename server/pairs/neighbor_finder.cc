@@ -49,8 +49,7 @@ bool NeighborFinder::IsCrowded(const Box& centers, double radius) {
   const Box reach =
       space_.Visit([&](const auto& surface) { return Reach(surface, centers, radius); });
   cover_.Find(candidates_.grid(), {reach});
-  return std::ranges::any_of(
-      cover_.cells(), [&](const Cell* cell) { return cell->size() > 1024 + size_t{16} * rule_.k; });
+  return cover_.most_in_a_cell() > 1024 + size_t{16} * rule_.k;
 }
 
 void NeighborFinder::FindInTree(std::span<const Subject> subjects, WorkBudget& budget) {

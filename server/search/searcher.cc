@@ -213,7 +213,7 @@ class Attempt {
   void AddFirstHits(size_t first_cell, size_t k, double limit) {
     const size_t crowded = Crowds::kFewestInCell + 16 * k;
     for (size_t index = first_cell;
-         scratch_.cover.entity_count() >= crowded && index < cells().size(); ++index) {
+         scratch_.cover.most_in_a_cell() >= crowded && index < cells().size(); ++index) {
       const Cell& cell = *cells()[index];
       if (cell.size() < crowded) continue;
       AddHits(std::exchange(first_cell, index + 1), index);
@@ -378,8 +378,9 @@ class Attempt {
   }
 
   size_t BytesIfTooMany() const {
-    size_t bytes =
-        scratch_.hits.size() * form_.columns.FixedBytes(source_.OptionalColumns(cells()));
+    const ColumnSet held =
+        form_.columns.numbers().empty() ? ColumnSet() : source_.OptionalColumns(cells());
+    size_t bytes = scratch_.hits.size() * form_.columns.FixedBytes(held);
     for (size_t i = 0; form_.columns.outline && i < scratch_.hits.size(); ++i) {
       const Hit hit = scratch_.hits[i];
       const Outline* const outline = OutlineIn(CellOf(hit, cells()), SlotOf(hit));

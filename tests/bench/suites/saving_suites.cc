@@ -119,8 +119,8 @@ Finding WrittenForPickups(Database database, const Workload& workload, absl::Dur
   };
   const double busy = kilobytes_in(workload.start);
   const double alone = kilobytes_in(workload.start.Where([&](size_t row) { return row < moves; }));
-  return {absl::StrFormat("written for a pickup and %d moves", moves), busy, "kB", std::nullopt,
-          absl::StrFormat("%.0f kB in a world of only those", alone)};
+  return {absl::StrFormat("written for a pickup and %d moves", moves), busy, "kB",
+          AtMost(1.2 * alone), absl::StrFormat("%.0f kB in a world of only those", alone)};
 }
 
 // In milliseconds, while the other world's entities move as fast as they can.

@@ -457,7 +457,7 @@ void Population::NoteParts(Parts parts) {
 
 // A longer list would outweigh all that is left.
 void Population::LogRemoved(const Removals& removals) {
-  removed_.Add(removals, kMostRows + size() + data_bytes() / (2 * sizeof(Word)));
+  removed_.Add(removals, kMostRows + size(), data_bytes());
 }
 
 Removals Population::BeginSave() {

@@ -77,6 +77,7 @@ class Population {
   size_t data_bytes() const { return std::max<int64_t>(data_bytes_, 0); }
   size_t outline_bytes() const { return std::max<int64_t>(outline_bytes_, 0); }
   size_t unsaved_data_bytes() const { return unsaved_data_bytes_; }
+  const RemovalLog& removed() const { return removed_; }
   uint64_t changes() const { return changes_.load(); }
   size_t tile_count() const { return tile_count_.load(std::memory_order_relaxed); }
   // Those that some entity has had, of the columns that a table has only where they do.

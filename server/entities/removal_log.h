@@ -4,6 +4,7 @@
 
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <mutex>
 
@@ -27,14 +28,20 @@ struct Removals {
 
 class RemovalLog {
  public:
-  // Past `most` entities, it stops listing them.
-  void Add(const Removals& removals, size_t most);
+  // Past `most` entities and a further `spare_bytes`, it stops listing them.
+  void Add(const Removals& removals, size_t most, size_t spare_bytes);
+
+  // About the most that the list takes, with its copy in a save.
+  size_t bytes() const { return bytes_; }
+  Parts unlisted() const { return unlisted_; }
 
   Removals Take();
 
  private:
   std::mutex mutex_;
   Removals removals_;
+  std::atomic<size_t> bytes_ = 0;
+  std::atomic<Parts> unlisted_ = 0;
 };
 
 }  // namespace nearfield::server

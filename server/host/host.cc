@@ -316,7 +316,7 @@ absl::Status Host::TrimNotices() {
   std::vector<Holder> holders;
   size_t held = 0;
   for (const auto& hosted : All()) {
-    hosted->world()->ForEachMailbox([&](std::string_view name, size_t bytes) {
+    hosted->world()->ForEachWithNotices([&](std::string_view name, size_t bytes) {
       holders.push_back({bytes, hosted, std::string(name)});
       held += bytes;
     });
@@ -328,9 +328,9 @@ absl::Status Host::TrimNotices() {
     held -= holder.bytes;
     const std::string why =
         Text("writer ", Quoted(holder.name), " has not confirmed ", Size(holder.bytes),
-             " of notices, the most of any, and all writers' notices have passed their limit of ",
-             Size(quota.limit()), " (half of --max-writer-memory); open it afresh, read its acks ",
-             "and send heard");
+             " of notices, counting its latest tick's outcome. That is the most of any, and all ",
+             "writers' notices have passed their limit of ", Size(quota.limit()),
+             " (half of --max-writer-memory); open it afresh, read its acks ", "and send heard");
     spdlog::warn("in world {}, {}", holder.hosted->world()->name(), why);
     holder.hosted->world()->DismissWriter(holder.name, absl::ResourceExhaustedError(why), Now());
     holder.hosted->OnChanged();

@@ -43,7 +43,7 @@ absl::Status MemoryQuota::Refusal(size_t bytes) const {
   if (ceiling_ < terms_.bytes - terms_.reserve && taken + bytes <= terms_.bytes - terms_.reserve) {
     return absl::ResourceExhaustedError(
         Text("the server is too near its memory limit (--max-memory) to take ", Size(bytes),
-             " more for ", terms_.what, "; remove entities or drop a world"));
+             " more for ", terms_.what, "; raise the limit, remove entities or drop a world"));
   }
   return absl::ResourceExhaustedError(Text("there is no room for ", Size(bytes),
                                            " more: ", terms_.what, " take ", Size(taken),

@@ -65,6 +65,7 @@ class Input {
 
   uint64_t version() const { return version_; }
   bool whole() const { return !failed_ && rest_.empty(); }
+  size_t left() const { return rest_.size(); }
 
   template <typename T>
   void Word(T& value) {
@@ -322,8 +323,11 @@ void WalkWriter(Stream& stream, Ref<Stream, Writer> writer) {
 }
 
 template <typename Stream>
-void WalkWriters(Stream& stream, Ref<Stream, std::vector<Writer>> writers) {
-  WalkList(stream, writers, 12, [&](auto& writer) { WalkWriter(stream, writer); });
+void WalkSavedWriter(Stream& stream, Ref<Stream, SavedWriter> saved) {
+  WalkWriter(stream, saved.writer);
+  auto& kept = saved.kept;
+  Words(stream, kept.letters.first, kept.letters.count, kept.gifts.first, kept.gifts.count,
+        saved.keeps_latest_tick);
 }
 
 // The part of the state that format 1 has too.
@@ -345,24 +349,25 @@ void WalkState(Stream& stream, Ref<Stream, WorldState> state) {
   stream.Word(state.roster.orders);
 }
 
+// All but their data.
 template <typename Stream>
 void WalkEntities(Stream& stream, Ref<Stream, Record> record) {
   WalkIds(stream, record.removed);
   WalkIds(stream, record.entities.ids);
   WalkNumbers(stream, record.entities);
-  WalkStrings(stream, record.entities.data);
 }
 
 template <typename Stream>
 void WalkRecord(Stream& stream, Ref<Stream, Record> record) {
   if (record.log == kWriterLog) {
     WalkColumn(stream, record.forgotten);
-    WalkWriters(stream, record.writers);
+    WalkList(stream, record.writers, 12, [&](auto& saved) { WalkSavedWriter(stream, saved); });
   } else if (record.log == kLaterChangesLog) {
     WalkStrings(stream, record.later_changes.keys);
     WalkColumn(stream, record.later_changes.orders);
   } else {
     WalkEntities(stream, record);
+    WalkStrings(stream, record.entities.data);
   }
 }
 
@@ -412,8 +417,11 @@ absl::StatusOr<Format1ChangeSet> DecodeFormat1(std::string_view bytes) {
   Format1ChangeSet save;
   in.Word(save.base);
   WalkOlderState(in, save.state);
-  WalkWriters(in, save.state.roster.writers);
+  WalkList(in, save.state.roster.writers, 12, [&](Writer& writer) { WalkWriter(in, writer); });
   WalkEntities(in, save.record);
+  WalkColumn(in, save.data_lengths);
+  save.data_start = bytes.size() - in.Take(in.left()).size();
+  in.Expect(save.data_lengths.empty() || save.data_lengths.size() == save.record.entities.size());
   NEARFIELD_TRY(CheckRead(in, 1));
   NEARFIELD_TRY(CheckState(save.state));
   NEARFIELD_TRY(CheckRecord(save.record, save.state.settings));

@@ -3,9 +3,11 @@
 
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "server/world/change_set.h"
@@ -18,11 +20,14 @@ inline constexpr uint64_t kMostCounted = uint64_t{1} << 63;
 std::string EncodeState(const WorldState& state);
 std::string EncodeRecord(const Record& record);
 
-// What a record of kFormat1Log holds. Its state has all the writers.
+// What a record of kFormat1Log holds before the bytes of its data, which end it. Its state has all
+// the writers.
 struct Format1ChangeSet {
   bool base = false;
   WorldState state;
   Record record;
+  std::vector<uint16_t> data_lengths;
+  size_t data_start = 0;
 };
 
 // These are safe on any bytes. What they return has passed CheckState and CheckRecord.

@@ -53,8 +53,13 @@ absl::Status Mismatch() { return absl::DataLossError("its checksum does not matc
 class Logs::Reader {
  public:
   Reader(Logs& logs, absl::FunctionRef<absl::Status(std::string_view)> on_state,
-         absl::FunctionRef<absl::Status(LogId, std::string_view)> on_record)
-      : logs_(logs), on_state_(on_state), on_record_(on_record), chain_(logs.seed_) {}
+         absl::FunctionRef<absl::Status(LogId, std::string_view)> on_record,
+         const OnPiece& on_format_1)
+      : logs_(logs),
+        on_state_(on_state),
+        on_record_(on_record),
+        on_format_1_(on_format_1),
+        chain_(logs.seed_) {}
 
   void Add(const Head& head, int64_t number, bool last, std::string_view bytes) {
     if (!std::exchange(begun_, true)) {
@@ -66,6 +71,10 @@ class Logs::Reader {
     logs_.Note(number, last, bytes);
     if (!root_) chain_ = XXH3_64bits_withSeed(bytes.data(), bytes.size(), chain_ + (last ? 1 : 0));
     if (!status_.ok()) return;
+    if (on_format_1_ && LogOf(number) == kFormat1Log) {
+      status_ = on_format_1_(bytes, last);
+      return;
+    }
     if (!last || !record_.empty()) bytes = record_ += bytes;
     if (!last) return;
     status_ = on_record_(LogOf(number), bytes);
@@ -107,6 +116,7 @@ class Logs::Reader {
   Logs& logs_;
   const absl::FunctionRef<absl::Status(std::string_view)> on_state_;
   const absl::FunctionRef<absl::Status(LogId, std::string_view)> on_record_;
+  const OnPiece& on_format_1_;
   bool begun_ = false;
   std::optional<std::map<LogId, LogInRoot>> root_;
   uint64_t chain_;  // The checksum of format 1.
@@ -117,11 +127,12 @@ class Logs::Reader {
 Logs::Logs(std::string world)
     : world_(std::move(world)), seed_(XXH3_64bits(world_.data(), world_.size())) {}
 
-absl::StatusOr<Logs> Logs::Read(
-    Store& store, std::string world, absl::FunctionRef<absl::Status(std::string_view)> on_state,
-    absl::FunctionRef<absl::Status(LogId, std::string_view)> on_record) {
+absl::StatusOr<Logs> Logs::Read(Store& store, std::string world,
+                                absl::FunctionRef<absl::Status(std::string_view)> on_state,
+                                absl::FunctionRef<absl::Status(LogId, std::string_view)> on_record,
+                                const OnPiece& on_format_1) {
   Logs logs(std::move(world));
-  Reader reader(logs, on_state, on_record);
+  Reader reader(logs, on_state, on_record, on_format_1);
   NEARFIELD_TRY(store.Read(logs.world_, [&](const auto&... piece) { reader.Add(piece...); }));
   NEARFIELD_TRY(reader.Finish());
   if (logs.head_.pieces <= 0 || logs.head_.pieces > INT64_MAX / 2) return Mismatch();

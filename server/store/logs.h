@@ -15,6 +15,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <map>
 #include <string>
@@ -37,10 +38,13 @@ class Logs {
   explicit Logs(std::string world);
 
   // Passes on the state, which is empty for a world of format 1, and then each record, log by log.
-  // DATA_LOSS if one of those calls fails, or unless all was exactly as it was written.
+  // DATA_LOSS if one of those calls fails, or unless all was exactly as it was written. A record of
+  // format 1 may be the whole world, so `on_format_1` can take those piece by piece instead.
+  using OnPiece = std::function<absl::Status(std::string_view bytes, bool last)>;
   static absl::StatusOr<Logs> Read(
       Store& store, std::string world, absl::FunctionRef<absl::Status(std::string_view)> on_state,
-      absl::FunctionRef<absl::Status(LogId, std::string_view)> on_record);
+      absl::FunctionRef<absl::Status(LogId, std::string_view)> on_record,
+      const OnPiece& on_format_1 = nullptr);
 
   // The one write that makes a checked copy of a world. `edit` may change its state and each record
   // of kFormat1Log.

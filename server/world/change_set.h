@@ -30,6 +30,13 @@ inline constexpr LogId kWriterLog = 2;
 inline constexpr LogId kLaterChangesLog = 3;
 inline constexpr LogId kDataLog = '*';
 
+// It has nothing that waits for a tick, and may leave out notices that it had when last saved.
+struct SavedWriter {
+  Writer writer;
+  Mailbox::Kept kept;
+  bool keeps_latest_tick = false;
+};
+
 struct Record {
   LogId log = kFormat1Log;
   // These apply in this order. A row sets the columns of its log. The position makes an entity, so
@@ -37,7 +44,7 @@ struct Record {
   IdList removed;
   EntityTable entities;
   Buffer<Owner> forgotten;
-  std::vector<Writer> writers;  // With nothing that waits for a tick.
+  std::vector<SavedWriter> writers;
   LaterChanges::Entries later_changes;
 };
 

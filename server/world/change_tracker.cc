@@ -28,6 +28,12 @@ LogId LogOfPart(Parts part) {
   return part == kPositionPart ? kPositionLog : part == kDataPart ? kDataLog : ColumnOf(part).tag;
 }
 
+// If they are no longer listed, a save has all the data that is left.
+size_t BytesOfRemovals(const Population& population) {
+  const RemovalLog& removed = population.removed();
+  return removed.bytes() + ((removed.unlisted() & kDataPart) != 0 ? population.data_bytes() : 0);
+}
+
 // What has changed in a population, and where.
 class Survey {
  public:
@@ -171,6 +177,7 @@ void ChangeTracker::Capture(LaterChanges& later_changes, ChangeSet& save) {
 }
 
 void ChangeTracker::Capture(Population& population, ChangeSet& save) {
+  removals_being_saved_ = BytesOfRemovals(population);
   const Removals removals = population.BeginSave();
   const std::shared_lock passing(population.gate());
   Survey survey(population, removals);
@@ -238,7 +245,8 @@ size_t ChangeTracker::BytesToCapture(const Population& population) const {
   // With its share of a fold.
   const size_t data = 3 * std::max(population.unsaved_data_bytes(), Population::kMostUnsavedData) +
                       population.data_bytes() / LogWriter::kSlices;
-  return population.size() * row + std::min(data, population.data_bytes());
+  return population.size() * row + std::min(data, population.data_bytes()) +
+         BytesOfRemovals(population) + removals_being_saved_;
 }
 
 void ChangeTracker::MeasureIds(const Record& record) {

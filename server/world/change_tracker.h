@@ -29,8 +29,10 @@ class ChangeTracker {
   void Restore(const Record& record, size_t size, Population& population);
   void EndRestore(std::span<const Writer> writers, Population& population);
 
-  // About the most that the copy of the entities takes. This one is thread-safe.
+  // These two are thread-safe. About the most that the copy of the entities takes, with what has
+  // been removed and is not yet stored.
   size_t BytesToCapture(const Population& population) const;
+  void OnStored() { removals_being_saved_ = 0; }
 
  private:
   // Then the store has the world only in that log, and a save must have everything.
@@ -40,6 +42,7 @@ class ChangeTracker {
 
   std::map<LogId, FoldSchedule> schedules_;
   SavedWriters writers_;
+  std::atomic<size_t> removals_being_saved_ = 0;  // In bytes.
   // Of all the string ids that have been saved or loaded.
   std::atomic<size_t> id_count_ = 1;
   std::atomic<size_t> id_bytes_ = kMaxIdBytes;

@@ -20,7 +20,7 @@ size_t WeightOf(const Record& record) {
   size_t weight = rows * kRowWeight + record.entities.data.bytes() +
                   record.entities.outline_bytes() +
                   (record.removed.size() + record.forgotten.size()) * kRemovalWeight;
-  for (const Writer& writer : record.writers) weight += server::WeightOf(writer);
+  for (const SavedWriter& saved : record.writers) weight += server::WeightOf(saved.writer);
   return weight;
 }
 
@@ -28,7 +28,7 @@ size_t WeightOf(const Record& record) {
 
 size_t WeightOf(const Writer& writer) {
   constexpr size_t kFixed = 1024;  // So that a record has a few hundred.
-  return kFixed + writer.mailbox.bytes();
+  return kFixed + writer.mailbox.bytes() + (writer.latest_tick ? writer.latest_tick->bytes() : 0);
 }
 
 void FoldSchedule::Count(const Record& stored_record) {

@@ -1,20 +1,20 @@
 #include "server/world/saved_writers.h"
 
 #include <bit>
+#include <deque>
 #include <utility>
-#include <vector>
 
 namespace nearfield::server {
 namespace {
 
 // Whatever is added here must be in the summary too.
-Writer WhatIsSavedOf(const Writer& writer) {
+Writer WhatIsSavedOf(const Writer& writer, Mailbox mailbox) {
   return {.name = writer.name,
           .owner = writer.owner,
           .generation = writer.generation,
           .lease = writer.lease,
           .marks = writer.marks,
-          .mailbox = writer.mailbox,
+          .mailbox = std::move(mailbox),
           .lapsed = writer.lapsed,
           .awaited = writer.awaited,
           .late = writer.late,
@@ -38,18 +38,13 @@ SavedWriters::Summary SavedWriters::SummaryOf(const Writer& writer) {
        {writer.lease.removes, writer.lapsed, writer.awaited, writer.late, writer.worker}) {
     flags = 2 * flags + (flag ? 1 : 0);
   }
-  return {flags,
-          writer.generation,
-          std::bit_cast<uint64_t>(writer.lease.seconds),
-          writer.marks.applied,
-          writer.last_commit,
-          TicksUpTo(writer.latest_tick.get()),
-          mailbox.posted(),
-          mailbox.told_before_loading(),
-          mailbox.letters().size(),
-          TicksUpTo(mailbox.letters().empty() ? nullptr : mailbox.letters().back().notice.get()),
-          mailbox.gifts().size(),
-          mailbox.gift_bytes()};
+  const Notice* const latest = writer.latest_tick.get();
+  return {{TicksUpTo(latest), latest == nullptr ? 0 : latest->bytes()},
+          {flags, writer.generation, std::bit_cast<uint64_t>(writer.lease.seconds),
+           writer.marks.applied, writer.last_commit, mailbox.posted(),
+           mailbox.told_before_loading(), mailbox.letters().size(),
+           TicksUpTo(mailbox.letters().empty() ? nullptr : mailbox.letters().back().notice.get()),
+           mailbox.gifts().size(), mailbox.gift_bytes()}};
 }
 
 void SavedWriters::Restore(std::span<const Writer> writers) {
@@ -60,12 +55,18 @@ void SavedWriters::Capture(const Roster& roster, bool all, FoldSchedule& schedul
                            ChangeSet& save) {
   ++captures_;
   LogWriter::Sizes sizes = {.changes_unknown = all};
-  std::vector<bool> changed;
+  std::deque<SavedWriter> changed;
   for (const auto& [name, writer] : roster.writers()) {
     const Saved now = {SummaryOf(*writer), captures_};
-    changed.push_back(std::exchange(saved_[writer->owner], now).summary != now.summary);
+    const Summary before = std::exchange(saved_[writer->owner], now).summary;
     sizes.live += WeightOf(*writer);
-    if (changed.back()) sizes.changed += WeightOf(*writer);
+    if (before == now.summary) continue;
+    const Mailbox& mailbox = writer->mailbox;
+    SavedWriter& change = changed.emplace_back(
+        SavedWriter{WhatIsSavedOf(*writer, mailbox.Unsaved()), mailbox.kept(),
+                    writer->latest_tick && before.latest_tick == now.summary.latest_tick});
+    if (change.keeps_latest_tick) change.writer.latest_tick = nullptr;
+    sizes.changed += WeightOf(change.writer);
   }
   Buffer<Owner> forgotten;
   absl::erase_if(saved_, [&](const auto& entry) {
@@ -76,10 +77,14 @@ void SavedWriters::Capture(const Roster& roster, bool all, FoldSchedule& schedul
 
   LogWriter log(kWriterLog, schedule, sizes, save);
   if (!log.folds_all()) log.record().forgotten = std::move(forgotten);
-  size_t index = 0;
   for (const auto& [name, writer] : roster.writers()) {
-    if (!changed[index++] && !log.Folds(writer->owner)) continue;
-    log.record().writers.push_back(WhatIsSavedOf(*writer));
+    const bool has_changed = !changed.empty() && changed.front().writer.owner == writer->owner;
+    const bool folds = log.Folds(writer->owner);
+    if (!has_changed && !folds) continue;
+    log.record().writers.push_back(folds ? SavedWriter{WhatIsSavedOf(*writer, writer->mailbox)}
+                                         : std::move(changed.front()));
+    if (has_changed) changed.pop_front();
+    writer->mailbox.MarkSaved();
     log.CutIfFull();
   }
   log.Finish();

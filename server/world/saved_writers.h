@@ -1,4 +1,4 @@
-// Finds the writers that differ from what was last saved of them, and copies those.
+// Finds the writers that differ from what was last saved of them, and copies what differs.
 //
 // Not thread-safe. Hold the roster's mutex.
 
@@ -24,7 +24,12 @@ class SavedWriters {
   void Capture(const Roster& roster, bool all, FoldSchedule& schedule, ChangeSet& save);
 
  private:
-  using Summary = std::array<uint64_t, 12>;
+  struct Summary {
+    friend bool operator==(const Summary&, const Summary&) = default;
+
+    std::array<uint64_t, 2> latest_tick;
+    std::array<uint64_t, 11> rest;
+  };
 
   struct Saved {
     Summary summary = {};

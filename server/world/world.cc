@@ -38,10 +38,22 @@ std::shared_ptr<World> World::BeginRestore(std::string name, const WorldState& s
                                            absl::Duration save_interval) {
   auto world =
       std::make_shared<World>(std::move(name), state.settings, state.incarnation, save_interval);
-  world->population_.grid().BeginResize(state.cell_size);
-  world->population_.grid().EndResize();
+  world->RestoreCellSize(state.cell_size);
   world->size_when_saved_ = state.size;
   return world;
+}
+
+void World::RestoreCellSize(double cell_size) {
+  const std::lock_guard alone(population_.gate());
+  Grid& grid = population_.grid();
+  if (cell_size == grid.cell_size()) return;
+  for (Tile* tile : grid.BeginResize(cell_size)) {
+    for (Cell& cell : tile->cells) {
+      while (cell.size() > 0) population_.Rehome(cell);
+    }
+  }
+  grid.EndResize();
+  population_.CountTiles();
 }
 
 void World::Restore(const Record& record) {
@@ -102,6 +114,7 @@ WorldInfo World::Describe(size_t most_writers) const {
 
 void World::ChargeTo(const WorldQuotas& quotas) {
   memory_.ChargeTo(quotas);
+  later_changes_.ChargeTo(*quotas.moves);
   Recount();
   upkeep_.LimitTiles([this] { return memory_.MostTiles(); });
   if (timeline_) {
@@ -111,10 +124,10 @@ void World::ChargeTo(const WorldQuotas& quotas) {
   roster_.ChargeTo(quotas);
 }
 
-void World::ForEachMailbox(absl::FunctionRef<void(std::string_view, size_t)> visit) const {
+void World::ForEachWithNotices(absl::FunctionRef<void(std::string_view, size_t)> visit) const {
   const std::lock_guard lock(roster_.mutex());
   for (const auto& [name, writer] : roster_.writers()) {
-    if (writer->mailbox.bytes() > 0) visit(name, writer->mailbox.bytes());
+    if (writer->notice_bytes() > 0) visit(name, writer->notice_bytes());
   }
 }
 
@@ -124,6 +137,8 @@ void World::DismissWriter(std::string_view name, const absl::Status& why, absl::
   if (writer == nullptr) return;
   roster_.Dismiss(*writer, why, now);
   writer->mailbox = {};
+  if (!writer->latest_tick) return;
+  writer->latest_tick = roster_.NewNotice({.published = writer->latest_tick->published});
 }
 
 Reading World::Read() const {
@@ -194,6 +209,7 @@ std::optional<ChangeSet> World::SaveIfDue(absl::Time now) {
 bool World::OnStored() {
   // Before the acks, since a query sent after one must see the tick.
   const bool published = intake_->OnStored();
+  tracker_.OnStored();
   const std::lock_guard lock(roster_.mutex());
   roster_.EndSave();
   return published;

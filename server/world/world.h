@@ -76,10 +76,11 @@ class World : public std::enable_shared_from_this<World> {
   World(std::string name, const WorldSettings& settings, uint64_t incarnation,
         std::optional<absl::Duration> save_interval = std::nullopt);
 
-  // These three make a world as it was saved, from a state and records that have been checked.
+  // These make a world as it was saved, from a state and records that have been checked.
   // Nothing else may use it before the last, which takes the same state with its writers.
   static std::shared_ptr<World> BeginRestore(std::string name, const WorldState& state,
                                              absl::Duration save_interval);
+  void RestoreCellSize(double cell_size);
   void Restore(const Record& record);
   void EndRestore(const WorldState& state, absl::Time now);
 
@@ -104,9 +105,9 @@ class World : public std::enable_shared_from_this<World> {
   // Call after it has changed.
   void Recount() { memory_.Recount(BytesWhileSaving()); }
 
-  // Calls visit(name, bytes) for each writer that has notices to confirm, under the roster's mutex.
-  void ForEachMailbox(absl::FunctionRef<void(std::string_view, size_t)> visit) const;
-  // Ends a writer's generation with `why`, and drops its notices.
+  // Calls visit(name, bytes) for each writer that has notices kept, under the roster's mutex.
+  void ForEachWithNotices(absl::FunctionRef<void(std::string_view, size_t)> visit) const;
+  // Ends a writer's generation with `why`, and drops its notices and its latest tick's outcome.
   void DismissWriter(std::string_view name, const absl::Status& why, absl::Time now);
 
   // With the first `most_writers` writers.

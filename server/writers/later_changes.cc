@@ -46,10 +46,34 @@ size_t LaterChanges::PartsOfEntity(uint16_t fields) {
   return 1 + ((kPutParts - kFields) | ColumnSet::OfFields(fields)).size();
 }
 
+// An entry in a hash table that has just doubled. Its key is there, in a list that may have doubled
+// too, and in a save.
+size_t LaterChanges::BytesToNote(size_t id_bytes) { return 160 + 4 * id_bytes; }
+
+size_t LaterChanges::BytesToNote(const Batch& batch) {
+  size_t bytes = 0;
+  for (const Group& group : batch.groups) {
+    const IdColumn& ids = IdsOf(group);
+    size_t each_part = ids.integers.size() * BytesToNote(sizeof(uint64_t));
+    for (const std::string_view id : ids.strings) each_part += BytesToNote(id.size());
+    bytes += each_part * PartsChangedBy(group).size();
+  }
+  return bytes;
+}
+
+void LaterChanges::ChargeTo(MemoryQuota& quota) {
+  const std::lock_guard lock(mutex_);
+  charge_ = Charge(quota);
+  charge_.Impose(bytes_);
+}
+
 void LaterChanges::Restore(const Entries& entries) {
   const std::lock_guard lock(mutex_);
   for (size_t row = 0; row < entries.orders.size(); ++row) {
-    orders_[std::string(entries.keys[row])] = entries.orders[row];
+    const std::string_view key = entries.keys[row];
+    if (orders_.insert_or_assign(std::string(key), entries.orders[row]).second) {
+      bytes_ += BytesToNote(key.size());
+    }
   }
 }
 
@@ -65,8 +89,8 @@ std::pair<LaterChanges::Entries, bool> LaterChanges::Take(bool all) {
   return {std::move(entries), true};
 }
 
-void LaterChanges::Apply(const Group& group, RowRange rows, uint64_t order, Outcome& outcome,
-                         absl::FunctionRef<void(RowRange)> apply) {
+void LaterChanges::Apply(const Group& group, RowRange rows, uint64_t order, Charge* room,
+                         Outcome& outcome, absl::FunctionRef<void(RowRange)> apply) {
   const IdColumn& ids = IdsOf(group);
   const std::string undone = order < first_order_ ? PartsUndoneBy(group) : "";
   const auto lists = {std::pair{&outcome.absent, outcome.absent.size()},
@@ -80,6 +104,7 @@ void LaterChanges::Apply(const Group& group, RowRange rows, uint64_t order, Outc
     return false;
   };
   ForEachRun(rows, stands, apply);
+  if (room == nullptr) return;
 
   absl::flat_hash_set<Id> skipped;
   for (const auto& [list, first] : lists) {
@@ -89,6 +114,8 @@ void LaterChanges::Apply(const Group& group, RowRange rows, uint64_t order, Outc
   for (size_t row = rows.first; row < rows.last; ++row) {
     if (!skipped.contains(ids[row])) Note(ids[row], changed, order);
   }
+  room->Impose(room->bytes() - std::min(room->bytes(), bytes_ - charge_.bytes()));
+  charge_.Impose(bytes_);
 }
 
 size_t LaterChanges::size() const {
@@ -98,7 +125,9 @@ size_t LaterChanges::size() const {
 
 void LaterChanges::Clear() {
   const std::lock_guard lock(mutex_);
-  orders_ = {};
+  orders_ = decltype(orders_)();
+  bytes_ = 0;
+  charge_.Release();
   unsaved_ = {};
   cleared_ = true;
 }
@@ -112,7 +141,9 @@ bool LaterChanges::IsSuperseded(Id id, std::string_view parts, uint64_t order) c
 
 void LaterChanges::Note(Id id, std::string_view parts, uint64_t order) {
   for (const char part : parts) {
-    auto& [key, last] = *orders_.try_emplace(KeyOf(part, id), 0).first;
+    const auto [entry, added] = orders_.try_emplace(KeyOf(part, id), 0);
+    auto& [key, last] = *entry;
+    if (added) bytes_ += BytesToNote(key.size() - 1);
     // One new batch already supersedes all the old ones, so each entry is saved about once.
     if (last >= std::min(order, first_order_)) continue;
     last = order;

@@ -5,6 +5,7 @@
 
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
@@ -17,6 +18,7 @@
 #include "server/entities/batch.h"
 #include "server/entities/population.h"
 #include "server/index/buffer.h"
+#include "server/limits/memory_quota.h"
 
 namespace nearfield::server {
 
@@ -32,7 +34,12 @@ class LaterChanges {
   // How many entries an entity can have, besides that of its removal, in a world with `fields`.
   static size_t PartsOfEntity(uint16_t fields);
 
+  // The most that it takes to note one part of an entity, and all that a batch changes.
+  static size_t BytesToNote(size_t id_bytes);
+  static size_t BytesToNote(const Batch& batch);
+
   void Restore(const Entries& entries);
+  void ChargeTo(MemoryQuota& quota);
 
   // Batches from this one on are new since the reload. It is set before the first.
   void set_first_order(uint64_t order) { first_order_ = order; }
@@ -42,11 +49,14 @@ class LaterChanges {
   std::pair<Entries, bool> Take(bool all);
 
   // For rows of the batch numbered `order`: lists in `outcome` those that are superseded, calls
-  // `apply` with each run of the others, and notes what that changed.
-  void Apply(const Group& group, RowRange rows, uint64_t order, Outcome& outcome,
+  // `apply` with each run of the others, and notes what that changed. It takes the memory for that
+  // out of `room`, and notes nothing if that is null.
+  void Apply(const Group& group, RowRange rows, uint64_t order, Charge* room, Outcome& outcome,
              absl::FunctionRef<void(RowRange)> apply);
 
   size_t size() const;
+  // This one takes no lock.
+  size_t bytes() const { return bytes_; }
   void Clear();
 
  private:
@@ -58,6 +68,8 @@ class LaterChanges {
   absl::flat_hash_map<std::string, uint64_t> orders_;
   Entries unsaved_;
   bool cleared_ = false;
+  std::atomic<size_t> bytes_ = 0;
+  Charge charge_{MemoryQuota::Unlimited()};
 };
 
 }  // namespace nearfield::server

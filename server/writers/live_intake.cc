@@ -6,6 +6,18 @@
 #include "server/limits/checks.h"
 
 namespace nearfield::server {
+namespace {
+
+// Even in a server that is full, a writer is not given up for the sake of so few later changes.
+constexpr size_t kFewBytes = size_t{2} << 20;
+
+absl::Status NoRoomForLateWriters() {
+  return absl::ResourceExhaustedError(
+      "the writer was late after a crash, and the server had no room to keep track of what changed "
+      "meanwhile (--max-memory); open it afresh, and put its entities again");
+}
+
+}  // namespace
 
 void LiveIntake::OnRestored(absl::Time now) {
   for (const auto& [name, writer] : roster().writers()) {
@@ -40,11 +52,11 @@ void LiveIntake::OnOpened(Writer& writer, Opened& /*opened*/, absl::Time now) {
 }
 
 // A batch waits while a save takes its copy, for its turn after a reload, until the handovers
-// that it builds on are stored, and while data comes faster than the store takes it.
+// that it builds on are stored, and while data and removals come faster than the store takes them.
 bool LiveIntake::HoldsBack(const std::shared_ptr<Writer>& writer, const Batch& batch) {
   SaveSchedule& saves = roster().saves();
   if (saves.HoldsBack(writer->link) || roster().recovery().HoldsBack(*writer)) return true;
-  const size_t data = population().unsaved_data_bytes();
+  const size_t data = population().unsaved_data_bytes() + population().removed().bytes();
   if (data > Population::kMostUnsavedData / 2) saves.SaveSoon();
   const bool outruns_store =
       data > Population::kMostUnsavedData && saves.saving() && saves.trouble().ok();
@@ -65,14 +77,27 @@ absl::Status LiveIntake::Check(const Writer& /*writer*/, const Submission& submi
 }
 
 std::optional<RunningBatch> LiveIntake::Take(const std::shared_ptr<Writer>& writer,
-                                             Submission& submission, absl::Time /*now*/) {
+                                             Submission& submission, absl::Time now) {
   writer->awaits_save = false;
   const Recovery& recovery = roster().recovery();
   const std::optional<uint64_t> first_had = recovery.NextOrder(*writer);
   const uint64_t order = first_had ? *first_had : roster().NewOrder();
   if (!writer->name.empty() && roster().saves().enabled()) writer->orders.push_back(order);
-  return RunningBatch(*this, writer, submission, recovery.empty() ? nullptr : &later_changes_,
-                      order);
+  if (recovery.empty()) return RunningBatch(*this, writer, submission, {order});
+  Ordering ordering = OrderingOf(order, LaterChanges::BytesToNote(submission.batch), now);
+  if (!writer->dismissed.ok()) return std::nullopt;
+  return RunningBatch(*this, writer, submission, std::move(ordering));
+}
+
+// Needs the roster's mutex. With no room to note the change, the late writers are given up. Those
+// that are taking turns need no note of a batch, since theirs come after it.
+Ordering LiveIntake::OrderingOf(uint64_t order, size_t bytes_to_note, absl::Time now) {
+  Charge room(*roster().quotas().moves);
+  if (later_changes_.bytes() + bytes_to_note <= kFewBytes || room.Resize(bytes_to_note).ok()) {
+    return {order, &later_changes_, std::move(room)};
+  }
+  roster().DismissLateWriters(NoRoomForLateWriters(), now);
+  return {order, roster().recovery().empty() ? nullptr : &later_changes_};
 }
 
 // A lapse takes effect once it is stored, or a crash could put it after batches that were acked
@@ -103,12 +128,22 @@ void LiveIntake::SettleLapses(absl::Time now, bool noted) {
   const std::vector<Lapse> lapses = roster().TakeLapses(/*once_stored=*/true);
   if (lapses.empty()) return;
   roster().saves().NoteChange(now);
-  const uint64_t order = roster().NewOrder();
+  Ordering ordering = {roster().NewOrder()};
+  if (noted) {
+    size_t removes = 0;
+    for (const Lapse& lapse : lapses) {
+      if (lapse.lease.removes) removes += population().CountOwned(lapse.owner);
+    }
+    const size_t id = population().ids().type() == IdType::kString ? kMaxIdBytes : sizeof(Word);
+    ordering = OrderingOf(ordering.order, removes * LaterChanges::BytesToNote(id), now);
+    // A lapse comes after the batches of those that are taking turns.
+    if (!ordering.room) ordering.room.emplace(*roster().quotas().moves);
+  }
   lock.unlock();
 
   std::vector<Edit> edits =
       ApplyLapses(lapses, now, [&](const Group& group, RowRange rows, Owner to, Edit& edit) {
-        ApplyInOrder(population(), noted ? &later_changes_ : nullptr, order, group, rows, to, edit);
+        ordering.Apply(population(), group, rows, to, edit);
       });
   lock.lock();
   for (Edit& edit : edits) roster().PostTransfers(edit);
@@ -117,21 +152,14 @@ void LiveIntake::SettleLapses(absl::Time now, bool noted) {
 void LiveIntake::TrimLaterChanges(absl::Time now) {
   // Beyond each part of each entity, only the ids removed can pile up.
   constexpr size_t kMostRemoved = 1'000'000;
-  // An entry in a hash table that has just doubled, and its copy in a save. Even in a server that
-  // is full, a writer is not given up for the sake of a few.
-  constexpr size_t kEntryBytes = 160;
-  constexpr size_t kFew = 10'000;
   const size_t count = later_changes_.size();
-  const size_t bytes = (count - std::min(count, kFew)) * kEntryBytes;
   std::unique_lock lock(roster().mutex());
   if (count >
       LaterChanges::PartsOfEntity(population().all_fields()) * population().size() + kMostRemoved) {
     roster().DismissLateWriters(absl::OkStatus(), now);
   }
-  later_changes_charge_ = Charge(*roster().quotas().moves);
-  if (!roster().recovery().empty()) {
-    const absl::Status room = later_changes_charge_.Resize(bytes);
-    if (!room.ok()) roster().DismissLateWriters(room, now);
+  if (later_changes_.bytes() > kFewBytes && roster().quotas().moves->room() == 0) {
+    roster().DismissLateWriters(NoRoomForLateWriters(), now);
   }
   if (count == 0 || !roster().recovery().empty()) return;
   lock.unlock();

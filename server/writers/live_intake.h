@@ -30,11 +30,11 @@ class LiveIntake : public Intake {
   bool Settle(absl::Time now) override;
 
  private:
+  Ordering OrderingOf(uint64_t order, size_t bytes_to_note, absl::Time now);
   void SettleLapses(absl::Time now, bool noted);
   void TrimLaterChanges(absl::Time now);
 
   LaterChanges& later_changes_;
-  Charge later_changes_charge_{MemoryQuota::Unlimited()};  // Guarded by the roster's mutex.
   // From a reload until the resent batches are in, no lease lapses and nothing expires, since those
   // batches came first. Guarded by the roster's mutex.
   bool recovering_ = false;

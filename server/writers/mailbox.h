@@ -57,6 +57,16 @@ class Mailbox {
     std::shared_ptr<const Notice> notice;
   };
 
+  // Which of the letters and gifts that it had when it was last saved are still its first.
+  struct Kept {
+    struct Run {
+      size_t first = 0;
+      size_t count = 0;
+    };
+    Run letters;
+    Run gifts;
+  };
+
   // Past the first of these, the oldest are dropped if they have been sent or the writer is away,
   // and past the second, in any case.
   static constexpr size_t kMostSentBytes = size_t{16} << 20;
@@ -67,6 +77,13 @@ class Mailbox {
   // One that was saved. `letters` are numbered in order, up to `posted`.
   Mailbox(std::deque<Letter> letters, const std::deque<Gift>& gifts, uint64_t posted,
           uint64_t told_before_loading);
+
+  const Kept& kept() const { return kept_; }
+  // A copy with only what comes after those.
+  Mailbox Unsaved() const;
+  void MarkSaved() { kept_ = {{0, letters_.size()}, {0, gifts_.size()}}; }
+  // Makes such a copy whole. False if `earlier` does not fit it, or the writer's `applied` mark.
+  bool Prepend(Mailbox earlier, const Kept& kept, uint64_t applied);
 
   // For the end of a generation. Only the gifts stay.
   void Reset();
@@ -109,9 +126,11 @@ class Mailbox {
 
  private:
   void DropOldest();
+  void DropOldestGift();
 
   std::deque<Letter> letters_;
   std::deque<Gift> gifts_;
+  Kept kept_;
   size_t gift_bytes_ = 0;
   uint64_t posted_ = 0;
   uint64_t sent_ = 0;

@@ -90,8 +90,9 @@ void Roster::ChargeTo(const WorldQuotas& quotas) {
   names_charge_ = Charge(*quotas.names);
   names_charge_.Impose(by_name_.size() * kWriterBytes);
   for (const auto& [name, writer] : by_name_) {
-    writer->mailbox.ReplaceNotices(
-        [&](auto& notice) { notice = Charged(notice, *quotas.notices); });
+    const auto charge = [&](auto& notice) { notice = Charged(notice, *quotas.notices); };
+    writer->mailbox.ReplaceNotices(charge);
+    if (writer->latest_tick) charge(writer->latest_tick);
   }
 }
 

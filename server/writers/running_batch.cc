@@ -23,20 +23,19 @@ bool PassesOwnership(const Group& group) {
 
 }  // namespace
 
-void ApplyInOrder(Population& population, LaterChanges* later_changes, uint64_t order,
-                  const Group& group, RowRange rows, std::optional<Owner> to, Edit& edit) {
+void Ordering::Apply(Population& population, const Group& group, RowRange rows,
+                     std::optional<Owner> to, Edit& edit) {
   const auto apply = [&](RowRange run) { population.Apply(group, run, to, edit); };
-  later_changes == nullptr ? apply(rows)
-                           : later_changes->Apply(group, rows, order, edit.outcome, apply);
+  if (later_changes == nullptr) return apply(rows);
+  later_changes->Apply(group, rows, order, room ? &*room : nullptr, edit.outcome, apply);
 }
 
 RunningBatch::RunningBatch(Intake& intake, std::shared_ptr<Writer> writer, Submission& submission,
-                           LaterChanges* later_changes, uint64_t order)
+                           Ordering ordering)
     : intake_(&intake),
       writer_(std::move(writer)),
       submission_(&submission),
-      later_changes_(later_changes),
-      order_(order),
+      ordering_(std::move(ordering)),
       edit_{.author = writer_->owner} {
   writer_->running = true;
   intake.roster().saves().BeginBatch();
@@ -72,7 +71,7 @@ size_t RunningBatch::ApplySome(const Group& group) {
     const std::lock_guard lock(roster.mutex());
     to = roster.Recipient(handover->to);
   }
-  ApplyInOrder(intake_->population(), later_changes_, order_, group, rows, to, edit_);
+  ordering_.Apply(intake_->population(), group, rows, to, edit_);
   if (owning) {
     const std::lock_guard lock(roster.mutex());
     roster.PostTransfers(edit_);

@@ -34,15 +34,23 @@ struct Submission {
   bool has_batch() const { return sequence != 0 || !batch.groups.empty() || commit_tick != 0; }
 };
 
-// As Population::Apply. Unless `later_changes` is null, the rows go through those as batch `order`.
-void ApplyInOrder(Population& population, LaterChanges* later_changes, uint64_t order,
-                  const Group& group, RowRange rows, std::optional<Owner> to, Edit& edit);
+// A change's place in the world's order.
+struct Ordering {
+  // As Population::Apply.
+  void Apply(Population& population, const Group& group, RowRange rows, std::optional<Owner> to,
+             Edit& edit);
+
+  uint64_t order;
+  // Unless this is null, its rows go through those. They are noted there if they have room.
+  LaterChanges* later_changes = nullptr;
+  std::optional<Charge> room;
+};
 
 class RunningBatch {
  public:
-  // Needs the roster's mutex. `submission` must outlive it. The last two are for ApplyInOrder.
+  // Needs the roster's mutex. `submission` must outlive it.
   RunningBatch(Intake& intake, std::shared_ptr<Writer> writer, Submission& submission,
-               LaterChanges* later_changes, uint64_t order);
+               Ordering ordering);
 
   // Returns whether it is at its end.
   bool Run(absl::Time now, WorkBudget& budget);
@@ -56,8 +64,7 @@ class RunningBatch {
   Intake* intake_;
   std::shared_ptr<Writer> writer_;
   Submission* submission_;
-  LaterChanges* later_changes_;
-  uint64_t order_;
+  Ordering ordering_;
   Edit edit_;
   size_t group_ = 0;
   size_t row_ = 0;

@@ -26,6 +26,13 @@ struct Lease {
 };
 
 struct Writer {
+  // Those of its mailbox, and that of its latest tick.
+  size_t notice_bytes() const {
+    const bool apart = latest_tick && (mailbox.letters().empty() ||
+                                       mailbox.letters().back().notice != latest_tick);
+    return mailbox.bytes() + (apart ? latest_tick->bytes() : 0);
+  }
+
   // A stream that gives no name has a writer of its own, which owns nothing and ends with it.
   std::string name;
   Owner owner = kNobody;

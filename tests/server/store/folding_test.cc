@@ -184,6 +184,93 @@ TEST(Folding, ASaveHasOnlyTheWritersThatChanged) {
   EXPECT_EQ(with_applied, (std::map<uint64_t, int>{{0, 89}, {100, 10}}));
 }
 
+// All that is saved of a writer's notices.
+std::string NoticesOf(World& world, const std::string& name) {
+  const Writer& writer = *world.intake()->roster().Find(name);
+  const Writer notices = {.mailbox = writer.mailbox, .latest_tick = writer.latest_tick};
+  return EncodeRecord({.log = kWriterLog, .writers = {{notices}}}) + Text(writer.mailbox.bytes());
+}
+
+TEST(Folding, ASaveHasOnlyTheNoticesThatAreNew) {
+  constexpr int kHanded = 20'000;
+  constexpr int kRounds = 1500;
+  SavedWorld world;
+  const auto giver = world.Open({"giver"});
+  const auto taker = world.Open({"taker", 0, {1e6}});
+  std::vector<Change> rows;
+  Names ids;
+  for (int id = 0; id < kHanded + kRounds; ++id) rows.push_back({id, At(id, 0)});
+  for (int id = kRounds; id < kHanded + kRounds; ++id) ids.emplace_back(id);
+  ASSERT_TRUE(giver->Send(BatchBuilder().Own(rows).Handover(ids, "taker")).ok());
+  world.Save();
+  size_t written = 0;
+  int folds = 0;
+  for (int round = 0; round < kRounds; ++round) {
+    ASSERT_TRUE(giver->Send(BatchBuilder().Handover({round}, "taker")).ok());
+    if (round % 2 == 1) world->intake()->roster().Find("taker")->mailbox.Forget(round / 100);
+    const size_t before = world.disk.written;
+    world.Save();
+    written += world.disk.written - before;
+    folds += static_cast<int>(std::ranges::count(world.writing->folds_ended, kWriterLog));
+    if (round < 10) {
+      ASSERT_LT(world.disk.written - before, 2000);
+    }
+    if (round % 50 != 0) continue;
+    const LoadedWorld loaded = LoadWorld(world.disk, "test", kInterval, world.now).value();
+    ASSERT_TRUE(NoticesOf(*loaded.world, "taker") == NoticesOf(*world.get(), "taker")) << round;
+  }
+  EXPECT_GE(folds, 2);
+  EXPECT_LT(written, kRounds * 8000);
+}
+
+TEST(Folding, ATicksOutcomeIsNotSavedAgain) {
+  SavedWorld world({.workers = 1});
+  const auto worker = world.Open({"worker", 0, {}, true});
+  std::vector<Change> absent;
+  for (int id = 0; id < 10'000; ++id) absent.push_back({.id = id, .tags = 1});
+  ASSERT_TRUE(worker->Send(BatchBuilder().Put(absent), 1).ok());
+  world.Wait({});
+  ASSERT_TRUE(worker->Pump().ok());
+  worker->confirms = true;
+  ASSERT_TRUE(worker->Beat().ok());
+  const size_t before = world.disk.written;
+  world->intake()->roster().saves().SaveSoon();
+  world.Save();
+  EXPECT_EQ(world.RowsIn(kWriterLog), 1);
+  EXPECT_LT(world.disk.written - before, 2000);
+  MemoryQuota notices({.bytes = 1});
+  const LoadedWorld loaded = LoadWorld(world.disk, "test", kInterval, world.now).value();
+  EXPECT_TRUE(NoticesOf(*loaded.world, "worker") == NoticesOf(*world.get(), "worker"));
+
+  loaded.world->ChargeTo({.notices = &notices});
+  EXPECT_GT(notices.used(), 80'000);
+  loaded.world->DismissWriter("worker", absl::ResourceExhaustedError(""), world.now);
+  EXPECT_LT(notices.used(), 1000);
+}
+
+TEST(Folding, RemovalsAreChargedUntilTheyAreStoredAndMakeASaveDue) {
+  SavedWorld world({.id_type = IdType::kString});
+  std::vector<Change> rows;
+  for (int id = 0; id < 2000; ++id) {
+    rows.push_back({Text(id).c_str(), At(id, 0), 0, std::string(4000, 'x')});
+  }
+  world.Put(rows);
+  world.Save();
+  rows.clear();
+  Names ids;
+  for (int id = 1000; id < 2000; ++id) {
+    rows.push_back({ids.emplace_back(Text(std::string(124, 'x'), id).c_str()), At(0, 0)});
+  }
+  const size_t before = world->BytesWhileSaving();
+  for (int round = 0; round < 25; ++round) {
+    world.Apply(BatchBuilder().Put(rows).RemoveQuietly(ids).Build());
+  }
+  ASSERT_TRUE(world.BeginSave()) << "long before the interval is over";
+  EXPECT_GT(world->BytesWhileSaving(), before + size_t{2} * 25 * 1000 * 128);
+  world.EndSave();
+  EXPECT_LT(world->BytesWhileSaving(), before + 100'000);
+}
+
 // Large enough that folds take many saves, and with crashes between the writes of one.
 class Churn : public testing::TestWithParam<IdType> {
  protected:

@@ -283,6 +283,25 @@ TEST_F(TwoWriters, OneIsNotWaitedForPastAMillionRemovals) {
   EXPECT_EQ(world_.RowsIn(kLaterChangesLog), 0);
 }
 
+TEST_F(TwoWriters, OneIsGivenUpBeforeChangesThatThereIsNoRoomToNote) {
+  static MemoryQuota memory({.bytes = size_t{4} << 20});
+  a_.Send(Putting(1, 10));
+  Crash();
+  world_->ChargeTo({.moves = &memory});
+  world_.Wait(Recovery::kWait);
+  Names ids;
+  for (int id = 0; id < 15'000; ++id) ids.emplace_back(id);
+  world_.Apply(BatchBuilder().RemoveQuietly(ids).Build());
+  EXPECT_GT(memory.used(), 2'000'000);
+  EXPECT_FALSE(world_->intake()->roster().recovery().empty());
+  for (int id = 15'000; id < 100'000; ++id) ids.emplace_back(id);
+  world_.Apply(BatchBuilder().RemoveQuietly(ids).Build());
+  EXPECT_THAT(TestWriter(world_, a_.Resumption()).Failure(absl::StatusCode::kResourceExhausted),
+              HasSubstr("--max-memory"));
+  world_.Wait(kInterval);
+  EXPECT_EQ(memory.used(), 0);
+}
+
 TEST_F(TwoWriters, TooManyUnstoredBatchesWaitForASave) {
   for (size_t batch = 0; batch <= LiveIntake::kMostUnstored; ++batch) a_.Send({});
   EXPECT_EQ(a_.stream->marks.applied, LiveIntake::kMostUnstored);

@@ -19,7 +19,7 @@ if(NOT NEARFIELD_SANITIZE)
   add_executable(store_test store/store_test.cc world/test_world.cc)
   nearfield_defaults(store_test)
   set_target_properties(store_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  target_link_libraries(store_test PRIVATE server_store GTest::gmock GTest::gtest_main)
+  target_link_libraries(store_test PRIVATE server_store server_pairs GTest::gmock GTest::gtest_main)
   add_test(NAME store_test
     COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/store/with_postgres.py $<TARGET_FILE:store_test>)
   set_tests_properties(store_test PROPERTIES

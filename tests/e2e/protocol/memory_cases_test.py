@@ -4,12 +4,19 @@ the name of a flag, serves the others, and can still give out every world that i
 The server has the limits that it gives itself in CONTAINER_MIB. MIX_SEEDS lists the mixes to try.
 """
 
+import array
+import contextlib
+import ctypes
 import itertools
 import math
 import os
 import pathlib
 import random
 import re
+import shutil
+import sqlite3
+import struct
+import subprocess
 import tempfile
 import threading
 
@@ -19,8 +26,7 @@ import harness
 from harness import MIB, PATIENCE, Code
 from nearfield.v1.queries_pb2 import QueryRequest
 from nearfield.v1.reads_pb2 import ScanRequest
-from nearfield.v1.updates_pb2 import (StreamUpdatesRequest, StreamUpdatesResponse, UpdateGroup,
-                                      UpdateRequest)
+from nearfield.v1.updates_pb2 import StreamUpdatesRequest, StreamUpdatesResponse, UpdateRequest
 from nearfield.v1.views_pb2 import WatchRequest
 
 CONTAINER = int(os.environ.get("CONTAINER_MIB", 256)) * MIB
@@ -35,6 +41,39 @@ def row_of(batch, count=ROWS, **columns):
     """Batch number `batch` of a world that is filled line by line."""
     return bulk.put(range(batch * count, (batch + 1) * count), x=range(count), y=[batch] * count,
                     **columns)
+
+
+def data_of(id, save):
+    return struct.pack("<II", id, save) * 500
+
+
+def write_version_1(folder, world, saves):
+    """A store as 0.1.0 wrote it. Each save is a number of entities, from id 0, and a cell size."""
+    xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits_withSeed
+    xxh3.restype = ctypes.c_int64
+    xxh3.argtypes = ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64
+
+    def column(kind, values):
+        return struct.pack("<Q", len(values)) + array.array(kind, values).tobytes()
+
+    released = pathlib.Path(__file__).parents[2] / "server/store/version-1/worlds.sqlite"
+    path = shutil.copyfile(released, folder / "worlds.sqlite")
+    with contextlib.closing(sqlite3.connect(path)) as database, database:
+        database.executescript("DELETE FROM pieces; DELETE FROM worlds")
+        number, checksum = 0, xxh3(world.encode(), len(world), 0)
+        for save, (size, cell_size) in enumerate(saves):
+            ids = range(size)
+            record = b"".join([
+                struct.pack("<3Qd", 1, save == 0, 77, cell_size), bytes(8 * 24), column("Q", ids),
+                bytes(8), column("d", [id % 150 for id in ids]),
+                column("d", [id // 150 for id in ids]), bytes(8 * 6), column("H", [4000] * size),
+                *(data_of(id, save) for id in ids)])
+            for start in range(0, len(record), MIB):
+                piece, last = record[start:start + MIB], start + MIB >= len(record)
+                number, checksum = number + 1, xxh3(piece, len(piece), checksum + last)
+                database.execute("INSERT INTO pieces (world, number, last, bytes) VALUES (?,?,?,?)",
+                                 (world, number, last, piece))
+        database.execute("INSERT INTO worlds VALUES (?,?,?)", (world, number, checksum))
 
 
 class Writer:
@@ -103,12 +142,23 @@ class Cases(harness.OwnServerTest):
             self.assertEqual(ends, sorted(ends))
         self.over.set()
         self.bystander.join()
+        self.check_peak()
+        self.assertEqual(self.troubles, [])
+
+    def check_peak(self, most=CONTAINER):
         status = pathlib.Path(f"/proc/{self.server.process.pid}/status").read_text()
         peak, files = (int(re.search(rf"{name}:\s*(\d+) kB", status)[1]) * 1024
                        for name in ("VmHWM", "RssFile"))
         print(f"peak {peak // MIB} MiB with {list(self.sizes.values())}", end=" ", flush=True)
-        self.assertLess(peak - files, CONTAINER)  # The kernel can take back the pages of files.
-        self.assertEqual(self.troubles, [])
+        self.assertLess(peak - files, most)  # The kernel can take back the pages of files.
+
+    def export(self, world):
+        """How many entities the command gave out, and its error."""
+        command = [pathlib.Path(harness.PROGRAM).with_name("nearfield"), "--server",
+                   self.server.address, "export", world, "--format", "jsonl"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                              env=harness.environment()) as export:
+            return sum(1 for _ in export.stdout), export.stderr.read().decode()
 
     def play(self, case):
         self.begin()
@@ -313,6 +363,9 @@ class Cases(harness.OwnServerTest):
 class BothWays:
     def test_a_live_world_full_of_data(self):
         self.play(self.live_with_data())
+        [(world, size)] = self.sizes.items()
+        self.assertEqual(self.export(world), (size, ""))
+        self.check_peak()
 
     def test_a_full_stepped_world_and_its_slow_readers(self):
         def case():
@@ -339,6 +392,77 @@ class Saved(BothWays, Cases):
     @property
     def flags(self):
         return "--data-dir", tempfile.mkdtemp(dir=self.folder)
+
+
+class Restarted(Cases):
+    LIMIT = 128 * MIB
+
+    def setUp(self):
+        self.folder = pathlib.Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.server, self.sizes = None, {}
+
+    def restart(self, limit=LIMIT):
+        if self.server:
+            self.server.process.kill()
+            self.server.process.wait()
+        self.start("--data-dir", self.folder, "--max-memory", str(limit), "--save-interval", "10")
+
+    def test_the_latest_ticks_of_workers_that_have_gone_keep_nobody_out(self):
+        self.restart()
+        bystanders, absent = self.create(), bulk.put(range(400_000), tags=[0] * 400_000)
+        for _ in range(12):
+            world = self.create(workers=1)
+            worker = Writer(self, world, "worker", worker=True)
+            worker.step(absent)
+            self.disconnect(world, "worker", worker.stream)
+            self.update(bystanders, harness.remove(ids=[1]))
+        self.restart()
+        self.update(bystanders, harness.remove(ids=[1]))
+        self.check_peak(self.LIMIT // 2)
+
+    def test_changes_while_a_writer_is_late(self):
+        self.restart()
+        world, size = self.create(fields=FIELDS), 5 * ROWS
+        late = Writer(self, world, "late")
+        late.apply(*map(row_of, range(5)), store_now=True)
+        self.update(world, harness.remove(ids=[size]))
+        self.restart()
+        self.put(world, bulk.put(range(size), fields={name: [0] * size for name in FIELDS}))
+        self.check_peak(self.LIMIT)
+        with self.assertFails(Code.RESOURCE_EXHAUSTED, "late", "--max-memory"):
+            Writer(self, world, "late", generation=late.opened.generation)
+
+    def test_long_ids_that_come_and_go_between_saves(self):
+        self.restart()
+        world, ids = self.create(id_type="ID_TYPE_STRING"), harness.long_ids(1000)
+        for batch in range(40):
+            self.update(world, harness.points([f"{batch}-{row}" for row in range(200)],
+                                              data=bytes(200 * 4000)))
+        there = harness.points(ids).SerializeToString()
+        back = harness.remove(string_ids=ids).SerializeToString()
+        for _ in range(1000):
+            self.put(world, there)
+            self.put(world, back)
+        self.check_peak(self.LIMIT)
+
+    def test_a_world_of_version_1_opens_in_little_more_than_it_takes(self):
+        write_version_1(self.folder, "old", [(24_000, 64), (13_000, 8)])
+        self.restart(2 * self.LIMIT)
+        self.check_peak(self.LIMIT)
+        found = {id: chunk.entities.data[row * 4000:(row + 1) * 4000]
+                 for chunk in self.stub.Scan(ScanRequest(world="old"), PATIENCE)
+                 for row, id in enumerate(chunk.entities.ids)}
+        self.assertTrue(found == {id: data_of(id, id < 13_000) for id in range(24_000)})
+
+    def test_a_limit_too_low_to_export_is_named_as_the_one_to_raise(self):
+        self.restart()
+        world = self.create()
+        list(self.fill(world, row_of))
+        self.update(world, harness.remove(ids=[2**60]))
+        self.restart(self.LIMIT // 4)
+        self.assertRegex(self.export(world)[1], "--max-memory.*raise the limit")
+        self.restart()
+        self.assertEqual(self.export(world), (self.sizes[world], ""))
 
 
 class InMemory(BothWays, Cases):

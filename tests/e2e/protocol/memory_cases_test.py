@@ -487,7 +487,8 @@ class InMemory(BothWays, Cases):
     def test_a_first_batch_is_charged_for_the_cells_that_it_will_get(self):
         self.begin()
         world, size = self.create(), CONTAINER // 1000 // 500 * 500
-        self.put(world, bulk.put(range(size), x=[1e6 * (id % 500) for id in range(size)],
-                                 y=[1e6 * (id // 500) for id in range(size)]))
+        Writer(self, world, "first").apply(bulk.put(
+            range(size), x=[1e6 * (id % 500) for id in range(size)],
+            y=[1e6 * (id // 500) for id in range(size)]))
         self.sizes[world] = size
         self.finish()

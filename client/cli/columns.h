@@ -45,6 +45,8 @@ enum class Field {
   kFrame,
   kDate,      // Of a frame that is only a time of day.
   kAltitude,  // On the Earth, where it becomes a field.
+  kEastWest,  // The hemispheres of degrees that have no sign.
+  kNorthSouth,
 };
 
 struct Column {
@@ -93,8 +95,7 @@ struct Column {
 };
 
 inline constexpr auto kColumns = std::to_array<Column>({
-    {Field::kId, Column::kIdentity, "id", "ids (default: id, or the row number)", "id entityid",
-     "ids"},
+    {Field::kId, Column::kIdentity, "id", "ids (default: id)", "id entityid", "ids"},
     {Field::kX, Column::kOfPoint, "x", "x (default: x, lon, lng...)",
      "x posx xpos positionx lon lng long longitude easting",
      "xcoord xcoordinate coordx pointx centerx xposition locationx geometryx pos0 position0 xm "
@@ -145,10 +146,17 @@ inline constexpr auto kColumns = std::to_array<Column>({
     {Field::kKind, Column::kOfFile, "entity_kind", "", "entitykind"},
     {Field::kFrame, Column::kOfFile, "frame", "frame numbers, dates or times (default: frame)",
      "frame frameid tick", "framenumber frameno step timestep time t"},
-    {Field::kDate, Column::kOfFile, "date", "", "date"},
+    {Field::kDate, Column::kOfFile, "date", "dates, beside times of day (default: date)", "date"},
     {Field::kAltitude, Column::kOfFile, "altitude", "",
      "altitude alt elevation elev ele altitudem altm altitudeft elevationm elevationft "
      "locationaltitude locationalt heightaboveellipsoid heightabovemsl"},
+    {Field::kEastWest, Column::kOfFile, "east_west", "",
+     "ew we eastwest ewindicator lonew londir longdir lngdir londirection longitudedir "
+     "longitudedirection "
+     "lonhem lonhemi lonhemisphere longitudehemisphere lonref longituderef gpslongituderef"},
+    {Field::kNorthSouth, Column::kOfFile, "north_south", "",
+     "ns sn northsouth nsindicator latns latdir latdirection latitudedir latitudedirection "
+     "lathem lathemi lathemisphere latitudehemisphere latref latituderef gpslatituderef"},
 });
 
 constexpr const Column& ColumnOf(Field field) { return kColumns[static_cast<size_t>(field)]; }

@@ -27,7 +27,7 @@ bool AnyHas(const Entities& entities, const Column& sparse) {
 }  // namespace
 
 EntityLayout EntityLayout::Of(const WorldSettings& world, Format format) {
-  EntityLayout layout = {.volume = world.space == Space::kVolume,
+  EntityLayout layout = {.space = world.space,
                          .fields = world.fields,
                          .nests_fields = format == Format::kJson && !world.fields.empty(),
                          .brief_outlines = format == Format::kTable};
@@ -39,13 +39,20 @@ EntityLayout EntityLayout::Of(const WorldSettings& world, Format format) {
 
 bool EntityLayout::Shows(const Column& column) const {
   if (column.is_sparse()) return sparse.contains(column.field);
-  return column.part != Column::kOfFile && (volume || !column.is_z());
+  return column.part != Column::kOfFile && (space == Space::kVolume || !column.is_z());
+}
+
+std::string NameIn(Space space, const Column& column) {
+  std::string name{column.name};
+  const bool is_coordinate = column.part == Column::kOfPoint || column.part == Column::kOfBox;
+  if (space != Space::kEarth || !is_coordinate) return name;
+  return name.replace(name.size() - 1, 1, name.back() == 'x' ? "lon" : "lat");
 }
 
 std::vector<std::string> EntityColumnNames(const EntityLayout& layout) {
   std::vector<std::string> names;
   for (const Column& column : kColumns) {
-    if (layout.Shows(column)) names.emplace_back(column.name);
+    if (layout.Shows(column)) names.push_back(NameIn(layout.space, column));
   }
   if (layout.nests_fields) {
     names.emplace_back("fields");
@@ -55,6 +62,11 @@ std::vector<std::string> EntityColumnNames(const EntityLayout& layout) {
   if (layout.owner) names.emplace_back("owner");
   if (layout.distance) names.emplace_back("distance");
   if (layout.fraction) names.emplace_back("fraction");
+  if (!layout.touch) return names;
+  for (const std::string point : {"touch", "normal"}) {
+    names.insert(names.end(), {point + "_x", point + "_y"});
+    if (layout.space == Space::kVolume) names.push_back(point + "_z");
+  }
   return names;
 }
 
@@ -76,6 +88,11 @@ Record RecordOf(const Row& row, const EntityLayout& layout) {
   }
   if (layout.distance) record.push_back(Value::Number(row.distance()));
   if (layout.fraction) record.push_back(Value::Number(row.fraction()));
+  if (!layout.touch) return record;
+  for (const Point& point : {row.touch(), row.normal()}) {
+    record.insert(record.end(), {Value::Number(point.x), Value::Number(point.y)});
+    if (layout.space == Space::kVolume) record.push_back(Value::Number(point.z.value_or(0)));
+  }
   return record;
 }
 
@@ -84,6 +101,7 @@ EntityPrinter::EntityPrinter(Format format, const WorldSettings& world, Output& 
   layout_.owner = extras.owner;
   layout_.distance = extras.distance;
   layout_.fraction = extras.fraction;
+  layout_.touch = extras.touch;
 }
 
 Columns EntityPrinter::columns() const {
@@ -92,6 +110,7 @@ Columns EntityPrinter::columns() const {
   columns.owner = layout_.owner;
   columns.distance = layout_.distance;
   columns.fraction = layout_.fraction;
+  columns.touch = layout_.touch;
   return columns;
 }
 

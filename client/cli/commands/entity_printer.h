@@ -31,7 +31,7 @@ struct EntityLayout {
 
   bool Shows(const Column& column) const;
 
-  bool volume = false;
+  Space space = Space::kPlane;
   // Of the columns that most worlds never use, such as the radius.
   std::set<Field> sparse;
   std::vector<std::string> fields;
@@ -40,9 +40,13 @@ struct EntityLayout {
   bool owner = false;
   bool distance = false;
   bool fraction = false;
+  bool touch = false;
   // An outline is only summed up, since a border would fill the screen.
   bool brief_outlines = false;
 };
+
+// The names of its coordinates are how a file shows that it is of the Earth.
+std::string NameIn(Space space, const Column& column);
 
 std::vector<std::string> EntityColumnNames(const EntityLayout& layout = {});
 // In the order of EntityColumnNames.
@@ -53,6 +57,7 @@ struct Extras {
   bool owner = false;
   bool distance = false;
   bool fraction = false;
+  bool touch = false;
 };
 
 class EntityPrinter {

@@ -31,13 +31,6 @@ std::vector<const Column*> ColumnsIn(const WorldSettings& world) {
   return columns;
 }
 
-// The names of its coordinates are how a file shows that it is of the Earth.
-std::string NameIn(Space space, const Column& column) {
-  std::string name{column.name};
-  if (space != Space::kEarth || !absl::c_linear_search(kCoordinates, column.field)) return name;
-  return name.replace(name.size() - 1, 1, name.back() == 'x' ? "lon" : "lat");
-}
-
 // The fields, and then any sparse columns, come last.
 std::vector<std::string> HeaderOf(const WorldSettings& world, bool with_sparse) {
   std::vector<std::string> names;
@@ -187,10 +180,11 @@ class JsonExporter : public Exporter {
     if (kind_ == kLines) return absl::OkStatus();
     if (empty_) out_.Write(Opening());
     out_.Write(kind_ == kFeatures ? "\n]" : "]");
-    if (empty_ && (world_.space != Space::kPlane || !world_.fields.empty())) {
+    const bool strings = world_.id_type == IdType::kString;
+    if (empty_ && (world_.space != Space::kPlane || !world_.fields.empty() || strings)) {
       out_.Write(R"(, "columns": )" + Value::Names(HeaderOf(world_, false)).ToJson());
     }
-    if (!empty_ && kind_ == kEntities && all_pass_for_integers_) {
+    if (strings && (empty_ || kind_ == kEntities) && all_pass_for_integers_) {
       out_.Write(R"(, "id_type": "string")");
     }
     out_.Write("}\n");

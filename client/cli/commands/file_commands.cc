@@ -141,7 +141,8 @@ class CommandOnFile : public Command {
 
   absl::StatusOr<World> Create(const Client& client, const LoadedFile& file, Output& out) const {
     WorldSettings settings = file.settings;
-    settings.id_type = id_type_.value_or(file.string_id ? IdType::kString : IdType::kInt);
+    const bool strings = file.string_id || file.reading.string_ids;
+    settings.id_type = id_type_.value_or(strings ? IdType::kString : IdType::kInt);
     absl::StatusOr<World> world = client.CreateWorld(world_, settings);
     if (!world.ok()) {
       const absl::string_view fault = world.status().message();
@@ -339,7 +340,8 @@ class Replay : public CommandOnFile {
   absl::StatusOr<Absent> AbsentIn(const LoadedFile& file, const Spool& spool,
                                   IdType id_type) const {
     if (absent_) return *absent_;
-    if (file.reading.timeline.has_moments()) return Absent::kKeep;
+    if (file.reading.timeline.has_moments() || file.reading.has_dates_as_numbers)
+      return Absent::kKeep;
     const absl::StatusOr<bool> tracks = HoldsTracks(spool, id_type);
     if (!tracks.ok()) return tracks.status();
     return *tracks ? Absent::kKeep : Absent::kRemove;

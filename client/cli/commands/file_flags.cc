@@ -75,7 +75,8 @@ void DeclareFile(Syntax& syntax, FileOptions& options) {
   ReadOptions& read = options.read;
   syntax.Argument("FILE", options.path, "CSV, TSV, JSON Lines or GeoJSON; - is standard input");
   for (const Column& column : kColumns) {
-    if (column.help.empty() || (column.field == Field::kFrame && !read.choices.frames)) continue;
+    const bool of_time = column.field == Field::kFrame || column.field == Field::kDate;
+    if (column.help.empty() || (of_time && !read.choices.frames)) continue;
     syntax.Option(column.flag(), Text("COL"), read.choices.named[column.field],
                   absl::StrCat("The column of ", column.help));
   }

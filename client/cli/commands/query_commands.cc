@@ -1,5 +1,6 @@
 // `query` and `neighbors`.
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <string>
@@ -27,6 +28,8 @@ class Query : public Command {
     DeclareFilter(syntax, filter_, where_);
     syntax.Flag("--with-distance", extras_.distance, "Print each one's distance from the center");
     syntax.Flag("--with-owner", extras_.owner, "Print the writer that owns each one");
+    syntax.Flag("--with-touch", extras_.touch,
+                "Print where a segment hits each one, and the normal");
     syntax.Flag("--count", count_, "Print only how many there are");
     DeclareTick(syntax, tick_);
     DeclareFormat(syntax, format_);
@@ -36,6 +39,9 @@ class Query : public Command {
     if (absl::Status usage = range_.CheckUsage(); !usage.ok()) return usage;
     if (extras_.distance && range_.is_box()) {
       return absl::InvalidArgumentError("--with-distance does not go with --box");
+    }
+    if (extras_.touch && !range_.is_segment()) {
+      return absl::InvalidArgumentError("--with-touch goes only with --segment");
     }
     return absl::OkStatus();
   }
@@ -193,6 +199,11 @@ class Neighbors : public Command {
   }
 
   absl::Status CheckUsage() const override {
+    for (const std::string& name : sums_) {
+      if (std::ranges::count(sums_, name) == 1) continue;
+      return absl::InvalidArgumentError(
+          absl::StrCat("--sum has ", Quoted(name), " twice; give it once"));
+    }
     if (options_.radius || options_.k != 0) return absl::OkStatus();
     return absl::InvalidArgumentError("give --radius, --k or both");
   }

@@ -19,6 +19,7 @@ add_library(nearfield_files STATIC
   ../text/record_printer.cc
   ../text/wkt.cc
   column_map.cc
+  column_name.cc
   degrees.cc
   destination.cc
   file_kind.cc
@@ -30,6 +31,7 @@ add_library(nearfield_files STATIC
   spool.cc
   temporary_bytes.cc
   text_input.cc
+  frames/days.cc
   frames/moment.cc
   frames/timeline.cc
   frames/tracks.cc

@@ -10,7 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "client/cli/files/degrees.h"
+#include "client/cli/files/column_name.h"
 #include "client/cli/files/file_row.h"
 #include "client/cli/text/escaping.h"
 
@@ -21,6 +21,8 @@ namespace {
 constexpr absl::string_view kNamesOfTracks = "individuallocalidentifier taglocalidentifier";
 constexpr absl::string_view kNamesOfMoments =
     "timestamp datetime basedatetime timestamputc datetimeutc timeutc date";
+constexpr absl::string_view kWordsOfCounts =
+    "frame frameid framenumber frameno tick step timestep iteration generation turn round";
 
 bool IsCorner(Field field) { return absl::c_linear_search(kCorners, field); }
 bool IsPointField(Field field) { return field == Field::kX || field == Field::kY; }
@@ -31,7 +33,7 @@ std::vector<absl::string_view> Words(absl::string_view spaced) {
 
 // "Min X (m)" becomes "minx".
 std::string Simplified(absl::string_view name) {
-  std::string simple = absl::StrReplaceAll(name.substr(0, name.find_first_of("([", 1)),
+  std::string simple = absl::StrReplaceAll(name.substr(0, name.size() - BracketsOf(name).size()),
                                            {{"\u00A0", ""}, {"\u200B", ""}, {"\uFEFF", ""}});
   absl::AsciiStrToLower(&simple);
   std::erase_if(simple, [](unsigned char c) { return c < 0x80 && !absl::ascii_isalnum(c); });
@@ -61,10 +63,15 @@ class Mapper {
     MapRadius();
     MapLowCorner();
     MapHeights();
+    MapHemispheres();
     MapFields(marked_fields);
+    for (const Column& column : kColumns) {
+      if (column.of != nullptr && map_[column.field]) MapUnit(column);
+    }
     status_.Update(CheckComplete());
     if (!status_.ok()) return status_;
     map_.unused = ColumnsWhere([&](size_t i) { return !names_[i].empty() && !IsUsed(i); });
+    map_.unclaimed = ColumnsWhere([&](size_t i) { return !taken_[i]; });
     return map_;
   }
 
@@ -76,6 +83,7 @@ class Mapper {
     const ColumnNames& named = choices_.named;
     if (named[field] || absl::c_linear_search(kHeights, field)) return false;
     if (field == Field::kRadius || field == Field::kAltitude || field == Field::kDate) return false;
+    if (field == Field::kEastWest || field == Field::kNorthSouth) return false;
     if (field == Field::kFrame) return choices_.frames;
     if (field == Field::kIdType) return source_ != NamesOf::kTable;
     if (field == Field::kDataBase64) return source_ != NamesOf::kTable && !named[Field::kData];
@@ -104,7 +112,59 @@ class Mapper {
   void MapTimes() {
     MapByPreference(Field::kId, kNamesOfTracks);
     MapByPreference(Field::kFrame, kNamesOfMoments);
+    const std::optional<size_t> frame = map_[Field::kFrame];
+    if (!frame) return;
+    // The date of "UTC Time" is "UTC Date".
+    const std::string& simple = simplified_[*frame];
+    if (absl::StrContains(simple, "time")) {
+      MapByPreference(Field::kDate, absl::StrReplaceAll(simple, {{"time", "date"}}));
+    }
     MapByPreference(Field::kDate, ColumnOf(Field::kDate).usual_names);
+    if (absl::c_linear_search(Words(kNamesOfMoments), simple) ||
+        HasWord(names_[*frame], "date datetime timestamp")) {
+      map_.frame_numbers = FrameNumbers::kDates;
+    } else if (choices_.named[Field::kDate] || !HasWord(names_[*frame], kWordsOfCounts)) {
+      map_.frame_numbers = FrameNumbers::kTimes;
+    }
+  }
+
+  void MapHemispheres() {
+    if (!map_[Field::kX] || !(map_.in_degrees || map_.on_earth)) return;
+    MapByUsualNames(Field::kEastWest);
+    MapByUsualNames(Field::kNorthSouth);
+  }
+
+  void MapUnit(const Column& column) {
+    const Field field = column.field;
+    const std::string name = NameOfEither(field, field);
+    const bool is_coordinate = IsPointField(field) || IsCorner(field);
+    const bool is_longitude = absl::EndsWith(column.name, "x");
+    if (is_coordinate && (map_.in_degrees || map_.on_earth) && CountsBackward(name, is_longitude)) {
+      map_.backward[field] = IsPointField(field);
+      // Without brackets, as in "lon_west", it tells which edge this is.
+      if (IsCorner(field) && !BracketsOf(name).empty()) {
+        FailFile(absl::StrCat(Quoted(name),
+                              " names a hemisphere, which would turn a box around; "
+                              "write its degrees with signs, and rename it"));
+      }
+    }
+    const std::optional<Unit> unit = UnitOf(name);
+    if (!unit) return;
+    if (field == Field::kTtl || field == Field::kLifetime) {
+      if (unit->kind == Unit::kTime) map_.scales[field] = unit->size;
+    } else if (map_.on_earth ||
+               (field == Field::kRadius && map_[Field::kOutline] && !map_[Field::kX])) {
+      // An altitude keeps its unit.
+      if (column.is_z() || unit->kind == Unit::kTime) return;
+      map_.scales[field] = unit->size;
+      if (is_coordinate == (unit->kind == Unit::kAngle)) return;
+      FailFile(
+          absl::StrCat(Quoted(name), " is not in ", is_coordinate ? "degrees" : "metres",
+                       ", as it must be on the Earth; convert it, or make a plane with --flat"));
+    } else if (const std::optional<Unit> of_x = UnitOf(NameOfEither(Field::kX, Field::kMinX));
+               of_x && of_x->kind == Unit::kLength && unit->kind == Unit::kLength) {
+      map_.scales[field] = unit->size / of_x->size;
+    }
   }
 
   // Only points have one. Beside a polygon, it tells how that was drawn.
@@ -122,15 +182,15 @@ class Mapper {
   void MapHeights() {
     const std::string x = NameOfEither(Field::kX, Field::kMinX);
     const std::string y = NameOfEither(Field::kY, Field::kMinY);
-    map_.in_degrees = NamesLongitude(x) && NamesLatitude(y);
+    map_.in_degrees = NamesDegrees(x, y);
     const std::optional<Space> space = choices_.space();
     if (space == Space::kPlane) return;
-    if (NamesLatitude(x) && NamesLongitude(y) && !map_.in_degrees && space != Space::kVolume) {
+    if (NamesDegrees(y, x) && !map_.in_degrees && space != Space::kVolume) {
       FailFile(absl::StrFormat("x is the longitude, but got %s; swap it with %s, or give --flat",
                                Quoted(x), Quoted(y)));
     }
-    const bool on_earth = space ? space == Space::kEarth : map_.in_degrees || has_geometry();
-    if (on_earth) {
+    map_.on_earth = space ? space == Space::kEarth : map_.in_degrees || has_geometry();
+    if (map_.on_earth) {
       const WorldInfo* world = choices_.world;
       if (world != nullptr && !absl::c_linear_search(world->settings.fields, kAltitude)) return;
       if (!map_[Field::kZ])
@@ -142,7 +202,7 @@ class Mapper {
         !map_[Field::kZ]) {
       MapByNames(ColumnOf(Field::kZ), ColumnOf(Field::kZ).rarer_names);
     }
-    if (on_earth || Corners() == 0) return;
+    if (map_.on_earth || Corners() == 0) return;
     MapByUsualNames(Field::kMinZ);
     MapByUsualNames(Field::kMaxZ);
     if (map_[Field::kMaxZ] && !map_[Field::kMinZ] && !map_[Field::kX]) {

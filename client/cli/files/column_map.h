@@ -55,6 +55,9 @@ struct MappedField {
   size_t column = 0;
 };
 
+// What the name of the frames' column says of numbers in it.
+enum class FrameNumbers { kCounts, kTimes, kDates };
+
 // Each field's column, from 0.
 struct ColumnMap : PerField<std::optional<size_t>> {
   std::vector<MappedField> fields;
@@ -62,6 +65,15 @@ struct ColumnMap : PerField<std::optional<size_t>> {
   std::vector<size_t> unused;
   // Whether the coordinates are called longitude and latitude.
   bool in_degrees = false;
+  // Whether they are bound for the Earth, as far as the names show.
+  bool on_earth = false;
+  // What a field's numbers are multiplied by, for the unit in its name.
+  PerField<std::optional<double>> scales;
+  // Whether its name says that its degrees count toward the west or the south.
+  PerField<bool> backward;
+  FrameNumbers frame_numbers = FrameNumbers::kCounts;
+  // Those of `unused` that were not given to --ignore.
+  std::vector<size_t> unclaimed;
 };
 
 struct ColumnChoices {
@@ -93,8 +105,8 @@ enum class NamesOf {
 // The map has both of x and y, or all four corners, or all six; for a feature, or
 // beside an outline, perhaps none of them.
 //
-// Case, punctuation and a unit in brackets do not matter in a name. Two columns that could hold one
-// field are a fault of the whole file, which names the flag that settles it. Without
+// Case, punctuation and a unit in brackets do not matter in finding a name. Two columns that could
+// hold one field are a fault of the whole file, which names the flag that settles it. Without
 // `marked_fields`, kFieldPrefix means nothing.
 absl::StatusOr<ColumnMap> MapColumns(const std::vector<std::string>& names,
                                      const ColumnChoices& choices, NamesOf source = NamesOf::kTable,

@@ -1,5 +1,6 @@
 #include "client/cli/files/degrees.h"
 
+#include <initializer_list>
 #include <string>
 #include <vector>
 
@@ -37,33 +38,30 @@ std::optional<double> SumOfParts(absl::string_view text) {
   return sum;
 }
 
-}  // namespace
-
-bool NamesLongitude(absl::string_view name) {
-  const std::string lower = absl::AsciiStrToLower(name);
-  return absl::StrContains(lower, "lon") || absl::StrContains(lower, "lng") || lower == "west";
+// With * for the degree sign, plain quotes, and letters for hemispheres.
+std::string PlainAngle(absl::string_view text) {
+  std::string plain = absl::StrReplaceAll(
+      absl::AsciiStrToUpper(text), {{"NORTH", "N"}, {"SOUTH", "S"}, {"EAST", "E"}, {"WEST", "W"}});
+  const auto replace = [&](std::initializer_list<absl::string_view> marks, absl::string_view by) {
+    for (const absl::string_view mark : marks) absl::StrReplaceAll({{mark, by}}, &plain);
+  };
+  replace({"°", "º", "˚", "\xB0", "DEGREES", "DEG"}, "*");
+  replace({"′", "’", "‘", "´", "`", "ʹ", "ʼ"}, "'");
+  replace({"″", "”", "“", "˝", "ʺ", "''"}, "\"");
+  return absl::StrReplaceAll(plain, {{",", "."}, {"\u2212", "-"}, {"\u00A0", " "}});
 }
 
-bool NamesLatitude(absl::string_view name) {
-  const std::string lower = absl::AsciiStrToLower(name);
-  // Tracks of vehicles have longitudinal and lateral offsets, in metres.
-  return (absl::StrContains(lower, "lat") && !absl::StrContains(lower, "lateral")) ||
-         lower == "south";
+}  // namespace
+
+std::optional<int> SignOfHemisphere(absl::string_view text, absl::string_view hemispheres) {
+  const std::string plain = PlainAngle(text);
+  if (plain.size() != 1 || !absl::StrContains(hemispheres, plain)) return std::nullopt;
+  return plain.front() == hemispheres.front() ? 1 : -1;
 }
 
 std::optional<double> ParseDegrees(absl::string_view text, absl::string_view hemispheres) {
   if (absl::StrContains(text, '*')) return std::nullopt;
-  const std::string plain = absl::StrReplaceAll(absl::AsciiStrToUpper(text), {{"°", "*"},
-                                                                              {"º", "*"},
-                                                                              {"\xB0", "*"},
-                                                                              {"′", "'"},
-                                                                              {"’", "'"},
-                                                                              {"″", "\""},
-                                                                              {"”", "\""},
-                                                                              {"''", "\""},
-                                                                              {",", "."},
-                                                                              {"\u2212", "-"},
-                                                                              {"\u00A0", " "}});
+  const std::string plain = PlainAngle(text);
   absl::string_view rest = absl::StripAsciiWhitespace(plain);
   const auto consume = [&](absl::string_view letter) {
     return absl::ConsumeSuffix(&rest, letter) || absl::ConsumePrefix(&rest, letter);

@@ -1,7 +1,6 @@
 // Longitudes and latitudes as people write them.
 //
 //   ParseDegrees("74° 30' W", "EW");  // -74.5
-//   NamesLongitude("pickup_lng");     // true
 //
 // Thread-safe.
 
@@ -13,9 +12,8 @@
 
 namespace nearfield::cli {
 
-// Whether a column of this name, if it is a coordinate, is that one.
-bool NamesLongitude(absl::string_view name);
-bool NamesLatitude(absl::string_view name);
+// 1 or -1, if `text` is one of `hemispheres`, as a letter or a word.
+std::optional<int> SignOfHemisphere(absl::string_view text, absl::string_view hemispheres);
 
 // An angle with a degree sign or a hemisphere, and perhaps minutes and seconds. `hemispheres` is
 // "EW" or "NS". A point and a comma are both for decimals, since no part has thousands.

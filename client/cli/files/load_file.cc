@@ -52,7 +52,8 @@ absl::StatusOr<LoadedFile> Load(std::FILE* file, const FileOptions& options, Spo
 
   const absl::Status refined = spool.Refine(
       [destination = *destination, timeline = reading->timeline](FileEntity& entity) {
-        if (entity.moment) entity.frame = timeline.FrameOf(*entity.moment);
+        if (entity.moment && timeline.has_moments())
+          entity.frame = timeline.FrameOf(*entity.moment);
         return destination.Fit(entity);
       },
       [&](const absl::Status& fault, const FileEntity& entity) {

@@ -53,6 +53,8 @@ struct Reading {
   // Whether the column of altitudes serves any row.
   bool has_altitudes = false;
   bool has_decimal_commas = false;
+  // Whether the frames are numbers that stand for dates.
+  bool has_dates_as_numbers = false;
   // Whether the file says that its ids are strings, whatever they look like.
   bool string_ids = false;
   // For the user: whatever else was worked out and is not the most common case.

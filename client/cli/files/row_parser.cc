@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
@@ -19,6 +20,12 @@ namespace nearfield::cli {
 namespace {
 
 constexpr size_t kLargestData = 4096;
+// No time of day is so large, even as 235959999. As Unix time, it is in 1977.
+constexpr double kLeastUnixTime = 2.4e8;
+
+absl::string_view HemispheresOf(Field coordinate) {
+  return absl::EndsWith(ColumnOf(coordinate).name, "x") ? "EW" : "NS";
+}
 
 // With no date before it, as in "9:30" or "09:30:00 PM".
 bool IsTimeOfDay(absl::string_view text) {
@@ -44,7 +51,10 @@ Box BoundsOf(const Polygon& polygon) {
 }  // namespace
 
 RowParser::RowParser(NumberReader& numbers, const ReadOptions& options)
-    : numbers_(numbers), options_(options), reading_{.timeline = Timeline(options.date_order)} {}
+    : numbers_(numbers),
+      options_(options),
+      reading_{.timeline = Timeline(options.date_order)},
+      days_(options.date_order, options.choices.named[Field::kDate].has_value()) {}
 
 absl::StatusOr<FileEntity> RowParser::Parse(const FileRow& row, uint64_t number,
                                             const std::vector<std::string>& names,
@@ -89,7 +99,11 @@ absl::StatusOr<FileEntity> RowParser::Parse(const FileRow& row, uint64_t number,
 }
 
 Reading RowParser::Finish() {
-  if (!joined_dates_) reading_.PassOver(Field::kDate);
+  if (days_.joined() && days_.timeline().has_moments()) {
+    reading_.timeline = days_.timeline();
+  } else if (!joined_dates_ && !options_.choices.named[Field::kDate]) {
+    reading_.PassOver(Field::kDate);
+  }
   reading_.has_decimal_commas = numbers_.has_decimal_commas();
   return std::move(reading_);
 }
@@ -192,8 +206,8 @@ void RowParser::ReadWkt(FileEntity& entity) {
 
 void RowParser::ReadHeight(FileEntity& entity) {
   if (Has(Field::kZ) || Has(Field::kAltitude)) entity.altitude = 0;
-  if (!IsBlank(Field::kAltitude)) entity.altitude = ReadNumber(Field::kAltitude);
-  if (!IsBlank(Field::kZ) && !entity.box.min.z) {
+  if (!LacksAltitude(Field::kAltitude)) entity.altitude = ReadNumber(Field::kAltitude);
+  if (!(map_->on_earth ? LacksAltitude(Field::kZ) : IsBlank(Field::kZ)) && !entity.box.min.z) {
     entity.box.min.z = entity.box.max.z = ReadCoordinate(Field::kZ);
   }
 }
@@ -201,27 +215,63 @@ void RowParser::ReadHeight(FileEntity& entity) {
 void RowParser::ReadFields(FileEntity& entity) {
   if (!map_->fields.empty()) entity.fields.resize(reading_.fields.size());
   for (const auto& [name, column] : map_->fields) {
-    entity.fields[reading_.FieldNumber(name)] = IsBlank(column) ? 0 : ReadNumber(column);
+    const bool blank =
+        map_->on_earth && name == kAltitude ? LacksAltitude(column) : IsBlank(column);
+    entity.fields[reading_.FieldNumber(name)] = blank ? 0 : ReadNumber(column);
   }
 }
 
 void RowParser::ReadFrame(FileEntity& entity) {
   const absl::string_view text = Text(Field::kFrame);
   if (text.empty() || text == NameOf(Field::kFrame) || LooksLikeNumber(text)) {
-    entity.frame = ReadNumber(Field::kFrame);
-    const absl::Status added = status_.ok() ? reading_.timeline.AddNumber() : absl::OkStatus();
-    if (!added.ok()) FailValue(Field::kFrame, added.message());
-    return;
+    return ReadFrameNumber(entity);
   }
-  const bool joins = Has(Field::kDate) && IsTimeOfDay(text);
-  joined_dates_ |= joins;
-  const std::string whole = absl::StrCat(joins ? Text(Field::kDate) : "", joins ? " " : "", text);
+  std::string whole(text);
+  if (IsTimeOfDay(text) && Has(Field::kDate)) {
+    joined_dates_ = true;
+    whole = absl::StrCat(WithoutMidnight(Text(Field::kDate)), " ", text);
+  } else if (IsTimeOfDay(text)) {
+    CheckNoDateIsMissed();
+  }
   const absl::StatusOr<ByDateOrder> moment =
       reading_.timeline.AddMoment(whole, CellOf(Field::kFrame).place.line);
   if (moment.ok()) {
     entity.moment = *moment;
   } else {
     Fail(Field::kFrame, absl::StrCat(Quoted(whole), " ", moment.status().message()));
+  }
+}
+
+void RowParser::ReadFrameNumber(FileEntity& entity) {
+  entity.frame = ReadNumber(Field::kFrame);
+  const absl::Status added = status_.ok() ? reading_.timeline.AddNumber() : absl::OkStatus();
+  if (!added.ok()) FailValue(Field::kFrame, added.message());
+  if (!status_.ok() || map_->frame_numbers == FrameNumbers::kCounts) return;
+  const bool is_unix_time = entity.frame >= kLeastUnixTime;
+  reading_.has_dates_as_numbers |= is_unix_time || map_->frame_numbers == FrameNumbers::kDates;
+  if (!Has(Field::kDate)) {
+    if (!reading_.has_dates_as_numbers) CheckNoDateIsMissed();
+    return;
+  }
+  if (is_unix_time && !days_.timeline().has_moments()) return;
+  entity.moment = days_.AddNumber(Text(Field::kDate), Text(Field::kFrame), row_->place.line);
+  if (!days_.joined() || days_.all_clocks()) return;
+  Fail(
+      Field::kFrame,
+      absl::StrFormat("the times are numbers that cannot all be joined to the dates in %1$s; write "
+                      "them all like 09:30, 0930 or 093000, or if they run on from day to day, "
+                      "give %1$s to --ignore",
+                      Quoted(NameOf(Field::kDate))),
+      absl::StatusCode::kFailedPrecondition);
+}
+
+void RowParser::CheckNoDateIsMissed() {
+  if (const std::optional<size_t> column =
+          days_.FindChangingDate(*row_, *names_, map_->unclaimed)) {
+    FailValue(*column,
+              "differs from the first row, so the times may be on several days; give this column "
+              "to --date, or else to --ignore",
+              absl::StatusCode::kFailedPrecondition);
   }
 }
 
@@ -240,8 +290,11 @@ double RowParser::ReadNumber(Key key) {
   if (number.ok()) return *number;
   if (field != nullptr && std::ranges::count(kCoordinates, *field) > 0 &&
       (map_->in_degrees || options_.choices.space() == Space::kEarth)) {
-    const bool is_x = absl::EndsWith(ColumnOf(*field).name, "x");
-    if (const std::optional<double> angle = ParseDegrees(text, is_x ? "EW" : "NS")) return *angle;
+    const absl::string_view hemispheres = HemispheresOf(*field);
+    if (const std::optional<double> angle = ParseDegrees(text, hemispheres)) return *angle;
+    if (ParseDegrees(text, hemispheres == "EW" ? "NS" : "EW")) {
+      FailValue(key, "has a hemisphere of the other axis; longitude and latitude may be swapped");
+    }
   }
   if (text.empty()) {
     Fail(key, absl::StrCat(kind == Cell::Kind::kTableText ? "the cell is empty"
@@ -260,8 +313,35 @@ double RowParser::ReadNumber(Key key) {
   return 0;
 }
 
+double RowParser::ReadInItsUnit(Field field) {
+  return ReadNumber(field) * map_->scales[field].value_or(1);
+}
+
+double RowParser::InItsHemisphere(Field field, double degrees) {
+  const Field column = field == Field::kX ? Field::kEastWest : Field::kNorthSouth;
+  // A column of numbers only happens to have such a name.
+  if (!IsBlank(column) && !LooksLikeNumber(Text(column))) {
+    const std::optional<int> sign = SignOfHemisphere(Text(column), HemispheresOf(field));
+    if (!sign || (*sign > 0 && degrees < 0)) {
+      FailValue(column,
+                absl::StrCat("is not a hemisphere of ", Quoted(NameOf(field)), ", which is ",
+                             Quoted(Text(field)), "; mend it, or use --ignore"));
+    }
+    return sign == -1 ? 0 - std::abs(degrees) : degrees;
+  }
+  if (!map_->backward[field]) return degrees;
+  // A cell's own hemisphere comes first.
+  if (!LooksLikeNumber(Text(field)) && !ParseDegrees(Text(field), "??")) return degrees;
+  if (degrees < 0) {
+    FailValue(field, "has a sign, and its column's name a hemisphere; remove one of the two",
+              absl::StatusCode::kFailedPrecondition);
+  }
+  return 0 - degrees;
+}
+
 double RowParser::ReadCoordinate(Field field) {
-  const double coordinate = ReadNumber(field);
+  double coordinate = ReadInItsUnit(field);
+  if (field == Field::kX || field == Field::kY) coordinate = InItsHemisphere(field, coordinate);
   if (std::abs(coordinate) > kLargestCoordinate) FailValue(field, kOutOfRange);
   return coordinate;
 }
@@ -301,7 +381,7 @@ std::string RowParser::ReadData() {
 
 double RowParser::ReadAttribute(const Column& column) {
   if (IsBlank(column.field)) return 0;
-  const double number = ReadNumber(column.field);
+  const double number = ReadInItsUnit(column.field);
   if (number < 0 || number > column.number.most) {
     FailValue(column.field, absl::StrCat("is out of range; give ", column.number.legal));
   }
@@ -335,6 +415,14 @@ absl::string_view RowParser::Text(Key key) {
 bool RowParser::IsBlank(Key key) {
   const absl::string_view text = Text(key);
   return text.empty() || text == "NA" || text == "\\N" || absl::EqualsIgnoreCase(text, "null");
+}
+
+bool RowParser::LacksAltitude(Key key) {
+  if (IsBlank(key)) return true;
+  const ColumnChoices& choices = options_.choices;
+  const auto is_altitude = [](const FieldSource& field) { return field.name == kAltitude; };
+  return !choices.named[Field::kZ] && std::ranges::none_of(choices.fields, is_altitude) &&
+         std::ranges::none_of(Text(key), absl::ascii_isdigit);
 }
 
 void RowParser::Fail(Key key, absl::string_view fault, absl::StatusCode code) {

@@ -19,6 +19,7 @@
 #include "client/cli/files/column_map.h"
 #include "client/cli/files/file_entity.h"
 #include "client/cli/files/file_row.h"
+#include "client/cli/files/frames/days.h"
 #include "client/cli/files/number_reader.h"
 #include "client/cli/files/read_entities.h"
 #include "client/cli/files/reading.h"
@@ -55,7 +56,11 @@ class RowParser {
   void ReadHeight(FileEntity& entity);
   void ReadFields(FileEntity& entity);
   void ReadFrame(FileEntity& entity);
+  void ReadFrameNumber(FileEntity& entity);
+  void CheckNoDateIsMissed();
   double ReadNumber(Key key);
+  double ReadInItsUnit(Field field);
+  double InItsHemisphere(Field field, double degrees);
   double ReadCoordinate(Field field);
   std::optional<uint64_t> ReadInteger(Field field);
   uint64_t ReadTags();
@@ -72,6 +77,8 @@ class RowParser {
   absl::string_view Text(Key key);
   // Whether it has no number, in any of the ways in which programs write that.
   bool IsBlank(Key key);
+  // Likewise for an altitude, in which any word is a gap, unless a flag asks for the column.
+  bool LacksAltitude(Key key);
 
   void Fail(Key key, absl::string_view fault,
             absl::StatusCode code = absl::StatusCode::kInvalidArgument);
@@ -81,6 +88,7 @@ class RowParser {
   NumberReader& numbers_;
   const ReadOptions& options_;
   Reading reading_;
+  Days days_;
   bool joined_dates_ = false;
   const FileRow* row_ = nullptr;
   const std::vector<std::string>* names_ = nullptr;

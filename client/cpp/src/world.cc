@@ -90,7 +90,8 @@ Writer World::OpenWriter(const WriterOptions& options) const {
   internal::WorldRules rules{.name = name_,
                              .max_request_size = connection_->caps().max_request_size};
   if (info_.has_value()) rules.settings = info_->settings;
-  return Writer(std::make_shared<internal::UpdateStream>(connection_, std::move(rules), options));
+  return Writer(std::make_shared<internal::UpdateStream>(
+      connection_, std::move(rules), [world = *this] { return world.ShowAsync(); }, options));
 }
 
 Pending<Outcome> World::UpdateAsync(const Batch& batch, const UpdateOptions& options,

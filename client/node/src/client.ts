@@ -10,7 +10,7 @@ import type { Id, IdType } from "./ids.js";
 import { checkFields, toText } from "./values.js";
 import { World } from "./world.js";
 import {
-  decodeInfo, encodeSettings, toIdType, toSpace, type WorldInfo, type WorldSettings,
+  decodeInfo, encodeSettings, rulesOf, toIdType, toSpace, type WorldInfo, type WorldSettings,
 } from "./worlds.js";
 
 const HEALTH_CHECK = {
@@ -101,8 +101,8 @@ export class Client {
   }
 
   /**
-   * A world by name, without asking the server. An `idType` gives the handle its type. With no
-   * `space`, its writers refuse a box across the antimeridian, which only the Earth takes.
+   * A world by name, without asking the server. An `idType` gives the handle its type. Its writers
+   * learn the world's settings as they open, and until then know only what is given here.
    */
   world<Type extends IdType = IdType>(
     name: string,
@@ -169,10 +169,7 @@ export class Client {
   }
 
   #handle<I extends Id>(info: WorldInfo, existed: boolean): World<I> {
-    const { idType, space, fields, wrap, wrapAxes, workers } = info.settings;
-    const wraps = wrap || wrapAxes !== "";
-    const rules = { name: info.name, idType, space, fields, wraps, stepped: workers > 0 };
-    return new World(this.#connection, rules, info, existed);
+    return new World(this.#connection, rulesOf(info), info, existed);
   }
 }
 

@@ -3,7 +3,7 @@
 import type { Init } from "./codec.js";
 import * as v1 from "./generated/v1.js";
 import type { Box, Space } from "./geometry.js";
-import type { IdType } from "./ids.js";
+import type { IdType, WorldRules } from "./ids.js";
 import { checkFields, toDouble, toFlag, toNames, toText, toUint32, toWord } from "./values.js";
 
 /** The settings never change, and the defaults suit most worlds. */
@@ -141,6 +141,11 @@ export function tickOf(message: { tick?: bigint }): number | undefined {
 }
 
 /** @internal */
+export function rulesOf({ name, settings }: WorldInfo): WorldRules {
+  const { idType, space, fields, wrap, wrapAxes, workers } = settings;
+  return { name, idType, space, fields, wraps: wrap || wrapAxes !== "", stepped: workers > 0 };
+}
+
 export function decodeInfo(info = v1.WorldInfo.initial()): WorldInfo {
   const { settings = v1.WorldSettings.initial(), stepping } = info;
   return {

@@ -103,6 +103,10 @@ def _is_list(value: object) -> bool:
     return isinstance(value, (list, tuple)) or getattr(value, "ndim", 0) > 0
 
 
+def _is_point(value: Any) -> bool:
+    return _is_list(value) and len(value) == 2 and not any(map(_is_list, value))
+
+
 def _listed(name: str, value: Any) -> Any:
     if not _is_list(value):
         raise wrong(name, value, "a list")
@@ -171,6 +175,10 @@ def outline_column(polygons: Any, lone: bool) -> Array:
 
     if lone or not _is_list(polygons):
         return np.array(read(polygons), object)
+    if len(polygons) and all(map(_is_point, polygons)):
+        raise InvalidArgumentError(
+            "a list means one polygon for each id or query, but this one holds points; for one "
+            "polygon that stands for all, give Outline(points)")
     return np.fromiter(map(read, polygons), object, len(polygons))
 
 

@@ -131,7 +131,8 @@ class World:
                           Inbox(sys.maxsize if worker else max_outcome_ids),
                           checked_seconds("reconnect_timeout", reconnect_timeout),
                           checked_seconds("linger", linger), named=bool(given))
-        return Writer(link, name, self._settings, lambda: self.show().settings, when_full == "wait")
+        return Writer(link, name, self._settings,
+                      lambda timeout: self.show(timeout=timeout).settings, when_full == "wait")
 
     def query(self, range: Range, *, filter: TagFilter | None = None, where: Where | None = None,
               excluded: IdsLike | None = None, columns: Columns = (),

@@ -42,6 +42,8 @@ TEST_F(Usage, WrongUsageExitsWith2AndNamesTheCause) {
       {"world create w --bounds 0,0,1,1 --wrap-axes x,y", "some of x, y and z"},
       {"world create w --bounds 0,0,1,1 --wrap-axes x --wrap", "--wrap or --wrap-axes, not both"},
       {"world create w --3d --earth", "--3d or --earth, not both"},
+      {"neighbors w --k 1 --sum m,m", "--sum has \"m\" twice"},
+      {"query w --circle 0,0,1 --with-touch", "only with --segment"},
       {"world create w --earth --wrap", "--earth is round"},
       {"put w 1 2,3,4,5,6", "got \"2,3,4,5,6\""},
       {"put w 1 2,3 --set hp", "--set: expected a field and a number"},

@@ -306,7 +306,9 @@ TEST_F(Volume, AWriterRefusesWhatDoesNotSuitItsWorldAndGoesOn) {
   EXPECT_THAT(earth.Put(1, Box({0, 1}, {1, 0})), refused("less than y"));
 
   Writer unaware = client_.world("earth").OpenWriter();
-  EXPECT_THAT(unaware.Put(1, Box({170, 0}, {-170, 1})), refused("OpenWorld"));
+  EXPECT_THAT(unaware.Put(1, {0, 91}), refused("a latitude"));
+  EXPECT_THAT(unaware.Put(1, {0, 0, 100}), refused("altitude"));
+  EXPECT_THAT(unaware.Put(1, {0, 0}, {.fields = {{"hp", 1}}}), refused("no field"));
 
   for (Writer* writer : {&volume, &plane, &drum, &earth, &unaware}) EXPECT_OK(writer->Close());
   for (const WorldInfo& world : Must(client_.ListWorlds())) EXPECT_EQ(world.entity_count, 0);
@@ -318,7 +320,7 @@ TEST(EarthWorld, TakesBoxesAcrossTheAntimeridian) {
   const World earth = Must(client.CreateWorld("earth", {.space = Space::kEarth}));
   EXPECT_EQ(Must(earth.Show()).settings, WorldSettings{.space = Space::kEarth});
   const Box pacific({170, 0}, {-170, 10});
-  Writer writer = earth.OpenWriter();
+  Writer writer = client.world("earth").OpenWriter();
   ASSERT_OK(writer.Put(1, pacific));
   ASSERT_OK(writer.Put(2, {190, 5}));
   ASSERT_OK(writer.Close());

@@ -103,10 +103,26 @@ test("a box across the antimeridian needs a handle that knows of the Earth", asy
   const { client, world } = await served(t, { space: "earth" });
   const box = { minX: 170, minY: 0, maxX: -170, maxY: 1 };
   assert.throws(() => client.world(world.name).openWriter().put(1, box),
-    failure("INVALID_ARGUMENT", /less than x, 170; for the Earth, give client.world space/));
+    failure("INVALID_ARGUMENT", /less than x, 170; for the Earth, first await writer.awaitOpen/));
   const writer = client.world(world.name, { space: "earth" }).openWriter();
   writer.put(1, box);
   await writer.flush();
+  assert.deepEqual(plain(await world.scan(POSITION)), [{ id: "1", ...box }]);
+});
+
+test("a writer from a bare handle knows its world once it has opened", async (t) => {
+  const { client, world } = await served(t, { space: "earth" });
+  const writer = client.world(world.name).openWriter();
+  await writer.awaitOpen();
+  const box = { minX: 170, minY: 0, maxX: -170, maxY: 1 };
+  writer.put(1, box);
+  for (const [put, cause] of [
+    [() => writer.put(2, { x: 0, y: 91 }), /latitude/],
+    [() => writer.put("bob", ORIGIN), /integer ids/],
+    [() => writer.put(2, ORIGIN, { fields: { hp: 1 } }), /no field "hp"/],
+    [() => writer.put({ ids: [2], x: [0], y: [0], z: [0] }), /but got z/],
+  ]) assert.throws(put, failure("INVALID_ARGUMENT", cause));
+  await writer.close();
   assert.deepEqual(plain(await world.scan(POSITION)), [{ id: "1", ...box }]);
 });
 

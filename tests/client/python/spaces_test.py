@@ -76,6 +76,27 @@ class Spaces(Served):
         with self.assertRefused("row 0: max_x is 0, less than x, 500"):
             Batch().put(1, 500, 0, max_x=0, max_y=1)
 
+    def test_a_writer_from_a_bare_handle_keeps_its_good_rows(self):
+        earth = self.client.create_world("earth", space="earth")
+        with self.client.world("earth").open_writer() as writer:
+            writer.put(40, 0, 0)
+            for put, cause in ((lambda: writer.put([41, 42], 0, [91, 0]), "latitude"),
+                               (lambda: writer.put(43, 0, 91), "latitude"),
+                               (lambda: writer.put(43, 0, 0, 1), "but got z"),
+                               (lambda: writer.put(43, 0, 0, hp=1), 'no field "hp"'),
+                               (lambda: writer.put("bob", 0, 0), "integer ids")):
+                with self.assertRefused(cause):
+                    put()
+        self.assertEqual(earth.scan(order="id").ids.tolist(), [40, 42])
+
+    def test_a_table_with_owners_goes_back_into_a_put(self):
+        world, copy = map(self.client.create_world, ("flat", "copy"))
+        with world.open_writer("ann") as writer:
+            writer.put(1, 2, 3, own=True).flush()
+            copy.update(Batch().put(**world.scan(columns=["position", "owner"]).to_dict()))
+        self.assertEqual(listed(copy.scan(columns=["position", "owner"])),
+                         {"ids": [1], "x": [2], "y": [3], "owner": [""]})
+
     def test_each_query_of_a_batch_may_leave_out_an_id_of_its_own(self):
         world = self.client.create_world("flat")
         world.update(Batch().put([1, 2, 3], [0, 1, 3], 0))
@@ -89,6 +110,9 @@ class Spaces(Served):
                 (lambda: self.client.create_world("w", fields=[1]), "a name in fields is 1"),
                 (lambda: self.client.create_world("w", bounds=range(5)), "six numbers"),
                 (lambda: Batch().put(1, 0, 0, hp="1"), 'field "hp" must hold numbers'),
+                (lambda: Batch().put(1, 0, 0, owner="ann"), "give own=True"),
+                (lambda: Batch().put([1, 2, 3], outline=[(0, 0), (4, 0), (0, 3)]), "for each id"),
+                (lambda: Batch().put([1, 2], outline=np.eye(3)[:, :2]), "for each id"),
                 (lambda: Batch().set(1, hp=[1, 2]), 'field "hp" has 2 values'),
                 (lambda: Batch().put(1, 0, 0, max_x=1, max_y=1, max_z=1), "has z, max_x"),
                 (lambda: world.update(Batch().put(1, 0, 0, ttl=5)), 'no field "ttl"'),

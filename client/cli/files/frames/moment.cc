@@ -57,9 +57,7 @@ std::optional<ByDateOrder> MidnightOf(absl::string_view text) {
   }
   const std::optional<double> day_first = SecondsOf(date, {"%d-%m-%E4Y", "%d-%m-%y"});
   const std::optional<double> month_first = SecondsOf(date, {"%m-%d-%E4Y", "%m-%d-%y"});
-  // With slashes or dots, a short year comes last.
-  const std::optional<double> year_first =
-      absl::StrContains(text, '-') ? SecondsOf(date, {"%y-%m-%d"}) : std::nullopt;
+  const std::optional<double> year_first = SecondsOf(date, {"%y-%m-%d"});
   if (!day_first && !month_first && !year_first) return std::nullopt;
   constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
   return ByDateOrder{day_first.value_or(kNone), month_first.value_or(kNone),
@@ -67,27 +65,27 @@ std::optional<ByDateOrder> MidnightOf(absl::string_view text) {
 }
 
 std::optional<double> OffsetOf(absl::string_view zone) {
-  // Those of RFC 5322, and of Europe, in hours.
-  constexpr auto kZones = std::to_array<std::pair<absl::string_view, int>>({{"Z", 0},
-                                                                            {"UTC", 0},
-                                                                            {"GMT", 0},
-                                                                            {"EST", -5},
-                                                                            {"EDT", -4},
-                                                                            {"CST", -6},
-                                                                            {"CDT", -5},
-                                                                            {"MST", -7},
-                                                                            {"MDT", -6},
-                                                                            {"PST", -8},
-                                                                            {"PDT", -7},
-                                                                            {"WET", 0},
-                                                                            {"WEST", 1},
-                                                                            {"BST", 1},
-                                                                            {"CET", 1},
-                                                                            {"CEST", 2},
-                                                                            {"EET", 2},
-                                                                            {"EEST", 3}});
-  for (const auto& [name, hours] : kZones) {
-    if (zone == name) return hours * 3600.0;
+  // Those of North America and Europe, in hours.
+  constexpr auto kZones = std::to_array<std::pair<absl::string_view, double>>({
+      {"HST", -10},
+      {"AKST HDT", -9},
+      {"PST AKDT", -8},
+      {"MST PDT", -7},
+      {"CST MDT", -6},
+      {"EST CDT", -5},
+      {"AST EDT", -4},
+      {"NST", -3.5},
+      {"ADT", -3},
+      {"NDT", -2.5},
+      {"Z UTC GMT WET", 0},
+      {"CET MEZ WEST BST", 1},
+      {"EET CEST MESZ", 2},
+      {"MSK EEST", 3},
+  });
+  for (const auto& [names, hours] : kZones) {
+    for (const absl::string_view name : absl::StrSplit(names, ' ')) {
+      if (zone == name) return hours * 3600;
+    }
   }
   if (!absl::ConsumePrefix(&zone, "UTC")) absl::ConsumePrefix(&zone, "GMT");
   // A name may follow the offset, as in "+0200 (CEST)".
@@ -157,6 +155,14 @@ std::optional<Moment> MomentParser::Parse(absl::string_view text) {
   moment->has_date = true;
   for (size_t i = 0; i < kDateOrders.size(); ++i) moment->seconds[i] += (*last_midnight_)[i];
   return moment;
+}
+
+absl::string_view WithoutMidnight(absl::string_view text) {
+  const size_t start = StartOfClock(text);
+  if (start == 0 || start == text.size()) return text;
+  const std::optional<Moment> clock = MomentParser().Parse(text.substr(start));
+  if (!clock || clock->seconds.front() + clock->offset.value_or(0) != 0) return text;
+  return text.substr(0, start - 1);
 }
 
 std::string FormatMoment(double seconds, bool has_date) {

@@ -49,6 +49,9 @@ class MomentParser {
   std::optional<ByDateOrder> last_midnight_;
 };
 
+// The date of "2020-06-30 00:00:00", as spreadsheets write one. Other text stays as it is.
+absl::string_view WithoutMidnight(absl::string_view text);
+
 // As 2020-06-30T00:30:00Z, or 00:30:00.
 std::string FormatMoment(double seconds, bool has_date);
 

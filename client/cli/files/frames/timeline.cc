@@ -1,5 +1,6 @@
 #include "client/cli/files/frames/timeline.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 #include <vector>
@@ -21,6 +22,12 @@ std::optional<double> ParseFrameNumber(absl::string_view text, bool decimal_comm
   const std::optional<double> number =
       ParseNumber(decimal_commas ? absl::StrReplaceAll(text, {{",", "."}}) : text);
   return number && !std::isnan(*number) ? number : std::nullopt;
+}
+
+// With slashes or dots, a short year comes last, unless the user says otherwise.
+bool IsSlashed(absl::string_view date) {
+  const size_t mark = date.find_first_of("-/.:");
+  return mark == absl::string_view::npos || date[mark] != '-';
 }
 
 }  // namespace
@@ -63,7 +70,10 @@ absl::StatusOr<ByDateOrder> Timeline::AddMoment(absl::string_view text, size_t l
   for (size_t i = 0; i < seconds.size(); ++i) {
     note(against_[i], std::isnan(seconds[i]));
     note(differing_[i], seconds[i] != seconds[(i + 1) % seconds.size()]);
+    earliest_[i] = first_ ? std::min(earliest_[i], seconds[i]) : seconds[i];
+    latest_[i] = first_ ? std::max(latest_[i], seconds[i]) : seconds[i];
   }
+  slashed_ |= IsSlashed(text);
   note(with_offset_, moment->offset.value_or(0) != 0);
   note(without_zone_, !moment->offset);
   if (!moment->has_date) {
@@ -81,14 +91,16 @@ absl::Status Timeline::Settle() {
                         with_offset_->Says(), without_zone_->Says()));
   }
   if (past_midnight_) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        past_midnight_->Says(),
-        ", which may be on the next day; add a column called date, or sort the rows by time"));
+    return absl::FailedPreconditionError(
+        absl::StrCat(past_midnight_->Says(),
+                     ", which may be on the next day; name a column of dates with --date, or sort "
+                     "the rows by time"));
   }
   return SettleOrder();
 }
 
 bool Timeline::Allows(DateOrder order) const {
+  if (!stated_ && slashed_ && order == DateOrder::kYearFirst) return false;
   return stated_.value_or(order) == order && !against_[static_cast<size_t>(order)];
 }
 
@@ -106,7 +118,7 @@ absl::Status Timeline::SettleOrder() {
   for (const DateOrder order : kDateOrders) {
     if (Allows(order)) {
       order_ = order;
-      return absl::OkStatus();
+      return CheckYearIsLast();
     }
     const std::optional<Witness>& against = against_[static_cast<size_t>(order)];
     if (against && order != DateOrder::kYearFirst) {
@@ -115,6 +127,19 @@ absl::Status Timeline::SettleOrder() {
   }
   return absl::FailedPreconditionError(absl::StrCat(
       absl::StrJoin(objections, ", and "), "; write them all one way, or choose with --dates"));
+}
+
+// Read with the year last, 20/06/30 and 20/07/01 are 29 years apart.
+absl::Status Timeline::CheckYearIsLast() const {
+  constexpr auto kYear = static_cast<size_t>(DateOrder::kYearFirst);
+  if (stated_ || !first_ || against_[kYear] ||
+      latest_[kYear] - earliest_[kYear] >= FrameOf(latest_) - FrameOf(earliest_)) {
+    return absl::OkStatus();
+  }
+  return absl::FailedPreconditionError(absl::StrFormat(
+      "%s, and the dates lie closer together if the year is first; give --dates year-first or "
+      "--dates %s",
+      first_->Says(), NameOf(order_)));
 }
 
 std::optional<DateOrder> Timeline::chosen_order() const {
@@ -139,6 +164,7 @@ absl::StatusOr<double> Timeline::ReadUntil(absl::string_view text, bool decimal_
   for (const DateOrder order : kDateOrders) {
     const double reading = moment->In(order);
     if (!Allows(order) || std::isnan(reading)) continue;
+    if (order == DateOrder::kYearFirst && order != order_ && IsSlashed(text)) continue;
     if (frame.value_or(reading) != reading) {
       return WrongUntil(text, "could be day-first or month-first; choose with --dates");
     }

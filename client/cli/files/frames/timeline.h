@@ -59,6 +59,7 @@ class Timeline {
   absl::Status Add(Kind kind);
   bool Allows(DateOrder order) const;
   absl::Status SettleOrder();
+  absl::Status CheckYearIsLast() const;
   absl::Status WrongUntil(absl::string_view text, absl::string_view fault) const;
 
   std::optional<DateOrder> stated_;
@@ -70,6 +71,10 @@ class Timeline {
   std::array<std::optional<Witness>, kDateOrders.size()> against_;
   // Dates that differ between the order of this index and the next one.
   std::array<std::optional<Witness>, kDateOrders.size()> differing_;
+  // Whether any date has slashes or dots, and the first and the last moment in each order.
+  bool slashed_ = false;
+  ByDateOrder earliest_{};
+  ByDateOrder latest_{};
   std::optional<Witness> with_offset_;
   std::optional<Witness> without_zone_;
   std::optional<Witness> past_midnight_;

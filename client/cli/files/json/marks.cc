@@ -5,6 +5,8 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 
 namespace nearfield::cli {
@@ -12,16 +14,25 @@ namespace {
 
 constexpr size_t kMostColumns = 100;
 
+// Whether an EPSG code is of longitude and latitude, on any datum.
+bool IsGeographic(int code) {
+  constexpr std::array kNewer = {4490, 4937, 4979, 6318, 6668, 7844};
+  return (code >= 4120 && code <= 4327 && code != 4217) || (code >= 4600 && code <= 4646) ||
+         (code >= 4657 && code <= 4765) || absl::c_linear_search(kNewer, code);
+}
+
 // A name such as "urn:ogc:def:crs:OGC:1.3:CRS84" or "EPSG:4326".
 bool IsInDegrees(absl::string_view crs) {
-  // WGS 84, and the datums of continents and large countries, which lie within metres of it.
-  constexpr auto kCodes = std::to_array<absl::string_view>(
-      {"CRS84", "CRS84H", "CRS83", "WGS84", "WGS 84", "84",   "4326", "4979", "4258", "4269",
-       "4283",  "4167",   "4171",  "4490",  "4612",   "4617", "4674", "6318", "6668", "7844"});
+  constexpr auto kDatums = std::to_array<absl::string_view>(
+      {"CRS84", "CRS84H", "CRS83", "CRS27", "WGS84", "84", "NAD27", "NAD83", "ETRS89", "ED50"});
   const std::vector<std::string> words =
-      absl::StrSplit(absl::AsciiStrToUpper(crs), absl::ByAnyChar(":/#"));
-  return absl::c_any_of(words, [&](const std::string& word) {
-    return absl::c_linear_search(kCodes, absl::StripAsciiWhitespace(word));
+      absl::StrSplit(absl::StrReplaceAll(absl::AsciiStrToUpper(crs), {{" ", ""}}),
+                     absl::ByAnyChar(":/#"), absl::SkipEmpty());
+  // What follows a datum, as in "WGS 84 / UTM zone 33N", is a projection.
+  if (!words.empty() && absl::c_linear_search(kDatums, words.back())) return true;
+  return absl::c_any_of(words, [](const std::string& word) {
+    int code = 0;
+    return absl::SimpleAtoi(word, &code) && IsGeographic(code);
   });
 }
 

@@ -181,6 +181,7 @@ absl::Status RowBuilder::FinishRow() {
   const absl::string_view type = TextOf("type");
   if (has_empty_rows_ && (options_.rows || type == "FeatureCollection" || row_->names.size() == 1 ||
                           TextOf("columns.0") == "id")) {
+    has_string_ids_ = TextOf("id_type") == "string";
     return absl::OkStatus();
   }
   if (options_.rows && !in_collection_) {

@@ -130,10 +130,9 @@ class World {
   absl::Status Drop(const CallOptions& call = {}) const;
   Pending<void> DropAsync(const CallOptions& call = {}) const;
 
-  // Never blocks: a failure to open shows in the Writer's status. With info(), the Writer also
-  // refuses what does not suit the world, such as ids of the wrong type, a z in a plane or an
-  // unknown field, before that can break its stream. Without, it takes no box that crosses the
-  // antimeridian, since it cannot tell that from an inverted one.
+  // Never blocks: a failure to open shows in the Writer's status. The Writer refuses what does not
+  // suit the world, such as ids of the wrong type, a z in a plane or an unknown field, before that
+  // can break its stream. Without info(), its first change waits up to a second for the settings.
   Writer OpenWriter(const WriterOptions& options = {}) const;
 
   // Applies one batch, which must fit in one request.

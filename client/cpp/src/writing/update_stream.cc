@@ -23,10 +23,10 @@ WriterOptions Named(WriterOptions options) {
 }  // namespace
 
 UpdateStream::UpdateStream(std::shared_ptr<const Connection> connection, WorldRules rules,
-                           WriterOptions options)
-    : rules_(std::move(rules)),
+                           KnownRules::Ask ask, WriterOptions options)
+    : rules_(std::move(rules), std::move(ask)),
       options_(Named(std::move(options))),
-      link_(std::make_shared<WriterLink>(std::move(connection), rules_.name, options_)) {
+      link_(std::make_shared<WriterLink>(std::move(connection), rules_.given().name, options_)) {
   const Lock lock = link_->Acquire();
   link_->Connect();
 }
@@ -41,15 +41,17 @@ absl::StatusOr<Ids> UpdateStream::AwaitOpen(const CallOptions& call) {
 }
 
 absl::Status UpdateStream::Add(const Change& change) {
-  if (absl::Status status = CheckColumns(change, rules_); !status.ok()) return status;
-  std::optional<BadRow> bad = FindBadRow(change, rules_);
-  return bad.has_value() ? AddAroundBadRows(change, *std::move(bad)) : AddChecked({&change, 1});
+  const WorldRules& rules = rules_.Get([this] { return progress().connected; });
+  if (absl::Status status = CheckColumns(change, rules); !status.ok()) return status;
+  std::optional<BadRow> bad = FindBadRow(change, rules);
+  return bad.has_value() ? AddAroundBadRows(change, *std::move(bad), rules)
+                         : AddChecked({&change, 1});
 }
 
-absl::Status UpdateStream::AddAroundBadRows(Change rest, BadRow bad) {
+absl::Status UpdateStream::AddAroundBadRows(Change rest, BadRow bad, const WorldRules& rules) {
   std::vector<Change> good;
   size_t bad_rows = 0;
-  for (std::optional<BadRow> next = bad; next.has_value(); next = FindBadRow(rest, rules_)) {
+  for (std::optional<BadRow> next = bad; next.has_value(); next = FindBadRow(rest, rules)) {
     if (next->row > 0) good.push_back(rest.TakeFront(next->row));
     rest.TakeFront(1);
     ++bad_rows;
@@ -167,7 +169,7 @@ void UpdateStream::Finish() {
   CloseOrFail({.timeout = options_.linger}, lock);
   if (!link_->untold_loss()) return;
   std::cerr << absl::StrCat(
-      "nearfield: a writer of world \"", rules_.name,
+      "nearfield: a writer of world \"", rules_.given().name,
       "\" ended with changes that are not stored: ", link_->TellFailure().message(), "\n");
 }
 

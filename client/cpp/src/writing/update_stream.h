@@ -1,7 +1,7 @@
 // What stands behind a Writer: it checks changes, makes callers wait for room and for acks, and
 // keeps a worker in step with its world's ticks. WriterLink does the talking.
 //
-//   UpdateStream updates(connection, rules, options);
+//   UpdateStream updates(connection, rules, ask, options);
 //   absl::Status status = updates.Add(change);
 //
 // Thread-safe. The public methods mean what Writer says of them.
@@ -18,6 +18,7 @@
 #include "absl/status/statusor.h"
 #include "client/cpp/src/connection/connection.h"
 #include "client/cpp/src/writing/change.h"
+#include "client/cpp/src/writing/known_rules.h"
 #include "client/cpp/src/writing/row_checks.h"
 #include "client/cpp/src/writing/writer_link.h"
 #include "nearfield/call.h"
@@ -28,7 +29,7 @@ namespace nearfield::internal {
 class UpdateStream {
  public:
   // Starts to open the stream.
-  UpdateStream(std::shared_ptr<const Connection> connection, WorldRules rules,
+  UpdateStream(std::shared_ptr<const Connection> connection, WorldRules rules, KnownRules::Ask ask,
                WriterOptions options);
 
   // With the name that was made up, if none was given.
@@ -57,7 +58,7 @@ class UpdateStream {
     uint64_t batch = 0;
   };
 
-  absl::Status AddAroundBadRows(Change rest, BadRow bad);
+  absl::Status AddAroundBadRows(Change rest, BadRow bad, const WorldRules& rules);
   absl::Status AddChecked(std::span<const Change> changes);
   absl::Status CheckWorker() const;
 
@@ -70,7 +71,7 @@ class UpdateStream {
   void CloseOrFail(const CallOptions& call, Lock& lock);
   absl::Status FullError() const;
 
-  const WorldRules rules_;
+  KnownRules rules_;
   const WriterOptions options_;
   const std::shared_ptr<WriterLink> link_;
 

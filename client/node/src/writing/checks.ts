@@ -167,7 +167,7 @@ function boxFault(change: Change, row: number, rules?: WorldRules): string | und
     if (most >= least) continue;
     if (high === MAX_X && isInDegrees(change, row)) {
       if (rules === undefined || rules.space === "earth") continue;
-      if (rules.space === undefined) hint = '; for the Earth, give client.world space: "earth"';
+      if (rules.space === undefined) hint = "; for the Earth, first await writer.awaitOpen()";
     }
     return `${NUMERIC[high].name} is ${most}, less than ${NUMERIC[low].name}, ${least}${hint}`;
   }

@@ -95,7 +95,7 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
   /** Gives the ids that its name owned when the server opened it. Changes need not wait. */
   async awaitOpen(options: CallOptions = {}): Promise<Ids<I>> {
     this.#checkAccepting();
-    await this.#until(() => this.#link.opened, "opened the writer", options);
+    await this.#until(() => this.#link.ready, "opened the writer", options);
     return joinIds(this.#link.inbox.owned, this.#link.rules.idType) as Ids<I>;
   }
 
@@ -133,7 +133,7 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
     if (this.#settings.worker && last > this.#commit.batch) {
       throw misuse("a worker's changes become visible with their tick; call commit, not flush");
     }
-    const applied = (): boolean => link.opened && link.outbox.marks.applied >= last;
+    const applied = (): boolean => link.ready && link.outbox.marks.applied >= last;
     await this.#until(applied, "applied the changes", options);
   }
 
@@ -152,7 +152,7 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
     this.#checkWorker();
     const link = this.#link;
     const { tick, batch } = this.#commit;
-    const published = (): boolean => link.opened && link.outbox.marks.applied >= batch
+    const published = (): boolean => link.ready && link.outbox.marks.applied >= batch
       && link.inbox.latestTick.number >= Math.max(tick, link.inheritedCommit);
     await this.#until(published, "published the tick", options);
     const { latestTick, missedTick } = link.inbox;

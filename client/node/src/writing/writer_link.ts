@@ -12,7 +12,7 @@ import { Condition, type Patience } from "../connection/waiting.js";
 import { explainUpdateError, malformed, NearfieldError } from "../errors.js";
 import * as v1 from "../generated/v1.js";
 import type { WorldRules } from "../ids.js";
-import { decodeInfo } from "../worlds.js";
+import { decodeInfo, rulesOf } from "../worlds.js";
 import { Heartbeat } from "./heartbeat.js";
 import { type Ack, Inbox } from "./inbox.js";
 import { Outbox } from "./outbox.js";
@@ -25,7 +25,7 @@ export function closedError(): NearfieldError {
 export class WriterLink {
   readonly outbox: Outbox;
   inbox: Inbox;
-  /** They gain the world's space once a batch has depended on it. */
+  /** What the handle did not know is asked for as the stream opens. */
   rules: WorldRules;
   /** A stream is open now. */
   connected = false;
@@ -44,7 +44,7 @@ export class WriterLink {
   readonly #heartbeat: Heartbeat;
   #failure?: NearfieldError;
   #stream?: Stream;
-  #askingSpace?: Stream;
+  #askingRules?: Stream;
   #writing = false;
   #sendScheduled = false;
   #retry?: NodeJS.Timeout;
@@ -77,6 +77,11 @@ export class WriterLink {
     return this.inbox.generation !== 0n;
   }
 
+  /** It has opened, and is not waiting to learn the world's settings. */
+  get ready(): boolean {
+    return this.opened && this.#askingRules === undefined;
+  }
+
   get ended(): boolean {
     return this.closed || this.#failure !== undefined;
   }
@@ -103,7 +108,7 @@ export class WriterLink {
     if (this.#writing || !this.connected) return;
     const request = this.#nextToSend();
     if (request !== undefined) this.#write(request);
-    if (this.outbox.needsSpace) this.#askingSpace ??= this.#askSpace();
+    if (this.outbox.needsSpace) this.#askingRules ??= this.#askRules();
   }
 
   /** Waits until `reached` holds, or the link ends. `what` is what the server has then done. */
@@ -140,7 +145,7 @@ export class WriterLink {
     clearTimeout(this.#retry);
     this.#heartbeat.stop();
     this.#stream?.cancel(closedError());
-    this.#askingSpace?.cancel(closedError());
+    this.#askingRules?.cancel(closedError());
     this.#changed.notify();
     // Otherwise it stays with its client, whose close then tells of the loss.
     if (!this.untoldLoss) this.#onEnded();
@@ -168,18 +173,18 @@ export class WriterLink {
     }));
   }
 
-  /** If this call fails, so does the stream, which is then opened again or breaks the writer. */
-  #askSpace(): Stream {
+  /** If this fails while a batch needs it, so does the stream, which opens again or breaks. */
+  #askRules(): Stream {
     const world = this.rules.name;
     const call = this.#connection.open(v1.NearfieldService.GetWorld, world, {
       onMessage: ({ info }) => {
-        const { space } = decodeInfo(info).settings;
-        this.rules = { ...this.rules, space };
-        this.outbox.learnSpace(space === "volume");
+        this.rules = rulesOf(decodeInfo(info));
+        this.outbox.learnSpace(this.rules.space === "volume");
         this.send();
       },
       onEnd: ({ error }) => {
-        this.#askingSpace = undefined;
+        this.#askingRules = undefined;
+        this.#changed.notify();
         if (this.outbox.needsSpace) this.#stream?.cancel(error ?? malformed("it is missing"));
       },
     });
@@ -252,6 +257,7 @@ export class WriterLink {
     }
     this.connected = true;
     this.#interruption = undefined;
+    if (this.rules.fields === undefined) this.#askingRules ??= this.#askRules();
   }
 
   #onEnd(ending: Ending): void {

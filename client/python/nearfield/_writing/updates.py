@@ -182,6 +182,11 @@ def _columns(ids: IdsLike, position: Table, data: DataLike | None, fields: Table
         convert = doubles if NUMERIC[name] == "double" else uint64s
         columns[name] = spread(name, convert(name, values), len(rows))
     for name in sorted(fields):
+        if name == "owner":
+            # A table has such a column, but only `own` and a handover change it.
+            if getattr(getattr(fields[name], "dtype", None), "kind", "") == "O":
+                continue
+            raise InvalidArgumentError("owner cannot be set; give own=True, or use hand_over")
         subject = f'field "{checked_text("a keyword", name)}"'
         if fields[name] is not None:
             columns[FIELD + name] = spread(subject, doubles(subject, fields[name]), len(rows))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -58,12 +59,14 @@ class Writer(Updates):
     """
 
     def __init__(self, link: WriterLink, name: str, settings: WorldSettings | None,
-                 ask_settings: Callable[[], WorldSettings], waits_when_full: bool) -> None:
+                 ask_settings: Callable[[float | None], WorldSettings],
+                 waits_when_full: bool) -> None:
         self.name = name
         """The name that it was given, or that was made up."""
         self._link = link
         self._settings = settings
         self._ask_settings = ask_settings
+        self._ask_again_at: float | None = None
         # A worker would wait for ever, since only its own commit makes room.
         self._may_wait = waits_when_full and not link.worker
         # The tick that the worker was last told to read, until it commits the next.
@@ -211,13 +214,24 @@ class Writer(Updates):
             raise FailedPreconditionError("only a worker has ticks; open it with worker=True")
         self._link.check_accepting()
 
+    def _learn_settings(self, change: Change) -> None:
+        # Only some worlds take an outline or such a box, so those wait for the answer.
+        if "outline" in change.columns or crosses_antimeridian(change.columns).any():
+            self._settings = self._ask_settings(None)
+            return
+        # Other changes are taken even while the server is away.
+        connected = self._link.connected
+        if self._ask_again_at is None or connected and time.monotonic() >= self._ask_again_at:
+            try:
+                self._settings = self._ask_settings(1)
+            except NearfieldError:
+                self._ask_again_at = time.monotonic() + (5 if connected else 0)
+
     def _add(self, change: Change) -> None:
         found = None
         if change.size:
-            # Whether an outline or such a box is a bad row depends on the world's space.
-            if not self._settings and (
-                    "outline" in change.columns or crosses_antimeridian(change.columns).any()):
-                self._settings = self._ask_settings()
+            if not self._settings:
+                self._learn_settings(change)
             if self._settings:
                 check_suits(change, self._link.world, self._settings)
             found = find_bad_rows(change, self._settings,
@@ -246,7 +260,7 @@ class Writer(Updates):
 
     def _add_point(self, action: Action, id: int, x: float, y: float, z: float | None) -> bool:
         link, settings = self._link, self._settings
-        if settings and settings.space == "earth" and not is_on_earth(x, y):
+        if not settings or settings.space == "earth" and not is_on_earth(x, y):
             return False
         with link.changed:
             if link.refusal or link.outbox.full:

@@ -50,6 +50,15 @@ class Ranges(FilesTest):
         self.assertEqual(self.hits(world, "1,0,1,8"), [])
         self.assertEqual(self.hits(world, "0,4,4,0"), [("A", 0.5)])
 
+    def test_a_hit_has_a_point_and_a_normal_on_request(self):
+        for flags, more, ending in [([], "", "0.4,4,0,-1,0"), (["--3d"], ",0", "0.4,4,0,0,-1,0,0")]:
+            world = self.new_name()
+            self.ok("world", "create", world, *flags)
+            self.ok("put", world, "1", "5,0" + more, "--radius", "1")
+            self.assertRegex(
+                self.ok("query", world, "--segment", f"0,0{more},10,0{more}", "--with-touch",
+                        "--format", "csv"), f"fraction,touch_x,touch_y,.*normal_.\n.*,{ending}\n")
+
     def test_a_segment_from_inside_hits_at_0_and_one_of_no_length_is_a_point(self):
         world = self.world(A="2,2,6,6")
         self.assertEqual(self.hits(world, "3,3,9,3"), [("A", 0)])

@@ -94,6 +94,19 @@ class RoundTrip(FilesTest):
                 self.assertCopies(self.create(space=space, fields=fields),
                                   ["csv", "tsv", "json", "geojson"])
 
+    def test_an_empty_world_keeps_its_string_ids_in_json(self):
+        for space in SPACES:
+            self.assertCopies(self.create(space=space, id_type="ID_TYPE_STRING"),
+                              ["json", "geojson"])
+
+    def test_what_query_and_get_print_of_the_earth_is_of_the_earth(self):
+        world = self.create(space="SPACE_EARTH")
+        self.ok("put", world, "1", "10,20")
+        self.ok("put", world, "2", "170,0,-170,5")
+        for words in ["get", world, "1", "2"], ["query", world, "--box", "-180,-90,180,90"]:
+            self.assertAllGive(self.entities(world),
+                               [self.ok(*words, "--format", each) for each in ("csv", "json")])
+
     def test_the_only_ball_may_come_after_many_chunks(self):
         world = self.create()
         for id in range(0, 3000, 500):

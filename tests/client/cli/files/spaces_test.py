@@ -1,6 +1,7 @@
 """A new world takes its space, balls and fields from the file. One that exists keeps its own."""
 
 import json
+import math
 
 from command_line import FilesTest, area, box, collection, feature, lines, place, point
 
@@ -47,15 +48,63 @@ class Earth(FilesTest):
                            "--x", "pickupLng", "--y", "pickupLat")
         self.assertAllGive([point(1, 1, 2)], ["longitudinal,lateral\n1,2\n"],
                            "--x", "longitudinal", "--y", "lateral")
+        for x, y, entity in [("along", "lat_offset", point), ("startlon", "startlat", place),
+                             ("colony_x_relative", "colony_y_relative", point),
+                             ("XLONG", "XLAT", place), ("gps_long", "Latitude1", place)]:
+            self.assertAllGive([entity(1, 1, 2)], [f"{x},{y}\n1,2\n"], "--x", x, "--y", y)
         self.assertAllGive([point(1, 1, 2)], ["easting,northing\n1,2\n"])
 
     def test_degrees_may_have_hemispheres_minutes_and_seconds(self):
         self.assertAllGive([place(1, -74.5, 40.75)], [f"lon;lat\n{row}\n" for row in [
             "-74.5°;40.75°", "74,5° W;40,75° N", "W 74.5;n40.75", "74°30'W;40°45'N",
-            "74° 30′ 0″ W;40° 45′ 00.0″ N", "-74°30';+40°45'", "074 30 00 W;40 45 00 N"]])
+            "74° 30′ 0″ W;40° 45′ 00.0″ N", "-74°30';+40°45'", "074 30 00 W;40 45 00 N",
+            "74°30´W;40˚45’N", "74° 30‘ 0“ W;40°45´0´´N", "74.5° West;40.75 north",
+            "74 deg 30' W;40 deg 45' N"]])
+        self.assertRefused({"lon,lat\n74.5°N,1\n": "may be swapped"})
         self.assertRefused({f"lon;lat\n{lon};1\n": "line 2, column 1" for lon in [
             "74 N", "-74 W", "74 30", "74°75'W", "74.5°30'W", "0012.5E", "W 74 E", "74°30″W"]})
         self.assertRefused({"x,y\n74 W,1\n": "line 2, column 1"})
+
+    def test_a_hemisphere_in_a_header_or_a_column_counts(self):
+        self.assertAllGive([place(1, -74, -40.5)], [
+            "Longitude (°W),Latitude (°S)\n74,40.5\n",
+            "lon [degrees_west],lat (deg S)\n74°,40°30'S\n",
+            "lon (°E),lat (°N)\n-74,-40.5\n",
+            "lon (E/W),lat (south is negative)\n-74,-40.5\n",
+            "lat,NS,lon,EW\n40.5,S,74,W\n",
+            "lat,lon,lat_dir,lon_dir\n-40.5,74,South,w\n",
+            "lat,lon,ns\n-40.5,-74,123\n",
+            lines({"lat": 40.5, "N/S": "S", "lon": 74, "E/W": "W"}),
+        ])
+        self.assertAllGive([place(1, -74, 40)], ["lon_w,lat_n\n74,40\n"],
+                           "--x", "lon_w", "--y", "lat_n")
+        self.assertRefused({"lon (°W),lat\n-74,1\n": "has a sign, and its column's name",
+                            "lat,NS,lon,EW\n1,W,2,N\n": "is not a hemisphere of",
+                            "lat,NS,lon,EW\n-1,N,2,E\n": "is not a hemisphere of",
+                            "min_lon (W),min_lat,max_lon (W),max_lat\n1,1,2,2\n": "a hemisphere"})
+
+    def test_a_unit_in_a_header_counts(self):
+        self.assertAllGive([place(1, 90, -45, radius=5000, ttl=120)], [
+            f"lon (rad),lat [radians],radius (km),ttl (min)\n{math.pi / 2},{-math.pi / 4},5,2\n",
+            collection(feature(at(90, -45), {"Radius (km)": 5, "ttl (s)": 120}))])
+        self.assertAllGive([place(1, 1, 2, radius=5000)], ["lon,lat,r_km\n1,2,5\n"],
+                           "--radius", "r_km")
+        self.assertAllGive([point(1, 1, 2, z=3, radius=0.5)],
+                           ["x (km),y (km),z (m),radius (m)\n1,2,3000,500\n"])
+        self.assertAllGive([point(1, 1, 2)], ["long (m),lat (m)\n1,2\n"], "--flat")
+        self.assertRefused({"long (m),lat (m)\n1,2\n": '"long (m)" is not in degrees',
+                            "lon,lat,radius (°)\n1,2,3\n": "is not in metres"})
+
+    def test_a_word_is_a_gap_in_an_altitude_that_no_flag_asks_for(self):
+        gaps = ["NaN", "N/A", "#N/A", "None", "-", "ground"]
+        for name in "altitude", "alt", "z":
+            world = self.new_name()
+            file = f"id,lon,lat,{name}\n1,1,2,5\n" + "".join(f"2,1,2,{gap}\n" for gap in gaps)
+            for _ in "new", "existing":
+                self.assertEqual(self.nearfield("import", world, "-", file=file).returncode, 0)
+                self.assertEqual([each["fields"]["altitude"] for each in self.entities(world)],
+                                 [5, 0])
+        self.assertRefused({"lon,lat,h\n1,2,ground\n": '"ground" is not'}, "--z", "h")
 
     def test_a_position_off_the_earth_is_a_bad_row(self):
         self.assertRefused({
@@ -87,7 +136,7 @@ class Earth(FilesTest):
             "lon,lat,h,alt\n1,2,3,9\n", collection(feature(at(1, 2, 9), {"h": 3}))], "--z", "h")
         self.assertAllGive([place(1, 1, 2, fields={"alt": 3})], ["lon,lat,alt\n1,2,3\n"],
                            "--fields", "alt")
-        self.assertRefused({"lon,lat,alt\n1,2,ground\n": "or use --ignore",
+        self.assertRefused({"lon,lat,alt\n1,2,FL350\n": "or use --ignore",
                             collection(feature(at(1, 2, "high"))): "the third coordinate is not"})
 
     def test_a_box_may_cross_the_antimeridian(self):
@@ -110,7 +159,10 @@ class Earth(FilesTest):
     def test_geojson_is_flat_if_its_crs_is_not_in_degrees(self):
         self.assertAllGive([point(1, 5e5, 2)], with_crs(UTM, feature(at(5e5, 2))))
         self.assertAllGive([point(1, 1, 2, z=3)], with_crs(UTM, feature(at(1, 2, 3))))
-        for crs in [None, "EPSG:4326", {"type": "EPSG", "properties": {"code": 4326}},
+        for crs in "WGS 84 / UTM zone 33N", "EPSG:4087", "EPSG:4978":
+            self.assertAllGive([point(1, 1, 2)], with_crs(crs, feature(at(1, 2))))
+        for crs in [None, "EPSG:4267", "EPSG:4230", "urn:ogc:def:crs:EPSG::4277", "WGS 84",
+                    "EPSG:4326", {"type": "EPSG", "properties": {"code": 4326}},
                     {"type": "name", "properties": {"name": "urn:ogc:def:crs:OGC:1.3:CRS84"}}]:
             self.assertAllGive([place(1, 1, 2)], with_crs(crs, feature(at(1, 2))))
 

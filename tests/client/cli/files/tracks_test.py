@@ -112,6 +112,52 @@ class Dates(Replaying):
         self.assertIn('passed over "date"', self.ok(
             "replay", self.new_name(), "-", file="date,time,id,x,y\n2024-01-13,5,7,1,0\n"))
 
+    def test_times_are_joined_to_their_dates_however_both_are_written(self):
+        for header, night, morning, *flags in [
+            ("date,time", "2020-06-30,2300", "2020-07-01,0100"),
+            ("date,time", "20200630,230000", "20200701,010000"),
+            ("date,time", "2020-06-30 00:00:00,10:00", "2020-07-01T00:00:00.000Z,9:00"),
+            ("date,time", "6/30/2020 12:00:00 AM,2300", "7/1/2020 0:00,0100"),
+            ("date,timestamp", "2020-06-30,1593558000", "2020-07-01,1593565200"),
+            ("date,frame", "2020-06-30,9", "2020-07-01,10"),
+            ("UTC Date,UTC Time", "2020-06-30,10:00", "2020-07-01,9:00", "--frame", "UTC Time"),
+            ("acq_date,acq_time", "2020-06-30,1000", "2020-07-01,0900", "--frame", "acq_time"),
+            ("day,time", "2020-06-30,10:00", "2020-07-01,9:00", "--date", "day"),
+            ("day,time", "1,86399", "2,86400", "--ignore", "day"),
+        ]:
+            for rows in ([f"{night},7,1,0", f"{morning},7,2,0"],
+                         [f"{morning},7,2,0", f"{night},7,1,0"]):
+                with self.subTest(rows):
+                    self.assertEqual(self.replayed("\n".join([header + ",id,x,y", *rows]), *flags),
+                                     [point(7, 2, 0)])
+
+    def test_times_that_may_be_on_several_days_are_refused(self):
+        def file(name, first, second):
+            return f"{name},time,id,x,y\n{first},7,1,0\n{second},7,2,0\n"
+
+        self.assertNoReplay({
+            **{file("date", f"2020-06-30,{first}", f"2020-07-01,{second}"): "like 09:30, 0930 or"
+               for first, second in [(2300, 100), (82800, 3600), (230000, 1500), (23.5, 1)]},
+            **{file(name, f"2020-06-30,{first}", f"2020-07-01,{second}"): "to --date"
+               for name in ("acq_date", "day", "Datum")
+               for first, second in [("10:00", "9:00"), ("1000", "0900")]},
+            file("day", "1,10:00", "2,9:00"): 'line 3, column 1 ("day")',
+        }, "--skip-bad-rows")
+        self.assertEqual(self.replayed(file("day", "1,10:00", "1,9:00")), [point(7, 1, 0)])
+
+    def test_a_short_year_may_come_first(self):
+        for file in table("20/07/01", "20/06/30"), table("20.07.01", "20.06.30"):
+            self.assertNoReplay({file: "give --dates year-first or --dates day-first"})
+            self.assertEqual(self.played(file, "--dates", "year-first", "--until", "20/06/30"), [2])
+        self.assertEqual(self.played(table("01/07/20", "30/06/20"), "--until", "30/06/20"), [2])
+        self.assertEqual(self.played(table("2020-07-01", "2020-06-30"), "--until", "30/06/20"), [2])
+
+    def test_every_north_american_zone_is_known(self):
+        file = table("2020-06-30 04:00 AKDT", "2020-06-30 02:00 HST", "2020-06-30 09:30 NDT",
+                     "2020-06-30 09:00 ADT", "2020-06-30 03:01 AKST")
+        self.assertEqual(self.played(file, "--until", "2020-06-30 12:00Z"), [1, 2, 3, 4])
+        self.assertIn("replayed 2 frames", self.ok("replay", self.new_name(), "-", file=file))
+
     def test_movebanks_columns_need_no_flag(self):
         file = ("event-id,timestamp,location-long,location-lat,tag-local-identifier,"
                 "individual-local-identifier\n1,2009-05-27 14:00:00.000,24.5,61.25,91732,91732A\n"
@@ -141,6 +187,13 @@ class Absent(Replaying):
             self.assertEqual(self.entities(world), [point(id, last[id], 0) for id in sorted(last)])
         self.assertEqual(seen, {(True, False), (False, False), (False, True)})
 
+    def test_dates_that_are_numbers_mean_tracks(self):
+        for name, first, *flags in [("date", 20200629), ("DateTime", 44012.5), ("time", 1593558000),
+                                    ("timestamp", 1593558000),
+                                    ("obs_date", 44012, "--frame", "obs_date")]:
+            file = table(first, first + 1).replace("time", name)
+            self.assertEqual(self.played(file, *flags), [1, 2])
+
     def test_the_flag_settles_it(self):
         self.assertEqual(self.played(table("1", "2"), "--absent", "keep"), [1, 2])
         self.assertEqual(self.played(table("10:00", "10:01"), "--absent", "remove"), [2])
@@ -156,3 +209,4 @@ class Absent(Replaying):
 
     def test_a_replay_needs_ids(self):
         self.assertNoReplay({"frame,ship,x,y\n1,7,0,0\n": 'name it with --id, from among "ship"'})
+        self.assertNotIn("row number", self.ok("replay", "--help"))

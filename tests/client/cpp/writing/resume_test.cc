@@ -82,6 +82,7 @@ TEST_F(Outage, AWriterWaitsForItsFirstConnection) {
   }));
   proxy_.Unblock();
   ASSERT_OK(writer.Flush());
+  EXPECT_THAT(writer.Put("bob", {0, 0}), Fails(Code::kInvalidArgument, "integer ids"));
   EXPECT_EQ(IdsIn(world_), Ids{1});
 }
 

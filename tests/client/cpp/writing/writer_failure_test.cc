@@ -188,8 +188,10 @@ TEST_F(WriterFailures, DroppingTheWorldBreaksItsWriters) {
 }
 
 TEST_F(WriterFailures, TheServersRefusalBreaksTheStreamAndSaysWhy) {
+  server_.Pause();
   Writer uninformed = client_.world("arena").OpenWriter();
   ASSERT_OK(uninformed.Put("bob", {0, 0}));
+  server_.Resume();
   EXPECT_THAT(uninformed.Flush(), Bad("integer ids"));
   EXPECT_THAT(uninformed.Put(1, {0, 0}), Bad("integer ids"));
 }

@@ -12,7 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "client/cli/commands/entity_printer.h"
-#include "client/cli/files/column_map.h"
+#include "client/cli/files/columns/column_map.h"
 #include "client/cli/files/temporary_bytes.h"
 #include "client/cli/text/escaping.h"
 #include "client/cli/text/numbers.h"

@@ -18,8 +18,8 @@ add_library(nearfield_files STATIC
   ../text/progress_bar.cc
   ../text/record_printer.cc
   ../text/wkt.cc
-  column_map.cc
-  column_name.cc
+  columns/column_map.cc
+  columns/column_name.cc
   degrees.cc
   destination.cc
   file_kind.cc

@@ -13,7 +13,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "client/cli/files/column_map.h"
+#include "client/cli/files/columns/column_map.h"
 #include "client/cli/files/file_entity.h"
 #include "client/cli/files/reading.h"
 #include "nearfield/world.h"

@@ -19,7 +19,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "client/cli/files/column_map.h"
+#include "client/cli/files/columns/column_map.h"
 #include "client/cli/files/file_entity.h"
 #include "client/cli/files/frames/moment.h"
 #include "client/cli/files/number_reader.h"

@@ -11,6 +11,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
 #include "client/cli/files/degrees.h"
 #include "client/cli/ids.h"
 #include "client/cli/text/numbers.h"
@@ -222,9 +223,14 @@ void RowParser::ReadFields(FileEntity& entity) {
 }
 
 void RowParser::ReadFrame(FileEntity& entity) {
-  const absl::string_view text = Text(Field::kFrame);
+  absl::string_view text = Text(Field::kFrame);
   if (text.empty() || text == NameOf(Field::kFrame) || LooksLikeNumber(text)) {
     return ReadFrameNumber(entity);
+  }
+  // Spreadsheets and pandas put a time that has no date on a first day of their own.
+  for (const char* day : {"1899-12-30 ", "1899-12-31 ", "1900-01-01 "}) {
+    if (Has(Field::kDate) && !absl::StrContains(CellOf(Field::kDate).text, text.substr(0, 4)))
+      absl::ConsumePrefix(&text, day);
   }
   std::string whole(text);
   if (IsTimeOfDay(text) && Has(Field::kDate)) {
@@ -254,7 +260,7 @@ void RowParser::ReadFrameNumber(FileEntity& entity) {
     return;
   }
   if (is_unix_time && !days_.timeline().has_moments()) return;
-  entity.moment = days_.AddNumber(Text(Field::kDate), Text(Field::kFrame), row_->place.line);
+  entity.moment = days_.AddNumber(CellOf(Field::kDate).text, Text(Field::kFrame), row_->place.line);
   if (!days_.joined() || days_.all_clocks()) return;
   Fail(
       Field::kFrame,

@@ -16,7 +16,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "client/cli/files/column_map.h"
+#include "client/cli/files/columns/column_map.h"
 #include "client/cli/files/file_entity.h"
 #include "client/cli/files/file_row.h"
 #include "client/cli/files/frames/days.h"

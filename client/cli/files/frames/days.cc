@@ -4,7 +4,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "client/cli/files/column_name.h"
+#include "client/cli/files/columns/column_name.h"
 #include "client/cli/files/number_reader.h"
 
 namespace nearfield::cli {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "client/cli/files/column_map.h"
+#include "client/cli/files/columns/column_map.h"
 #include "client/cli/files/file_row.h"
 #include "client/cli/files/read_entities.h"
 #include "client/cli/files/text_input.h"

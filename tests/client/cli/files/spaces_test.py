@@ -50,6 +50,7 @@ class Earth(FilesTest):
                            "--x", "longitudinal", "--y", "lateral")
         for x, y, entity in [("along", "lat_offset", point), ("startlon", "startlat", place),
                              ("colony_x_relative", "colony_y_relative", point),
+                             ("westing", "southing", point), ("lon_s", "lat_s", place),
                              ("XLONG", "XLAT", place), ("gps_long", "Latitude1", place)]:
             self.assertAllGive([entity(1, 1, 2)], [f"{x},{y}\n1,2\n"], "--x", x, "--y", y)
         self.assertAllGive([point(1, 1, 2)], ["easting,northing\n1,2\n"])
@@ -93,6 +94,7 @@ class Earth(FilesTest):
                            ["x (km),y (km),z (m),radius (m)\n1,2,3000,500\n"])
         self.assertAllGive([point(1, 1, 2)], ["long (m),lat (m)\n1,2\n"], "--flat")
         self.assertRefused({"long (m),lat (m)\n1,2\n": '"long (m)" is not in degrees',
+                            "lon,lat,radius (nm)\n1,2,3\n": "has an unknown unit",
                             "lon,lat,radius (°)\n1,2,3\n": "is not in metres"})
 
     def test_a_word_is_a_gap_in_an_altitude_that_no_flag_asks_for(self):

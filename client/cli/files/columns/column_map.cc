@@ -1,4 +1,4 @@
-#include "client/cli/files/column_map.h"
+#include "client/cli/files/columns/column_map.h"
 
 #include <algorithm>
 #include <utility>
@@ -10,7 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "client/cli/files/column_name.h"
+#include "client/cli/files/columns/column_name.h"
 #include "client/cli/files/file_row.h"
 #include "client/cli/text/escaping.h"
 
@@ -139,7 +139,12 @@ class Mapper {
     const std::string name = NameOfEither(field, field);
     const bool is_coordinate = IsPointField(field) || IsCorner(field);
     const bool is_longitude = absl::EndsWith(column.name, "x");
-    if (is_coordinate && (map_.in_degrees || map_.on_earth) && CountsBackward(name, is_longitude)) {
+    // What both names end with, as in "lon_s" and "lat_s", is no hemisphere.
+    const Field other = is_longitude ? Field::kY : Field::kX;
+    const bool shared =
+        BracketsOf(name).empty() && CountsBackward(NameOfEither(other, other), is_longitude);
+    if (is_coordinate && (map_.in_degrees || map_.on_earth) && !shared &&
+        CountsBackward(name, is_longitude)) {
       map_.backward[field] = IsPointField(field);
       // Without brackets, as in "lon_west", it tells which edge this is.
       if (IsCorner(field) && !BracketsOf(name).empty()) {
@@ -149,6 +154,10 @@ class Mapper {
       }
     }
     const std::optional<Unit> unit = UnitOf(name);
+    if (!unit && field == Field::kRadius && map_.on_earth && !BracketsOf(name).empty()) {
+      FailFile(absl::StrCat(Quoted(name),
+                            " has an unknown unit; write m, km, ft, mi or nmi, or use --ignore"));
+    }
     if (!unit) return;
     if (field == Field::kTtl || field == Field::kLifetime) {
       if (unit->kind == Unit::kTime) map_.scales[field] = unit->size;

@@ -1,4 +1,4 @@
-#include "client/cli/files/column_name.h"
+#include "client/cli/files/columns/column_name.h"
 
 #include <algorithm>
 #include <array>
@@ -60,8 +60,9 @@ bool NamesDegrees(absl::string_view x, absl::string_view y) {
   // Words that are run together count if the names are alike but for them, as "minlon", "minlat".
   if (lon != lat && absl::StrReplaceAll(lon, {{"lon", "lat"}}) == lat) return true;
   return (HasWord(x, "lon long lng longitud") || HasWord(lon, "lon") ||
-          absl::StartsWith(lon, "west")) &&
-         (HasWord(y, "lat latitud") || HasWord(lat, "lat") || absl::StartsWith(lat, "south"));
+          lon.substr(0, lon.find_first_of(" ([")) == "west") &&
+         (HasWord(y, "lat latitud") || HasWord(lat, "lat") ||
+          lat.substr(0, lat.find_first_of(" ([")) == "south");
 }
 
 absl::string_view BracketsOf(absl::string_view name) {
@@ -83,8 +84,8 @@ bool CountsBackward(absl::string_view name, bool is_longitude) {
 
 std::optional<Unit> UnitOf(absl::string_view name) {
   const absl::string_view brackets = BracketsOf(name);
-  const std::vector<std::string> words =
-      WordsIn(absl::StrReplaceAll(brackets.empty() ? name : brackets, {{"°", " deg "}}));
+  const std::vector<std::string> words = WordsIn(
+      absl::StrReplaceAll(brackets.empty() ? name : brackets, {{"°", " deg "}, {"(in ", "("}}));
   if (brackets.empty() ? words.size() < 2 : words.size() != 1) return std::nullopt;
   for (const Unit& unit : kUnits) {
     if (HasWord(unit.names, words.back())) return unit;

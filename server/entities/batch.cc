@@ -34,6 +34,17 @@ absl::Status CheckBox(const Shape& box, const WorldSettings& settings) {
   return Invalid("max_x and max_y make a box, but a wrapping world holds points and balls");
 }
 
+// If so, no row needs a closer look.
+bool AreAllPlainBoxes(const Put& put, const WorldSettings& settings) {
+  bool plain = !put.has_radius() && !settings.has_seams();
+  for (int axis = 0; axis < 3; ++axis) {
+    const NumberColumn low = put.numbers[Low(axis)];
+    const NumberColumn high = put.numbers[High(axis)];
+    for (size_t row = 0; row < high.size(); ++row) plain &= low.Real(row) <= high.Real(row);
+  }
+  return plain;
+}
+
 absl::Status CheckPut(const Put& put, std::string_view world, const WorldSettings& settings) {
   const size_t rows = put.ids.size();
   ColumnSet columns = put.numbers.filled();
@@ -49,7 +60,8 @@ absl::Status CheckPut(const Put& put, std::string_view world, const WorldSetting
   }
   for (const Column& column : columns)
     NEARFIELD_TRY(CheckNumbers(column, put.numbers[column], rows, settings));
-  for (size_t row = 0; boxes && row < rows; ++row) {
+  const bool doubtful = boxes && !AreAllPlainBoxes(put, settings);
+  for (size_t row = 0; doubtful && row < rows; ++row) {
     const absl::Status status = CheckBox(put.position(row), settings);
     if (!status.ok()) return Invalid("row ", row, ": ", status.message());
   }

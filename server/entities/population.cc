@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <mutex>
 #include <shared_mutex>
 #include <utility>
@@ -42,7 +43,6 @@ struct Population::Lead {
   uint64_t hash;
   Location likely;
   Cell* home;        // Of the position, if that has been looked up.
-  bool ball_stays;   // It seems to be a ball that keeps its radius and its cell.
   Footprint placed;  // If the row has a position.
 };
 
@@ -60,12 +60,9 @@ struct Population::Tally {
   Parts parts_written = 0;
   double earliest_deadline = kInfinity;
 
-  // If so, the row is listed as refused.
-  bool Refuses(const Put& put, size_t row, const Cell& cell, Slot slot) {
+  [[gnu::always_inline]] bool IsAnothers(const Cell& cell, Slot slot) const {
     const Owner owner = cell.Get(kOwner.in_cell, slot);
-    if (owner == kNobody || owner == edit.author) return false;
-    edit.outcome.refused.Add(put.ids[row]);
-    return true;
+    return owner != kNobody && owner != edit.author;
   }
 
   void NoteUnsaved(Cell& cell, Slot slot, Parts part) {
@@ -108,7 +105,9 @@ struct Population::Tally {
       Write(column, cell, slot,
             column.legal ? std::bit_cast<Word>(values.Real(row) + 0.0) : values[row]);
     }
-    if (cell.holds_boxes() && put.has_position()) WriteOutline(cell, slot, put.outline(row));
+    if (cell.holds_boxes() && (put.outline(row) != nullptr || cell.Has(CellColumn::kOutline)) &&
+        put.has_position())
+      WriteOutline(cell, slot, put.outline(row));
     if (put.data) WriteData(cell, slot, (*put.data)[row]);
     if (cell.Has(kTtl.in_cell) || cell.Has(kLifetime.in_cell)) SetDeadline(cell, slot);
   }
@@ -152,11 +151,11 @@ std::span<Population::Lead> Population::ThisThreadsLeads() {
   return leads;
 }
 
-// Calls place(lead), then find_home(lead) and at last visit(lead) for each row, by when the memory
-// that it will touch is on its way.
-template <typename Place, typename FindHome, typename Visit>
-void Population::ForEachRow(const IdColumn& ids, RowRange rows, Place place, FindHome find_home,
-                            Visit visit) {
+// Calls prepare(lead) for each row of a burst, and then visit(burst), by when the memory that they
+// will touch is on its way.
+template <typename Prepare, typename Visit>
+[[gnu::always_inline]] inline void Population::ForEachBurst(const IdColumn& ids, RowRange rows,
+                                                            Prepare prepare, Visit visit) {
   const std::span<Lead> leads = ThisThreadsLeads();
   // In bursts, since taking a lock waits for every load before it, prefetches included. Each loop
   // is short enough for the CPU to wait for several rows' memory at once.
@@ -175,30 +174,44 @@ void Population::ForEachRow(const IdColumn& ids, RowRange rows, Place place, Fin
     }
     for (Lead& lead : burst) {
       if (!lead.likely.empty()) lead.likely.cell().PrefetchRow(lead.likely.hint());
-      place(lead);
+      prepare(lead);
     }
-    for (Lead& lead : burst) find_home(lead);
-    for (Lead& lead : burst) visit(lead);
+    visit(burst);
   }
 }
 
 template <typename Visit>
 void Population::ForEachRow(const IdColumn& ids, RowRange rows, Visit visit) {
-  ForEachRow(
-      ids, rows, [](Lead&) {}, [](Lead&) {}, [&](const Lead& lead) { visit(lead.row, lead.hash); });
+  ForEachBurst(
+      ids, rows, [](Lead&) {},
+      [&](std::span<const Lead> burst) {
+        for (const Lead& lead : burst) visit(lead.row, lead.hash);
+      });
 }
 
-// Most moves stay in their cell. An entity that is found there cannot leave while the cell is
-// locked, so its stripe is not needed. Returns false if it is not where it seemed to be.
-template <bool kKeepsRadius>
-[[gnu::always_inline]] inline bool Population::MoveInPlace(const Put& put, Lead& lead,
-                                                           Tally& tally) {
+// Most moves stay in their cell, which the old position tells with no look-up. An entity that is
+// found there cannot leave while the cell is locked, so its stripe is not needed. Returns false if
+// there is more to do than that.
+template <int kAxes>
+[[gnu::always_inline]] inline bool Population::MoveInPlace(const Put& put, bool only_points,
+                                                           Lead& lead, Tally& tally) {
   Cell& cell = lead.likely.cell();
   const Slot slot = lead.likely.hint();
+  const Lattice& lattice = grid_.lattice();
+  Shape& next = lead.placed.in_grid;
   const std::lock_guard writing(cell.lock());
-  if (!cell.IsAt(put.ids.integers[lead.row], slot)) return false;
-  if (tally.Refuses(put, lead.row, cell, slot)) return true;
-  if (kKeepsRadius) lead.placed.in_grid.radius = cell.Get<double>(CellColumn::kRadius, slot);
+  if (!cell.IsAt(put.ids.integers[lead.row], slot) || tally.IsAnothers(cell, slot) ||
+      !lattice.InOneCell<kAxes>(cell.corner(slot), next.min)) {
+    return false;
+  }
+  if (!only_points || cell.form().extent() != Extent::kPoint) {
+    if (next.IsPoint() == cell.holds_boxes()) return false;
+    if (cell.holds_boxes() && !lattice.InOneCell<kAxes>(cell.high_corner(slot), next.max))
+      return false;
+    const auto radius = cell.Get<double>(CellColumn::kRadius, slot);
+    if (put.has_radius() && next.radius != radius) return false;
+    next.radius = radius;
+  }
   cell.Move(slot, lead.placed);
   tally.WriteAttributes(put, lead.row, cell, slot);
   return true;
@@ -219,7 +232,7 @@ template <bool kKeepsRadius>
     // Lock both cells before touching either, or a query could see the entity in neither.
     const CellPairLock writing(from, *to);
     Slot slot = hold.FindSlot();
-    if (tally.Refuses(put, lead.row, from, slot)) return;
+    if (tally.IsAnothers(from, slot)) return tally.edit.outcome.refused.Add(put.ids[lead.row]);
     if (builds_on_old) {
       lead.placed = space().Place(Reshaped(from.position(slot), put, lead.row, space()));
       Cell* const home = &grid_.HomeOf(lead.placed);
@@ -257,44 +270,54 @@ void Population::PutRow(const Put& put, Lead& lead, Tally& tally) {
   if (!filler.location.empty()) RepairHint(filler);
 }
 
+template <typename Surface>
+[[gnu::noinline]] void Population::PutRows(const Put& put, RowRange rows, const Surface& surface,
+                                           Tally& tally) {
+  constexpr int kAxes = Surface::kGridAxes;
+  const bool may_keep_radii = !put.has_radius() && grid_.may_hold_balls();
+  const bool only_points = put.numbers[kMaxX].empty() && !put.has_radius();
+  const bool may_stay = put.has_position() && !grid_.resizing();
+  const auto place = [&](Lead & lead) __attribute__((always_inline)) {
+    if (put.has_position())
+      surface.Place(put.position<Surface::kDimensions>(lead.row), lead.placed);
+  };
+  const auto find_home = [&](Lead & lead) __attribute__((always_inline)) {
+    lead.home = nullptr;
+    // A row that will be skipped, or go among the balls, should leave no empty tile behind.
+    if (!put.has_position() ||
+        (lead.likely.empty() ? put.update_only || may_keep_radii
+                             : may_keep_radii && lead.likely.cell().holds_balls())) {
+      return;
+    }
+    lead.home = only_points ? &grid_.HomeOfPoint<kAxes>(lead.placed.in_grid.min)
+                            : &grid_.HomeOf<kAxes>(lead.placed);
+    lead.home->PrefetchRow(lead.home->size());
+  };
+  ForEachBurst(
+      put.ids, rows, place, [&](std::span<Lead> burst) __attribute__((always_inline)) {
+        std::array<Lead*, kBurst> left;
+        size_t count = 0;
+        // By their hashes, so that a later row with the same id waits too.
+        std::bitset<1024> is_left;
+        for (Lead& lead : burst) {
+          const size_t bit = (lead.hash >> 20) % is_left.size();
+          if (may_stay && !lead.likely.empty() && !is_left[bit] &&
+              MoveInPlace<kAxes>(put, only_points, lead, tally))
+            continue;
+          is_left[bit] = true;
+          left[count++] = &lead;
+        }
+        for (Lead* lead : std::span(left).first(count)) find_home(*lead);
+        for (Lead* lead : std::span(left).first(count)) PutRow(put, *lead, tally);
+      });
+}
+
 void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
   const Stamper::Changing changing(stamper_);
   const ColumnSet given = put.numbers.filled();
   NoteColumns(given);
   Tally tally = {edit, owned_, (given & kAttributes) - kOutline, saved_};
-  const bool may_keep_radii = !put.has_radius() && grid_.may_hold_balls();
-  const bool only_points = !given.Has(kMaxX) && !put.has_radius();
-  space().Visit([&]<typename Surface>(const Surface& surface) __attribute__((noinline)) {
-    const auto place = [&](Lead & lead) __attribute__((always_inline)) {
-      if (put.has_position())
-        surface.Place(put.position<Surface::kDimensions>(lead.row), lead.placed);
-    };
-    const auto find_home = [&](Lead & lead) __attribute__((always_inline)) {
-      lead.home = nullptr;
-      lead.ball_stays = false;
-      if (!put.has_position()) return;
-      // A row that will be skipped, or go among the balls, should leave no empty tile behind.
-      if (lead.likely.empty() && (put.update_only || may_keep_radii)) return;
-      if (may_keep_radii && lead.likely.cell().holds_balls()) {
-        lead.ball_stays = only_points && grid_.lattice().IsBallCellAt<Surface::kGridAxes>(
-                                             lead.likely.cell(), lead.placed.in_grid.min);
-        return;
-      }
-      lead.home = only_points ? &grid_.HomeOfPoint<Surface::kGridAxes>(lead.placed.in_grid.min)
-                              : &grid_.HomeOf<Surface::kGridAxes>(lead.placed);
-      if (lead.likely.empty() || &lead.likely.cell() != lead.home)
-        lead.home->PrefetchRow(lead.home->size());
-    };
-    const auto move_in_place = [&](Lead & lead) __attribute__((always_inline)) {
-      if (!lead.likely.empty() && &lead.likely.cell() == lead.home)
-        return MoveInPlace</*kKeepsRadius=*/false>(put, lead, tally);
-      return lead.ball_stays && MoveInPlace</*kKeepsRadius=*/true>(put, lead, tally);
-    };
-    ForEachRow(
-        put.ids, rows, place, find_home, [&](Lead & lead) __attribute__((always_inline)) {
-          if (!move_in_place(lead)) PutRow(put, lead, tally);
-        });
-  });
+  space().Visit([&](const auto& surface) { PutRows(put, rows, surface, tally); });
   changes_ += rows.size();
   if (tally.added != 0) size_ += tally.added;
   if (tally.data_bytes != 0) data_bytes_ += tally.data_bytes;

@@ -145,12 +145,14 @@ class Population {
   struct Tally;
 
   static std::span<Lead> ThisThreadsLeads();
-  template <typename Place, typename FindHome, typename Visit>
-  void ForEachRow(const IdColumn& ids, RowRange rows, Place place, FindHome find_home, Visit visit);
+  template <typename Prepare, typename Visit>
+  void ForEachBurst(const IdColumn& ids, RowRange rows, Prepare prepare, Visit visit);
   template <typename Visit>
   void ForEachRow(const IdColumn& ids, RowRange rows, Visit visit);
-  template <bool kKeepsRadius>
-  bool MoveInPlace(const Put& put, Lead& lead, Tally& tally);
+  template <typename Surface>
+  void PutRows(const Put& put, RowRange rows, const Surface& surface, Tally& tally);
+  template <int kAxes>
+  bool MoveInPlace(const Put& put, bool only_points, Lead& lead, Tally& tally);
   void PutRow(const Put& put, Lead& lead, Tally& tally);
   void ChangeRow(const Put& put, Lead& lead, IdTable::Hold& hold, Filler& filler, Tally& tally);
   void NoteColumns(ColumnSet columns);

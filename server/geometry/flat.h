@@ -26,7 +26,7 @@ class Flat {
    public:
     Origin(const Edges& seams, Point center) : seams_(seams), center_(center) {}
 
-    double DistanceTo(const Shape& to) const {
+    [[gnu::always_inline]] double DistanceTo(const Shape& to) const {
       if (kHoldsOutlines && to.outline != nullptr) return to.outline->MeasureFrom(center_).distance;
       return std::max(Offset(to).Length() - to.radius, 0.0);
     }
@@ -41,7 +41,7 @@ class Flat {
     }
 
    private:
-    Point Offset(const Box& to) const {
+    [[gnu::always_inline]] Point Offset(const Box& to) const {
       Point offset;
       for (int axis = 0; axis < kDimensions; ++axis) {
         offset[axis] = std::clamp(center_[axis], to.min[axis], to.max[axis]) - center_[axis];

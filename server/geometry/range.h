@@ -96,12 +96,14 @@ struct BoxRange {
 struct Circle {
   Point center;
   double radius = 0;
+  double squared_limit = 0;  // Once it is placed, so that a scan need not wait for this.
 
   void Place(const auto& surface, const std::optional<Point>& anchor) {
     center = anchor ? *anchor : surface.Wrap(center);
+    squared_limit = SquaredLimit();
   }
 
-  Box Bounds(const auto& surface) const {
+  [[gnu::always_inline]] Box Bounds(const auto& surface) const {
     return Reach(surface, Box::At(surface.InGrid(center)), radius);
   }
 
@@ -123,7 +125,7 @@ struct Circle {
   }
 
   // The greatest SquaredLength() that it holds, so that a scan need take no roots. It is finite.
-  double SquaredLimit() const {
+  [[gnu::always_inline]] double SquaredLimit() const {
     // The root of the next double after 0 takes a long time.
     if (radius == 0) return 0;
     const double reach = std::min(radius, kMaxDistance);
@@ -164,6 +166,11 @@ inline constexpr bool kIsThin = requires(Typed range) {
 template <typename AnyRange, typename Visitor>
 [[gnu::always_inline]] inline auto VisitIn(const Space& space, AnyRange& range, Visitor visit) {
   using Result = decltype(visit(std::get<Circle>(range), Plane()));
+  // The commonest two are spared the jumps.
+  if (space.is_open_plane()) {
+    if (auto* circle = std::get_if<Circle>(&range)) return visit(*circle, Plane());
+    if (auto* box = std::get_if<BoxRange>(&range)) return visit(*box, Plane());
+  }
   return space.Visit([&]<typename Surface>(const Surface& surface) {
     return std::visit(
         [&]<typename Typed>(Typed& typed) -> Result {

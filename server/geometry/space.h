@@ -53,6 +53,7 @@ class Space {
   }
 
   SpaceKind kind() const { return kind_; }
+  bool is_open_plane() const { return std::holds_alternative<Plane>(surface_); }
   int dimensions() const { return kind_ == SpaceKind::kVolume ? 3 : 2; }
   int grid_axes() const { return kind_ == SpaceKind::kPlane ? 2 : 3; }
   double diameter() const { return kind_ == SpaceKind::kEarth ? Earth::kDiameter : kMaxDistance; }
@@ -92,7 +93,7 @@ class Space {
 };
 
 // In the grid, it covers at least what a circle of `radius` holds, for any center in `centers`.
-Box Reach(const auto& surface, const Box& centers, double radius) {
+[[gnu::always_inline]] inline Box Reach(const auto& surface, const Box& centers, double radius) {
   return centers.GrownBy(surface.InGrid(radius) * (1 + kRoundingMargin) + surface.slack());
 }
 

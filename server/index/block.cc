@@ -147,12 +147,15 @@ class BlockLoops {
       return gap;
     }
 
-    // The square of how far the middle of an entity is, if its edge is `radius` away.
+    // The square of how far the middle of an entity is, if its edge is `radius` away. It keeps the
+    // sign.
     HWY_INLINE FloatVector SquaredReach(float radius, size_t slot) const {
-      FloatVector reach = hn::Set(Floats(), radius);
-      if constexpr (kBalls) reach = hn::Add(reach, LoadFloats(from[kKind.Radius()] + slot));
-      reach = hn::Max(reach, hn::Zero(Floats()));
-      return hn::Mul(reach, reach);
+      if constexpr (kBalls) {
+        const FloatVector reach =
+            hn::Add(hn::Set(Floats(), radius), LoadFloats(from[kKind.Radius()] + slot));
+        return hn::Mul(reach, hn::Abs(reach));
+      }
+      return hn::Set(Floats(), radius * std::abs(radius));
     }
   };
 
@@ -238,19 +241,21 @@ class BlockLoops {
     const Ruler ruler(block, center);
     const float outer = block.frame().outer_radius;
     const float inner = block.frame().inner_radius;
-    auto doubtful = hn::FirstN(floats, 0);
+    // Of the matches. Among balls, less the square that is certain for each.
+    FloatVector furthest = hn::Set(floats, -1.0F);
     size_t count = 0;
     const auto gap = [&](int axis, size_t slot) HWY_ATTR { return ruler.Gap(axis, slot); };
     MeasureEach(block, gap, [&](size_t slot, FloatVector squared) HWY_ATTR {
       const auto keys = hn::Load(Halves(), ruler.from[0] + slot);
       const auto is_self = hn::RebindMask(floats, hn::Eq(keys, hn::Set(Halves(), self)));
       const auto matches = hn::AndNot(is_self, hn::Le(squared, ruler.SquaredReach(outer, slot)));
-      doubtful =
-          hn::Or(doubtful, hn::And(matches, hn::Ge(squared, ruler.SquaredReach(inner, slot))));
+      if constexpr (kBalls) squared = hn::Sub(squared, ruler.SquaredReach(inner, slot));
+      furthest = hn::IfThenElse(matches, hn::Max(furthest, squared), furthest);
       hn::StoreU(Kept(keys, matches), Halves(), out + count);
       count += hn::CountTrue(floats, matches);
     });
-    return {count, hn::AllFalse(floats, doubtful)};
+    return {count, hn::AllTrue(floats, hn::Lt(furthest, kBalls ? hn::Zero(floats)
+                                                               : ruler.SquaredReach(inner, 0)))};
   }
 };
 

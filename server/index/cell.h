@@ -58,7 +58,7 @@ class Cell {
   bool holds_boxes() const { return form().extent() == Extent::kBox; }
   bool holds_balls() const { return form().extent() == Extent::kBall; }
 
-  bool Has(CellColumn column) const {
+  [[gnu::always_inline]] bool Has(CellColumn column) const {
     if (column < CellColumn::kTags) return form().Rank(column) != CellForm::kAbsent;
     return (attributes_ & Bit(column)) != 0;
   }
@@ -70,7 +70,7 @@ class Cell {
   size_t stride() const { return layout().stride(); }
 
   template <typename T = Word>
-  T Get(CellColumn column, Slot slot) const {
+  [[gnu::always_inline]] T Get(CellColumn column, Slot slot) const {
     return Has(column) ? Load<T>(column, slot) : T{};
   }
 
@@ -84,30 +84,43 @@ class Cell {
   // Writes a value for each entity.
   void CopyColumn(CellColumn column, Word* out) const;
 
-  Key key(Slot slot) const { return Load<Key>(CellColumn::kKey, slot); }
+  [[gnu::always_inline]] Key key(Slot slot) const { return Load<Key>(CellColumn::kKey, slot); }
 
   // A point, the middle of a ball or the low corner of a box, in the grid.
-  Point corner(Slot slot) const {
+  [[gnu::always_inline]] Point corner(Slot slot) const {
     const Layout now = layout();
     const Word* const row = now.Row(slot);
     const auto load = [&](size_t rank) { return std::bit_cast<double>(row[rank * kLanes]); };
     return {load(0), load(1), now.form().axes() == 3 ? load(3) : 0};
   }
 
+  // Of a box, in the grid.
+  [[gnu::always_inline]] Point high_corner(Slot slot) const {
+    const Layout now = layout();
+    const Word* const row = now.Row(slot) + (now.form().axes() + 1) * size_t{kLanes};
+    const auto load = [&](size_t axis) { return std::bit_cast<double>(row[axis * kLanes]); };
+    return {load(0), load(1), now.form().axes() == 3 ? load(2) : 0};
+  }
+
   // The entity as its owner gave it.
   [[gnu::always_inline]] Shape position(Slot slot) const {
     if (form().code() == 0) return Box::At(corner(slot));
-    const Footprint placed = ReadFootprint(slot);
+    const Footprint placed = footprint(slot);
     if (form().space() != SpaceKind::kEarth) return placed.in_grid;
     return {placed.degrees, placed.in_grid.radius, placed.in_grid.outline};
   }
 
   [[gnu::always_inline]] Footprint footprint(Slot slot) const {
     if (form().code() == 0) return {Box::At(corner(slot))};
-    return ReadFootprint(slot);
+    if (form().code() != CellForm(SpaceKind::kPlane, Extent::kBox).code())
+      return ReadFootprint(slot);
+    return {
+        {{corner(slot), high_corner(slot)}, 0, Get<const Outline*>(CellColumn::kOutline, slot)}};
   }
 
-  bool IsAt(Key wanted, Slot slot) const { return slot < size() && key(slot) == wanted; }
+  [[gnu::always_inline]] bool IsAt(Key wanted, Slot slot) const {
+    return slot < size() && key(slot) == wanted;
+  }
 
   // The slot of an entity that is here. Quick when `hint` is the low bits of that slot.
   Slot Find(Key wanted, uint16_t hint) const {
@@ -122,7 +135,7 @@ class Cell {
   void Fill(CellColumn column, const Word* values);
 
   // The new entity's attributes are zero.
-  Slot Add(Key key, const Footprint& placed) {
+  [[gnu::always_inline]] Slot Add(Key key, const Footprint& placed) {
     const Slot slot = size();
     if (slot == capacity_) Grow();
     set_size(slot + 1);
@@ -165,7 +178,7 @@ class Cell {
   void Drop(CellColumn column) { Reshape(capacity_, attributes_ & ~Bit(column)); }
 
   // Adds the entity in `slot` of `source`, with its attributes and mark, at a new position.
-  Slot AddFrom(const Cell& source, Slot slot, const Footprint& placed) {
+  [[gnu::always_inline]] Slot AddFrom(const Cell& source, Slot slot, const Footprint& placed) {
     const Slot added = Add(source.key(slot), placed);
     if (source.attributes_ != 0) CopyAttributes(added, source, slot);
     if (source.IsMarked(slot)) Mark(added);
@@ -280,7 +293,7 @@ class Cell {
   Layout layout() const { return layout_.load(std::memory_order_relaxed); }
   void set_layout(Layout layout) { layout_.store(layout, std::memory_order_relaxed); }
 
-  Word* Address(CellColumn column, Slot slot) const {
+  [[gnu::always_inline]] Word* Address(CellColumn column, Slot slot) const {
     const Layout now = layout();
     const size_t rank = column < CellColumn::kTags
                             ? now.form().Rank(column)
@@ -289,12 +302,12 @@ class Cell {
   }
 
   template <typename T>
-  T Load(CellColumn column, Slot slot) const {
+  [[gnu::always_inline]] T Load(CellColumn column, Slot slot) const {
     return std::bit_cast<T>(*Address(column, slot));
   }
 
   template <typename T>
-  void Store(CellColumn column, Slot slot, T value) {
+  [[gnu::always_inline]] void Store(CellColumn column, Slot slot, T value) {
     *Address(column, slot) = std::bit_cast<Word>(value);
   }
 

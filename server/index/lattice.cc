@@ -64,26 +64,11 @@ double Lattice::RadiusLimit(int level) const {
   return static_cast<double>(uint64_t{1} << ShiftOf(level)) / 4 / cells_per_unit_;
 }
 
-Cell& Lattice::HomeOfLarge(const Shape& entity) {
+[[gnu::flatten]] Cell& Lattice::HomeOfLarge(const Shape& entity) {
   const auto [level, cell] = axes_ == 2 ? LevelAndCellOf<2>(entity) : LevelAndCellOf<3>(entity);
   if (level >= kFirstBallLevel) tiles_.MakeRoomFor(level, entity.radius);
   return axes_ == 2 ? CellAt<2>(level, cell) : CellAt<3>(level, cell);
 }
-
-template <int kAxes>
-bool Lattice::IsBallCellAt(const Cell& cell, const Point& middle) const {
-  const CellRange<kAxes> touched = {IndexOf<kAxes>(middle)};
-  for (uint64_t levels = tiles_.levels() >> kFirstBallLevel; levels != 0; levels &= levels - 1) {
-    const int level = kFirstBallLevel + std::countr_zero(levels);
-    const Indexes there = touched.InLevel(level).first;
-    Tile* const tile = tiles_.Find(KeyOf<kAxes>(level, there));
-    if (tile != nullptr && &CellIn<kAxes>(*tile, there) == &cell) return true;
-  }
-  return false;
-}
-
-template bool Lattice::IsBallCellAt<2>(const Cell&, const Point&) const;
-template bool Lattice::IsBallCellAt<3>(const Cell&, const Point&) const;
 
 TileKey Lattice::TileOf(const Shape& entity) const {
   const auto [level, cell] = axes_ == 2 ? LevelAndCellOf<2>(entity) : LevelAndCellOf<3>(entity);

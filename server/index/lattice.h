@@ -74,9 +74,14 @@ class Lattice {
 
   Cell& HomeOf(const Shape& entity) { return axes_ == 2 ? HomeOf<2>(entity) : HomeOf<3>(entity); }
 
-  // Whether a ball that lives in `cell` would still live there with its middle at `middle`.
+  // If so, a corner or a middle can go from one to the other and leave its entity where it lives.
   template <int kAxes>
-  bool IsBallCellAt(const Cell& cell, const Point& middle) const;
+  [[gnu::always_inline]] bool InOneCell(const Point& a, const Point& b) const {
+    const auto alike = [&](double one, double other) {
+      return one * cells_per_unit_ + kRounder == other * cells_per_unit_ + kRounder;
+    };
+    return alike(a.x, b.x) && alike(a.y, b.y) && (kAxes == 2 || alike(a.z, b.z));
+  }
 
   // The tile of that cell, which need not exist.
   TileKey TileOf(const Shape& entity) const;
@@ -97,15 +102,16 @@ class Lattice {
   // A cell's column, row and layer in its level.
   using Indexes = std::array<int64_t, 3>;
 
+  static constexpr double kFar = 0x1p51;
+  // Doubles this large are whole numbers, so adding it rounds, and their bits count up in ones.
+  static constexpr double kRounder = 3 * kFar;
+
   // A tile is 4 × 4 cells, or 4 × 2 × 2.
   template <int kAxes>
   static constexpr std::array<int, 3> kTileShifts = {2, kAxes == 2 ? 2 : 1, kAxes == 2 ? 0 : 1};
 
   // The row, column or layer of level 0 that holds `coordinate`, which may be infinite.
   [[gnu::always_inline]] int64_t Index(double coordinate) const {
-    constexpr double kFar = 0x1p51;
-    // Doubles this large are whole numbers, so adding it rounds, and their bits count up in ones.
-    constexpr double kRounder = 3 * kFar;
     const double scaled = std::min(std::max(coordinate * cells_per_unit_, -kFar), kFar);
     return std::bit_cast<int64_t>(scaled + kRounder) - std::bit_cast<int64_t>(kRounder);
   }

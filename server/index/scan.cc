@@ -94,22 +94,20 @@ struct Scanner {
   Emit emit;
 
   // Every choice that the inner loop would have to make is already made.
-  template <Extent kExtent>
+  template <Extent kExtent, bool kOutlines = false>
   HWY_INLINE uint64_t* ScanPacks(const Cell& cell, Hit first_hit, const auto& filter,
                                  bool emits_keys, uint64_t* out) const {
     const Packs<Surface::kGridAxes, kExtent> packs(cell);
-    const bool has_outlines =
-        Surface::kHoldsOutlines && kExtent == Extent::kBox && cell.Has(CellColumn::kOutline);
-    const Word* const outlines = has_outlines ? cell.Line(CellColumn::kOutline) : nullptr;
+    const Word* const outlines = kOutlines ? cell.Line(CellColumn::kOutline) : nullptr;
     packs.ForEach([&](size_t at, size_t slot) HWY_ATTR {
       Mask matches = filter.Narrow(test.Passes(packs, at), at);
       Mask doubtful = NoLanes();
       if constexpr (!Test::kExact) doubtful = hn::AndNot(test.Surely(packs, at), matches);
-      if (outlines != nullptr) {
+      if constexpr (kOutlines) {
         const auto is_plain = hn::Eq(LoadWords(outlines + at), hn::Zero(Words()));
         doubtful = hn::Or(doubtful, hn::AndNot(hn::RebindMask(Doubles(), is_plain), matches));
       }
-      if ((!Test::kExact || outlines != nullptr) && !hn::AllFalse(Doubles(), doubtful)) {
+      if ((!Test::kExact || kOutlines) && !hn::AllFalse(Doubles(), doubtful)) {
         matches = hn::AndNot(Refused(doubtful, cell, slot, holds), matches);
       }
       out +=
@@ -129,6 +127,10 @@ struct Scanner {
     }
     if (extent == Extent::kPoint)
       return ScanPacks<Extent::kPoint>(cell, first_hit, filter, keys, out);
+    if constexpr (Surface::kHoldsOutlines) {
+      if (extent == Extent::kBox && cell.Has(CellColumn::kOutline))
+        return ScanPacks<Extent::kBox, /*kOutlines=*/true>(cell, first_hit, filter, keys, out);
+    }
     if constexpr (!Surface::kWraps) {
       if (extent == Extent::kBox)
         return ScanPacks<Extent::kBox>(cell, first_hit, filter, keys, out);

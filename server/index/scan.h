@@ -28,7 +28,9 @@ using Hit = uint64_t;
 inline const Cell& CellOf(Hit hit, Cells cells) { return *cells[hit >> 32]; }
 inline Slot SlotOf(Hit hit) { return static_cast<Slot>(hit); }
 inline Key KeyOf(Hit hit, Cells cells) { return CellOf(hit, cells).key(SlotOf(hit)); }
-inline Shape PositionOf(Hit hit, Cells cells) { return CellOf(hit, cells).position(SlotOf(hit)); }
+[[gnu::always_inline]] inline Shape PositionOf(Hit hit, Cells cells) {
+  return CellOf(hit, cells).position(SlotOf(hit));
+}
 
 // Appends the entities that `range`, which has been placed, holds and that pass `filter`. It reads
 // the cover's cells from `first`, and before `end`.

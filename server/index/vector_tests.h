@@ -103,7 +103,7 @@ class CircleTest {
   CircleTest(const Circle& circle, Point period)
       : center_(circle.center),
         radius_(std::min(circle.radius, kMaxDistance)),
-        squared_limit_(circle.SquaredLimit()),
+        squared_limit_(circle.squared_limit),
         period_(period) {}
 
   template <typename AnyPacks>
@@ -184,8 +184,13 @@ class EarthCircleTest {
 
  private:
   EarthCircleTest(Point center, double chord)
-      : outer_({center, chord + Earth().slack()}, {}),
+      : outer_(Placed({center, chord + Earth().slack()}), {}),
         inner_(std::max(chord - Earth().slack(), 0.0)) {}
+
+  static Circle Placed(Circle circle) {
+    circle.Place(Volume(), {});
+    return circle;
+  }
 
   CircleTest<false> outer_;
   double inner_;

@@ -73,7 +73,7 @@ class Attempt {
   ~Attempt() { scratch_.cover.Unlock(); }
 
   // Sets `found`, unless it loses a race, and then returns false.
-  bool Run(EntityTable& table) {
+  [[gnu::always_inline]] bool Run(EntityTable& table) {
     if (nearest_ != nullptr) {
       if (!FindNearest()) return !raced_;
     } else if (segment_ != nullptr && (segment_->k > 0 || form_.order == Order::kFraction)) {
@@ -249,7 +249,7 @@ class Attempt {
   }
 
   // Each wider circle is a moment of its own, and only the last one counts.
-  bool FindNearest() {
+  [[gnu::noinline]] bool FindNearest() {
     NearestRadius radius(nearest_->k, nearest_->radius, source_.spacing(), source_.space());
     // Under a filter that little passes, ever wider circles would scan the world several times.
     const double most_to_try = query_.filter.PassesEverything()
@@ -288,7 +288,8 @@ class Attempt {
       budget_.Spend(kQueryCost + scratch_.patches.size() * kTileCost);
       return scratch_.patches.size() > most_tiles;
     };
-    if (!radius.held_back() && scratch_.cover.entity_count() > kFewOnTheWay) return;
+    const bool on_the_way = radius.held_back() || scratch_.cover.entity_count() <= kFewOnTheWay;
+    if (!on_the_way || source_.grid().tile_count() <= most_tiles) return;
     // A step that is lost in the radius's rounding would never end.
     const double least_step =
         std::max(4 * source_.grid().cell_size(), kWideMargin * radius.value());
@@ -297,7 +298,7 @@ class Attempt {
 
   // Follows a segment for about a cell at a time. Where the cover cannot grow, it starts again with
   // a longer part. It takes hits in order, k or no k.
-  bool FindFirstHits() {
+  [[gnu::noinline]] bool FindFirstHits() {
     Segment part = *segment_;
     const size_t k = part.k > 0 ? part.k : std::numeric_limits<uint32_t>::max();
     const double step = source_.grid().cell_size() / (part.end - part.center).Length();
@@ -352,7 +353,7 @@ class Attempt {
     found_.count = count;
   }
 
-  Found AnswerWithRows(EntityTable& table) {
+  [[gnu::noinline]] Found AnswerWithRows(EntityTable& table) {
     const size_t count = scratch_.hits.size();
     if (const size_t bytes = BytesIfTooMany(); bytes > 0) return TooLarge(bytes);
     budget_.Spend(count * (form_.order == Order::kNone ? 1 : 4) * kRowCost);

@@ -12,6 +12,7 @@ import tempfile
 import bulk
 import grpc
 import harness
+import scrape
 from bulk import field
 from harness import MIB, PATIENCE, Code, put, remove
 from nearfield.v1.neighbors_pb2 import NeighborsRequest
@@ -26,6 +27,7 @@ EVERYWHERE = {"x": [0], "y": [0], "radius": [1e9]}
 
 class InOneGibibyte(harness.OwnServerTest):
     def setUp(self, *flags):
+        flags += scrape.FLAGS
         if group := os.environ.get("CGROUP"):
             enter = ("sh", "-c", 'echo $$ > "$0"/cgroup.procs && exec "$@"', group)
             self.start("--cores", "2", *flags, wrapper=enter)
@@ -136,6 +138,9 @@ class InMemory(InOneGibibyte):
         harness.wait_until(lambda: sum(not call.done() for call in calls) <= 11, "most are refused")
         self.assertLessEqual({call.code() for call in calls if call.done()},
                              {FULL, Code.UNAVAILABLE})
+        # Until the rest have arrived, gRPC may cancel any call to make room for them.
+        harness.wait_until(lambda: scrape.value(self.server, "nearfield_in_flight_bytes") >= (
+            15 * MIB * sum(not call.done() for call in calls)), "the rest have arrived")
         self.assert_serving(size)
         for call in calls:
             call.cancel()

@@ -69,8 +69,9 @@ Point Earth::Origin::NearestOf(const Box& to) const {
       foot.y * north.cosine < foot.x * north.sine) {
     return OnSphere(edge, {foot.x / foot.Length(), foot.y / foot.Length()});
   }
-  return std::ranges::min({OnSphere(edge, south), OnSphere(edge, north)}, {},
-                          [&](Point corner) { return (corner - in_grid_).SquaredLength(); });
+  return std::min(OnSphere(edge, south), OnSphere(edge, north), [&](Point a, Point b) {
+    return (a - in_grid_).SquaredLength() < (b - in_grid_).SquaredLength();
+  });
 }
 
 Box Earth::Fold(const Box& box) const {

@@ -117,7 +117,7 @@ void Lattice::FindAlong(int level, const CellRange<kAxes>& range, Region::MayTou
   const auto tiles_across = [&](int axis) {
     return (range.last[axis] >> kShifts[axis]) - (range.first[axis] >> kShifts[axis]);
   };
-  const int widest = std::ranges::max({0, 1, 2}, {}, tiles_across);
+  const int widest = std::ranges::max(std::array{0, 1, 2}, {}, tiles_across);
   const TileKey first = KeyOf<kAxes>(level, range.first);
   const bool is_small = range.HasAtMost(2);
   if (patches.size() > limit || (!is_small && !may_touch(ReachOf(level, range)))) return;

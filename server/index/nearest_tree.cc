@@ -61,7 +61,7 @@ void NearestTree::Build(size_t node, std::span<Item> items,
   if (alike_[node] || items.size() <= kMostInLeaf) return;
 
   const int widest =
-      std::ranges::max({0, 1, 2, 3}, {}, [&](int way) { return high[way] - low[way]; });
+      std::ranges::max(std::array{0, 1, 2, 3}, {}, [&](int way) { return high[way] - low[way]; });
   const size_t half = items.size() / 2;
   std::ranges::nth_element(items, items.begin() + half, {},
                            [&](const Item& item) { return std::pair(item[widest], order(item)); });

@@ -148,7 +148,7 @@ size_t NeighborFinder::KeepWithin(std::span<Row> rows, const Subject& subject,
     const auto outside = [&](Row row) {
       return origin.DistanceTo(candidates_.table().position(row)) > radius;
     };
-    return rows.size() - std::ranges::remove_if(rows, outside).size();
+    return static_cast<size_t>(std::remove_if(rows.begin(), rows.end(), outside) - rows.begin());
   });
 }
 

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <limits>
 #include <optional>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -184,14 +185,14 @@ class Attempt {
   template <typename Typed>
   auto WithPlaced(auto visit) const {
     const Typed& placed = std::get<Typed>(scratch_.placed);
-    return source_.space().Visit(
-        [&]<typename Surface>(const Surface& surface) -> decltype(visit(placed, Plane())) {
-          if constexpr (Surface::kCurved && kIsOnlyFlat<Typed>) {
-            std::abort();
-          } else {
-            return visit(placed, surface);
-          }
-        });
+    using Visited = std::invoke_result_t<decltype(visit), const Typed&, const Plane&>;
+    return source_.space().Visit([&]<typename Surface>(const Surface& surface) -> Visited {
+      if constexpr (Surface::kCurved && kIsOnlyFlat<Typed>) {
+        std::abort();
+      } else {
+        return visit(placed, surface);
+      }
+    });
   }
 
   // Leaves the first `k` hits, in order, and returns the rank of the last.

@@ -59,8 +59,8 @@ Zones MakeZones(size_t entities) {
     }
     ring.push_back(ring.front());
   }
-  while (problem.points.size() < entities)
-    problem.points.push_back({between(0, side), between(0, side)});
+  problem.points.resize(entities);
+  for (Zones::Place& point : problem.points) point = {between(0, side), between(0, side)};
   return problem;
 }
 

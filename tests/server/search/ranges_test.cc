@@ -89,12 +89,19 @@ TEST(Ranges, AHitHasItsPointAndNormal) {
   EXPECT_NEAR((ball.normal - Point{-0.8, -0.6}).Length(), 0, 1e-15);
 }
 
+// 300 by 300, and 2 apart.
+std::vector<Change> SquareOfRows(double radius) {
+  std::vector<Change> rows;
+  for (int y = 0; y < 600; y += 2) {
+    for (int x = 0; x < 600; x += 2)
+      rows.push_back({.id = rows.size(), .position = At(x, y), .radius = radius});
+  }
+  return rows;
+}
+
 TEST(Ranges, TheFirstHitOfALongRayCostsOnlyTheWayThere) {
   const TestWorld world({.cell_size = 10});
-  std::vector<Change> rows;
-  for (int i = 0; i < 90'000; ++i)
-    rows.push_back({.id = i, .position = At(i % 300 * 2, i / 300 * 2), .radius = 0.5});
-  world.Put(rows);
+  world.Put(SquareOfRows(/*radius=*/0.5));
   const auto is_answered_within = [&](uint32_t k, size_t work) {
     EntityTable table;
     WorkBudget budget(work);
@@ -119,10 +126,7 @@ bool TakesLessWork(const TestWorld& world, const Query& query, size_t work) {
 
 TEST(Ranges, NeitherAFarStartNorAFarEndMakesASearchReadTheWorld) {
   const TestWorld world({.cell_size = 8});
-  std::vector<Change> rows;
-  rows.reserve(90'000);
-  for (int i = 0; i < 90'000; ++i) rows.push_back({i, At(i % 300 * 2, i / 300 * 2)});
-  world.Put(rows);
+  world.Put(SquareOfRows(/*radius=*/0));
   EXPECT_TRUE(TakesLessWork(world, {Segment{{301, 300}, {1e15, 300}, 0.5, 1}}, 2000));
   for (const Point far : {Point{3000, 300}, Point{-5e4, -5e4}})
     EXPECT_TRUE(TakesLessWork(world, {Nearest{{far, kInfinity}, 1}}, 90'000)) << far.x;

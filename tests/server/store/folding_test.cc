@@ -163,6 +163,7 @@ TEST(Folding, DataThatComesFasterThanItIsStoredWaits) {
 TEST(Folding, ASaveHasOnlyTheWritersThatChanged) {
   SavedWorld world;
   std::vector<std::unique_ptr<TestWriter>> writers;
+  writers.reserve(100);
   for (int i = 0; i < 100; ++i) writers.push_back(world.Open({Text("writer-", i)}));
   EXPECT_EQ(world.RowsIn(kWriterLog), 1);
   world.Put({{1, At(0, 0)}});
@@ -199,6 +200,7 @@ TEST(Folding, ASaveHasOnlyTheNoticesThatAreNew) {
   const auto taker = world.Open({"taker", 0, {1e6}});
   std::vector<Change> rows;
   Names ids;
+  rows.reserve(kHanded + kRounds);
   for (int id = 0; id < kHanded + kRounds; ++id) rows.push_back({id, At(id, 0)});
   for (int id = kRounds; id < kHanded + kRounds; ++id) ids.emplace_back(id);
   ASSERT_TRUE(giver->Send(BatchBuilder().Own(rows).Handover(ids, "taker")).ok());
@@ -227,6 +229,7 @@ TEST(Folding, ATicksOutcomeIsNotSavedAgain) {
   SavedWorld world({.workers = 1});
   const auto worker = world.Open({"worker", 0, {}, true});
   std::vector<Change> absent;
+  absent.reserve(10'000);
   for (int id = 0; id < 10'000; ++id) absent.push_back({.id = id, .tags = 1});
   ASSERT_TRUE(worker->Send(BatchBuilder().Put(absent), 1).ok());
   world.Wait({});
@@ -251,6 +254,7 @@ TEST(Folding, ATicksOutcomeIsNotSavedAgain) {
 TEST(Folding, RemovalsAreChargedUntilTheyAreStoredAndMakeASaveDue) {
   SavedWorld world({.id_type = IdType::kString});
   std::vector<Change> rows;
+  rows.reserve(2000);
   for (int id = 0; id < 2000; ++id) {
     rows.push_back({Text(id).c_str(), At(id, 0), 0, std::string(4000, 'x')});
   }

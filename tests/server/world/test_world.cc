@@ -63,6 +63,7 @@ BatchBuilder& BatchBuilder::Put(const std::vector<Change>& rows, bool update_onl
     put.numbers[column] = std::span<const double>(values.reals[column]);
   put.numbers[kTags] = std::span<const uint64_t>(values.tags);
   std::vector<SharedOutline> outlines;
+  outlines.reserve(rows.size());
   for (const Change& row : rows) outlines.push_back(row.outline);
   if (std::ranges::any_of(outlines, &SharedOutline::get)) SetOutlines(std::move(outlines), put);
   put.update_only = update_only;

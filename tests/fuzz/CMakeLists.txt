@@ -30,7 +30,7 @@ nearfield_fuzzer(requests
 
 nearfield_fuzzer(change-sets
   SOURCES change_sets.cc ../server/world/test_world.cc ../server/world/test_writer.cc
-  LIBRARIES server_store)
+  LIBRARIES server_pairs server_store)
 
 nearfield_fuzzer(files SOURCES files.cc LIBRARIES nearfield_files)
 

@@ -175,7 +175,8 @@ TEST_P(Concurrency, AMoveAndANewRadiusAtOnceLoseNeither) {
 // first, so at every moment it is level with the leader or one step ahead.
 TEST(FirstHits, AreFromOneMomentThoughTheirCellsAreTakenInTurn) {
   const TestWorld world({.cell_size = 4});
-  world.Put({{.id = 1, .position = At(1, 0), .radius = 0.1}, {2, At(50, 0)}});
+  world.Put({{.id = 1, .position = At(1, 0), .radius = 0.1}});
+  world.Put({{2, At(50, 0)}});
   const Step mover = [&](std::mt19937_64& random) { world.Put({{1, At(1.0 + random() % 45, 0)}}); };
   const Step shooter = [&](std::mt19937_64&) {
     ASSERT_EQ(world.Ids({.shape = RangeKind::kSegment, .radius = 0, .k = 2, .way = {60, 0}}),

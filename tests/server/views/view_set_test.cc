@@ -105,7 +105,8 @@ std::optional<Contents> Expected(const Copy& copy, const BruteForce& model,
                                  const Columns& columns) {
   const PlainView& spec = copy.spec;
   Question inner = spec.Inner();
-  if (spec.shape == RangeKind::kBox && spec.k > 0) inner.center = model.Middle(spec.box);
+  // Without a k, a box may be infinite, and have no middle.
+  if (spec.shape == RangeKind::kBox) inner.center = spec.k > 0 ? model.Middle(spec.box) : Point();
   Question outer = inner;
   outer.radius = std::max(spec.radius, spec.leave_radius);
   if (outer.box.min.x > outer.box.max.x) outer.box.max.x += 360;

@@ -5,7 +5,6 @@
 #include <bit>
 #include <cmath>
 #include <limits>
-#include <optional>
 
 #include "server/geometry/exact.h"
 
@@ -102,17 +101,15 @@ void Outline::FillStrips() {
   // Clear squares that lie side by side are on one side of the edges.
   for (int row = 0; row < kStrips; ++row) {
     Strip& strip = strips_[row];
-    std::optional<bool> inside;
+    bool inside = false;
     for (int column = 0; column < kStrips; ++column) {
       const Vertex middle = {bounds_.min.x + (column + 0.5) / strips_per_unit_.x,
                              bounds_.min.y + (row + 0.5) / strips_per_unit_.y};
       if (SquareOf(middle) != std::pair(column, row)) strip.clear &= ~(1U << column);
-      if ((strip.clear >> column & 1) == 0) {
-        inside.reset();
-        continue;
-      }
-      if (!inside) inside = CrossingsIn(height_, 0, middle) != Crossings::kEven;
-      strip.inside |= uint32_t{*inside} << column;
+      if ((strip.clear >> column & 1) == 0) continue;
+      const bool follows_clear = (strip.clear << 1 >> column & 1) != 0;
+      if (!follows_clear) inside = CrossingsIn(height_, 0, middle) != Crossings::kEven;
+      strip.inside |= uint32_t{inside} << column;
     }
   }
 }

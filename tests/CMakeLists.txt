@@ -4,7 +4,7 @@ include(GoogleTest)
 # nearfield_test(name SOURCES ... LIBRARIES ...): one GoogleTest program, each of whose tests CTest
 # runs as a process of its own.
 function(nearfield_test name)
-  cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES;ONE_THREAD" ${ARGN})
   add_executable(${name} ${arg_SOURCES})
   nearfield_defaults(${name})
   nearfield_unity(${name})
@@ -12,7 +12,13 @@ function(nearfield_test name)
   target_compile_options(${name} PRIVATE -Og $<$<BOOL:${NEARFIELD_FUZZ}>:-fno-sanitize=fuzzer-no-link>)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
+  # ThreadSanitizer can find nothing in the slow tests that ONE_THREAD matches.
+  if(NEARFIELD_SANITIZE STREQUAL thread AND arg_ONE_THREAD)
+    list(JOIN arg_ONE_THREAD : patterns)
+    set(filter TEST_FILTER -${patterns})
+  endif()
+  gtest_discover_tests(${name} ${filter} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    PROPERTIES TIMEOUT 300)
 endfunction()
 
 # Whatever runs the demo runs a map, whose secret must not land in the user's home.

@@ -13,10 +13,19 @@ namespace {
 
 using JsonValue = google::protobuf::Value;
 
+// By reflection, since a program built with ThreadSanitizer lays out a map unlike the library.
 const JsonValue& MemberOf(const JsonValue& object, const char* name) {
-  const auto& members = object.struct_value().fields();
-  const auto member = members.find(name);
-  return member == members.end() ? JsonValue::default_instance() : member->second;
+  using google::protobuf::Struct;
+  const Struct& members = object.struct_value();
+  const auto* const list = Struct::descriptor()->FindFieldByNumber(Struct::kFieldsFieldNumber);
+  for (int i = 0; i < Struct::GetReflection()->FieldSize(members, list); ++i) {
+    const auto& member = Struct::GetReflection()->GetRepeatedMessage(members, list, i);
+    const auto& type = *list->message_type();
+    if (member.GetReflection()->GetString(member, type.map_key()) != name) continue;
+    return static_cast<const JsonValue&>(
+        member.GetReflection()->GetMessage(member, type.map_value()));
+  }
+  return JsonValue::default_instance();
 }
 
 bool ReadCoordinates(const JsonValue& position, Vertex& vertex) {

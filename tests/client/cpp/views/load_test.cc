@@ -112,7 +112,11 @@ TEST_F(ViewsUnderLoad, AnIdleWorldSendsNothingToTenThousandViews) {
   EXPECT_EQ(viewer.Take(absl::Milliseconds(200)), nullptr) << "no view can see that";
 
   Must(world_.Update(Batch().Move(0, {1e6, 1e6})));
+  // A round that was under way may have passed this view already, and show only the others.
   ASSERT_NE(viewer.Take(), nullptr);
+  if (viewer.stream().contents(0).ids != Ids({10'000})) {
+    ASSERT_NE(viewer.Take(), nullptr);
+  }
   EXPECT_EQ(viewer.stream().contents(0).ids, Ids({10'000}));
 }
 

@@ -94,9 +94,8 @@ WorldInfo World::Describe(size_t most_writers) const {
   }
   const std::lock_guard lock(roster_.mutex());
   info.store_trouble = roster_.saves().trouble();
-  info.writer_count = roster_.writers().size();
   for (const auto& [name, writer] : roster_.writers()) {
-    if (info.writers.size() == most_writers) break;
+    if (roster_.HasLeft(*writer) || ++info.writer_count > most_writers) continue;
     info.writers.push_back({writer->name, writer->link != 0, writer->worker,
                             population_.CountOwned(writer->owner), writer->marks.applied,
                             writer->lease.seconds});

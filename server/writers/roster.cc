@@ -129,6 +129,16 @@ Writer* Roster::Find(std::string_view name) const {
   return found == by_name_.end() ? nullptr : found->second.get();
 }
 
+bool Roster::HasLeft(const Writer& writer) const {
+  return writer.link == 0 && writer.generation == 0 && !writer.lapsed && writer.dismissed.ok() &&
+         !IsNeeded(writer);
+}
+
+bool Roster::IsNeeded(const Writer& writer) const {
+  return writer.worker || lapses_.contains(writer.owner) ||
+         population_.CountOwned(writer.owner) > 0 || barrier_.Holds(writer);
+}
+
 std::optional<Owner> Roster::Recipient(std::string_view name) const {
   if (name.empty()) return kNobody;
   const Writer* writer = Find(name);
@@ -370,11 +380,9 @@ void Roster::Review(Writer& writer, absl::Time now) {
     EndGeneration(writer, now);
     saves_.SaveSoon();
   }
-  const bool closed = writer.generation == 0 && !writer.lapsed && writer.dismissed.ok();
-  const bool forgettable = closed || now >= writer.away_since + kLongAway;
-  const bool needed = writer.worker || lapses_.contains(writer.owner) ||
-                      population_.CountOwned(writer.owner) > 0 || barrier_.Holds(writer);
-  if (!forgettable || needed) return Schedule(writer, std::min(now + kLongAway, LapseTime(writer)));
+  const bool long_away = now >= writer.away_since + kLongAway && !IsNeeded(writer);
+  if (!HasLeft(writer) && !long_away)
+    return Schedule(writer, std::min(now + kLongAway, LapseTime(writer)));
   Schedule(writer, absl::InfiniteFuture());
   saves_.NoteChange(now);
   constexpr size_t kMostRemembered = 256;

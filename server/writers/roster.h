@@ -106,6 +106,8 @@ class Roster {
 
   const auto& writers() const { return by_name_; }
   Writer* Find(std::string_view name) const;
+  // It has closed and left nothing behind, so the next review forgets it.
+  bool HasLeft(const Writer& writer) const;
   // Empty for nobody. A name lasts a while after it is forgotten, for the answers under way.
   std::string_view NameOf(Owner owner) const;
 
@@ -167,6 +169,7 @@ class Roster {
   absl::Status CheckFresh(const Opening& opening, const Writer* known, LinkId link) const;
   absl::Status CheckResume(const Opening& opening, const Writer* known) const;
   bool CanReceive(const Writer& writer) const;
+  bool IsNeeded(const Writer& writer) const;
   void EndGeneration(Writer& writer, absl::Time now);
   void ScheduleAbsence(Writer& writer);
   void Schedule(Writer& writer, absl::Time time);

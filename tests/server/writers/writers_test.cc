@@ -90,6 +90,7 @@ TEST(Writers, BadBatchesSayWhatWasExpectedAndChangeNothing) {
 TEST(Writers, ANameThatOwnsNothingIsForgotten) {
   TestWorld world;
   TestWriter(world, {"closes"}).Close();
+  EXPECT_THAT(world->Describe(9).writers, IsEmpty());
   TestWriter(world, {"vanishes"}).Pump().IgnoreError();
   TestWriter(world, {"owns"}).Send(BatchBuilder().Own({{1, At(0, 0), {}, {}, 700}})).IgnoreError();
   world.Wait(absl::Seconds(1));

@@ -27,10 +27,12 @@ MESSAGES = {
     "TagFilter": """any_tags:1:fixed64 all_tags:2:fixed64 no_tags:3:fixed64""",
     "Tick": """number:1:uint64 checksum:2:fixed64 stragglers:3:string*""",
     "TickChoice": """at_least:1:uint64? exactly:2:uint64?""",
+    "After": """writer:1:string generation:2:fixed64 sequence:3:uint64""",
     "Stepping": """published:1:Tick workers:2:uint32 waiting_for:3:string* vacancies:4:uint32""",
     "NeighborsRequest": """world:1:string radius:2:double? k:3:uint32 subject_filter:4:TagFilter
         neighbor_filter:5:TagFilter columns:6:Columns order:7:uint32 tick:8:TickChoice
-        owner:9:string subject_where:10:Where* neighbor_where:11:Where* sums:12:Sums""",
+        owner:9:string subject_where:10:Where* neighbor_where:11:Where* sums:12:Sums
+        after:13:After""",
     "Sums": """sums:1:Sum*""",
     "Sum": """of:1:string weight:2:uint32""",
     "SumColumn": """values:1:double*""",
@@ -40,7 +42,7 @@ MESSAGES = {
         dz:13:double* sums:14:SumColumn*""",
     "OverlapsRequest": """world:1:string margin:2:double first_filter:3:TagFilter
         first_where:4:Where* second_filter:5:TagFilter second_where:6:Where* columns:7:Columns
-        order:8:uint32 tick:9:TickChoice""",
+        order:8:uint32 tick:9:TickChoice after:10:After""",
     "OverlapsResponse": """incarnation:1:fixed64 entities:2:Entities lower:3:fixed32*
         higher:4:fixed32* total_entities:5:uint64 total_pairs:6:uint64 tick:7:uint64?""",
     "QueryRequest": """world:1:string boxes:2:BoxQueries circles:3:CircleQueries
@@ -49,7 +51,7 @@ MESSAGES = {
         any_tags:8:fixed64* all_tags:9:fixed64* no_tags:10:fixed64* columns:11:Columns
         order:12:uint32 count_only:13:bool tick:14:TickChoice where:15:Where* excluded:16:Ids
         excluded_counts:17:uint32* segments:18:SegmentQueries cones:19:ConeQueries
-        polygons:20:PolygonQueries""",
+        polygons:20:PolygonQueries after:21:After""",
     "BoxQueries": """min_x:1:double* min_y:2:double* max_x:3:double* max_y:4:double* min_z:5:double*
         max_z:6:double*""",
     "CircleQueries": """x:1:double* y:2:double* radius:3:double* z:4:double*""",
@@ -72,38 +74,47 @@ MESSAGES = {
         unknown_centers:5:uint32* entities:6:Entities distance:7:double* dx:8:double* dy:9:double*
         tick:10:uint64? dz:11:double* fraction:12:double* touches:13:Touches""",
     "GetRequest": """world:1:string ids:2:fixed64* string_ids:3:string* columns:4:Columns
-        tick:5:TickChoice""",
+        tick:5:TickChoice after:6:After""",
     "GetResponse": """incarnation:1:fixed64 entities:2:Entities missing:3:uint32* tick:4:uint64?""",
     "ScanRequest": """world:1:string filter:2:TagFilter columns:3:Columns order:4:uint32
-        tick:5:TickChoice where:6:Where* owner:7:string""",
+        tick:5:TickChoice where:6:Where* owner:7:string after:8:After""",
     "ScanResponse": """incarnation:1:fixed64 entities:2:Entities total_entities:3:uint64
         tick:4:uint64?""",
+    "Read": """query:1:QueryRequest get:2:GetRequest""",
+    "StreamReadsRequest": """world:1:string reads:2:Read*""",
+    "ReadChunk": """query:1:QueryResponse get:2:GetResponse last:3:bool""",
+    "StreamReadsResponse": """chunks:1:ReadChunk*""",
     "OpenWriter": """name:1:string generation:2:fixed64 lease_seconds:3:double on_lapse:4:uint32
-        worker:5:bool stored:6:uint64 batch_orders:7:uint64* heartbeat_seconds:8:double""",
+        worker:5:bool stored:6:uint64 batch_orders:7:uint64* heartbeat_seconds:8:double
+        heir:9:string""",
     "WriterOpened": """generation:1:fixed64 owned:2:Ids open_tick:3:uint64 committed:4:bool""",
     "WriterInfo": """name:1:string connected:2:bool worker:3:bool owned:4:uint64 applied:5:uint64
         lease_seconds:6:double""",
-    "UpdateGroup": """put:1:Put remove:2:Remove handover:3:Handover""",
-    "Put": """entities:1:Entities update_only:2:bool own:3:bool""",
+    "UpdateGroup": """put:1:Put remove:2:Remove handover:3:Handover send:4:Send""",
+    "Put": """entities:1:Entities update_only:2:bool own:3:bool teleport:4:bool""",
     "Remove": """ids:1:fixed64* string_ids:2:string* report_removed:3:bool force:4:bool
         priorities:5:fixed64*""",
     "Handover": """ids:1:fixed64* string_ids:2:string* to:3:string""",
-    "Outcome": """absent:1:Ids removed:2:Ids refused:3:Ids priorities:4:fixed64*
-        superseded:5:Ids""",
+    "Send": """ids:1:Ids data:2:bytes* priorities:3:fixed64*""",
+    "Messages": """ids:1:Ids data:2:bytes* senders:3:string*""",
+    "Outcome": """absent:1:Ids removed:2:Ids refused:3:Ids priorities:4:fixed64* superseded:5:Ids
+        undelivered:6:Ids""",
     "UpdateRequest": """world:1:string incarnation:2:fixed64 groups:3:UpdateGroup*
         skip_store_wait:4:bool""",
     "UpdateResponse": """incarnation:1:fixed64 outcome:2:Outcome tick:3:uint64?""",
     "StreamUpdatesRequest": """world:1:string incarnation:2:fixed64 sequence:3:uint64
         groups:4:UpdateGroup* writer:5:OpenWriter commit_tick:6:uint64 heard:7:uint64 close:8:bool
-        store_now:9:bool""",
+        store_now:9:bool continues:10:bool""",
     "StreamUpdatesResponse": """incarnation:1:fixed64 applied:2:uint64 stored:3:uint64
         outcome:4:Outcome outcome_sequence:5:uint64 received:6:uint64 continues:7:bool
         opened:8:WriterOpened notice:9:uint64 gained:10:Ids lost:11:Ids published:12:Tick
-        missed_tick:13:uint64 batch_orders:14:uint64*""",
+        missed_tick:13:uint64 batch_orders:14:uint64* messages:15:Messages""",
     "View": """id:1:uint64 box:2:BoxView circle:3:CircleView box_around:4:BoxAroundView
         circle_around:5:CircleAroundView filter:6:TagFilter k:7:uint32 no_moves:8:bool
         where:9:Where* excluded:10:Ids segment:11:SegmentView cone:12:ConeView
-        polygon:13:PolygonView""",
+        polygon:13:PolygonView pinned:14:Ids leave_k:15:uint32 rings:16:Ring* max_moves:17:uint32
+        paths:18:bool""",
+    "Ring": """beyond:1:double every:2:uint32""",
     "BoxView": """min_x:1:double min_y:2:double max_x:3:double max_y:4:double leave_margin:5:double
         min_z:6:double? max_z:7:double?""",
     "CircleView": """x:1:double y:2:double radius:3:double leave_radius:4:double z:5:double?""",
@@ -120,7 +131,7 @@ MESSAGES = {
     "ViewOptions": """columns:1:Columns interval_seconds:2:double on_request:3:bool
         max_unread_rounds:4:uint32""",
     "StreamViewsRequest": """world:1:string incarnation:2:fixed64 options:3:ViewOptions
-        drop:4:uint64* put:5:View* round_request:6:uint64 rounds_read:7:uint64""",
+        drop:4:uint64* put:5:View* round_request:6:uint64 rounds_read:7:uint64 after:8:After""",
     "WatchRequest": """world:1:string incarnation:2:fixed64 options:3:ViewOptions views:4:View*""",
     "ViewRefusal": """view:1:uint64 code:2:int32 message:3:string ended:4:bool""",
     "ViewsResponse": """incarnation:1:fixed64 tick:2:uint64? round:3:uint64 dropped:4:uint64*
@@ -128,7 +139,8 @@ MESSAGES = {
         move_counts:9:uint32* left:10:Ids gone:11:bool* entered:12:Entities moved:13:Entities
         tags_rows:14:uint32* tags:15:fixed64* data_rows:16:uint32* data:17:bytes*
         center_gone:18:uint64* center_back:19:uint64* synced:20:uint64* ends_round:21:bool
-        round_request:22:uint64 requests:23:uint64 outline_rows:24:uint32* outlines:25:Polygons""",
+        round_request:22:uint64 requests:23:uint64 outline_rows:24:uint32* outlines:25:Polygons
+        crossed_views:26:uint64* crossed_counts:27:uint32* crossed:28:Ids gaps:29:uint64*""",
     "WorldSettings": """bounds:1:Bounds wrap:2:bool cell_size:3:double id_type:4:uint32
         idle_timeout_seconds:5:double workers:6:uint32 tick_deadline_seconds:7:double
         ephemeral:8:bool space:9:uint32 wrap_axes:10:string fields:11:string*""",

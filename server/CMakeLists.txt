@@ -47,7 +47,8 @@ nearfield_room(search server_entities)
 set_source_files_properties(entities/population.cc search/searcher.cc
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 nearfield_room(pairs server_search)
-nearfield_room(writers server_search)
+nearfield_room(watch server_search)
+nearfield_room(writers server_watch)
 nearfield_room(world server_writers)
 nearfield_room(views server_world)
 nearfield_room(store

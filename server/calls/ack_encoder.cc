@@ -32,7 +32,17 @@ class Window {
     Encode(outcome.removed, [&] { return out.mutable_removed(); });
     Encode(outcome.refused, [&] { return out.mutable_refused(); });
     Encode(outcome.superseded, [&] { return out.mutable_superseded(); });
+    Encode(outcome.undelivered, [&] { return out.mutable_undelivered(); });
     EncodeColumn(outcome.priorities, Of(outcome.priorities.size()), *out.mutable_priorities());
+  }
+
+  void Encode(const Messages& messages, v1::Messages& out) {
+    Encode(messages.ids, [&] { return out.mutable_ids(); });
+    const RowRange rows = Of(messages.size());
+    for (size_t row = rows.first; row < rows.last; ++row) {
+      out.add_data(messages.data[row].data(), messages.data[row].size());
+      out.add_senders(messages.senders[row].data(), messages.senders[row].size());
+    }
   }
 
  private:
@@ -50,6 +60,7 @@ void EncodeLists(const Ack& ack, Window& window, v1::StreamUpdatesResponse& out)
   }
   window.Encode(ack.notice->gained, [&] { return out.mutable_gained(); });
   window.Encode(ack.notice->lost, [&] { return out.mutable_lost(); });
+  if (ack.notice->has_messages()) window.Encode(ack.notice->messages, *out.mutable_messages());
 }
 
 void EncodeRest(const Ack& ack, v1::StreamUpdatesResponse& out) {
@@ -74,12 +85,15 @@ void EncodeOutcome(const Outcome& outcome, v1::Outcome& out) {
 
 void EncodeAck(const Ack& ack, Marks before, const World& world,
                absl::FunctionRef<void(const v1::StreamUpdatesResponse&)> send) {
-  // Three lists of the longest ids, with priorities, leave room for the name of every worker. In a
+  // Four lists of the longest ids, with priorities, leave room for the name of every worker. In a
   // live world, that room holds the superseded ids and the batches' orders.
   constexpr size_t kRoom = kMostInChunk - kMaxWorkers * (kMaxNameBytes + 2);
   const size_t id_bytes =
       world.settings().id_type == IdType::kInt ? sizeof(uint64_t) : kMaxIdBytes + 3;
-  const size_t rows = kRoom / (3 * id_bytes + sizeof(uint64_t));
+  // A notice with messages has nothing else.
+  const size_t rows = kRoom / (ack.notice && ack.notice->has_messages()
+                                   ? id_bytes + kMaxDataBytes + kMaxNameBytes + 8
+                                   : 4 * id_bytes + sizeof(uint64_t));
   bool more = true;
   for (size_t first = 0; more; first += rows) {
     v1::StreamUpdatesResponse out;

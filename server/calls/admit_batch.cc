@@ -10,7 +10,8 @@
 namespace nearfield::server {
 namespace {
 
-// A tick settles who wins each remove in a hash table, which may have just doubled.
+// A tick settles who wins each remove in a hash table, and sorts its messages in a list. Either may
+// have just doubled.
 constexpr size_t kContestBytes = 128;
 
 // What an admitted batch holds in place of its storage.
@@ -36,17 +37,18 @@ absl::Status AdmitBatch(const Context& context, World& world, Batch& batch) {
   const auto admission = std::make_shared<Admission>(context, std::move(batch.storage));
   batch.storage = admission;
   size_t rows = 0;
-  size_t removes = 0;
+  size_t contests = 0;
   bool only_puts = true;
   for (const Group& group : batch.groups) {
     rows += IdsOf(group).size();
-    if (std::holds_alternative<Remove>(group)) removes += IdsOf(group).size();
+    if (std::holds_alternative<Remove>(group) || std::holds_alternative<Sending>(group))
+      contests += IdsOf(group).size();
     only_puts &= std::holds_alternative<Put>(group);
   }
-  // The notices that a failing store holds up come of removes and handovers.
+  // The notices that a failing store holds up come of removes, handovers and messages.
   if (absl::Status trimmed = context.host.TrimNotices(); !only_puts) NEARFIELD_TRY(trimmed);
   if (world.settings().stepped()) {
-    NEARFIELD_TRY(admission->request.Resize(admission->request.bytes() + removes * kContestBytes));
+    NEARFIELD_TRY(admission->request.Resize(admission->request.bytes() + contests * kContestBytes));
   }
   NEARFIELD_ASSIGN(admission->growth, world.memory().Admit(batch));
   context.metrics.CountUpdates(rows);

@@ -48,7 +48,7 @@ class Reply {
  public:
   enum class Progress {
     kWorking,
-    kWaiting,  // For a tick, or a save.
+    kWaiting,  // For a tick, a batch, a turn or a save.
     kMessage,
     kLastMessage,
   };
@@ -58,8 +58,8 @@ class Reply {
 
   virtual absl::StatusOr<Progress> Advance(WorkBudget& budget) = 0;
 
-  // After kMessage or kLastMessage, until the next Advance.
-  virtual const Message& message() const = 0;
+  // After kMessage or kLastMessage, until the next Advance. The caller may take its contents.
+  virtual Message& message() = 0;
 
   // Fails if it must end now, even while its last message is still on its way. Only a published
   // tick changes this.
@@ -67,6 +67,9 @@ class Reply {
 
   // Whose news it waits for, if anyone's.
   virtual LinkId link() const { return 0; }
+
+  // After kWaiting: it is for a writer's batch.
+  virtual bool awaits_batch() const { return false; }
 
   // Whether the work may stop now, if the caller has gone away.
   virtual bool may_stop() const { return true; }
@@ -143,6 +146,7 @@ ReplyOr OpenOverlaps(const Context& context, Parse parse);
 ReplyOr OpenGet(const Context& context, Parse parse);
 ReplyOr OpenStreamGet(const Context& context, Parse parse);
 ReplyOr OpenScan(const Context& context, Parse parse);
+ReplyOr OpenReads(const Context& context, Parse parse);
 
 SessionOr OpenStreamUpdates(const Context& context, Parse first, std::shared_ptr<Peer> peer);
 SessionOr OpenStreamViews(const Context& context, Parse first, std::shared_ptr<Peer> peer);

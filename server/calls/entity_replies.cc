@@ -31,7 +31,7 @@ class GetReply : public ReadReply {
  public:
   GetReply(WorldUse use, std::unique_ptr<const v1::GetRequest> request, IdColumn ids,
            const Columns& columns, bool unary)
-      : ReadReply(std::move(use), request->tick()),
+      : ReadReply(std::move(use), *request),
         request_(std::move(request)),
         ids_(std::move(ids)),
         columns_(columns),
@@ -57,7 +57,7 @@ class GetReply : public ReadReply {
     return next_ < ids_.size() ? Progress::kMessage : Progress::kLastMessage;
   }
 
-  const Message& message() const override { return response_; }
+  Message& message() override { return response_; }
 
  private:
   const std::unique_ptr<const v1::GetRequest> request_;
@@ -74,7 +74,7 @@ class ScanReply : public ReadReply {
  public:
   ScanReply(WorldUse use, const v1::ScanRequest& request, Filter filter, const Columns& columns,
             bool sorted)
-      : ReadReply(std::move(use), request.tick()),
+      : ReadReply(std::move(use), request),
         owner_name_(request.owner()),
         filter_(std::move(filter)),
         columns_(columns),
@@ -93,7 +93,7 @@ class ScanReply : public ReadReply {
     return chunks_->done() ? Progress::kLastMessage : Progress::kMessage;
   }
 
-  const Message& message() const override { return response_; }
+  Message& message() override { return response_; }
 
  private:
   Columns Needs() const {
@@ -137,15 +137,20 @@ ReplyOr OpenGet(const Context& context, Parse parse, bool unary) {
   NEARFIELD_TRY(parse(*request));
   absl::StatusOr<WorldUse> use = context.host.Use(request->world());
   NEARFIELD_TRY(use.status());
-  const absl::StatusOr<Columns> columns = ColumnsOf(*request, *use->world());
-  NEARFIELD_TRY(columns.status());
-  IdColumn ids = DecodeIds(*request);
-  NEARFIELD_TRY(CheckIds(ids, request->world(), use->world()->settings().id_type));
-  return std::make_unique<GetReply>(*std::move(use), std::move(request), std::move(ids), *columns,
-                                    unary);
+  return ReplyTo(*std::move(use), std::move(request), unary);
 }
 
 }  // namespace
+
+ReplyOr ReplyTo(WorldUse use, std::unique_ptr<v1::GetRequest> request, bool unary) {
+  const World& world = *use.world();
+  const absl::StatusOr<Columns> columns = ColumnsOf(*request, world);
+  NEARFIELD_TRY(columns.status());
+  IdColumn ids = DecodeIds(*request);
+  NEARFIELD_TRY(CheckIds(ids, world.name(), world.settings().id_type));
+  return std::make_unique<GetReply>(std::move(use), std::move(request), std::move(ids), *columns,
+                                    unary);
+}
 
 ReplyOr OpenGet(const Context& context, Parse parse) { return OpenGet(context, parse, true); }
 ReplyOr OpenStreamGet(const Context& context, Parse parse) {

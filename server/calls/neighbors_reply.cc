@@ -55,7 +55,7 @@ class NeighborsReply : public ReadReply {
  public:
   NeighborsReply(WorldUse use, const v1::NeighborsRequest& message, NeighborsRequest request,
                  const Context& context)
-      : ReadReply(std::move(use), message.tick()),
+      : ReadReply(std::move(use), message),
         owner_(message.owner()),
         request_(std::move(request)),
         max_bytes_(context.limits.max_answer_size),
@@ -93,7 +93,7 @@ class NeighborsReply : public ReadReply {
     return done ? Progress::kLastMessage : Progress::kMessage;
   }
 
-  const Message& message() const override { return response_; }
+  Message& message() override { return response_; }
 
  private:
   void EncodeSums(size_t room) {

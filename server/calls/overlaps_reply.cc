@@ -17,9 +17,9 @@ namespace {
 
 class OverlapsReply : public ReadReply {
  public:
-  OverlapsReply(WorldUse use, const v1::TickChoice& tick, OverlapsRequest request,
+  OverlapsReply(WorldUse use, const v1::OverlapsRequest& message, OverlapsRequest request,
                 const Context& context)
-      : ReadReply(std::move(use), tick),
+      : ReadReply(std::move(use), message),
         request_(std::move(request)),
         max_bytes_(context.limits.max_answer_size),
         charge_(context.memory.answers()) {}
@@ -50,7 +50,7 @@ class OverlapsReply : public ReadReply {
                                                          : Progress::kMessage;
   }
 
-  const Message& message() const override { return response_; }
+  Message& message() override { return response_; }
 
  private:
   void EncodePairs(size_t room) {
@@ -87,8 +87,7 @@ ReplyOr OpenOverlaps(const Context& context, Parse parse) {
   NEARFIELD_ASSIGN(request.columns, DecodeColumns(message.columns(), world));
   NEARFIELD_ASSIGN(request.order, DecodeOrder(message.order(), std::nullopt, world));
   NEARFIELD_TRY(request.Check());
-  return std::make_unique<OverlapsReply>(*std::move(use), message.tick(), std::move(request),
-                                         context);
+  return std::make_unique<OverlapsReply>(*std::move(use), message, std::move(request), context);
 }
 
 }  // namespace nearfield::server

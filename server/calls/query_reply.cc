@@ -50,7 +50,7 @@ class QueryReply : public ReadReply {
  public:
   QueryReply(WorldUse use, std::unique_ptr<const v1::QueryRequest> request, QueryBatch batch,
              const Context& context, bool unary)
-      : ReadReply(std::move(use), request->tick()),
+      : ReadReply(std::move(use), *request),
         request_(std::move(request)),
         unary_(unary),
         run_(std::move(batch), context.limits.max_answer_size, context.memory.answers()) {}
@@ -75,7 +75,7 @@ class QueryReply : public ReadReply {
     return run_.done() ? Progress::kLastMessage : Progress::kMessage;
   }
 
-  const Message& message() const override { return response_; }
+  Message& message() override { return response_; }
 
  private:
   // The rows from `row_` up to `end`, and the queries that they belong to.
@@ -125,14 +125,19 @@ ReplyOr Open(const Context& context, Parse parse, bool unary) {
   NEARFIELD_TRY(parse(*request));
   absl::StatusOr<WorldUse> use = context.host.Use(request->world());
   NEARFIELD_TRY(use.status());
-  absl::StatusOr<QueryBatch> batch = DecodeQueries(*request, *use->world(), context.limits);
-  NEARFIELD_TRY(batch.status());
-  context.metrics.CountQueries(batch->size());
-  return std::make_unique<QueryReply>(*std::move(use), std::move(request), *std::move(batch),
-                                      context, unary);
+  return ReplyTo(context, *std::move(use), std::move(request), unary);
 }
 
 }  // namespace
+
+ReplyOr ReplyTo(const Context& context, WorldUse use, std::unique_ptr<v1::QueryRequest> request,
+                bool unary) {
+  absl::StatusOr<QueryBatch> batch = DecodeQueries(*request, *use.world(), context.limits);
+  NEARFIELD_TRY(batch.status());
+  context.metrics.CountQueries(batch->size());
+  return std::make_unique<QueryReply>(std::move(use), std::move(request), *std::move(batch),
+                                      context, unary);
+}
 
 ReplyOr OpenQuery(const Context& context, Parse parse) { return Open(context, parse, true); }
 ReplyOr OpenStreamQuery(const Context& context, Parse parse) { return Open(context, parse, false); }

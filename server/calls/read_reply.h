@@ -1,10 +1,14 @@
-// What the replies to all reads share: waiting for the tick asked for, and naming it in the answer.
+// What the replies to all reads share: waiting for the batch and the tick asked for, and naming
+// that tick in the answer.
 
 #pragma once
 
 #include <memory>
 #include <optional>
+#include <utility>
 
+#include "nearfield/v1/queries.pb.h"
+#include "nearfield/v1/reads.pb.h"
 #include "nearfield/v1/ticks.pb.h"
 #include "server/calls/calls.h"
 #include "server/search/reading.h"
@@ -14,10 +18,14 @@ namespace nearfield::server {
 
 class ReadReply : public Reply {
  public:
-  ReadReply(WorldUse use, const v1::TickChoice& choice);
+  template <typename Request>
+  ReadReply(WorldUse use, const Request& request)
+      : ReadReply(std::move(use), request.tick(),
+                  request.has_after() ? &request.after() : nullptr) {}
 
   absl::StatusOr<Progress> Advance(WorkBudget& budget) final;
   absl::Status status() const final { return reading_ ? reading_->status() : absl::OkStatus(); }
+  bool awaits_batch() const final { return after_.has_value(); }
 
  protected:
   // These are for Read.
@@ -36,11 +44,20 @@ class ReadReply : public Reply {
   }
 
  private:
+  ReadReply(WorldUse use, const v1::TickChoice& choice, const v1::After* after);
+
   // Advance, once there is something to read.
   virtual absl::StatusOr<Progress> Read(WorkBudget& budget) = 0;
 
   absl::StatusOr<std::shared_ptr<Reservation>> reservation_ = nullptr;
+  std::optional<BatchName> after_;
+  uint64_t at_least_ = 0;  // A tick that is reserved only once that batch is visible.
   std::optional<Reading> reading_;
 };
+
+// Without `unary`, these answer in chunks.
+ReplyOr ReplyTo(const Context& context, WorldUse use, std::unique_ptr<v1::QueryRequest> request,
+                bool unary);
+ReplyOr ReplyTo(WorldUse use, std::unique_ptr<v1::GetRequest> request, bool unary);
 
 }  // namespace nearfield::server

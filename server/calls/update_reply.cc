@@ -39,7 +39,11 @@ class UpdateReply : public Reply {
                  .tell_at_once = true});
     response_.set_incarnation(world()->incarnation());
   }
-  ~UpdateReply() override { link_.Disconnect(Now()); }
+  ~UpdateReply() override {
+    const bool had_turn = link_.has_turn();
+    link_.Disconnect(Now());
+    if (had_turn) hosted()->OnTurnEnded();
+  }
 
   absl::StatusOr<Progress> Advance(WorkBudget& budget) override {
     const WriterLink::State state = link_.Advance(Now(), budget);
@@ -54,7 +58,7 @@ class UpdateReply : public Reply {
     return state == WriterLink::State::kWaiting ? Progress::kWaiting : Progress::kWorking;
   }
 
-  const Message& message() const override { return response_; }
+  Message& message() override { return response_; }
   LinkId link() const override { return link_.id(); }
   bool may_stop() const override { return !link_.running(); }
 

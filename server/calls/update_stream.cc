@@ -29,9 +29,16 @@ absl::StatusOr<Opening> DecodeOpening(const UpdatesRequest& request) {
   if (!v1::LapseAction_IsValid(writer.on_lapse())) {
     return Invalid("on_lapse is ", writer.on_lapse(), ", which this server does not know");
   }
+  if (writer.on_lapse() == v1::LAPSE_ACTION_HAND_OVER) {
+    NEARFIELD_TRY(CheckName("heir", writer.heir()));
+    if (writer.heir() == writer.name()) return Invalid("a writer cannot be its own heir");
+  } else if (!writer.heir().empty()) {
+    return Invalid("an heir needs on_lapse to be LAPSE_ACTION_HAND_OVER");
+  }
   return Opening{.name = writer.name(),
                  .generation = writer.generation(),
-                 .lease = {writer.lease_seconds(), writer.on_lapse() == v1::LAPSE_ACTION_REMOVE},
+                 .lease = {writer.lease_seconds(), writer.on_lapse() == v1::LAPSE_ACTION_REMOVE,
+                           writer.heir()},
                  .worker = writer.worker(),
                  .heard = request.heard(),
                  .stored = writer.stored(),
@@ -47,8 +54,15 @@ absl::StatusOr<Submission> DecodeSubmission(const std::shared_ptr<const UpdatesR
   if (!status.ok()) {
     return absl::Status(status.code(), Text("batch ", request->sequence(), ": ", status.message()));
   }
-  return Submission{request->sequence(), *std::move(batch), request->commit_tick(),
-                    request->heard(),    request->close(),  request->store_now()};
+  // A batch that is held for the next must not take the room that the next one needs.
+  const MemoryQuota& in_flight = context.memory.in_flight();
+  return Submission{.sequence = request->sequence(),
+                    .batch = *std::move(batch),
+                    .commit_tick = request->commit_tick(),
+                    .heard = request->heard(),
+                    .close = request->close(),
+                    .store_now = request->store_now(),
+                    .continues = request->continues() && in_flight.used() < in_flight.room()};
 }
 
 class UpdateStream : public Session {
@@ -88,6 +102,7 @@ class UpdateStream : public Session {
       if (hosted().ended().ok() && peer().IsBehind(kMostUnreadBytes)) {
         // A writer that has stopped reading cannot be heard, and that is its own doing.
         link_.AwaitMessage(Now());
+        link_.GiveUpTurn();
         hosted().OnChanged();
         return true;
       }

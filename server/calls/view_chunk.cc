@@ -39,35 +39,41 @@ void ViewChunk::AddNews(ViewSet& views) {
   }
 }
 
-void ViewChunk::Begin(const ViewDiff& diff) {
-  diff_ = &diff;
-  leaves_ = enters_ = moves_ = 0;
+void ViewChunk::Add(const ViewDiff& diff) {
+  if (waiting_.empty() && Continue(diff)) return;
+  waiting_.push_back(diff);
+  waiting_charge_.Impose(waiting_charge_.bytes() + diff.bytes());
 }
 
-bool ViewChunk::Continue() {
-  if (diff_ == nullptr) return true;
-  const ViewDiff& diff = *diff_;
+void ViewChunk::Refill() {
+  for (; !waiting_.empty() && Continue(waiting_.front()); waiting_.pop_front())
+    waiting_charge_.Impose(waiting_charge_.bytes() - waiting_.front().bytes());
+}
+
+bool ViewChunk::Continue(const ViewDiff& diff) {
+  if (full()) return false;
   const size_t first_leave = leaves_;
   const size_t first_enter = enters_;
   const size_t first_move = moves_;
-  while (leaves_ + enters_ + moves_ < diff.events() && !full()) {
+  const size_t first_crossing = crossings_;
+  const auto is_all_in = [&] { return leaves_ + enters_ + moves_ + crossings_ == diff.events(); };
+  do {
     size_t room = diff.members->has_outlines() ? 1 : columns_.data ? kStepWithData : kStep;
-    // Moves `next` on by as many as there is room for, and returns where it was.
+    // Moves `next` on by as many as there is room for, and returns those.
     const auto take = [&](size_t& next, size_t size) {
       const size_t count = std::min(room, size - next);
       room -= count;
-      return std::exchange(next, next + count);
+      next += count;
+      return RowRange{next - count, next};
     };
-    const size_t leave = take(leaves_, diff.left.size());
-    const size_t enter = take(enters_, diff.entered.size());
-    const size_t move = take(moves_, diff.moved.size());
-    AddLeaves(leave, leaves_);
-    if (enter < enters_) {
-      entered_.AppendRows(*diff.members, std::span(diff.entered).subspan(enter, enters_ - enter),
+    AddLeaves(diff, take(leaves_, diff.left.size()));
+    if (const RowRange rows = take(enters_, diff.entered.size()); rows.size() > 0) {
+      entered_.AppendRows(*diff.members, std::span(diff.entered).subspan(rows.first, rows.size()),
                           columns_);
     }
-    AddMoves(move, moves_);
-  }
+    AddMoves(diff, take(moves_, diff.moved.size()));
+    AddCrossings(diff, take(crossings_, diff.crossed.size()));
+  } while (!is_all_in() && !full());
   if (leaves_ + enters_ + moves_ > first_leave + first_enter + first_move) {
     message_.add_views(diff.view);
     message_.add_leave_counts(leaves_ - first_leave);
@@ -75,40 +81,54 @@ bool ViewChunk::Continue() {
     message_.add_move_counts(moves_ - first_move);
     other_bytes_ += 2 * kFieldBytes;
   }
-  if (leaves_ + enters_ + moves_ < diff.events()) return false;
-  AddMarks();
-  diff_ = nullptr;
+  if (crossings_ > first_crossing) {
+    message_.add_crossed_views(diff.view);
+    message_.add_crossed_counts(crossings_ - first_crossing);
+    other_bytes_ += 2 * kFieldBytes;
+  }
+  if (!is_all_in()) return false;
+  AddMarks(diff);
+  leaves_ = enters_ = moves_ = crossings_ = 0;
   return true;
 }
 
-void ViewChunk::AddLeaves(size_t first, size_t last) {
-  if (first == last) return;
-  EncodeIds(diff_->left, {first, last}, *message_.mutable_left());
-  for (size_t row = first; row < last; ++row) {
-    message_.add_gone(diff_->gone[row] != 0);
-    other_bytes_ += diff_->left[row].text.size() + kFieldBytes;
+void ViewChunk::AddLeaves(const ViewDiff& diff, RowRange rows) {
+  if (rows.size() == 0) return;
+  EncodeIds(diff.left, rows, *message_.mutable_left());
+  for (size_t row = rows.first; row < rows.last; ++row) {
+    message_.add_gone(diff.gone[row] != 0);
+    other_bytes_ += diff.left[row].text.size() + kFieldBytes;
   }
 }
 
-void ViewChunk::AddMoves(size_t first, size_t last) {
-  const EntityTable& members = *diff_->members;
+void ViewChunk::AddCrossings(const ViewDiff& diff, RowRange rows) {
+  if (rows.size() == 0) return;
+  EncodeIds(diff.crossed, rows, *message_.mutable_crossed());
+  for (size_t row = rows.first; row < rows.last; ++row)
+    other_bytes_ += diff.crossed[row].text.size() + kFieldBytes;
+}
+
+void ViewChunk::AddMoves(const ViewDiff& diff, RowRange rows) {
+  const auto [first, last] = rows;
+  if (first == last) return;
+  const EntityTable& members = *diff.members;
   const size_t base = moved_.size();
   Columns always_sent = columns_;
   always_sent.tags = always_sent.data = always_sent.outline = false;
-  moved_.AppendRows(members, std::span(diff_->moved).subspan(first, last - first), always_sent);
-  for (size_t i = first; i < last; ++i) {
-    const Row row = diff_->moved[i];
-    if ((diff_->changes[i] & ViewDiff::kTagsChanged) != 0) {
+  moved_.AppendRows(members, std::span(diff.moved).subspan(first, last - first), always_sent);
+  for (size_t i = first; always_sent != columns_ && i < last; ++i) {
+    const Row row = diff.moved[i];
+    if ((diff.changes[i] & ViewDiff::kTagsChanged) != 0) {
       message_.add_tags_rows(base + i - first);
       message_.add_tags(members[kTags][row]);
       other_bytes_ += kFieldBytes;
     }
-    if ((diff_->changes[i] & ViewDiff::kDataChanged) != 0) {
+    if ((diff.changes[i] & ViewDiff::kDataChanged) != 0) {
       message_.add_data_rows(base + i - first);
       message_.add_data(members.data[row].data(), members.data[row].size());
       other_bytes_ += members.data[row].size() + kFieldBytes;
     }
-    if ((diff_->changes[i] & ViewDiff::kOutlineChanged) != 0) {
+    if ((diff.changes[i] & ViewDiff::kOutlineChanged) != 0) {
       const Outline* const outline = members.outline(row);
       message_.add_outline_rows(base + i - first);
       EncodePolygon(outline, *message_.mutable_outlines());
@@ -117,11 +137,12 @@ void ViewChunk::AddMoves(size_t first, size_t last) {
   }
 }
 
-void ViewChunk::AddMarks() {
-  if (diff_->center_gone) message_.add_center_gone(diff_->view);
-  if (diff_->center_back) message_.add_center_back(diff_->view);
-  if (diff_->synced) message_.add_synced(diff_->view);
-  if (diff_->center_gone || diff_->center_back || diff_->synced) other_bytes_ += 2 * kFieldBytes;
+void ViewChunk::AddMarks(const ViewDiff& diff) {
+  if (diff.gap) message_.add_gaps(diff.view);
+  if (diff.center_gone) message_.add_center_gone(diff.view);
+  if (diff.center_back) message_.add_center_back(diff.view);
+  if (diff.synced) message_.add_synced(diff.view);
+  if (diff.has_marks()) other_bytes_ += 3 * kFieldBytes;
 }
 
 v1::ViewsResponse ViewChunk::Take() {

@@ -1,7 +1,7 @@
 // Gathers a round's events into messages, each under a chunk's size.
 //
-//   chunk.Begin(diff);
-//   while (!chunk.Continue()) Send(chunk.Take());
+//   chunk.Add(diff);
+//   for (; chunk.full(); chunk.Refill()) Send(chunk.Take());
 //
 // Not thread-safe.
 
@@ -9,6 +9,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <list>
 
 #include "nearfield/v1/views.pb.h"
 #include "server/limits/limits.h"
@@ -19,7 +20,8 @@ namespace nearfield::server {
 
 class ViewChunk {
  public:
-  ViewChunk(const World& world, const Columns& columns) : encoder_(world), columns_(columns) {}
+  ViewChunk(const World& world, const Columns& columns, MemoryQuota& memory)
+      : encoder_(world), columns_(columns), waiting_charge_(memory) {}
 
   bool empty() const { return bytes() == 0; }
   bool full() const { return bytes() >= kEnoughInChunk; }
@@ -27,11 +29,10 @@ class ViewChunk {
   // Takes as many of the dropped and refused views as fit.
   void AddNews(ViewSet& views);
 
-  // `diff` must last until Continue returns true.
-  void Begin(const ViewDiff& diff);
-
-  // Adds what fits of that diff, and returns whether it is all in.
-  bool Continue();
+  // What does not fit is copied, and waits. The diff's members must stay as they are meanwhile.
+  void Add(const ViewDiff& diff);
+  // Adds what fits of that.
+  void Refill();
 
   // What was added. The chunk is then empty.
   v1::ViewsResponse Take();
@@ -43,9 +44,12 @@ class ViewChunk {
            (entered_.size() + moved_.size()) * 2 * sizeof(Word) + other_bytes_;
   }
 
-  void AddLeaves(size_t first, size_t last);
-  void AddMoves(size_t first, size_t last);
-  void AddMarks();
+  // Adds what fits of the rest of a diff, and returns whether it is all in.
+  bool Continue(const ViewDiff& diff);
+  void AddLeaves(const ViewDiff& diff, RowRange rows);
+  void AddMoves(const ViewDiff& diff, RowRange rows);
+  void AddCrossings(const ViewDiff& diff, RowRange rows);
+  void AddMarks(const ViewDiff& diff);
 
   EntityEncoder encoder_;
   const Columns columns_;
@@ -54,10 +58,13 @@ class ViewChunk {
   EntityTable moved_;
   size_t other_bytes_ = 0;
 
-  const ViewDiff* diff_ = nullptr;
+  std::list<ViewDiff> waiting_;
+  Charge waiting_charge_;
+  // How much is in of the first of those.
   size_t leaves_ = 0;
   size_t enters_ = 0;
   size_t moves_ = 0;
+  size_t crossings_ = 0;
 };
 
 }  // namespace nearfield::server

@@ -1,5 +1,6 @@
-// StreamViews and Watch. Nothing is worked out while a message is still on its way, so a slow
-// reader holds one chunk, and its next round covers all that it missed.
+// StreamViews and Watch. No round begins while a message is still on its way, so a slow reader's
+// next round covers all that it missed. In a live world a round keeps batches waiting, so it is
+// worked out to its end however slowly it is read.
 
 #include <algorithm>
 #include <mutex>
@@ -9,6 +10,7 @@
 
 #include "nearfield/v1/views.pb.h"
 #include "server/calls/calls.h"
+#include "server/calls/round_requests.h"
 #include "server/calls/view_chunk.h"
 #include "server/host/clock.h"
 #include "server/limits/checks.h"
@@ -60,6 +62,14 @@ absl::StatusOr<ViewSpec> DecodeView(const v1::View& view, const World& world) {
   NEARFIELD_ASSIGN(spec->excluded, DecodeExclusions(view.excluded(), {}, 1, world));
   spec->k = view.k();
   spec->moves = !view.no_moves();
+  spec->leave_k = view.leave_k();
+  spec->max_moves = view.max_moves();
+  spec->paths = view.paths();
+  for (const v1::Ring& ring : view.rings()) spec->rings.push_back({ring.beyond(), ring.every()});
+  const IdColumn pinned = DecodeIds(view.pinned());
+  const absl::Status legal = CheckIds(pinned, world.name(), world.settings().id_type);
+  if (!legal.ok()) return Invalid("pinned: ", legal.message());
+  NEARFIELD_TRY(spec->Pin(pinned));
   return spec;
 }
 
@@ -81,7 +91,7 @@ class ViewStream : public Session {
     alarm_.emplace(hosted().timer_thread(), [weak = weak_from_this()] {
       if (const auto alive = weak.lock()) alive->WakeLater();
     });
-    hosted().Attach(shared_from_this());
+    hosted().Attach(shared_from_this(), link_);
     peer().Read();
   }
 
@@ -98,12 +108,13 @@ class ViewStream : public Session {
 
  private:
   struct Round {
-    Round(ViewSet& set, Reading reading)
-        : views(set, std::move(reading)), chunk(set.world(), set.columns()) {}
+    Round(ViewSet& set, MemoryQuota& memory)
+        : views(set), chunk(set.world(), set.columns(), memory) {}
 
     ViewSet::Round views;
     ViewChunk chunk;
     absl::Time due;
+    absl::Time begun;
     bool must_send = false;
     uint64_t number = 0;  // Once it has sent something.
   };
@@ -120,10 +131,14 @@ class ViewStream : public Session {
       if (!budget.Allows(InboxCost())) return false;
       if (const absl::Status taken = TakeMessages(); !taken.ok()) return End(taken);
     }
-    if (peer().IsBehind(0)) return true;
-    if (!round_ && !BeginRound()) {
-      if (options_.needs_requests() && no_more_input) return End(absl::OkStatus());
-      return true;
+    if (!turn_ && peer().IsBehind(0)) return true;
+    if (!round_) {
+      if (!due_) due_ = RoundDue();
+      if (!due_) {
+        const bool is_over = options_.needs_requests() && no_more_input && !requests_.waiting();
+        return !is_over || End(absl::OkStatus());
+      }
+      if (!BeginRound()) return true;
     }
     ContinueRound(budget);
     return false;
@@ -160,61 +175,82 @@ class ViewStream : public Session {
     }
     for (const uint64_t id : request.drop()) views_.Drop(id);
     for (const v1::View& view : request.put()) views_.Put(view.id(), DecodeView(view, *world()));
-    has_changes_ |= ++requests_ == 1 || !request.drop().empty() || !request.put().empty();
+    has_changes_ |= ++messages_ == 1 || !request.drop().empty() || !request.put().empty();
     rounds_read_ = std::max(rounds_read_, std::min(request.rounds_read(), rounds_));
-    if (request.round_request() != 0) {
-      round_request_ = request.round_request();
-      round_wanted_ = true;
-    }
-    return absl::OkStatus();
+    if (request.round_request() == 0) return absl::OkStatus();
+    return requests_.Add(request.round_request(), request.has_after()
+                                                      ? std::optional(DecodeAfter(request.after()))
+                                                      : std::nullopt);
   }
 
-  // If it is not yet time, arranges to be woken when it is.
-  bool BeginRound() {
+  // Since when, if one is. Otherwise it arranges to be woken when one may be.
+  std::optional<absl::Time> RoundDue() {
     const absl::Time now = Now();
     if (options_.max_unread_rounds > 0 && rounds_ - rounds_read_ >= options_.max_unread_rounds)
-      return false;
-    const absl::Time due = idle_ || round_wanted_ ? now : next_round_;
-    if (!round_wanted_) {
-      if (options_.on_request) return false;
-      if (now < next_round_) {
-        alarm_->RingBy(next_round_);
-        return false;
-      }
-      if (!has_changes_ && views_.Saw(world()->Read())) {
-        // With no timer running, an idle world costs nothing. It may have changed just now, though.
-        idle_ = true;
-        hosted().WakeOnChange(this);
-        if (views_.Saw(world()->Read())) return false;
-      }
-      // A round that is a little late does not put off the next.
-      idle_ = false;
-      next_round_ =
-          (now - next_round_ < options_.interval / 2 ? next_round_ : now) + options_.interval;
+      return std::nullopt;
+    requests_.Review(*world());
+    if (requests_.waiting() && hosted().WakeOnBatch(this)) requests_.Review(*world());
+    if (requests_.wanted()) return now;
+    if (options_.on_request) return std::nullopt;
+    if (now < next_round_) {
+      alarm_->RingBy(next_round_);
+      return std::nullopt;
     }
-    round_ = std::make_unique<Round>(views_, world()->Read());
-    round_->due = due;
-    round_->must_send = has_changes_ || round_wanted_;
-    has_changes_ = round_wanted_ = false;
+    const absl::Time due = idle_ ? now : next_round_;
+    if (!has_changes_ && views_.Saw(world()->Read())) {
+      // With no timer running, an idle world costs nothing. It may have changed just now, though.
+      idle_ = true;
+      hosted().WakeOnChange(this);
+      if (views_.Saw(world()->Read())) return std::nullopt;
+    }
+    // A round that is a little late does not put off the next.
+    idle_ = false;
+    next_round_ =
+        (now - next_round_ < options_.interval / 2 ? next_round_ : now) + options_.interval;
+    return due;
+  }
+
+  // Returns false if it must wait for its turn. A tick never changes, and so needs none.
+  bool BeginRound() {
+    if (!world()->settings().stepped()) {
+      if (!turn_) turn_.emplace(world()->turns(), Turns::kRound, link_);
+      if (!turn_->granted()) return false;
+    }
+    requests_.Review(*world());
+    round_ = std::make_unique<Round>(views_, context_.memory.views());
+    round_->due = *std::exchange(due_, std::nullopt);
+    round_->begun = Now();
+    round_->must_send = std::exchange(has_changes_, false) || requests_.wanted();
+    requests_.Serve();
     return true;
   }
 
   void ContinueRound(WorkBudget& budget) {
     round_->views.reading().OnRead();
     ViewChunk& chunk = round_->chunk;
-    const auto has_room = [&] { return chunk.Continue() && !chunk.full(); };
-    if (has_room()) chunk.AddNews(views_);
-    if (has_room()) {
+    chunk.AddNews(views_);
+    chunk.Refill();
+    if (turn_ || !chunk.full()) {
       round_->views.Advance(budget, [&](const ViewDiff& diff) {
-        chunk.Begin(diff);
-        return has_room();
+        const bool was_full = chunk.full();
+        chunk.Add(diff);
+        return was_full == chunk.full();
       });
     }
-    if (!has_room()) return Send(/*ends_round=*/false);
+    if (turn_ && round_->views.done()) EndTurn();
+    if (chunk.full()) return peer().IsBehind(0) ? void() : Send(/*ends_round=*/false);
     if (!round_->views.done() || !views_.refused().empty()) return;
     if (round_->must_send || round_->number != 0 || !chunk.empty()) Send(/*ends_round=*/true);
     context_.metrics.ObserveViewLag(Now() - round_->due);
     round_.reset();
+  }
+
+  void EndTurn() {
+    turn_.reset();
+    hosted().OnTurnEnded();
+    // However short the interval, writers get as much time as the round took.
+    const absl::Time now = Now();
+    if (round_) next_round_ = std::max(next_round_, now + (now - round_->begun));
   }
 
   void Send(bool ends_round) {
@@ -225,8 +261,8 @@ class ViewStream : public Session {
     message.set_round(round_->number);
     if (ends_round) {
       message.set_ends_round(true);
-      message.set_round_request(round_request_);
-      message.set_requests(requests_);
+      message.set_round_request(requests_.served());
+      message.set_requests(messages_);
     }
     for (const v1::ViewRefusal& refusal : message.refused()) {
       if (refusal.code() == static_cast<int>(absl::StatusCode::kResourceExhausted)) {
@@ -239,7 +275,8 @@ class ViewStream : public Session {
   bool End(const absl::Status& status) {
     ended_ = true;
     round_.reset();
-    hosted().Detach(this);
+    if (turn_) EndTurn();
+    hosted().Detach(this, link_);
     peer().End(status);
     return true;
   }
@@ -248,17 +285,18 @@ class ViewStream : public Session {
   const Options options_;
   const size_t max_views_;
   ViewSet views_;
+  const LinkId link_ = world()->NewLink();
+  RoundRequests requests_;
+  std::optional<absl::Time> due_;
+  std::optional<Turn> turn_;
   std::unique_ptr<Round> round_;
   std::optional<Alarm> alarm_;
   absl::Time next_round_ = absl::InfinitePast();
   uint64_t rounds_ = 0;
   uint64_t rounds_read_ = 0;
-  // No request is taken during a round, so these stay as they were when it began.
-  uint64_t requests_ = 0;
-  uint64_t round_request_ = 0;
-  bool idle_ = true;  // No round is due until something changes.
+  uint64_t messages_ = 0;  // None is taken during a round.
+  bool idle_ = true;       // No round is due until something changes.
   bool has_changes_ = false;
-  bool round_wanted_ = false;
   bool ended_ = false;
 
   std::mutex inbox_mutex_;

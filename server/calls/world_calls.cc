@@ -76,7 +76,7 @@ class SetWorkersReply : public Reply {
     return Progress::kLastMessage;
   }
 
-  const Message& message() const override { return response_; }
+  Message& message() override { return response_; }
   LinkId link() const override { return link_.id(); }
 
  private:

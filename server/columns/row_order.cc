@@ -1,6 +1,7 @@
 #include "server/columns/row_order.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <numeric>
 
@@ -55,8 +56,20 @@ void OrderById(const IdList& ids, Buffer<Row>& rows) {
   }
   rows.resize(count);
   std::iota(rows.begin(), rows.end(), 0);
-  Buffer<uint64_t> words(count);
-  OrderByValue(ids.integers, rows, words);
+  // Views sort a few dozen at a time, where an allocation would count.
+  std::array<uint64_t, 256> few;
+  Buffer<uint64_t> many(count > few.size() ? count : 0);
+  OrderByValue(ids.integers, rows, many.empty() ? std::span(few).first(count) : std::span(many));
+}
+
+IdList Distinct(const IdList& ids) {
+  Buffer<Row> rows;
+  OrderById(ids, rows);
+  IdList distinct;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (i == 0 || ids[rows[i]] != ids[rows[i - 1]]) distinct.Add(ids[rows[i]]);
+  }
+  return distinct;
 }
 
 void OrderByDistance(const IdList& ids, std::span<const double> distances, Buffer<Row>& rows) {

@@ -17,6 +17,9 @@ void SortWords(std::span<uint64_t> words);
 // Sets `rows` to the rows of `ids`, lowest id first.
 void OrderById(const IdList& ids, Buffer<Row>& rows);
 
+// Each of them once, in order.
+IdList Distinct(const IdList& ids);
+
 // Sets `rows` to the rows of `ids`, nearest first, and lowest id first among equals.
 void OrderByDistance(const IdList& ids, std::span<const double> distances, Buffer<Row>& rows);
 

@@ -1,5 +1,7 @@
 #include "server/entities/batch.h"
 
+#include <iterator>
+
 #include "server/limits/checks.h"
 
 namespace nearfield::server {
@@ -68,17 +70,32 @@ absl::Status CheckPut(const Put& put, std::string_view world, const WorldSetting
   return put.data ? put.data->Check() : absl::OkStatus();
 }
 
-absl::Status CheckPriorities(const Remove& remove, bool stepped) {
-  const size_t size = remove.priorities.values.size();
-  if (size > 0 && !stepped) return Invalid("priorities settle removes only in a stepped world");
-  return size <= 1 ? absl::OkStatus() : CheckLength("priorities", size, remove.ids.size());
+absl::Status CheckPriorities(const auto& group, std::string_view purpose, bool stepped) {
+  const size_t size = group.priorities.values.size();
+  if (size > 0 && !stepped) return Invalid("priorities ", purpose, " only in a stepped world");
+  return size <= 1 ? absl::OkStatus() : CheckLength("priorities", size, group.ids.size());
+}
+
+absl::Status CheckDataSize(size_t row, size_t size) {
+  if (size <= kMaxDataBytes) return absl::OkStatus();
+  return Invalid("row ", row, ": data has ", size, " bytes, but may have at most ", kMaxDataBytes);
+}
+
+absl::Status CheckSending(const Sending& sending, bool stepped) {
+  const size_t count = sending.data.size();
+  if (count != 1) NEARFIELD_TRY(CheckLength("data", count, sending.ids.size()));
+  for (size_t row = 0; row < count; ++row)
+    NEARFIELD_TRY(CheckDataSize(row, sending.data[row].size()));
+  return CheckPriorities(sending, "order messages", stepped);
 }
 
 absl::Status CheckGroup(const Group& group, std::string_view world, const WorldSettings& settings) {
   NEARFIELD_TRY(CheckIds(IdsOf(group), world, settings.id_type));
   if (const auto* remove = std::get_if<Remove>(&group)) {
-    return CheckPriorities(*remove, settings.stepped());
+    return CheckPriorities(*remove, "settle removes", settings.stepped());
   }
+  if (const auto* sending = std::get_if<Sending>(&group))
+    return CheckSending(*sending, settings.stepped());
   const Put* put = std::get_if<Put>(&group);
   return put == nullptr ? absl::OkStatus() : CheckPut(*put, world, settings);
 }
@@ -131,12 +148,20 @@ absl::Status DataColumn::Check() const {
     }
   }
   for (size_t row = 0; row < rows_; ++row) {
-    if (const size_t size = (*this)[row].size(); size > kMaxDataBytes) {
-      return Invalid("row ", row, ": data has ", size, " bytes, but may have at most ",
-                     kMaxDataBytes);
-    }
+    if ((*this)[row].size() > kMaxDataBytes) return CheckDataSize(row, (*this)[row].size());
   }
   return absl::OkStatus();
+}
+
+Batch Join(std::vector<Batch> parts) {
+  const auto storage = std::make_shared<std::vector<std::shared_ptr<const void>>>();
+  Batch whole = {.storage = storage};
+  for (Batch& part : parts) {
+    std::ranges::move(part.groups, std::back_inserter(whole.groups));
+    storage->push_back(std::move(part.storage));
+    whole.bytes += part.bytes;
+  }
+  return whole;
 }
 
 absl::Status CheckBatch(const Batch& batch, std::string_view world, const WorldSettings& settings) {

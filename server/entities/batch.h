@@ -78,6 +78,7 @@ struct Put {
   std::optional<DataColumn> data;
   bool update_only = false;
   bool own = false;
+  bool teleport = false;
   // What its columns point into, besides the batch's storage.
   std::shared_ptr<const void> storage;
 
@@ -142,7 +143,14 @@ struct Handover {
   std::string_view to;  // Empty for nobody.
 };
 
-using Group = std::variant<Put, Remove, Handover>;
+// Messages to the owners of entities.
+struct Sending {
+  IdColumn ids;
+  std::vector<std::string_view> data;  // For each, or one for all.
+  Shared<uint64_t> priorities;
+};
+
+using Group = std::variant<Put, Remove, Handover, Sending>;
 
 inline const IdColumn& IdsOf(const Group& group) {
   return std::visit([](const auto& kind) -> const IdColumn& { return kind.ids; }, group);
@@ -162,12 +170,17 @@ struct Outcome {
   IdList removed;
   IdList refused;
   IdList superseded;
+  IdList undelivered;
   Buffer<uint64_t> priorities;  // In a stepped world, for each of `removed`.
 
   bool empty() const {
-    return absent.empty() && removed.empty() && refused.empty() && superseded.empty();
+    return absent.empty() && removed.empty() && refused.empty() && superseded.empty() &&
+           undelivered.empty();
   }
 };
+
+// One batch that does what `parts` do, in order.
+Batch Join(std::vector<Batch> parts);
 
 absl::Status CheckBatch(const Batch& batch, std::string_view world, const WorldSettings& settings);
 

@@ -155,7 +155,7 @@ std::span<Population::Lead> Population::ThisThreadsLeads() {
 // will touch is on its way.
 template <typename Prepare, typename Visit>
 [[gnu::always_inline]] inline void Population::ForEachBurst(const IdColumn& ids, RowRange rows,
-                                                            Prepare prepare, Visit visit) {
+                                                            Prepare prepare, Visit visit) const {
   const std::span<Lead> leads = ThisThreadsLeads();
   // In bursts, since taking a lock waits for every load before it, prefetches included. Each loop
   // is short enough for the CPU to wait for several rows' memory at once.
@@ -181,7 +181,7 @@ template <typename Prepare, typename Visit>
 }
 
 template <typename Visit>
-void Population::ForEachRow(const IdColumn& ids, RowRange rows, Visit visit) {
+void Population::ForEachRow(const IdColumn& ids, RowRange rows, Visit visit) const {
   ForEachBurst(
       ids, rows, [](Lead&) {},
       [&](std::span<const Lead> burst) {
@@ -316,9 +316,11 @@ void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
   const Stamper::Changing changing(stamper_);
   const ColumnSet given = put.numbers.filled();
   NoteColumns(given);
+  if (change_log_.detail() == ChangeLog::Detail::kIdsAndStarts) NoteStarts(put, rows);
   Tally tally = {edit, owned_, (given & kAttributes) - kOutline, saved_};
   space().Visit([&](const auto& surface) { PutRows(put, rows, surface, tally); });
   changes_ += rows.size();
+  NoteChanged(put.ids, rows);
   if (tally.added != 0) size_ += tally.added;
   if (tally.data_bytes != 0) data_bytes_ += tally.data_bytes;
   if (tally.outline_bytes != 0) outline_bytes_ += tally.outline_bytes;
@@ -367,6 +369,7 @@ void Population::Apply(const Remove& remove, RowRange rows, Edit& edit) {
   });
   LogRemoved(logged);
   changes_ += removed;
+  if (removed > 0) NoteChanged(remove.ids, rows);
   size_ -= removed;
 }
 
@@ -406,15 +409,16 @@ void Population::Expire(IdTable::Handle handle, absl::Time now) {
   const Stamper::Changing changing(stamper_);
   Removals logged;
   const auto expired = [&](const Cell& cell, Slot slot) {
-    if (saved_) logged.Add(ids_.IdOf(cell.key(slot)), PartsHeld(cell, slot));
+    logged.Add(ids_.IdOf(cell.key(slot)), PartsHeld(cell, slot));
     const auto deadline = cell.Get<double>(kDeadline.in_cell, slot);
     return deadline != 0 && deadline <= Seconds(now);
   };
   Filler filler;
   if (IdTable::Hold hold(ids_, handle); !RemoveIf(hold, filler, expired)) return;
   RepairHint(filler);
-  LogRemoved(logged);
+  if (saved_) LogRemoved(logged);
   ++changes_;
+  NoteChanged(logged.ids.AsColumn(), {0, 1});
   --size_;
 }
 
@@ -464,6 +468,19 @@ void Population::RestoreAttributes(const EntityTable& table) {
     if (!table.data.empty()) data_bytes += StoredData::Set(cell, slot, table.data[row]);
   });
   data_bytes_ += data_bytes;
+}
+
+void Population::NoteStarts(const Put& put, RowRange rows) {
+  if (!put.has_position()) return;
+  ForEachRow(put.ids, rows, [&](size_t row, uint64_t /*hash*/) {
+    const std::optional<Shape> old = put.teleport ? std::nullopt : PositionOf(put.ids[row]);
+    change_log_.NoteStart(put.ids[row], old ? std::optional(space().Middle(*old)) : std::nullopt);
+  });
+}
+
+void Population::NoteChanged(const IdColumn& ids, RowRange rows) {
+  if (change_log_.detail() != ChangeLog::Detail::kNothing)
+    change_log_.Note(ids, rows, changes_, size());
 }
 
 void Population::NoteColumns(ColumnSet columns) {
@@ -518,6 +535,31 @@ bool Population::Get(Id id, const Columns& columns, EntityTable& table) const {
   return true;
 }
 
+void Population::GetAll(const IdColumn& ids, const Columns& columns, EntityTable& table) const {
+  std::array<const Cell*, kBurst> cells = {};
+  std::array<Hit, kBurst> hits;
+  const auto append = [&](std::span<const Lead> burst) {
+    size_t count = 0;
+    for (const Lead& lead : burst) {
+      const IdTable::Hold hold(ids_, ids[lead.row], lead.hash);
+      if (!hold.found()) continue;
+      cells[count] = &hold.location().cell();
+      const std::shared_lock reading(cells[count]->lock());
+      hits[count] = Hit{count} << 32 | hold.FindSlot();
+      ++count;
+    }
+    // No entity leaves its slot, but a save may reshape a cell.
+    std::array<const Cell*, kBurst> locked = cells;
+    std::sort(locked.begin(), locked.begin() + count, std::less());
+    const std::span distinct(locked.begin(), std::unique(locked.begin(), locked.begin() + count));
+    for (const Cell* cell : distinct) cell->lock().lock_shared();
+    AppendEntities({cells.data(), count}, {hits.data(), count}, ids_, columns, table);
+    for (const Cell* cell : distinct) cell->lock().unlock_shared();
+  };
+  ForEachBurst(
+      ids, {0, ids.size()}, [](Lead&) {}, append);
+}
+
 void Population::CopyData(std::span<const Row> rows, Strings& data) const {
   constexpr size_t kAhead = 8;
   constexpr size_t kLineBytes = 64;
@@ -546,6 +588,11 @@ Shape Population::PositionOf(const IdTable::Hold& hold) {
   const Cell& cell = hold.location().cell();
   const std::shared_lock reading(cell.lock());
   return cell.position(hold.FindSlot());
+}
+
+std::optional<Shape> Population::PositionOf(Id id) const {
+  const IdTable::Hold hold(ids_, id, IdTable::Hash(id));
+  return hold.found() ? std::optional(PositionOf(hold)) : std::nullopt;
 }
 
 absl::Time Population::earliest_deadline() const {

@@ -24,6 +24,7 @@
 #include "absl/time/time.h"
 #include "server/columns/entity_table.h"
 #include "server/entities/batch.h"
+#include "server/entities/change_log.h"
 #include "server/entities/id_table.h"
 #include "server/entities/owned_entities.h"
 #include "server/entities/removal_log.h"
@@ -31,6 +32,7 @@
 #include "server/entities/settings.h"
 #include "server/entities/stamp.h"
 #include "server/entities/stored_entity.h"
+#include "server/entities/turns.h"
 #include "server/geometry/space.h"
 #include "server/index/gate.h"
 #include "server/index/grid.h"
@@ -62,6 +64,8 @@ class Population {
   ~Population();
 
   Gate& gate() const { return gate_; }
+  Turns& turns() { return turns_; }
+  ChangeLog& change_log() { return change_log_; }
   const Space& space() const { return grid_.space(); }
   uint16_t all_fields() const { return all_fields_; }
   bool stepped() const { return stepped_; }
@@ -111,6 +115,8 @@ class Population {
 
   // Appends the entity's row, if there is such an entity.
   bool Get(Id id, const Columns& columns, EntityTable& table) const;
+  // The same for each of `ids`. Nothing may be changing the population.
+  void GetAll(const IdColumn& ids, const Columns& columns, EntityTable& table) const;
 
   // Fills `data` with that of `rows`, which number the entities cell by cell. It passes the gate
   // itself, and nothing may be changing the population.
@@ -118,6 +124,7 @@ class Population {
 
   // The position of an entity that is held.
   static Shape PositionOf(const IdTable::Hold& hold);
+  std::optional<Shape> PositionOf(Id id) const;
 
   // Moves some of the entities of a cell that the grid no longer wants to the cells that it does,
   // and returns how many. The gate must be held exclusively.
@@ -146,15 +153,17 @@ class Population {
 
   static std::span<Lead> ThisThreadsLeads();
   template <typename Prepare, typename Visit>
-  void ForEachBurst(const IdColumn& ids, RowRange rows, Prepare prepare, Visit visit);
+  void ForEachBurst(const IdColumn& ids, RowRange rows, Prepare prepare, Visit visit) const;
   template <typename Visit>
-  void ForEachRow(const IdColumn& ids, RowRange rows, Visit visit);
+  void ForEachRow(const IdColumn& ids, RowRange rows, Visit visit) const;
   template <typename Surface>
   void PutRows(const Put& put, RowRange rows, const Surface& surface, Tally& tally);
   template <int kAxes>
   bool MoveInPlace(const Put& put, bool only_points, Lead& lead, Tally& tally);
   void PutRow(const Put& put, Lead& lead, Tally& tally);
   void ChangeRow(const Put& put, Lead& lead, IdTable::Hold& hold, Filler& filler, Tally& tally);
+  void NoteStarts(const Put& put, RowRange rows);
+  void NoteChanged(const IdColumn& ids, RowRange rows);
   void NoteColumns(ColumnSet columns);
   void NoteParts(Parts parts);
   void RestoreAttributes(const EntityTable& table);
@@ -175,6 +184,8 @@ class Population {
   OwnedEntities owned_;
   const bool saved_;
   RemovalLog removed_;
+  ChangeLog change_log_;
+  Turns turns_;
   Stamper stamper_;
   std::atomic<int64_t> size_ = 0;
   std::atomic<size_t> tile_count_ = 0;

@@ -53,6 +53,7 @@ CallGuard::CallGuard(ServerState& state, grpc::CallbackServerContext& call, Meth
       metrics_(state.metrics.Of(method.name)),
       start_(Now()),
       tokens_version_(state.tokens ? state.tokens->version() : 0),
+      stream_charge_(state.memory.in_flight()),
       request_charge_(state.memory.in_flight()),
       answer_charge_(state.memory.answers()) {
   metrics_.OnBegin();
@@ -71,7 +72,9 @@ CallGuard::CallGuard(ServerState& state, grpc::CallbackServerContext& call, Meth
 
 absl::Status CallGuard::OpenStream() {
   is_stream_ = true;
+  in_request_ = method_.repeats;
   NEARFIELD_TRY(refusal_);
+  if (method_.repeats) return stream_charge_.Resize(kCallBytes);
   std::string peer = call_.peer();
   if (!state_.streams.Add(peer, state_.limits.max_streams)) {
     return absl::ResourceExhaustedError(
@@ -93,6 +96,8 @@ absl::Status CallGuard::Read(Bytes& bytes, Message& request) {
   Bytes taken;
   taken.Swap(&bytes);
   metrics_.OnReceived(taken.Length());
+  // The stream may have been opened long before its first request.
+  if (method_.repeats) start_ = Now();
   NEARFIELD_TRY(refusal_);
   NEARFIELD_TRY(ChargeFor(taken, request));
   grpc::ProtoBufferReader reader(&taken);
@@ -123,7 +128,24 @@ absl::Status CallGuard::HoldRequest(const Bytes& request) {
 void CallGuard::Bind(std::shared_ptr<Claim> claim) {
   claim_ = std::move(claim);
   // A world that is to leave does not wait for its streams.
-  if (is_stream_) claim_->Exit();
+  if (!in_request_) claim_->Exit();
+}
+
+absl::Status CallGuard::BeginRequest() {
+  if (claim_ && !claim_->Enter()) return Claim::Over();
+  in_request_ = true;
+  authorized_ = false;
+  return absl::OkStatus();
+}
+
+void CallGuard::EndRequest(const absl::Status& status) {
+  if (!std::exchange(in_request_, false)) return;
+  if (claim_) claim_->Exit();
+  request_charge_.Release();
+  if (method_.repeats && !authorized_) return;
+  const absl::Duration duration = Now() - start_;
+  metrics_.ObserveDuration(duration);
+  if (duration >= state_.slow_request && MayLogSlow()) LogSlow(duration, status);
 }
 
 absl::Status CallGuard::CheckNotRevoked() const {
@@ -145,11 +167,11 @@ absl::Status CallGuard::HoldUnsent(size_t bytes) {
 }
 
 grpc::Status CallGuard::End(absl::Status status) {
-  if (claim_) {
-    // A failure can be stale too.
-    if (!absl::IsCancelled(status) && !claim_->Check().ok()) status = Claim::Over();
-    if (!is_stream_) claim_->Exit();
-  }
+  // A failure can be stale too.
+  if (!absl::IsCancelled(status) && !CheckClaim().ok()) status = Claim::Over();
+  EndRequest(status);
+  stream_charge_.Release();
+  if (!status.ok() && (!is_stream_ || method_.repeats)) answer_charge_.Release();
   if (!counted_peer_.empty()) state_.streams.Remove(counted_peer_);
   const std::string message(status.message());
   if (absl::IsResourceExhausted(status)) {
@@ -157,11 +179,6 @@ grpc::Status CallGuard::End(absl::Status status) {
     TellLimits(state_.limits, call_);
   }
   metrics_.OnEnd(status.code());
-  if (!is_stream_) {
-    const absl::Duration duration = Now() - start_;
-    metrics_.ObserveDuration(duration);
-    if (duration >= state_.slow_request && MayLogSlow()) LogSlow(duration, status);
-  }
   return {static_cast<grpc::StatusCode>(status.code()), message};
 }
 

@@ -31,6 +31,8 @@ using Bytes = grpc::ByteBuffer;
 struct Method {
   std::string_view name;
   Scope scope;  // What the caller needs on the world that it names.
+  // It is a stream of requests, each of which counts as a call does.
+  bool repeats = false;
 };
 
 class CallGuard {
@@ -54,6 +56,15 @@ class CallGuard {
   // Parses a request, and frees `bytes`. The first names the call's world, which the caller must
   // have a right to.
   absl::Status Read(Bytes& bytes, Message& request);
+
+  // A Parse of `bytes`. gRPC lends a call's one request as const, but has no more use for it.
+  auto Parser(const Bytes& bytes) {
+    return [this, &bytes](Message& request) { return Read(const_cast<Bytes&>(bytes), request); };
+  }
+
+  // For a method that repeats, around each request. The first has begun with the call.
+  absl::Status BeginRequest();
+  void EndRequest(const absl::Status& status);
 
   // Fails if the tokens have changed, and the caller may no longer use the call's world.
   absl::Status CheckNotRevoked() const;
@@ -95,15 +106,17 @@ class CallGuard {
   grpc::CallbackServerContext& call_;
   const Method method_;
   const CallMetrics& metrics_;
-  const absl::Time start_;
+  absl::Time start_;
   const uint64_t tokens_version_;
   std::shared_ptr<const Grant> grant_;  // Null unless the caller has a token.
   absl::Status refusal_;                // On the headers alone.
   bool authorized_ = false;
   std::string world_;
   bool is_stream_ = false;
+  bool in_request_ = true;    // A stream that does not repeat never is.
   std::string counted_peer_;  // While it is one of that connection's streams.
   std::shared_ptr<Claim> claim_;
+  Charge stream_charge_;
   Charge request_charge_;
   Charge answer_charge_;
 };

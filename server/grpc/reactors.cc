@@ -1,25 +1,20 @@
 #include "server/grpc/reactors.h"
 
-#include <atomic>
 #include <list>
 #include <mutex>
 #include <optional>
 #include <utility>
 
+#include "server/grpc/reply_carrier.h"
 #include "server/grpc/route.h"
 #include "server/grpc/server_call.h"
 
 namespace nearfield::server {
 namespace {
 
-// A Parse for `bytes`. gRPC lends a call's one request as const, but has no more use for it.
-auto Parser(CallGuard& guard, const Bytes& bytes) {
-  return [&](Message& request) { return guard.Read(const_cast<Bytes&>(bytes), request); };
-}
-
 void AnswerNow(ServerCall& call, CallGuard guard, Answer answer, const Bytes& request,
                bool once_stored) {
-  const MessageOr message = answer(guard.context(), Parser(guard, request));
+  const MessageOr message = answer(guard.context(), guard.Parser(request));
   Bytes response;
   if (message.ok()) {
     response = Serialize(**message);
@@ -38,110 +33,6 @@ void AnswerNow(ServerCall& call, CallGuard guard, Answer answer, const Bytes& re
       kept->world(), [alive = call.shared_from_this(), kept,
                       end](const absl::Status& stored) mutable { end(*alive, *kept, stored); });
 }
-
-// Carries a Reply. The next chunk is made only once the one before has gone, so a slow reader holds
-// little.
-class ReplyCarrier final : public Carrier, public Task {
- public:
-  static Handler For(OpenReply open) {
-    return {[open](ServerCall& call, CallGuard guard, const Bytes* request) {
-      ReplyOr reply = open(guard.context(), Parser(guard, *request));
-      if (!reply.ok()) return call.End(guard.End(reply.status()));
-      const auto carrier =
-          std::make_shared<ReplyCarrier>(call, std::move(guard), *std::move(reply));
-      call.Attach(carrier);
-      carrier->Wake();
-    }};
-  }
-
-  ReplyCarrier(ServerCall& call, CallGuard guard, std::unique_ptr<Reply> reply)
-      : Task(reply->hosted()),
-        call_(call.shared_from_this()),
-        guard_(std::move(guard)),
-        reply_(std::move(reply)) {}
-
- private:
-  void OnCancel() override {
-    cancelled_ = true;
-    Wake();
-  }
-
-  void OnWriteDone(bool ok) override {
-    if (!ok) cancelled_ = true;
-    writing_ = false;
-    Wake();
-  }
-
-  bool Step(WorkBudget& budget) override {
-    if (writing_) return AbandonIfFailed();
-    if (!failure_.ok()) return Fail(std::exchange(failure_, absl::OkStatus()));
-    if (!reply_) return true;
-    if (cancelled_ && reply_->may_stop()) return Fail(absl::CancelledError());
-    const absl::StatusOr<Reply::Progress> progress = reply_->Advance(budget);
-    if (!progress.ok()) return Fail(progress.status());
-    if (*progress == Reply::Progress::kWorking) return false;
-    if (*progress == Reply::Progress::kWaiting) return Wait();
-
-    Bytes message = Serialize(reply_->message());
-    if (const absl::Status held = guard_.HoldAnswer(message.Length()); !held.ok())
-      return Fail(held);
-    guard_.OnSent(message.Length());
-    if (*progress == Reply::Progress::kLastMessage) {
-      call_->EndWith(message, guard_.End(absl::OkStatus()));
-      return Release();
-    }
-    if (const absl::Status held = guard_.CheckClaim(); !held.ok()) return Fail(held);
-    if (reply_->world()->settings().stepped()) Attach();
-    chunk_bytes_ = message.Length();
-    chunk_.Swap(&message);
-    writing_ = true;
-    call_->Write(chunk_);
-    return true;
-  }
-
-  // A reader that has stalled can be told nothing, but what its reply holds is freed at once.
-  bool AbandonIfFailed() {
-    if (!reply_) return true;
-    failure_ = reply_->status();
-    if (failure_.ok()) return true;
-    guard_.HoldUnsent(chunk_bytes_).IgnoreError();
-    return Release();
-  }
-
-  // Returns whether it was not yet.
-  bool Attach() {
-    if (std::exchange(attached_, true)) return false;
-    hosted().Attach(shared_from_this(), reply_->link());
-    return true;
-  }
-
-  bool Wait() {
-    if (Attach()) return false;  // The tick may have come just before.
-    const absl::Status ended = hosted().ended();
-    return ended.ok() || Fail(ended);
-  }
-
-  bool Fail(const absl::Status& status) {
-    call_->End(guard_.End(status));
-    return Release();
-  }
-
-  bool Release() {
-    if (std::exchange(attached_, false)) hosted().Detach(this, reply_->link());
-    reply_.reset();
-    return true;
-  }
-
-  const std::shared_ptr<ServerCall> call_;
-  CallGuard guard_;
-  std::unique_ptr<Reply> reply_;
-  Bytes chunk_;
-  size_t chunk_bytes_ = 0;
-  absl::Status failure_;  // To end with, once `chunk_` has gone.
-  bool attached_ = false;
-  std::atomic<bool> writing_ = false;
-  std::atomic<bool> cancelled_ = false;
-};
 
 // Carries a Session, which may hold it for longer than the call lasts.
 class SessionCarrier final : public Carrier,
@@ -257,10 +148,10 @@ class SessionCarrier final : public Carrier,
     if (session_) {
       // The session may ask for the next message before it returns.
       const std::lock_guard alone(receiving_);
-      session_->OnMessage(Parser(guard_, message));
+      session_->OnMessage(guard_.Parser(message));
       guard_.ReleaseRequest();
     } else {
-      SessionOr session = open_(guard_.context(), Parser(guard_, message), shared_from_this());
+      SessionOr session = open_(guard_.context(), guard_.Parser(message), shared_from_this());
       guard_.ReleaseRequest();
       if (!session.ok()) return End(session.status());
       session_ = *std::move(session);
@@ -303,11 +194,15 @@ grpc::ServerUnaryReactor* React(CallGuard guard, Answer answer, const Bytes* req
 
 grpc::ServerUnaryReactor* React(CallGuard guard, OpenReply open, const Bytes* request,
                                 Bytes* response) {
-  return Routed(UnaryCall::Open(response), std::move(guard), request, ReplyCarrier::For(open));
+  return Routed(UnaryCall::Open(response), std::move(guard), request, CarryReply(open));
 }
 
 grpc::ServerWriteReactor<Bytes>* React(CallGuard guard, OpenReply open, const Bytes* request) {
-  return Routed(ChunkedCall::Open(), std::move(guard), request, ReplyCarrier::For(open));
+  return Routed(ChunkedCall::Open(), std::move(guard), request, CarryReply(open));
+}
+
+grpc::ServerBidiReactor<Bytes, Bytes>* React(CallGuard guard, OpenReply open) {
+  return Routed(DuplexCall::Open(), std::move(guard), nullptr, CarryReplies(open));
 }
 
 grpc::ServerBidiReactor<Bytes, Bytes>* React(CallGuard guard, OpenSession open) {

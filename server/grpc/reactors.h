@@ -26,6 +26,9 @@ grpc::ServerUnaryReactor* React(CallGuard guard, OpenReply open, const Bytes* re
 // A call whose answer is a stream.
 grpc::ServerWriteReactor<Bytes>* React(CallGuard guard, OpenReply open, const Bytes* request);
 
+// A stream of requests, each of which is answered like that.
+grpc::ServerBidiReactor<Bytes, Bytes>* React(CallGuard guard, OpenReply open);
+
 using OpenSession = SessionOr (*)(const Context&, Parse, std::shared_ptr<Peer>);
 
 // A long-lived stream in both directions.

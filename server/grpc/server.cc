@@ -51,8 +51,9 @@ using RawService = With<Generated::Service,
                         Generated::WithRawCallbackMethod_Query,
                         Generated::WithRawCallbackMethod_StreamQuery,
                         Generated::WithRawCallbackMethod_Neighbors,
-Generated::WithRawCallbackMethod_Overlaps,
-Generated::WithRawCallbackMethod_Get,
+                        Generated::WithRawCallbackMethod_Overlaps,
+                        Generated::WithRawCallbackMethod_Get,
+                        Generated::WithRawCallbackMethod_StreamReads,
                         Generated::WithRawCallbackMethod_StreamGet,
                         Generated::WithRawCallbackMethod_Scan,
                         Generated::WithRawCallbackMethod_StreamViews,
@@ -117,6 +118,9 @@ class Service final : public RawService {
   }
   Chunks* Scan(Call* call, const Bytes* in) override {
     return React(Admit(call, __func__, Scope::kRead), OpenScan, in);
+  }
+  Duplex* StreamReads(Call* call) override {
+    return React({state_, *call, {__func__, Scope::kRead, /*repeats=*/true}}, OpenReads);
   }
   Duplex* StreamUpdates(Call* call) override {
     return React(Admit(call, __func__, Scope::kWrite), OpenStreamUpdates);

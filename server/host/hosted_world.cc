@@ -46,9 +46,14 @@ void HostedWorld::Run(Job job) {
 
 void HostedWorld::OnChanged() {
   world_->Recount();
-  WakeThoseWithNews();
+  WakeThoseWithNews(/*changed=*/true);
   SettleIfDue(Now());
   alarm_->RingBy(world_->MaintenanceDue());
+}
+
+void HostedWorld::OnTurnEnded() {
+  WakeThoseWithNews(/*changed=*/false);
+  SettleIfDue(Now());
 }
 
 void HostedWorld::SettleIfDue(absl::Time now) {
@@ -94,6 +99,7 @@ void HostedWorld::Detach(Task* task, LinkId link) {
   tasks_.erase(task);
   links_.erase(link);
   awaiting_change_.erase(task);
+  awaiting_batch_.erase(task);
 }
 
 void HostedWorld::WakeOnChange(Task* task) {
@@ -101,7 +107,12 @@ void HostedWorld::WakeOnChange(Task* task) {
   awaiting_change_.insert(task);
 }
 
-void HostedWorld::WakeThoseWithNews() {
+bool HostedWorld::WakeOnBatch(Task* task) {
+  const std::lock_guard lock(mutex_);
+  return awaiting_batch_.insert(task).second;
+}
+
+void HostedWorld::WakeThoseWithNews(bool changed) {
   const std::vector<LinkId> links = world_->TakeAwake();
   std::vector<std::weak_ptr<Task>> tasks;
   {
@@ -110,10 +121,12 @@ void HostedWorld::WakeThoseWithNews() {
       if (const auto found = links_.find(link); found != links_.end())
         tasks.push_back(tasks_.at(found->second));
     }
+    const auto take = [&](std::set<Task*>& waiting) {
+      for (Task* task : std::exchange(waiting, {})) tasks.push_back(tasks_.at(task));
+    };
+    if (changed) take(awaiting_batch_);
     // A stepped world changes only as it publishes, which wakes everyone.
-    if (!world_->settings().stepped()) {
-      for (Task* task : std::exchange(awaiting_change_, {})) tasks.push_back(tasks_.at(task));
-    }
+    if (changed && !world_->settings().stepped()) take(awaiting_change_);
   }
   WakeLater(tasks);
 }
@@ -157,10 +170,11 @@ void HostedWorld::OnAlarm() {
   if (world_->MaintenanceDue() <= now) {
     world_->Maintain(now, budget);
     world_->Recount();
-    WakeThoseWithNews();
+    WakeThoseWithNews(/*changed=*/true);
+    SettleIfDue(now);
   }
   absl::Time next = std::min(world_->MaintenanceDue(), IdleAt(now));
-  // If it is due and yet nothing was done, a writer is doing it.
+  // If it is due and yet nothing was done, a writer is doing it, or a round has the turn.
   if (!budget.spent()) next = std::max(next, now + absl::Milliseconds(1));
   alarm_->RingBy(next);
 }

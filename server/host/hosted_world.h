@@ -45,12 +45,18 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
   // Call after changing the world. It wakes those who have news, and sees to what is now due.
   void OnChanged();
 
+  // The same after giving up a turn in which nothing was changed.
+  void OnTurnEnded();
+
   // From now on, wakes `task` when the world ends or publishes a tick, or has news for `link`.
   void Attach(const std::shared_ptr<Task>& task, LinkId link = 0);
   void Detach(Task* task, LinkId link = 0);
 
   // Wakes an attached task once, after the next change.
   void WakeOnChange(Task* task);
+
+  // The same after the next change to any writer. Returns false if that was arranged already.
+  bool WakeOnBatch(Task* task);
 
   // For a task's own timer.
   TimerThread& timer_thread() const { return timer_thread_; }
@@ -77,7 +83,7 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
   void SettleIfDue(absl::Time now);
   void Settle();
   void OnSaved(const absl::Status& status);
-  void WakeThoseWithNews();
+  void WakeThoseWithNews(bool changed);
   void WakeAll();
 
   const std::shared_ptr<World> world_;
@@ -99,6 +105,7 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
   std::map<Task*, std::weak_ptr<Task>> tasks_;
   std::map<LinkId, Task*> links_;
   std::set<Task*> awaiting_change_;
+  std::set<Task*> awaiting_batch_;
 };
 
 // Keeps a world alive, and from going idle, for the length of a request or a stream.

@@ -55,7 +55,7 @@ class Reading {
   // While this stays the same, so does every answer. Read it before what it stands for.
   uint64_t version() const { return live_ ? live_->changes() : snapshot_->version(); }
 
-  // Hold what this returns, for a slice at most, to call Search, Has and Get.
+  // Hold what this returns, for a slice at most, to search or to look up ids.
   std::shared_lock<Gate> Enter() const {
     return live_ ? std::shared_lock(live_->gate()) : std::shared_lock<Gate>();
   }
@@ -83,6 +83,22 @@ class Reading {
     const std::optional<Row> row = snapshot_->Find(id);
     if (row) table.AppendRows(snapshot_->table(), {&*row, 1}, columns);
     return row.has_value();
+  }
+
+  // The same for each of `ids`.
+  void GetAll(const IdColumn& ids, const Columns& columns, EntityTable& table) const {
+    if (live_) return live_->GetAll(ids, columns, table);
+    Buffer<Row> rows;
+    for (size_t index = 0; index < ids.size(); ++index) {
+      if (const std::optional<Row> row = snapshot_->Find(ids[index])) rows.push_back(*row);
+    }
+    table.AppendRows(snapshot_->table(), rows, columns);
+  }
+
+  std::optional<Shape> PositionOf(Id id) const {
+    if (live_) return live_->PositionOf(id);
+    const std::optional<Row> row = snapshot_->Find(id);
+    return row ? std::optional(snapshot_->table().position(*row)) : std::nullopt;
   }
 
   size_t size() const { return live_ ? live_->size() : snapshot_->size(); }

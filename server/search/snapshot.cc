@@ -136,6 +136,28 @@ Snapshot::Snapshot(const Population& population, const Contents& contents)
       BytesOnceMade(census, contents) + table_.ids.strings.bytes() + 2 * table_.outline_bytes();
 }
 
+Snapshot::Snapshot(EntityTable table, const Population& population)
+    : space_(population.space()),
+      version_(population.changes()),
+      scales_(population.shared_scales()),
+      table_(std::move(table)) {
+  // Fewer entities want larger cells, but they may all be in one part of the world.
+  const double sparsity = static_cast<double>(population.size()) / static_cast<double>(size() + 1);
+  const double wider = std::clamp(space_.SideOf(sparsity), 1.0, 4.0);
+  Grid& grid =
+      grid_.emplace(std::min(population.grid().cell_size() * wider, Grid::kMaxCellSize), space_);
+  const ColumnSet tested = table_.filled(kFields | kTags | kOutline);
+  for (Row row = 0; row < size(); ++row) {
+    const Footprint placed = space_.Place(table_.position(row));
+    Cell& cell = grid.HomeOf(placed);
+    const Slot slot = cell.Add(row, placed);
+    for (const Column& column : tested) {
+      const Word value = std::as_const(table_)[column][row];
+      if (value != 0) cell.Set(column.in_cell, slot, value);
+    }
+  }
+}
+
 Snapshot::Contents Snapshot::Contents::OfTick(uint16_t fields) {
   Columns columns = Columns::With(Column::kSent, fields);
   columns.owner = true;

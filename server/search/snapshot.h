@@ -34,6 +34,9 @@ class Snapshot {
   // Holds the population's gate exclusively while it copies, but not while it sorts or indexes.
   Snapshot(const Population& population, const Contents& contents);
 
+  // Of a few of the population's entities, which it indexes. They have positions, in any order.
+  Snapshot(EntityTable table, const Population& population);
+
   // About the most that making one takes, and what stays of that.
   static size_t BytesFor(const Census& census, const Contents& contents);
   static size_t BytesOnceMade(const Census& census, const Contents& contents);

@@ -268,6 +268,16 @@ void WalkTick(Stream& stream, Ref<Stream, Tick> tick) {
   WalkList(stream, tick.stragglers, 1, [&](auto& name) { WalkColumn(stream, name); });
 }
 
+bool AreWhole(const Messages& messages) {
+  bool whole =
+      messages.data.size() == messages.size() && messages.senders.size() == messages.size();
+  for (size_t row = 0; whole && row < messages.size(); ++row) {
+    whole = messages.data[row].size() <= kMaxDataBytes &&
+            (messages.senders[row].empty() || CheckName("writer", messages.senders[row]).ok());
+  }
+  return whole;
+}
+
 template <typename Stream>
 void WalkNotice(Stream& stream, Ref<Stream, Notice> notice) {
   Words(stream, notice.outcome_sequence, notice.missed_tick);
@@ -280,6 +290,12 @@ void WalkNotice(Stream& stream, Ref<Stream, Notice> notice) {
   if (stream.version() == 1) return;
   WalkIds(stream, notice.outcome.superseded);
   stream.Word(notice.giver);
+  WalkIds(stream, notice.outcome.undelivered);
+  auto& messages = notice.messages;
+  WalkIds(stream, messages.ids);
+  WalkStrings(stream, messages.data);
+  WalkStrings(stream, messages.senders);
+  if constexpr (Stream::kReads) stream.Expect(AreWhole(messages));
 }
 
 template <typename Stream>
@@ -300,6 +316,7 @@ void WalkWriter(Stream& stream, Ref<Stream, Writer> writer) {
   std::deque<Mailbox::Gift> gifts = writer.mailbox.gifts();
   if (stream.version() > 1) {
     Words(stream, writer.awaited, writer.late);
+    WalkColumn(stream, writer.lease.heir);
     WalkList(stream, gifts, 2, [&](Mailbox::Gift& gift) {
       stream.Word(gift.number);
       WalkIfAny<Stream, Notice>(stream, gift.notice, walk_notice);

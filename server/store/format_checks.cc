@@ -62,6 +62,7 @@ absl::Status CheckRoster(const RosterState& roster, const WorldSettings& setting
     }
     for (const Mailbox::Gift& gift : writer.mailbox.gifts()) {
       NEARFIELD_TRY(CheckIdList(gift.notice->gained, settings.id_type));
+      NEARFIELD_TRY(CheckIdList(gift.notice->messages.ids, settings.id_type));
     }
     workers += writer.worker ? 1 : 0;
   }

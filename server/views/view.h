@@ -1,5 +1,7 @@
-// One view: its query, and what it was last sent. Each refresh asks the query again and compares,
-// so its cost follows the view's contents, however often they moved meanwhile.
+// One view: what it is asked to hold, and its members as they were at the last round.
+//
+// A refresh looks only at the entities that have changed, if those are known and none has come or
+// gone. Otherwise it asks its query again and compares.
 //
 // Not thread-safe.
 
@@ -7,39 +9,22 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "server/columns/entity_table.h"
 #include "server/geometry/space.h"
 #include "server/limits/work_budget.h"
 #include "server/search/reading.h"
-#include "server/views/view_spec.h"
+#include "server/views/pacing.h"
+#include "server/views/view_diff.h"
+#include "server/watch/changes.h"
+#include "server/watch/view_spec.h"
+#include "server/watch/zone.h"
 
 namespace nearfield::server {
-
-// How a view differs from what it was. Each list is in id order.
-struct ViewDiff {
-  static constexpr uint8_t kTagsChanged = 1;
-  static constexpr uint8_t kDataChanged = 2;
-  static constexpr uint8_t kOutlineChanged = 4;
-
-  uint64_t view = 0;
-  const EntityTable* members = nullptr;  // What the rows below are rows of.
-
-  IdList left;
-  Buffer<uint8_t> gone;  // For each of `left`.
-  Buffer<Row> entered;
-  Buffer<Row> moved;
-  Buffer<uint8_t> changes;  // For each of `moved`.
-
-  bool center_gone = false;
-  bool center_back = false;
-  bool synced = false;
-
-  size_t events() const { return left.size() + entered.size() + moved.size(); }
-  bool empty() const { return events() == 0 && !center_gone && !center_back && !synced; }
-};
 
 // What the views of one round have in common.
 struct RoundContext {
@@ -47,11 +32,14 @@ struct RoundContext {
   Space space;
   Columns columns;
   size_t max_bytes;
+  bool world_changed;
+  std::shared_ptr<const Changes> changes;  // Since the round before, if they are known.
 
   // Scratch space.
   EntityTable found;
   EntityTable kept;
   Buffer<Row> rows;
+  std::vector<std::pair<Row, Row>> patches;
 };
 
 class View {
@@ -65,25 +53,43 @@ class View {
 
   // It has been refreshed since it was added or changed.
   bool synced() const { return synced_; }
+  // It has put off some moves.
+  bool owes() const { return pacing_.owes(); }
+  size_t size() const { return members_.size(); }
 
-  // About what it takes besides itself.
-  size_t bytes() const { return most_bytes_ + spec_.bytes(); }
+  // About what it takes besides itself. A zone has a second copy of its spec.
+  size_t bytes() const {
+    return most_bytes_ + pacing_.bytes() + spec_.bytes() +
+           (spec_.is_zone() ? sizeof(Zone) + spec_.bytes() : 0);
+  }
 
   // Unless the result is kOverBudget or kTooLarge, sets `diff` and takes it as sent. The reading
   // must have been entered.
   Found Refresh(RoundContext& round, WorkBudget& budget, ViewDiff& diff);
 
+  // Adds to the diff of that refresh.
+  void AddCrossings(const Sightings& seen, ViewDiff& diff) const;
+
  private:
-  const EntityTable& Choose(RoundContext& round, const std::optional<Point>& anchor) const;
+  Columns KeptColumns(const RoundContext& round) const;
+
+  // Returns false, having changed nothing, if that is not enough.
+  bool Patch(RoundContext& round, WorkBudget& budget, ViewDiff& diff);
+  bool FindPatches(RoundContext& round, WorkBudget& budget) const;
+
+  Found AskAgain(RoundContext& round, WorkBudget& budget, ViewDiff& diff);
+  const EntityTable& Choose(RoundContext& round, const Columns& asked) const;
   void Compare(const EntityTable& next, const Columns& columns, ViewDiff& diff) const;
   void Keep(const EntityTable& next);
 
-  ViewSpec spec_;
-  EntityTable members_;  // In id order.
-  size_t most_bytes_ = 0;
   bool synced_ = false;
   bool center_gone_ = false;
   bool held_back_moves_ = false;  // The caller may not know its members as they are.
+  size_t most_bytes_ = 0;
+  std::optional<Point> anchor_;
+  ViewSpec spec_;
+  Pacing pacing_;
+  EntityTable members_;  // In id order.
 };
 
 }  // namespace nearfield::server

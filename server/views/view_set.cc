@@ -12,6 +12,9 @@ namespace {
 constexpr size_t kViewBytes = sizeof(View) + 128;
 // A view may always look at this much, since it may keep far less.
 constexpr size_t kLeastToFind = size_t{4} << 20;
+// In the units of WorkBudget, about what a view saves by looking only at what has changed.
+constexpr size_t kViewSaving = 200;
+constexpr size_t kMemberSaving = 20;
 
 }  // namespace
 
@@ -25,12 +28,16 @@ void ViewSet::Put(uint64_t id, absl::StatusOr<ViewSpec> spec) {
         Text("the stream has its limit of ", max_views_, " views (--max-views); drop one"));
   }
   Charge charge(memory_);
-  if (status.ok()) status = charge.Resize((is_new ? kViewBytes : 0) + spec->bytes());
+  if (status.ok()) {
+    const size_t zone_bytes = spec->is_zone() ? sizeof(Zone) + spec->bytes() : 0;
+    status = charge.Resize((is_new ? kViewBytes : 0) + spec->bytes() + zone_bytes);
+  }
   if (!status.ok()) {
     refused_[id] = {std::move(status), is_new};
     return;
   }
   if (refused_.contains(id)) refused_[id].ended = false;
+  watcher_.SetZone(id, spec->is_zone() ? &*spec : nullptr);
   if (is_new) {
     views_.emplace(id, Entry{View(*std::move(spec)), std::move(charge)});
   } else {
@@ -41,28 +48,39 @@ void ViewSet::Put(uint64_t id, absl::StatusOr<ViewSpec> spec) {
 
 void ViewSet::Drop(uint64_t id) {
   if (views_.erase(id) > 0) dropped_.insert(id);
+  watcher_.SetZone(id, nullptr);
   if (refused_.contains(id)) refused_[id].ended = true;
 }
 
-ViewSet::Round::Round(ViewSet& set, Reading reading)
+ViewSet::Round::Round(ViewSet& set)
     : set_(set),
-      context_{std::move(reading), set.world_.settings().space(), set.columns_, set.max_bytes_},
-      next_(set.views_.begin()) {
-  const uint64_t version = context_.reading.version();
-  world_changed_ = std::exchange(set.version_, version) != version;
+      context_{set.watcher_.BeginRound([&] { return set.world_.Read(); }),
+               set.world_.settings().space(), set.columns_, set.max_bytes_},
+      next_(set.views_.begin()),
+      since_(std::exchange(set.version_, context_.reading.version())),
+      saving_(kViewSaving * set.views_.size() + kMemberSaving * std::exchange(set.members_, 0)) {
+  context_.world_changed = since_ != set.version_;
+  set.owes_ = false;
+}
+
+bool ViewSet::Round::LearnChanges(WorkBudget& budget) {
+  if (!since_ || !context_.world_changed || done()) return true;
+  context_.changes =
+      set_.watcher_.ChangesSince(*since_, context_.reading, set_.columns_.data, saving_, budget);
+  if (!context_.changes && budget.spent()) return false;
+  since_.reset();
+  return true;
 }
 
 void ViewSet::Round::Advance(WorkBudget& budget, absl::FunctionRef<bool(const ViewDiff&)> report) {
-  constexpr size_t kSkipCost = 10;
+  constexpr size_t kViewCost = 10;
+  if (!LearnChanges(budget)) return;
   const auto entered = context_.reading.Enter();
   while (!done() && !budget.spent()) {
     auto& [id, entry] = *next_;
     View& view = entry.view;
-    if (!world_changed_ && view.synced()) {
-      budget.Spend(kSkipCost);
-      ++next_;
-      continue;
-    }
+    budget.Spend(kViewCost);
+    const bool is_new = !entry.refreshed;
     // What is found is there three times before it is charged: as hits, as rows, and as members.
     context_.max_bytes = std::min(
         set_.max_bytes_, kLeastToFind + 2 * entry.charge.bytes() + set_.memory_.room() / 3);
@@ -70,9 +88,16 @@ void ViewSet::Round::Advance(WorkBudget& budget, absl::FunctionRef<bool(const Vi
     if (found.result == Found::Result::kOverBudget) return budget.Exhaust();
     if (absl::Status status = Account(found, entry); !status.ok()) {
       set_.refused_[id] = {std::move(status), true};
+      set_.watcher_.SetZone(id, nullptr);
       next_ = set_.views_.erase(next_);
       return;
     }
+    // A new view may have the id of a zone that was dropped.
+    if (const auto seen = set_.watcher_.TakeSightings(id); seen && !is_new)
+      view.AddCrossings(*seen, diff_);
+    entry.refreshed = true;
+    set_.owes_ |= view.owes();
+    set_.members_ += view.size();
     diff_.view = id;
     ++next_;
     if (!diff_.empty() && !report(diff_)) return;

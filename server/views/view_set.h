@@ -1,11 +1,11 @@
 // The views of one stream, and their rounds.
 //
 //   views.Put(7, spec);
-//   for (ViewSet::Round round(views, world.Read()); !round.done();) {
+//   for (ViewSet::Round round(views); !round.done();) {
 //     round.Advance(budget, [&](const ViewDiff& diff) { Send(diff); return true; });
 //   }
 //
-// Not thread-safe. The set must not be changed during a round.
+// Not thread-safe. The set must not be changed during a round, and nor must a live world.
 
 #pragma once
 
@@ -34,13 +34,14 @@ class ViewSet {
   };
 
   // `world` must outlive it. One view's contents may take up to `max_bytes`, out of `memory`.
-  ViewSet(const World& world, const Columns& columns, size_t max_views, size_t max_bytes,
+  ViewSet(World& world, const Columns& columns, size_t max_views, size_t max_bytes,
           MemoryQuota& memory = MemoryQuota::Unlimited())
       : world_(world),
         columns_(columns),
         max_views_(max_views),
         max_bytes_(max_bytes),
-        memory_(memory) {}
+        memory_(memory),
+        watcher_(world.watchers(), memory) {}
 
   const World& world() const { return world_; }
   const Columns& columns() const { return columns_; }
@@ -53,13 +54,16 @@ class ViewSet {
   std::set<uint64_t>& dropped() { return dropped_; }
   std::map<uint64_t, Refusal>& refused() { return refused_; }
 
-  // A round would find that no view's entities have changed.
-  bool Saw(const Reading& reading) const { return views_.empty() || version_ == reading.version(); }
+  // A round would have nothing to tell of any view's entities.
+  bool Saw(const Reading& reading) const {
+    return views_.empty() || (version_ == reading.version() && !owes_);
+  }
 
  private:
   struct Entry {
     View view;
     Charge charge;
+    bool refreshed = false;
   };
 
   const World& world_;
@@ -67,15 +71,19 @@ class ViewSet {
   const size_t max_views_;
   const size_t max_bytes_;
   MemoryQuota& memory_;
+  Watcher watcher_;
   std::map<uint64_t, Entry> views_;
   std::set<uint64_t> dropped_;
   std::map<uint64_t, Refusal> refused_;
+  // As of the last round.
   std::optional<uint64_t> version_;
+  bool owes_ = false;
+  size_t members_ = 0;
 };
 
 class ViewSet::Round {
  public:
-  Round(ViewSet& set, Reading reading);
+  explicit Round(ViewSet& set);
 
   std::optional<uint64_t> tick() const { return context_.reading.tick(); }
   const Reading& reading() const { return context_.reading; }
@@ -86,13 +94,17 @@ class ViewSet::Round {
   void Advance(WorkBudget& budget, absl::FunctionRef<bool(const ViewDiff&)> report);
 
  private:
+  // Returns false if the budget does not allow it.
+  bool LearnChanges(WorkBudget& budget);
   // Why the view that has just been refreshed must end, if it must.
   absl::Status Account(const Found& found, Entry& entry) const;
 
   ViewSet& set_;
   RoundContext context_;
   std::map<uint64_t, Entry>::iterator next_;
-  bool world_changed_;
+  // The version whose changes it has yet to ask for, and what those could save.
+  std::optional<uint64_t> since_;
+  size_t saving_;
   ViewDiff diff_;
 };
 

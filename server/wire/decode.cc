@@ -47,6 +47,7 @@ absl::Status DecodePut(const v1::Put& message, const World& world, Put& put) {
   put.ids = DecodeIds(entities);
   put.update_only = message.update_only();
   put.own = message.own();
+  put.teleport = message.teleport();
   ForEachEntityField(
       [&](const auto& field) { put.numbers[field.column] = Span((entities.*field.read)()); });
   ColumnSet named;
@@ -159,6 +160,12 @@ absl::StatusOr<Batch> DecodeBatch(
         break;
       case v1::UpdateGroup::kHandover:
         batch.groups.emplace_back(Handover{DecodeIds(group.handover()), group.handover().to()});
+        break;
+      case v1::UpdateGroup::kSend:
+        batch.groups.emplace_back(Sending{DecodeIds(group.send().ids()),
+                                          {group.send().data().begin(), group.send().data().end()},
+                                          {Span(group.send().priorities())}});
+        batch.bytes += group.send().data_size() * kStringIdBytes;
         break;
       case v1::UpdateGroup::KIND_NOT_SET:
         return Invalid("group ", batch.groups.size(), " is of no kind that this server knows");

@@ -56,6 +56,10 @@ absl::StatusOr<Batch> DecodeBatch(
     const std::shared_ptr<const google::protobuf::MessageLite>& storage, const World& world,
     const Limits& limits);
 
+inline BatchName DecodeAfter(const v1::After& after) {
+  return {after.writer(), after.generation(), after.sequence()};
+}
+
 // That a later message of a stream, if it names a world, names the stream's own.
 absl::Status CheckSameWorld(const World& world, std::string_view name);
 

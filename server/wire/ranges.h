@@ -6,7 +6,7 @@
 #include "nearfield/v1/queries.pb.h"
 #include "nearfield/v1/views.pb.h"
 #include "server/search/queries.h"
-#include "server/views/view_spec.h"
+#include "server/watch/view_spec.h"
 #include "server/world/world.h"
 
 namespace nearfield::server {

@@ -4,6 +4,8 @@
 #include <deque>
 #include <utility>
 
+#include "absl/hash/hash.h"
+
 namespace nearfield::server {
 namespace {
 
@@ -39,12 +41,13 @@ SavedWriters::Summary SavedWriters::SummaryOf(const Writer& writer) {
     flags = 2 * flags + (flag ? 1 : 0);
   }
   const Notice* const latest = writer.latest_tick.get();
-  return {{TicksUpTo(latest), latest == nullptr ? 0 : latest->bytes()},
-          {flags, writer.generation, std::bit_cast<uint64_t>(writer.lease.seconds),
-           writer.marks.applied, writer.last_commit, mailbox.posted(),
-           mailbox.told_before_loading(), mailbox.letters().size(),
-           TicksUpTo(mailbox.letters().empty() ? nullptr : mailbox.letters().back().notice.get()),
-           mailbox.gifts().size(), mailbox.gift_bytes()}};
+  return {
+      {TicksUpTo(latest), latest == nullptr ? 0 : latest->bytes()},
+      {flags, writer.generation, std::bit_cast<uint64_t>(writer.lease.seconds),
+       writer.marks.applied, writer.last_commit, mailbox.posted(), mailbox.told_before_loading(),
+       mailbox.letters().size(),
+       TicksUpTo(mailbox.letters().empty() ? nullptr : mailbox.letters().back().notice.get()),
+       mailbox.gifts().size(), mailbox.gift_bytes(), absl::Hash<std::string>()(writer.lease.heir)}};
 }
 
 void SavedWriters::Restore(std::span<const Writer> writers) {

@@ -28,7 +28,7 @@ class SavedWriters {
     friend bool operator==(const Summary&, const Summary&) = default;
 
     std::array<uint64_t, 2> latest_tick;
-    std::array<uint64_t, 11> rest;
+    std::array<uint64_t, 12> rest;
   };
 
   struct Saved {

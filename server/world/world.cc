@@ -28,9 +28,10 @@ World::World(std::string name, const WorldSettings& settings, uint64_t incarnati
               settings.ephemeral ? std::nullopt : save_interval) {
   if (settings.stepped()) {
     timeline_.emplace(SteppedIntake::SnapshotOf(population_));
-    intake_ = std::make_unique<SteppedIntake>(population_, upkeep_, roster_, *timeline_);
+    intake_ = std::make_unique<SteppedIntake>(population_, upkeep_, roster_, watchers_, *timeline_);
   } else {
-    intake_ = std::make_unique<LiveIntake>(population_, upkeep_, roster_, later_changes_);
+    intake_ =
+        std::make_unique<LiveIntake>(population_, upkeep_, roster_, watchers_, later_changes_);
   }
 }
 
@@ -135,6 +136,7 @@ void World::DismissWriter(std::string_view name, const absl::Status& why, absl::
   Writer* writer = roster_.Find(name);
   if (writer == nullptr) return;
   roster_.Dismiss(*writer, why, now);
+  roster_.ReturnMessages(*writer);
   writer->mailbox = {};
   if (!writer->latest_tick) return;
   writer->latest_tick = roster_.NewNotice({.published = writer->latest_tick->published});
@@ -147,6 +149,23 @@ Reading World::Read() const {
 
 absl::StatusOr<std::shared_ptr<Reservation>> World::Reserve(TickChoice choice) {
   return timeline_ ? timeline_->Reserve(choice) : NotStepped(name_);
+}
+
+absl::StatusOr<bool> World::Shows(const BatchName& batch) const {
+  NEARFIELD_TRY(CheckName("writer", batch.writer));
+  const std::lock_guard lock(roster_.mutex());
+  const Writer* writer = roster_.Find(batch.writer);
+  if (writer == nullptr || writer->generation == 0 || writer->generation != batch.generation) {
+    return absl::AbortedError(Text("the read cannot wait for batch ", batch.sequence, " of writer ",
+                                   Quoted(batch.writer), ", which is not open in that generation"));
+  }
+  // A saved tick is published only once it is stored.
+  return (timeline_ && saved() ? writer->marks.stored : writer->marks.applied) >= batch.sequence;
+}
+
+LinkId World::NewLink() {
+  const std::lock_guard lock(roster_.mutex());
+  return roster_.NewLink();
 }
 
 absl::StatusOr<Owner> World::OwnerNamed(std::string_view name) const {
@@ -171,7 +190,18 @@ absl::Status World::SetWorkers(uint32_t workers) {
 }
 
 absl::Time World::MaintenanceDue() const {
-  return timeline_ ? absl::InfiniteFuture() : upkeep_.NextDue();
+  if (timeline_) return absl::InfiniteFuture();
+  return upkeep_waits_ ? absl::InfinitePast() : upkeep_.NextDue();
+}
+
+// An expiry is a change like any other.
+void World::Maintain(absl::Time now, WorkBudget& budget) {
+  if (!upkeep_turn_) upkeep_turn_.emplace(turns(), Turns::kChange);
+  const bool granted = upkeep_turn_->granted();
+  upkeep_waits_ = !granted;
+  if (!granted) return;
+  upkeep_.Run(now, budget);
+  upkeep_turn_.reset();
 }
 
 absl::Time World::SettlementDue() const {
@@ -235,6 +265,7 @@ absl::Time World::UnstoredSince() const {
 
 std::vector<LinkId> World::TakeAwake() {
   const std::lock_guard lock(roster_.mutex());
+  for (const LinkId link : turns().TakeGranted()) roster_.Wake(link);
   return roster_.TakeAwake();
 }
 

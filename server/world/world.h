@@ -11,6 +11,7 @@
 
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -28,6 +29,7 @@
 #include "server/limits/work_budget.h"
 #include "server/search/reading.h"
 #include "server/search/timeline.h"
+#include "server/watch/watchers.h"
 #include "server/world/change_set.h"
 #include "server/world/change_tracker.h"
 #include "server/world/world_memory.h"
@@ -44,6 +46,12 @@ struct WriterInfo {
   size_t owned;
   uint64_t applied;
   double lease_seconds;
+};
+
+struct BatchName {
+  std::string writer;
+  uint64_t generation;
+  uint64_t sequence;
 };
 
 struct Stepping {
@@ -120,15 +128,24 @@ class World : public std::enable_shared_from_this<World> {
   Reading Read() const;
   absl::StatusOr<std::shared_ptr<Reservation>> Reserve(TickChoice choice);
 
+  // Whether a read now sees that batch. Fails if none ever will.
+  absl::StatusOr<bool> Shows(const BatchName& batch) const;
+
+  // For views.
+  Watchers& watchers() { return watchers_; }
+  Turns& turns() { return population_.turns(); }
+  LinkId NewLink();
+
   // What the entities of writer `name` have in their owner column.
   absl::StatusOr<Owner> OwnerNamed(std::string_view name) const;
   std::string NameOf(Owner owner) const;
 
   absl::Status SetWorkers(uint32_t workers);
 
-  // Upkeep, a slice at a time. A stepped world does its own as it publishes.
+  // Upkeep, a slice at a time. A stepped world does its own as it publishes. One thread
+  // at a time may maintain it.
   absl::Time MaintenanceDue() const;
-  void Maintain(absl::Time now, WorkBudget& budget) { upkeep_.Run(now, budget); }
+  void Maintain(absl::Time now, WorkBudget& budget);
 
   // Lets leases lapse, forgets names, publishes a tick and takes a save, as they are due. This can
   // take long. A saved world publishes its tick in OnStored instead.
@@ -146,7 +163,7 @@ class World : public std::enable_shared_from_this<World> {
   // When the oldest change that is not stored was made.
   absl::Time UnstoredSince() const;
 
-  // The update streams that have news.
+  // The streams that have news, or their turn.
   std::vector<LinkId> TakeAwake();
 
  private:
@@ -157,6 +174,9 @@ class World : public std::enable_shared_from_this<World> {
   const uint64_t incarnation_;
   Population population_;
   Upkeep upkeep_;
+  std::optional<Turn> upkeep_turn_;
+  std::atomic<bool> upkeep_waits_ = false;
+  Watchers watchers_{population_};
   Roster roster_;
   WorldMemory memory_{settings_, population_, saved()};
   std::optional<Timeline> timeline_;

@@ -20,8 +20,11 @@ std::vector<Edit> Intake::ApplyLapses(std::span<const Lapse> lapses, absl::Time 
       if (can_receive(gift.giver)) apply_all(Handover{gift.gained.AsColumn()}, gift.giver);
     }
     const IdList owned = population_.ListOwned(lapse.owner);
+    std::unique_lock lock(roster_.mutex());
+    const Owner heir = roster_.Recipient(lapse.lease.heir).value_or(kNobody);
+    lock.unlock();
     apply_all(lapse.lease.removes ? Group(Remove{owned.AsColumn()}) : Handover{owned.AsColumn()},
-              kNobody);
+              heir);
   }
   return edits;
 }

@@ -2,7 +2,7 @@
 // stepped. Nothing that uses this knows which.
 //
 // Its locks are taken in this order:
-//   1. the ownership mutex, by whatever passes entities from one writer to another;
+//   1. the ownership mutex, by whatever passes entities or messages from one writer to another;
 //   2. either the roster's mutex, or that of the later changes and then the population's locks.
 
 #pragma once
@@ -21,6 +21,7 @@
 #include "server/entities/population.h"
 #include "server/entities/upkeep.h"
 #include "server/search/timeline.h"
+#include "server/watch/watchers.h"
 #include "server/writers/roster.h"
 #include "server/writers/running_batch.h"
 
@@ -36,13 +37,14 @@ struct Opened {
 
 class Intake {
  public:
-  Intake(Population& population, Upkeep& upkeep, Roster& roster)
-      : population_(population), upkeep_(upkeep), roster_(roster) {}
+  Intake(Population& population, Upkeep& upkeep, Roster& roster, Watchers& watchers)
+      : population_(population), upkeep_(upkeep), roster_(roster), watchers_(watchers) {}
   virtual ~Intake() = default;
 
   Population& population() const { return population_; }
   Upkeep& upkeep() const { return upkeep_; }
   Roster& roster() const { return roster_; }
+  Watchers& watchers() const { return watchers_; }
   // Held until the writers concerned are told, so that they hear of changes in the order made.
   std::mutex& ownership() { return ownership_; }
 
@@ -83,13 +85,15 @@ class Intake {
   // As Population::Apply.
   using ApplyRows = absl::FunctionRef<void(const Group&, RowRange, Owner to, Edit&)>;
 
-  // Returns the entities that each writer never heard of, and releases or removes the others.
+  // Returns the entities that each writer never heard of, and releases, removes or hands over the
+  // others.
   std::vector<Edit> ApplyLapses(std::span<const Lapse> lapses, absl::Time now, ApplyRows apply);
 
  private:
   Population& population_;
   Upkeep& upkeep_;
   Roster& roster_;
+  Watchers& watchers_;
   std::mutex ownership_;
 };
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "server/limits/checks.h"
+#include "server/writers/courier.h"
 
 namespace nearfield::server {
 namespace {
@@ -82,7 +83,8 @@ std::optional<RunningBatch> LiveIntake::Take(const std::shared_ptr<Writer>& writ
   const Recovery& recovery = roster().recovery();
   const std::optional<uint64_t> first_had = recovery.NextOrder(*writer);
   const uint64_t order = first_had ? *first_had : roster().NewOrder();
-  if (!writer->name.empty() && roster().saves().enabled()) writer->orders.push_back(order);
+  if (!writer->name.empty() && roster().saves().enabled())
+    writer->orders.insert(writer->orders.end(), submission.pieces, order);
   if (recovery.empty()) return RunningBatch(*this, writer, submission, {order});
   Ordering ordering = OrderingOf(order, LaterChanges::BytesToNote(submission.batch), now);
   if (!writer->dismissed.ok()) return std::nullopt;
@@ -103,8 +105,9 @@ Ordering LiveIntake::OrderingOf(uint64_t order, size_t bytes_to_note, absl::Time
 // A lapse takes effect once it is stored, or a crash could put it after batches that were acked
 // later. It does not wait for a disk that is failing.
 absl::Time LiveIntake::Due() const {
-  const bool due =
-      recovering_ ? !roster().recovery().waiting() : roster().HasLapses(/*once_stored=*/true);
+  const bool due = recovering_ ? !roster().recovery().waiting()
+                   : turn_     ? turn_->granted()
+                               : roster().HasLapses(/*once_stored=*/true);
   return due ? absl::InfinitePast() : absl::InfiniteFuture();
 }
 
@@ -125,8 +128,10 @@ bool LiveIntake::Settle(absl::Time now) {
 // With `noted`, they go through the later changes.
 void LiveIntake::SettleLapses(absl::Time now, bool noted) {
   std::unique_lock lock(roster().mutex());
+  if (!roster().HasLapses(/*once_stored=*/true)) return turn_.reset();
+  if (!turn_) turn_.emplace(population().turns(), Turns::kChange);
+  if (!turn_->granted()) return;
   const std::vector<Lapse> lapses = roster().TakeLapses(/*once_stored=*/true);
-  if (lapses.empty()) return;
   roster().saves().NoteChange(now);
   Ordering ordering = {roster().NewOrder()};
   if (noted) {
@@ -145,8 +150,12 @@ void LiveIntake::SettleLapses(absl::Time now, bool noted) {
       ApplyLapses(lapses, now, [&](const Group& group, RowRange rows, Owner to, Edit& edit) {
         ordering.Apply(population(), group, rows, to, edit);
       });
+  Courier courier(population());
+  for (const Lapse& lapse : lapses) courier.Add(lapse);
   lock.lock();
+  turn_.reset();
   for (Edit& edit : edits) roster().PostTransfers(edit);
+  courier.Deliver(roster());
 }
 
 void LiveIntake::TrimLaterChanges(absl::Time now) {

@@ -15,8 +15,9 @@ class LiveIntake : public Intake {
   // A named writer with this many batches that are not stored waits for a save.
   static constexpr size_t kMostUnstored = 32'768;
 
-  LiveIntake(Population& population, Upkeep& upkeep, Roster& roster, LaterChanges& later_changes)
-      : Intake(population, upkeep, roster), later_changes_(later_changes) {}
+  LiveIntake(Population& population, Upkeep& upkeep, Roster& roster, Watchers& watchers,
+             LaterChanges& later_changes)
+      : Intake(population, upkeep, roster, watchers), later_changes_(later_changes) {}
 
   void OnRestored(absl::Time now) override;
   uint64_t OnOpen(Writer& writer, const Opening& opening, absl::Time now) override;
@@ -38,6 +39,8 @@ class LiveIntake : public Intake {
   // From a reload until the resent batches are in, no lease lapses and nothing expires, since those
   // batches came first. Guarded by the roster's mutex.
   bool recovering_ = false;
+  // For lapses. It changes only with both the ownership mutex and the roster's.
+  std::optional<Turn> turn_;
 };
 
 }  // namespace nearfield::server

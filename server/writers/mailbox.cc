@@ -21,7 +21,7 @@ size_t Notice::bytes() const {
   const size_t stragglers = published ? published->stragglers.size() : 0;
   return sizeof(Notice) + stragglers * sizeof(std::string) + outcome.absent.bytes() +
          2 * outcome.removed.bytes() + outcome.refused.bytes() + outcome.superseded.bytes() +
-         gained.bytes() + lost.bytes();
+         outcome.undelivered.bytes() + gained.bytes() + lost.bytes() + messages.bytes();
 }
 
 Mailbox::Mailbox(std::deque<Letter> letters, const std::deque<Gift>& gifts, uint64_t posted,
@@ -97,7 +97,7 @@ bool Mailbox::Resume(uint64_t heard) {
 }
 
 void Mailbox::MakeRoomWhileAway(const Notice& next) {
-  while (bytes_ > kMostSentBytes) DropOldest();
+  while (MayDrop()) DropOldest();
   // Of the ticks that pass without it, only the latest matters.
   if (letters_.empty() || posted_ <= sent_ || !next.only_names_a_tick() ||
       !letters_.back().notice->only_names_a_tick()) {
@@ -110,7 +110,7 @@ void Mailbox::MakeRoomWhileAway(const Notice& next) {
 }
 
 void Mailbox::Post(std::shared_ptr<const Notice> notice, Marks marks) {
-  while (bytes_ > kMostSentBytes && (letters_.front().number <= sent_ || bytes_ > kMostBytes)) {
+  while (MayDrop() && (letters_.front().number <= sent_ || bytes_ > kMostBytes)) {
     Forget(letters_.front().number);
   }
   bytes_ += notice->bytes();
@@ -125,6 +125,18 @@ void Mailbox::AddGift(Gift gift) {
 void Mailbox::Forget(uint64_t heard) {
   while (!letters_.empty() && letters_.front().number <= heard) DropOldest();
   while (!gifts_.empty() && gifts_.front().number <= heard) DropOldestGift();
+}
+
+std::vector<Mailbox::Gift> Mailbox::TakeMessages() {
+  std::vector<Gift> taken;
+  std::erase_if(gifts_, [&](const Gift& gift) {
+    if (!gift.notice->has_messages()) return false;
+    taken.push_back(gift);
+    gift_bytes_ -= gift.notice->bytes();
+    kept_.gifts = {};
+    return true;
+  });
+  return taken;
 }
 
 void Mailbox::ReplaceNotices(absl::FunctionRef<void(std::shared_ptr<const Notice>&)> replace) {

@@ -10,7 +10,9 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "server/columns/entity_table.h"
@@ -29,6 +31,28 @@ struct Marks {
   friend bool operator==(const Marks&, const Marks&) = default;
 };
 
+// What writers have sent to the owner of some entities.
+struct Messages {
+  static size_t BytesOf(Id id, std::string_view data, std::string_view sender) {
+    return 3 * sizeof(size_t) + id.text.size() + data.size() + sender.size();
+  }
+
+  void Add(Id id, std::string_view bytes, std::string_view sender) {
+    ids.Add(id);
+    data.Add(bytes);
+    senders.Add(sender);
+  }
+
+  size_t size() const { return ids.size(); }
+  size_t bytes() const {
+    return ids.bytes() + 2 * size() * sizeof(size_t) + data.bytes() + senders.bytes();
+  }
+
+  IdList ids;
+  Strings data;
+  Strings senders;
+};
+
 struct Notice {
   uint64_t outcome_sequence = 0;
   Outcome outcome;
@@ -37,8 +61,10 @@ struct Notice {
   std::shared_ptr<const Tick> published;
   uint64_t missed_tick = 0;
   Owner giver = kNobody;  // Of `gained`.
+  Messages messages;
 
   size_t bytes() const;
+  bool has_messages() const { return messages.size() > 0; }
   bool only_names_a_tick() const { return published && outcome_sequence == 0 && outcome.empty(); }
 };
 
@@ -50,8 +76,9 @@ class Mailbox {
     std::shared_ptr<const Notice> notice;
   };
 
-  // Entities that were handed to the writer, and go back if its lease lapses before it has heard
-  // the notice with this number. For 0, it hears of them by opening afresh.
+  // Entities that were handed to the writer, or messages. If its lease lapses before it has heard
+  // the notice with this number, the first go back, and the second go on. For 0, it hears of them
+  // by opening afresh.
   struct Gift {
     uint64_t number;
     std::shared_ptr<const Notice> notice;
@@ -68,9 +95,12 @@ class Mailbox {
   };
 
   // Past the first of these, the oldest are dropped if they have been sent or the writer is away,
-  // and past the second, in any case.
+  // and past the second, in any case. None is dropped from the first with messages on.
   static constexpr size_t kMostSentBytes = size_t{16} << 20;
   static constexpr size_t kMostBytes = size_t{512} << 20;
+
+  // No more are taken while this much of them is unheard.
+  static constexpr size_t kMostMessageBytes = size_t{8} << 20;
 
   Mailbox() = default;
 
@@ -117,6 +147,8 @@ class Mailbox {
   void Post(std::shared_ptr<const Notice> notice, Marks marks);
   void AddGift(Gift gift);
   void Forget(uint64_t heard);
+  // Takes those with messages out of the gifts.
+  std::vector<Gift> TakeMessages();
 
   // Each must stay the same in what it says.
   void ReplaceNotices(absl::FunctionRef<void(std::shared_ptr<const Notice>&)> replace);
@@ -125,6 +157,9 @@ class Mailbox {
   const Letter* After(uint64_t sent);
 
  private:
+  bool MayDrop() const {
+    return bytes_ > kMostSentBytes && !letters_.front().notice->has_messages();
+  }
   void DropOldest();
   void DropOldestGift();
 

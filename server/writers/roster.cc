@@ -188,7 +188,11 @@ absl::Status Roster::CheckResume(const Opening& opening, const Writer* known) co
 
 absl::StatusOr<std::shared_ptr<Writer>> Roster::Claim(const Opening& opening, LinkId link,
                                                       absl::Time now) {
-  if (opening.name.empty()) return std::make_shared<Writer>(Writer{.link = link});
+  if (opening.name.empty()) {
+    auto unnamed = std::make_shared<Writer>();
+    unnamed->link = link;
+    return unnamed;
+  }
   NEARFIELD_TRY(CheckValue("heartbeat_seconds", opening.heartbeat_seconds, kSeconds));
   Writer* known = Find(opening.name);
   if (opening.generation == 0) {
@@ -203,7 +207,9 @@ absl::StatusOr<std::shared_ptr<Writer>> Roster::Claim(const Opening& opening, Li
   }
   if (known == nullptr) {
     NEARFIELD_TRY(names_charge_.Resize((by_name_.size() + 1) * kWriterBytes));
-    const auto added = std::make_shared<Writer>(Writer{opening.name, ++owners_});
+    const auto added = std::make_shared<Writer>();
+    added->name = opening.name;
+    added->owner = ++owners_;
     by_name_.emplace(added->name, added);
     by_owner_.emplace(added->owner, added);
   }
@@ -233,6 +239,8 @@ void Roster::BeginGeneration(Writer& writer) {
   writer.marks = {};
   writer.orders.clear();
   writer.mailbox.Reset();
+  for (Mailbox::Gift& unheard : writer.mailbox.TakeMessages())
+    Post(writer, std::move(unheard.notice));
   // A worker that died just then has no other way to learn what its last tick came to.
   if (writer.worker && writer.latest_tick) {
     const Notice& latest = *writer.latest_tick;
@@ -286,7 +294,7 @@ void Roster::Post(Writer& writer, std::shared_ptr<const Notice> notice) {
     writer.mailbox.Post(notice, writer.marks);
     Wake(writer.link);
   }
-  if (notice->giver != kNobody && writer.lease.seconds > 0) {
+  if (notice->has_messages() || (notice->giver != kNobody && writer.lease.seconds > 0)) {
     writer.mailbox.AddGift({writer.mailbox.posted(), std::move(notice)});
   }
 }
@@ -302,22 +310,63 @@ void Roster::PostOnceStored(const std::shared_ptr<Writer>& writer,
 }
 
 void Roster::PostTransfers(Edit& edit) {
-  for (auto& [owner, ids] : std::exchange(edit.gained, {})) {
-    waiting_transfers_.emplace_back(owner,
-                                    NewNotice({.gained = std::move(ids), .giver = edit.author}));
-  }
-  for (auto& [owner, ids] : std::exchange(edit.lost, {})) {
-    waiting_transfers_.emplace_back(owner, NewNotice({.lost = std::move(ids)}));
-  }
-  if (!saves_.enabled()) return PostWaitingTransfers();
-  if (!waiting_transfers_.empty()) saves_.SaveSoon();
+  for (auto& [owner, ids] : std::exchange(edit.gained, {}))
+    PostSoon(owner, {.gained = std::move(ids), .giver = edit.author});
+  for (auto& [owner, ids] : std::exchange(edit.lost, {})) PostSoon(owner, {.lost = std::move(ids)});
+}
+
+void Roster::PostSoon(Owner owner, Notice notice) {
+  waiting_transfers_.emplace_back(owner, NewNotice(std::move(notice)));
+  saves_.enabled() ? void(saves_.SaveSoon()) : PostWaitingTransfers();
 }
 
 // They get their numbers only as a save begins, so that they have the same ones after a crash.
 void Roster::PostWaitingTransfers() {
-  for (auto& [owner, notice] : std::exchange(waiting_transfers_, {})) {
-    const auto found = by_owner_.find(owner);
-    if (found != by_owner_.end()) PostOnceStored(found->second, std::move(notice));
+  // Messages that are returned add to them.
+  while (!waiting_transfers_.empty()) {
+    for (auto& [owner, notice] : std::exchange(waiting_transfers_, {})) {
+      const auto found = by_owner_.find(owner);
+      const bool known = found != by_owner_.end();
+      if (notice->has_messages() && !(known && TakesMessages(*found->second))) {
+        Return(notice->messages);
+      } else if (known) {
+        PostOnceStored(found->second, std::move(notice));
+      }
+    }
+  }
+}
+
+// One that has lapsed keeps them for whoever gets its entities.
+bool Roster::TakesMessages(const Writer& writer) const {
+  return writer.generation != 0 || writer.link != 0 || lapses_.contains(writer.owner);
+}
+
+size_t Roster::RoomForMessages(Owner owner) const {
+  const auto found = by_owner_.find(owner);
+  if (found == by_owner_.end() || !TakesMessages(*found->second)) return 0;
+  size_t room = Mailbox::kMostMessageBytes;
+  const auto count = [&](const Notice& notice) {
+    if (notice.has_messages()) room -= std::min(room, notice.bytes());
+  };
+  for (const Mailbox::Gift& gift : found->second->mailbox.gifts()) count(*gift.notice);
+  for (const auto& [recipient, notice] : waiting_transfers_) {
+    if (recipient == owner) count(*notice);
+  }
+  return room;
+}
+
+void Roster::Return(const Messages& messages) {
+  std::map<Owner, Outcome> outcomes;
+  for (size_t row = 0; row < messages.size(); ++row) {
+    if (const Writer* sender = Find(messages.senders[row]))
+      outcomes[sender->owner].undelivered.Add(messages.ids[row]);
+  }
+  for (auto& [owner, outcome] : outcomes) PostSoon(owner, {.outcome = std::move(outcome)});
+}
+
+void Roster::ReturnMessages(Writer& writer, uint64_t first) {
+  for (const Mailbox::Gift& unheard : writer.mailbox.TakeMessages()) {
+    if (unheard.number >= first) Return(unheard.notice->messages);
   }
 }
 
@@ -384,6 +433,7 @@ void Roster::Review(Writer& writer, absl::Time now) {
   if (!HasLeft(writer) && !long_away)
     return Schedule(writer, std::min(now + kLongAway, LapseTime(writer)));
   Schedule(writer, absl::InfiniteFuture());
+  ReturnMessages(writer);
   saves_.NoteChange(now);
   constexpr size_t kMostRemembered = 256;
   if (lately_forgotten_.size() == kMostRemembered) lately_forgotten_.pop_front();
@@ -409,9 +459,11 @@ std::vector<Lapse> Roster::TakeLapses(bool once_stored) {
     Lapse& lapse = taken.emplace_back(Lapse{writer.owner, writer.lease});
     for (const Mailbox::Gift& gift : writer.mailbox.gifts()) lapse.gifts.push_back(gift.notice);
     writer.mailbox = {};
-    for (const auto& [owner, notice] : waiting_transfers_) {
-      if (owner == writer.owner) lapse.gifts.push_back(notice);
-    }
+    std::erase_if(waiting_transfers_, [&](const auto& waiting) {
+      if (waiting.first != writer.owner) return false;
+      lapse.gifts.push_back(waiting.second);
+      return waiting.second->has_messages();
+    });
   }
   return taken;
 }

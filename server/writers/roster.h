@@ -147,7 +147,16 @@ class Roster {
   // it.
   void PostTransfers(Edit& edit);
 
+  // The same for any notice to the writer of that number.
+  void PostSoon(Owner owner, Notice notice);
   void PostWaitingTransfers();
+
+  // How many more bytes of them that writer takes, which may be none.
+  size_t RoomForMessages(Owner owner) const;
+  // Tells their senders that they were not delivered.
+  void Return(const Messages& messages);
+  // The same for those that `writer` has not confirmed, from the notice numbered `first` on.
+  void ReturnMessages(Writer& writer, uint64_t first = 0);
 
   // Whether `batch` names an entity whose handover to `writer` is not yet stored.
   bool AwaitsHandover(const Writer& writer, const Batch& batch) const;
@@ -170,6 +179,7 @@ class Roster {
   absl::Status CheckResume(const Opening& opening, const Writer* known) const;
   bool CanReceive(const Writer& writer) const;
   bool IsNeeded(const Writer& writer) const;
+  bool TakesMessages(const Writer& writer) const;
   void EndGeneration(Writer& writer, absl::Time now);
   void ScheduleAbsence(Writer& writer);
   void Schedule(Writer& writer, absl::Time time);

@@ -5,6 +5,7 @@
 #include <utility>
 #include <variant>
 
+#include "server/writers/courier.h"
 #include "server/writers/intake.h"
 
 namespace nearfield::server {
@@ -53,6 +54,11 @@ bool RunningBatch::Run(absl::Time now, WorkBudget& budget) {
     intake_->upkeep().Help(now, help);
     if (help.spent()) budget.Spend(work * kHelpFactor);
   }
+  if (budget.strict() && intake_->watchers().has_zones()) {
+    budget.Exhaust();
+    return false;
+  }
+  intake_->watchers().OnBatch();
   return true;
 }
 
@@ -63,6 +69,10 @@ size_t RunningBatch::ApplySome(const Group& group) {
   row_ = rows.last == size ? 0 : rows.last;
   if (row_ == 0) ++group_;
 
+  if (const auto* sending = std::get_if<Sending>(&group)) {
+    Deliver(*sending, rows);
+    return rows.size();
+  }
   Roster& roster = intake_->roster();
   std::unique_lock owning(intake_->ownership(), std::defer_lock);
   if (PassesOwnership(group)) owning.lock();
@@ -79,17 +89,27 @@ size_t RunningBatch::ApplySome(const Group& group) {
   return rows.size();
 }
 
+void RunningBatch::Deliver(const Sending& sending, RowRange rows) {
+  const std::lock_guard owning(intake_->ownership());
+  Courier courier(intake_->population());
+  courier.Add(sending, rows, writer_->name, edit_.outcome.undelivered);
+  const std::lock_guard lock(intake_->roster().mutex());
+  courier.Deliver(intake_->roster());
+}
+
 void RunningBatch::Finish() {
   Roster& roster = intake_->roster();
   writer_->running = false;
   writer_->marks.applied = submission_->sequence;
   roster.saves().EndBatch(writer_, edit_.now);
-  roster.recovery().EndBatch(*writer_, edit_.now);
+  for (size_t piece = 0; piece < submission_->pieces; ++piece)
+    roster.recovery().EndBatch(*writer_, edit_.now);
   if (edit_.outcome.empty()) return;
 
   // Were a removal told and then lost in a crash, another writer could be told that it had removed
-  // the same entity.
-  const bool held = !edit_.outcome.removed.empty() && !submission_->tell_at_once;
+  // the same entity. Likewise, a message that was said to be undelivered could yet arrive.
+  const bool held = (!edit_.outcome.removed.empty() || !edit_.outcome.undelivered.empty()) &&
+                    !submission_->tell_at_once;
   auto notice = roster.NewNotice({submission_->sequence, std::move(edit_.outcome)});
   if (!held) return writer_->mailbox.Post(std::move(notice), writer_->marks);
   submission_->store_now = true;

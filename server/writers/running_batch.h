@@ -1,7 +1,7 @@
 // A batch that is being applied to a live world, a slice at a time. Once begun, it must be run to
 // its end and finished.
 //
-// Not thread-safe, though any number may run on one world at once.
+// Not thread-safe, though all that have a turn may run on one world at once.
 
 #pragma once
 
@@ -30,6 +30,10 @@ struct Submission {
   bool store_now = false;
   // Who removed an entity is told without waiting until that is stored.
   bool tell_at_once = false;
+  // The batch is to be applied together with the next.
+  bool continues = false;
+  // How many numbered batches have been joined in it, up to `sequence`.
+  size_t pieces = 1;
 
   bool has_batch() const { return sequence != 0 || !batch.groups.empty() || commit_tick != 0; }
 };
@@ -60,6 +64,7 @@ class RunningBatch {
 
  private:
   size_t ApplySome(const Group& group);
+  void Deliver(const Sending& sending, RowRange rows);
 
   Intake* intake_;
   std::shared_ptr<Writer> writer_;

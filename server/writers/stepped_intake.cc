@@ -55,14 +55,14 @@ bool SteppedIntake::Settle(absl::Time now) {
   const ClosedTick closed = barrier().Close();
   lock.unlock();
 
-  std::vector<Edit> edits = Apply(closed, now);
+  Applied applied = Apply(closed, now);
   std::shared_ptr<const Snapshot> snapshot = SnapshotOf(population());
   const Tick tick = {closed.number, Checksum(snapshot->table()), closed.stragglers};
   SaveSchedule& saves = roster().saves();
   // Before the acks, since a query sent after one must see the tick.
-  if (!saves.enabled()) timeline_.Publish(tick, snapshot);
+  if (!saves.enabled()) Publish(tick, snapshot);
   lock.lock();
-  Announce(tick, closed, std::move(edits));
+  Announce(tick, closed, applied);
   if (!saves.enabled()) return true;
   unpublished_ = {tick, std::move(snapshot)};
   saves.NoteChange(now);
@@ -74,11 +74,15 @@ bool SteppedIntake::OnStored() {
   std::unique_lock lock(roster().mutex());
   auto tick = std::exchange(unpublished_, std::nullopt);
   lock.unlock();
-  if (tick) timeline_.Publish(tick->first, std::move(tick->second));
+  if (tick) Publish(tick->first, tick->second);
   return tick.has_value();
 }
 
-std::vector<Edit> SteppedIntake::Apply(const ClosedTick& closed, absl::Time now) {
+void SteppedIntake::Publish(const Tick& tick, const std::shared_ptr<const Snapshot>& snapshot) {
+  watchers().OnTick({snapshot, tick.number}, [&] { timeline_.Publish(tick, snapshot); });
+}
+
+SteppedIntake::Applied SteppedIntake::Apply(const ClosedTick& closed, absl::Time now) {
   const auto recipient = [&](std::string_view name) {
     const std::lock_guard lock(roster().mutex());
     return roster().Recipient(name);
@@ -86,7 +90,7 @@ std::vector<Edit> SteppedIntake::Apply(const ClosedTick& closed, absl::Time now)
   std::vector<Edit> edits = ApplyTick(closed.contributions, recipient, now, population(), upkeep());
 
   std::unique_lock lock(roster().mutex());
-  const std::vector<Lapse> lapses = roster().TakeLapses(/*once_stored=*/false);
+  std::vector<Lapse> lapses = roster().TakeLapses(/*once_stored=*/false);
   lock.unlock();
   const auto apply = [&](const Group& group, RowRange rows, Owner to, Edit& edit) {
     population().Apply(group, rows, to, edit);
@@ -94,14 +98,32 @@ std::vector<Edit> SteppedIntake::Apply(const ClosedTick& closed, absl::Time now)
   std::ranges::move(ApplyLapses(lapses, now, apply), std::back_inserter(edits));
   WorkBudget budget = WorkBudget::Unlimited();
   upkeep().Run(now, budget);
-  return edits;
+  Applied applied = {std::move(edits), std::move(lapses), Courier(population()),
+                     Courier(population())};
+  for (const Lapse& lapse : applied.lapses) applied.unheard.Add(lapse);
+  for (size_t part = 0; part < closed.contributions.size(); ++part) {
+    const Contribution& contribution = closed.contributions[part];
+    for (const Batch& batch : contribution.batches) {
+      for (const Group& group : batch.groups) {
+        if (const auto* sending = std::get_if<Sending>(&group)) {
+          applied.sent.Add(*sending, {0, sending->ids.size()}, contribution.writer->name,
+                           applied.edits[part].outcome.undelivered);
+        }
+      }
+    }
+  }
+  applied.sent.Sort();
+  return applied;
 }
 
-// Needs the roster's mutex. `edits` has one for each contribution, and then those of lapses.
-void SteppedIntake::Announce(const Tick& tick, const ClosedTick& closed, std::vector<Edit> edits) {
+// Needs the roster's mutex.
+void SteppedIntake::Announce(const Tick& tick, const ClosedTick& closed, Applied& applied) {
+  std::vector<Edit>& edits = applied.edits;
   const auto published = std::make_shared<const Tick>(tick);
   // First, so that whoever has heard of the tick knows what it owns in it.
   for (Edit& edit : edits) roster().PostTransfers(edit);
+  applied.unheard.Deliver(roster());
+  applied.sent.Deliver(roster());
   roster().PostWaitingTransfers();
   for (size_t part = 0; part < closed.contributions.size(); ++part) {
     const Contribution& contribution = closed.contributions[part];

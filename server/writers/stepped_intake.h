@@ -9,14 +9,16 @@
 #include <vector>
 
 #include "server/search/timeline.h"
+#include "server/writers/courier.h"
 #include "server/writers/intake.h"
 
 namespace nearfield::server {
 
 class SteppedIntake : public Intake {
  public:
-  SteppedIntake(Population& population, Upkeep& upkeep, Roster& roster, Timeline& timeline)
-      : Intake(population, upkeep, roster), timeline_(timeline) {}
+  SteppedIntake(Population& population, Upkeep& upkeep, Roster& roster, Watchers& watchers,
+                Timeline& timeline)
+      : Intake(population, upkeep, roster, watchers), timeline_(timeline) {}
 
   static std::shared_ptr<const Snapshot> SnapshotOf(const Population& population);
 
@@ -32,9 +34,18 @@ class SteppedIntake : public Intake {
   bool OnStored() override;
 
  private:
+  // What came of a tick, and has yet to be told.
+  struct Applied {
+    std::vector<Edit> edits;  // One for each contribution, and then those of lapses.
+    std::vector<Lapse> lapses;
+    Courier unheard;
+    Courier sent;
+  };
+
   Barrier& barrier() const { return roster().barrier(); }
-  std::vector<Edit> Apply(const ClosedTick& closed, absl::Time now);
-  void Announce(const Tick& tick, const ClosedTick& closed, std::vector<Edit> edits);
+  Applied Apply(const ClosedTick& closed, absl::Time now);
+  void Announce(const Tick& tick, const ClosedTick& closed, Applied& applied);
+  void Publish(const Tick& tick, const std::shared_ptr<const Snapshot>& snapshot);
 
   Timeline& timeline_;
   // The tick that waits for a save, if one does. Guarded by the roster's mutex.

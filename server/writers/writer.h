@@ -13,16 +13,15 @@
 #include "absl/time/time.h"
 #include "server/columns/entity_table.h"
 #include "server/entities/batch.h"
+#include "server/entities/turns.h"
 #include "server/writers/mailbox.h"
 
 namespace nearfield::server {
 
-// Names one update stream of a world. Never 0.
-using LinkId = uint64_t;
-
 struct Lease {
   double seconds = 0;  // 0 is for ever.
   bool removes = false;
+  std::string heir;  // Empty for nobody.
 };
 
 struct Writer {

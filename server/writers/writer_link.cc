@@ -12,6 +12,9 @@ namespace {
 // In the units of WorkBudget.
 constexpr size_t kMessageCost = 500;
 
+// Each has a number in the order of the world's batches, and those share one ack.
+constexpr size_t kMostPieces = 2048;
+
 }  // namespace
 
 WriterLink::WriterLink(std::shared_ptr<Intake> intake, Opening opening, size_t max_tick_bytes)
@@ -58,6 +61,8 @@ void WriterLink::EndOnceStored() {
 }
 
 void WriterLink::Disconnect(absl::Time now) {
+  turn_.reset();
+  pieces_.clear();
   const std::lock_guard lock(roster_.mutex());
   if (writer_ && writer_->link == id_) roster_.Release(*writer_, /*closed=*/false, now);
 }
@@ -159,10 +164,11 @@ bool WriterLink::Admit(absl::Time now) {
     Submission& next = queue_.front();
     writer_->mailbox.Forget(std::min(next.heard, last_notice_));
     if (!next.has_batch() && next.close) return Close(now);
-    if (next.sequence > writer_->marks.received && intake_->HoldsBack(writer_, next.batch))
-      return false;
-    status = Take(next, now);
+    status = Gather(next);
+    if (status.ok() && next.sequence > writer_->marks.received && !MayApply(next)) return false;
+    if (status.ok()) status = Take(next, now);
   }
+  if (!running()) turn_.reset();
   if (!status.ok()) {
     end_ = status;
     return false;
@@ -175,12 +181,52 @@ bool WriterLink::Admit(absl::Time now) {
   return true;
 }
 
+uint64_t WriterLink::NextSequence() const {
+  return (last_sequence_ == 0 ? writer_->marks.received : last_sequence_) + 1;
+}
+
+// Takes the batch out of `submission` if it must wait for the next, or else adds those that waited.
+absl::Status WriterLink::Gather(Submission& submission) {
+  if (submission.sequence != NextSequence() || submission.sequence <= writer_->marks.received)
+    return absl::OkStatus();
+  const bool waits = submission.continues && !submission.close && !writer_->worker &&
+                     pieces_.size() < kMostPieces &&
+                     piece_bytes_ + submission.batch.bytes <= max_tick_bytes_ / 2;
+  submission.continues = false;
+  if (!waits && pieces_.empty()) return absl::OkStatus();
+  NEARFIELD_TRY(CheckBatch(submission));
+  piece_bytes_ += submission.batch.bytes;
+  pieces_.push_back(std::exchange(submission.batch, {}));
+  if (waits) {
+    last_sequence_ = std::exchange(submission.sequence, 0);
+  } else {
+    submission.pieces = pieces_.size();
+    submission.batch = Join(std::exchange(pieces_, {}));
+    piece_bytes_ = 0;
+  }
+  return absl::OkStatus();
+}
+
+// If not, it is woken when it may. It keeps no turn while it waits for anything else.
+bool WriterLink::MayApply(const Submission& submission) {
+  if (intake_->HoldsBack(writer_, submission.batch)) {
+    turn_.reset();
+    return false;
+  }
+  if (!turn_) turn_.emplace(intake_->population().turns(), Turns::kChange, id_);
+  return turn_->granted();
+}
+
 void WriterLink::AskToStore(const Submission& submission) {
   wants_store_ = submission.store_now;
   if (submission.store_now || submission.close) roster_.saves().StoreSoon(writer_);
 }
 
 bool WriterLink::Close(absl::Time now) {
+  if (!pieces_.empty()) {
+    end_ = Invalid("the stream was closed after batch ", last_sequence_, ", which continues");
+    return false;
+  }
   if (told_.stored < awaited_) {
     roster_.saves().StoreSoon(writer_);
     return AwaitSave();
@@ -188,6 +234,7 @@ bool WriterLink::Close(absl::Time now) {
   Collect(/*always=*/true);
   // After a crash, ticks would wait for a worker that had been told that it had left.
   last_save_ = writer_->worker ? roster_.saves().SaveSoon() : 0;
+  roster_.ReturnMessages(*writer_, /*first=*/last_notice_ + 1);
   roster_.Release(*writer_, /*closed=*/true, now);
   return true;
 }
@@ -217,7 +264,7 @@ absl::Status WriterLink::Take(Submission& submission, absl::Time now) {
   if (!submission.has_batch()) return absl::OkStatus();
   // A resumed stream may start with batches that came before.
   const bool resends = last_sequence_ == 0 && sequence != 0 && sequence <= marks.received;
-  const uint64_t expected = (last_sequence_ == 0 ? marks.received : last_sequence_) + 1;
+  const uint64_t expected = NextSequence();
   if (sequence != expected && !resends) {
     const bool lost = opening_.generation != 0 && last_sequence_ == 0 && sequence > expected;
     return Invalid("expected batch ", expected, ", but got ", sequence,
@@ -275,6 +322,7 @@ void WriterLink::FinishBatch() {
     Collect(/*always=*/true);
   }
   running_.reset();
+  turn_.reset();
   FinishSubmission();
 }
 

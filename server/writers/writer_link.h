@@ -62,6 +62,11 @@ class WriterLink {
   // It is part way through a batch, and must be advanced until that is done.
   bool running() const { return running_.has_value(); }
 
+  // It has a turn to change the world, or a place in the queue for one. Unless it is running, it
+  // must give that up if it will not be advanced when it is woken.
+  bool has_turn() const { return turn_.has_value(); }
+  void GiveUpTurn() { turn_.reset(); }
+
   // Nothing that it was offered is yet to be applied, or stored, unless that needs a commit.
   bool settled() const {
     return generation_ != 0 && !opened_ && queue_.empty() && told_.applied >= awaited_;
@@ -83,6 +88,9 @@ class WriterLink {
   // These need the roster's mutex.
   absl::Status CheckNotFenced() const;
   absl::Status CheckBatch(const Submission& submission) const;
+  uint64_t NextSequence() const;
+  absl::Status Gather(Submission& submission);
+  bool MayApply(const Submission& submission);
   absl::Status Take(Submission& submission, absl::Time now);
   void Tell(Ack ack);
   void Collect(bool always);
@@ -111,6 +119,11 @@ class WriterLink {
   uint64_t last_sequence_ = 0;  // On this stream.
   uint64_t awaited_ = 0;        // The last batch that will be applied with no more from the writer.
 
+  // Batches that wait for the one that they are continued in.
+  std::vector<Batch> pieces_;
+  size_t piece_bytes_ = 0;
+
+  std::optional<Turn> turn_;
   std::optional<RunningBatch> running_;  // The first of `queue_`.
 
   std::vector<Ack> acks_;

@@ -120,7 +120,6 @@ export class Feed {
       ];
     }
     this.#camera.fit(box);
-    this.#needsFit = false;
     this.#changed();
   }
 
@@ -140,7 +139,14 @@ export class Feed {
   /** @param {AbortSignal} signal */
   async #takeFrame(signal) {
     if (!this.info) return QUIET_PERIOD;
-    if (this.#needsFit) await this.#fit(this.info, signal);
+    if (this.#needsFit) {
+      // First, since another fit may be asked for meanwhile.
+      this.#needsFit = false;
+      await this.#fit(this.info, signal).catch((error) => {
+        this.#needsFit = true;
+        throw error;
+      });
+    }
     const { region, color, layer, key } = this.#question();
     const last = key === this.#asked ? this.motion?.frame : null;
     if (last && this.#settings().paused) return BUSY_PERIOD;

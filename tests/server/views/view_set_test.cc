@@ -206,7 +206,7 @@ TEST(Views, EachCopyIsWhatBruteForceSaysAfterEveryRound) {
       std::map<uint64_t, std::optional<Contents>> expected;
       for (const auto& [id, copy] : copies) expected[id] = Expected(copy, model, columns);
       const Names in_world = NamesOf(model.All());
-      for (ViewSet::Round going(views, world->Read()); !going.done();) {
+      for (ViewSet::Round going(views); !going.done();) {
         WorkBudget budget = scene.OneIn(2) ? WorkBudget::Glance() : WorkBudget(1);
         going.Advance(budget, [&](const ViewDiff& diff) {
           Apply(diff, columns, in_world, copies.at(diff.view));
@@ -247,7 +247,7 @@ TEST(Views, AReportedDistanceIsTheLeastRadiusThatAnEntityEnters) {
       expected.push_back(*Expected(copies.emplace_back(Copy{spec}), model, {}));
     }
     const Names in_world = NamesOf(model.All());
-    for (ViewSet::Round round(views, world->Read()); !round.done();) {
+    for (ViewSet::Round round(views); !round.done();) {
       WorkBudget budget = WorkBudget::Slice();
       round.Advance(budget, [&](const ViewDiff& diff) {
         Apply(diff, {}, in_world, copies.at(diff.view));
@@ -284,7 +284,7 @@ TEST(Views, ABadOneIsRefusedByIdAndTheOthersGoOn) {
   EXPECT_THAT(refusal(3, {}), HasSubstr("--max-views"));
 
   size_t entered = 0;
-  for (ViewSet::Round round(views, world->Read()); !round.done();) {
+  for (ViewSet::Round round(views); !round.done();) {
     WorkBudget budget = WorkBudget::Slice();
     round.Advance(budget,
                   [&](const ViewDiff& diff) { return (entered += diff.entered.size()) > 0; });

@@ -111,9 +111,9 @@ worker.put(3, 0, 0).end_tick()
         self.assertEqual((world.show().stepping.vacancies, world.scan().ids.tolist()), (1, [3]))
 
     def test_a_busy_main_thread_keeps_its_lease(self):
-        with self.client.create_world("w").open_writer(lease_seconds=1) as writer:
+        with self.client.create_world("w").open_writer(lease_seconds=2) as writer:
             writer.flush()
-            until = time.monotonic() + 2.5
+            until = time.monotonic() + 3.2  # With no heartbeats, it would lapse after 2.6.
             while time.monotonic() < until:
                 pass
             writer.put(1, 0, 0)

@@ -19,7 +19,7 @@ def shared_cluster():
     cluster = local_cluster.Cluster(PROGRAM, ["--save-interval", "3600"])
     atexit.register(cluster.close)
     # Only the first is ever killed. The others must not lose their leases on a busy machine.
-    for node, lease in zip(cluster.nodes, ("2", "60", "60")):
+    for node, lease in zip(cluster.nodes, ("3", "60", "60")):
         node.command += ["--node-lease", lease]
     return cluster.__enter__()
 

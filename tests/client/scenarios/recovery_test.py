@@ -100,14 +100,14 @@ class Resuming(Scenario):
 class Leases(Scenario):
     def test_a_stopped_process_loses_its_lease_and_an_idle_one_keeps_it(self):
         world, stepped = self.create(), self.create(workers=2)
-        idle = world.writer("idle", lease_seconds=1, on_lapse="remove")
+        idle = world.writer("idle", lease_seconds=2, on_lapse="remove")
         idle.apply(put([1], own=True))
-        waiting = stepped.writer("waiting", worker=True, lease_seconds=1)
+        waiting = stepped.writer("waiting", worker=True, lease_seconds=2)
         waiting.await_tick()
         waiting.end_tick()
 
         other = self.elsewhere(world)
-        stopped = other.writer("stopped", lease_seconds=1, on_lapse="remove")
+        stopped = other.writer("stopped", lease_seconds=2, on_lapse="remove")
         stopped.apply(put([2], own=True))
         other.via().send(signal.SIGSTOP)
         since = time.monotonic()
@@ -129,8 +129,8 @@ class Leases(Scenario):
         self.connect(relay.address)
         self.addCleanup(self.connect)
         world.writer(lease_seconds=2)
-        relay.lose_replies()
         since = time.monotonic()
+        relay.lose_replies()
         wait_until(lambda: relay.last_request_at > since + 0.5, "heartbeats come")
         wait_until(lambda: time.monotonic() > relay.last_request_at + 1, "they stop")
 

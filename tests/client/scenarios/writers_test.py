@@ -105,8 +105,11 @@ class Ownership(Scenario):
     def test_a_lapsed_lease_releases_or_removes(self):
         world = self.create()
         for id, on_lapse in enumerate(("release", "remove")):
-            writer = world.writer(on_lapse, lease_seconds=0.1, on_lapse=on_lapse)
-            writer.apply(put([id], own=True))
+            # So short a lease could lapse before a put, so it comes once the name has its entity.
+            older = world.writer(on_lapse)
+            older.apply(put([id], own=True))
+            writer = world.unopened_writer(name=on_lapse, lease_seconds=0.1, on_lapse=on_lapse)
+            wait_until(lambda: not older.progress()["connected"], "the newer one has the name")
             writer.cancel()
         wait_until(lambda: not any(world.owned().values()), "both have lapsed")
         self.assertEqual(world.ids(), ["0"])

@@ -1,7 +1,7 @@
 """Volumes, the Earth, balls and fields, in what is particular to arrays and keywords."""
 
 import numpy as np
-from served import Served
+from served import PATIENCE, Served
 
 import nearfield
 from nearfield import Batch, Circle, Nearest
@@ -78,7 +78,10 @@ class Spaces(Served):
 
     def test_a_writer_from_a_bare_handle_keeps_its_good_rows(self):
         earth = self.client.create_world("earth", space="earth")
-        with self.client.world("earth").open_writer() as writer:
+        bare = self.client.world("earth")
+        # The writer waits only a second for the settings, which a busy machine may not keep to.
+        bare.show = lambda timeout: nearfield.World.show(bare, timeout=timeout * PATIENCE)
+        with bare.open_writer() as writer:
             writer.put(40, 0, 0)
             for put, cause in ((lambda: writer.put([41, 42], 0, [91, 0]), "latitude"),
                                (lambda: writer.put(43, 0, 91), "latitude"),

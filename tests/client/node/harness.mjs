@@ -8,6 +8,7 @@ import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { createConnection, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -42,8 +43,7 @@ export async function startServer(t, ...flags) {
     ["--listen", "127.0.0.1:0", "--address-file", file, "--in-memory", ...flags],
     { stdio: "ignore" });
   const exited = once(child, "exit");
-  const kill = () => (child.kill("SIGKILL"), exited);
-  t.after(kill);
+  t.after(() => (child.kill("SIGKILL"), exited));
   await waitUntil(() => existsSync(file) && readFileSync(file, "utf8").endsWith("\n"));
   const address = readFileSync(file, "utf8").trim();
   rmSync(folder, { recursive: true });
@@ -53,7 +53,19 @@ export async function startServer(t, ...flags) {
     child.kill("SIGSTOP");
     return waitUntil(() => /\) T /.test(readFileSync(`/proc/${child.pid}/stat`, "utf8")));
   };
-  return { address, kill, freeze, thaw: () => child.kill("SIGCONT") };
+  return { address, freeze, thaw: () => child.kill("SIGCONT") };
+}
+
+/** One that refuses connections. It is the near end of one, so no server can be given its port. */
+export async function deadAddress(t) {
+  const host = "127.0.0.1";
+  const listener = createServer().listen(0, host);
+  await once(listener, "listening");
+  const near = createConnection({ host, port: listener.address().port, localAddress: host });
+  const [[far]] = await Promise.all([once(listener, "connection"), once(near, "connect")]);
+  listener.close();
+  t.after(() => [near, far].forEach((end) => end.destroy()));
+  return `${host}:${near.localPort}`;
 }
 
 export function connect(t, address, options) {

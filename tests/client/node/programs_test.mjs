@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { connect, runNode, startServer } from "./harness.mjs";
+import { connect, deadAddress, runNode, startServer } from "./harness.mjs";
 
 function runModule(server, body) {
   return runNode("--input-type=module", "--eval", `
@@ -26,9 +26,7 @@ test("a client that is never closed lets its program end", async (t) => {
 });
 
 test("so does one with no server, and a writer that breaks unheard crashes nothing", async (t) => {
-  const server = await startServer(t);
-  await server.kill();
-  const run = await runModule(server, `
+  const run = await runModule({ address: await deadAddress(t) }, `
     client.world("arena").openWriter({ reconnectTimeoutMs: 50 }).put(7, { x: 3, y: 4 });
     await client.health().catch((error) => console.log(error.code));`);
   assert.deepEqual(run, { status: 0, out: "UNAVAILABLE\n", err: "" });
@@ -54,12 +52,10 @@ test("the example's bots find coins through their views, shoot and take shelter"
 });
 
 test("the example says what is wrong, in one line", async (t) => {
-  const server = await startServer(t);
-  await server.kill();
-  const play = (...flags) => runNode("build/game_server.mjs", "--server", server.address, ...flags);
+  const address = await deadAddress(t);
+  const play = (...flags) => runNode("build/game_server.mjs", "--server", address, ...flags);
   const [unserved, misused] = [await play(), await play("--players", "many")];
   assert.deepEqual([unserved.status, misused.status], [1, 2]);
-  assert.match(
-    unserved.err, new RegExp(`^game_server: the server at ${server.address} is unav.*\n$`));
+  assert.match(unserved.err, new RegExp(`^game_server: the server at ${address} is unav.*\n$`));
   assert.equal(misused.err, 'game_server: --players is "many", but must be from 1 to 100000\n');
 });

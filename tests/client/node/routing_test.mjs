@@ -6,7 +6,7 @@ import { createRequire } from "node:module";
 import { test } from "node:test";
 import { promisify } from "node:util";
 import {
-  Batch, connect, EVERYWHERE, failure, ORIGIN, PACKAGE, served, startServer, waitUntil,
+  Batch, connect, deadAddress, EVERYWHERE, failure, ORIGIN, PACKAGE, served, startServer, waitUntil,
 } from "./harness.mjs";
 
 const grpc = createRequire(PACKAGE)("@grpc/grpc-js");
@@ -29,12 +29,6 @@ async function startNode(t, fields = {}) {
   node.address = `127.0.0.1:${await bind("127.0.0.1:0", grpc.ServerCredentials.createInsecure())}`;
   t.after(() => server.forceShutdown());
   return node;
-}
-
-async function deadAddress(t) {
-  const server = await startServer(t);
-  await server.kill();
-  return server.address;
 }
 
 test("calls, writers and views pass a dead node, and learn the holder once", async (t) => {

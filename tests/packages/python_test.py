@@ -16,7 +16,9 @@ class Python(unittest.TestCase):
         self.folder = pathlib.Path(self.enterContext(tempfile.TemporaryDirectory()))
         # A copy has the changes that are not committed yet, and takes what a build leaves behind.
         self.copy = self.folder / "checkout"
-        shutil.copytree(SOURCE / "client/python", self.copy / "client/python")
+        # Other tests write bytecode meanwhile, through files that come and go.
+        shutil.copytree(SOURCE / "client/python", self.copy / "client/python",
+                        ignore=shutil.ignore_patterns("__pycache__"))
         run(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip",
             self.folder / "venv")
         self.python = self.folder / "venv/bin/python"

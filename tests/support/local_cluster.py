@@ -37,12 +37,19 @@ class Tls(NamedTuple):
     key: Path
 
 
+_port_claims: list[int] = []  # Descriptors, which stay open until this process ends.
+
+
 def free_port() -> int:
-    """It is below those that the system hands out, so it stays free while its server is down."""
+    """It stays free while its server is down: it is below those that the system hands out, and no
+    other call, in any process, gives it out while this process lives."""
     while True:
         port = random.SystemRandom().randrange(10_000, 32_000)
-        with socket.socket() as probe, contextlib.suppress(OSError):
+        with (socket.socket(socket.AF_UNIX) as claim, socket.socket() as probe,
+              contextlib.suppress(OSError)):
+            claim.bind(f"\0nearfield-port-{port}")
             probe.bind(("127.0.0.1", port))
+            _port_claims.append(claim.detach())
             return port
 
 
@@ -94,8 +101,12 @@ class Service(contextlib.ExitStack):
         return self.process is not None and self.process.poll() is None
 
     def send(self, number: signal.Signals) -> None:
-        if self.process is not None:
-            self.process.send_signal(number)
+        if self.process is None:
+            return
+        self.process.send_signal(number)
+        # Its other threads run on until one of them has taken the signal.
+        if number == signal.SIGSTOP and self.running():
+            os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
 
     @contextlib.contextmanager
     def frozen(self) -> Iterator[None]:
@@ -148,7 +159,8 @@ class Etcd(Service):
             "--listen-peer-urls", f"http://127.0.0.1:{peer}", *flags]
         if not peers:  # A lone member only waits out its elections.
             self.command = [*self.command, "--heartbeat-interval=50", "--election-timeout=250"]
-        self._control: Arguments = ["etcdctl", "--endpoints", url]
+        self._control: Arguments = ["etcdctl", "--endpoints", url, "--dial-timeout=20s",
+                                    "--command-timeout=20s"]
         if tls:
             self.command = [*self.command, "--cert-file", tls.cert, "--key-file", tls.key,
                             "--client-cert-auth", "--trusted-ca-file", tls.ca]

@@ -125,7 +125,16 @@ class Cluster(contextlib.ExitStack):
 
     def move(self, world, node):
         request = MoveWorldRequest(world=world, node=node.address)
-        patiently(lambda: self._entry().cluster.MoveWorld(request, PATIENCE))
+
+        def moved():
+            try:
+                return patiently(lambda: self._entry().cluster.MoveWorld(request, PATIENCE))
+            except grpc.RpcError as error:
+                # A node that has lost a short lease is not listed until it has joined again.
+                if "takes worlds" not in error.details():
+                    raise
+
+        wait_until(moved, f"the node at {node.address} takes worlds")
 
     def positions(self, world):
         request = ScanRequest(world=world)

@@ -7,13 +7,14 @@ from harness import wait_until
 
 class Failover(EveryColumn, ClusterTest):
     def test_every_column_and_setting_survives(self):
-        # Only the node that is killed has a short lease.
         self.stub = self.cluster.add().stub
-        self.cluster.lease = 2
-        victim = self.cluster.add()
         self.cluster.start()
         self.fill()
         self.change_one_column_at_a_time()
+        # Only the node that is killed has a short lease, which it could also lose by accident.
+        self.cluster.lease = 2
+        victim = self.cluster.add()
+        self.cluster.start()
         for world in WORLDS:
             self.cluster.move(world, victim)
         self.start_a_lifetime()

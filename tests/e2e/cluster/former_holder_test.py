@@ -3,7 +3,7 @@
 import signal
 import time
 
-from cluster_harness import patiently
+from cluster_harness import LONG_LEASE, patiently
 from gate import Gate
 from harness import PATIENCE, Code, points, wait_until
 from load import DIRECT
@@ -12,6 +12,11 @@ from under_load import LoadedTest
 
 
 class FormerHolders(LoadedTest):
+    def start_the_others(self):
+        """They keep their leases, or the worlds could go back to the former holder."""
+        self.cluster.lease = LONG_LEASE
+        self.cluster.start(2)
+
     def check(self, former, cut_off, let_back):
         self.cluster.create("quiet")
         self.cluster.move("quiet", former)
@@ -51,13 +56,13 @@ class FormerHolders(LoadedTest):
 
     def test_a_node_that_was_frozen_stores_nothing_and_answers_nothing_stale(self):
         former = self.cluster.add("--save-interval", "3")
-        self.cluster.start(2)
+        self.start_the_others()
         self.check(former, lambda: former.send(signal.SIGSTOP), lambda: former.send(signal.SIGCONT))
 
     def test_nor_does_one_that_is_cut_off_from_etcd(self):
         gate = self.enterContext(Gate(self.cluster.etcd.port))
         former = self.cluster.add("--save-interval", "3", etcd=gate.address)
-        self.cluster.start(2)
+        self.start_the_others()
         self.check(former, gate.shut, gate.open)
 
     def test_clients_leave_a_node_that_never_wakes(self):

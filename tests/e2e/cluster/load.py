@@ -73,8 +73,10 @@ def only_retryable():
     try:
         yield
     except grpc.RpcError as error:
-        # A server that stops cancels the calls that it has not begun.
-        if error.code() not in (Code.UNAVAILABLE, Code.DEADLINE_EXCEEDED, Code.CANCELLED):
+        # A server that stops cancels the calls that it has not begun, and gRPC says UNKNOWN of some
+        # cut connections.
+        if error.code() not in (Code.UNAVAILABLE, Code.DEADLINE_EXCEEDED, Code.CANCELLED,
+                                Code.UNKNOWN):
             raise
 
 

@@ -157,7 +157,6 @@ class WholeDatabase(StoreTest):
         self.assertEqual(self.cluster.positions("arena").keys() - many, answered)
 
     def test_one_that_no_cluster_has_marked_can_be_backed_up_as_it_is_and_served(self):
-        self.cluster.lease = 2
         self.cluster.start(1)
         node, = self.nodes
         self.fill("arena", node)
@@ -165,7 +164,9 @@ class WholeDatabase(StoreTest):
         self.sql("DROP TABLE nearfield_cluster")
         output_of(run([PROGRAM, "--postgres", self.cluster.url, "--backup-to", node.folder / "b"]))
         self.assertEqual(self.sql("SELECT to_regclass('nearfield_cluster') IS NULL"), "t")
-        node.start()
+        self.nodes.remove(node)
+        self.cluster.lease = 2  # The next node waits out one lease.
+        self.cluster.start(1)
         self.assertEqual(self.cluster.positions("arena").keys(), {1})
 
     def test_a_second_cluster_takes_no_world_until_the_first_has_stopped(self):

@@ -202,6 +202,8 @@ class DataLoss(unittest.TestCase):
                 loads = [threading.Thread(target=load, args=[server, name]) for name in "ab"]
                 for thread in loads:
                     thread.start()
+                # On a slow disk, every round could be over before its first save.
+                harness.wait_until(lambda: all(acknowledged.values()), "each has stored something")
                 time.sleep(self.chance.uniform(0, 0.05))
                 server.process.kill()
                 for thread in loads:

@@ -157,6 +157,8 @@ class InFlight(harness.OwnServerTest):
                 (self.stub.Neighbors, NeighborsRequest(world=world, radius=1))]:
             with self.subTest(request=request), self.assertFails(FULL, "--max-in-flight-memory"):
                 list(call(request, PATIENCE))
+            # A call's memory is given back just after its status is sent.
+            self.await_in_flight(lambda size: size == 0)
         self.assertEqual(self.stub.Query(query, PATIENCE).counts, [5000])
 
         # The world itself keeps room for one scan, however little the flag allows.

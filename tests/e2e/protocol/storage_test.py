@@ -144,7 +144,8 @@ class Storage(unittest.TestCase):
             self.server.process.kill()
             for load in loads:
                 load.join()
-                self.assertEqual(load.failure, Code.UNAVAILABLE)
+                # gRPC says UNKNOWN of some cut connections.
+                self.assertIn(load.failure, [Code.UNAVAILABLE, Code.UNKNOWN])
             self.restart("--save-interval", "0.005")
             for world, pair in (("live", loads[:2]), ("stepped", loads[2:])):
                 info = self.info(world)
@@ -210,6 +211,8 @@ class Storage(unittest.TestCase):
 
         make_room()
         harness.wait_until(lambda: not self.info("a").store_error, "saving resumes")
+        # Each world is tried again at its own time.
+        harness.wait_until(lambda: "saving works again" in self.server.log(), "all are stored")
         self.restart()
         self.assertEqual((self.contents("a"), self.contents("b")), ({1: 0}, {}))
 

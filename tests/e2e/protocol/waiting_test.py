@@ -24,11 +24,12 @@ class WaitingTest(harness.ServerTest):
     def held(self, **settings):
         """A world with an idle timeout, and a stream that keeps it from being dropped."""
         for _ in range(20):
-            world = self.create(idle_timeout_seconds=IDLE_SECONDS, **settings)
             try:
+                world = self.create(idle_timeout_seconds=IDLE_SECONDS, **settings)
                 return world, self.writer(world, "holder")
             except grpc.RpcError as error:
-                # On a busy machine, the timeout can pass before the stream opens.
+                # On a busy machine, the timeout can pass before the stream opens, or while a
+                # cluster's test is still moving the world.
                 self.assertEqual(error.code(), Code.NOT_FOUND)
         self.fail("every world was dropped before it could be used")
 

@@ -1,7 +1,9 @@
 #include "tests/support/server_process.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <poll.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,6 +19,21 @@ namespace {
 
 constexpr int kStartTimeoutMs = 60'000;
 
+// A socket that is bound but does not listen stays open until the test ends. A server can still
+// listen on its port, and while none does, the kernel gives that port to no other test.
+std::string ReserveAddress() {
+  const int holder = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  const int on = 1;
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  auto* const generic = reinterpret_cast<sockaddr*>(&address);
+  socklen_t size = sizeof address;
+  if (setsockopt(holder, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
+      bind(holder, generic, size) != 0 || getsockname(holder, generic, &size) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot reserve a port");
+  }
+  return "127.0.0.1:" + std::to_string(ntohs(address.sin_port));
+}
+
 Command ServerCommand(const std::vector<std::string>& flags, int address_pipe) {
   Command command{.argv = {ProgramPath("nearfield-server"), "--address-file", "/dev/fd/3"},
                   .descriptor_3 = address_pipe};
@@ -24,7 +41,7 @@ Command ServerCommand(const std::vector<std::string>& flags, int address_pipe) {
     command.argv.emplace_back("--in-memory");
   }
   if (std::find(flags.begin(), flags.end(), "--listen") == flags.end()) {
-    command.argv.insert(command.argv.end(), {"--listen", "127.0.0.1:0"});
+    command.argv.insert(command.argv.end(), {"--listen", ReserveAddress()});
   }
   command.argv.insert(command.argv.end(), flags.begin(), flags.end());
   return command;

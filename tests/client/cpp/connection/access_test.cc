@@ -6,6 +6,7 @@
 #include <fstream>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "client/cpp/src/connection/loopback.h"
 #include "nearfield/client.h"
@@ -23,9 +24,12 @@ class Access : public testing::Test {
 
   // A second server takes the address of the first.
   void Serve(const std::string& tokens) {
-    const std::string address = server_ ? server_->address() : "127.0.0.1:0";
+    std::vector<std::string> flags = {"--tokens", file_};
+    if (server_) flags.insert(flags.end(), {"--listen", server_->address()});
+    // First, or it might read the file while that is half written.
+    server_.reset();
     std::ofstream(file_) << tokens;
-    server_.emplace(std::vector<std::string>{"--listen", address, "--tokens", file_});
+    server_.emplace(flags);
   }
 
   Client Connect(const std::string& token) { return Client(server_->address(), {.token = token}); }

@@ -74,7 +74,13 @@ TEST_F(Simulation, WritesApplyAtOnceUntilAWorkerJoinsAndThenWithATick) {
   EXPECT_THAT(Ids("export w"), ElementsAre("1", "2"));
 
   Writer worker = Join("only");
-  EXPECT_THAT(Refused("put w 1 1,1 --timeout 1"), HasSubstr("waiting for"));
+  // The timeout also covers the call that opens the world, and has other words if it passes there.
+  std::string refusal;
+  Eventually([&] {
+    refusal = Refused("put w 1 1,1 --timeout 1");
+    return refusal.find("allow longer with --timeout") == std::string::npos;
+  });
+  EXPECT_THAT(refusal, HasSubstr("waiting for"));
   ChildProcess put(CommandFor("put w 3 0,0"));
   ChildProcess import(CommandFor("import w -", "id,x,y\n4,0,0\n"));
   EXPECT_TRUE(Eventually([&] { return worker.Commit().ok() && Ids("export w").size() == 4; }));

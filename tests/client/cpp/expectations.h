@@ -56,4 +56,16 @@ inline bool Eventually(const std::function<bool()>& condition) {
   return true;
 }
 
+// For a writer whose handle did not know its world's settings. Its first change waits a second for
+// them, and they may take longer. `change` must be refused either way, but with `words` only once
+// they have come.
+inline void AwaitSettings(const std::function<absl::Status()>& change, const std::string& words) {
+  const auto patience_ends = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  EXPECT_TRUE(Eventually([&] {
+    if (testing::Matches(Fails(Code::kInvalidArgument, words))(change())) return true;
+    if (std::chrono::steady_clock::now() < patience_ends) ADD_FAILURE() << "it did not wait";
+    return false;
+  }));
+}
+
 }  // namespace nearfield::test

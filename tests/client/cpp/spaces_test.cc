@@ -306,6 +306,7 @@ TEST_F(Volume, AWriterRefusesWhatDoesNotSuitItsWorldAndGoesOn) {
   EXPECT_THAT(earth.Put(1, Box({0, 1}, {1, 0})), refused("less than y"));
 
   Writer unaware = client_.world("earth").OpenWriter();
+  AwaitSettings([&] { return unaware.Put(1, {0, 1e16}); }, "a latitude");
   EXPECT_THAT(unaware.Put(1, {0, 91}), refused("a latitude"));
   EXPECT_THAT(unaware.Put(1, {0, 0, 100}), refused("altitude"));
   EXPECT_THAT(unaware.Put(1, {0, 0}, {.fields = {{"hp", 1}}}), refused("no field"));
@@ -321,6 +322,7 @@ TEST(EarthWorld, TakesBoxesAcrossTheAntimeridian) {
   EXPECT_EQ(Must(earth.Show()).settings, WorldSettings{.space = Space::kEarth});
   const Box pacific({170, 0}, {-170, 10});
   Writer writer = client.world("earth").OpenWriter();
+  AwaitSettings([&] { return writer.Put(1, {0, 1e16}); }, "a latitude");
   ASSERT_OK(writer.Put(1, pacific));
   ASSERT_OK(writer.Put(2, {190, 5}));
   ASSERT_OK(writer.Close());

@@ -164,6 +164,8 @@ describe("the map's page", () => {
     await page.isAt(5, 5, 10);
     await swipe([[-50, 0], [50, 0]], [[-100, 0], [100, 0]]);
     await page.isAt(5, 5, 20);
+    // A tap finds what is drawn, which may lag behind the address. These are device pixels.
+    await page.paints(120, 120, "no tags");
     await page.touchscreen.tap(...page.spot(70, 60));
     await page.shows("#entity-id", "2");
   });

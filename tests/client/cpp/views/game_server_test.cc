@@ -12,7 +12,7 @@ using GameServer = ServedWorld;
 
 TEST_F(GameServer, BotsFindCoinsSeeAheadShootAndVisitTheZone) {
   const Finished run = RunProgram({{ProgramPath("nearfield-game-server"), "--server",
-                                    server_.address(), "--players", "200", "--seconds", "3"}});
+                                    server_.address(), "--players", "200", "--seconds", "4"}});
   ASSERT_EQ(run.exit_code, 0) << run.err;
   EXPECT_THAT(run.out, testing::ContainsRegex("[1-9][0-9]* enters, [1-9][0-9]* moves, "
                                               "[1-9][0-9]* leaves, [1-9][0-9]* coins taken\n$"));

@@ -84,8 +84,15 @@ TEST_F(Ownership, AFreshOpenLearnsWhatTheNameOwnsAndFencesTheOlderWriter) {
 }
 
 TEST_F(Ownership, ALapsedLeaseReleasesOrRemoves) {
-  Owner({.name = "ann", .lease_seconds = 0.05}, {1}).Cancel();
-  Owner({.name = "bob", .lease_seconds = 0.05, .on_lapse = LapseAction::kRemove}, {2}).Cancel();
+  // The lease comes with a second open, since one so short could lapse before the put is applied.
+  const auto leave = [&](const WriterOptions& options, const Ids& ids) {
+    Owner({.name = options.name}, ids).Cancel();
+    Writer leased = world_.OpenWriter(options);
+    EXPECT_TRUE(Eventually([&] { return leased.progress().connected || !leased.status().ok(); }));
+    leased.Cancel();
+  };
+  leave({.name = "ann", .lease_seconds = 0.05}, {1});
+  leave({.name = "bob", .lease_seconds = 0.05, .on_lapse = LapseAction::kRemove}, {2});
   Owner({.name = "cy", .on_lapse = LapseAction::kRemove}, {3}).Cancel();
   EXPECT_TRUE(Eventually([&] { return IdsIn(world_) == Ids{1, 3} && OwnedBy("ann").empty(); }));
   EXPECT_EQ(OwnedBy("cy"), Ids{3});

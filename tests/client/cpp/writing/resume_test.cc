@@ -82,6 +82,7 @@ TEST_F(Outage, AWriterWaitsForItsFirstConnection) {
   }));
   proxy_.Unblock();
   ASSERT_OK(writer.Flush());
+  AwaitSettings([&] { return writer.Put("bob", {0, 1e16}); }, "integer ids");
   EXPECT_THAT(writer.Put("bob", {0, 0}), Fails(Code::kInvalidArgument, "integer ids"));
   EXPECT_EQ(IdsIn(world_), Ids{1});
 }
@@ -98,7 +99,8 @@ TEST_F(Outage, AWriterThatWasReplacedMeanwhileStaysOut) {
 }
 
 TEST_F(Outage, AWriterLearnsThatItsLeaseLapsed) {
-  Writer writer = OpenAndCutOff({.lease_seconds = 0.05, .on_lapse = LapseAction::kRemove});
+  // Long enough not to lapse before the cut, if the test is held up.
+  Writer writer = OpenAndCutOff({.lease_seconds = 1.5, .on_lapse = LapseAction::kRemove});
   ASSERT_TRUE(Eventually([&] { return IdsIn(world_).empty(); }));
   ASSERT_OK(writer.Put(2, {0, 0}));
   proxy_.Unblock();

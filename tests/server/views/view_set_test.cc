@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -36,6 +37,8 @@ struct PlainView {
   Point way;
   double degrees = 0;
   SharedOutline polygon;
+  uint32_t leave_k = 0;
+  Names pinned;
 
   Question Inner() const {
     const std::optional<Id> id = around ? std::optional(around->id()) : std::nullopt;
@@ -46,14 +49,19 @@ struct PlainView {
   }
 
   ViewSpec Spec() const {
-    return {RangeOf(Inner()),
-            shape == RangeKind::kBox ? leave_margin : leave_radius,
-            around,
-            filter,
-            k,
-            moves,
-            ExclusionsOf(excluded),
-            polygon};
+    ViewSpec spec = {RangeOf(Inner()),
+                     shape == RangeKind::kBox ? leave_margin : leave_radius,
+                     around,
+                     filter,
+                     k,
+                     moves,
+                     ExclusionsOf(excluded),
+                     polygon,
+                     leave_k};
+    IdList ids;
+    for (const Name& id : pinned) ids.Add(id.id());
+    EXPECT_TRUE(spec.Pin(ids.AsColumn()).ok());
+    return spec;
   }
 };
 
@@ -63,6 +71,10 @@ struct Copy {
   bool center_gone = false;
   bool synced = false;
   bool was_trigger = false;
+  // The zone that it was at the last round, and what has been in that since.
+  std::optional<PlainView> zone;
+  std::set<Name> seen;
+  Names crossed;
 };
 
 PlainView AnySpec(Scene& scene) {
@@ -75,7 +87,7 @@ PlainView AnySpec(Scene& scene) {
                      kMaxDistance);
   PlainView spec = {.shape = query.shape,
                     .filter = query.filter,
-                    .moves = !scene.OneIn(5),
+                    .moves = !scene.OneIn(3),
                     .excluded = query.excluded,
                     .way = query.way,
                     .degrees = query.degrees,
@@ -97,14 +109,17 @@ PlainView AnySpec(Scene& scene) {
   const bool has_middle =
       kCoordinates.Holds(middle.x) && kCoordinates.Holds(middle.y) && kCoordinates.Holds(middle.z);
   if (has_middle && scene.OneIn(3)) spec.k = 1 + scene.Below(6);
+  if (spec.k > 0 && scene.OneIn(2)) spec.leave_k = spec.k + scene.Below(4);
+  while (scene.OneIn(4)) spec.pinned.push_back(scene.AnyId());
   return spec;
 }
 
-// The matches, and the earlier members that are still within the leave range, cut to the nearest k.
-std::optional<Contents> Expected(const Copy& copy, const BruteForce& model,
-                                 const Columns& columns) {
+// The matches, and the earlier members that are still within the leave range, cut to the nearest k
+// and the members up to leave_k. The pinned are none of these.
+std::optional<Contents> InRange(const Copy& copy, const BruteForce& model, const Columns& columns) {
   const PlainView& spec = copy.spec;
   Question inner = spec.Inner();
+  inner.excluded.insert(inner.excluded.end(), spec.pinned.begin(), spec.pinned.end());
   // Without a k, a box may be infinite, and have no middle.
   if (spec.shape == RangeKind::kBox) inner.center = spec.k > 0 ? model.Middle(spec.box) : Point();
   Question outer = inner;
@@ -123,13 +138,40 @@ std::optional<Contents> Expected(const Copy& copy, const BruteForce& model,
     });
   }
   Contents contents;
+  size_t rank = 0;
   for (const Entity& entity : may_stay) {
-    if (spec.k > 0 && contents.size() == spec.k) break;
-    if (copy.contents.contains(entity.id) || std::ranges::binary_search(matches, entity.id)) {
+    const bool is_member = copy.contents.contains(entity.id);
+    if (!is_member && !std::ranges::binary_search(matches, entity.id)) continue;
+    ++rank;
+    if (spec.k == 0 || rank <= spec.k || (is_member && rank <= spec.leave_k))
       contents.emplace(entity.id, entity);
-    }
   }
   return contents;
+}
+
+Contents Expected(const Copy& copy, const BruteForce& model, const Columns& columns) {
+  Contents contents = InRange(copy, model, columns).value_or(Contents());
+  const Entities all = *model.Ask({.excluded = copy.spec.excluded}, {columns});
+  for (const Entity& entity : all) {
+    if (std::ranges::count(copy.spec.pinned, entity.id) > 0) contents.emplace(entity.id, entity);
+  }
+  return contents;
+}
+
+void NoteWhatIsInZones(const BruteForce& model, std::map<uint64_t, Copy>& copies) {
+  for (auto& [id, copy] : copies) {
+    if (!copy.zone) continue;
+    for (const auto& [name, entity] : InRange({*copy.zone}, model, {}).value_or(Contents()))
+      copy.seen.insert(name);
+  }
+}
+
+Names ExpectedCrossings(const Copy& copy, const Contents& next) {
+  Names crossed;
+  for (const Name& id : copy.seen) {
+    if (!copy.contents.contains(id) && !next.contains(id)) crossed.push_back(id);
+  }
+  return crossed;
 }
 
 void Apply(const ViewDiff& diff, const Columns& columns, const Names& in_world, Copy& copy) {
@@ -167,6 +209,8 @@ void Apply(const ViewDiff& diff, const Columns& columns, const Names& in_world, 
   RC_ASSERT(diff.synced != copy.synced);
   copy.synced = true;
   copy.was_trigger = !copy.spec.moves;
+  copy.crossed = NamesOf(diff.crossed);
+  RC_ASSERT(!diff.gap);
 }
 
 TEST(Views, EachCopyIsWhatBruteForceSaysAfterEveryRound) {
@@ -182,14 +226,20 @@ TEST(Views, EachCopyIsWhatBruteForceSaysAfterEveryRound) {
                              .fields = scene.SomeFields()};
     ViewSet views(*world.get(), columns, 100, 1 << 30);
     std::map<uint64_t, Copy> copies;
-    for (int round = 0; round < 8; ++round) {
+    for (int round = 0; round < 12; ++round) {
+      // When little has changed, a view looks only at that.
+      const bool calm = round >= 6;
       for (size_t count = scene.Below(3); count > 0; --count) {
-        const std::vector<Change> changes = scene.SomeChanges();
-        const Names ids = scene.OneIn(3) ? scene.SomeIds() : Names();
+        std::vector<Change> changes = scene.SomeChanges();
+        Names ids = scene.OneIn(3) ? scene.SomeIds() : Names();
+        while (calm && changes.size() > 2) changes.pop_back();
+        while (calm && ids.size() > 1) ids.pop_back();
         RC_ASSERT(world.Put(changes) == model.Put(changes));
+        NoteWhatIsInZones(model, copies);
         RC_ASSERT(world.Remove(ids) == model.Remove(ids));
+        NoteWhatIsInZones(model, copies);
       }
-      for (size_t count = scene.Below(5); count > 0; --count) {
+      for (size_t count = scene.Below(calm ? 2 : 5); count > 0; --count) {
         const uint64_t id = scene.Below(6);
         if (scene.OneIn(4)) {
           views.Drop(id);
@@ -203,8 +253,16 @@ TEST(Views, EachCopyIsWhatBruteForceSaysAfterEveryRound) {
       }
       RC_ASSERT(views.refused().empty());
 
-      std::map<uint64_t, std::optional<Contents>> expected;
-      for (const auto& [id, copy] : copies) expected[id] = Expected(copy, model, columns);
+      std::map<uint64_t, Copy> expected;
+      for (auto& [id, copy] : copies) {
+        Copy& next = expected[id];
+        next.contents = Expected(copy, model, columns);
+        next.center_gone = !InRange(copy, model, {});
+        next.crossed = ExpectedCrossings(copy, next.contents);
+        copy.zone = copy.spec.moves ? std::nullopt : std::optional(copy.spec);
+        copy.seen.clear();
+        copy.crossed.clear();
+      }
       const Names in_world = NamesOf(model.All());
       for (ViewSet::Round going(views); !going.done();) {
         WorkBudget budget = scene.OneIn(2) ? WorkBudget::Glance() : WorkBudget(1);
@@ -216,11 +274,12 @@ TEST(Views, EachCopyIsWhatBruteForceSaysAfterEveryRound) {
       RC_ASSERT(views.Saw(world->Read()));
       for (const auto& [id, copy] : copies) {
         RC_ASSERT(copy.synced);
-        RC_ASSERT(copy.center_gone == !expected[id]);
+        RC_ASSERT(copy.center_gone == expected[id].center_gone);
+        RC_ASSERT(copy.crossed == expected[id].crossed);
         const auto same = [moves = copy.spec.moves](const auto& a, const auto& b) {
           return moves ? a == b : a.first == b.first;
         };
-        RC_ASSERT(std::ranges::equal(copy.contents, expected[id].value_or(Contents()), same));
+        RC_ASSERT(std::ranges::equal(copy.contents, expected[id].contents, same));
       }
     }
   });
@@ -244,7 +303,7 @@ TEST(Views, AReportedDistanceIsTheLeastRadiusThatAnEntityEnters) {
           .leave_radius = scene.OneOf({0.0, kInfinity}),
           .k = static_cast<uint32_t>(scene.OneIn(2) ? 0 : scene.Below(reported.size()))};
       views.Put(copies.size(), spec.Spec());
-      expected.push_back(*Expected(copies.emplace_back(Copy{spec}), model, {}));
+      expected.push_back(Expected(copies.emplace_back(Copy{spec}), model, {}));
     }
     const Names in_world = NamesOf(model.All());
     for (ViewSet::Round round(views); !round.done();) {

@@ -95,6 +95,14 @@ BatchBuilder& BatchBuilder::Handover(const Names& ids, const std::string& to) {
   return *this;
 }
 
+BatchBuilder& BatchBuilder::Send(const Names& ids, const std::string& data,
+                                 std::optional<uint64_t> priority) {
+  auto& priorities = Keep<std::vector<uint64_t>>();
+  if (priority) priorities.push_back(*priority);
+  groups_.emplace_back(Sending{IdsAsColumn(ids), {Keep<std::string>() = data}, {priorities}});
+  return *this;
+}
+
 Names NamesOf(const IdList& ids) {
   Names names;
   for (size_t row = 0; row < ids.size(); ++row) names.emplace_back(ids[row]);

@@ -37,6 +37,8 @@ class BatchBuilder {
   // With no report, which would wait for the store.
   BatchBuilder& RemoveQuietly(const Names& ids);
   BatchBuilder& Handover(const Names& ids, const std::string& to);
+  BatchBuilder& Send(const Names& ids, const std::string& data,
+                     std::optional<uint64_t> priority = {});
   Batch Build() const { return {groups_, std::make_shared<Storage>(storage_)}; }
 
  private:
@@ -59,6 +61,8 @@ class BatchBuilder {
 inline BatchBuilder Putting(const Name& id, double x) {
   return BatchBuilder().Put({{id, At(x, 0)}});
 }
+
+inline BatchBuilder Owning(const Name& id) { return BatchBuilder().Own({{id, At(0, 0)}}); }
 
 Names NamesOf(const IdList& ids);
 Names NamesOf(const Entities& entities);

@@ -16,8 +16,6 @@ using testing::IsEmpty;
 
 constexpr Lease kRemoving = {.seconds = 1, .removes = true};
 
-BatchBuilder Owning(const Name& id) { return BatchBuilder().Own({{id, At(0, 0)}}); }
-
 // In steps, as a timer would ring.
 void Pass(TestWorld& world, absl::Duration time) {
   constexpr absl::Duration kStep = absl::Milliseconds(50);

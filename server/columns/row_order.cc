@@ -10,6 +10,9 @@
 namespace nearfield::server {
 namespace {
 
+// Highway 1.0.3 asks the kernel for random bytes in every sort, which outweighs sorting so few.
+constexpr size_t kFewToSort = 96;
+
 const hwy::Sorter& ThisThreadsSorter() {
   thread_local const hwy::Sorter sorter;
   return sorter;
@@ -43,10 +46,45 @@ void OrderByValue(std::span<const uint64_t> values, std::span<Row> rows,
   }
 }
 
+// Each goes to the place that a count of the lesser ones gives, which takes no branches. Only their
+// high bits are counted by, so a few may then have to move.
+void OrderFew(std::span<const uint64_t> values, Row* rows) {
+  if (values.empty()) return;
+  uint64_t least = values[0];
+  uint64_t most = values[0];
+  for (const uint64_t value : values) {
+    least = std::min(least, value);
+    most = std::max(most, value);
+  }
+  const int shift = std::max(static_cast<int>(std::bit_width(most - least)) - 24, 0);
+  const size_t count = values.size();
+  const size_t padded = (count + 7) / 8 * 8;
+  std::array<int32_t, kFewToSort> keys;
+  std::array<int32_t, kFewToSort> places;
+  for (size_t i = 0; i < padded; ++i) {
+    keys[i] = i < count ? static_cast<int32_t>((values[i] - least) >> shift << 7 | i) : 0;
+    places[i] = 0;
+  }
+  for (size_t other = 0; other < count; ++other) {
+    for (size_t i = 0; i < padded; ++i) places[i] += keys[other] < keys[i] ? 1 : 0;
+  }
+  for (Row row = 0; row < count; ++row) rows[places[row]] = row;
+  for (size_t i = 1; shift > 0 && i < count; ++i) {
+    for (size_t j = i; j > 0 && values[rows[j]] < values[rows[j - 1]]; --j)
+      std::swap(rows[j], rows[j - 1]);
+  }
+}
+
 }  // namespace
 
 void SortWords(std::span<uint64_t> words) {
-  if (words.size() > 1) ThisThreadsSorter()(words.data(), words.size(), hwy::SortAscending());
+  if (words.size() > kFewToSort)
+    return ThisThreadsSorter()(words.data(), words.size(), hwy::SortAscending());
+  std::array<uint64_t, kFewToSort> values;
+  std::array<Row, kFewToSort> rows;
+  std::ranges::copy(words, values.begin());
+  OrderFew(words, rows.data());
+  for (size_t i = 0; i < words.size(); ++i) words[i] = values[rows[i]];
 }
 
 void OrderById(const IdList& ids, Buffer<Row>& rows) {
@@ -55,11 +93,10 @@ void OrderById(const IdList& ids, Buffer<Row>& rows) {
     return OrderBy(count, rows, [&](Row a, Row b) { return ids.strings[a] < ids.strings[b]; });
   }
   rows.resize(count);
+  if (count <= kFewToSort) return OrderFew(ids.integers, rows.data());
   std::iota(rows.begin(), rows.end(), 0);
-  // Views sort a few dozen at a time, where an allocation would count.
-  std::array<uint64_t, 256> few;
-  Buffer<uint64_t> many(count > few.size() ? count : 0);
-  OrderByValue(ids.integers, rows, many.empty() ? std::span(few).first(count) : std::span(many));
+  Buffer<uint64_t> words(count);
+  OrderByValue(ids.integers, rows, words);
 }
 
 IdList Distinct(const IdList& ids) {

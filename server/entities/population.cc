@@ -369,8 +369,10 @@ void Population::Apply(const Remove& remove, RowRange rows, Edit& edit) {
   });
   LogRemoved(logged);
   changes_ += removed;
-  if (removed > 0) NoteChanged(remove.ids, rows);
   size_ -= removed;
+  if (removed == 0) return;
+  last_removal_ = changes();
+  NoteChanged(remove.ids, rows);
 }
 
 void Population::HandOver(const IdColumn& ids, RowRange rows, std::optional<Owner> to, Edit& edit) {
@@ -417,7 +419,7 @@ void Population::Expire(IdTable::Handle handle, absl::Time now) {
   if (IdTable::Hold hold(ids_, handle); !RemoveIf(hold, filler, expired)) return;
   RepairHint(filler);
   if (saved_) LogRemoved(logged);
-  ++changes_;
+  last_removal_ = ++changes_;
   NoteChanged(logged.ids.AsColumn(), {0, 1});
   --size_;
 }

@@ -83,6 +83,8 @@ class Population {
   size_t unsaved_data_bytes() const { return unsaved_data_bytes_; }
   const RemovalLog& removed() const { return removed_; }
   uint64_t changes() const { return changes_.load(); }
+  // Greater than any that changes() was, at rest, before the latest removal.
+  uint64_t last_removal() const { return last_removal_.load(); }
   size_t tile_count() const { return tile_count_.load(std::memory_order_relaxed); }
   // Those that some entity has had, of the columns that a table has only where they do.
   ColumnSet optional_columns() const { return optional_columns_.load(std::memory_order_relaxed); }
@@ -195,6 +197,7 @@ class Population {
   std::atomic<Parts> used_parts_ = kPositionPart;
   std::atomic<ColumnSet> optional_columns_;
   std::atomic<uint64_t> changes_ = 0;
+  std::atomic<uint64_t> last_removal_ = 0;
   std::atomic<double> earliest_deadline_ = kInfinity;
 };
 

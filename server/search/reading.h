@@ -73,6 +73,9 @@ class Reading {
     if (live_) live_->ids().Prefetch(IdTable::Hash(id));
   }
 
+  // Whether an entity that was there at that version may not be now.
+  bool MayHaveLost(uint64_t version) const { return !live_ || live_->last_removal() > version; }
+
   bool Has(Id id) const {
     return live_ ? live_->OwnerOf(id).has_value() : snapshot_->Find(id).has_value();
   }

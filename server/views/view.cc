@@ -1,8 +1,6 @@
 #include "server/views/view.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 
 #include "server/columns/row_order.h"
 
@@ -13,52 +11,10 @@ namespace {
 constexpr size_t kMemberCost = 15;
 constexpr size_t kUnchangedMemberCost = 2;
 
-// 0, where a table lacks the column.
-Word WordAt(const Buffer<Word>& values, size_t row) { return values.empty() ? 0 : values[row]; }
-
-// Tells how a row of one table differs from a row of another.
-class Comparison {
- public:
-  Comparison(const EntityTable& old, const EntityTable& next, const Columns& columns)
-      : old_(old), next_(next), columns_(columns) {
-    const ColumnSet reals = columns.numbers() - kTags - kOutline;
-    for (const Column& column : old.filled(reals) | next.filled(reals)) {
-      pairs_[size_++] = {&old.ValuesOf(column), &next.ValuesOf(column)};
-    }
-  }
-
-  // In the columns of doubles.
-  bool Differ(size_t old_row, size_t next_row) const {
-    return std::any_of(pairs_.begin(), pairs_.begin() + size_, [&](const Pair& pair) {
-      return std::bit_cast<double>(WordAt(*pair.old, old_row)) !=
-             std::bit_cast<double>(WordAt(*pair.next, next_row));
-    });
-  }
-
-  // In the others, as for ViewDiff::changes.
-  uint8_t Changed(size_t old_row, size_t next_row, bool all = false) const {
-    uint8_t changes = 0;
-    if (columns_.data && (all || old_.data[old_row] != next_.data[next_row]))
-      changes |= ViewDiff::kDataChanged;
-    if (columns_.tags && (all || old_[kTags][old_row] != next_[kTags][next_row]))
-      changes |= ViewDiff::kTagsChanged;
-    if (columns_.outline && (all || !AreAlike(old_.outline(old_row), next_.outline(next_row))))
-      changes |= ViewDiff::kOutlineChanged;
-    return changes;
-  }
-
- private:
-  struct Pair {
-    const Buffer<Word>* old;
-    const Buffer<Word>* next;
-  };
-
-  const EntityTable& old_;
-  const EntityTable& next_;
-  const Columns& columns_;
-  std::array<Pair, kStored.size()> pairs_;
-  size_t size_ = 0;
-};
+[[gnu::always_inline]] inline void Prefetch(const void* start, size_t bytes) {
+  for (size_t at = 0; at < bytes; at += 64)
+    __builtin_prefetch(static_cast<const char*>(start) + at);
+}
 
 bool Has(const IdList& sorted, Id id) {
   return FindSorted(sorted, {0, sorted.size()}, id).has_value();
@@ -82,6 +38,18 @@ Found View::Refresh(RoundContext& round, WorkBudget& budget, ViewDiff& diff) {
   return found;
 }
 
+void View::PrefetchSelf() const {
+  Prefetch(this, sizeof(View) - sizeof(EntityTable) + 256);
+  Prefetch(&members_.ids, sizeof(EntityTable) - sizeof(ByColumn<Buffer<Word>>));
+}
+
+void View::PrefetchMembers(const Reading& reading) const {
+  if (spec_.around) reading.Prefetch(spec_.around->id());
+  const size_t bytes = std::min<size_t>(size(), 64) * sizeof(Word);
+  if (!members_.ids.integers.empty()) Prefetch(members_.ids.integers.data(), bytes);
+  for (const Column& column : members_.filled()) Prefetch(members_[column].data(), bytes);
+}
+
 void View::AddCrossings(const Sightings& seen, ViewDiff& diff) const {
   diff.gap = seen.gap;
   const IdList ids = Distinct(seen.ids);
@@ -99,26 +67,23 @@ Columns View::KeptColumns(const RoundContext& round) const {
 
 bool View::Patch(RoundContext& round, WorkBudget& budget, ViewDiff& diff) {
   if (!round.changes || !FindPatches(round, budget)) return false;
-  if (round.patches.empty()) return true;
+  Comparison& comparison = round.comparison;
+  if (comparison.pairs().empty()) return true;
   const EntityTable& next = round.changes->table();
   const Columns kept = KeptColumns(round);
   // Only numbers can be changed in place, and only in the columns that it has.
-  const Comparison in_kept(members_, next, kept);
-  const ColumnSet missing = next.filled(kept.numbers() - kOutline) - members_.filled();
-  for (const auto& [member, row] : round.patches) {
-    if ((in_kept.Changed(member, row) & ~ViewDiff::kTagsChanged) != 0) return false;
-    if (!missing.empty() && next.position(row) != Shape(Box::At(next.position(row).min)))
+  const bool lacks_some = !(next.filled(kept.numbers() - kOutline) - members_.filled()).empty();
+  comparison.Run(members_, next, kept);
+  for (size_t pair = 0; pair < comparison.pairs().size(); ++pair) {
+    if ((comparison.changes(pair) & (ViewDiff::kDataChanged | ViewDiff::kOutlineChanged)) != 0)
       return false;
+    if (!lacks_some) continue;
+    const Shape position = next.position(comparison.pairs()[pair].next);
+    if (!position.IsPoint() || position.radius != 0) return false;
   }
-
-  const Comparison in_sent(members_, next, round.columns);
-  const ColumnSet numbers = members_.filled() - kOutline;
-  for (const auto& [member, row] : round.patches) {
-    const uint8_t changes = in_sent.Changed(member, row);
-    if (spec_.moves && (changes != 0 || in_sent.Differ(member, row))) diff.AddMove(member, changes);
-    for (const Column& column : numbers)
-      members_[column][member] = WordAt(next.ValuesOf(column), row);
-  }
+  if (kept != round.columns) comparison.Run(members_, next, round.columns);
+  if (spec_.moves) comparison.ListMoves(&Comparison::Rows::old, diff);
+  comparison.CopyNumbers(next, members_);
   return true;
 }
 
@@ -130,14 +95,17 @@ bool View::FindPatches(RoundContext& round, WorkBudget& budget) const {
   for (size_t row = 0; row < spec_.pinned.size(); ++row) {
     if (changes.Find(spec_.pinned[row])) return false;
   }
-  round.patches.clear();
+  Comparison& comparison = round.comparison;
+  comparison.Clear(size());
   if (center_gone_) return true;
   budget.Spend(size() * kUnchangedMemberCost);
-  for (Row member = 0; member < size(); ++member) {
+  const std::span<const uint64_t> integers = members_.ids.integers;
+  for (Row member = 0, count = size(); member < count; ++member) {
+    if (!integers.empty() && !changes.MayHave({integers[member]})) continue;
     const std::optional<Row> row = changes.Find(members_.ids[member]);
     if (!row) continue;
     if (*row == Changes::kGone || spec_.k > 0) return false;
-    round.patches.emplace_back(member, *row);
+    comparison.Pair(member, *row);
   }
 
   size_t inside = 0;
@@ -146,14 +114,14 @@ bool View::FindPatches(RoundContext& round, WorkBudget& budget) const {
     auto wider = range.Widened(spec_.leave);
     range.Place(surface, anchor_);
     wider.Place(surface, anchor_);
-    return std::ranges::all_of(round.patches, [&](const std::pair<Row, Row>& patch) {
-      const Shape position = next.position(patch.second);
+    return std::ranges::all_of(comparison.pairs(), [&](const Comparison::Rows& rows) {
+      const Shape position = next.position(rows.next);
       const bool is_inside = range.Holds(surface, position);
       inside += is_inside ? 1 : 0;
-      return (is_inside || wider.Holds(surface, position)) && spec_.Admits(next, patch.second);
+      return (is_inside || wider.Holds(surface, position)) && spec_.Admits(next, rows.next);
     });
   };
-  if (!round.patches.empty() && !VisitIn(round.space, spec_.range, all_stay)) return false;
+  if (!comparison.pairs().empty() && !VisitIn(round.space, spec_.range, all_stay)) return false;
   const Found found = changes.index().Search(spec_.QueryAt(anchor_), {.count_only = true},
                                              round.max_bytes, budget, round.found);
   return found.result == Found::Result::kAnswered && found.count == inside;
@@ -181,9 +149,9 @@ Found View::AskAgain(RoundContext& round, WorkBudget& budget, ViewDiff& diff) {
   anchor_ = found.anchor || center_gone ? found.anchor : spec_.AnchorIn(round.reading, round.space);
   const EntityTable& next =
       ranks || !spec_.pinned.empty() ? Choose(round, form.columns) : round.found;
-  Compare(next, round.columns, diff);
+  Compare(next, round, diff);
   for (size_t row = 0; row < diff.left.size(); ++row) {
-    diff.gone.push_back(round.reading.Has(diff.left[row]) ? 0 : 1);
+    diff.gone.push_back(round.may_have_lost && !round.reading.Has(diff.left[row]) ? 1 : 0);
   }
   Keep(next);
   held_back_moves_ = !spec_.moves;
@@ -228,30 +196,31 @@ const EntityTable& View::Choose(RoundContext& round, const Columns& asked) const
   return round.kept;
 }
 
-void View::Compare(const EntityTable& next, const Columns& columns, ViewDiff& diff) const {
-  const Comparison comparison(members_, next, columns);
-  const bool all = held_back_moves_;
-  const bool has_reals = !(columns.numbers() - kTags - kOutline).empty();
+void View::Compare(const EntityTable& next, RoundContext& round, ViewDiff& diff) const {
+  Comparison& comparison = round.comparison;
+  comparison.Clear(next.size());
   // Integers are compared far sooner as they are than as ids of either kind.
   const auto merge = [&](const auto& old_ids, const auto& new_ids) {
-    size_t old = 0;
-    for (Row row = 0; row < new_ids.size(); ++row) {
-      for (; old < old_ids.size() && old_ids[old] < new_ids[row]; ++old)
-        diff.left.Add(members_.ids[old]);
-      if (old == old_ids.size() || old_ids[old] != new_ids[row]) {
+    const size_t old_size = old_ids.size();
+    Row old = 0;
+    for (Row row = 0, new_size = new_ids.size(); row < new_size; ++row) {
+      for (; old < old_size && old_ids[old] < new_ids[row]; ++old) diff.left.Add(members_.ids[old]);
+      if (old < old_size && old_ids[old] == new_ids[row]) {
+        comparison.Pair(old++, row);
+      } else {
         diff.entered.push_back(row);
-        continue;
       }
-      const uint8_t changes = comparison.Changed(old, row, all);
-      const bool differs = all ? has_reals : comparison.Differ(old, row);
-      if (spec_.moves && (changes != 0 || differs)) diff.AddMove(row, changes);
-      ++old;
     }
-    for (; old < old_ids.size(); ++old) diff.left.Add(members_.ids[old]);
+    for (; old < old_size; ++old) diff.left.Add(members_.ids[old]);
   };
-  if (members_.ids.strings.empty() && next.ids.strings.empty())
-    return merge(members_.ids.integers, next.ids.integers);
-  merge(members_.ids.strings, next.ids.strings);
+  if (members_.ids.strings.empty() && next.ids.strings.empty()) {
+    merge(std::span(members_.ids.integers), std::span(next.ids.integers));
+  } else {
+    merge(members_.ids.strings, next.ids.strings);
+  }
+  if (!spec_.moves) return;
+  comparison.Run(members_, next, round.columns, held_back_moves_);
+  comparison.ListMoves(&Comparison::Rows::next, diff);
 }
 
 void View::Keep(const EntityTable& next) {

@@ -12,12 +12,12 @@
 #include <memory>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "server/columns/entity_table.h"
 #include "server/geometry/space.h"
 #include "server/limits/work_budget.h"
 #include "server/search/reading.h"
+#include "server/views/comparison.h"
 #include "server/views/pacing.h"
 #include "server/views/view_diff.h"
 #include "server/watch/changes.h"
@@ -33,13 +33,14 @@ struct RoundContext {
   Columns columns;
   size_t max_bytes;
   bool world_changed;
+  bool may_have_lost;                      // Some entity, since the round before.
   std::shared_ptr<const Changes> changes;  // Since the round before, if they are known.
 
   // Scratch space.
   EntityTable found;
   EntityTable kept;
   Buffer<Row> rows;
-  std::vector<std::pair<Row, Row>> patches;
+  Comparison comparison;
 };
 
 class View {
@@ -67,6 +68,11 @@ class View {
   // must have been entered.
   Found Refresh(RoundContext& round, WorkBudget& budget, ViewDiff& diff);
 
+  // These start to load what a refresh will need: first the view itself, and then what it points
+  // to.
+  void PrefetchSelf() const;
+  void PrefetchMembers(const Reading& reading) const;
+
   // Adds to the diff of that refresh.
   void AddCrossings(const Sightings& seen, ViewDiff& diff) const;
 
@@ -79,7 +85,7 @@ class View {
 
   Found AskAgain(RoundContext& round, WorkBudget& budget, ViewDiff& diff);
   const EntityTable& Choose(RoundContext& round, const Columns& asked) const;
-  void Compare(const EntityTable& next, const Columns& columns, ViewDiff& diff) const;
+  void Compare(const EntityTable& next, RoundContext& round, ViewDiff& diff) const;
   void Keep(const EntityTable& next);
 
   bool synced_ = false;

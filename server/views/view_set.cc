@@ -39,6 +39,7 @@ void ViewSet::Put(uint64_t id, absl::StatusOr<ViewSpec> spec) {
   if (refused_.contains(id)) refused_[id].ended = false;
   watcher_.SetZone(id, spec->is_zone() ? &*spec : nullptr);
   if (is_new) {
+    listed_.clear();
     views_.emplace(id, Entry{View(*std::move(spec)), std::move(charge)});
   } else {
     found->second.charge.Absorb(charge);
@@ -48,6 +49,7 @@ void ViewSet::Put(uint64_t id, absl::StatusOr<ViewSpec> spec) {
 
 void ViewSet::Drop(uint64_t id) {
   if (views_.erase(id) > 0) dropped_.insert(id);
+  listed_.clear();
   watcher_.SetZone(id, nullptr);
   if (refused_.contains(id)) refused_[id].ended = true;
 }
@@ -56,11 +58,19 @@ ViewSet::Round::Round(ViewSet& set)
     : set_(set),
       context_{set.watcher_.BeginRound([&] { return set.world_.Read(); }),
                set.world_.settings().space(), set.columns_, set.max_bytes_},
-      next_(set.views_.begin()),
+      listed_(std::exchange(set.listed_, {})),
       since_(std::exchange(set.version_, context_.reading.version())),
       saving_(kViewSaving * set.views_.size() + kMemberSaving * std::exchange(set.members_, 0)) {
   context_.world_changed = since_ != set.version_;
+  context_.may_have_lost = context_.reading.MayHaveLost(since_.value_or(0));
   set.owes_ = false;
+  if (!listed_.empty()) return;
+  listed_.reserve(set.views_.size());
+  for (auto& view : set.views_) listed_.push_back(&view);
+}
+
+ViewSet::Round::~Round() {
+  if (listed_.size() == set_.views_.size()) set_.listed_ = std::move(listed_);
 }
 
 bool ViewSet::Round::LearnChanges(WorkBudget& budget) {
@@ -77,7 +87,11 @@ void ViewSet::Round::Advance(WorkBudget& budget, absl::FunctionRef<bool(const Vi
   if (!LearnChanges(budget)) return;
   const auto entered = context_.reading.Enter();
   while (!done() && !budget.spent()) {
-    auto& [id, entry] = *next_;
+    if (next_ + 3 < listed_.size()) listed_[next_ + 3]->second.view.PrefetchSelf();
+    if (next_ + 1 < listed_.size() && context_.world_changed)
+      listed_[next_ + 1]->second.view.PrefetchMembers(context_.reading);
+    const uint64_t id = listed_[next_]->first;
+    Entry& entry = listed_[next_]->second;
     View& view = entry.view;
     budget.Spend(kViewCost);
     const bool is_new = !entry.refreshed;
@@ -89,7 +103,8 @@ void ViewSet::Round::Advance(WorkBudget& budget, absl::FunctionRef<bool(const Vi
     if (absl::Status status = Account(found, entry); !status.ok()) {
       set_.refused_[id] = {std::move(status), true};
       set_.watcher_.SetZone(id, nullptr);
-      next_ = set_.views_.erase(next_);
+      set_.views_.erase(id);
+      ++next_;
       return;
     }
     // A new view may have the id of a zone that was dropped.

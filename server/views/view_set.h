@@ -14,6 +14,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -73,6 +74,8 @@ class ViewSet {
   MemoryQuota& memory_;
   Watcher watcher_;
   std::map<uint64_t, Entry> views_;
+  // Those in order, so that a round can look ahead. Empty once one has been added or dropped.
+  std::vector<std::pair<const uint64_t, Entry>*> listed_;
   std::set<uint64_t> dropped_;
   std::map<uint64_t, Refusal> refused_;
   // As of the last round.
@@ -84,10 +87,11 @@ class ViewSet {
 class ViewSet::Round {
  public:
   explicit Round(ViewSet& set);
+  ~Round();
 
   std::optional<uint64_t> tick() const { return context_.reading.tick(); }
   const Reading& reading() const { return context_.reading; }
-  bool done() const { return next_ == set_.views_.end(); }
+  bool done() const { return next_ == listed_.size(); }
 
   // Refreshes views, and reports those that differ, until the budget is spent or `report` returns
   // false. A diff stays valid until the next view is refreshed.
@@ -101,7 +105,8 @@ class ViewSet::Round {
 
   ViewSet& set_;
   RoundContext context_;
-  std::map<uint64_t, Entry>::iterator next_;
+  std::vector<std::pair<const uint64_t, Entry>*> listed_;  // The set's, until it ends.
+  size_t next_ = 0;
   // The version whose changes it has yet to ask for, and what those could save.
   std::optional<uint64_t> since_;
   size_t saving_;

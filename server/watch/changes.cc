@@ -15,7 +15,7 @@ Changes::Changes(IdList ids, const Population& population, const Reading& readin
   for (size_t row = 0; row < ids_.size(); ++row) {
     const Id id = ids_[row];
     if (!rows_.emplace(id, kGone).second) continue;
-    const uint64_t bit = IdTable::Hash(id) >> shift_;
+    const uint64_t bit = BitOf(id);
     sieve_[bit / 64] |= uint64_t{1} << bit % 64;
     distinct.Add(id);
   }

@@ -39,17 +39,24 @@ class Changes {
 
   const EntityTable& table() const { return snapshot_ ? snapshot_->table() : table_; }
 
+  // False for most of those that have not changed, far sooner than Find could tell.
+  [[gnu::always_inline]] bool MayHave(Id id) const {
+    const uint64_t bit = BitOf(id);
+    return (sieve_[bit / 64] >> bit % 64 & 1) != 0;
+  }
+
   // The entity's row or kGone, if it has changed.
   std::optional<Row> Find(Id id) const {
-    const uint64_t bit = IdTable::Hash(id) >> shift_;
-    if ((sieve_[bit / 64] >> bit % 64 & 1) == 0) return std::nullopt;
-    const auto found = rows_.find(id);
+    const auto found = MayHave(id) ? rows_.find(id) : rows_.end();
     return found == rows_.end() ? std::nullopt : std::optional(found->second);
   }
 
  private:
+  [[gnu::always_inline]] uint64_t BitOf(Id id) const {
+    return (id.is_string() ? IdTable::Hash(id) : id.integer * 0x9e3779b97f4a7c15) >> shift_;
+  }
+
   const IdList ids_;
-  // Most ids that are asked for have not changed, and a bit says so sooner than the map.
   const int shift_;
   std::vector<uint64_t> sieve_;
   absl::flat_hash_map<Id, Row> rows_;

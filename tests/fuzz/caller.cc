@@ -136,6 +136,7 @@ std::span<const Call> Calls() {
       Make<v1::GetRequest>("Get", server::OpenGet),
       Make<v1::GetRequest>("StreamGet", server::OpenStreamGet),
       Make<v1::ScanRequest>("Scan", server::OpenScan),
+      Make<v1::StreamReadsRequest>("StreamReads", server::OpenReads),
       Make<v1::StreamUpdatesRequest>("StreamUpdates", server::OpenStreamUpdates),
       Make<v1::StreamViewsRequest>("StreamViews", server::OpenStreamViews),
       Make<v1::WatchRequest>("Watch", server::OpenWatch)};

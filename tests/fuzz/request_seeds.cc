@@ -129,6 +129,24 @@ Script Views() {
           {"StreamViews", "", 0, Action::kToggleReading}};
 }
 
+Script Frames() {
+  const std::string away = "entities { @ x: [7, 8, 1] y: [7, 9, 1] }";
+  return {
+      {"StreamUpdates", "writer { name: 'a' on_lapse: LAPSE_ACTION_HAND_OVER heir: 'b' }"},
+      {"StreamViews",
+       "options { on_request: true } round_request: 1 "
+       "put { id: 1 circle { x: 4 y: 4 radius: 1 } no_moves: true paths: true } "
+       "put { id: 2 box { max_x: 9 max_y: 9 } k: 1 leave_k: 2 pinned { @ } } "
+       "put { id: 3 circle { radius: 20 } max_moves: 1 rings { beyond: 2 every: 2 } }"},
+      {"StreamUpdates", "sequence: 1 continues: true groups { put { own: true " + away + " } }"},
+      {"StreamViews", "round_request: 2 after { writer: 'a' generation: 1 sequence: 2 }"},
+      {"StreamUpdates", "sequence: 2 groups { send { ids { @ } data: 'hit' } }"},
+      {"StreamReads", "reads { query { circles { x: 0 y: 0 radius: 5 } } } reads { get { @ } }"},
+      {"StreamReads", "reads { get { @ after { writer: 'a' generation: 1 sequence: 3 } } }"},
+      {"StreamUpdates", "sequence: 3 groups { put { teleport: true " + kPoints + " } }"},
+      {"StreamViews", "round_request: 3"}};
+}
+
 std::string Encode(const Step& step, std::string_view ids) {
   const auto call = std::ranges::find(Calls(), step.call, &Call::name);
   std::string text = (step.call == "ListWorlds" ? "" : "world: 'w' ") + step.request;
@@ -150,7 +168,7 @@ std::vector<std::string> Seeds() {
     const std::string_view ids = strings ? "string_ids: ['1', '2', '3']" : "ids: [1, 2, 3]";
     const bool stepped = settings.starts_with("workers");
     for (const Script& script :
-         {Queries(), Reads(), Ranges(), Views(), stepped ? Ticks() : Writers()}) {
+         {Queries(), Reads(), Ranges(), Views(), Frames(), stepped ? Ticks() : Writers()}) {
       std::vector<std::string> steps = {
           Encode({"CreateWorld", "settings { " + settings + " }"}, ids),
           Encode({"Update", kPutAll}, ids)};

@@ -63,7 +63,8 @@ constexpr Comparison kComparisons[] = {
      kPercent},
     {"network", "swarm", "lone query's time, against no-op gRPC", "lone-query", "noop",
      AtMost(1.25), kAsLong},
-    {"network", "swarm", "lone query's time, against Redis", "lone-query", "redis", {}, kAsLong},
+    {"network", "swarm", "lone query's time, against Redis", "lone-query", "redis", AtMost(1),
+     kAsLong},
     {"network", "swarm", "stepped tick, against Boost in process", "tick", "boost", AtLeast(2)},
 };
 

@@ -50,49 +50,63 @@ class Acks final
 };
 
 // In chunks of the real server's size.
-class Chunks final : public grpc::ServerWriteReactor<v1::QueryResponse> {
+class Answers final
+    : public grpc::ServerBidiReactor<v1::StreamReadsRequest, v1::StreamReadsResponse> {
  public:
-  Chunks(size_t queries, double matches) : queries_(queries), matches_(matches) { SendNext(); }
+  explicit Answers(double matches) : matches_(matches) { StartRead(&request_); }
 
-  void OnWriteDone(bool ok) override { ok ? SendNext() : Finish(grpc::Status::CANCELLED); }
+  void OnReadDone(bool ok) override {
+    if (!ok) return Finish(grpc::Status::OK);
+    queries_ = request_.reads(0).query().circles().x_size();
+    next_ = 0;
+    SendNext();
+  }
+
+  void OnWriteDone(bool ok) override {
+    if (!ok) return Finish(grpc::Status::CANCELLED);
+    next_ < queries_ ? SendNext() : StartRead(&request_);
+  }
+
   void OnDone() override { delete this; }
 
  private:
   long RowsBefore(size_t query) const { return std::lround(query * matches_); }
 
   void SendNext() {
-    chunk_.Clear();
-    chunk_.set_incarnation(kIncarnation);
-    chunk_.set_first_query(next_);
+    response_.Clear();
+    v1::ReadChunk& chunk = *response_.add_chunks();
+    v1::QueryResponse& answer = *chunk.mutable_query();
+    answer.set_incarnation(kIncarnation);
+    answer.set_first_query(next_);
     size_t rows = 0;
     for (; next_ < queries_ && rows * sizeof(uint64_t) < server::kEnoughInChunk; ++next_) {
       const long count = RowsBefore(next_ + 1) - RowsBefore(next_);
-      chunk_.add_counts(count);
+      answer.add_counts(count);
       rows += count;
     }
-    chunk_.mutable_entities()->mutable_ids()->Resize(rows, 0);
-    if (next_ < queries_) return StartWrite(&chunk_);
-    StartWriteAndFinish(&chunk_, {}, grpc::Status::OK);
+    answer.mutable_entities()->mutable_ids()->Resize(rows, 0);
+    chunk.set_last(next_ == queries_);
+    StartWrite(&response_);
   }
 
-  const size_t queries_;
   const double matches_;
+  size_t queries_ = 0;
   size_t next_ = 0;
-  v1::QueryResponse chunk_;
+  v1::StreamReadsRequest request_;
+  v1::StreamReadsResponse response_;
 };
 
 using Generated = v1::NearfieldService;
 
 class NoopService final : public Generated::WithCallbackMethod_StreamUpdates<
-                              Generated::WithCallbackMethod_StreamQuery<Generated::Service>> {
+                              Generated::WithCallbackMethod_StreamReads<Generated::Service>> {
  public:
   explicit NoopService(double matches) : matches_(matches) {}
 
   Acks* StreamUpdates(grpc::CallbackServerContext* /*context*/) override { return new Acks(); }
 
-  Chunks* StreamQuery(grpc::CallbackServerContext* /*context*/,
-                      const v1::QueryRequest* request) override {
-    return new Chunks(request->circles().x_size(), matches_);
+  Answers* StreamReads(grpc::CallbackServerContext* /*context*/) override {
+    return new Answers(matches_);
   }
 
  private:

@@ -2,20 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <bitset>
 #include <mutex>
 #include <shared_mutex>
 #include <utility>
 #include <vector>
 
+#include "server/entities/population_rows.h"
+
 namespace nearfield::server {
 namespace {
-
-// For how many rows at a time the id table is prefetched, and then the cells that it names.
-constexpr size_t kBurst = 64;
-
-// In a cell up to this size, searching for an entity costs less than keeping its hint right.
-constexpr uint32_t kMostToSearch = 128;
 
 // Until the spacing has been measured.
 constexpr double kUsualSpacingsInCell = 6;
@@ -30,103 +25,6 @@ double FirstCellSize(const WorldSettings& settings) {
 }
 
 }  // namespace
-
-// An entity that filled a hole in a crowded cell. Its hint is put right once the locks are gone.
-struct Population::Filler {
-  Location location;
-  IdTable::Handle handle;
-};
-
-// What is learned of a row a little before its turn, with no lock.
-struct Population::Lead {
-  size_t row;
-  uint64_t hash;
-  Location likely;
-  Cell* home;        // Of the position, if that has been looked up.
-  Footprint placed;  // If the row has a position.
-};
-
-// What some rows did, kept aside so that threads do not contend for the totals.
-struct Population::Tally {
-  Edit& edit;
-  OwnedEntities& owned;
-  ColumnSet attributes;  // Those that the put has.
-  bool saved;
-  double now = Seconds(edit.now);
-  int64_t added = 0;
-  int64_t data_bytes = 0;
-  int64_t outline_bytes = 0;
-  size_t data_bytes_written = 0;
-  Parts parts_written = 0;
-  double earliest_deadline = kInfinity;
-
-  [[gnu::always_inline]] bool IsAnothers(const Cell& cell, Slot slot) const {
-    const Owner owner = cell.Get(kOwner.in_cell, slot);
-    return owner != kNobody && owner != edit.author;
-  }
-
-  void NoteUnsaved(Cell& cell, Slot slot, Parts part) {
-    if (!saved) return;
-    UnsavedParts::Add(cell, slot, part);
-    parts_written |= part;
-  }
-
-  template <typename T>
-  void Write(const Column& column, Cell& cell, Slot slot, T value) {
-    if (cell.Get(column.in_cell, slot) == std::bit_cast<Word>(value)) return;
-    cell.Set(column.in_cell, slot, value);
-    NoteUnsaved(cell, slot, PartOf(column));
-  }
-
-  void WriteData(Cell& cell, Slot slot, std::string_view data) {
-    if (saved && StoredData(cell, slot).view() == data) return;
-    data_bytes += StoredData::Set(cell, slot, data);
-    data_bytes_written += data.size();
-    NoteUnsaved(cell, slot, kDataPart);
-  }
-
-  void WriteOutline(Cell& cell, Slot slot, const Outline* outline) {
-    if (AreAlike(OutlineIn(cell, slot), outline)) return;
-    outline_bytes += SetOutline(cell, slot, outline);
-    NoteUnsaved(cell, slot, PartOf(kOutline));
-  }
-
-  void Claim(Id id, Cell& cell, Slot slot) {
-    if (edit.claims != nullptr) return edit.claims->Add(id);
-    Write(kOwner, cell, slot, edit.author);
-    owned.Pass(cell.key(slot), kNobody, edit.author);
-  }
-
-  [[gnu::always_inline]] void WriteAttributes(const Put& put, size_t row, Cell& cell, Slot slot) {
-    if (put.own && cell.Get(kOwner.in_cell, slot) == kNobody) Claim(put.ids[row], cell, slot);
-    for (const Column& column : attributes) {
-      const NumberColumn& values = put.numbers[column];
-      // Adding 0 turns -0 into 0.
-      Write(column, cell, slot,
-            column.legal ? std::bit_cast<Word>(values.Real(row) + 0.0) : values[row]);
-    }
-    if (cell.holds_boxes() && (put.outline(row) != nullptr || cell.Has(CellColumn::kOutline)) &&
-        put.has_position())
-      WriteOutline(cell, slot, put.outline(row));
-    if (put.data) WriteData(cell, slot, (*put.data)[row]);
-    if (cell.Has(kTtl.in_cell) || cell.Has(kLifetime.in_cell)) SetDeadline(cell, slot);
-  }
-
-  // Every put restarts the time to live, but only one that gives a lifetime starts that.
-  void SetDeadline(Cell& cell, Slot slot) {
-    const auto end_of = [&](const Column& duration) {
-      const auto seconds = cell.Get<double>(duration.in_cell, slot);
-      return seconds > 0 ? now + seconds : 0.0;
-    };
-    if (attributes.Has(kLifetime)) Write(kEndOfLifetime, cell, slot, end_of(kLifetime));
-    const auto fixed = cell.Get<double>(kEndOfLifetime.in_cell, slot);
-    const double restarted = end_of(kTtl);
-    const double deadline =
-        fixed == 0 || restarted == 0 ? fixed + restarted : std::min(fixed, restarted);
-    Write(kDeadline, cell, slot, deadline);
-    if (deadline != 0) earliest_deadline = std::min(earliest_deadline, deadline);
-  }
-};
 
 Population::Population(const WorldSettings& settings, bool saved)
     : all_fields_(settings.all_fields()),
@@ -143,191 +41,6 @@ Population::~Population() {
         FreePayload(cell, slot);
     }
   }
-}
-
-// They are too large to set up afresh for each slice.
-std::span<Population::Lead> Population::ThisThreadsLeads() {
-  thread_local std::array<Lead, kBurst> leads;
-  return leads;
-}
-
-// Calls prepare(lead) for each row of a burst, and then visit(burst), by when the memory that they
-// will touch is on its way.
-template <typename Prepare, typename Visit>
-[[gnu::always_inline]] inline void Population::ForEachBurst(const IdColumn& ids, RowRange rows,
-                                                            Prepare prepare, Visit visit) const {
-  const std::span<Lead> leads = ThisThreadsLeads();
-  // In bursts, since taking a lock waits for every load before it, prefetches included. Each loop
-  // is short enough for the CPU to wait for several rows' memory at once.
-  for (size_t row = rows.first; row < rows.last;) {
-    const std::span<Lead> burst = leads.first(std::min(kBurst, rows.last - row));
-    for (Lead& lead : burst) {
-      lead.row = row;
-      lead.hash = IdTable::Hash(ids[row]);
-      lead.likely = {};
-      ids_.Prefetch(lead.hash);
-      ++row;
-    }
-    for (Lead& lead : burst) {
-      if (!ids.integers.empty()) lead.likely = ids_.Peek(ids.integers[lead.row], lead.hash);
-      if (!lead.likely.empty()) __builtin_prefetch(&lead.likely.cell(), 1);
-    }
-    for (Lead& lead : burst) {
-      if (!lead.likely.empty()) lead.likely.cell().PrefetchRow(lead.likely.hint());
-      prepare(lead);
-    }
-    visit(burst);
-  }
-}
-
-template <typename Visit>
-void Population::ForEachRow(const IdColumn& ids, RowRange rows, Visit visit) const {
-  ForEachBurst(
-      ids, rows, [](Lead&) {},
-      [&](std::span<const Lead> burst) {
-        for (const Lead& lead : burst) visit(lead.row, lead.hash);
-      });
-}
-
-// Most moves stay in their cell, which the old position tells with no look-up. An entity that is
-// found there cannot leave while the cell is locked, so its stripe is not needed. Returns false if
-// there is more to do than that.
-template <int kAxes>
-[[gnu::always_inline]] inline bool Population::MoveInPlace(const Put& put, bool only_points,
-                                                           Lead& lead, Tally& tally) {
-  Cell& cell = lead.likely.cell();
-  const Slot slot = lead.likely.hint();
-  const Lattice& lattice = grid_.lattice();
-  Shape& next = lead.placed.in_grid;
-  const std::lock_guard writing(cell.lock());
-  if (!cell.IsAt(put.ids.integers[lead.row], slot) || tally.IsAnothers(cell, slot) ||
-      !lattice.InOneCell<kAxes>(cell.corner(slot), next.min)) {
-    return false;
-  }
-  if (!only_points || cell.form().extent() != Extent::kPoint) {
-    if (next.IsPoint() == cell.holds_boxes()) return false;
-    if (cell.holds_boxes() && !lattice.InOneCell<kAxes>(cell.high_corner(slot), next.max))
-      return false;
-    const auto radius = cell.Get<double>(CellColumn::kRadius, slot);
-    if (put.has_radius() && next.radius != radius) return false;
-    next.radius = radius;
-  }
-  cell.Move(slot, lead.placed);
-  tally.WriteAttributes(put, lead.row, cell, slot);
-  return true;
-}
-
-// Of an entity that exists.
-[[gnu::always_inline]] inline void Population::ChangeRow(const Put& put, Lead& lead,
-                                                         IdTable::Hold& hold, Filler& filler,
-                                                         Tally& tally) {
-  Cell& from = hold.location().cell();
-  // Then its home is known only once its cell is locked.
-  const bool builds_on_old =
-      put.has_position() ? !put.has_radius() && from.holds_balls() : put.has_radius();
-  Cell* to = builds_on_old || !put.has_position() ? &from
-             : lead.home != nullptr               ? lead.home
-                                                  : &grid_.HomeOf(lead.placed);
-  while (true) {
-    // Lock both cells before touching either, or a query could see the entity in neither.
-    const CellPairLock writing(from, *to);
-    Slot slot = hold.FindSlot();
-    if (tally.IsAnothers(from, slot)) return tally.edit.outcome.refused.Add(put.ids[lead.row]);
-    if (builds_on_old) {
-      lead.placed = space().Place(Reshaped(from.position(slot), put, lead.row, space()));
-      Cell* const home = &grid_.HomeOf(lead.placed);
-      if (std::exchange(to, home) != home) continue;
-    }
-    if (to != &from) {
-      if (from.holds_boxes() && !to->holds_boxes()) tally.WriteOutline(from, slot, nullptr);
-      Vacate(from, std::exchange(slot, to->AddFrom(from, slot, lead.placed)), filler);
-      to->Mark(slot);
-    } else if (put.has_position() || builds_on_old) {
-      to->Move(slot, lead.placed);
-    }
-    tally.WriteAttributes(put, lead.row, *to, slot);
-    return hold.Set({*to, slot});
-  }
-}
-
-void Population::PutRow(const Put& put, Lead& lead, Tally& tally) {
-  const Id id = put.ids[lead.row];
-  Filler filler;
-  if (IdTable::Hold hold(ids_, id, lead.hash); hold.found()) {
-    ChangeRow(put, lead, hold, filler, tally);
-  } else if (put.may_add()) {
-    Cell& home = lead.home != nullptr ? *lead.home : grid_.HomeOf(lead.placed);
-    const Key key = hold.Insert(id);
-    const std::lock_guard writing(home.lock());
-    const Slot slot = home.Add(key, lead.placed);
-    home.Mark(slot);
-    tally.WriteAttributes(put, lead.row, home, slot);
-    hold.Set({home, slot});
-    ++tally.added;
-  } else {
-    tally.edit.outcome.absent.Add(id);
-  }
-  if (!filler.location.empty()) RepairHint(filler);
-}
-
-template <typename Surface>
-[[gnu::noinline]] void Population::PutRows(const Put& put, RowRange rows, const Surface& surface,
-                                           Tally& tally) {
-  constexpr int kAxes = Surface::kGridAxes;
-  const bool may_keep_radii = !put.has_radius() && grid_.may_hold_balls();
-  const bool only_points = put.numbers[kMaxX].empty() && !put.has_radius();
-  const bool may_stay = put.has_position() && !grid_.resizing();
-  const auto place = [&](Lead & lead) __attribute__((always_inline)) {
-    if (put.has_position())
-      surface.Place(put.position<Surface::kDimensions>(lead.row), lead.placed);
-  };
-  const auto find_home = [&](Lead & lead) __attribute__((always_inline)) {
-    lead.home = nullptr;
-    // A row that will be skipped, or go among the balls, should leave no empty tile behind.
-    if (!put.has_position() ||
-        (lead.likely.empty() ? put.update_only || may_keep_radii
-                             : may_keep_radii && lead.likely.cell().holds_balls())) {
-      return;
-    }
-    lead.home = only_points ? &grid_.HomeOfPoint<kAxes>(lead.placed.in_grid.min)
-                            : &grid_.HomeOf<kAxes>(lead.placed);
-    lead.home->PrefetchRow(lead.home->size());
-  };
-  ForEachBurst(
-      put.ids, rows, place, [&](std::span<Lead> burst) __attribute__((always_inline)) {
-        std::array<Lead*, kBurst> left;
-        size_t count = 0;
-        // By their hashes, so that a later row with the same id waits too.
-        std::bitset<1024> is_left;
-        for (Lead& lead : burst) {
-          const size_t bit = (lead.hash >> 20) % is_left.size();
-          if (may_stay && !lead.likely.empty() && !is_left[bit] &&
-              MoveInPlace<kAxes>(put, only_points, lead, tally))
-            continue;
-          is_left[bit] = true;
-          left[count++] = &lead;
-        }
-        for (Lead* lead : std::span(left).first(count)) find_home(*lead);
-        for (Lead* lead : std::span(left).first(count)) PutRow(put, *lead, tally);
-      });
-}
-
-void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
-  const Stamper::Changing changing(stamper_);
-  const ColumnSet given = put.numbers.filled();
-  NoteColumns(given);
-  if (change_log_.detail() == ChangeLog::Detail::kIdsAndStarts) NoteStarts(put, rows);
-  Tally tally = {edit, owned_, (given & kAttributes) - kOutline, saved_};
-  space().Visit([&](const auto& surface) { PutRows(put, rows, surface, tally); });
-  changes_ += rows.size();
-  NoteChanged(put.ids, rows);
-  if (tally.added != 0) size_ += tally.added;
-  if (tally.data_bytes != 0) data_bytes_ += tally.data_bytes;
-  if (tally.outline_bytes != 0) outline_bytes_ += tally.outline_bytes;
-  if (saved_ && tally.data_bytes_written != 0) unsaved_data_bytes_ += tally.data_bytes_written;
-  NoteParts(tally.parts_written);
-  CountTiles();
-  NoteDeadline(tally.earliest_deadline);
 }
 
 template <typename Condition>
@@ -472,14 +185,6 @@ void Population::RestoreAttributes(const EntityTable& table) {
   data_bytes_ += data_bytes;
 }
 
-void Population::NoteStarts(const Put& put, RowRange rows) {
-  if (!put.has_position()) return;
-  ForEachRow(put.ids, rows, [&](size_t row, uint64_t /*hash*/) {
-    const std::optional<Shape> old = put.teleport ? std::nullopt : PositionOf(put.ids[row]);
-    change_log_.NoteStart(put.ids[row], old ? std::optional(space().Middle(*old)) : std::nullopt);
-  });
-}
-
 void Population::NoteChanged(const IdColumn& ids, RowRange rows) {
   if (change_log_.detail() != ChangeLog::Detail::kNothing)
     change_log_.Note(ids, rows, changes_, size());
@@ -610,13 +315,6 @@ void Population::NoteDeadline(double deadline) {
 void Population::FreePayload(Cell& cell, Slot slot) {
   if (StoredData::MayBeIn(cell)) data_bytes_ += StoredData::Set(cell, slot, {});
   if (cell.Has(CellColumn::kOutline)) outline_bytes_ += SetOutline(cell, slot, nullptr);
-}
-
-void Population::Vacate(Cell& cell, Slot slot, Filler& filler) {
-  cell.Remove(slot);
-  if (cell.size() > kMostToSearch && slot < cell.size()) {
-    filler = {{cell, slot}, ids_.HandleOf(cell.key(slot))};
-  }
 }
 
 void Population::RepairHint(const Filler& filler) {

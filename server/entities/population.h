@@ -32,10 +32,10 @@
 #include "server/entities/settings.h"
 #include "server/entities/stamp.h"
 #include "server/entities/stored_entity.h"
-#include "server/entities/turns.h"
 #include "server/geometry/space.h"
 #include "server/index/gate.h"
 #include "server/index/grid.h"
+#include "server/limits/turns.h"
 
 namespace nearfield::server {
 

@@ -33,9 +33,10 @@ bool AnyImageOfPath(const Path& path, Point period, Box bounds, auto touches) {
     bounds.min[axis] = std::clamp(bounds.min[axis], -kMaxDistance, kMaxDistance);
     bounds.max[axis] = std::clamp(bounds.max[axis], -kMaxDistance, kMaxDistance);
   }
-  return AnyImage(period, Box::At(path.from).Including(path.to), bounds, 0, [&](Point turns) {
-    return touches(Segment{path.from + turns, path.to + turns}, bounds);
-  });
+  return AnyImage(
+      period, Box::At(path.from).Including(path.to), bounds, path.radius, [&](Point turns) {
+        return touches(Segment{path.from + turns, path.to + turns, path.radius}, bounds);
+      });
 }
 
 bool TouchesBetweenHeights(const Segment& path, const Polygon& polygon, double low, double high) {
@@ -51,12 +52,30 @@ bool TouchesBetweenHeights(const Segment& path, const Polygon& polygon, double l
     const Point point = path.At(fraction) - polygon.shift;
     return Point{point.x, point.y};
   };
-  return first <= last && Segment{flat(first), flat(last)}.Holds(
+  return first <= last && Segment{flat(first), flat(last), path.radius}.Holds(
                               Plane(), Shape(polygon.outline->bounds(), 0, polygon.outline));
 }
 
-bool ArcTouches(const Path& path, const Circle& circle) {
+bool TouchesPolygon(const Path& path, Point period, const Polygon& polygon) {
+  Box bounds = polygon.outline->bounds();
+  bounds.min.z = polygon.min_z;
+  bounds.max.z = polygon.max_z;
+  // Height goes round by itself, since a polygon that is as wide as the world still has an outside.
+  const auto touches = [&](const Segment& level, const Box& prism) {
+    const auto image_touches = [&](Point turns) {
+      const Segment image = {level.center + turns, level.end + turns, path.radius};
+      return TouchesBetweenHeights(image, polygon, prism.min.z, prism.max.z);
+    };
+    const Box way = Box::At(level.center).Including(level.end);
+    return AnyImage({period.x, period.y, kInfinity}, way, prism, path.radius, image_touches);
+  };
+  return AnyImageOfPath(path, {kInfinity, kInfinity, period.z}, bounds.MovedBy(polygon.shift),
+                        touches);
+}
+
+bool ArcTouches(const Path& path, Circle circle) {
   const Earth earth;
+  circle.radius += path.radius;
   if (circle.Holds(earth, Box::At(path.from)) || circle.Holds(earth, Box::At(path.to))) return true;
   const Point from = earth.InGrid(path.from);
   const Point to = earth.InGrid(path.to);
@@ -68,6 +87,22 @@ bool ArcTouches(const Path& path, const Circle& circle) {
   return beside && Earth::kRadius * std::asin(sine) <= circle.radius;
 }
 
+// Halves an unrolled path for as long as a part of it may touch.
+bool TouchesOnTheWay(const Path& path, const Space& space, const Range& range, int halvings) {
+  const Point middle = (path.from + path.to) * 0.5;
+  const auto holds = [&](double radius) {
+    return VisitIn(space, range, [&](const auto& typed, const auto& surface) {
+      return typed.Holds(surface, Shape(Box::At(surface.Wrap(middle)), radius));
+    });
+  };
+  const Path first_half = {path.from, middle, path.radius};
+  if (!holds(first_half.Cover(space).radius)) return false;
+  return holds(path.radius) ||
+         (halvings > 0 &&
+          (TouchesOnTheWay(first_half, space, range, halvings - 1) ||
+           TouchesOnTheWay({middle, path.to, path.radius}, space, range, halvings - 1)));
+}
+
 }  // namespace
 
 Shape Path::Cover(const Space& space) const {
@@ -75,7 +110,7 @@ Shape Path::Cover(const Space& space) const {
   const double unit =
       space.kind() == SpaceKind::kEarth ? Earth::kRadius * std::numbers::pi / 180 : 1;
   const double reach = (unrolled.to - from).Length() + kRoundingMargin * to.LargestPart();
-  return {Box::At(to), std::min(reach * unit * (1 + kWideMargin), kRadii.max)};
+  return {Box::At(to), std::min((reach * unit + radius) * (1 + kWideMargin), kRadii.max)};
 }
 
 bool Path::Touches(const Space& space, const Range& range) const {
@@ -86,25 +121,13 @@ bool Path::Touches(const Space& space, const Range& range) const {
     if (on_earth) return ArcTouches(*this, *circle);
     const Shape ball(Box::At(circle->center), std::min(circle->radius, kMaxDistance));
     return space.Visit([&](const auto& surface) {
-      return Segment{path.from, path.to}.Holds(surface, ball);
+      return Segment{path.from, path.to, radius}.Holds(surface, ball);
     });
   }
-  if (const auto* polygon = std::get_if<Polygon>(&range)) {
-    Box bounds = polygon->outline->bounds();
-    bounds.min.z = polygon->min_z;
-    bounds.max.z = polygon->max_z;
-    bounds = bounds.MovedBy(polygon->shift);
-    // One that is as wide as the world still has an outside.
-    return AnyImageOfPath(
-        path, {kInfinity, kInfinity, period.z}, bounds,
-        [&](const Segment& level, const Box& heights) {
-          return AnyImage({period.x, period.y, kInfinity},
-                          Box::At(level.center).Including(level.end), heights, 0, [&](Point turns) {
-                            return TouchesBetweenHeights({level.center + turns, level.end + turns},
-                                                         *polygon, heights.min.z, heights.max.z);
-                          });
-        });
-  }
+  const auto* polygon = std::get_if<Polygon>(&range);
+  if (radius > 0 && (on_earth || (polygon != nullptr && space.kind() == SpaceKind::kVolume)))
+    return Path{from, to}.Touches(space, range) || TouchesOnTheWay(path, space, range, 11);
+  if (polygon != nullptr) return TouchesPolygon(path, period, *polygon);
   Box box = std::get<BoxRange>(range).box;
   if (on_earth && box.min.x > box.max.x) box.max.x += 360;
   return AnyImageOfPath(path, period, box, [](const Segment& image, const Box& bounds) {

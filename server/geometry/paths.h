@@ -1,6 +1,6 @@
-// The way that a point takes from one place to the next: straight, and the shortest way round. On
-// the Earth it follows a great circle past a circle, and is straight in degrees past a box or a
-// polygon, as their edges are.
+// The way that a point or a ball takes from one place to the next: straight, and the shortest way
+// round. On the Earth it follows a great circle past a circle, and is straight in degrees past a
+// box or a polygon, as their edges are.
 
 #pragma once
 
@@ -13,11 +13,13 @@ namespace nearfield::server {
 struct Path {
   Point from;
   Point to;
+  double radius = 0;
 
   // A ball that covers all of it.
   Shape Cover(const Space& space) const;
 
-  // `range` has been placed, and is a circle, a box or a polygon.
+  // `range` has been placed, and is a circle, a box or a polygon. Where the Earth or a height makes
+  // a ball's case hard, it is tried at places a 4,096th of the way apart.
   bool Touches(const Space& space, const Range& range) const;
 };
 

@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "server/entities/rings.h"
+#include "server/columns/rings.h"
 #include "server/limits/checks.h"
 
 namespace nearfield::server {

@@ -51,7 +51,8 @@ const Moment::Paths* Moment::paths(uint64_t since, MemoryQuota& memory) {
   EntityTable covers;
   for (Row row = 0; row < ends.size(); ++row) {
     const auto& [id, start] = *first.find(ends.ids[row]);
-    const Path path = {*start, space().Middle(ends.position(row))};
+    const Shape end = ends.position(row);
+    const Path path = {*start, space().Middle(end), end.radius};
     if (path.from == path.to) continue;
     by_id.emplace(id, path);
     rows.push_back(row);

@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "server/entities/rings.h"
+#include "server/columns/rings.h"
 #include "server/limits/checks.h"
 #include "server/wire/decode.h"
 

@@ -16,11 +16,11 @@
 
 #include "absl/status/statusor.h"
 #include "server/entities/census.h"
-#include "server/entities/growth.h"
 #include "server/entities/population.h"
 #include "server/entities/settings.h"
 #include "server/limits/memory_quota.h"
 #include "server/limits/world_quotas.h"
+#include "server/world/growth.h"
 
 namespace nearfield::server {
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/container/flat_hash_set.h"
 #include "server/limits/checks.h"
 
 namespace nearfield::server {
@@ -20,14 +19,6 @@ constexpr absl::Duration kSecondLook = absl::Milliseconds(100);
 
 // What a writer takes with no notices. Each of its empty deques has a block of 512 bytes.
 constexpr size_t kWriterBytes = sizeof(Writer) + 2560;
-
-// `notice`, with a charge that ends when the last user has let go of it.
-std::shared_ptr<const Notice> Charged(std::shared_ptr<const Notice> notice, MemoryQuota& quota) {
-  const auto both = std::make_shared<std::pair<std::shared_ptr<const Notice>, Charge>>(
-      std::move(notice), Charge(quota));
-  both->second.Impose(both->first->bytes());
-  return {both, both->first.get()};
-}
 
 absl::Time LapseTime(const Writer& writer) {
   if (writer.lease.seconds == 0 || writer.lapsed) return absl::InfiniteFuture();
@@ -89,11 +80,7 @@ void Roster::ChargeTo(const WorldQuotas& quotas) {
   quotas_ = quotas;
   names_charge_ = Charge(*quotas.names);
   names_charge_.Impose(by_name_.size() * kWriterBytes);
-  for (const auto& [name, writer] : by_name_) {
-    const auto charge = [&](auto& notice) { notice = Charged(notice, *quotas.notices); };
-    writer->mailbox.ReplaceNotices(charge);
-    if (writer->latest_tick) charge(writer->latest_tick);
-  }
+  for (const auto& [name, writer] : by_name_) ChargeNotices(*writer);
 }
 
 RosterState Roster::BeginSave() {
@@ -282,109 +269,6 @@ void Roster::Dismiss(Writer& writer, const absl::Status& why, absl::Time now) {
 
 void Roster::DismissLateWriters(const absl::Status& why, absl::Time now) {
   for (Writer* writer : recovery_.LateWriters()) Dismiss(*writer, why, now);
-}
-
-std::shared_ptr<const Notice> Roster::NewNotice(Notice notice) const {
-  return Charged(std::make_shared<Notice>(std::move(notice)), *quotas_.notices);
-}
-
-void Roster::Post(Writer& writer, std::shared_ptr<const Notice> notice) {
-  if (writer.generation != 0) {
-    if (writer.link == 0) writer.mailbox.MakeRoomWhileAway(*notice);
-    writer.mailbox.Post(notice, writer.marks);
-    Wake(writer.link);
-  }
-  if (notice->has_messages() || (notice->giver != kNobody && writer.lease.seconds > 0)) {
-    writer.mailbox.AddGift({writer.mailbox.posted(), std::move(notice)});
-  }
-}
-
-void Roster::PostOnceStored(const std::shared_ptr<Writer>& writer,
-                            std::shared_ptr<const Notice> notice) {
-  if (saves_.enabled()) {
-    saves_.Include(writer);
-    writer->mailbox.Hold();
-    holding_.insert(writer);
-  }
-  Post(*writer, std::move(notice));
-}
-
-void Roster::PostTransfers(Edit& edit) {
-  for (auto& [owner, ids] : std::exchange(edit.gained, {}))
-    PostSoon(owner, {.gained = std::move(ids), .giver = edit.author});
-  for (auto& [owner, ids] : std::exchange(edit.lost, {})) PostSoon(owner, {.lost = std::move(ids)});
-}
-
-void Roster::PostSoon(Owner owner, Notice notice) {
-  waiting_transfers_.emplace_back(owner, NewNotice(std::move(notice)));
-  saves_.enabled() ? void(saves_.SaveSoon()) : PostWaitingTransfers();
-}
-
-// They get their numbers only as a save begins, so that they have the same ones after a crash.
-void Roster::PostWaitingTransfers() {
-  // Messages that are returned add to them.
-  while (!waiting_transfers_.empty()) {
-    for (auto& [owner, notice] : std::exchange(waiting_transfers_, {})) {
-      const auto found = by_owner_.find(owner);
-      const bool known = found != by_owner_.end();
-      if (notice->has_messages() && !(known && TakesMessages(*found->second))) {
-        Return(notice->messages);
-      } else if (known) {
-        PostOnceStored(found->second, std::move(notice));
-      }
-    }
-  }
-}
-
-// One that has lapsed keeps them for whoever gets its entities.
-bool Roster::TakesMessages(const Writer& writer) const {
-  return writer.generation != 0 || writer.link != 0 || lapses_.contains(writer.owner);
-}
-
-size_t Roster::RoomForMessages(Owner owner) const {
-  const auto found = by_owner_.find(owner);
-  if (found == by_owner_.end() || !TakesMessages(*found->second)) return 0;
-  size_t room = Mailbox::kMostMessageBytes;
-  const auto count = [&](const Notice& notice) {
-    if (notice.has_messages()) room -= std::min(room, notice.bytes());
-  };
-  for (const Mailbox::Gift& gift : found->second->mailbox.gifts()) count(*gift.notice);
-  for (const auto& [recipient, notice] : waiting_transfers_) {
-    if (recipient == owner) count(*notice);
-  }
-  return room;
-}
-
-void Roster::Return(const Messages& messages) {
-  std::map<Owner, Outcome> outcomes;
-  for (size_t row = 0; row < messages.size(); ++row) {
-    if (const Writer* sender = Find(messages.senders[row]))
-      outcomes[sender->owner].undelivered.Add(messages.ids[row]);
-  }
-  for (auto& [owner, outcome] : outcomes) PostSoon(owner, {.outcome = std::move(outcome)});
-}
-
-void Roster::ReturnMessages(Writer& writer, uint64_t first) {
-  for (const Mailbox::Gift& unheard : writer.mailbox.TakeMessages()) {
-    if (unheard.number >= first) Return(unheard.notice->messages);
-  }
-}
-
-bool Roster::AwaitsHandover(const Writer& writer, const Batch& batch) const {
-  absl::flat_hash_set<Id> gained;
-  for (const Transfers* transfers : {&waiting_transfers_, &saving_transfers_}) {
-    for (const auto& [owner, notice] : *transfers) {
-      if (owner != writer.owner) continue;
-      for (size_t row = 0; row < notice->gained.size(); ++row) gained.insert(notice->gained[row]);
-    }
-  }
-  return !gained.empty() && std::ranges::any_of(batch.groups, [&](const Group& group) {
-    const IdColumn& ids = IdsOf(group);
-    for (size_t row = 0; row < ids.size(); ++row) {
-      if (gained.contains(ids[row])) return true;
-    }
-    return false;
-  });
 }
 
 void Roster::Wake(LinkId link) {

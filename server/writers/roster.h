@@ -180,6 +180,7 @@ class Roster {
   bool CanReceive(const Writer& writer) const;
   bool IsNeeded(const Writer& writer) const;
   bool TakesMessages(const Writer& writer) const;
+  void ChargeNotices(Writer& writer) const;
   void EndGeneration(Writer& writer, absl::Time now);
   void ScheduleAbsence(Writer& writer);
   void Schedule(Writer& writer, absl::Time time);

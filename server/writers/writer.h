@@ -13,7 +13,7 @@
 #include "absl/time/time.h"
 #include "server/columns/entity_table.h"
 #include "server/entities/batch.h"
-#include "server/entities/turns.h"
+#include "server/limits/turns.h"
 #include "server/writers/mailbox.h"
 
 namespace nearfield::server {

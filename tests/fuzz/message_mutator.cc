@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "google/protobuf/descriptor.h"
 #include "google/protobuf/text_format.h"
 
@@ -33,9 +34,9 @@ std::string SomeValue(const FieldDescriptor& field, Random& random) {
                    random);
     case FieldDescriptor::CPPTYPE_STRING:
       if (plain) return OneOf({"'w'", "'a'", "'b'", "'c'", "''", "'.'", "'é\\n\\0'"}, random);
-      return "'" +
-             std::string(std::stoi(OneOf({"2", "12", "64", "65", "128", "129"}, random)), 'x') +
-             "'";
+      return absl::StrCat(
+          "'", std::string(std::stoi(OneOf({"2", "12", "64", "65", "128", "129"}, random)), 'x'),
+          "'");
     case FieldDescriptor::CPPTYPE_UINT64:
       if (plain || random() % 2 == 0) return std::to_string(random() % 8);
       return OneOf({"4294967296", "9223372036854775808", "18446744073709551615"}, random);

@@ -1,7 +1,7 @@
 #include <memory>
 #include <span>
 
-#include "server/entities/rings.h"
+#include "server/columns/rings.h"
 #include "server/pairs/overlaps.h"
 #include "tests/bench/driven_world.h"
 #include "tests/bench/ranges/problems.h"

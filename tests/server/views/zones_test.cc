@@ -127,7 +127,7 @@ TEST(Zones, PathsMatchManySmallStepsInEverySpace) {
     std::vector<Change> starts;
     std::vector<Change> ends;
     for (int id = 0; id < 40; ++id) {
-      starts.push_back({id, Box::At(anywhere())});
+      starts.push_back({.id = id, .position = Box::At(anywhere()), .radius = id % 2 * 1.5 * unit});
       ends.push_back({id, Box::At(anywhere())});
     }
     world.Put(starts);
@@ -165,7 +165,8 @@ TEST(Zones, PathsMatchManySmallStepsInEverySpace) {
         const auto lists = {&first[zone].entered, &second[zone].entered, &second[zone].crossed};
         const bool reported = std::ranges::any_of(
             lists, [&](const Names* ids) { return std::ranges::count(*ids, starts[id].id) > 0; });
-        EXPECT_EQ(reported, comes_within(reported ? 0.1 * unit : 0)) << zone << " " << id;
+        EXPECT_EQ(reported, comes_within(*starts[id].radius + (reported ? 0.1 * unit : 0)))
+            << zone << " " << id;
       }
     }
     EXPECT_GT(crossings, 5);

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "server/columns/ids.h"
-#include "server/entities/rings.h"
+#include "server/columns/rings.h"
 #include "server/geometry/outline.h"
 #include "server/geometry/shape.h"
 #include "server/index/filter.h"

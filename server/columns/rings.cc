@@ -1,4 +1,4 @@
-#include "server/entities/rings.h"
+#include "server/columns/rings.h"
 
 #include <numeric>
 #include <span>

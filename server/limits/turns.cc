@@ -1,4 +1,4 @@
-#include "server/entities/turns.h"
+#include "server/limits/turns.h"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "server/entities/growth.h"
+#include "server/world/growth.h"
 
 #include <algorithm>
 #include <shared_mutex>

@@ -89,7 +89,7 @@ def in_columns(values):
 
 def options_of(request, *names):
     """The keyword arguments that many calls share, and `names`."""
-    options = only(request, "timeout", "columns", "order", "count_only", *names)
+    options = only(request, "timeout", "after", "columns", "order", "count_only", *names)
     for name, filter in only(request, *(side + "filter" for side in SIDES)).items():
         options[name] = filter_of(filter)
     if "filters" in request:
@@ -98,8 +98,11 @@ def options_of(request, *names):
         options[name] = where_of(where)
     if "wheres" in request:
         options["where"] = wheres_of(request["wheres"])
-    if "excluded" in request:
-        options["excluded"] = ids_of(request["excluded"])
+    for name, ids in only(request, "excluded", "pinned").items():
+        options[name] = ids_of(ids)
+    if "rings" in request:
+        options["rings"] = [nearfield.Ring(float(ring["beyond"]), ring["every"])
+                            for ring in request["rings"]]
     if "excluded_each" in request:
         each = list(map(ids_of, request["excluded_each"]))
         options |= {"excluded": sum(each, []), "excluded_counts": list(map(len, each))}
@@ -121,8 +124,8 @@ def add(change, target):
     fields |= {name: list(map(float, column)) for name, column in change.get("fields", {}).items()}
     if "outlines" in change:
         fields["outline"] = polygon_of(change["outlines"])
-    getattr(target, change["verb"])(
-        ids_of(change), **fields, **only(change, "own", "report_removed", "force", "to"))
+    getattr(target, change["verb"])(ids_of(change), **fields, **only(
+        change, "own", "teleport", "report_removed", "force", "to"))
 
 
 def texts(values):
@@ -160,8 +163,11 @@ def rows_json(table, columns):
 
 
 def outcome_json(outcome):
-    return {name: texts(getattr(outcome, name)) for name in (
-        "absent", "removed", "priorities", "refused", "superseded", "gained", "lost")}
+    messages = [{"id": str(id), "data": data.hex(), "sender": sender}
+                for id, data, sender in outcome.messages]
+    return {"messages": messages} | {name: texts(getattr(outcome, name)) for name in (
+        "absent", "removed", "priorities", "refused", "superseded", "gained", "lost",
+        "undelivered")}
 
 
 def tick_json(tick):
@@ -185,9 +191,28 @@ def round_json(round, columns):
                           | {flag: bool(getattr(table, flag)[index]) for flag in flags})
     return {"events": events, "request": round.request, "tick": round.tick,
             "synced": texts(round.synced), "center_gone": texts(round.center_gone),
-            "center_back": texts(round.center_back),
+            "center_back": texts(round.center_back), "gaps": texts(round.gaps),
+            "crossed": [{"view": str(view), "id": str(id)}
+                        for view, id in zip(round.crossed.views, round.crossed.ids, strict=True)],
             "refused": [{"view": str(each.view), "code": each.why.code, "ended": each.ended}
                         for each in round.refused]}
+
+
+def ranges_of(request):
+    return in_columns(list(map(range_of, request["ranges"])))
+
+
+def answers_json(answers, columns):
+    return {"answers": [rows_json(rows, columns) for rows in answers], "tick": answers.tick,
+            "counts": answers.counts.tolist(), "unknown_centers": answers.unknown_centers.tolist()}
+
+
+def query_all(world, request):
+    batches = request["batches"]
+    results = world.query_all([nearfield.QueryBatch(ranges_of(batch), **options_of(batch))
+                               for batch in batches], **options_of(request))
+    return {"results": [answers_json(answers, batch["columns"])
+                        for answers, batch in zip(results, batches, strict=True)]}
 
 
 def read(op, world, request):
@@ -197,10 +222,8 @@ def read(op, world, request):
         reply = {"rows": rows_json(answer, columns), "count": answer.count,
                  "unknown_center": answer.unknown_center}
     elif op == "query_batch":
-        answer = world.query_batch(in_columns(list(map(range_of, request["ranges"]))), **options)
-        reply = {"answers": [rows_json(rows, columns) for rows in answer],
-                 "counts": answer.counts.tolist(),
-                 "unknown_centers": answer.unknown_centers.tolist()}
+        answer = world.query_batch(ranges_of(request), **options)
+        reply = answers_json(answer, columns)
     elif op == "neighbors":
         answer = world.neighbors(**options)
         subjects = rows_json(answer.entities[answer.subjects],
@@ -230,6 +253,8 @@ def use_world(op, world, request):
         return {"info": info_json(getattr(world, op)(**options_of(request, "workers")))}
     if op == "drop":
         return world.drop(**options_of(request))
+    if op == "query_all":
+        return query_all(world, request)
     if op != "update":
         return read(op, world, request)
     batch = nearfield.Batch()
@@ -257,7 +282,7 @@ def use_writer(op, writer, request):
 
 def use_views(op, views, columns, request):
     if op == "request_round":
-        return {"request": views.request_round()}
+        return {"request": views.request_round(**options_of(request))}
     if op == "next_round":
         round = views.wait(**options_of(request))
         return {"round": round and round_json(round, columns)}
@@ -266,8 +291,8 @@ def use_views(op, views, columns, request):
         return {"rows": rows_json(views.contents(id), columns)}
     if op == "drop_view":
         return views.drop(id)
-    return views.put(id, range_of(request["range"]),
-                     **options_of(request, "leave_radius", "leave_margin", "k", "no_moves"))
+    return views.put(id, range_of(request["range"]), **options_of(
+        request, "leave_radius", "leave_margin", "k", "leave_k", "no_moves", "paths", "max_moves"))
 
 
 class Driver:
@@ -277,6 +302,8 @@ class Driver:
 
     def handle(self, request):
         op = request["op"]
+        if "after" in request:
+            request["after"] = self._writers[request["after"]]
         if op == "connect":
             return self._connect(request)
         if op == "health":
@@ -290,7 +317,7 @@ class Driver:
         if op == "open_writer":
             writer = self._writers[request["writer"]] = self._world(request).open_writer(
                 **options_of(request, "name", "worker", "lease_seconds", "on_lapse", "when_full",
-                             "reconnect_timeout", "max_buffered_bytes"))
+                             "reconnect_timeout", "max_buffered_bytes", "frames", "heir"))
             return {"name": writer.name}
         if op == "open_views":
             views = self._world(request).open_views(

@@ -98,6 +98,10 @@ class Handle:
 
 
 class Writer(Handle):
+    @property
+    def label(self):
+        return self.fields["writer"]
+
     def send(self, *changes):
         for change in changes:
             self.write(change=change)
@@ -116,9 +120,11 @@ class Views(Handle):
         assert round, "no round came"
         return round
 
-    def catch_up(self):
+    def catch_up(self, **after):
         """The rounds up to one that shows everything acked so far."""
-        request = self.request_round()["request"]
+        return self.until(self.request_round(**after)["request"])
+
+    def until(self, request):
         rounds = [self.next()]
         while rounds[-1]["request"] < request:
             rounds.append(self.next())
@@ -162,8 +168,8 @@ class World(Handle):
 
 def filled(outcome):
     return {name: outcome[name] for name in (
-        "absent", "removed", "priorities", "refused", "superseded", "gained", "lost")
-        if outcome[name]}
+        "absent", "removed", "priorities", "refused", "superseded", "gained", "lost",
+        "undelivered", "messages") if outcome[name]}
 
 
 def ids_of(rows):

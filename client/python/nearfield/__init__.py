@@ -25,11 +25,11 @@ from ._reading.answers import (
     Answer, Answers, Found, Neighborhoods, NeighborSums, Overlaps, Snapshot)
 from ._reading.queries import (
     AtLeast, Box, BoxAround, Circle, CircleAround, Cone, Exactly, Nearest, NearestAround, Order,
-    Polygon, Range, Segment, Sum, TagFilter, TickChoice, Where)
+    Polygon, QueryBatch, Range, Segment, Sum, TagFilter, TickChoice, Where)
 from ._views.rounds import Events, Leaves, Moves, Round, ViewRefusal
-from ._views.view_stream import ViewRange, ViewStream
+from ._views.view_stream import Ring, ViewRange, ViewStream
 from ._world import World
-from ._writing.updates import Batch, Outcome
+from ._writing.updates import Batch, Messages, Outcome
 from ._writing.writer import TickReport, Writer, WriterProgress
 
 __version__ = "0.1.0"
@@ -42,11 +42,12 @@ __all__ = [
     "Batch", "Box", "BoxAround", "CanceledError", "Circle", "CircleAround", "Client", "Column",
     "Cone", "Data", "DataLossError", "DeadlineExceededError", "Entities", "Events", "Exactly",
     "FailedPreconditionError", "Found", "Id", "IdType", "InternalError", "InvalidArgumentError",
-    "Leaves", "Moves", "MustPutAgainError", "Nearest", "NearestAround", "NearfieldError",
-    "NeighborSums", "Neighborhoods", "NotFoundError", "Order", "OutOfRangeError", "Outcome",
-    "Outline", "Overlaps", "PermissionDeniedError", "Polygon", "Range", "ResourceExhaustedError",
-    "Round", "Row", "Segment", "ServerLimits", "Snapshot", "Space", "Stepping", "Sum", "TagFilter",
-    "Tick", "TickChoice", "TickReport", "TlsOptions", "UnauthenticatedError", "UnavailableError",
-    "UnimplementedError", "ViewRange", "ViewRefusal", "ViewStream", "Where", "World", "WorldInfo",
-    "WorldSettings", "Writer", "WriterInfo", "WriterProgress",
+    "Leaves", "Messages", "Moves", "MustPutAgainError", "Nearest", "NearestAround",
+    "NearfieldError", "NeighborSums", "Neighborhoods", "NotFoundError", "Order", "OutOfRangeError",
+    "Outcome", "Outline", "Overlaps", "PermissionDeniedError", "Polygon", "QueryBatch", "Range",
+    "ResourceExhaustedError", "Ring", "Round", "Row", "Segment", "ServerLimits", "Snapshot",
+    "Space", "Stepping", "Sum", "TagFilter", "Tick", "TickChoice", "TickReport", "TlsOptions",
+    "UnauthenticatedError", "UnavailableError", "UnimplementedError", "ViewRange", "ViewRefusal",
+    "ViewStream", "Where", "World", "WorldInfo", "WorldSettings", "Writer", "WriterInfo",
+    "WriterProgress",
 ]

@@ -9,6 +9,7 @@ import numpy as np
 from ._connection.connection import Connection
 from ._connection.link import finish_links
 from ._connection.options import ServerLimits, TlsOptions
+from ._connection.read_streams import ReadStreams
 from ._connection.router import split_addresses
 from ._errors import NearfieldError, UnavailableError
 from ._ids import IdType
@@ -46,6 +47,7 @@ class Client:
         self._connection = Connection(
             addresses, timeout, token, TlsOptions() if tls is True else tls or None,
             len(addresses) > 1 if direct is None else checked_flag("direct", direct), limits)
+        self._streams = ReadStreams(self._connection)
 
     @property
     def address(self) -> str:
@@ -93,15 +95,15 @@ class Client:
             "tick_deadline_seconds": tick_deadline_seconds}
         response = self._connection.ask("CreateWorld", {"world": name, "settings": settings},
                                         self._connection.deadline(timeout))
-        return World(self._connection, name, info_of(response["info"]), response["existed"])
+        return World(self._streams, name, info_of(response["info"]), response["existed"])
 
     def open_world(self, name: str, *, timeout: float | None = None) -> World:
         """A world that exists. Otherwise raises NotFoundError."""
-        return World(self._connection, name, self.world(name).show(timeout=timeout))
+        return World(self._streams, name, self.world(name).show(timeout=timeout))
 
     def world(self, name: str) -> World:
         """A world by name, without asking the server about it."""
-        return World(self._connection, checked_text("a world's name", name))
+        return World(self._streams, checked_text("a world's name", name))
 
     def list_worlds(self, *, timeout: float | None = None) -> list[WorldInfo]:
         """All worlds, in name order."""
@@ -122,6 +124,7 @@ class Client:
         losses: list[NearfieldError] = []
         finish_links(self._connection, lambda link, why: losses.append(why))
         self._connection.close()
+        self._streams.close_idle()
         if losses:
             raise losses[0]
 

@@ -3,31 +3,37 @@
 import math
 import secrets
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from ._arrays import Integers
-from ._connection.connection import Connection
+from ._connection.read_streams import ReadStreams
 from ._entities import STORED_COLUMNS, Columns, FieldNames, Wanted
 from ._errors import (
     FailedPreconditionError, InvalidArgumentError, ResourceExhaustedError, explain_for_writes)
 from ._ids import IdsLike
 from ._info import WorldInfo, WorldSettings, info_of
-from ._reading import reads
+from ._reading import reads, split_reads
 from ._reading.answers import (
     Answer, Answers, Found, Neighborhoods, NeighborSums, Overlaps, Snapshot)
 from ._reading.batches import Lookups, Queries
 from ._reading.queries import (
-    Order, Range, Sums, TagFilter, TickChoice, Where, filter_message, order_number, sum_messages,
-    tick_message, where_messages)
-from ._values import checked_flag, checked_integer, checked_seconds, checked_text, checked_word
+    Order, QueryBatch, Range, Sums, TagFilter, TickChoice, Where, filter_message, order_number,
+    sum_messages, tick_message, where_messages)
+from ._reading.split_reads import Read
+from ._values import (
+    checked_flag, checked_integer, checked_seconds, checked_text, checked_word, wrong)
 from ._views.view_stream import ViewFeed, ViewStream
 from ._wire import Message, decode, encode
+from ._writing.checks import check_writer_name
 from ._writing.inbox import Inbox, Outcomes
+from ._writing.mark import mark_of
 from ._writing.outbox import Outbox
 from ._writing.updates import Batch, Outcome
 from ._writing.writer import Writer
 from ._writing.writer_link import WriterLink
+
+_LAPSE_ACTIONS = {"release": 1, "remove": 2, "hand_over": 3}
 
 
 class World:
@@ -42,17 +48,20 @@ class World:
     order: "id", "distance", "fraction" or "none". Left out, it is by distance when the nearest k
         are asked for, by fraction for a segment, and otherwise by id in a stepped world.
     tick: chooses a stepped world's tick.
+    after: a writer of this world. Its batch is ended, and the answer has all of its changes so far,
+        with no flush.
     timeout: in seconds. Left out, it is the client's.
     """
 
-    def __init__(self, connection: Connection, name: str, info: WorldInfo | None = None,
+    def __init__(self, streams: ReadStreams, name: str, info: WorldInfo | None = None,
                  existed: bool = True) -> None:
         self.name = name
         self.info = info
         """The world as create_world or open_world found it; None after Client.world."""
         self.existed = existed
         """False only if the create_world that returned this handle made the world."""
-        self._connection = connection
+        self._streams = streams
+        self._connection = streams.connection
 
     def show(self, *, timeout: float | None = None) -> WorldInfo:
         """Describes the world as it is now."""
@@ -97,8 +106,9 @@ class World:
         return outcomes.outcome(response["incarnation"], response["tick"])
 
     def open_writer(self, name: str | None = None, *, worker: bool = False,
-                    lease_seconds: float = 0, on_lapse: Literal["release", "remove"] = "release",
-                    max_buffered_bytes: int = 256 << 20,
+                    frames: bool = False, lease_seconds: float = 0,
+                    on_lapse: Literal["release", "remove", "hand_over"] | None = None,
+                    heir: str | None = None, max_buffered_bytes: int = 256 << 20,
                     when_full: Literal["wait", "refuse"] = "wait", max_tick_bytes: int = 256 << 20,
                     max_outcome_ids: int = 100_000, incarnation: int = 0,
                     reconnect_timeout: float = math.inf, linger: float = 5) -> Writer:
@@ -106,7 +116,11 @@ class World:
 
         name: the writer owns what the name owns, and an older one of that name breaks.
         worker: takes one of a stepped world's places for workers.
+        frames: all its changes up to an end_batch, a flush, a close or a read `after` it are one
+            batch, which shows only then. Otherwise only those of one call are sure to be.
         lease_seconds: unless 0, how long it may be away before `on_lapse` befalls its entities.
+        on_lapse: left out, it is "hand_over" with an `heir`, and otherwise "release".
+        heir: the name of the writer that they are handed over to.
         max_buffered_bytes: bounds the changes that are not yet stored. Past it, calls wait, or
             with `when_full="refuse"` raise ResourceExhaustedError and take nothing.
         max_tick_bytes: for a worker, in place of those two, bounds the changes of one tick.
@@ -115,19 +129,19 @@ class World:
         reconnect_timeout: after this long with no connection, it breaks with UnavailableError.
         linger: how long a writer that was not closed waits to be stored as the program ends.
         """
-        checked_word("on_lapse", on_lapse, "release", "remove")
+        lapse = _lapse_fields(on_lapse, heir)
         checked_word("when_full", when_full, "wait", "refuse")
-        worker = checked_flag("worker", worker)
+        worker, frames = checked_flag("worker", worker), checked_flag("frames", frames)
         max_buffered_bytes = checked_integer("max_buffered_bytes", max_buffered_bytes)
         max_tick_bytes = checked_integer("max_tick_bytes", max_tick_bytes)
         max_outcome_ids = checked_integer("max_outcome_ids", max_outcome_ids)
         given = "" if name is None else checked_text("name", name)
         name = given or f"writer-{secrets.token_hex(8)}"
-        opening = {"name": name, "worker": worker, "on_lapse": 2 if on_lapse == "remove" else 1,
+        opening = {"name": name, "worker": worker, **lapse,
                    "lease_seconds": checked_seconds("lease_seconds", lease_seconds)}
         capacity = max_tick_bytes if worker else max_buffered_bytes
         link = WriterLink(self._connection, self.name, opening, incarnation,
-                          Outbox(self._connection.limits, capacity, worker),
+                          Outbox(self._connection.limits, capacity, worker, frames),
                           Inbox(sys.maxsize if worker else max_outcome_ids),
                           checked_seconds("reconnect_timeout", reconnect_timeout),
                           checked_seconds("linger", linger), named=bool(given))
@@ -137,7 +151,7 @@ class World:
     def query(self, range: Range, *, filter: TagFilter | None = None, where: Where | None = None,
               excluded: IdsLike | None = None, columns: Columns = (),
               fields: FieldNames | None = None, order: Order | None = None,
-              count_only: bool = False, tick: TickChoice | None = None,
+              count_only: bool = False, tick: TickChoice | None = None, after: Writer | None = None,
               timeout: float | None = None) -> Answer:
         """The entities that match one range, but for the ids `excluded`.
 
@@ -146,8 +160,10 @@ class World:
         queries = Queries(range, filter_message(filter), where, excluded, lone=True)
         if queries.count != 1:
             raise InvalidArgumentError(f"that is {queries.count} queries; use query_batch")
-        answers = self._query(queries, self._read(columns, fields, order, tick), count_only,
-                              timeout)
+        request = self._options(columns, fields, order, tick) | {"count_only": count_only}
+        read = Read("query", request, queries)
+        self._stream([read], after, timeout)
+        answers = reads.answers_of(read)
         return Answer(answers.entities._table, int(answers.counts[0]),
                       len(answers.unknown_centers) > 0, answers.incarnation, answers.tick)
 
@@ -156,7 +172,7 @@ class World:
                     excluded_counts: Integers | None = None, columns: Columns = (),
                     fields: FieldNames | None = None, order: Order | None = None,
                     count_only: bool = False, tick: TickChoice | None = None,
-                    timeout: float | None = None) -> Answers:
+                    after: Writer | None = None, timeout: float | None = None) -> Answers:
         """Any number of queries, far faster than one by one: a range and filters of arrays.
 
         Every query leaves out all of `excluded`, unless `excluded_counts` says how many of them
@@ -165,8 +181,30 @@ class World:
         A batch that takes several requests raises AbortedError if the world is cleared, or
         publishes a tick, between them.
         """
-        queries = Queries(ranges, filter_message(filter), where, excluded, excluded_counts)
-        return self._query(queries, self._read(columns, fields, order, tick), count_only, timeout)
+        read = self._read_of(QueryBatch(
+            ranges, filter=filter, where=where, excluded=excluded, excluded_counts=excluded_counts,
+            columns=columns, fields=fields, order=order, count_only=count_only, tick=tick))
+        self._stream([read], after, timeout)
+        return reads.answers_of(read)
+
+    def query_all(self, batches: Iterable[QueryBatch | Range], *, after: Writer | None = None,
+                  timeout: float | None = None) -> list[Answers]:
+        """Batches of any kinds in one round trip, each answered as by query_batch.
+
+            seen, shots = world.query_all(
+                [CircleAround(players, 50), QueryBatch(rays, columns="fraction")], after=writer)
+        """
+        if not isinstance(batches, Iterable):
+            raise wrong("batches", batches, "a list, each a QueryBatch or a range")
+        asked: list[Read] = []
+        for batch in batches:
+            try:
+                asked.append(
+                    self._read_of(batch if isinstance(batch, QueryBatch) else QueryBatch(batch)))
+            except InvalidArgumentError as error:
+                raise InvalidArgumentError(f"batch {len(asked)}: {error}") from None
+        self._stream(asked, after, timeout)
+        return list(map(reads.answers_of, asked))
 
     def neighbors(self, radius: float | None = None, *, k: int = 0,
                   subject_filter: TagFilter | None = None,
@@ -174,7 +212,7 @@ class World:
                   neighbor_where: Where | None = None, owner: str | None = None,
                   columns: Columns = (), fields: FieldNames | None = None,
                   order: Order | None = None, tick: TickChoice | None = None,
-                  timeout: float | None = None) -> Neighborhoods:
+                  after: Writer | None = None, timeout: float | None = None) -> Neighborhoods:
         """For every subject, the others within `radius`, the nearest `k` or both, at one moment.
 
         The subjects are the entities that pass `subject_filter` and `subject_where`, and that the
@@ -182,7 +220,7 @@ class World:
         NotFoundError, so wait until a new writer is open. When the neighbors are ordered, the
         subjects are in id order.
         """
-        request = self._read(columns, fields, order, tick) | {
+        request = self._read(columns, fields, order, tick, after) | {
             "radius": radius, "k": k, "owner": "" if owner is None else owner,
             **_side("subject", subject_filter, subject_where),
             **_side("neighbor", neighbor_filter, neighbor_where)}
@@ -194,12 +232,12 @@ class World:
                       neighbor_where: Where | None = None, owner: str | None = None,
                       columns: Columns = (), fields: FieldNames | None = None,
                       order: Order | None = None, tick: TickChoice | None = None,
-                      timeout: float | None = None) -> NeighborSums:
+                      after: Writer | None = None, timeout: float | None = None) -> NeighborSums:
         """Like neighbors, but the server counts them and adds them up, and sends only the subjects.
 
         sums: such as ["mass", "dx"], or {"push_x": Sum("dx", "inverse_square")}.
         """
-        request = self._read(columns, fields, order, tick) | {
+        request = self._read(columns, fields, order, tick, after) | {
             "radius": radius, "k": k, "owner": "" if owner is None else owner,
             **_side("subject", subject_filter, subject_where),
             **_side("neighbor", neighbor_filter, neighbor_where)}
@@ -210,38 +248,43 @@ class World:
                  second_filter: TagFilter | None = None, first_where: Where | None = None,
                  second_where: Where | None = None, columns: Columns = (),
                  fields: FieldNames | None = None, order: Order | None = None,
-                 tick: TickChoice | None = None, timeout: float | None = None) -> Overlaps:
+                 tick: TickChoice | None = None, after: Writer | None = None,
+                 timeout: float | None = None) -> Overlaps:
         """Every pair of entities that are at most `margin` apart, at one moment.
 
         A pair counts if one of the two passes the first filters and the other the second.
         """
-        request = self._read(columns, fields, order, tick) | {
+        request = self._read(columns, fields, order, tick, after) | {
             "margin": margin, **_side("first", first_filter, first_where),
             **_side("second", second_filter, second_where)}
         return reads.overlaps(self._connection, request, self._connection.deadline(timeout))
 
     def get(self, ids: IdsLike, *, columns: Columns = STORED_COLUMNS,
             fields: FieldNames | None = None, tick: TickChoice | None = None,
-            timeout: float | None = None) -> Found:
+            after: Writer | None = None, timeout: float | None = None) -> Found:
         """Reads any number of entities by id."""
-        return reads.get(self._connection, self._read(columns, fields, None, tick), Lookups(ids),
-                         self._connection.deadline(timeout))
+        read = Read("get", self._options(columns, fields, None, tick), Lookups(ids))
+        self._stream([read], after, timeout)
+        return reads.found_of(read)
 
     def scan(self, *, filter: TagFilter | None = None, where: Where | None = None,
              owner: str | None = None, columns: Columns = STORED_COLUMNS,
              fields: FieldNames | None = None, order: Order | None = None,
-             tick: TickChoice | None = None, timeout: float | None = None) -> Snapshot:
+             tick: TickChoice | None = None, after: Writer | None = None,
+             timeout: float | None = None) -> Snapshot:
         """Reads the whole world as it is at one moment, or what the writer named `owner` owns."""
-        request = self._read(columns, fields, order, tick) | _scan_filters(filter, where, owner)
+        request = self._read(columns, fields, order, tick, after)
+        request |= _scan_filters(filter, where, owner)
         return reads.scan(self._connection, request, self._connection.deadline(timeout))
 
     def scan_chunks(self, *, filter: TagFilter | None = None, where: Where | None = None,
                     owner: str | None = None, columns: Columns = STORED_COLUMNS,
                     fields: FieldNames | None = None, order: Order | None = None,
-                    tick: TickChoice | None = None,
+                    tick: TickChoice | None = None, after: Writer | None = None,
                     timeout: float = math.inf) -> Iterator[Snapshot]:
         """Scan in bounded memory: at least one chunk, at the caller's pace."""
-        request = self._read(columns, fields, order, tick) | _scan_filters(filter, where, owner)
+        request = self._read(columns, fields, order, tick, after)
+        request |= _scan_filters(filter, where, owner)
         deadline = self._connection.deadline(checked_seconds("timeout", timeout))
         return reads.scan_chunks(self._connection, request, deadline)
 
@@ -271,15 +314,38 @@ class World:
         return self._connection.ask(method, {"world": self.name} | fields,
                                     self._connection.deadline(timeout), repeatable=repeatable)
 
-    def _read(self, columns: Columns, fields: FieldNames | None, order: Order | None,
-              tick: TickChoice | None) -> Message:
-        return {"world": self.name, "columns": Wanted(columns, fields, self._settings),
-                "order": order_number(order), "tick": tick_message(tick)}
+    def _options(self, columns: Columns, fields: FieldNames | None, order: Order | None,
+                 tick: TickChoice | None) -> Message:
+        return {"columns": Wanted(columns, fields, self._settings), "order": order_number(order),
+                "tick": tick_message(tick)}
 
-    def _query(self, queries: Queries, request: Message, count_only: bool,
-               timeout: float | None) -> Answers:
-        return reads.query(self._connection, request | {"count_only": count_only}, queries,
-                           self._connection.deadline(timeout))
+    def _read(self, columns: Columns, fields: FieldNames | None, order: Order | None,
+              tick: TickChoice | None, after: Writer | None) -> Message:
+        """For a read that has a call of its own."""
+        return self._options(columns, fields, order, tick) | {
+            "world": self.name, "after": mark_of(after, self.name)}
+
+    def _read_of(self, batch: QueryBatch) -> Read:
+        queries = Queries(batch.ranges, filter_message(batch.filter), batch.where, batch.excluded,
+                          batch.excluded_counts)
+        request = self._options(batch.columns, batch.fields, batch.order, batch.tick)
+        return Read("query", request | {"count_only": batch.count_only}, queries)
+
+    def _stream(self, asked: list[Read], after: Writer | None, timeout: float | None) -> None:
+        deadline = self._connection.deadline(timeout)
+        split_reads.ask(self._streams, self.name, asked, mark_of(after, self.name), deadline)
+
+
+def _lapse_fields(on_lapse: str | None, heir: str | None) -> Message:
+    if heir is not None:
+        check_writer_name(checked_text("heir", heir))
+    if on_lapse is None:
+        on_lapse = "release" if heir is None else "hand_over"
+    action = _LAPSE_ACTIONS[checked_word("on_lapse", on_lapse, *_LAPSE_ACTIONS)]
+    if (on_lapse == "hand_over") != (heir is not None):
+        raise InvalidArgumentError(
+            f'on_lapse is "{on_lapse}", which ' + ("takes no heir" if heir else "needs an heir"))
+    return {"on_lapse": action, "heir": heir or ""}
 
 
 def _side(side: str, filter: TagFilter | None, where: Where | None) -> Message:

@@ -92,6 +92,33 @@ class Backoff:
         return seconds
 
 
+class Retries:
+    """Whether to make a call again when it has found its server unavailable.
+
+    A connection may have died unnoticed, so even a lone server gets a second try. A call that is
+    not `repeatable` is made again only if it surely did nothing.
+    """
+
+    def __init__(self, connection: Connection, deadline: float, repeatable: bool = True) -> None:
+        self._most_failures = connection.listed
+        self._deadline = deadline
+        self._repeatable = repeatable
+        self._backoff = Backoff()
+        self._failures = 0
+
+    def allow(self, call: Call) -> bool:
+        """If so, it first waits as long as is due."""
+        # A holder that has died is named until its lease ends, so the call goes on for as long as
+        # any node answers.
+        self._failures = 0 if call.redirected else self._failures + 1
+        harmless = self._repeatable or call.redirected or call.unsent
+        if call.answered or not harmless or self._failures > self._most_failures:
+            return False
+        if call.redirected:
+            time.sleep(min(self._backoff.after(call), max(self._deadline - time.monotonic(), 0)))
+        return True
+
+
 class Connection:
     def __init__(self, addresses: Sequence[str], timeout: float, token: str | None,
                  tls: TlsOptions | None, direct: bool, limits: ServerLimits) -> None:
@@ -99,13 +126,13 @@ class Connection:
         self.caps = limits
         # What requests are split to stay under. A server reports its own with each refusal.
         self.limits = first_limits(limits)
-        self._listed = len(addresses)
+        self.listed = len(addresses)
         self._timeout = checked_seconds("timeout", timeout)
         self._headers = token_headers(token)
         self._direct_headers = self._headers + [("nearfield-direct", "1")] * direct
         self._process = os.getpid()
 
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._router = Router(addresses, _dialer(tls, direct))
         self._closed = False
 
@@ -134,44 +161,40 @@ class Connection:
 
     def read(self, method: str, world: str | None, request: bytes, deadline: float, *,
              repeatable: bool = True) -> Generator[bytes, None, None]:
-        """The answers of a call, from the first node that takes it.
-
-        A connection may have died unnoticed, so even a lone server gets a second try. A call that
-        is not `repeatable` is made again only if it surely did nothing.
-        """
-        backoff = Backoff()
-        failures = 0
+        """The answers of a call, from the first node that takes it."""
+        retries = Retries(self, deadline, repeatable)
         while True:
             call = self.start(method, world, request, deadline)
             try:
                 yield from call
                 return
             except UnavailableError:
-                # A holder that has died is named until its lease ends, so the call goes on for as
-                # long as any node answers.
-                failures = 0 if call.redirected else failures + 1
-                harmless = repeatable or call.redirected or call.unsent
-                if call.answered or not harmless or failures > self._listed:
+                if not retries.allow(call):
                     raise
-                if call.redirected:
-                    time.sleep(min(backoff.after(call), max(deadline - time.monotonic(), 0)))
             finally:
                 call.cancel()
 
     def start(self, method: str, world: str | None, requests: bytes | Iterator[bytes],
               deadline: float = math.inf) -> Call:
         """One try at a call, on the node that is thought to hold the world."""
+        path = method if method.startswith("/") else f"/nearfield.v1.NearfieldService/{method}"
         if self.inherited:
             raise forked()
-        path = method if method.startswith("/") else f"/nearfield.v1.NearfieldService/{method}"
         with self._lock:
-            if self._closed:
-                raise CanceledError("the client is closed")
-            node, channel = self._router.choose(world)
+            node, channel = self.route(world)
             kind = channel.unary_stream if isinstance(requests, bytes) else channel.stream_stream
             responses = kind(path)(requests, seconds_until(deadline),
                                    self._direct_headers if world else self._headers)
         return Call(self, world, node, channel, responses)
+
+    def route(self, world: str | None) -> tuple[Node, grpc.Channel]:
+        """Where a call would go now."""
+        if self.inherited:
+            raise forked()
+        with self._lock:
+            if self._closed:
+                raise CanceledError("the client is closed")
+            return self._router.choose(world)
 
     def close(self) -> None:
         if self.inherited:
@@ -212,23 +235,44 @@ class Call:
         # It did nothing, because another node holds the world, or because it reached none.
         self.redirected = False
         self.unsent = False
+        # It is a stream of reads that has been idle, or one that was ended for a read's deadline.
+        self.kept = self.expired = False
         self._connection = connection
         self._responses = responses
 
     def __iter__(self) -> Iterator[bytes]:
+        return iter(self.receive, None)
+
+    def receive(self) -> bytes | None:
+        """The next message, or None if the call has ended well."""
         try:
-            for response in self._responses:
-                self.answered = True
-                yield response
+            response: bytes | None = next(self._responses, None)
         except grpc.RpcError as failure:
             raise self._explain(failure) from None
+        self.answered |= response is not None
+        return response
+
+    @property
+    def active(self) -> bool:
+        return bool(self._responses.is_active())
+
+    def when_over(self, callback: Callable[[], None]) -> None:
+        if not self._responses.add_callback(callback):
+            callback()
 
     def cancel(self) -> None:
         self._responses.cancel()
 
+    def expire(self) -> None:
+        self.expired = True
+        self.cancel()
+
     def _explain(self, failure: grpc.Call) -> NearfieldError:
         details = failure.details() or ""
-        error = error_of(failure.code().value[0], details)
+        error = (DeadlineExceededError() if self.expired
+                 else error_of(failure.code().value[0], details))
+        if self.kept and not (self.answered or self.expired):
+            return error  # It may be old news, so a new stream is asked.
         address, holder = self.node.address, None
         trailers = dict(failure.trailing_metadata() or ())
         if limits := told_limits(self._connection.caps, trailers):

@@ -11,7 +11,7 @@ from .._errors import InvalidArgumentError, row_error
 from .._ids import MAX_STRING_ID_LENGTH, IdColumn, IdsLike, id_field, sendable_ids
 from .._outlines import POLYGONS_OVERHEAD, Outline, outline_column, polygons_message, wire_bytes
 from .._wire import Message
-from .queries import RANGES, Range, Where, excluded_ids, given_fields, where_columns
+from .queries import RANGES, Range, Where, given_fields, listed_ids, where_columns
 
 # The wire takes one value of these for all the queries of a request.
 _SHARED = {"radius", "k", "max_distance", "half_width", "half_height", "half_depth",
@@ -59,7 +59,7 @@ class Queries:
         self._range = dict(_range_column(*field) for field in fields.items())
         self._filter = {name: uint64s(name, mask) for name, mask in (filter or {}).items()}
         self._where = where_columns(where)
-        self._excluded = excluded_ids(excluded)
+        self._excluded = listed_ids("excluded", excluded)
 
         # One id, like any one value, stands for all the queries.
         lone_id = np.isscalar(fields.get("id", fields.get("around")))

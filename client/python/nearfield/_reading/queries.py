@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._arrays import Doubles, Integers, doubles
+from .._entities import Columns, FieldNames
 from .._errors import InvalidArgumentError
 from .._ids import IdColumn, IdsLike, sendable_ids
 from .._outlines import OutlineLike
@@ -180,6 +181,24 @@ Order: TypeAlias = Literal["none", "id", "distance", "fraction"]
 # For each field named, the least and the greatest value that pass. None is no limit.
 Where: TypeAlias = Mapping[str, tuple[ArrayLike | None, ArrayLike | None]]
 
+
+@dataclass(frozen=True, eq=False)
+class QueryBatch:
+    """For World.query_all: one batch, with the arguments of World.query_batch."""
+
+    ranges: Range
+    _: KW_ONLY
+    filter: TagFilter | None = None
+    where: Where | None = None
+    excluded: IdsLike | None = None
+    excluded_counts: Integers | None = None
+    columns: Columns = ()
+    fields: FieldNames | None = None
+    order: Order | None = None
+    count_only: bool = False
+    tick: TickChoice | None = None
+
+
 _MAY_BE_NONE = ("z", "min_z", "max_z", "half_depth", "end_z", "toward_z", "around")
 _NO_IDS = np.empty(0, np.uint64)
 _ORDERS = {"none": 1, "id": 2, "distance": 3, "fraction": 4}
@@ -265,8 +284,8 @@ def where_messages(where: Where | None, name: str = "where") -> list[Message]:
             for key, ends in columns.items()]
 
 
-def excluded_ids(excluded: IdsLike | None) -> IdColumn:
+def listed_ids(name: str, ids: IdsLike | None) -> IdColumn:
     try:
-        return _NO_IDS if excluded is None else sendable_ids(excluded)
+        return _NO_IDS if ids is None else sendable_ids(ids)
     except InvalidArgumentError as error:
-        raise InvalidArgumentError(f"excluded: {error}") from None
+        raise InvalidArgumentError(f"{name}: {error}") from None

@@ -1,53 +1,52 @@
-"""Splits reads to fit the server's limits, and puts their chunked answers back together.
+"""Makes reads, and puts their chunked answers back together.
 
-A request here is its message, but for "columns", which is a Wanted.
+A request here is its message, but for "columns", which is a Wanted, and "after", which is a Mark.
 """
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 
 import numpy as np
 
 from .._arrays import Array, joined, starts_of
 from .._connection.connection import Connection
-from .._connection.options import room_for_rows
 from .._entities import Entities, Table, hits_of, measures_of, pick, stacked, table_of
-from .._errors import (
-    AbortedError, InvalidArgumentError, OutOfRangeError, ResourceExhaustedError, malformed)
+from .._errors import malformed
 from .._wire import Message, decode, encode
 from .answers import Answers, Found, Neighborhoods, NeighborSums, Overlaps, Snapshot
-from .batches import Divisible, Lookups, Queries
+from .split_reads import Read
 
 
-def query(connection: Connection, request: Message, queries: Queries, deadline: float) -> Answers:
-    columns = request["columns"]
-    counts = np.zeros(queries.count, np.int64)
+def answers_of(read: Read) -> Answers:
+    columns, count = read.request["columns"], read.batch.count
+    counts = np.zeros(count, np.int64)
     tables, unknown = [], []
     answered = 0
-    for first, chunk in _split(connection, "Query", request, queries, deadline):
+    for first, chunk in read.chunks:
         if size := len(chunk["counts"]):
-            if first + chunk["first_query"] != answered or answered + size > queries.count:
+            if first + chunk["first_query"] != answered or answered + size > count:
                 raise malformed("its chunks are out of order")
             counts[answered:answered + size] += chunk["counts"]
             answered += size - chunk["continues"]
-        unknown.append(chunk["unknown_centers"].astype(np.int64) + first)
+        if len(chunk["unknown_centers"]):
+            unknown.append(chunk["unknown_centers"].astype(np.int64) + first)
         tables.append(table_of(chunk["entities"], columns) | measures_of(chunk, columns)
                       | hits_of(chunk, columns))
     table = stacked(tables)
-    starts = starts_of(np.zeros_like(counts) if request["count_only"] else counts)
-    if answered != queries.count or any(len(column) != starts[-1] for column in table.values()):
+    starts = starts_of(np.zeros_like(counts) if read.request["count_only"] else counts)
+    if answered != count or any(len(column) != starts[-1] for column in table.values()):
         raise malformed("its counts do not match its rows")
     return Answers(Entities(table), starts, counts, joined(unknown, np.int64),
                    chunk["incarnation"], chunk["tick"])
 
 
-def get(connection: Connection, request: Message, ids: Lookups, deadline: float) -> Found:
+def found_of(read: Read) -> Found:
     tables, missing = [], []
-    for first, chunk in _split(connection, "Get", request, ids, deadline):
-        tables.append(table_of(chunk["entities"], request["columns"]))
+    for first, chunk in read.chunks:
+        tables.append(table_of(chunk["entities"], read.request["columns"]))
         missing.append(chunk["missing"].astype(np.int64) + first)
     found = Found(stacked(tables), joined(missing, np.int64), chunk["incarnation"], chunk["tick"])
-    if len(found) + len(found.missing) != ids.count:
+    if len(found) + len(found.missing) != read.batch.count:
         raise malformed("it is cut short")
     return found
 
@@ -145,51 +144,16 @@ def _whole_table(chunks: list[Message], request: Message) -> Table:
 def _chunks(connection: Connection, method: str, request: Message,
             deadline: float) -> Iterator[Message]:
     """At least one."""
-    name = method.removeprefix("Stream")
-    wire = encode(f"{name}Request", request | {"columns": request["columns"].message})
-    chunk = None
-    with closing(connection.read(method, request["world"], wire, deadline)) as responses:
-        for response in responses:
-            yield (chunk := decode(f"{name}Response", response))
-    if chunk is None:
+    def begin(after: Message | None) -> tuple[bytes | None, Generator[bytes, None, None]]:
+        wire = encode(f"{method}Request",
+                      request | {"columns": request["columns"].message, "after": after})
+        responses = connection.read(method, request["world"], wire, deadline)
+        return next(responses, None), responses
+
+    response, rest = request["after"].read(begin, deadline) if request["after"] else begin(None)
+    if response is None:
         raise malformed("it is cut short")
-
-
-def _split(connection: Connection, name: str, request: Message, batch: Divisible,
-           deadline: float) -> Iterator[tuple[int, Message]]:
-    """The chunks of as many requests as the rows take, each with its request's first row."""
-    def most_rows() -> int:
-        limits = connection.limits
-        room = room_for_rows(limits) - request["columns"].bytes
-        return max(min(limits.max_queries, batch.fit(first, room)), 1)
-
-    count = batch.count
-    exact = "exactly" in (request["tick"] or {})
-    first = incarnation = 0
-    while first < max(count, 1):
-        step, chunk = min(most_rows(), max(count - first, 1)), None
-        part = request | batch.part(slice(first, first + step))
-        try:
-            for chunk in _chunks(connection, f"Stream{name}", part, deadline):
-                if incarnation not in (0, chunk["incarnation"]):
-                    raise AbortedError(
-                        "the world was cleared while the batch was being answered; retry")
-                incarnation = chunk["incarnation"]
-                yield first, chunk
-        except ResourceExhaustedError:
-            if chunk is not None or step <= most_rows():
-                raise
-            continue
-        except OutOfRangeError:
-            if first == 0 or exact:
-                raise
-            raise AbortedError(
-                "a tick was published while the batch was being answered; retry") from None
-        except InvalidArgumentError as error:
-            if first == 0:
-                raise
-            raise InvalidArgumentError(
-                f"{error} (counting from row {first} of the batch)") from None
-        first += step
-        if chunk and chunk["tick"] is not None:
-            request = request | {"tick": {"exactly": chunk["tick"]}}
+    with closing(rest):
+        while response is not None:
+            yield decode(f"{method}Response", response)
+            response = next(rest, None)

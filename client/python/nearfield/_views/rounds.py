@@ -64,3 +64,7 @@ class Round:
     incarnation: int
     tick: int | None
     """In a stepped world, the tick that the whole round is from."""
+    crossed: Events
+    """What has been in a trigger zone since the round before, but is in it at neither. Only ids."""
+    gaps: list[int]
+    """The trigger zones whose `crossed` may be short, for a lost connection or want of memory."""

@@ -65,7 +65,8 @@ class ViewCopies:
         back = (heard & self._told_center_gone) - self._center_gone
         self._told_center_gone ^= gone | back
         return Round(entered, moved, left, sorted(wire.synced), sorted(gone), sorted(back),
-                     wire.refused, wire.round_request, wire.incarnation, wire.tick)
+                     wire.refused, wire.round_request, wire.incarnation, wire.tick,
+                     Events(_without_views(wire.crossed), wire.crossed["views"]), sorted(wire.gaps))
 
     def _merge(self, wire: WireRound, snapshots: set[int],
                has_moves: Callable[[int], bool]) -> tuple[Events, Moves, Leaves]:

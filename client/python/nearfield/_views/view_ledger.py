@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from .._connection.options import ServerLimits, room_for_rows
 from .._wire import Message
+from .round_requests import RoundRequests
 from .wire_round import WireRound
 
 # The server holds back, and so merges, what a caller this many rounds behind has not been sent.
 MAX_UNREAD_ROUNDS = 8
 # Bounds the memory of a caller who changes a view again and again and takes no round.
 _MAX_VERSIONS = 16
-# Requests are measured in slots of this size. A view with no where or excluded ids takes one.
+# Requests are measured in slots of this size. A view with no lists in it takes one.
 _SLOT_BYTES = 256
 _UNSENT = math.inf
 
@@ -50,7 +51,10 @@ class ViewLedger:
         self._most_in_request = 0
         self.refit(limits)
         self._entries: dict[int, _Entry] = {}
-        self._round_wanted = self._round_answered = 0
+        self.rounds = RoundRequests()
+        # The trigger zones that a lost stream had synced, and the present one has not.
+        self._interrupted: set[int] = set()
+        self._requests_settled = 0
         self.restart()
 
     def refit(self, limits: ServerLimits) -> bool:
@@ -63,7 +67,11 @@ class ViewLedger:
 
     def restart(self) -> None:
         """Makes everything due again, for a new stream."""
-        for entry in self._entries.values():
+        for id, entry in self._entries.items():
+            if entry.accepted and entry.accepted.no_moves or any(
+                    version.view.no_moves and version.request <= self._requests_settled
+                    for version in entry.later):
+                self._interrupted.add(id)
             views = [entry.accepted, *(version.view for version in entry.later)]
             entry.accepted, entry.later = None, [_Version(view) for view in views if view]
         self._puts_due = dict.fromkeys(id for id, entry in self._entries.items() if entry.later)
@@ -74,7 +82,7 @@ class ViewLedger:
         self._dropped: dict[int, float] = {}
         self._requests_sent = self._requests_settled = 0
         self._rounds_read = self._rounds_reported = 0
-        self._round_sent = self._round_answered
+        self.rounds.restart()
 
     def put(self, id: int, view: View) -> None:
         later = self._entries.setdefault(id, _Entry()).later
@@ -84,14 +92,11 @@ class ViewLedger:
     def drop(self, id: int) -> None:
         self._entries.pop(id, None)
         self._puts_due.pop(id, None)
+        self._interrupted.discard(id)
         if id in self._told:
             self._told.remove(id)
             self._drops_due.append(id)
             self._dropped[id] = _UNSENT
-
-    def request_round(self) -> int:
-        self._round_wanted += 1
-        return self._round_wanted
 
     def has_moves(self, id: int) -> bool:
         entry = self._entries.get(id)
@@ -99,8 +104,10 @@ class ViewLedger:
 
     def next_request(self) -> Message | None:
         """What is due, which then counts as sent. A stream's first is never None."""
+        changes_due = self._drops_due or self._puts_due
+        asked = {} if changes_due else self.rounds.next_to_send()
         if self._requests_sent and not (
-                self._drops_due or self._puts_due or self._round_sent != self._round_wanted
+                changes_due or asked
                 or self._rounds_read - self._rounds_reported >= MAX_UNREAD_ROUNDS // 2):
             return None
         self._requests_sent += 1
@@ -116,10 +123,9 @@ class ViewLedger:
             slots = len(drops) + sum(view.slots for view in views)
             self._most_in_request = max(self._most_in_request, slots)
         puts = [view.encoded for view in views]
-        request = {"drop": drops, "put": puts, "rounds_read": self._rounds_read}
-        if not self._drops_due and not self._puts_due and self._round_sent != self._round_wanted:
-            request["round_request"] = self._round_sent = self._round_wanted
-        return request
+        if not (asked or self._drops_due or self._puts_due):
+            asked = self.rounds.next_to_send()
+        return {"drop": drops, "put": puts, "rounds_read": self._rounds_read} | asked
 
     def settle(self, round: WireRound) -> None:
         """Counts the round as read, notes its verdicts, and strikes dropped views from it."""
@@ -127,10 +133,12 @@ class ViewLedger:
                          if request > round.requests}
         round.strike(set(self._dropped))
         self._settle_verdicts(round)
+        # A zone is blind until it is synced, which may be after the stream's first round.
+        round.gaps |= self._interrupted & round.synced if self._rounds_read else self._interrupted
+        self._interrupted -= round.synced | {each.view for each in round.refused if each.ended}
         self._rounds_read += 1
         self._requests_settled = round.requests
-        # A new stream knows nothing of the rounds that were asked of the one before.
-        round.round_request = self._round_answered = max(self._round_answered, round.round_request)
+        round.round_request = self.rounds.settle(round.round_request)
 
     def _take_puts(self, used: int) -> list[View]:
         """Those that fit in a request beside `used` slots, and in an empty one at least one."""

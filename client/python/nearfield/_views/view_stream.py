@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 import time
 from collections import deque
-from collections.abc import Iterator
-from typing import TypeAlias
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, TypeAlias
 
 from .._arrays import uint64s
 from .._connection.connection import Connection, seconds_until
@@ -18,9 +18,11 @@ from .._ids import IdsLike, id_field, sendable_ids
 from .._outlines import outline_of, polygons_message
 from .._reading.queries import (
     RANGES, Box, BoxAround, Circle, CircleAround, Cone, Polygon, Segment, TagFilter, Where,
-    excluded_ids, filter_message, given_fields, where_messages)
-from .._values import checked_integer, checked_number, checked_seconds
+    filter_message, given_fields, listed_ids, where_messages)
+from .._values import checked_integer, checked_number, checked_seconds, wrong
 from .._wire import Message, decode, encode
+from .._writing.mark import mark_of
+from .._writing.writer import Writer
 from .rounds import Round
 from .view_copies import ViewCopies
 from .view_ledger import MAX_UNREAD_ROUNDS, View, ViewLedger
@@ -29,6 +31,15 @@ from .wire_round import WireRound
 ViewRange: TypeAlias = Box | Circle | BoxAround | CircleAround | Segment | Cone | Polygon
 
 _KINDS = {kind: names.view for kind, names in RANGES.items() if names.view}
+# How often a request for a round looks whether its writer has opened.
+_POLL_SECONDS = 0.01
+
+
+class Ring(NamedTuple):
+    """Members beyond this distance from a view's center get their moves every so many rounds."""
+
+    beyond: float
+    every: int
 
 
 class ViewFeed(Link):
@@ -63,6 +74,9 @@ class ViewFeed(Link):
     def _next_request(self) -> bytes | None:
         request = self.ledger.next_request()
         return None if request is None else encode("StreamViewsRequest", request)
+
+    def _longest_silence(self) -> float | None:
+        return _POLL_SECONDS if self.ledger.rounds.unsent else None
 
     def _receive(self, response: bytes) -> None:
         chunk = decode("ViewsResponse", response)
@@ -101,13 +115,21 @@ class ViewStream:
 
     def put(self, id: int, range: ViewRange, *, filter: TagFilter | None = None,
             where: Where | None = None, excluded: IdsLike | None = None, leave_radius: float = 0,
-            leave_margin: float = 0, k: int = 0, no_moves: bool = False) -> None:
+            leave_margin: float = 0, k: int = 0, leave_k: int = 0, pinned: IdsLike | None = None,
+            rings: Iterable[tuple[float, int]] = (), max_moves: int = 0, no_moves: bool = False,
+            paths: bool = False) -> None:
         """Adds a view under a 64-bit id of your choosing, or changes one, which keeps its contents.
 
         A member stays until it is beyond the `leave_radius` of a circle, a segment or a cone, or
         `leave_margin` outside a box. With `k`, the view holds only the nearest, or a segment's
         first hits. `no_moves` makes it a trigger zone, which gets only enters and leaves. It never
         holds the ids `excluded`. Never blocks: the verdict comes in Round.synced or refused.
+
+        leave_k: unless 0, a member stays until it is ranked past this.
+        pinned: ids that it holds wherever they are, whatever the filters say, and besides its `k`.
+        rings: up to 16, each a Ring or a pair, from the inside out.
+        max_moves: unless 0, the most in a round. The nearest and longest waiting go first.
+        paths: a trigger zone's Round.crossed also has what went through between two positions.
         """
         id = _view_id(id)
         try:
@@ -115,11 +137,12 @@ class ViewStream:
                 if k:
                     raise InvalidArgumentError("its segment has a k already; give only one")
                 k = hits
-            left_out = excluded_ids(excluded)
             encoded = encode("View", {
                 "id": id, "filter": filter_message(filter), "k": k, "no_moves": no_moves,
-                "where": where_messages(where),
-                "excluded": {id_field(left_out): left_out} if len(left_out) else None,
+                "leave_k": leave_k, "max_moves": max_moves, "paths": paths,
+                "where": where_messages(where), "rings": _ring_messages(rings),
+                "excluded": _ids_message("excluded", excluded),
+                "pinned": _ids_message("pinned", pinned),
                 **_range_fields(range, leave_radius, leave_margin)})
         except InvalidArgumentError as error:
             raise InvalidArgumentError(f"view {id}: {str(error).removeprefix('row 0: ')}") from None
@@ -137,14 +160,16 @@ class ViewStream:
             self._copies.drop(id)
             self._feed.send()
 
-    def request_round(self) -> int:
+    def request_round(self, *, after: Writer | None = None) -> int:
         """Asks for a round, even an empty one, with every update acked so far and every put.
 
+        With `after`, that writer's batch is ended, and the round has all of its changes so far.
         Returns the number that Round.request reaches with it. Never blocks.
         """
+        mark = mark_of(after, self._feed.world)
         with self._feed.changed:
             self._feed.send()
-            return self._feed.ledger.request_round()
+            return self._feed.ledger.rounds.add(mark)
 
     def poll(self) -> Round | None:
         """The next round, if one has come. Call it until it returns None."""
@@ -222,6 +247,19 @@ def _view_id(id: int) -> int:
     if column.ndim:
         raise InvalidArgumentError("a view has one id")
     return int(column)
+
+
+def _ids_message(name: str, ids: IdsLike | None) -> Message | None:
+    column = listed_ids(name, ids)
+    return {id_field(column): column} if len(column) else None
+
+
+def _ring_messages(rings: Iterable[tuple[float, int]]) -> list[Message]:
+    listed = list(rings) if isinstance(rings, Iterable) else None
+    if listed is None or not all(isinstance(ring, (tuple, list)) and len(ring) == 2
+                                 for ring in listed):
+        raise wrong("rings", rings, "a list of Ring(beyond, every)")
+    return [Ring(*ring)._asdict() for ring in listed]
 
 
 def _range_fields(range: ViewRange, leave_radius: float, leave_margin: float) -> Message:

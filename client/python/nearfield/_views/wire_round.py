@@ -15,13 +15,14 @@ from .rounds import ViewRefusal
 
 
 class WireRound:
-    """Its three tables have the column `views`, and are ordered by that and then by id."""
+    """Its four tables have the column `views`, and are ordered by that and then by id."""
 
     def __init__(self, chunks: list[Message], wanted: Wanted) -> None:
         def whole(name: str) -> Array:
             return joined((chunk[name] for chunk in chunks), chunks[0][name].dtype)
 
-        def with_views(table: Table, counts: str) -> Table:
+        def with_views(table: Table, counts: str, of: str = "views") -> Table:
+            views = whole(of)
             if len(whole(counts)) != len(views):
                 raise malformed("a round's counts do not match its rows")
             table["views"] = np.repeat(views, whole(counts))
@@ -47,11 +48,14 @@ class WireRound:
         self.synced: set[int] = set(whole("synced").tolist())
         self.center_gone: set[int] = set(whole("center_gone").tolist())
         self.center_back: set[int] = set(whole("center_back").tolist())
+        self.gaps: set[int] = set(whole("gaps").tolist())
         self.refused = [
             ViewRefusal(refusal["view"], error_of(refusal["code"], refusal["message"]),
                         refusal["ended"]) for chunk in chunks for refusal in chunk["refused"]]
 
-        views = whole("views")
+        self.crossed = with_views(
+            {"ids": joined((ids_in(chunk["crossed"]) for chunk in chunks), "u8")},
+            "crossed_counts", "crossed_views")
         self.left = with_views({"ids": joined((ids_in(chunk["left"]) for chunk in chunks), "u8"),
                                 "gone": whole("gone")}, "leave_counts")
         self.entered = with_views(
@@ -70,10 +74,10 @@ class WireRound:
         """Takes out all that concerns these views."""
         if not views:
             return
-        self.left, self.entered, self.moved = (
+        self.left, self.entered, self.moved, self.crossed = (
             pick(table, ~among(table["views"], views))
-            for table in (self.left, self.entered, self.moved))
-        for listed in (self.synced, self.center_gone, self.center_back):
+            for table in (self.left, self.entered, self.moved, self.crossed))
+        for listed in (self.synced, self.center_gone, self.center_back, self.gaps):
             listed -= views
         self.refused = [refusal for refusal in self.refused if refusal.view not in views]
 

@@ -18,9 +18,10 @@ DataLike: TypeAlias = bytes | Data | Array | Iterable[bytes]
 class Action(NamedTuple):
     """What rows do, in the words of the wire."""
 
-    kind: Literal["put", "remove", "handover"]
+    kind: Literal["put", "remove", "handover", "send"]
     update_only: bool = False
     own: bool = False
+    teleport: bool = False
     report_removed: bool = False
     force: bool = False
     to: str = ""

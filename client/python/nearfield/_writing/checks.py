@@ -62,7 +62,8 @@ def check_suits(change: Change, world: str, settings: WorldSettings) -> None:
         raise InvalidArgumentError(
             f'world "{world}" has string ids, but got the integer {columns["ids"][0]}')
     if "priorities" in columns and not settings.workers:
-        raise InvalidArgumentError(f'world "{world}" is not stepped, so a remove has no priority')
+        raise InvalidArgumentError(
+            f'world "{world}" is not stepped, so a {change.action.kind} has no priority')
     if "x" in columns and ("z" in columns) != (settings.space == "volume"):
         raise row_error(0, f'world "{world}" is ' + {
             "volume": "a volume, but got no z",

@@ -16,7 +16,7 @@ from .._data import Data, equal_rows, listed_rows
 from .._entities import fields_in
 from .._outlines import POLYGONS_OVERHEAD, Outline, outlines_in, polygons_message, wire_bytes
 from .._wire import Message
-from .changes import Action, Change
+from .changes import Action, Change, data_column
 
 # Upper bounds on the keys and lengths of a group and its columns, of a field besides its name, and
 # of one string or datum.
@@ -56,6 +56,10 @@ class _Group:
         if "string_ids" in rows:
             text = np.frombuffer(bytes(rows["string_ids"]), np.uint8)
             rows["string_ids"] = Data(text, starts_of(lengths["string_ids"]))
+        if action.kind == "send":
+            data = Data(np.frombuffer(bytes(rows["data"]), np.uint8), starts_of(lengths["data"]))
+            is_shared = data.width is not None and rows["data"] == data[0] * len(data)
+            return {"send": rows | {"ids": rows, "data": data[:1] if is_shared else data}}
         if "data" in rows and lengths["data"].min() != lengths["data"].max():
             rows["data_lengths"] = lengths["data"]
         if any(self._outlines):
@@ -129,7 +133,7 @@ def _change_in(group: Message) -> Change:
     (kind, fields), = (item for item in group.items() if item[1])
     action = Action(**{name: fields[name] for name in Action._fields if name in fields},
                     kind=cast(Any, kind))
-    rows = fields.get("entities", fields)
+    rows = fields | fields["ids"] if kind == "send" else fields.get("entities", fields)
     columns: Message = {name: column for name, column in rows.items()
                         if isinstance(column, (np.ndarray, list)) and len(column)}
     for field in columns.pop("fields", ()):
@@ -138,7 +142,10 @@ def _change_in(group: Message) -> Change:
         columns["string_ids"] = listed_rows([id.encode() for id in rows["string_ids"]])
     if rows.get("outlines"):
         columns["outline"] = outlines_in(rows["outlines"])
-    if rows.get("data") is not None:
+    if kind == "send":
+        data, count = rows["data"], Change(action, columns).size
+        columns["data"] = data if len(data) == count else data_column(data[0], count)
+    elif rows.get("data") is not None:
         buffer, lengths = np.frombuffer(rows["data"], np.uint8), columns.pop("data_lengths", None)
         columns["data"] = (equal_rows(buffer, Change(action, columns).size) if lengths is None
                            else Data(buffer, starts_of(lengths)))

@@ -10,14 +10,20 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from .._arrays import Array, joined
+from .._data import joined_rows
+from .._errors import malformed
 from .._ids import ids_in
 from .._info import Tick, tick_of
 from .._wire import Message, decode
-from .updates import Outcome
+from .updates import Messages, Outcome
 
 # About what the server spends on a notice besides its ids.
 _NOTICE_OVERHEAD = 1024
 _WORTH_CONFIRMING_BYTES = 64 << 10
+# With more than this untaken, the server is not told what was heard, so it turns senders away.
+_MOST_MESSAGE_BYTES = 16 << 20
+# About what a message takes here besides its data.
+_MESSAGE_OVERHEAD = 64
 
 
 class Outcomes:
@@ -34,7 +40,7 @@ class Outcomes:
             if ack.get(name):
                 self._extend(name, ids_in(ack[name]))
         if outcome := ack["outcome"]:
-            for name in ("absent", "removed", "refused", "superseded"):
+            for name in ("absent", "removed", "refused", "superseded", "undelivered"):
                 self._extend(name, ids_in(outcome[name]))
             self._extend("priorities", outcome["priorities"])
 
@@ -68,8 +74,11 @@ class Inbox:
         self._outcomes = Outcomes(max_outcome_ids)
         self._outcomes_before_commit = Outcomes()
         self._parts: list[bytes] = []
-        self._heard = self._unconfirmed_bytes = 0
-        self._unconfirmed_gain = False
+        # Apart from the outcomes, which may be cut short or be old news.
+        self._messages: list[Messages] = []
+        self._message_bytes = 0
+        self._heard = self._confirmed = self._unconfirmed_bytes = 0
+        self._unconfirmed_gift = False
 
     def receive(self, response: bytes) -> Message | None:
         """Returns the whole ack, or None if that goes on in the next message."""
@@ -95,16 +104,25 @@ class Inbox:
 
     @property
     def confirmation_due(self) -> bool:
-        """The server is keeping much for this writer, or would give what it has gained back."""
-        return self._unconfirmed_gain or self._unconfirmed_bytes >= _WORTH_CONFIRMING_BYTES
+        """The server is keeping much for this writer, or would give to another what it has sent."""
+        return self._message_bytes <= _MOST_MESSAGE_BYTES and (
+            self._unconfirmed_gift or self._unconfirmed_bytes >= _WORTH_CONFIRMING_BYTES)
 
-    def confirm(self) -> int:
-        """The number of the last notice, for a message that tells the server so."""
-        self._unconfirmed_bytes, self._unconfirmed_gain = 0, False
-        return self._heard
+    def confirm(self, closing: bool = False) -> int:
+        """The number of the last notice that the server may forget, for a message that says so."""
+        if closing or self._message_bytes <= _MOST_MESSAGE_BYTES:
+            self._confirmed, self._unconfirmed_bytes, self._unconfirmed_gift = self._heard, 0, False
+        return self._confirmed
 
     def take_outcome(self) -> Outcome:
-        return self._take_outcomes().outcome(self.incarnation)
+        outcome = self._take_outcomes().outcome(self.incarnation)
+        # Until the stream has opened, another may have to, and would bring them again.
+        if self._messages and self.generation:
+            parts, self._messages, self._message_bytes = self._messages, [], 0
+            outcome.messages = Messages(joined((part.ids for part in parts), np.uint64),
+                                        joined_rows(part.data for part in parts),
+                                        joined((part.senders for part in parts), object))
+        return outcome
 
     def _take_outcomes(self) -> Outcomes:
         taken, self._outcomes = self._outcomes, Outcomes(self.max_outcome_ids)
@@ -114,11 +132,22 @@ class Inbox:
         self._outcomes.notices_dropped += notice["notice"] - self._heard - 1
         self._heard = notice["notice"]
         self._unconfirmed_bytes += _NOTICE_OVERHEAD + size
-        self._unconfirmed_gain |= len(ids_in(notice["gained"])) > 0
+        self._unconfirmed_gift |= len(ids_in(notice["gained"])) > 0
+        if notice["messages"]:
+            self._keep(notice["messages"])
         self._outcomes.add(notice)
         if notice["published"]:
             self.latest_tick = tick_of(notice["published"])
         self.missed_tick = notice["missed_tick"] or self.missed_tick
+
+    def _keep(self, wire: Message) -> None:
+        messages = Messages(ids_in(wire["ids"]).copy(), wire["data"],
+                            np.array(wire["senders"], object))
+        if not len(messages) == len(messages.data) == len(messages.senders):
+            raise malformed("the columns of its messages differ in length")
+        self._messages.append(messages)
+        self._message_bytes += len(messages.data.buffer) + _MESSAGE_OVERHEAD * len(messages)
+        self._unconfirmed_gift = True
 
     def _begin(self, incarnation: int, opened: Message) -> None:
         self.incarnation, self.generation = incarnation, opened["generation"]

@@ -1,7 +1,9 @@
 """The changes that a Batch and a Writer both take, and what becomes of them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,11 +11,12 @@ from numpy.typing import ArrayLike
 
 from .._arrays import Array, Integers, Uint64s, doubles, spread, uint64s
 from .._columns import FIELD, LOW_OF, NUMERIC
+from .._data import Data, listed_rows
 from .._entities import Table
 from .._errors import InvalidArgumentError
-from .._ids import IdsLike, id_column, id_field
+from .._ids import Id, IdsLike, id_column, id_field
 from .._outlines import MAX_COORDINATE, OutlineLike, outline_column
-from .._values import checked_flag, checked_text
+from .._values import checked_flag, checked_text, wrong
 from .changes import Action, Change, DataLike, data_column
 from .checks import find_bad_rows
 from .groups import Groups
@@ -28,6 +31,28 @@ _NUMBERS = {int, float, np.float64}
 
 def _no_ids() -> Uint64s:
     return np.empty(0, np.uint64)
+
+
+@dataclass(eq=False, repr=False)
+class Messages:
+    """What was sent to a writer's entities, in the order of arrival.
+
+        for id, data, sender in outcome.messages: ...
+    """
+
+    ids: Array = field(default_factory=_no_ids)
+    data: Data = field(default_factory=partial(listed_rows, ()))
+    senders: Array = field(default_factory=partial(np.empty, 0, object))
+    """Objects that are str: the name of a writer, or "" for World.update."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator[tuple[Id, bytes, str]]:
+        return zip(self.ids.tolist(), self.data, self.senders)
+
+    def __repr__(self) -> str:
+        return f"<Messages: {len(self)}>"
 
 
 @dataclass(eq=False)
@@ -60,6 +85,11 @@ class Outcome:
     incarnation: int = 0
     tick: int | None = None
     """For World.update in a stepped world, the tick that the batch was published in."""
+    undelivered: Array = field(default_factory=_no_ids)
+    """Messages to no such entity, to one with no owner, or to an owner that is too far behind."""
+    undelivered_not_listed: int = 0
+    messages: Messages = field(default_factory=Messages)
+    """Each comes exactly once, however many there are."""
 
 
 class Updates(ABC):
@@ -74,7 +104,7 @@ class Updates(ABC):
             max_z: ArrayLike | None = None, radius: ArrayLike | None = None,
             tags: Integers | None = None, data: DataLike | None = None,
             ttl_seconds: ArrayLike | None = None, lifetime_seconds: ArrayLike | None = None,
-            own: bool = False, **fields: ArrayLike | None) -> _Self:
+            own: bool = False, teleport: bool = False, **fields: ArrayLike | None) -> _Self:
         """Adds or changes entities, and restarts their time to live.
 
         They are points, or with a high corner boxes, or with a `radius` balls. A volume needs `z`,
@@ -86,8 +116,9 @@ class Updates(ABC):
         data: up to 4 KiB each: bytes for all, a list of bytes, or an array with a row for each.
         lifetime_seconds: like `ttl_seconds`, but later changes do not restart it.
         own: makes a Writer the owner of those that have none.
+        teleport: they cross no trigger zone on the way to their new places.
         """
-        action = _PUT if own is False else Action("put", own=checked_flag("own", own))
+        action = _PUT if own is teleport is False else _flagged(_PUT, own, teleport)
         self._place(action, ids, x, y, z, max_x, max_y, max_z, radius, tags, data, ttl_seconds,
                     lifetime_seconds, outline, fields)
         return self
@@ -98,9 +129,9 @@ class Updates(ABC):
              max_z: ArrayLike | None = None, radius: ArrayLike | None = None,
              tags: Integers | None = None, data: DataLike | None = None,
              ttl_seconds: ArrayLike | None = None, lifetime_seconds: ArrayLike | None = None,
-             own: bool = False, **fields: ArrayLike | None) -> _Self:
+             own: bool = False, teleport: bool = False, **fields: ArrayLike | None) -> _Self:
         """Like put, but skips an absent id, so a late move cannot bring back a removed entity."""
-        action = _MOVE if own is False else _MOVE._replace(own=checked_flag("own", own))
+        action = _MOVE if own is teleport is False else _flagged(_MOVE, own, teleport)
         self._place(action, ids, x, y, z, max_x, max_y, max_z, radius, tags, data, ttl_seconds,
                     lifetime_seconds, outline, fields)
         return self
@@ -123,14 +154,21 @@ class Updates(ABC):
         outcome: in a stepped world, the one with the lowest of the `priorities`. `force` removes
         what another writer owns too, and that writer is told.
         """
-        rows = id_column(ids)
-        columns: Table = {id_field(rows): rows}
-        if priorities is not None:
-            columns["priorities"] = spread("priorities", uint64s("priorities", priorities),
-                                           len(rows))
         action = Action("remove", report_removed=checked_flag("report_removed", report_removed),
                         force=checked_flag("force", force))
-        self._add(Change(action, columns))
+        self._add(Change(action, _columns(ids, {}, None, {}, priorities=priorities)))
+        return self
+
+    def send(self: _Self, ids: IdsLike, data: DataLike, *,
+             priorities: Integers | None = None) -> _Self:
+        """Sends up to 4 KiB to whoever owns each entity, who finds it in Outcome.messages.
+
+        `data` is as for put. In a stepped world they arrive with the tick, sorted by id, then by
+        the lowest of the `priorities`, then by data.
+        """
+        if data is None:
+            raise wrong("data", data, "bytes, a list of bytes or an array")
+        self._add(Change(Action("send"), _columns(ids, {}, data, {}, priorities=priorities)))
         return self
 
     def _place(self, action: Action, ids: Any, x: Any, y: Any, z: Any, max_x: Any, max_y: Any,
@@ -172,6 +210,11 @@ class Updates(ABC):
         """A short cut for loops that move one entity at a time. It may decline."""
 
 
+def _flagged(action: Action, own: bool, teleport: bool) -> Action:
+    return action._replace(own=checked_flag("own", own),
+                           teleport=checked_flag("teleport", teleport))
+
+
 def _columns(ids: IdsLike, position: Table, data: DataLike | None, fields: Table,
              **attributes: Any) -> Table:
     rows = id_column(ids)
@@ -179,7 +222,7 @@ def _columns(ids: IdsLike, position: Table, data: DataLike | None, fields: Table
     for name, values in (position | attributes).items():
         if values is None and name in attributes:
             continue
-        convert = doubles if NUMERIC[name] == "double" else uint64s
+        convert = doubles if NUMERIC.get(name) == "double" else uint64s
         columns[name] = spread(name, convert(name, values), len(rows))
     for name in sorted(fields):
         if name == "owner":

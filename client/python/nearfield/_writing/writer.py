@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -72,6 +73,8 @@ class Writer(Updates):
         # The tick that the worker was last told to read, until it commits the next.
         self._reading: int | None = None
         self._commit_tick = 0
+        # Keeps the rows of two threads' calls apart. It is taken before the link's lock.
+        self._calling = threading.Lock()
         link.start(self)
 
     def await_open(self, *, timeout: float | None = None) -> Array:
@@ -105,8 +108,7 @@ class Writer(Updates):
         """
         link = self._link
         with link.changed:
-            if link.ending and not link.closed:
-                link.check_accepting()
+            link.check_unbroken()
             last = self.end_batch()
             if link.worker and last > link.commit_batch:
                 raise FailedPreconditionError(
@@ -145,7 +147,7 @@ class Writer(Updates):
             link.wait(published, "published the tick", timeout)
             self._reading = link.inbox.latest_tick.number
             missed = 0 != self._commit_tick == link.inbox.missed_tick
-            return TickReport(link.inbox.latest_tick, missed, link.inbox.take_outcome())
+            return TickReport(link.inbox.latest_tick, missed, link.take_outcome())
 
     def end_tick(self) -> None:
         """Commits the changes so far as the tick after the one last reported. Never blocks."""
@@ -165,9 +167,9 @@ class Writer(Updates):
         return self.await_tick(timeout=timeout)
 
     def take_outcome(self) -> Outcome:
-        """The outcomes that have come since the last call. Never blocks."""
+        """The outcomes and messages that have come since the last call. Never blocks."""
         with self._link.changed:
-            return self._link.inbox.take_outcome()
+            return self._link.take_outcome()
 
     @property
     def error(self) -> NearfieldError | None:
@@ -244,26 +246,40 @@ class Writer(Updates):
         link, outbox = self._link, self._link.outbox
         with link.changed:
             link.check_accepting()
-            if outbox.full and not self._may_wait:
+            if not self._may_wait and not self._has_room():
                 raise self._full_error()
-        while rest.size:
-            # Between batches the lock is free, so that one is sent while the next is copied.
-            with link.changed:
-                while self._may_wait and outbox.full and not link.refusal:
-                    link.changed.wait()
-                link.check_accepting()
-                taken = outbox.add(rest)
-                link.send_if_due()
-            if taken == rest.size:
-                break
-            rest = rest.rows(slice(taken, None))
+        with self._calling:
+            try:
+                while rest.size:
+                    # Between batches the lock is free, so one is sent while the next is copied.
+                    with link.changed:
+                        while self._may_wait and not link.refusal and not self._has_room():
+                            link.changed.wait()
+                        link.check_accepting()
+                        taken = outbox.add(rest)
+                        link.send_if_due()
+                    if taken == rest.size:
+                        break
+                    rest = rest.rows(slice(taken, None))
+            finally:
+                if outbox.in_call:
+                    with link.changed:
+                        outbox.end_call()
+                        link.send()
+
+    def _has_room(self) -> bool:
+        outbox = self._link.outbox
+        if outbox.full:
+            outbox.make_room()
+            self._link.send_if_due()
+        return not outbox.full
 
     def _add_point(self, action: Action, id: int, x: float, y: float, z: float | None) -> bool:
         link, settings = self._link, self._settings
         if not settings or settings.space == "earth" and not is_on_earth(x, y):
             return False
         with link.changed:
-            if link.refusal or link.outbox.full:
+            if link.refusal or link.outbox.full or link.outbox.in_call:
                 return False
             # The rows that it joins were checked against the world's settings.
             taken = link.outbox.gathering.append_point(action, id, x, y, z)

@@ -16,6 +16,7 @@ from .._wire import Message, encode
 from .heartbeat import Heartbeat
 from .inbox import Inbox
 from .outbox import Outbox
+from .updates import Outcome
 
 _CLOSED = "the writer is closed"
 
@@ -44,7 +45,7 @@ class WriterLink(Link):
         # The last batch that must be stored before the close is sent.
         self._close_after: int | None = None
         # On the present stream, and on any.
-        self._close_sent = self._close_ever_sent = False
+        self._close_sent = self.close_ever_sent = False
 
     @property
     def opened(self) -> bool:
@@ -61,6 +62,16 @@ class WriterLink(Link):
     def check_accepting(self) -> None:
         if refusal := self.refusal:
             raise refusal
+
+    def check_unbroken(self) -> None:
+        if self.ending and not self.closed:
+            self.check_accepting()
+
+    def take_outcome(self) -> Outcome:
+        outcome = self.inbox.take_outcome()
+        if self.inbox.confirmation_due:
+            self.send()
+        return outcome
 
     def send_if_due(self) -> None:
         """Spares the sending thread a wake for every row."""
@@ -155,9 +166,9 @@ class WriterLink(Link):
         if store:
             self.outbox.note_asked_to_store()
         if close:
-            self._close_sent = self._close_ever_sent = True
+            self._close_sent = self.close_ever_sent = True
         return encode("StreamUpdatesRequest",
-                      {"heard": self.inbox.confirm(), "close": close, "store_now": store})
+                      {"heard": self.inbox.confirm(close), "close": close, "store_now": store})
 
     def _receive(self, response: bytes) -> None:
         self._heartbeat.note_answer()
@@ -178,7 +189,7 @@ class WriterLink(Link):
         close_sent, self._close_sent = self._close_sent, False
         # A close whose answer was lost shows as a generation that can no longer be resumed.
         if error is None if close_sent else (
-                self._close_ever_sent and isinstance(error, AbortedError)):
+                self.close_ever_sent and isinstance(error, AbortedError)):
             self._note_closed()
         self._close_if_away()
         if self.outage and (error is None or is_interruption(error)) and not self._call.redirected:

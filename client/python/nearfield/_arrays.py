@@ -25,6 +25,8 @@ Integers: TypeAlias = ArrayLike | Iterable[int]
 
 
 def doubles(name: str, values: ArrayLike) -> Doubles:
+    if type(values) is float:
+        return np.array(values, "<f8")
     check_unmasked(name, values)
     try:
         given = np.asarray(values)
@@ -88,7 +90,7 @@ def length_error(name: str, size: int, other: str, expected: int) -> InvalidArgu
 def starts_of(counts: Array) -> Indexes:
     """Where each run of these lengths starts when they stand end to end, and then the end."""
     starts = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, dtype=np.int64, out=starts[1:])
+    np.add.accumulate(counts, dtype=np.int64, out=starts[1:])
     return starts
 
 

@@ -24,9 +24,9 @@ def pack_varints(values: Array) -> bytes:
 
 def unpack_varints(packed: bytes | memoryview) -> Uint64s:
     digits = np.frombuffer(packed, np.uint8)
-    is_last = digits < 0x80
-    if is_last.all():
+    if bytes(packed).isascii():
         return digits.astype(np.uint64)
+    is_last = digits < 0x80
     ends = np.flatnonzero(is_last) + 1
     lengths = np.diff(ends, prepend=0)
     if not is_last[-1] or lengths.max() > 10:

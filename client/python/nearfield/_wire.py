@@ -10,6 +10,7 @@ so is neither aligned nor writable. A repeated string is a list, or going out al
 
 import struct
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -106,6 +107,7 @@ def _header(field: Field, size: int) -> bytes:
     return _varint(field.number << 3 | _SIZED) + _varint(size)
 
 
+@lru_cache(1024)
 def _varint(number: int) -> bytes:
     digits = bytearray()
     while number >= 0x80:
@@ -129,7 +131,7 @@ def _decode(message: str, wire: memoryview) -> Message:
     end = 0
     while end < len(wire):
         head = end
-        key, key_end = _read_varint(wire, head)
+        key, key_end = (wire[head], head + 1) if wire[head] < 0x80 else _read_varint(wire, head)
         start, end = _find_payload(wire, key & 7, key_end)
         field = fields.get(key >> 3)
         if field is None:

@@ -104,7 +104,7 @@ class Queries:
 
         def cut(name: str, column: Any) -> Any:
             if not isinstance(column, Data) and column.ndim == 0:
-                return np.full(min(count, 1) if name in _SHARED else count, column)
+                return column.repeat(min(count, 1) if name in _SHARED else count)
             return column[rows] if len(column) == self.count else column[np.zeros(count, int)]
 
         def cut_all(columns: Message) -> Message:

@@ -76,7 +76,7 @@ def _encode_fields(message: str, values: Mapping[str, Any]) -> list[Any]:
             parts += _encode_scalar(field, value)
         elif isinstance(value, Data):
             parts.append(pack_strings(_varint(field.number << 3 | _SIZED), value))
-        elif field.type == "string":
+        elif field.type in ("string", "bytes"):
             parts += (part for text in value for part in _encode_scalar(field, text))
         elif len(value):
             packed = _pack_numbers(field, value)

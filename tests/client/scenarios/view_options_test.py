@@ -41,16 +41,23 @@ class Options(Scenario):
 
     def test_a_path_crosses_unless_it_is_a_teleport(self):
         world = self.create()
-        world.apply(put([1, 2, 3], x=-50, y=[0, 12, 12], radius=[0, 3, 0]))
+        world.apply(put([1, 2, 3], x=-50, y=[0, 9, 12]))
         views, writer, x = self.zones(world), world.writer(), -50
         for target, verb, teleport in product((world, writer), (put, move), (True, False)):
             x = -x
-            target.apply(verb([1, 2, 3], x, [0, 12, 12], teleport=teleport))
+            target.apply(verb([1, 2, 3], x, [0, 9, 12], teleport=teleport))
             self.assertEqual(crossed_in(*views.catch_up()),
                              [] if teleport else [("2", "1"), ("2", "2")])
         # Rows that differ only in the flag must not share a group.
-        writer.apply(move([1], -x, 0, teleport=True), move([2], -x, 12))
+        writer.apply(move([1], -x, 0, teleport=True), move([2], -x, 9))
         self.assertEqual(crossed_in(*views.catch_up()), [("2", "2")])
+
+    def test_the_path_of_a_ball_is_as_wide_as_the_ball(self):
+        world = self.create()
+        world.apply(put([1, 2], x=-50, y=12, radius=[3, 1]))
+        views = self.zones(world)
+        world.apply(move([1, 2], 50, 12))
+        self.assertEqual(crossed_in(*views.catch_up()), [("2", "1")])
 
     def test_a_reader_that_stalls_misses_nothing(self):
         world, ids = self.create(), range(60)

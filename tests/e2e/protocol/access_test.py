@@ -20,7 +20,7 @@ NEEDS = {
     "Update": "write", "StreamUpdates": "write",
     "GetWorld": "read", "ListWorlds": "read", "Query": "read", "StreamQuery": "read",
     "Neighbors": "read", "Get": "read", "StreamGet": "read", "Scan": "read",
-    "Overlaps": "read", "StreamViews": "read", "Watch": "read",
+    "Overlaps": "read", "StreamReads": "read", "StreamViews": "read", "Watch": "read",
     "GetCluster": "read", "MoveWorld": "admin", "Rebalance": "admin",
 }
 OF_NO_WORLD = {"ListWorlds", "GetCluster", "Rebalance"}

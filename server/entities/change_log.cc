@@ -17,6 +17,7 @@ void ChangeLog::SetDetail(Detail detail, uint64_t version) {
 }
 
 void ChangeLog::Note(const IdColumn& ids, RowRange rows, uint64_t version, size_t world_size) {
+  if (rows.size() == 0) return;
   const size_t most_in_page = std::clamp<size_t>(world_size / 4, 64, 1 << 16);
   const std::lock_guard lock(mutex_);
   auto& [older, newer] = pages_;

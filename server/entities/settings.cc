@@ -58,9 +58,9 @@ absl::Status CheckFieldName(std::string_view name) {
   }
   // Tables, files and sums list fields beside these.
   constexpr std::string_view kOtherColumns[] = {
-      "id",      "ids",     "data",     "ttl",     "lifetime", "own",   "lon",
-      "lat",     "count",   "fraction", "outline", "min_x",    "min_y", "min_z",
-      "min_lon", "min_lat", "max_lon",  "max_lat", "event",    "gone",  "tick"};
+      "id",      "ids",      "data",    "ttl",   "lifetime", "own",     "lon",     "lat",
+      "count",   "fraction", "outline", "min_x", "min_y",    "min_z",   "min_lon", "min_lat",
+      "max_lon", "max_lat",  "event",   "gone",  "tick",     "teleport"};
   const auto is_shown = [&](const Column& column) {
     return column.name == name && column.asked_by != &Columns::deadline;
   };

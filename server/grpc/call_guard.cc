@@ -74,7 +74,7 @@ absl::Status CallGuard::OpenStream() {
   is_stream_ = true;
   in_request_ = method_.repeats;
   NEARFIELD_TRY(refusal_);
-  if (method_.repeats) return stream_charge_.Resize(kCallBytes);
+  if (method_.repeats) return absl::OkStatus();
   std::string peer = call_.peer();
   if (!state_.streams.Add(peer, state_.limits.max_streams)) {
     return absl::ResourceExhaustedError(
@@ -146,6 +146,12 @@ void CallGuard::EndRequest(const absl::Status& status) {
   const absl::Duration duration = Now() - start_;
   metrics_.ObserveDuration(duration);
   if (duration >= state_.slow_request && MayLogSlow()) LogSlow(duration, status);
+}
+
+bool CallGuard::HoldIdleStream() {
+  answer_charge_.Release();
+  const MemoryQuota& in_flight = state_.memory.in_flight();
+  return in_flight.used() < in_flight.limit() / 4 && stream_charge_.Resize(kCallBytes).ok();
 }
 
 absl::Status CallGuard::CheckNotRevoked() const {
@@ -229,7 +235,7 @@ absl::Status CallGuard::ChargeFor(Bytes& bytes, const Message& request) {
   const size_t length = bytes.Length();
   NEARFIELD_TRY(CheckSize(bytes));
   // A stream may hold many messages, such as a tick's batches, but is one call.
-  const size_t base = is_stream_ ? kMostUnmeasured : kCallBytes;
+  const size_t base = in_request_ ? kCallBytes : kMostUnmeasured;
   if (length <= kMostUnmeasured) return request_charge_.Resize(base + length);
 
   grpc::ProtoBufferReader reader(&bytes);

@@ -65,6 +65,8 @@ class CallGuard {
   // For a method that repeats, around each request. The first has begun with the call.
   absl::Status BeginRequest();
   void EndRequest(const absl::Status& status);
+  // Between them, once the answer has gone. Returns false if the memory is better used otherwise.
+  bool HoldIdleStream();
 
   // Fails if the tokens have changed, and the caller may no longer use the call's world.
   absl::Status CheckNotRevoked() const;

@@ -134,7 +134,7 @@ class RepliesCarrier final : public ReplyCarrier {
  private:
   static constexpr absl::Duration kMostIdle = absl::Seconds(10);
 
-  enum class Input { kAwaited, kCome, kOver };
+  enum class Input { kUnasked, kAwaited, kCome, kOver };
 
   void OnReadDone(bool ok) override {
     input_ = ok ? Input::kCome : Input::kOver;
@@ -145,16 +145,20 @@ class RepliesCarrier final : public ReplyCarrier {
     if (const absl::Status held = guard_.CheckClaim(); !held.ok()) return End(held);
     reply_.reset();
     guard_.EndRequest(absl::OkStatus());
-    input_ = Input::kAwaited;
-    call_->Read(request_);
+    input_ = Input::kUnasked;
     Write(message);
-    idle_until_ = Now() + kMostIdle;
     return true;
   }
 
   bool TakeRequest() override {
-    guard_.HoldUnsent(0).IgnoreError();
-    Attach();
+    // Only once the answer has gone, or a stalled reader's next request would wait here uncharged.
+    if (input_ == Input::kUnasked) {
+      if (!guard_.HoldIdleStream()) return !End(absl::OkStatus());
+      Attach();
+      idle_until_ = Now() + kMostIdle;
+      input_ = Input::kAwaited;
+      call_->Read(request_);
+    }
     const Input input = input_;
     // Whoever asks again on a new stream learns what has become of the world.
     if (input == Input::kOver || !hosted().ended().ok()) return !End(absl::OkStatus());
@@ -180,7 +184,7 @@ class RepliesCarrier final : public ReplyCarrier {
 
   const OpenReply open_;
   Bytes request_;
-  std::atomic<Input> input_ = Input::kAwaited;
+  std::atomic<Input> input_ = Input::kUnasked;
   absl::Time idle_until_;
   std::optional<Alarm> alarm_;
 };

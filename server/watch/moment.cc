@@ -1,36 +1,41 @@
 #include "server/watch/moment.h"
 
-#include <bit>
-#include <memory>
 #include <utility>
+
+#include "absl/container/flat_hash_map.h"
 
 namespace nearfield::server {
 
-Moment::Moment(Population& population, const Reading& reading, uint64_t before)
-    : population_(population),
-      reading_(reading),
-      before_(before),
-      changed_(population.change_log().CountSince(before)),
-      starts_(population.change_log().TakeStarts()) {}
+Moment::Moment(Population& population, const Reading& reading, uint64_t before, size_t most_changed)
+    : population_(population), reading_(reading), starts_(population.change_log().TakeStarts()) {
+  const ChangeLog& log = population.change_log();
+  if (log.CountSince(before).value_or(SIZE_MAX) <= most_changed) changed_ids_ = log.Since(before);
+}
 
-const Changes* Moment::ChangesIfAtMost(size_t most, MemoryQuota& memory) {
-  if (!changed_ || *changed_ > most) return nullptr;
-  if (changes_) return &*changes_;
+bool Moment::TakeRoomFor(size_t entities, MemoryQuota& memory) {
   Charge charge(memory);
-  std::optional<IdList> ids = population_.change_log().Since(before_);
-  if (!ids || !charge.Resize(Changes::BytesFor(ids->size(), population_, false)).ok())
-    return nullptr;
+  if (!charge.Resize(2 * Changes::BytesFor(entities, population_, /*data=*/false)).ok())
+    return false;
   charges_.push_back(std::move(charge));
-  return &changes_.emplace(*std::move(ids), population_, reading_, /*data=*/false);
+  return true;
+}
+
+const Moment::Changed* Moment::changed(MemoryQuota& memory) {
+  if (changed_) return &*changed_;
+  if (!changed_ids_ || !TakeRoomFor(changed_ids_->size(), memory)) return nullptr;
+  Changed& made = changed_.emplace(*std::move(changed_ids_), population_, reading_);
+  const EntityTable& table = made.changes.table();
+  std::vector<Shape> shapes(table.size());
+  for (Row row = 0; row < table.size(); ++row) shapes[row] = table.position(row);
+  made.sweep.emplace(shapes, space(), population_.grid().cell_size());
+  return &made;
 }
 
 const Moment::Paths* Moment::paths(uint64_t since, MemoryQuota& memory) {
   if (since < population_.change_log().starts_from()) return nullptr;
   if (paths_) return &*paths_;
   const size_t count = starts_.ids.size();
-  Charge charge(memory);
-  if (!charge.Resize(2 * Changes::BytesFor(count, population_, false)).ok()) return nullptr;
-  charges_.push_back(std::move(charge));
+  if (!TakeRoomFor(count, memory)) return nullptr;
 
   // Of several puts in one batch, the first has the start, and any can make it a jump.
   absl::flat_hash_map<Id, std::optional<Point>> first;
@@ -43,27 +48,17 @@ const Moment::Paths* Moment::paths(uint64_t since, MemoryQuota& memory) {
   for (const auto& [id, start] : first) {
     if (start) walked.Add(id);
   }
-  EntityTable ends;
-  reading_.GetAll(walked.AsColumn(), Changes::Tested(population_), ends);
-
-  absl::flat_hash_map<Id, Path> by_id;
-  Buffer<Row> rows;
-  EntityTable covers;
-  for (Row row = 0; row < ends.size(); ++row) {
-    const auto& [id, start] = *first.find(ends.ids[row]);
-    const Shape end = ends.position(row);
-    const Path path = {*start, space().Middle(end), end.radius};
-    if (path.from == path.to) continue;
-    by_id.emplace(id, path);
-    rows.push_back(row);
-    const Shape cover = path.Cover(space());
-    for (int axis = 0; axis < space().dimensions(); ++axis)
-      covers.AddReal(Low(axis), cover.min[axis]);
-    covers.AddReal(kRadius, cover.radius);
+  Paths& made = paths_.emplace(Paths());
+  reading_.GetAll(walked.AsColumn(), Changes::Tested(population_), made.ends);
+  std::vector<Shape> covers(made.ends.size());
+  made.ways.resize(made.ends.size());
+  for (Row row = 0; row < made.ends.size(); ++row) {
+    const Shape end = made.ends.position(row);
+    made.ways[row] = {*first.at(made.ends.ids[row]), space().Middle(end), end.radius};
+    covers[row] = made.ways[row].Cover(space());
   }
-  covers.AppendRows(ends, rows, {.tags = true, .fields = population_.all_fields()});
-  return &paths_.emplace(
-      Paths{{std::make_shared<Snapshot>(std::move(covers), population_), 0}, std::move(by_id)});
+  made.sweep.emplace(covers, space(), population_.grid().cell_size());
+  return &made;
 }
 
 }  // namespace nearfield::server

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "server/entities/change_log.h"
@@ -16,37 +17,49 @@
 #include "server/limits/memory_quota.h"
 #include "server/search/reading.h"
 #include "server/watch/changes.h"
+#include "server/watch/sweep.h"
 
 namespace nearfield::server {
 
 class Moment {
  public:
-  // The ways that entities took to get here.
-  struct Paths {
-    Reading covers;  // Each entity as a ball that covers its path.
-    absl::flat_hash_map<Id, Path> by_id;
+  struct Changed {
+    Changed(IdList ids, const Population& population, const Reading& reading)
+        : changes(std::move(ids), population, reading, /*data=*/false) {}
+
+    Changes changes;
+    std::optional<Sweep> sweep;  // Of their table.
   };
 
-  // The moment before had version `before`. The reading must stay entered.
-  Moment(Population& population, const Reading& reading, uint64_t before);
+  // The ways that entities took to get here. Each list has them in the same order.
+  struct Paths {
+    EntityTable ends;
+    std::vector<Path> ways;
+    std::optional<Sweep> sweep;
+  };
+
+  // The moment before had version `before`. To search for all zones again would take as long as to
+  // look up `most_changed` entities. The reading must stay entered.
+  Moment(Population& population, const Reading& reading, uint64_t before, size_t most_changed);
 
   const Reading& reading() const { return reading_; }
   const Space& space() const { return population_.space(); }
 
-  // What has changed since the moment before, or null if that is over `most` entities.
-  const Changes* ChangesIfAtMost(size_t most, MemoryQuota& memory);
+  // Since the moment before. Null if those are too many.
+  const Changed* changed(MemoryQuota& memory);
 
   // Null if there is no room for them, or they are not all known since version `since`.
   const Paths* paths(uint64_t since, MemoryQuota& memory);
 
  private:
+  bool TakeRoomFor(size_t entities, MemoryQuota& memory);
+
   Population& population_;
   const Reading& reading_;
-  const uint64_t before_;
-  const std::optional<size_t> changed_;
   const Starts starts_;
+  std::optional<IdList> changed_ids_;  // Until they are looked up.
   std::vector<Charge> charges_;
-  std::optional<Changes> changes_;
+  std::optional<Changed> changed_;
   std::optional<Paths> paths_;
 };
 

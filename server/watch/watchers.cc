@@ -21,10 +21,14 @@ void Watchers::OnTick(const Reading& tick, absl::FunctionRef<void()> publish) {
 
 void Watchers::Show(const Reading& reading) {
   const auto entered = reading.Enter();
-  Moment moment(population_, reading, std::exchange(shown_, reading.version()));
+  Moment moment(population_, reading, std::exchange(shown_, reading.version()),
+                std::exchange(weight_, 0));
   EntityTable scratch;
   for (Watcher* watcher : with_zones_) {
-    for (auto& [view, zone] : watcher->zones_) zone.Look(moment, scratch);
+    for (auto& [view, zone] : watcher->zones_) {
+      zone.Look(moment, scratch);
+      weight_ += zone.weight();
+    }
   }
 }
 

@@ -67,7 +67,9 @@ class Watchers {
   std::set<Watcher*> with_zones_;
   size_t watchers_ = 0;
   std::atomic<size_t> zones_ = 0;
+  // Of the last moment.
   uint64_t shown_ = 0;
+  size_t weight_ = 0;
 
   std::mutex sharing_;  // Guards the rest.
   std::optional<Charge> log_charge_;

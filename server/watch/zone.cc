@@ -7,30 +7,14 @@
 namespace nearfield::server {
 
 void Zone::Look(Moment& moment, EntityTable& scratch) {
-  // To test so many entities takes about as long as a search that finds nothing.
-  constexpr size_t kFewToTest = 16;
-  const Changes* const changes = inside_ && spec_.k == 0
-                                     ? moment.ChangesIfAtMost(kFewToTest + *inside_ / 8, memory_)
-                                     : nullptr;
-  bool whole = true;
-  if (changes != nullptr && !(spec_.around && changes->Find(spec_.around->id()))) {
-    if (has_place()) LookAt(*changes, moment.space());
-  } else {
-    whole = LookAtAll(moment, scratch);
-  }
-  if (spec_.paths && has_place()) whole &= LookAtPaths(moment, scratch);
-  version_ = moment.reading().version();
-
-  if (seen_.ids.size() > 2 * distinct_ + kFewToTest) {
-    seen_.ids = Distinct(seen_.ids);
-    distinct_ = seen_.ids.size();
-  }
-  // The list may have just doubled.
-  if (!seen_.charge.AtLeast(2 * seen_.ids.bytes()).ok()) {
-    Take();
-    whole = false;
-  }
+  const size_t before = seen_.ids.size();
+  const Moment::Changed* const changed = inside_ ? moment.changed(memory_) : nullptr;
+  bool whole =
+      (changed != nullptr && LookAt(*changed, moment.space())) || LookAtAll(moment, scratch);
+  if (spec_.paths && bounds_) whole &= LookAtPaths(moment);
+  if (seen_.ids.size() > before) whole &= Tidy();
   seen_.gap |= !whole;
+  version_ = moment.reading().version();
 }
 
 Sightings Zone::Take() {
@@ -38,52 +22,78 @@ Sightings Zone::Take() {
   return std::exchange(seen_, {Charge(memory_)});
 }
 
-void Zone::LookAt(const Changes& changes, const Space& space) {
+bool Zone::LookAt(const Moment::Changed& changed, const Space& space) {
+  const Changes& changes = changed.changes;
+  if (spec_.around && changes.Find(spec_.around->id())) return false;
+  if (!bounds_) return true;
+  for (size_t row = 0; spec_.k > 0 && row < first_.size(); ++row) {
+    if (changes.Find(first_[row])) return false;
+  }
   const EntityTable& table = changes.table();
-  VisitIn(space, std::as_const(spec_.range), [&](auto range, const auto& surface) {
-    range.Place(surface, anchor_);
-    for (Row row = 0; row < table.size(); ++row) {
-      if (range.Holds(surface, table.position(row)) && spec_.Admits(table, row))
-        seen_.ids.Add(table.ids[row]);
-    }
+  bool needs_ranking = false;
+  changed.sweep->ForEachNear(*bounds_, [&](Row row) {
+    const auto holds = [&](const auto& range, const auto& surface) {
+      return range.Holds(surface, table.position(row));
+    };
+    if (!spec_.Admits(table, row) || !VisitIn(space, std::as_const(placed_), holds)) return;
+    needs_ranking = spec_.k > 0;
+    if (!needs_ranking) seen_.ids.Add(table.ids[row]);
   });
+  return !needs_ranking;
 }
 
 bool Zone::LookAtAll(const Moment& moment, EntityTable& found) {
+  const std::optional<Point> anchor = spec_.AnchorIn(moment.reading(), moment.space());
+  placed_ = spec_.range;
+  bounds_ = VisitIn(moment.space(), placed_, [&](auto& range, const auto& surface) {
+    range.Place(surface, anchor);
+    return Box(range.Bounds(surface));
+  });
+  if (spec_.around && !anchor) bounds_.reset();
+
   inside_.reset();
-  anchor_ = spec_.AnchorIn(moment.reading(), moment.space());
   const bool ranks = spec_.k > 0;
-  if (!Search(moment.reading(), spec_.InnerQuery(), {.position = ranks, .outline = ranks}, found))
-    return false;
+  WorkBudget budget = WorkBudget::Unlimited();
+  found.Truncate(0);
+  const Found result =
+      moment.reading().Search(spec_.InnerQuery(), {{.position = ranks, .outline = ranks}},
+                              memory_.room() / 4, budget, found);
+  if (result.result == Found::Result::kTooLarge) return false;
   inside_ = found.size();
   Buffer<Row> rows(found.size());
   std::iota(rows.begin(), rows.end(), 0);
-  if (ranks) spec_.KeepFirst(spec_.k, found, moment.space(), anchor_, rows);
-  for (const Row row : rows) seen_.ids.Add(found.ids[row]);
-  return true;
-}
-
-bool Zone::LookAtPaths(Moment& moment, EntityTable& found) {
-  const Moment::Paths* const paths = moment.paths(version_, memory_);
-  if (paths == nullptr || !Search(paths->covers, spec_.QueryAt(anchor_), {}, found)) return false;
-  if (found.size() == 0) return true;
-  Range placed = spec_.range;
-  VisitIn(moment.space(), placed,
-          [&](auto& range, const auto& surface) { range.Place(surface, anchor_); });
-  for (Row row = 0; row < found.size(); ++row) {
-    const Id id = found.ids[row];
-    const bool is_anchor = spec_.around && spec_.around->id() == id;
-    if (!is_anchor && paths->by_id.at(id).Touches(moment.space(), placed)) seen_.ids.Add(id);
+  if (ranks) spec_.KeepFirst(spec_.k, found, moment.space(), anchor, rows);
+  first_.Truncate(0);
+  for (const Row row : rows) {
+    seen_.ids.Add(found.ids[row]);
+    if (ranks) first_.Add(found.ids[row]);
   }
   return true;
 }
 
-bool Zone::Search(const Reading& reading, const Query& query, const Columns& columns,
-                  EntityTable& found) const {
-  WorkBudget budget = WorkBudget::Unlimited();
-  found.Truncate(0);
-  return reading.Search(query, {columns}, memory_.room() / 4, budget, found).result !=
-         Found::Result::kTooLarge;
+bool Zone::LookAtPaths(Moment& moment) {
+  const Moment::Paths* const paths = moment.paths(version_, memory_);
+  if (paths == nullptr) return false;
+  paths->sweep->ForEachNear(*bounds_, [&](Row row) {
+    const Id id = paths->ends.ids[row];
+    const bool is_anchor = spec_.around && spec_.around->id() == id;
+    const Path& way = paths->ways[row];
+    if (!is_anchor && way.from != way.to && spec_.Admits(paths->ends, row) &&
+        way.Touches(moment.space(), placed_))
+      seen_.ids.Add(id);
+  });
+  return true;
+}
+
+bool Zone::Tidy() {
+  if (seen_.ids.size() > 2 * distinct_ + 16) {
+    seen_.ids = Distinct(seen_.ids);
+    distinct_ = seen_.ids.size();
+  }
+  // The list may have just doubled.
+  if (seen_.charge.AtLeast(2 * seen_.ids.bytes()).ok()) return true;
+  Take();
+  return false;
 }
 
 }  // namespace nearfield::server

@@ -29,31 +29,34 @@ class Zone {
  public:
   // It begins with the round at `version`.
   Zone(ViewSpec spec, uint64_t version, MemoryQuota& memory)
-      : spec_(std::move(spec)), memory_(memory), version_(version) {}
+      : version_(version), seen_{Charge(memory)}, spec_(std::move(spec)), memory_(memory) {}
 
   bool wants_paths() const { return spec_.paths; }
+  // To search for what it holds takes about as long as to look up so many entities.
+  size_t weight() const { return 4 + inside_.value_or(0) / 8; }
 
   void Look(Moment& moment, EntityTable& scratch);
   Sightings Take();
 
  private:
-  void LookAt(const Changes& changes, const Space& space);
+  // Returns false if that is not enough.
+  bool LookAt(const Moment::Changed& changed, const Space& space);
   // These return whether there was room.
   bool LookAtAll(const Moment& moment, EntityTable& found);
-  bool LookAtPaths(Moment& moment, EntityTable& found);
-  bool Search(const Reading& reading, const Query& query, const Columns& columns,
-              EntityTable& found) const;
+  bool LookAtPaths(Moment& moment);
+  bool Tidy();
 
-  bool has_place() const { return !spec_.around || anchor_; }
-
-  ViewSpec spec_;
-  MemoryQuota& memory_;
-  uint64_t version_;
-  // As of the last time that it looked at all, if it has followed every moment since.
+  // As of the last time that it looked at all, if it has followed every moment since. It has no
+  // bounds while the entity that it follows is gone.
   std::optional<size_t> inside_;
-  std::optional<Point> anchor_;
-  Sightings seen_ = {Charge(memory_)};
-  size_t distinct_ = 0;  // At least so many of those are.
+  std::optional<Box> bounds_;
+  uint64_t version_;
+  Sightings seen_;
+  ViewSpec spec_;
+  Range placed_;
+  IdList first_;  // With a k.
+  MemoryQuota& memory_;
+  size_t distinct_ = 0;  // At least so many of those seen are.
 };
 
 }  // namespace nearfield::server

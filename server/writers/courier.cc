@@ -1,7 +1,6 @@
 #include "server/writers/courier.h"
 
 #include <algorithm>
-#include <map>
 #include <shared_mutex>
 #include <tuple>
 #include <utility>
@@ -42,31 +41,11 @@ void Courier::Sort() {
 }
 
 void Courier::Deliver(Roster& roster) {
-  struct Parcel {
-    size_t room;
-    Messages messages;
-  };
-  std::map<Owner, Parcel> parcels;
   Messages returned;
-  size_t room_in_all = roster.quotas().notices->room();
   for (const Item& item : std::exchange(items_, {})) {
-    const auto [entry, is_new] = parcels.try_emplace(item.owner);
-    Parcel& parcel = entry->second;
-    if (is_new) parcel.room = roster.RoomForMessages(item.owner);
-    const size_t bytes = Messages::BytesOf(item.id, item.data, item.sender);
-    if (bytes <= std::min(parcel.room, room_in_all)) {
-      parcel.room -= bytes;
-      room_in_all -= bytes;
-      parcel.messages.Add(item.id, item.data, item.sender);
-    } else if (item.undelivered != nullptr) {
-      item.undelivered->Add(item.id);
-    } else {
-      returned.Add(item.id, {}, item.sender);
-    }
-  }
-  for (auto& [owner, parcel] : parcels) {
-    if (parcel.messages.size() > 0)
-      roster.PostSoon(owner, {.messages = std::move(parcel.messages)});
+    if (roster.AddMessage(item.owner, item.id, item.data, item.sender)) continue;
+    item.undelivered != nullptr ? item.undelivered->Add(item.id)
+                                : returned.Add(item.id, {}, item.sender);
   }
   roster.Return(returned);
 }

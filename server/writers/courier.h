@@ -31,7 +31,7 @@ class Courier {
   // Into an order that does not depend on who sent what when.
   void Sort();
 
-  // Needs the roster's mutex.
+  // Needs the roster's mutex. Roster::SendOffMessages must follow.
   void Deliver(Roster& roster);
 
  private:

@@ -156,6 +156,7 @@ void LiveIntake::SettleLapses(absl::Time now, bool noted) {
   turn_.reset();
   for (Edit& edit : edits) roster().PostTransfers(edit);
   courier.Deliver(roster());
+  roster().SendOffMessages();
 }
 
 void LiveIntake::TrimLaterChanges(absl::Time now) {

@@ -57,7 +57,7 @@ bool Mailbox::Prepend(Mailbox earlier, const Kept& kept, uint64_t applied) {
     earlier.bytes_ -= earlier.letters_.back().notice->bytes();
   }
   for (; earlier.gifts_.size() > kept.gifts.count; earlier.gifts_.pop_back()) {
-    earlier.gift_bytes_ -= earlier.gifts_.back().notice->bytes();
+    earlier.Uncount(earlier.gifts_.back());
   }
   if (!earlier.letters_.empty()) {
     const Letter& last = earlier.letters_.back();
@@ -73,6 +73,7 @@ bool Mailbox::Prepend(Mailbox earlier, const Kept& kept, uint64_t applied) {
   gifts_ = std::move(earlier.gifts_);
   bytes_ += earlier.bytes_;
   gift_bytes_ += earlier.gift_bytes_;
+  message_bytes_ += earlier.message_bytes_;
   MarkSaved();
   return true;
 }
@@ -119,6 +120,7 @@ void Mailbox::Post(std::shared_ptr<const Notice> notice, Marks marks) {
 
 void Mailbox::AddGift(Gift gift) {
   gift_bytes_ += gift.notice->bytes();
+  if (gift.notice->has_messages()) message_bytes_ += gift.notice->bytes();
   gifts_.push_back(std::move(gift));
 }
 
@@ -132,7 +134,7 @@ std::vector<Mailbox::Gift> Mailbox::TakeMessages() {
   std::erase_if(gifts_, [&](const Gift& gift) {
     if (!gift.notice->has_messages()) return false;
     taken.push_back(gift);
-    gift_bytes_ -= gift.notice->bytes();
+    Uncount(gift);
     kept_.gifts = {};
     return true;
   });
@@ -150,8 +152,13 @@ void Mailbox::DropOldest() {
   DropFirst(kept_.letters);
 }
 
+void Mailbox::Uncount(const Gift& gift) {
+  gift_bytes_ -= gift.notice->bytes();
+  if (gift.notice->has_messages()) message_bytes_ -= gift.notice->bytes();
+}
+
 void Mailbox::DropOldestGift() {
-  gift_bytes_ -= gifts_.front().notice->bytes();
+  Uncount(gifts_.front());
   gifts_.pop_front();
   DropFirst(kept_.gifts);
 }

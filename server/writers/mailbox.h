@@ -125,6 +125,7 @@ class Mailbox {
   uint64_t posted() const { return posted_; }
   size_t bytes() const { return bytes_ + gift_bytes_; }
   size_t gift_bytes() const { return gift_bytes_; }
+  size_t message_bytes() const { return message_bytes_; }
   const std::deque<Letter>& letters() const { return letters_; }
   const std::deque<Gift>& gifts() const { return gifts_; }
 
@@ -162,11 +163,13 @@ class Mailbox {
   }
   void DropOldest();
   void DropOldestGift();
+  void Uncount(const Gift& gift);
 
   std::deque<Letter> letters_;
   std::deque<Gift> gifts_;
   Kept kept_;
   size_t gift_bytes_ = 0;
+  size_t message_bytes_ = 0;  // Of those.
   uint64_t posted_ = 0;
   uint64_t sent_ = 0;
   size_t bytes_ = 0;

@@ -78,6 +78,7 @@ void Roster::StartClocks(absl::Time now) {
 
 void Roster::ChargeTo(const WorldQuotas& quotas) {
   quotas_ = quotas;
+  messages_charge_ = Charge(*quotas.notices);
   names_charge_ = Charge(*quotas.names);
   names_charge_.Impose(by_name_.size() * kWriterBytes);
   for (const auto& [name, writer] : by_name_) ChargeNotices(*writer);
@@ -343,11 +344,11 @@ std::vector<Lapse> Roster::TakeLapses(bool once_stored) {
     Lapse& lapse = taken.emplace_back(Lapse{writer.owner, writer.lease});
     for (const Mailbox::Gift& gift : writer.mailbox.gifts()) lapse.gifts.push_back(gift.notice);
     writer.mailbox = {};
-    std::erase_if(waiting_transfers_, [&](const auto& waiting) {
-      if (waiting.first != writer.owner) return false;
-      lapse.gifts.push_back(waiting.second);
-      return waiting.second->has_messages();
-    });
+    for (const auto& [owner, notice] : waiting_transfers_) {
+      if (owner == writer.owner) lapse.gifts.push_back(notice);
+    }
+    if (waiting_messages_.contains(writer.owner))
+      lapse.gifts.push_back(TakeWaitingMessages(writer.owner));
   }
   return taken;
 }

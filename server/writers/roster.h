@@ -147,12 +147,15 @@ class Roster {
   // it.
   void PostTransfers(Edit& edit);
 
-  // The same for any notice to the writer of that number.
-  void PostSoon(Owner owner, Notice notice);
   void PostWaitingTransfers();
 
-  // How many more bytes of them that writer takes, which may be none.
-  size_t RoomForMessages(Owner owner) const;
+  // The writer has heard the notices up to that one.
+  void Confirm(Writer& writer, uint64_t heard, absl::Time now);
+
+  // Returns whether the writer of that number takes it. SendOffMessages must follow.
+  bool AddMessage(Owner owner, Id id, std::string_view data, std::string_view sender);
+  // They are told as handovers are, and after those.
+  void SendOffMessages();
   // Tells their senders that they were not delivered.
   void Return(const Messages& messages);
   // The same for those that `writer` has not confirmed, from the notice numbered `first` on.
@@ -180,6 +183,8 @@ class Roster {
   bool CanReceive(const Writer& writer) const;
   bool IsNeeded(const Writer& writer) const;
   bool TakesMessages(const Writer& writer) const;
+  void PostSoon(Owner owner, Notice notice);
+  std::shared_ptr<const Notice> TakeWaitingMessages(Owner owner);
   void ChargeNotices(Writer& writer) const;
   void EndGeneration(Writer& writer, absl::Time now);
   void ScheduleAbsence(Writer& writer);
@@ -196,6 +201,8 @@ class Roster {
   // For the next save, and in the one under way.
   Transfers waiting_transfers_;
   Transfers saving_transfers_;
+  std::map<Owner, Messages> waiting_messages_;
+  Charge messages_charge_{*quotas_.notices};
   std::set<std::shared_ptr<Writer>> holding_;  // Their mailboxes wait for the next save.
   std::map<std::string_view, std::shared_ptr<Writer>> by_name_;
   std::map<Owner, std::shared_ptr<Writer>> by_owner_;

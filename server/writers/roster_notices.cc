@@ -65,18 +65,28 @@ void Roster::PostSoon(Owner owner, Notice notice) {
 
 // They get their numbers only as a save begins, so that they have the same ones after a crash.
 void Roster::PostWaitingTransfers() {
-  // Messages that are returned add to them.
-  while (!waiting_transfers_.empty()) {
-    for (auto& [owner, notice] : std::exchange(waiting_transfers_, {})) {
-      const auto found = by_owner_.find(owner);
-      const bool known = found != by_owner_.end();
-      if (notice->has_messages() && !(known && TakesMessages(*found->second))) {
-        Return(notice->messages);
-      } else if (known) {
-        PostOnceStored(found->second, std::move(notice));
-      }
+  for (auto& [owner, notice] : std::exchange(waiting_transfers_, {})) {
+    const auto found = by_owner_.find(owner);
+    if (found != by_owner_.end()) PostOnceStored(found->second, std::move(notice));
+  }
+  while (!waiting_messages_.empty()) {
+    const auto found = by_owner_.find(waiting_messages_.begin()->first);
+    std::shared_ptr<const Notice> notice = TakeWaitingMessages(waiting_messages_.begin()->first);
+    if (found != by_owner_.end() && TakesMessages(*found->second)) {
+      PostOnceStored(found->second, std::move(notice));
+    } else {
+      Return(notice->messages);
     }
   }
+  // Those that were returned are told by the same save.
+  if (!waiting_transfers_.empty()) PostWaitingTransfers();
+}
+
+void Roster::Confirm(Writer& writer, uint64_t heard, absl::Time now) {
+  const size_t unheard = writer.mailbox.message_bytes();
+  writer.mailbox.Forget(heard);
+  // Or after a crash they would go to whoever next opens the name.
+  if (writer.mailbox.message_bytes() != unheard) saves_.NoteChange(now);
 }
 
 // One that has lapsed keeps them for whoever gets its entities.
@@ -84,18 +94,29 @@ bool Roster::TakesMessages(const Writer& writer) const {
   return writer.generation != 0 || writer.link != 0 || lapses_.contains(writer.owner);
 }
 
-size_t Roster::RoomForMessages(Owner owner) const {
+bool Roster::AddMessage(Owner owner, Id id, std::string_view data, std::string_view sender) {
   const auto found = by_owner_.find(owner);
-  if (found == by_owner_.end() || !TakesMessages(*found->second)) return 0;
-  size_t room = Mailbox::kMostMessageBytes;
-  const auto count = [&](const Notice& notice) {
-    if (notice.has_messages()) room -= std::min(room, notice.bytes());
-  };
-  for (const Mailbox::Gift& gift : found->second->mailbox.gifts()) count(*gift.notice);
-  for (const auto& [recipient, notice] : waiting_transfers_) {
-    if (recipient == owner) count(*notice);
-  }
-  return room;
+  if (found == by_owner_.end() || !TakesMessages(*found->second)) return false;
+  const auto waiting = waiting_messages_.find(owner);
+  const size_t unheard = found->second->mailbox.message_bytes() +
+                         (waiting == waiting_messages_.end() ? 0 : waiting->second.bytes());
+  const size_t bytes = Messages::BytesOf(id, data, sender);
+  if (unheard + bytes > Mailbox::kMostMessageBytes ||
+      !messages_charge_.Resize(messages_charge_.bytes() + bytes).ok())
+    return false;
+  waiting_messages_[owner].Add(id, data, sender);
+  return true;
+}
+
+void Roster::SendOffMessages() {
+  if (!waiting_messages_.empty())
+    saves_.enabled() ? void(saves_.SaveSoon()) : PostWaitingTransfers();
+}
+
+std::shared_ptr<const Notice> Roster::TakeWaitingMessages(Owner owner) {
+  Messages messages = std::move(waiting_messages_.extract(owner).mapped());
+  messages_charge_.Impose(messages_charge_.bytes() - messages.bytes());
+  return NewNotice({.messages = std::move(messages)});
 }
 
 void Roster::Return(const Messages& messages) {

@@ -102,6 +102,7 @@ void RunningBatch::Finish() {
   writer_->running = false;
   writer_->marks.applied = submission_->sequence;
   roster.saves().EndBatch(writer_, edit_.now);
+  roster.SendOffMessages();
   for (size_t piece = 0; piece < submission_->pieces; ++piece)
     roster.recovery().EndBatch(*writer_, edit_.now);
   if (edit_.outcome.empty()) return;

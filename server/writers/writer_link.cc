@@ -103,7 +103,7 @@ bool WriterLink::Open(absl::Time now, WorkBudget& budget) {
   if (fresh) {
     opening_save_ = roster_.saves().SaveSoon();
   } else {
-    writer_->mailbox.Forget(last_notice_);
+    roster_.Confirm(*writer_, last_notice_, now);
   }
   opening_save_ = std::max(opening_save_, intake_->OnOpen(*writer_, opening_, now));
   opening_.orders = std::vector<uint64_t>();  // Its request is no longer charged for them.
@@ -162,7 +162,7 @@ bool WriterLink::Admit(absl::Time now) {
       return wants_store_ && opening_.name.empty() && told_.stored < awaited_ && AwaitSave();
     }
     Submission& next = queue_.front();
-    writer_->mailbox.Forget(std::min(next.heard, last_notice_));
+    roster_.Confirm(*writer_, std::min(next.heard, last_notice_), now);
     if (!next.has_batch() && next.close) return Close(now);
     status = Gather(next);
     if (status.ok() && next.sequence > writer_->marks.received && !MayApply(next)) return false;

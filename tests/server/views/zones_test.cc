@@ -81,6 +81,13 @@ TEST(Zones, WithNoRoomForTheListTheRoundHasAGap) {
   EXPECT_THAT(events.crossed, ElementsAre(1));
 }
 
+TEST(Zones, EmptyPutsLeaveNothingInTheLogOfChanges) {
+  const TestWorld world;
+  const Viewer viewer(world);
+  world.Apply({{Put(), Put()}});
+  EXPECT_EQ(world->intake()->population().change_log().bytes(), 0);
+}
+
 // Many places along a way, by arithmetic of its own.
 std::vector<Point> Along(Point from, Point to, const Point& period, bool on_great_circle) {
   constexpr int kSteps = 500;

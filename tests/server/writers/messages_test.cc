@@ -100,6 +100,22 @@ TEST(Messages, ArriveOnceStoredAndOutliveACrashWithTheHeir) {
   EXPECT_THAT(heir->Listed(&Notice::gained), ElementsAre(1));
 }
 
+TEST(Messages, ThatWereConfirmedStayDeliveredThroughACrash) {
+  SavedWorld world;
+  auto owner = world.Open({"owner"});
+  owner->confirms = true;
+  BatchBuilder many = Owning(1);
+  for (int group = 0; group < 20'000; ++group) many.Send({1}, "x");
+  EXPECT_TRUE(owner->Send(many).ok());
+  world.Wait({});
+  EXPECT_EQ(MessagesOf(*owner).size(), 20'000);
+  EXPECT_TRUE(owner->Beat().ok());
+  world.Wait(kInterval);
+  owner.reset();
+  world.Crash();
+  EXPECT_THAT(MessagesOf(*world.Open({"owner"})), IsEmpty());
+}
+
 TEST(Messages, ComeWithTheirTickInAnOrderOfTheirOwn) {
   const TestWorld world({.workers = 2});
   TestWriter a(world, {.name = "a", .worker = true});

@@ -102,7 +102,7 @@ export class Client {
 
   /**
    * A world by name, without asking the server. An `idType` gives the handle its type. Its writers
-   * learn the world's settings as they open, and until then know only what is given here.
+   * learn the world's settings as they open, and only then check and send what they were given.
    */
   world<Type extends IdType = IdType>(
     name: string,

@@ -50,10 +50,15 @@ function scalar<T>(
 // protobufjs rounds these to doubles when a bundler has hidden its `long` package.
 function readVarint64(reader: Reader): bigint {
   const start = reader.pos;
-  let value = 0n;
-  for (let i = reader.skip().pos - 1; i >= start; i--) {
-    value = value << 7n | BigInt(reader.buf[i] & 0x7f);
+  const last = reader.skip().pos - 1;
+  // Up to seven bytes fit in a number, which is much the quicker.
+  if (last - start < 7) {
+    let small = 0;
+    for (let i = last; i >= start; i--) small = small * 128 + (reader.buf[i] & 0x7f);
+    return BigInt(small);
   }
+  let value = 0n;
+  for (let i = last; i >= start; i--) value = value << 7n | BigInt(reader.buf[i] & 0x7f);
   return BigInt.asUintN(64, value);
 }
 

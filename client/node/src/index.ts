@@ -21,7 +21,8 @@ export type { Uint64 } from "./values.js";
 export type { ViewStream } from "./views/view_stream.js";
 export { EventFlags } from "./views/views.js";
 export type {
-  Round, View, ViewEvent, ViewEvents, ViewOptions, ViewRefusal,
+  Crossing, Crossings, Round, RoundOptions, View, ViewEvent, ViewEvents, ViewOptions, ViewRefusal,
+  ViewRing,
 } from "./views/views.js";
 export type { World } from "./world.js";
 export type { Stepping, Tick, WorldInfo, WorldSettings, WriterInfo } from "./worlds.js";

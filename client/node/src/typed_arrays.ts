@@ -13,6 +13,11 @@ export function bytesOf(values: ArrayBufferView): Uint8Array {
   return new Uint8Array(values.buffer, values.byteOffset, values.byteLength);
 }
 
+/** The same memory, as the low and the high half of each value. */
+export function halvesOf(values: BigUint64Array): Uint32Array {
+  return new Uint32Array(values.buffer, values.byteOffset, 2 * values.length);
+}
+
 /** The parts end to end. If only one holds anything, that one itself. */
 export function concat<A extends TypedArray>(Type: TypedArrayClass<A>, parts: readonly A[]): A {
   const filled = parts.filter((part) => part.length > 0);

@@ -15,12 +15,12 @@ import {
   Answer, Answers, Found, Neighborhoods, NeighborSums, Overlaps, Snapshot,
 } from "./reading/answers.js";
 import type {
-  GetOptions, NeighborsOptions, NeighborSumsOptions, OverlapsOptions, QueryBatchOptions,
-  QueryOptions, Range, RangeColumns, ScanOptions,
+  GetOptions, NeighborsOptions, NeighborSumsOptions, OverlapsOptions, QueryBatch,
+  QueryBatchOptions, QueryOptions, Range, RangeColumns, ReadOptions, ScanOptions,
 } from "./reading/queries.js";
 import {
-  emptyFormOf, getRequests, neighborsRequest, overlapsRequest, queryRequests, scanRequest,
-  sumsRequest,
+  emptyFormOf, encodeTick, getRequests, mixedRequests, neighborsRequest, overlapsRequest,
+  type Queries, queryRequests, scanRequest, sumsRequest, type When,
 } from "./reading/requests.js";
 import { askInParts } from "./reading/split_call.js";
 import { checkFields, shown, toFlag, toUint32, toUint64 } from "./values.js";
@@ -134,7 +134,8 @@ export class World<I extends Id = Id> {
 
   /** The entities in a range, at a place or `around` an entity. */
   async query(range: Range<I>, options: QueryOptions = {}): Promise<Answer<I>> {
-    return new Answer(await this.queryBatch([range], options));
+    const [only] = await this.#query([queryRequests(this.#rules, [range], options)], options);
+    return new Answer(only);
   }
 
   /**
@@ -146,18 +147,28 @@ export class World<I extends Id = Id> {
     ranges: RangeColumns<I> | readonly Range<I>[],
     options: QueryBatchOptions = {},
   ): Promise<Answers<I>> {
-    const parts = queryRequests(this.#rules, ranges, options);
-    const countOnly = Boolean(options.countOnly);
-    const form = emptyFormOf(this.#rules, options.columns);
-    const chunks = await askInParts(this.#connection, service.StreamQuery, parts, options);
-    return new Answers(chunks, parts.rows, countOnly, form);
+    return (await this.#query([queryRequests(this.#rules, ranges, options)], options))[0];
+  }
+
+  /**
+   * Batches of any kinds in one round trip, each answered as by `queryBatch`.
+   *
+   * @example
+   * const [near, hits] = await world.queryAll(
+   *   [{ ranges: circles }, { ranges: shots, filter: { anyTags: PLAYER } }], { after: writer });
+   */
+  async queryAll(
+    batches: readonly QueryBatch<I>[],
+    options: ReadOptions = {},
+  ): Promise<Answers<I>[]> {
+    return this.#query(mixedRequests(this.#rules, batches, options), options);
   }
 
   /** For every subject, the other entities near its middle, all at one moment. */
   async neighbors(options: NeighborsOptions): Promise<Neighborhoods<I>> {
     const request = neighborsRequest(this.name, options);
     const form = emptyFormOf(this.#rules, options.columns);
-    const chunks = await this.#ask(service.Neighbors, request, callOptionsOf(options));
+    const chunks = await this.#readWhole(service.Neighbors, request, options);
     return new Neighborhoods(chunks, form);
   }
 
@@ -167,7 +178,7 @@ export class World<I extends Id = Id> {
   ): Promise<NeighborSums<I, Name>> {
     const [request, names] = sumsRequest(this.name, options);
     const form = emptyFormOf(this.#rules, options.columns);
-    const chunks = await this.#ask(service.Neighbors, request, callOptionsOf(options));
+    const chunks = await this.#readWhole(service.Neighbors, request, options);
     return new NeighborSums(chunks, names, form);
   }
 
@@ -175,14 +186,15 @@ export class World<I extends Id = Id> {
   async overlaps(options: OverlapsOptions = {}): Promise<Overlaps<I>> {
     const request = overlapsRequest(this.name, options);
     const form = emptyFormOf(this.#rules, options.columns);
-    return new Overlaps(await this.#ask(service.Overlaps, request, callOptionsOf(options)), form);
+    return new Overlaps(await this.#readWhole(service.Overlaps, request, options), form);
   }
 
   /** Reads any number of entities by id. */
   async get(ids: IdsInput<I>, options: GetOptions = {}): Promise<Found<I>> {
     const parts = getRequests(this.#rules, ids, options);
     const form = emptyFormOf(this.#rules, options.columns ?? ALL_FIELDS);
-    const chunks = await askInParts(this.#connection, service.StreamGet, parts, options);
+    const [chunks] = await this.#read(options, (when, patience) =>
+      askInParts(this.#connection, this.name, "get", [parts], when, patience));
     return new Found(chunks, parts.rows, form);
   }
 
@@ -190,7 +202,7 @@ export class World<I extends Id = Id> {
   async scan(options: ScanOptions = {}): Promise<Snapshot<I>> {
     const request = scanRequest(this.name, options);
     const form = emptyFormOf(this.#rules, options.columns ?? ALL_FIELDS);
-    const chunks = await this.#ask(service.Scan, request, callOptionsOf(options));
+    const chunks = await this.#readWhole(service.Scan, request, options);
     const snapshot = new Snapshot<I>(chunks, form);
     if (snapshot.length !== snapshot.total) throw malformed("it is cut short");
     return snapshot;
@@ -204,6 +216,10 @@ export class World<I extends Id = Id> {
     const request = scanRequest(this.name, options);
     const form = emptyFormOf(this.#rules, options.columns ?? ALL_FIELDS);
     const patience = this.#connection.patience(callOptionsOf(options), Infinity);
+    request.tick = encodeTick(options.tick);
+    const after = Writer.after(options.after, this.name);
+    await after?.applied(patience);
+    request.after = after?.mark;
     let rows = 0;
     let total;
     for await (const chunk of this.#connection.responses(service.Scan, request, patience)) {
@@ -213,6 +229,31 @@ export class World<I extends Id = Id> {
       yield part;
     }
     if (rows !== total) throw malformed("it is cut short");
+  }
+
+  async #query(batches: Queries[], options: ReadOptions): Promise<Answers<I>[]> {
+    const chunks = await this.#read(options, (when, patience) =>
+      askInParts(this.#connection, this.name, "query", batches, when, patience));
+    return batches.map(
+      ({ rows, countOnly, form }, at) => new Answers(chunks[at], rows, countOnly, form));
+  }
+
+  #readWhole<Request extends When, Response extends object>(
+    method: Method<Request, Response>,
+    request: NoInfer<Init<Request>>,
+    options: ReadOptions,
+  ): Promise<Response[]> {
+    return this.#read(options, (when, patience) =>
+      this.#connection.ask(method, { ...request, ...when }, patience));
+  }
+
+  /** For when all else has been checked, since it ends the batch of the writer in `after`. */
+  #read<T>(options: ReadOptions, ask: (when: When, patience: Patience) => Promise<T>): Promise<T> {
+    const patience = this.#connection.patience(callOptionsOf(options));
+    const tick = encodeTick(options.tick);
+    const after = Writer.after(options.after, this.name);
+    return after?.read(patience, (mark, limited) => ask({ tick, after: mark }, limited))
+      ?? ask({ tick }, patience);
   }
 
   async #update(

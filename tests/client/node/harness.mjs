@@ -53,7 +53,7 @@ export async function startServer(t, ...flags) {
     child.kill("SIGSTOP");
     return waitUntil(() => /\) T /.test(readFileSync(`/proc/${child.pid}/stat`, "utf8")));
   };
-  return { address, kill, freeze, thaw: () => child.kill("SIGCONT") };
+  return { address, pid: child.pid, kill, freeze, thaw: () => child.kill("SIGCONT") };
 }
 
 export function connect(t, address, options) {

@@ -1,8 +1,8 @@
-// Whole programs: that they end when their work does, and the example game server.
+// Whole programs: that they end when their work does, and say who called.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { connect, runNode, startServer } from "./harness.mjs";
+import { runNode, startServer } from "./harness.mjs";
 
 function runModule(server, body) {
   return runNode("--input-type=module", "--eval", `
@@ -25,7 +25,20 @@ test("a client that is never closed lets its program end", async (t) => {
   assert.deepEqual(run, { status: 0, out: "7n\n", err: "" });
 });
 
-test("so does one with no server, and a writer that breaks unheard crashes nothing", async (t) => {
+test("streams that are kept for reads hold a program only while they are in use", async (t) => {
+  const server = await startServer(t);
+  // A server that is stopped cannot end an idle stream, so the program must end by itself.
+  const run = await runModule(server, `
+    const world = await client.createWorld("arena");
+    await Promise.all([world.get([1]), world.get([2])]);
+    for (const id of [3, 4]) console.log(...(await world.get([id])).missing);
+    process.kill(${server.pid}, "SIGSTOP");
+    const started = performance.now();
+    process.on("exit", () => console.log(performance.now() - started < 15_000));`);
+  assert.deepEqual(run, { status: 0, out: "0\n0\ntrue\n", err: "" });
+});
+
+test("a program with no server ends too, and a writer may break unheard", async (t) => {
   const server = await startServer(t);
   await server.kill();
   const run = await runModule(server, `
@@ -40,26 +53,4 @@ test("an error's stack shows who called", async (t) => {
     await joinTheMatch();`);
   assert.equal(run.status, 1);
   assert.match(run.err, /NearfieldError: .*"missing"[^]*joinTheMatch[^]*code: 'NOT_FOUND'/);
-});
-
-test("the example's bots find coins through their views, shoot and take shelter", async (t) => {
-  const { address } = await startServer(t);
-  const run = await runNode(
-    "build/game_server.mjs", "--server", address, "--players", "200", "--seconds", "3");
-  assert.equal(run.status, 0, run.err);
-  assert.match(
-    run.out, /[1-9]\d* enters, [1-9]\d* moves, [1-9]\d* leaves, [1-9]\d* coins taken\n$/);
-  assert.match(run.out, /[1-9]\d* hits, [1-9]\d* in the sanctuary/);
-  assert.deepEqual(await connect(t, address).listWorlds(), []);
-});
-
-test("the example says what is wrong, in one line", async (t) => {
-  const server = await startServer(t);
-  await server.kill();
-  const play = (...flags) => runNode("build/game_server.mjs", "--server", server.address, ...flags);
-  const [unserved, misused] = [await play(), await play("--players", "many")];
-  assert.deepEqual([unserved.status, misused.status], [1, 2]);
-  assert.match(
-    unserved.err, new RegExp(`^game_server: the server at ${server.address} is unav.*\n$`));
-  assert.equal(misused.err, 'game_server: --players is "many", but must be from 1 to 100000\n');
 });

@@ -67,7 +67,7 @@ test("in a volume it counts, and a position without one is refused", async (t) =
     await assert.rejects(apply((changes) => {
       changes.put(1, { x: 1, y: 2, z: 3 });
       changes.put(3, ORIGIN);
-    }), failure("INVALID_ARGUMENT", /no z|row 1: z is NaN/));
+    }), failure("INVALID_ARGUMENT", /no z|z is NaN/));
     assert.deepEqual(plain(await world.scan(POSITION)), rows);
   }
 });
@@ -99,15 +99,30 @@ test("a writer learns its space and the server's limits together, and at its clo
   assert.deepEqual([...z], Array.from({ length: 2000 }, (_, id) => id < 1000 ? 0 : id));
 });
 
-test("a box across the antimeridian needs a handle that knows of the Earth", async (t) => {
+test("a writer that does not yet know its world leaves out only what is bad there", async (t) => {
   const { client, world } = await served(t, { space: "earth" });
   const box = { minX: 170, minY: 0, maxX: -170, maxY: 1 };
-  assert.throws(() => client.world(world.name).openWriter().put(1, box),
-    failure("INVALID_ARGUMENT", /less than x, 170; for the Earth, first await writer.awaitOpen/));
-  const writer = client.world(world.name, { space: "earth" }).openWriter();
-  writer.put(1, box);
-  await writer.flush();
-  assert.deepEqual(plain(await world.scan(POSITION)), [{ id: "1", ...box }]);
+  const fill = (name) => {
+    const writer = client.world(name).openWriter();
+    writer.put(1, box);
+    writer.put({ ids: [2, 3, 4], x: [0, 0, 0], y: [0, 91, 1] });
+    writer.put("bob", ORIGIN);
+    writer.put(5, ORIGIN, { fields: { hp: 1 } });
+    return writer;
+  };
+  const writer = fill(world.name);
+  await assert.rejects(
+    writer.flush(), failure("INVALID_ARGUMENT", /entity 3 was left out: .*latitude.* 3 bad rows/));
+  writer.put(6, ORIGIN);
+  await writer.close();
+  const found = await world.scan(POSITION);
+  assert.deepEqual([...found.ids], [1n, 2n, 4n, 6n]);
+  assert.deepEqual(found.at(0).box, box);
+
+  const plane = await client.createWorld("plane");
+  await assert.rejects(
+    fill("plane").close(), failure("INVALID_ARGUMENT", /entity 1 was left out: maxX is -170/));
+  assert.deepEqual([...(await plane.scan(POSITION)).ids], [2n, 3n, 4n]);
 });
 
 test("a writer from a bare handle knows its world once it has opened", async (t) => {

@@ -20,6 +20,8 @@ const ms = (seconds) => maybe(seconds, (some) => 1000 * double(some));
 const idsOf = (request) => request.string_ids ?? bigs(request.ids ?? []);
 const callOf = (request) => ({ timeoutMs: ms(request.timeout) });
 const worldOf = (request) => worlds.get(request.world) ?? client.world(request.world);
+const afterOf = (request) => writers.get(request.after);
+const bytesOf = (hex) => Buffer.from(hex, "hex");
 const CORNERS = ["minX", "minY", "minZ", "maxX", "maxY", "maxZ"];
 
 function columnsOf(request) {
@@ -93,17 +95,21 @@ function rangeOf(range) {
   return { x, y, z, radius: double(range.circle?.at(-1)), k: range.k, maxDistance };
 }
 
-function readOf(request) {
+function whenOf(request) {
   const tick = maybe(request.tick, (some) => ({ atLeast: some.at_least, exactly: some.exactly }));
-  return { ...callOf(request), columns: columnsOf(request), tick };
+  return { ...callOf(request), tick, after: afterOf(request) };
 }
 
-function queryOf(request) {
+const readOf = (request) => ({ ...whenOf(request), columns: columnsOf(request) });
+
+function batchOf(request) {
   const filter = maybe(request.filters, filtersOf) ?? filterOf(request.filter);
   const where = maybe(request.wheres, wheresOf) ?? whereOf(request.where);
   const { order, count_only: countOnly } = request;
-  return { ...readOf(request), filter, where, ...excludedOf(request), order, countOnly };
+  return { columns: columnsOf(request), filter, where, ...excludedOf(request), order, countOnly };
 }
+
+const queryOf = (request) => ({ ...whenOf(request), ...batchOf(request) });
 
 function neighborsOf(request) {
   return {
@@ -123,6 +129,9 @@ function apply(target, change) {
   const ids = idsOf(change);
   if (change.verb === "hand_over") return target.handOver(ids, change.to);
   if (change.verb === "release") return target.release(ids);
+  if (change.verb === "send") {
+    return target.send(ids, change.data.map(bytesOf), { priority: bigs(change.priorities) });
+  }
   if (change.verb === "remove") {
     const { report_removed: reportRemoved, force } = change;
     return target.removeAll(ids, { reportRemoved, force, priority: bigs(change.priorities) });
@@ -138,17 +147,19 @@ function apply(target, change) {
     radius: doubles(change.radius),
     outlines: change.outlines?.map(polygonOf),
     tags: bigs(change.tags),
-    data: change.data?.map((hex) => Buffer.from(hex, "hex")),
+    data: change.data?.map(bytesOf),
     ttlSeconds: doubles(change.ttl_seconds),
     lifetimeSeconds: doubles(change.lifetime_seconds),
     fields: maybe(change.fields, (fields) => Object.fromEntries(
       Object.entries(fields).map(([name, values]) => [name, doubles(values)]))),
     own: change.own,
+    teleport: change.teleport,
   });
 }
 
 // To JSON, in which every bigint becomes a string.
 
+const hexOf = (bytes) => Buffer.from(bytes).toString("hex");
 const cornersOf = (box) => CORNERS.filter((name) => name in box).map((name) => box[name]);
 
 function rowOf(row, columns, measures = row) {
@@ -158,7 +169,7 @@ function rowOf(row, columns, measures = row) {
     box: columns.position && cornersOf(row.box),
     radius: row.radius || undefined,
     tags: columns.tags && row.tags,
-    data: columns.data && Buffer.from(row.data).toString("hex"),
+    data: columns.data && hexOf(row.data),
     ttl_seconds: columns.ttl && row.ttlSeconds,
     lifetime_seconds: row.lifetimeSeconds || undefined,
     fields: Object.keys(fields).length > 0 ? fields : undefined,
@@ -176,6 +187,17 @@ function rowOf(row, columns, measures = row) {
 }
 
 const rowsOf = (rows, columns) => Array.from(rows, (row) => rowOf(row, columns));
+
+function answersOf(all, request) {
+  const answers = Array.from(all, (rows) => rowsOf(rows, columnsOf(request)));
+  const { counts, unknownCenters, tick = null } = all;
+  return { answers, counts, unknown_centers: unknownCenters, tick };
+}
+
+function outcomeOf(outcome) {
+  const messages = outcome.messages.map((message) => ({ ...message, data: hexOf(message.data) }));
+  return { ...outcome, messages };
+}
 
 function infoOf({ name, incarnation, entityCount, settings, writers: all, stepping }) {
   return {
@@ -204,7 +226,7 @@ function infoOf({ name, incarnation, entityCount, settings, writers: all, steppi
 }
 
 function reportOf({ tick, missed, outcome }) {
-  return { ...tick, tick: tick.number, missed, outcome };
+  return { ...tick, tick: tick.number, missed, outcome: outcomeOf(outcome) };
 }
 
 function roundOf(round, columns) {
@@ -213,6 +235,8 @@ function roundOf(round, columns) {
       view, kind, row: rowOf(entity, columns), gone,
       tags_changed: tagsChanged, data_changed: dataChanged,
     })),
+    crossed: round.crossed,
+    gaps: round.gaps,
     synced: round.synced,
     center_gone: round.centerGone,
     center_back: round.centerBack,
@@ -291,7 +315,7 @@ const worldCalls = {
     const batch = request.changes.reduce(apply, new Batch());
     const outcome = await world.update(
       batch, { ...callOf(request), incarnation: big(request.incarnation) });
-    return { outcome, tick: outcome.tick ?? null };
+    return { outcome: outcomeOf(outcome), tick: outcome.tick ?? null };
   },
   async query(world, request) {
     const answer = await world.query(rangeOf(request.range), queryOf(request));
@@ -300,9 +324,13 @@ const worldCalls = {
   },
   async query_batch(world, request) {
     const all = await world.queryBatch(request.ranges.map(rangeOf), queryOf(request));
-    const answers = Array.from(all, (rows) => rowsOf(rows, columnsOf(request)));
-    const { counts, unknownCenters, tick = null } = all;
-    return { answers, counts, unknown_centers: unknownCenters, tick };
+    return answersOf(all, request);
+  },
+  async query_all(world, request) {
+    const all = await world.queryAll(
+      request.batches.map((batch) => ({ ranges: batch.ranges.map(rangeOf), ...batchOf(batch) })),
+      whenOf(request));
+    return { results: all.map((answers, at) => answersOf(answers, request.batches[at])) };
   },
   async neighbors(world, request) {
     const columns = columnsOf(request);
@@ -353,7 +381,9 @@ const worldCalls = {
       name: request.name,
       worker: request.worker,
       leaseSeconds: double(request.lease_seconds),
-      onLapse: request.on_lapse,
+      onLapse: request.on_lapse?.replace("_o", "O"),
+      heir: request.heir,
+      frames: request.frames,
       incarnation: big(request.incarnation),
       reconnectTimeoutMs: ms(request.reconnect_timeout),
       maxBufferedBytes: request.max_buffered_bytes,
@@ -378,12 +408,13 @@ const writerCalls = {
     apply(writer, request.change);
   },
   flush: (writer, request) => writer.flush(callOf(request)),
+  end_batch: (writer) => void writer.endBatch(),
   end_tick: (writer) => writer.endTick(),
   close: (writer, request) => writer.close(callOf(request)),
   cancel: (writer) => writer.cancel(),
   await_tick: async (writer, request) => reportOf(await writer.awaitTick(callOf(request))),
   commit: async (writer, request) => reportOf(await writer.commit(callOf(request))),
-  take_outcome: (writer) => ({ outcome: writer.takeOutcome() }),
+  take_outcome: (writer) => ({ outcome: outcomeOf(writer.takeOutcome()) }),
   progress: (writer) => writer.progress,
 };
 
@@ -397,9 +428,15 @@ const viewCalls = {
     leaveMargin: double(request.leave_margin),
     k: request.k,
     noMoves: request.no_moves,
+    pinned: maybe(request.pinned, idsOf),
+    leaveK: request.leave_k,
+    rings: request.rings?.map(({ beyond, every }) => ({ beyond: double(beyond), every })),
+    maxMoves: request.max_moves,
+    paths: request.paths,
   }),
   drop_view: (views, request) => views.drop(big(request.view)),
-  request_round: (views) => ({ request: views.requestRound() }),
+  request_round: (views, request) => (
+    { request: views.requestRound({ after: afterOf(request) }) }),
   async next_round(views, request) {
     const round = await views.wait(callOf(request));
     return { round: round === undefined ? null : roundOf(round, views.columns) };

@@ -11,6 +11,7 @@ import { LONGEST_BACKOFF_MS } from "./backoff.js";
 import type { Security } from "./credentials.js";
 import { isLoopback } from "./loopback.js";
 import { isAddress } from "./routes.js";
+import { Sockets } from "./sockets.js";
 
 export interface Method<Request extends object, Response extends object> {
   readonly path: string;
@@ -26,6 +27,8 @@ export interface Ending {
   readonly holder?: string;
   /** The call did nothing, since no connection took it. */
   readonly unsent?: boolean;
+  /** It was this side that ended it. */
+  readonly canceled?: boolean;
   /** Of a refusal. */
   readonly trailers?: grpc.Metadata;
 }
@@ -45,6 +48,8 @@ export interface Stream {
   /** Holds back messages, and so the server. */
   pause(): void;
   resume(): void;
+  /** While it is idle, it does not keep the process alive. */
+  setIdle(idle: boolean): void;
   cancel(reason: NearfieldError): void;
 }
 
@@ -82,6 +87,7 @@ export interface ChannelSettings {
 export class Channel {
   readonly #address: string;
   readonly #settings: ChannelSettings;
+  readonly #sockets = new Sockets();
   #client?: grpc.Client;
 
   constructor(address: string, settings: ChannelSettings) {
@@ -98,14 +104,21 @@ export class Channel {
     const call = (this.#client ??= this.#makeClient()).makeBidiStreamRequest(
       method.path, asBuffer, (bytes) => bytes, headers, { deadline });
     let ended = false;
+    let idle = true;
+    const setIdle = (now: boolean): void => {
+      if (!ended && now !== idle) this.#sockets.count(!now);
+      idle = now;
+    };
+    setIdle(false);
     const finish = (ending: Ending): void => {
       if (ended) return;
+      setIdle(true);
       ended = true;
       queueMicrotask(() => listener.onEnd(ending));
     };
     const cancel = (error: NearfieldError): void => {
       if (!ended) call.cancel();
-      finish({ error });
+      finish({ error, canceled: true });
     };
 
     call.on("data", (bytes: Buffer) => {
@@ -130,6 +143,7 @@ export class Channel {
       endWrites: () => ended || call.end(),
       pause: () => call.pause(),
       resume: () => call.resume(),
+      setIdle,
       cancel,
     };
   }
@@ -144,7 +158,7 @@ export class Channel {
   #makeClient(): grpc.Client {
     const { security, pingIntervalMs, silenceMs } = this.#settings;
     const [credentials, names] = security(this.#address);
-    const client = new grpc.Client(`dns:${this.#address}`, credentials, {
+    const client = new grpc.Client(`dns:${this.#address}`, this.#sockets.watch(credentials), {
       ...OPTIONS,
       "grpc.enable_http_proxy": isLoopback(this.#address) ? 0 : 1,
       "grpc.keepalive_time_ms": pingIntervalMs,

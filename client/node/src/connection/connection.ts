@@ -7,6 +7,7 @@
 import type { Metadata } from "@grpc/grpc-js";
 import type { Init } from "../codec.js";
 import { canceled, invalid, malformed, NearfieldError } from "../errors.js";
+import * as v1 from "../generated/v1.js";
 import { checkFields, shown, toAmount, toFlag, toUint32 } from "../values.js";
 import { Backoff } from "./backoff.js";
 import {
@@ -14,6 +15,7 @@ import {
 } from "./channel.js";
 import { headersFor, securityFor } from "./credentials.js";
 import type { CallOptions, ClientOptions, ServerLimits } from "./options.js";
+import { ReadStreams } from "./read_streams.js";
 import { Routes } from "./routes.js";
 import { Condition, type Patience } from "./waiting.js";
 
@@ -33,6 +35,13 @@ export interface Dependent {
   close(options: CallOptions): Promise<void> | void;
 }
 
+/** What the tries of one call have come to so far. */
+class Tries {
+  readonly backoff = new Backoff();
+  readonly unreachable = new Set<string>();
+  redirected = false;
+}
+
 export class Connection {
   readonly caps: Partial<ServerLimits> = {};
   /** What requests are split to stay under. A server reports its own with each refusal. */
@@ -44,6 +53,9 @@ export class Connection {
   readonly #headers: Metadata;
   readonly #channels = new Map<string, Channel>();
   readonly #streams = new Set<Stream>();
+  readonly #reads = new ReadStreams(
+    (world, listener) => this.open(v1.NearfieldService.StreamReads, world, listener));
+
   #closing = false;
 
   constructor(addresses: unknown, options: ClientOptions) {
@@ -127,26 +139,27 @@ export class Connection {
     patience: Patience,
   ): AsyncGenerator<Response> {
     const bytes = method.request.encode(request);
-    const backoff = new Backoff();
-    const unreachable = new Set<string>();
-    for (let redirected = false; ;) {
+    for (const tries = new Tries(); ;) {
       const address = this.#routes.choose(request.world);
-      const { error, holder, unsent } = yield* this.#try(method, request.world, bytes, patience);
-      if (error === undefined) return;
-      if (holder === undefined) unreachable.add(address);
-      else unreachable.clear();
-      const noneLeft = this.#routes.addresses.every((each) => unreachable.has(each));
-      if (holder === undefined && (!unsent || noneLeft)) {
-        // Made in a callback, it would not show who called.
-        Error.captureStackTrace(error);
-        throw error;
-      }
-      // A holder that has died is named until its lease ends, so there is no hurry to ask again.
-      const wait = redirected || holder !== undefined ? backoff.nextMs(holder !== undefined) : 0;
-      redirected = holder !== undefined;
-      const deadline = Math.min(patience.deadline, Date.now() + wait);
-      await new Condition().until(() => false, { ...patience, deadline });
-      if (deadline === patience.deadline) throw timedOut(this.address, error);
+      const ending = yield* this.#try(method, request.world, bytes, patience);
+      if (ending.error === undefined) return;
+      await this.#awaitNextTry(tries, address, ending, patience);
+    }
+  }
+
+  /** The chunks that answer each of these encoded reads, which go in one request. */
+  async read(world: string, reads: Uint8Array[], patience: Patience): Promise<v1.ReadChunk[][]> {
+    const request = v1.StreamReadsRequest.encode({ world, reads });
+    let tries: Tries | undefined;
+    for (let mayReuse = true; ; mayReuse = false) {
+      this.checkOpen();
+      if (patience.signal?.aborted) throw canceled(patience.signal);
+      const address = this.#routes.choose(world);
+      if (Date.now() >= patience.deadline) throw timedOut(address);
+      const reply = await this.#reads.ask(
+        world, address, request, reads.length, patience, mayReuse);
+      if (reply.answers) return reply.answers;
+      if (!reply.stale) await this.#awaitNextTry(tries ??= new Tries(), address, reply, patience);
     }
   }
 
@@ -198,6 +211,30 @@ export class Connection {
     } finally {
       if (ending === undefined) stream.cancel(canceled(signal));
     }
+  }
+
+  /** After a try that failed. Throws its error unless it is sure to have done nothing. */
+  async #awaitNextTry(
+    tries: Tries,
+    address: string,
+    { error = malformed("it is missing"), holder, unsent }: Ending,
+    patience: Patience,
+  ): Promise<void> {
+    const { backoff, unreachable } = tries;
+    const redirected = holder !== undefined;
+    if (redirected) unreachable.clear();
+    else unreachable.add(address);
+    if (!redirected && (!unsent || this.#routes.addresses.every((each) => unreachable.has(each)))) {
+      // Made in a callback, it would not show who called.
+      Error.captureStackTrace(error);
+      throw error;
+    }
+    // A holder that has died is named until its lease ends, so there is no hurry to ask again.
+    const wait = tries.redirected || redirected ? backoff.nextMs(redirected) : 0;
+    tries.redirected = redirected;
+    const deadline = Math.min(patience.deadline, Date.now() + wait);
+    await new Condition().until(() => false, { ...patience, deadline });
+    if (deadline === patience.deadline) throw timedOut(this.address, error);
   }
 
   #learnLimits({ trailers }: Ending): void {

@@ -19,6 +19,12 @@ export class Condition {
     for (const wake of this.#waiters) wake();
   }
 
+  /** Calls back at every `notify`, until the result is called. */
+  watch(onChange: () => void): () => void {
+    this.#waiters.add(onChange);
+    return () => this.#waiters.delete(onChange);
+  }
+
   /** False if the deadline came first. Throws CANCELLED if the signal did. */
   async until(reached: () => boolean, { deadline, signal }: Patience): Promise<boolean> {
     for (;;) {

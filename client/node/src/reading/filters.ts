@@ -41,11 +41,11 @@ export function encodeWhere(where: unknown, name: string, queries?: number): v1.
   });
 }
 
-/** A copy. */
-export function toExcluded(excluded: unknown, rules: WorldRules): Ids | undefined {
+/** A copy of the ids in the option of this name. */
+export function toIdsOption(given: unknown, name: string, rules: WorldRules): Ids | undefined {
   try {
-    return excluded === undefined ? undefined : toCheckedIds(excluded, "it", rules).slice();
+    return given === undefined ? undefined : toCheckedIds(given, "it", rules).slice();
   } catch (error) {
-    throw error instanceof NearfieldError ? invalid(`excluded: ${error.message}`) : error;
+    throw error instanceof NearfieldError ? invalid(`${name}: ${error.message}`) : error;
   }
 }

@@ -12,6 +12,7 @@ import type { Box, Circle, Point } from "../geometry.js";
 import type { Id, IdInput, IdsInput } from "../ids.js";
 import type { OutlineInput } from "../outlines.js";
 import type { Uint64 } from "../values.js";
+import type { Writer } from "../writing/writer.js";
 
 /** The k entities nearest to a point. Equal distances go to the lower id. */
 export interface Nearest extends Point {
@@ -153,6 +154,11 @@ export type TickChoice = { atLeast: number } | { exactly: number };
 export interface ReadOptions extends CallOptions {
   /** Unless given, the latest. */
   tick?: TickChoice;
+  /**
+   * Ends this writer's batch, and is answered once all its changes so far are visible. Unlike a
+   * `flush` before the read, it takes no round trip of its own.
+   */
+  after?: Writer;
 }
 
 export interface QueryOptions<Mask = Uint64, End = number> extends ReadOptions {
@@ -172,6 +178,11 @@ export interface QueryOptions<Mask = Uint64, End = number> extends ReadOptions {
 export interface QueryBatchOptions extends QueryOptions<Uint64 | ArrayLike<Uint64>, Shared> {
   /** How many of `excluded` belong to each query. Unless given, every query leaves out them all. */
   excludedCounts?: Shared;
+}
+
+/** One batch of `queryAll`: what `queryBatch` takes, but for what holds for the whole call. */
+export interface QueryBatch<I extends Id = Id> extends Omit<QueryBatchOptions, keyof ReadOptions> {
+  ranges: RangeColumns<I> | readonly Range<I>[];
 }
 
 /** Give `radius`, `k` or both. */

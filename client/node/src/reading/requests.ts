@@ -2,7 +2,7 @@
 
 import type { Init } from "../codec.js";
 import type { EmptyForm } from "../entities.js";
-import { invalid } from "../errors.js";
+import { invalid, NearfieldError } from "../errors.js";
 import type * as v1 from "../generated/v1.js";
 import {
   encodeIds, type Ids, MAX_STRING_ID_BYTES, toCheckedIds, type WorldRules,
@@ -10,13 +10,13 @@ import {
 import { encodePolygons, outlineBytes, POLYGONS_OVERHEAD } from "../outlines.js";
 import { startsOf, type TypedArray } from "../typed_arrays.js";
 import {
-  checkFields, entriesOf, isList, shown, toDouble, toFlag, toNames, toText, toUint32, toUint32s,
-  toUint64, toUint64s, toWord,
+  checkFields, entriesOf, isList, shown, toDouble, toFlag, toList, toNames, toText, toUint32,
+  toUint32s, toUint64, toUint64s, toWord,
 } from "../values.js";
-import { encodeFilter, encodeWhere, FILTER_PARTS, toExcluded } from "./filters.js";
+import { encodeFilter, encodeWhere, FILTER_PARTS, toIdsOption } from "./filters.js";
 import type {
   Columns, GetOptions, NeighborsOptions, NeighborSumsOptions, Order, OverlapsOptions,
-  QueryBatchOptions, ScanOptions, Sum, TickChoice,
+  QueryBatch, QueryBatchOptions, ReadOptions, ScanOptions, Sum, TickChoice,
 } from "./queries.js";
 import { toRangeTable } from "./ranges.js";
 
@@ -24,7 +24,13 @@ import { toRangeTable } from "./ranges.js";
 const LENGTH_BYTES = 3;
 const WHERE_BYTES = 64 + 32;
 
-const READ_OPTIONS = ["columns", "tick", "signal", "timeoutMs"] as const;
+const WHOLE_CALL = ["tick", "after", "signal", "timeoutMs"] as const;
+const READ_OPTIONS = ["columns", ...WHOLE_CALL] as const;
+const EACH_BATCH = [
+  "filter", "where", "excluded", "excludedCounts", "order", "countOnly", "columns",
+] as const;
+const QUERY_OPTIONS = [...EACH_BATCH, ...WHOLE_CALL];
+const BATCH_FIELDS = ["ranges", ...EACH_BATCH] as const;
 const FLAGS = [
   "position", "tags", "data", "ttl", "owner", "distance", "offset", "outline", "fraction", "touch",
 ] as const;
@@ -36,13 +42,25 @@ const NEIGHBORS_OPTIONS = [
 ] as const;
 const COLUMNS = [...FLAGS, "fields"] as const;
 
+/** What any read may have to wait for. */
+export interface When {
+  tick?: v1.TickChoice;
+  after?: v1.After;
+}
+
 /** A batch. It holds copies, so the caller may change its arrays at once. */
-export interface Parts<Request> {
+export interface Parts {
   rows: number;
   /** How many rows from `first` on take at most `room` bytes. It may be past the last. */
   fit(first: number, room: number): number;
-  /** The request for the rows from `first` up to `last`. */
-  part(first: number, last: number): Init<Request>;
+  /** The read for the rows from `first` up to `last`. */
+  part(first: number, last: number, when: When): Init<v1.Read>;
+}
+
+/** A batch of queries, and what its answer is put together with. */
+export interface Queries extends Parts {
+  countOnly: boolean;
+  form: EmptyForm;
 }
 
 export function encodeColumns(columns: Columns | undefined): Partial<v1.Columns> | undefined {
@@ -72,7 +90,7 @@ function encodeOrder(order: Order | undefined): Order | undefined {
   return order === undefined ? order : toWord(order, "order", ORDERS);
 }
 
-function encodeTick(tick: TickChoice | undefined): v1.TickChoice | undefined {
+export function encodeTick(tick: TickChoice | undefined): v1.TickChoice | undefined {
   if (tick === undefined) return undefined;
   const choice: { atLeast?: number; exactly?: number } = tick;
   checkFields(choice, "tick", ["atLeast", "exactly"]);
@@ -85,10 +103,29 @@ export function queryRequests(
   rules: WorldRules,
   ranges: unknown,
   options: QueryBatchOptions,
-): Parts<v1.QueryRequest> {
-  checkFields(options, "a query's options", [
-    "filter", "where", "excluded", "excludedCounts", "order", "countOnly", ...READ_OPTIONS,
-  ]);
+): Queries {
+  checkFields(options, "a query's options", QUERY_OPTIONS);
+  return toQueries(rules, ranges, options);
+}
+
+export function mixedRequests(
+  rules: WorldRules,
+  batches: readonly QueryBatch[],
+  options: ReadOptions,
+): Queries[] {
+  checkFields(options, "the options of queryAll", WHOLE_CALL);
+  toList(batches, "the list of batches");
+  return Array.from(batches, (batch, at) => {
+    try {
+      checkFields(batch, "a batch", BATCH_FIELDS);
+      return toQueries(rules, batch.ranges, batch);
+    } catch (error) {
+      throw error instanceof NearfieldError ? invalid(`batch ${at}: ${error.message}`) : error;
+    }
+  });
+}
+
+function toQueries(rules: WorldRules, ranges: unknown, options: QueryBatchOptions): Queries {
   const { kind, rows, around, polygons, columns } = toRangeTable(ranges, rules);
   const { filter = {} } = options;
   checkFields(filter, "a filter", FILTER_PARTS);
@@ -99,15 +136,11 @@ export function queryRequests(
     if (mask.length === rows) return [[name, toUint64s(mask, name)]];
     throw invalid(`${name} has ${mask.length} values for ${rows} queries; give one for each`);
   });
-  const common = {
-    world: rules.name,
-    columns: encodeColumns(options.columns),
-    order: encodeOrder(options.order),
-    countOnly: toFlag(options.countOnly, "countOnly"),
-    tick: encodeTick(options.tick),
-  };
+  const wanted = encodeColumns(options.columns);
+  const order = encodeOrder(options.order);
+  const countOnly = toFlag(options.countOnly, "countOnly");
   const where = encodeWhere(options.where, "where", rows);
-  const excluded = toExcluded(options.excluded, rules) ?? [];
+  const excluded = toIdsOption(options.excluded, "excluded", rules) ?? [];
   const starts = excludedStarts(options.excludedCounts, excluded.length, rows);
   const [ownMasks, ownColumns] = [masks, columns].map(
     (all) => all.map(([name, each]): [string, TypedArray] => [name, each.slice()]));
@@ -116,7 +149,7 @@ export function queryRequests(
   const rowBytes = 8 * (masks.length + columns.length + 2 * where.length + (starts ? 1 : 0))
     + (ids ? mostBytes(ids) : 0);
   const ownPolygons = polygons?.length === 1 ? undefined : polygons;
-  const sharedBytes = namesBytes(common.columns) + WHERE_BYTES * where.length
+  const sharedBytes = namesBytes(wanted) + WHERE_BYTES * where.length
     + (polygons ? POLYGONS_OVERHEAD + (ownPolygons ? 0 : outlineBytes(polygons[0])) : 0)
     + (starts ? 0 : idsBytes(excluded, 0, excluded.length));
   const fit = (first: number, room: number): number => {
@@ -131,30 +164,28 @@ export function queryRequests(
     return row - first;
   };
 
-  const part = (first: number, last: number): Init<v1.QueryRequest> => {
+  const part = (first: number, last: number, { tick, after }: When): Init<v1.Read> => {
     const cut = <A extends TypedArray>(each: A): A =>
-      each.length === 1 && rows > 0 ? each : each.subarray(first, last) as A;
-    const cutAll = (all: [string, TypedArray][]): object =>
-      Object.fromEntries(all.map(([name, each]) => [name, cut(each)]));
-    const centers = ids && encodeIds(ids.slice(first, last));
-    return {
-      ...common,
-      ...cutAll(ownMasks),
-      [kind]: {
-        ...centers,
-        ...cutAll(ownColumns),
-        polygons: polygons && encodePolygons(
-          ownPolygons?.slice(first, last) ?? polygons.slice(0, rows)),
-      },
-      where: where.map(({ field, min, max }) => ({ field, min: cut(min), max: cut(max) })),
-      ...excluded.length > 0 && {
-        excluded: encodeIds(starts ? excluded.slice(starts[first], starts[last]) : excluded),
-        excludedCounts: starts?.subarray(first, last).map(
-          (start, row) => starts[first + row + 1] - start),
-      },
-    };
+      each.length === last - first || (each.length === 1 && rows > 0)
+        ? each
+        : each.subarray(first, last) as A;
+    const queries: Record<string, unknown> = ids ? encodeIds(ids.slice(first, last)) : {};
+    for (const [name, each] of ownColumns) queries[name] = cut(each);
+    if (polygons) {
+      queries.polygons = encodePolygons(ownPolygons?.slice(first, last) ?? polygons.slice(0, rows));
+    }
+    const query: Record<string, unknown> = { columns: wanted, order, countOnly, tick, after };
+    query[kind] = queries;
+    for (const [name, each] of ownMasks) query[name] = cut(each);
+    query.where = where.map(({ field, min, max }) => ({ field, min: cut(min), max: cut(max) }));
+    if (excluded.length > 0) {
+      query.excluded = encodeIds(starts ? excluded.slice(starts[first], starts[last]) : excluded);
+      query.excludedCounts = starts?.subarray(first, last).map(
+        (start, row) => starts[first + row + 1] - start);
+    }
+    return { query };
   };
-  return { rows, fit, part };
+  return { rows, fit, part, countOnly, form: emptyFormOf(rules, options.columns) };
 }
 
 /** If each query leaves out ids of its own, where those start. */
@@ -184,20 +215,15 @@ function stringsBytes(strings: readonly string[]): number {
   return strings.reduce((sum, text) => sum + Buffer.byteLength(text) + LENGTH_BYTES, 0);
 }
 
-export function getRequests(
-  rules: WorldRules,
-  given: unknown,
-  options: GetOptions,
-): Parts<v1.GetRequest> {
+export function getRequests(rules: WorldRules, given: unknown, options: GetOptions): Parts {
   checkFields(options, "the options of get", READ_OPTIONS);
   const ids = toCheckedIds(given, "ids", rules).slice();
-  const common = {
-    world: rules.name, columns: encodeColumns(options.columns), tick: encodeTick(options.tick),
-  };
+  const columns = encodeColumns(options.columns);
   return {
     rows: ids.length,
-    fit: (_, room) => Math.floor((room - namesBytes(common.columns)) / mostBytes(ids)),
-    part: (first, last) => ({ ...common, ...encodeIds(ids.slice(first, last)) }),
+    fit: (_, room) => Math.floor((room - namesBytes(columns)) / mostBytes(ids)),
+    part: (first, last, when) => (
+      { get: { columns, ...when, ...encodeIds(ids.slice(first, last)) } }),
   };
 }
 
@@ -217,7 +243,6 @@ export function neighborsRequest(
     columns: encodeColumns(options.columns),
     order: encodeOrder(options.order),
     owner: toText(options.owner ?? "", "owner"),
-    tick: encodeTick(options.tick),
   };
 }
 
@@ -254,7 +279,6 @@ export function overlapsRequest(world: string, options: OverlapsOptions): Init<v
     secondWhere: encodeWhere(options.secondWhere, "secondWhere"),
     columns: encodeColumns(options.columns),
     order: encodeOrder(options.order),
-    tick: encodeTick(options.tick),
   };
 }
 
@@ -267,6 +291,5 @@ export function scanRequest(world: string, options: ScanOptions): Init<v1.ScanRe
     owner: toText(options.owner ?? "", "owner"),
     columns: encodeColumns(options.columns),
     order: encodeOrder(options.order),
-    tick: encodeTick(options.tick),
   };
 }

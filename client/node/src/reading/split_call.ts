@@ -1,55 +1,98 @@
-// Asks a batch in parts that fit the server's limits, and sees that one state of the world answers
-// them all.
+// Asks batches in as few requests as the server's limits allow, and sees that one state of the
+// world answers them all.
 
-import type { Method } from "../connection/channel.js";
 import type { Connection } from "../connection/connection.js";
-import { type CallOptions, callOptionsOf, roomForRows } from "../connection/options.js";
-import { asNearfieldError, invalid, NearfieldError } from "../errors.js";
-import type * as v1 from "../generated/v1.js";
+import { roomForRows, type ServerLimits } from "../connection/options.js";
+import type { Patience } from "../connection/waiting.js";
+import { asNearfieldError, invalid, malformed, NearfieldError } from "../errors.js";
+import * as v1 from "../generated/v1.js";
 import type { Placed } from "./answers.js";
-import type { Parts } from "./requests.js";
+import type { Parts, When } from "./requests.js";
 
-type Request = v1.QueryRequest | v1.GetRequest;
-type Response = v1.QueryResponse | v1.GetResponse;
+const MAX_READS = 1000;
+// Upper bounds on what the wire adds to a read, and on its After.
+const READ_BYTES = 8;
+const AFTER_BYTES = 96;
+
+type Kind = "query" | "get";
+type Chunk<K extends Kind> = NonNullable<v1.ReadChunk[K]>;
+
+interface Place {
+  readonly batch: number;
+  readonly row: number;
+}
+
+/** What one request asks: a read for each batch from some place on. */
+interface Plan {
+  readonly reads: Uint8Array[];
+  readonly next: Place;
+}
 
 function interrupted(by: string): NearfieldError {
   return new NearfieldError("ABORTED", `${by} while the batch was being answered; retry`);
 }
 
-export async function askInParts<Asked extends Request, Chunk extends Response>(
+function plan(batches: readonly Parts[], from: Place, when: When, limits: ServerLimits): Plan {
+  const reads: Uint8Array[] = [];
+  let room = roomForRows(limits) - (when.after ? AFTER_BYTES : 0);
+  let queries = limits.maxQueries;
+  let { batch, row } = from;
+  for (; batch < batches.length && reads.length < MAX_READS; batch++, row = 0) {
+    const parts = batches[batch];
+    const most = Math.min(queries, parts.fit(row, room));
+    if (most < 1 && reads.length > 0) break;
+    const rows = Math.min(Math.max(1, most), parts.rows - row);
+    const read = v1.Read.encode(parts.part(row, row + rows, when));
+    reads.push(read);
+    room -= read.length + READ_BYTES;
+    queries -= rows;
+    row += rows;
+    if (row < parts.rows) break;
+  }
+  return { reads, next: { batch, row } };
+}
+
+/** The chunks of each batch's answer. */
+export async function askInParts<K extends Kind>(
   connection: Connection,
-  method: Method<Asked, Chunk>,
-  parts: Parts<Asked>,
-  options: CallOptions,
-): Promise<Placed<Chunk>[]> {
-  const patience = connection.patience(callOptionsOf(options));
-  const placed: Placed<Chunk>[] = [];
-  const { limits } = connection;
-  const mostRows = (first: number): number =>
-    Math.max(1, Math.min(limits.maxQueries, parts.fit(first, roomForRows(limits))));
-  for (let firstRow = 0; firstRow < parts.rows || placed.length === 0;) {
-    const rows = Math.min(mostRows(firstRow), parts.rows - firstRow);
-    const request = parts.part(firstRow, firstRow + rows);
-    const first = placed.at(0)?.chunk;
-    const pinned = first?.tick === undefined ? {} : { tick: { exactly: first.tick } };
-    let chunks;
+  world: string,
+  kind: K,
+  batches: readonly Parts[],
+  when: When,
+  patience: Patience,
+): Promise<Placed<Chunk<K>>[][]> {
+  const placed = batches.map((): Placed<Chunk<K>>[] => []);
+  for (let from: Place = { batch: 0, row: 0 }; from.batch < batches.length;) {
+    const first = placed[0].at(0)?.chunk;
+    const pinned = first?.tick === undefined ? when : { ...when, tick: { exactly: first.tick } };
+    const { reads, next } = plan(batches, from, pinned, connection.limits);
+    let answers;
     try {
-      chunks = await connection.ask(method, { ...request, ...pinned }, patience);
+      answers = await connection.read(world, reads, patience);
     } catch (thrown) {
       const error = asNearfieldError(thrown);
-      if (error.code === "RESOURCE_EXHAUSTED" && rows > mostRows(firstRow)) continue;
-      if (firstRow === 0) throw error;
-      if (error.code === "OUT_OF_RANGE" && (request as Request).tick?.exactly === undefined) {
+      if (error.code === "RESOURCE_EXHAUSTED") {
+        const { batch, row } = plan(batches, from, pinned, connection.limits).next;
+        if ((batch - next.batch || row - next.row) < 0) continue;
+      }
+      if (first === undefined) throw error;
+      if (error.code === "OUT_OF_RANGE" && when.tick?.exactly === undefined) {
         throw interrupted("a tick was published");
       }
       if (error.code !== "INVALID_ARGUMENT") throw error;
-      throw invalid(`${error.message} (counting from row ${firstRow} of the batch)`);
+      const batch = batches.length > 1 ? `batch ${from.batch}` : "the batch";
+      throw invalid(`${error.message} (counting from row ${from.row} of ${batch})`);
     }
-    if (first !== undefined && first.incarnation !== chunks[0].incarnation) {
-      throw interrupted("the world was cleared");
+    for (let read = 0; read < answers.length; read++) {
+      for (const { [kind]: chunk } of answers[read]) {
+        if (chunk === undefined) throw malformed("it is of another kind");
+        if (first !== undefined && first.incarnation !== chunk.incarnation) {
+          throw interrupted("the world was cleared");
+        }
+        placed[from.batch + read].push({ firstRow: read === 0 ? from.row : 0, chunk });
+      }
     }
-    for (const chunk of chunks) placed.push({ firstRow, chunk });
-    firstRow += rows;
+    from = next;
   }
   return placed;
 }

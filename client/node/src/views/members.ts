@@ -1,144 +1,200 @@
-// An entity as a view holds it, and the way from those back to columns.
+// The entities that a stream's views hold, as columns. Each member of each view has a slot in them,
+// so a round makes no object for an event.
 //
-//   const member = new Member(new Source(entered), row);
-//   const table = tableOf([member], columns, form);
+//   const slots = members.add(entered);
+//   members.write(moved, slotOfEachRow);
+//   const table = members.table(slots);
 
-import { POSITION, X, Y, Z } from "../columns.js";
+import { POSITION } from "../columns.js";
 import { blankTable, type EmptyForm, type Entities } from "../entities.js";
-import type { Id } from "../ids.js";
+import { type Ids, precedes } from "../ids.js";
 import type { Outline } from "../outlines.js";
 import type { Columns } from "../reading/queries.js";
-import { Column } from "../typed_arrays.js";
+import { Column, halvesOf } from "../typed_arrays.js";
 
-const ABSENT = -1;
+/** The slot of no member. What is written there is never read. */
+export const NOWHERE = 0;
+
 const NO_DATA = new Uint8Array();
 
-/** Where a member's numbers are in its list. */
-interface Layout {
-  /** For each column of the position, and then for each field. */
-  readonly slots: readonly number[];
-  readonly fields: readonly string[];
-  /** The places of the low corner, if there is no number for a high corner or a radius. */
-  readonly onlyPoints?: readonly number[];
-}
+export type Slots = ArrayLike<number>;
 
-/** A round's table, whose members keep a number for only those columns that it has. */
-export class Source {
-  readonly columns: Float64Array[] = [];
-  readonly layout: Layout;
+/** Ids in a form that is compared without making a bigint of each. */
+export class Keys {
+  readonly strings: string[] | undefined;
+  readonly halves: Uint32Array;
 
-  constructor(readonly table: Entities) {
-    const slots: number[] = [];
-    const take = (column: Float64Array): number => this.columns.push(column) - 1;
-    for (const { name, low } of POSITION) {
-      const column = table[name] as Float64Array;
-      slots.push(column.length > 0 ? take(column) : low === undefined ? ABSENT : slots[low]);
+  constructor(readonly ids: Ids) {
+    this.strings = Array.isArray(ids) ? ids : undefined;
+    this.halves = Array.isArray(ids) ? new Uint32Array() : halvesOf(ids);
+  }
+
+  /** Negative if this row's id comes before that of the other's, and 0 if they are the same. */
+  compare(row: number, other: Keys, otherRow: number): number {
+    if (this.strings === undefined || other.strings === undefined) {
+      return this.halves[2 * row + 1] - other.halves[2 * otherRow + 1]
+        || this.halves[2 * row] - other.halves[2 * otherRow];
     }
-    slots.push(...Object.values(table.fields).map(take));
-    const onlyPoints = table.maxX.length === 0 && table.radius.length === 0
-      ? lowCornerIn(slots)
-      : undefined;
-    this.layout = { slots, fields: Object.keys(table.fields), onlyPoints };
+    const [a, b] = [this.strings[row], other.strings[otherRow]];
+    return a === b ? 0 : precedes(a, b) ? -1 : 1;
   }
 }
 
-function lowCornerIn(slots: readonly number[]): number[] {
-  return [X, Y, Z].filter((place) => slots[place] !== ABSENT);
-}
+export class Members {
+  keys = new Keys(new BigUint64Array());
+  tags = new BigUint64Array();
+  readonly data: Uint8Array[] = [];
+  readonly outlines = new Map<number, Outline>();
 
-/** Made when an entity enters, and changed in place while it moves. */
-export class Member {
-  readonly id: Id;
-  tags = 0n;
-  data: Uint8Array = NO_DATA;
-  outline?: Outline;
-  layout: Layout;
-  #numbers: number[];
+  readonly #columns: Columns;
+  readonly #form: EmptyForm;
+  /** By place. A column is here once some table has had it. */
+  #position: (Float64Array | undefined)[] = POSITION.map(() => undefined);
+  readonly #fields = new Map<string, Float64Array>();
+  #capacity = 0;
+  #nextSlot = NOWHERE + 1;
+  readonly #free: number[] = [];
 
-  constructor({ table, columns, layout }: Source, row: number) {
-    this.id = table.ids[row];
-    this.layout = layout;
-    this.#numbers = numbersOf(columns, row, new Array<number>(columns.length));
-    if (table.tags.length > 0) this.tags = table.tags[row];
-    if (table.outlines.length > 0) this.outline = table.outlines[row];
-    if (table.data.length > 0) {
-      this.data = table.data.slice(table.dataStarts[row], table.dataStarts[row + 1]);
+  constructor(columns: Columns, form: EmptyForm) {
+    this.#columns = columns;
+    this.#form = form;
+  }
+
+  /** Gives each row a slot. */
+  add(table: Entities): Uint32Array {
+    const slots = new Uint32Array(table.length);
+    if (slots.length === 0) return slots;
+    for (let row = 0; row < slots.length; row++) slots[row] = this.#free.pop() ?? this.#nextSlot++;
+    const { ids, tags, data, dataStarts, outlines } = table;
+    if (this.#nextSlot > this.#capacity) this.#grow(Array.isArray(ids));
+    const { strings } = this.keys;
+    if (strings) slots.forEach((slot, row) => strings[slot] = ids[row] as string);
+    else scatterBits(ids as BigUint64Array, slots, this.keys.ids as BigUint64Array);
+    scatterBits(tags, slots, this.tags);
+    for (let row = 0; this.#columns.data && row < slots.length; row++) {
+      this.data[slots[row]] = data.slice(dataStarts[row], dataStarts[row + 1]);
+    }
+    outlines.forEach((outline, row) => outline && this.outlines.set(slots[row], outline));
+    this.write(table, slots);
+    return slots;
+  }
+
+  /** The position and the fields of each row, which a table has whole. */
+  write(table: Entities, slots: Uint32Array): void {
+    if (slots.length === 0) return;
+    POSITION.forEach(({ name, low }, place) => {
+      const given = table[name] as Float64Array;
+      if (given.length > 0) {
+        this.#position[place] ??= (low === undefined ? undefined : this.#position[low]?.slice())
+          ?? new Float64Array(this.#capacity);
+      }
+      const column = this.#position[place];
+      if (column === undefined) return;
+      if (given.length > 0) scatter(given, slots, column);
+      else if (low !== undefined) scatter(table[POSITION[low].name] as Float64Array, slots, column);
+      else for (const slot of slots) column[slot] = 0;
+    });
+    for (const [name, given] of Object.entries(table.fields)) {
+      const column = this.#fields.get(name) ?? new Float64Array(this.#capacity);
+      this.#fields.set(name, column);
+      scatter(given, slots, column);
     }
   }
 
-  /** A move brings the position and the fields whole. */
-  moveTo({ columns, layout }: Source, row: number): void {
-    this.layout = layout;
-    if (this.#numbers.length < columns.length) this.#numbers = new Array<number>(columns.length);
-    numbersOf(columns, row, this.#numbers);
-  }
-
-  /** `place` counts the columns of the position, and then the fields. */
-  value(place: number): number {
-    const slot = this.layout.slots[place];
-    return slot === ABSENT ? 0 : this.#numbers[slot];
-  }
-
-  hasNumbersOf(other: Member): boolean {
-    return this.layout.slots.every((_, place) => this.value(place) === other.value(place))
-      && (this.outline?.equals(other.outline) ?? other.outline === undefined);
-  }
-}
-
-function numbersOf(columns: readonly Float64Array[], row: number, numbers: number[]): number[] {
-  for (let slot = 0; slot < columns.length; slot++) numbers[slot] = columns[slot][row];
-  return numbers;
-}
-
-export function tableOf(members: readonly Member[], columns: Columns, form: EmptyForm): Entities {
-  const rows = members.length;
-  const table = blankTable();
-  const strings = rows > 0 ? typeof members[0].id === "string" : form.idType === "string";
-  const integers = strings ? undefined : new BigUint64Array(rows);
-  const fields = rows > 0 ? members[0].layout.fields : form.fields;
-  const shown = placesShown(members);
-  const places = shown.concat(fields.map((_, field) => POSITION.length + field));
-  const numbers = places.map(() => new Float64Array(rows));
-  // Members lie scattered in memory, so one pass takes all of each.
-  for (let row = 0; row < rows; row++) {
-    const member = members[row];
-    if (integers) integers[row] = member.id as bigint;
-    for (let at = 0; at < places.length; at++) numbers[at][row] = member.value(places[at]);
-  }
-  table.ids = integers ?? members.map(({ id }) => id);
-  shown.forEach((place, at) => table[POSITION[place].name] = numbers[at]);
-  if (fields.length > 0) {
-    table.fields = Object.fromEntries(fields.map((name, at) => [name, numbers[shown.length + at]]));
-  }
-  if (columns.tags) {
-    const tags = table.tags = new BigUint64Array(rows);
-    for (let row = 0; row < rows; row++) tags[row] = members[row].tags;
-  }
-  if (columns.outline && members.some(({ outline }) => outline)) {
-    table.outlines = members.map(({ outline }) => outline);
-  }
-  if (columns.data) {
-    const data = new Column<Uint8Array>(Uint8Array);
-    const starts = table.dataStarts = new Uint32Array(rows + 1);
-    for (let row = 0; row < rows; row++) {
-      data.append(members[row].data);
-      starts[row + 1] = data.length;
+  free(slots: readonly number[]): void {
+    const { strings } = this.keys;
+    for (const slot of slots) {
+      this.#free.push(slot);
+      if (strings) strings[slot] = "";
+      if (this.#columns.data) this.data[slot] = NO_DATA;
+      if (this.outlines.size > 0) this.outlines.delete(slot);
     }
-    table.data = data.take();
   }
-  return table as Entities;
+
+  haveSameNumbers(slot: number, other: number): boolean {
+    const columns = [...this.#position, ...this.#fields.values()];
+    return columns.every((column) => column?.[slot] === column?.[other])
+      && (this.outlines.get(slot)?.equals(this.outlines.get(other)) ?? !this.outlines.has(other));
+  }
+
+  /** A copy of these members. */
+  table(slots: Slots): Entities {
+    const rows = slots.length;
+    const table = blankTable();
+    const { strings, ids } = this.keys;
+    table.ids = strings !== undefined || this.#form.idType === "string"
+      ? Array.from(slots, (slot) => ids[slot])
+      : gatherBits(ids as BigUint64Array, slots);
+    if (rows > 0) this.#gatherPosition(slots, table);
+    const fields = rows > 0 ? [...this.#fields.keys()] : this.#form.fields;
+    if (fields.length > 0) {
+      table.fields = Object.fromEntries(fields.map(
+        (name) => [name, gather(this.#fields.get(name) ?? new Float64Array(), slots)]));
+    }
+    if (this.#columns.tags) table.tags = gatherBits(this.tags, slots);
+    if (this.outlines.size > 0) {
+      const outlines = Array.from(slots, (slot) => this.outlines.get(slot));
+      if (outlines.some(Boolean)) table.outlines = outlines;
+    }
+    if (this.#columns.data) {
+      const data = new Column<Uint8Array>(Uint8Array);
+      const starts = table.dataStarts = new Uint32Array(rows + 1);
+      for (let row = 0; row < rows; row++) {
+        data.append(this.data[slots[row]]);
+        starts[row + 1] = data.length;
+      }
+      table.data = data.take();
+    }
+    return table as Entities;
+  }
+
+  /** As in an answer: a high corner only with a box, and a radius only with a ball. */
+  #gatherPosition(slots: Slots, table: ReturnType<typeof blankTable>): void {
+    const columns = this.#position.map((column) => column && gather(column, slots));
+    const boxes = POSITION.some(({ low }, place) => low !== undefined
+      && columns[place]?.some((high, row) => high !== columns[low]?.[row]));
+    POSITION.forEach(({ name, low, sparse }, place) => {
+      const column = columns[place];
+      if (column === undefined || (low !== undefined && !boxes)) return;
+      if (!sparse || column.some((value) => value !== 0)) table[name] = column;
+    });
+  }
+
+  #grow(strings: boolean): void {
+    const capacity = this.#capacity = Math.ceil(1.5 * this.#nextSlot);
+    const grown = <A extends Float64Array | BigUint64Array>(larger: A, values: A): A => {
+      larger.set(values as never);
+      return larger;
+    };
+    const doubles = (values: Float64Array): Float64Array =>
+      grown<Float64Array>(new Float64Array(capacity), values);
+    this.keys = new Keys(strings
+      ? this.keys.strings ?? [""]
+      : grown(new BigUint64Array(capacity), this.keys.ids as BigUint64Array));
+    if (this.#columns.tags) this.tags = grown(new BigUint64Array(capacity), this.tags);
+    this.#position = this.#position.map((column) => column && doubles(column));
+    for (const [name, column] of this.#fields) this.#fields.set(name, doubles(column));
+  }
 }
 
-/** As in an answer: a high corner only with a box, and a radius only with a ball. */
-function placesShown(members: readonly Member[]): readonly number[] {
-  if (members.length === 0) return [];
-  const { slots, onlyPoints } = members[0].layout;
-  if (onlyPoints && members.every(({ layout }) => layout.onlyPoints)) return onlyPoints;
-  const boxes = members.some((member) => POSITION.some(
-    ({ low }, place) => low !== undefined && member.value(place) !== member.value(low)));
-  return [...POSITION.keys()].filter((place) => {
-    const { low, sparse } = POSITION[place];
-    if (sparse) return members.some((member) => member.value(place) !== 0);
-    return slots[place] !== ABSENT && (low === undefined || boxes);
-  });
+// Each of these loops sees one type of column, and is several times as quick for that.
+
+function scatter(values: Float64Array, slots: Uint32Array, column: Float64Array): void {
+  for (let row = 0; row < values.length; row++) column[slots[row]] = values[row];
+}
+
+function scatterBits(values: BigUint64Array, slots: Uint32Array, column: BigUint64Array): void {
+  for (let row = 0; row < values.length; row++) column[slots[row]] = values[row];
+}
+
+function gather(column: Float64Array, slots: Slots): Float64Array {
+  const values = new Float64Array(slots.length);
+  for (let row = 0; row < values.length; row++) values[row] = column[slots[row]];
+  return values;
+}
+
+function gatherBits(column: BigUint64Array, slots: Slots): BigUint64Array {
+  const values = new BigUint64Array(slots.length);
+  for (let row = 0; row < values.length; row++) values[row] = column[slots[row]];
+  return values;
 }

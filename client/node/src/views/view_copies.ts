@@ -2,49 +2,60 @@
 // across a lost connection as if there had been none.
 
 import type { EmptyForm, Entities } from "../entities.js";
+import * as v1 from "../generated/v1.js";
+import { encodeIds, joinIds } from "../ids.js";
 import type { Columns } from "../reading/queries.js";
-import { type Member, tableOf } from "./members.js";
+import { concat } from "../typed_arrays.js";
+import { Members } from "./members.js";
 import { ViewMerge } from "./view_merge.js";
-import type { Round } from "./views.js";
+import { Crossings, type Round } from "./views.js";
 import { noChanges, type ViewChanges, type WireRound } from "./wire_round.js";
 
 class Copy {
-  members: Member[] = [];
+  /** Its members, in id order. */
+  slots: number[] = [];
   /** The members as columns, once they have been asked for. */
   table?: Entities;
   awaitsSnapshot = true;
   /** What this stream has said, and what the caller was last told. */
   centerGone = false;
   toldCenterGone = false;
-
-  restart(): void {
-    this.awaitsSnapshot = true;
-    this.centerGone = false;
-  }
 }
 
 export class ViewCopies {
   readonly #copies = new Map<bigint, Copy>();
+  readonly #members: Members;
+  /** The trigger zones that nobody has watched since a connection was lost. */
+  readonly #unwatched = new Set<bigint>();
+  /** How many members the views have that await a snapshot. */
+  #replaced = 0;
 
-  constructor(readonly columns: Columns, readonly form: EmptyForm) {}
+  constructor(columns: Columns, readonly form: EmptyForm) {
+    this.#members = new Members(columns, form);
+  }
 
   apply(wire: WireRound, isTriggerZone: (view: bigint) => boolean): Round {
-    const merge = new ViewMerge(wire);
-    const update = (changes: ViewChanges): void => {
-      const copy = this.#copyOf(changes.view);
-      const snapshot = copy.awaitsSnapshot ? { noMoves: isTriggerZone(changes.view) } : undefined;
-      copy.members = merge.apply(changes, copy.members, snapshot);
-      copy.table = undefined;
-      copy.awaitsSnapshot = false;
-    };
+    const gaps = [...new Set([...wire.gaps, ...this.#unwatched])];
     const ended = wire.refused.filter((refusal) => refusal.ended).map(({ view }) => view);
     // An ended view may have been put again in time for the same round.
-    for (const view of ended) this.#copyOf(view).restart();
+    for (const view of ended) this.#restart(this.#copyOf(view));
+    const merge = new ViewMerge(this.#members, wire, this.#replaced);
+    const update = (changes: ViewChanges): void => {
+      const copy = this.#copyOf(changes.view);
+      copy.table = undefined;
+      if (copy.awaitsSnapshot) {
+        this.#endWait(changes.view, copy);
+        copy.slots = merge.replace(changes, copy.slots, isTriggerZone(changes.view));
+      } else {
+        copy.slots = merge.apply(changes, copy.slots);
+      }
+    };
     wire.changes.forEach(update);
     // A snapshot with nothing in it has no rows to announce it.
     for (const view of [...wire.synced, ...ended]) {
       if (this.#copyOf(view).awaitsSnapshot) update(noChanges(view));
     }
+    const events = merge.finish();
     const synced = new Set(wire.synced);
     for (const view of ended) if (!synced.has(view)) this.drop(view);
 
@@ -52,7 +63,9 @@ export class ViewCopies {
       incarnation: wire.incarnation,
       tick: wire.tick,
       request: wire.roundRequest,
-      events: merge.events(this.columns, this.form),
+      events,
+      crossed: this.#crossingsIn(wire),
+      gaps,
       synced: wire.synced,
       ...this.#newsOfCenters(wire),
       refused: wire.refused,
@@ -61,16 +74,44 @@ export class ViewCopies {
 
   contents(view: bigint): Entities {
     const copy = this.#copies.get(view) ?? new Copy();
-    return copy.table ??= tableOf(copy.members, this.columns, this.form);
+    return copy.table ??= this.#members.table(copy.slots);
   }
 
   drop(view: bigint): void {
+    const copy = this.#copies.get(view);
+    if (copy === undefined) return;
+    if (copy.awaitsSnapshot) this.#endWait(view, copy);
+    this.#members.free(copy.slots);
     this.#copies.delete(view);
   }
 
   /** For a new stream, which will begin each view with a snapshot. */
-  restart(): void {
-    for (const copy of this.#copies.values()) copy.restart();
+  restart(isTriggerZone: (view: bigint) => boolean): void {
+    for (const [view, copy] of this.#copies) {
+      this.#restart(copy);
+      if (isTriggerZone(view)) this.#unwatched.add(view);
+    }
+  }
+
+  #restart(copy: Copy): void {
+    if (!copy.awaitsSnapshot) this.#replaced += copy.slots.length;
+    copy.awaitsSnapshot = true;
+    copy.centerGone = false;
+  }
+
+  #endWait(view: bigint, copy: Copy): void {
+    this.#replaced -= copy.slots.length;
+    this.#unwatched.delete(view);
+    copy.awaitsSnapshot = false;
+  }
+
+  #crossingsIn({ crossed, crossedIds: ids }: WireRound): Crossings {
+    const views = crossed.map(
+      ({ view, first, last }) => new BigUint64Array(last - first).fill(view));
+    const parts = crossed.map(({ first, last }) => (
+      { ...v1.Ids.initial(), ...encodeIds(ids.slice(first, last)) }));
+    return new Crossings(
+      concat<BigUint64Array>(BigUint64Array, views), joinIds(parts, this.form.idType));
   }
 
   #copyOf(view: bigint): Copy {

@@ -10,11 +10,13 @@ import { Condition } from "../connection/waiting.js";
 import { explainUpdateError, NearfieldError } from "../errors.js";
 import * as v1 from "../generated/v1.js";
 import { namesBytes } from "../reading/requests.js";
+import { RoundRequests } from "./round_requests.js";
 import { MAX_UNREAD_ROUNDS, ViewLedger } from "./view_ledger.js";
 import { WireRound } from "./wire_round.js";
 
 export class ViewFeed {
   readonly ledger: ViewLedger;
+  readonly rounds = new RoundRequests(() => this.#onWriterChange());
   readonly changed = new Condition();
   /** Why the server is out of reach, while it is. */
   outage?: NearfieldError;
@@ -40,7 +42,8 @@ export class ViewFeed {
     opening: Pick<Init<v1.StreamViewsRequest>, "world" | "incarnation" | "options">,
     onRestart: () => void,
   ) {
-    this.ledger = new ViewLedger(connection.limits, namesBytes(opening.options?.columns));
+    this.ledger = new ViewLedger(
+      connection.limits, namesBytes(opening.options?.columns), this.rounds);
     this.#connection = connection;
     this.#opening = {
       ...opening,
@@ -83,6 +86,7 @@ export class ViewFeed {
     this.#waiting = [];
     this.#ending ??= why;
     this.outage = undefined;
+    this.rounds.abandon();
     clearTimeout(this.#retry);
     this.#stream?.cancel(why);
     this.changed.notify();
@@ -109,13 +113,25 @@ export class ViewFeed {
     });
   }
 
+  #onWriterChange(): void {
+    if (this.rounds.spoiled) {
+      const why = "the writer that a round waited for has broken, or has had to send again";
+      this.#stream?.cancel(new NearfieldError("UNAVAILABLE", why));
+    } else if (this.rounds.due) {
+      this.sendSoon();
+    }
+  }
+
   #onChunk(chunk: v1.ViewsResponse): void {
     this.outage = undefined;
     this.#backoff.reset();
     this.#opening.incarnation = chunk.incarnation;
     this.#chunks.push(chunk);
     if (!chunk.endsRound) return;
-    this.#waiting.push(new WireRound(this.#chunks.splice(0)));
+    const round = new WireRound(this.#chunks.splice(0));
+    // A new stream knows nothing of the rounds that were asked of the one before.
+    round.roundRequest = this.rounds.answer(round.roundRequest);
+    this.#waiting.push(round);
     this.changed.notify();
   }
 
@@ -128,6 +144,7 @@ export class ViewFeed {
       && this.ledger.refit(this.#connection.limits);
     if (error !== undefined && !refitted && !isInterruption(ending)) {
       this.#ending = explainUpdateError(error);
+      this.rounds.abandon();
       this.outage = undefined;
       this.changed.notify();
       return;
@@ -145,8 +162,8 @@ export class ViewFeed {
   #restartIfDue(): void {
     if (!this.#retryDue || this.hasNews) return;
     this.#retryDue = false;
-    this.ledger.restart();
     this.#onRestart();
+    this.ledger.restart();
     this.#connect();
   }
 }

@@ -8,6 +8,7 @@
 import type { Init } from "../codec.js";
 import { roomForRows, type ServerLimits } from "../connection/options.js";
 import * as v1 from "../generated/v1.js";
+import type { RoundRequests } from "./round_requests.js";
 import type { WireRound } from "./wire_round.js";
 
 /** The server holds back, and so merges, what a caller this many rounds behind is due. */
@@ -38,6 +39,7 @@ interface Entry {
 
 export class ViewLedger {
   readonly #optionBytes: number;
+  readonly #rounds: RoundRequests;
   #slotsPerRequest = 0;
   #mostInRequest = 0;
   readonly #entries = new Map<bigint, Entry>();
@@ -47,12 +49,10 @@ export class ViewLedger {
   #requestsSettled = 0;
   #roundsRead = 0;
   #roundsReported = 0;
-  #roundWanted = 0;
-  #roundSent = 0;
-  #roundAnswered = 0;
 
-  constructor(limits: Required<ServerLimits>, optionBytes: number) {
+  constructor(limits: Required<ServerLimits>, optionBytes: number, rounds: RoundRequests) {
     this.#optionBytes = optionBytes;
+    this.#rounds = rounds;
     this.refit(limits);
   }
 
@@ -79,10 +79,6 @@ export class ViewLedger {
     this.#putsDue.delete(id);
   }
 
-  requestRound(): number {
-    return ++this.#roundWanted;
-  }
-
   isTriggerZone(id: bigint): boolean {
     return Boolean(this.#entries.get(id)?.accepted?.noMoves);
   }
@@ -90,7 +86,7 @@ export class ViewLedger {
   /** What is due, which must then be sent. A stream's first request always is. */
   nextRequest(): Init<v1.StreamViewsRequest> | undefined {
     const allSent = (): boolean => this.#dropsDue.length === 0 && this.#putsDue.size === 0;
-    const roundDue = this.#roundSent !== this.#roundWanted;
+    const roundDue = this.#rounds.due;
     const reportDue = this.#roundsRead - this.#roundsReported >= MAX_UNREAD_ROUNDS / 2;
     if (this.#requestsSent > 0 && allSent() && !roundDue && !reportDue) return undefined;
     this.#requestsSent++;
@@ -106,9 +102,7 @@ export class ViewLedger {
     }
     const put = views.map(({ encoded }) => encoded);
     const request = { drop, put, roundsRead: BigInt(this.#roundsRead) };
-    if (!roundDue || !allSent()) return request;
-    this.#roundSent = this.#roundWanted;
-    return { ...request, roundRequest: BigInt(this.#roundSent) };
+    return roundDue && allSent() ? { ...request, ...this.#rounds.take() } : request;
   }
 
   /** Counts the round as read, notes its verdicts, and strikes from it the dropped views. */
@@ -117,14 +111,14 @@ export class ViewLedger {
       (this.#entries.get(id)?.firstRequest ?? UNSENT) <= round.requests;
     round.changes = round.changes.filter(({ view }) => current(view));
     round.refused = round.refused.filter(({ view }) => current(view));
+    round.crossed = round.crossed.filter(({ view }) => current(view));
+    round.gaps = round.gaps.filter(current);
     round.synced = round.synced.filter(current);
     round.centerGone = round.centerGone.filter(current);
     round.centerBack = round.centerBack.filter(current);
     this.#settleVerdicts(round);
     this.#roundsRead++;
     this.#requestsSettled = round.requests;
-    // A new stream knows nothing of the rounds that were asked of the one before.
-    round.roundRequest = this.#roundAnswered = Math.max(this.#roundAnswered, round.roundRequest);
   }
 
   /** Makes everything due again, for a new stream. */
@@ -138,7 +132,7 @@ export class ViewLedger {
     }
     this.#dropsDue = [];
     this.#requestsSent = this.#requestsSettled = this.#roundsRead = this.#roundsReported = 0;
-    this.#roundSent = this.#roundAnswered;
+    this.#rounds.unsend();
   }
 
   /** Those that fit in a request beside so many drops, and in an empty one at least one. */

@@ -1,99 +1,154 @@
 // Brings views' contents up to date with one round, and lists the events on the way. The contents
-// and the round's rows are both in id order, so each view takes one pass, with no lookup.
+// and the round's rows are both in id order, so each view takes one pass over ids, with no lookup.
+// All else is copied afterward, a column at a time.
 
-import type { EmptyForm } from "../entities.js";
 import { malformed } from "../errors.js";
-import { precedes } from "../ids.js";
-import type { Columns } from "../reading/queries.js";
-import { Column } from "../typed_arrays.js";
-import { Member, Source, tableOf } from "./members.js";
+import { Keys, type Members, NOWHERE } from "./members.js";
 import { EventFlags, ViewEvents } from "./views.js";
 import type { ViewChanges, WireRound } from "./wire_round.js";
 
-export class ViewMerge {
-  readonly #round: WireRound;
-  readonly #entered: Source;
-  readonly #moved: Source;
-  readonly #views = new Column<BigUint64Array>(BigUint64Array);
-  readonly #flags = new Column<Uint8Array>(Uint8Array);
-  readonly #entities: Member[] = [];
+const { enter: ENTER, move: MOVE, leave: LEAVE, gone: GONE } = EventFlags;
 
-  constructor(round: WireRound) {
+export class ViewMerge {
+  readonly #members: Members;
+  readonly #round: WireRound;
+  readonly #left: Keys;
+  readonly #moved: Keys;
+  /** Per row of `entered`, its slot, until a view takes that. */
+  readonly #enteredSlots: Uint32Array;
+  /** Per row of `moved`, its member. */
+  readonly #movedSlots: Uint32Array;
+  /** They are freed once the events have been copied out of them. */
+  readonly #spentSlots: number[] = [];
+
+  // The events.
+  #count = 0;
+  readonly #views: BigUint64Array;
+  readonly #flags: Uint8Array;
+  readonly #slots: Uint32Array;
+
+  /** `replaced` is at least how many members the views have that get a snapshot. */
+  constructor(members: Members, round: WireRound, replaced: number) {
+    this.#members = members;
     this.#round = round;
-    this.#entered = new Source(round.entered);
-    this.#moved = new Source(round.moved);
+    this.#left = new Keys(round.left);
+    this.#moved = new Keys(round.moved.ids);
+    this.#enteredSlots = members.add(round.entered);
+    this.#movedSlots = new Uint32Array(round.moved.length);
+    const most = round.left.length + round.entered.length + round.moved.length + replaced;
+    this.#views = new BigUint64Array(most);
+    this.#flags = new Uint8Array(most);
+    this.#slots = new Uint32Array(most);
   }
 
-  /**
-   * Returns the view's next members. A snapshot is all enters, and replaces the old ones: the
-   * events say how it differs from them.
-   */
-  apply(changes: ViewChanges, members: Member[], snapshot?: { noMoves: boolean }): Member[] {
-    const { left, gone, entered, moved } = this.#round;
-    const rest = { ...changes };
-    const next: Member[] = [];
-    const enter = (): void => {
-      const member = new Member(this.#entered, rest.entered++);
-      next.push(member);
-      this.#report(rest.view, EventFlags.enter, member);
-    };
-    for (const member of members) {
-      const { id } = member;
-      while (rest.entered < rest.enteredEnd && precedes(entered.ids[rest.entered], id)) enter();
-      if (rest.moved < rest.movedEnd && moved.ids[rest.moved] === id) {
-        this.#move(rest.view, member, rest.moved++);
-        next.push(member);
-      } else if (rest.left < rest.leftEnd && left[rest.left] === id) {
-        const flags = EventFlags.leave | (gone[rest.left++] ? EventFlags.gone : 0);
-        this.#report(rest.view, flags, member);
-      } else if (rest.entered < rest.enteredEnd && entered.ids[rest.entered] === id) {
-        if (!snapshot) throw misfit();
-        const now = new Member(this.#entered, rest.entered++);
-        if (!snapshot.noMoves) this.#compare(rest.view, member, now);
-        // A trigger zone keeps what its caller was last told, in case it comes to have moves.
-        next.push(snapshot.noMoves ? member : now);
-      } else if (snapshot) {
-        this.#report(rest.view, EventFlags.leave, member);
-      } else {
-        next.push(member);
+  /** Returns the slots of the view's next members, which may be the same array. */
+  apply(changes: ViewChanges, slots: number[]): number[] {
+    const { keys } = this.#members;
+    const { gone, moveFlags } = this.#round;
+    const { leftEnd, enteredEnd, movedEnd } = changes;
+    let { left, entered, moved } = changes;
+    const first = this.#count;
+    const next: number[] | undefined = left < leftEnd || entered < enteredEnd ? [] : undefined;
+    for (const slot of slots) {
+      for (; entered < enteredEnd; entered++) {
+        const order = keys.compare(this.#enteredSlots[entered], keys, slot);
+        if (order === 0) throw misfit();
+        if (order > 0) break;
+        next?.push(this.#enter(entered));
       }
+      if (moved < movedEnd && this.#moved.compare(moved, keys, slot) === 0) {
+        this.#movedSlots[moved] = slot;
+        this.#report(MOVE | moveFlags[moved++], slot);
+      } else if (left < leftEnd && this.#left.compare(left, keys, slot) === 0) {
+        this.#leave(slot, gone[left++] ? GONE : 0);
+        continue;
+      }
+      next?.push(slot);
     }
-    while (rest.entered < rest.enteredEnd) enter();
-    if (rest.left < rest.leftEnd || rest.moved < rest.movedEnd) throw misfit();
+    while (entered < enteredEnd) next?.push(this.#enter(entered++));
+    if (left < leftEnd || moved < movedEnd) throw misfit();
+    this.#name(changes.view, first);
+    return next ?? slots;
+  }
+
+  /** The same for a snapshot, which is all enters. The events say how it differs from the old. */
+  replace(changes: ViewChanges, slots: number[], noMoves: boolean): number[] {
+    if (changes.left < changes.leftEnd || changes.moved < changes.movedEnd) throw misfit();
+    const { keys } = this.#members;
+    const first = this.#count;
+    const next: number[] = [];
+    for (let row = changes.entered, at = 0; row < changes.enteredEnd || at < slots.length;) {
+      let order = row < changes.enteredEnd ? -1 : 1;
+      if (order < 0 && at < slots.length) {
+        order = keys.compare(this.#enteredSlots[row], keys, slots[at]);
+      }
+      if (order < 0) next.push(this.#enter(row++));
+      else if (order > 0) this.#leave(slots[at++], 0);
+      // A trigger zone keeps what its caller was last told, in case it comes to have moves.
+      else if (noMoves) next.push(slots[at++]);
+      else next.push(this.#renew(slots[at++], row));
+      if (order === 0) row++;
+    }
+    this.#name(changes.view, first);
     return next;
   }
 
-  events(columns: Columns, form: EmptyForm): ViewEvents {
-    const entities = tableOf(this.#entities, columns, form);
-    return new ViewEvents(this.#views.take(), this.#flags.take(), entities);
+  /** The last call. */
+  finish(): ViewEvents {
+    const members = this.#members;
+    const { moved, newTags, newData, newOutlines } = this.#round;
+    members.write(moved, this.#movedSlots);
+    for (const [row, tags] of newTags) members.tags[this.#movedSlots[row]] = tags;
+    for (const [row, data] of newData) members.data[this.#movedSlots[row]] = data;
+    for (const [row, outline] of newOutlines) {
+      if (outline) members.outlines.set(this.#movedSlots[row], outline);
+      else members.outlines.delete(this.#movedSlots[row]);
+    }
+    const count = this.#count;
+    const entities = members.table(this.#slots.subarray(0, count));
+    for (const slot of this.#enteredSlots) if (slot !== NOWHERE) this.#spentSlots.push(slot);
+    members.free(this.#spentSlots);
+    return new ViewEvents(this.#views.subarray(0, count), this.#flags.subarray(0, count), entities);
   }
 
-  #move(view: bigint, member: Member, row: number): void {
-    const tags = this.#round.newTags.get(row);
-    const data = this.#round.newData.get(row);
-    member.moveTo(this.#moved, row);
-    member.tags = tags ?? member.tags;
-    member.data = data ?? member.data;
-    const { newOutlines } = this.#round;
-    if (newOutlines.size > 0 && newOutlines.has(row)) member.outline = newOutlines.get(row);
-    this.#report(view, moveFlags(tags !== undefined, data !== undefined), member);
+  #take(row: number): number {
+    const slot = this.#enteredSlots[row];
+    this.#enteredSlots[row] = NOWHERE;
+    return slot;
   }
 
-  #compare(view: bigint, old: Member, now: Member): void {
-    const flags = moveFlags(old.tags !== now.tags, Buffer.compare(old.data, now.data) !== 0);
-    if (flags !== EventFlags.move || !old.hasNumbersOf(now)) this.#report(view, flags, now);
+  #enter(row: number): number {
+    const slot = this.#take(row);
+    this.#report(ENTER, slot);
+    return slot;
   }
 
-  #report(view: bigint, flags: number, member: Member): void {
-    this.#views.push(view);
-    this.#flags.push(flags);
-    this.#entities.push(member);
+  #leave(slot: number, flags: number): void {
+    this.#report(LEAVE | flags, slot);
+    this.#spentSlots.push(slot);
   }
-}
 
-function moveFlags(tagsChanged: boolean, dataChanged: boolean): number {
-  return EventFlags.move | (tagsChanged ? EventFlags.tagsChanged : 0)
-    | (dataChanged ? EventFlags.dataChanged : 0);
+  /** For a member that is in the snapshot too. */
+  #renew(old: number, row: number): number {
+    const now = this.#take(row);
+    const { tags, data } = this.#members;
+    const dataChanged = data.length > 0 && Buffer.compare(data[old], data[now]) !== 0;
+    const flags = (tags[old] === tags[now] ? 0 : EventFlags.tagsChanged)
+      | (dataChanged ? EventFlags.dataChanged : 0);
+    if (flags !== 0 || !this.#members.haveSameNumbers(old, now)) this.#report(MOVE | flags, now);
+    this.#spentSlots.push(old);
+    return now;
+  }
+
+  #report(flags: number, slot: number): void {
+    this.#flags[this.#count] = flags;
+    this.#slots[this.#count++] = slot;
+  }
+
+  /** Gives the events from `first` on their view. */
+  #name(view: bigint, first: number): void {
+    for (let event = first; event < this.#count; event++) this.#views[event] = view;
+  }
 }
 
 function misfit(): Error {

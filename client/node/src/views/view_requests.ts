@@ -6,13 +6,13 @@ import { invalid, NearfieldError } from "../errors.js";
 import type * as v1 from "../generated/v1.js";
 import { checkIdType, encodeIds, stringIdFault, type WorldRules } from "../ids.js";
 import { encodePolygons, Outline, type OutlineInput } from "../outlines.js";
-import { encodeFilter, encodeWhere, toExcluded } from "../reading/filters.js";
+import { encodeFilter, encodeWhere, toIdsOption } from "../reading/filters.js";
 import { kindOf, KINDS, standsAnywhere, VIEW_KINDS } from "../reading/ranges.js";
 import { encodeColumns } from "../reading/requests.js";
 import {
-  checkFields, toAmount, toDouble, toFlag, toObject, toUint32, toUint64,
+  checkFields, toAmount, toDouble, toFlag, toList, toObject, toUint32, toUint64,
 } from "../values.js";
-import type { View, ViewOptions } from "./views.js";
+import type { View, ViewOptions, ViewRing } from "./views.js";
 
 export function encodeOptions(options: ViewOptions): Init<v1.ViewOptions> {
   checkFields(options, "the options of views", [
@@ -29,8 +29,10 @@ export function encodeView(id: bigint, view: View, rules: WorldRules): Init<v1.V
   try {
     checkFields(view, "a view", [
       "range", "filter", "where", "excluded", "leaveRadius", "leaveMargin", "k", "noMoves",
+      "leaveK", "pinned", "rings", "maxMoves", "paths",
     ]);
-    const excluded = toExcluded(view.excluded, rules);
+    const excluded = toIdsOption(view.excluded, "excluded", rules);
+    const pinned = toIdsOption(view.pinned, "pinned", rules);
     return {
       id,
       ...encodeRange(view, rules),
@@ -39,10 +41,23 @@ export function encodeView(id: bigint, view: View, rules: WorldRules): Init<v1.V
       excluded: excluded && encodeIds(excluded),
       k: mostOf(view),
       noMoves: toFlag(view.noMoves, "noMoves"),
+      leaveK: toUint32(view.leaveK ?? 0, "leaveK"),
+      pinned: pinned && encodeIds(pinned),
+      rings: Array.from(toList(view.rings ?? [], "rings") as ViewRing[], encodeRing),
+      maxMoves: toUint32(view.maxMoves ?? 0, "maxMoves"),
+      paths: toFlag(view.paths, "paths"),
     };
   } catch (error) {
     throw error instanceof NearfieldError ? invalid(`view ${id}: ${error.message}`) : error;
   }
+}
+
+function encodeRing(ring: ViewRing, at: number): v1.Ring {
+  checkFields(ring, `ring ${at}`, ["beyond", "every"]);
+  return {
+    beyond: toDouble(ring.beyond, `"beyond" in ring ${at}`),
+    every: toUint32(ring.every, `"every" in ring ${at}`),
+  };
 }
 
 function mostOf({ k: given, range }: View): number {

@@ -3,14 +3,15 @@
 import type { Connection } from "../connection/connection.js";
 import type { CallOptions } from "../connection/options.js";
 import type { Entities } from "../entities.js";
-import { asNearfieldError, NearfieldError } from "../errors.js";
+import { asNearfieldError, invalid, NearfieldError } from "../errors.js";
 import type { Id, WorldRules } from "../ids.js";
 import { emptyFormOf } from "../reading/requests.js";
 import { checkFields, toUint64, type Uint64 } from "../values.js";
+import { Writer } from "../writing/writer.js";
 import { ViewCopies } from "./view_copies.js";
 import { ViewFeed } from "./view_feed.js";
 import { encodeOptions, encodeView } from "./view_requests.js";
-import type { Round, View, ViewOptions } from "./views.js";
+import type { Round, RoundOptions, View, ViewOptions } from "./views.js";
 
 /**
  * Standing queries, whose changes are pushed in rounds. A caller who stops taking rounds holds
@@ -26,6 +27,7 @@ export class ViewStream<I extends Id = Id> implements AsyncIterable<Round<I>> {
   readonly #rules: WorldRules;
   readonly #copies: ViewCopies;
   readonly #feed: ViewFeed;
+  readonly #isTriggerZone = (id: bigint): boolean => this.#feed.ledger.isTriggerZone(id);
   #closed = false;
 
   /** @internal */
@@ -36,8 +38,8 @@ export class ViewStream<I extends Id = Id> implements AsyncIterable<Round<I>> {
     this.#connection = connection;
     this.#rules = rules;
     this.#copies = new ViewCopies({ ...given.columns }, emptyFormOf(rules, given.columns));
-    this.#feed = new ViewFeed(
-      connection, { world: rules.name, incarnation, options }, () => this.#copies.restart());
+    this.#feed = new ViewFeed(connection, { world: rules.name, incarnation, options },
+      () => this.#copies.restart(this.#isTriggerZone));
     connection.dependents.add(this);
   }
 
@@ -74,11 +76,14 @@ export class ViewStream<I extends Id = Id> implements AsyncIterable<Round<I>> {
 
   /**
    * Asks for a round, even an empty one, that includes every update acked so far and every `put`.
-   * Returns the number that `Round.request` reaches with it.
+   * Returns the number that `Round.request` reaches with it. It never waits.
    */
-  requestRound(): number {
+  requestRound(options: RoundOptions = {}): number {
+    if (options instanceof Writer) throw invalid("options is a Writer; give { after: writer }");
+    checkFields(options, "the options of requestRound", ["after"]);
+    const after = Writer.after(options.after, this.#rules.name);
     this.#feed.sendSoon();
-    return this.#feed.ledger.requestRound();
+    return this.#feed.rounds.add(this.error ? undefined : after);
   }
 
   /** What a view holds after the last round taken, in id order. Later rounds do not change it. */
@@ -94,7 +99,7 @@ export class ViewStream<I extends Id = Id> implements AsyncIterable<Round<I>> {
     const feed = this.#feed;
     try {
       const wire = feed.take();
-      if (wire) return this.#copies.apply(wire, (id) => feed.ledger.isTriggerZone(id)) as Round<I>;
+      if (wire) return this.#copies.apply(wire, this.#isTriggerZone) as Round<I>;
     } catch (error) {
       feed.stop(asNearfieldError(error));
     }

@@ -3,11 +3,12 @@
 import { type Entities, Row, Sequence } from "../entities.js";
 import type { NearfieldError } from "../errors.js";
 import type { Box, Circle } from "../geometry.js";
-import type { Id, IdsInput } from "../ids.js";
+import type { Id, Ids, IdsInput } from "../ids.js";
 import type { Moment } from "../reading/answers.js";
 import type {
   BoxAround, CircleAround, Columns, Cone, Polygon, Segment, TagFilter, Where,
 } from "../reading/queries.js";
+import type { Writer } from "../writing/writer.js";
 
 export interface ViewOptions {
   /** A change of one of them is a move. Unless given, position. */
@@ -33,8 +34,32 @@ export interface View<I extends Id = Id> {
   leaveMargin?: number;
   /** Unless 0, it holds only the k nearest, or a segment's first hits. Ties go to the lower id. */
   k?: number;
-  /** Makes it a trigger zone, which gets enters and leaves but no moves. */
+  /** Unless 0, a member stays until it is ranked past this. At least `k`. */
+  leaveK?: number;
+  /** Up to 1,000 ids that it holds wherever they are, whatever its filters and `k` say. */
+  pinned?: IdsInput<I>;
+  /** Puts off the moves of far members. Up to 16, from the inside out. */
+  rings?: readonly ViewRing[];
+  /** Unless 0, the most moves in a round. The near and those that have waited long go first. */
+  maxMoves?: number;
+  /** Makes it a trigger zone, which gets enters, leaves and crossings, but no moves. */
   noMoves?: boolean;
+  /**
+   * For a trigger zone that is a box, a circle or a polygon, with no `k`: an entity whose middle
+   * went through it between two positions has crossed it too, unless it was teleported.
+   */
+  paths?: boolean;
+}
+
+/** Members that are `beyond` this distance from the center get a move only `every` nth round. */
+export interface ViewRing {
+  readonly beyond: number;
+  readonly every: number;
+}
+
+export interface RoundOptions {
+  /** Ends this writer's batch, and has the round include all its changes so far. */
+  after?: Writer;
 }
 
 /** The bits of `ViewEvents.flags`. Each event has exactly one of the first three. */
@@ -93,6 +118,35 @@ export class ViewEvents<I extends Id = Id> extends Sequence<ViewEvent<I>> {
   }
 }
 
+/** An entity that was in a trigger zone between two rounds, but at neither of them. */
+export interface Crossing<I extends Id = Id> {
+  readonly view: bigint;
+  readonly id: I;
+}
+
+/** Each view's stand together. */
+export class Crossings<I extends Id = Id> extends Sequence<Crossing<I>> {
+  /** Per crossing, its view. */
+  readonly views: BigUint64Array;
+  /** Per crossing, its entity. */
+  readonly ids: Ids<I>;
+
+  /** @internal */
+  constructor(views: BigUint64Array, ids: Ids<I>) {
+    super();
+    this.views = views;
+    this.ids = ids;
+  }
+
+  get length(): number {
+    return this.views.length;
+  }
+
+  protected item(index: number): Crossing<I> {
+    return { view: this.views[index], id: this.ids[index] as I };
+  }
+}
+
 /** A view that was not taken, or that has grown past a limit. */
 export interface ViewRefusal {
   readonly view: bigint;
@@ -109,6 +163,10 @@ export interface Round<I extends Id = Id> extends Moment {
   /** It answers every `requestRound` up to the one that returned this number. */
   readonly request: number;
   readonly events: ViewEvents<I>;
+  /** They are not members, so the contents do not have them. */
+  readonly crossed: Crossings<I>;
+  /** The trigger zones for which `crossed` may not be whole, as after a lost connection. */
+  readonly gaps: readonly bigint[];
   /** The views whose contents are now complete, after a `put` or a lost connection. */
   readonly synced: readonly bigint[];
   /** The views whose entity has left the world, which empties them. */

@@ -7,7 +7,7 @@ import { countIds, type Ids, joinIds } from "../ids.js";
 import { Outline } from "../outlines.js";
 import { concat } from "../typed_arrays.js";
 import { tickOf } from "../worlds.js";
-import type { ViewRefusal } from "./views.js";
+import { EventFlags, type ViewRefusal } from "./views.js";
 
 // These tables are not for the caller, and nothing is read of one that is empty.
 const ANY_FORM = { fields: [] };
@@ -24,10 +24,17 @@ export interface ViewChanges {
 }
 
 export function noChanges(view: bigint, after?: ViewChanges): ViewChanges {
-  const { leftEnd = 0, enteredEnd = 0, movedEnd = 0 } = after ?? {};
-  return {
-    view, left: leftEnd, leftEnd, entered: enteredEnd, enteredEnd, moved: movedEnd, movedEnd,
-  };
+  const left = after?.leftEnd ?? 0;
+  const entered = after?.enteredEnd ?? 0;
+  const moved = after?.movedEnd ?? 0;
+  return { view, left, leftEnd: left, entered, enteredEnd: entered, moved, movedEnd: moved };
+}
+
+/** One view's rows of `crossedIds`. */
+export interface Crossed {
+  readonly view: bigint;
+  readonly first: number;
+  readonly last: number;
 }
 
 export class WireRound {
@@ -43,9 +50,14 @@ export class WireRound {
   readonly entered: Entities;
   readonly moved: Entities;
   /** By row of `moved`, what has changed. */
+  readonly moveFlags: Uint8Array;
   readonly newTags = new Map<number, bigint>();
   readonly newData = new Map<number, Uint8Array>();
   readonly newOutlines = new Map<number, Outline | undefined>();
+
+  crossed: Crossed[] = [];
+  readonly crossedIds: Ids;
+  gaps: bigint[];
 
   refused: ViewRefusal[];
   synced: bigint[];
@@ -71,10 +83,20 @@ export class WireRound {
       const outlines = Outline.allIn(chunk.outlines);
       chunk.outlineRows.forEach((row, i) => this.newOutlines.set(firstMove + row, outlines[i]));
       firstMove += countIds(chunk.moved);
+      chunk.crossedViews.forEach((view, i) => {
+        const first = this.crossed.at(-1)?.last ?? 0;
+        this.crossed.push({ view, first, last: first + chunk.crossedCounts[i] });
+      });
     }
+    this.moveFlags = new Uint8Array(this.moved.length);
+    for (const row of this.newTags.keys()) this.moveFlags[row] |= EventFlags.tagsChanged;
+    for (const row of this.newData.keys()) this.moveFlags[row] |= EventFlags.dataChanged;
+    this.crossedIds = joinIds(chunks.map((chunk) => chunk.crossed), undefined);
+    this.gaps = chunks.flatMap((chunk) => [...chunk.gaps]);
     const { leftEnd, enteredEnd, movedEnd } = noChanges(0n, this.changes.at(-1));
     if (leftEnd !== this.left.length || leftEnd !== this.gone.length
-      || enteredEnd !== this.entered.length || movedEnd !== this.moved.length) {
+      || enteredEnd !== this.entered.length || movedEnd !== this.moved.length
+      || (this.crossed.at(-1)?.last ?? 0) !== this.crossedIds.length) {
       throw malformed("a round's counts do not match its rows");
     }
 
@@ -86,12 +108,13 @@ export class WireRound {
   }
 
   #addChanges({ views, leaveCounts, enterCounts, moveCounts }: v1.ViewsResponse): void {
-    views.forEach((view, i) => {
-      let changes = this.changes.at(-1);
+    let changes = this.changes.at(-1);
+    for (let i = 0; i < views.length; i++) {
+      const view = views[i];
       if (changes?.view !== view) this.changes.push(changes = noChanges(view, changes));
       changes.leftEnd += leaveCounts[i];
       changes.enteredEnd += enterCounts[i];
       changes.movedEnd += moveCounts[i];
-    });
+    }
   }
 }

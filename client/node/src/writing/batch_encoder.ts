@@ -8,7 +8,7 @@ import type { Init } from "../codec.js";
 import { has, MAX_X, MAX_Z, type Numbers, NUMERIC, X, Z } from "../columns.js";
 import * as v1 from "../generated/v1.js";
 import { encodePolygons, type Outline, outlineBytes, POLYGONS_OVERHEAD } from "../outlines.js";
-import { Column } from "../typed_arrays.js";
+import { Column, startsOf } from "../typed_arrays.js";
 import type { Change } from "./change.js";
 import type { Group } from "./groups.js";
 
@@ -16,7 +16,7 @@ import type { Group } from "./groups.js";
 const GROUP_OVERHEAD = 128;
 const FIELD_OVERHEAD = 16;
 const STRING_ID_OVERHEAD = 3;
-const DATA_LENGTH_BYTES = 2;
+const DATA_LENGTH_BYTES = 3;
 
 const LOW_CORNER = (1 << MAX_X) - (1 << X);
 
@@ -28,8 +28,9 @@ function continues(first: Change, next: Change): boolean {
   if (first.present !== next.present && first.present !== asBox) return false;
   return first.verb === next.verb && Array.isArray(first.ids) === Array.isArray(next.ids)
     && !first.data === !next.data && !first.priorities === !next.priorities
-    && !first.outlines === !next.outlines
-    && first.own === next.own && first.reportRemoved === next.reportRemoved
+    && !first.outlines === !next.outlines && !first.dataForAll && !next.dataForAll
+    && first.own === next.own && first.teleport === next.teleport
+    && first.reportRemoved === next.reportRemoved
     && first.force === next.force && first.to === next.to
     && (first.fields === next.fields || haveSameNames(first.fields, next.fields));
 }
@@ -39,8 +40,9 @@ function haveSameNames(some: Change["fields"], others: Change["fields"]): boolea
 }
 
 /** What a group takes besides its rows. */
-function overheadOf({ to, fields, outlines }: Change): number {
-  let bytes = GROUP_OVERHEAD + to.length + (outlines ? POLYGONS_OVERHEAD : 0);
+function overheadOf({ to, fields, outlines, dataForAll }: Change): number {
+  let bytes = GROUP_OVERHEAD + to.length + (outlines ? POLYGONS_OVERHEAD : 0)
+    + (dataForAll?.length ?? 0);
   for (const name of fields?.keys() ?? []) bytes += FIELD_OVERHEAD + Buffer.byteLength(name);
   return bytes;
 }
@@ -145,6 +147,10 @@ export class BatchEncoder {
       this.#outlines.push(change.outlines[row] as Outline | undefined);
     }
     if (change.priorities) this.#priorities.append(change.priorities, first, last);
+    if (change.dataForAll) {
+      this.#data.append(change.dataForAll);
+      this.#dataLengths.push(change.dataForAll.length);
+    }
     if (data === undefined) return;
     this.#data.append(data.bytes, data.starts[first], data.starts[last]);
     for (let row = first; row < last; row++) {
@@ -182,15 +188,19 @@ export class BatchEncoder {
     this.#fields.clear();
   }
 
-  #drainGroup({ verb, own, reportRemoved, force, to, data }: Change): Init<v1.UpdateGroup> {
+  #drainGroup(shape: Change): Init<v1.UpdateGroup> {
+    const { verb, own, teleport, reportRemoved, force, to, data } = shape;
     const ids = this.#ids.drain();
     const stringIds = this.#stringIds;
     if (verb === "handover") return { handover: { ids, stringIds, to } };
-    if (verb === "remove") {
-      const priorities = this.#priorities.drain();
-      return { remove: { ids, stringIds, reportRemoved, force, priorities } };
-    }
+    const priorities = this.#priorities.drain();
+    if (verb === "remove") return { remove: { ids, stringIds, reportRemoved, force, priorities } };
     const lengths = this.#dataLengths.drain();
+    if (verb === "send") {
+      const [all, starts] = [this.#data.drain(), startsOf(lengths)];
+      const each = Array.from(lengths, (_, row) => all.subarray(starts[row], starts[row + 1]));
+      return { send: { ids: { ids, stringIds }, data: each, priorities } };
+    }
     const entities = {
       ids,
       stringIds,
@@ -200,6 +210,6 @@ export class BatchEncoder {
       data: data && this.#data.drain(),
       dataLengths: lengths.every((length) => length === lengths[0]) ? undefined : lengths,
     };
-    return { put: { entities, updateOnly: verb === "move", own } };
+    return { put: { entities, updateOnly: verb === "move", own, teleport } };
   }
 }

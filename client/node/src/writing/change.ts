@@ -14,9 +14,9 @@ import {
   checkFields, entriesOf, isList, shown, toDouble, toDoubles, toFlag, toList, toObject, toText,
   toUint32s, toUint64, toUint64s,
 } from "../values.js";
-import type { Attributes, EntityColumns, RemoveOptions } from "./updates.js";
+import type { Attributes, EntityColumns, RemoveOptions, SendOptions } from "./updates.js";
 
-export type Verb = "put" | "move" | "remove" | "handover";
+export type Verb = "put" | "move" | "remove" | "handover" | "send";
 
 // The columns of every change of one row. To make them anew would take most of its time.
 const ONE_ID = new BigUint64Array(1);
@@ -32,10 +32,13 @@ export class Change {
   fields?: Map<string, Float64Array>;
   /** Row i has from `starts[i]` up to `starts[i + 1]`. */
   data?: { bytes: Uint8Array; starts: ArrayLike<number> };
+  /** In place of `data`, one message for all rows. */
+  dataForAll?: Uint8Array;
   /** For a polygon that is bad, why. */
   outlines?: (Outline | string | undefined)[];
   priorities?: BigUint64Array;
   own = false;
+  teleport = false;
   reportRemoved = false;
   force = false;
   to = "";
@@ -45,9 +48,12 @@ export class Change {
 
 const ATTRIBUTES = NUMERIC.flatMap(
   ({ name, holds }, place) => holds === "coordinates" ? [] : [{ name, place }]);
-const ATTRIBUTE_FIELDS = [...ATTRIBUTES.map(({ name }) => name), "fields", "data", "own"];
+const ATTRIBUTE_FIELDS = [
+  ...ATTRIBUTES.map(({ name }) => name), "fields", "data", "own", "teleport",
+];
 const COLUMN_FIELDS = [
   "ids", ...NUMERIC.map(({ name }) => name), "fields", "data", "dataLengths", "own", "outlines",
+  "teleport",
 ];
 
 function setOne(change: Change, place: number, value: unknown, name: string): void {
@@ -101,7 +107,7 @@ export function oneRow(
 
   const values = attributes as Record<string, unknown>;
   checkFields(values, "attributes", ATTRIBUTE_FIELDS);
-  const { fields, data, own } = attributes;
+  const { fields, data, own, teleport } = attributes;
   for (const { name, place } of ATTRIBUTES) {
     if (values[name] !== undefined) setOne(change, place, values[name], name);
   }
@@ -111,6 +117,7 @@ export function oneRow(
     change.data = { bytes, starts: [0, bytes.length] };
   }
   change.own = toFlag(own, "own");
+  change.teleport = toFlag(teleport, "teleport");
   return change;
 }
 
@@ -140,25 +147,27 @@ export function manyRows(verb: Verb, columns: EntityColumns): Change {
       (polygon) => polygon === undefined ? undefined : outlineOrFault(polygon));
   }
   change.own = toFlag(columns.own, "own");
+  change.teleport = toFlag(columns.teleport, "teleport");
   return change;
 }
 
 /** The rows of a group that was encoded before. */
-export function changeIn({ put, remove, handover: given }: v1.UpdateGroup): Change {
-  const { stringIds, ids: integers } = (put?.entities ?? remove ?? given) as v1.Ids;
+export function changeIn({ put, remove, handover: given, send }: v1.UpdateGroup): Change {
+  const { stringIds, ids: integers } = (put?.entities ?? remove ?? given ?? send?.ids) as v1.Ids;
   const ids = stringIds.length > 0 ? stringIds : integers;
   if (put?.entities) {
-    const { entities, entities: { fields, data, dataLengths }, own } = put;
+    const { entities, entities: { fields, data, dataLengths }, own, teleport } = put;
     return manyRows(put.updateOnly ? "move" : "put", {
       ...Object.fromEntries(NUMERIC.map(({ name }) => [name, entities[name]])),
       fields: Object.fromEntries(fields.map(({ name, values }) => [name, values])),
-      ids, data, dataLengths, own, outlines: Outline.allIn(entities.outlines),
+      ids, data, dataLengths, own, teleport, outlines: Outline.allIn(entities.outlines),
     });
   }
+  const priorities = (remove ?? send)?.priorities;
+  const priority = priorities?.length ? priorities : undefined;
+  if (send) return sending(ids, send.data.length === 1 ? send.data[0] : send.data, { priority });
   if (!remove) return handover(ids, given?.to ?? "");
-  const { reportRemoved, force, priorities } = remove;
-  const priority = priorities.length > 0 ? priorities : undefined;
-  return removal(ids, { reportRemoved, force, priority });
+  return removal(ids, { reportRemoved: remove.reportRemoved, force: remove.force, priority });
 }
 
 export function removal(ids: Ids, options: RemoveOptions | undefined): Change {
@@ -167,6 +176,22 @@ export function removal(ids: Ids, options: RemoveOptions | undefined): Change {
   checkFields(options, "the options of a remove", ["reportRemoved", "force", "priority"]);
   change.reportRemoved = toFlag(options.reportRemoved, "reportRemoved");
   change.force = toFlag(options.force, "force");
+  if (options.priority !== undefined) {
+    change.priorities = sharedUint64s(options.priority, "priority", ids.length);
+  }
+  return change;
+}
+
+export function sending(ids: Ids, data: unknown, options: SendOptions = {}): Change {
+  checkFields(options, "the options of send", ["priority"]);
+  const change = new Change("send", ids);
+  if (Array.isArray(data)) {
+    change.data = toDataColumn(data, false, ids.length);
+  } else {
+    const bytes = toBytes(data);
+    if (ids.length === 1) change.data = { bytes, starts: [0, bytes.length] };
+    else change.dataForAll = bytes;
+  }
   if (options.priority !== undefined) {
     change.priorities = sharedUint64s(options.priority, "priority", ids.length);
   }

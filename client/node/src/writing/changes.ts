@@ -2,8 +2,9 @@
 
 import type { Position, Space } from "../geometry.js";
 import { type Id, type IdInput, type IdsInput, toIds } from "../ids.js";
-import { type Change, oneId, oneRow, placement, removal } from "./change.js";
-import type { Attributes, EntityColumns, RemoveOptions } from "./updates.js";
+import { isList } from "../values.js";
+import { type Change, oneId, oneRow, placement, removal, sending } from "./change.js";
+import type { Attributes, Data, EntityColumns, RemoveOptions, SendOptions } from "./updates.js";
 
 /** Changes apply in the order of the calls, which copy their arguments. */
 export abstract class Changes<I extends Id, Result> {
@@ -35,6 +36,14 @@ export abstract class Changes<I extends Id, Result> {
 
   removeAll(ids: IdsInput<I>, options?: RemoveOptions): Result {
     return this.add(removal(toIds(ids, "ids"), options));
+  }
+
+  /**
+   * Sends data to whoever owns each entity, who finds it among the `messages` of an outcome. An
+   * array of data has one for each id.
+   */
+  send(ids: IdInput<I> | IdsInput<I>, data: Data | readonly Data[], options?: SendOptions): Result {
+    return this.add(sending(isList(ids) ? toIds(ids, "ids") : oneId(ids), data, options));
   }
 
   /**

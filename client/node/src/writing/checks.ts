@@ -55,7 +55,8 @@ export function toWriterName(name: unknown): string {
 export function checkChange(change: Change, rules: WorldRules): void {
   const { name, space, fields } = rules;
   if (change.priorities !== undefined && rules.stepped === false) {
-    throw invalid(`world "${name}" is not stepped, so a remove has no priority`);
+    const what = change.verb === "send" ? "a message" : "a remove";
+    throw invalid(`world "${name}" is not stepped, so ${what} has no priority`);
   }
   if (change.ids.length === 0) return;
   checkIdType(change.ids[0], rules);
@@ -75,8 +76,8 @@ export function checkChange(change: Change, rules: WorldRules): void {
 }
 
 /**
- * The first from `first` on. With no `rules`, a row passes if any world takes it. An outline cannot
- * be split between requests, so it must fit in `room`.
+ * The first from `first` on. As far as `rules` do not say, a row passes if any world takes it. An
+ * outline cannot be split between requests, so it must fit in `room`.
  */
 export function findBadRow(
   change: Change,
@@ -88,6 +89,8 @@ export function findBadRow(
   const strings = Array.isArray(ids) ? ids : undefined;
   const legals = rules?.space === "earth" ? ON_EARTH : WHERE_FLAT;
   const boxes = has(present, MAX_X);
+  const tooLong = change.dataForAll && dataFault(change.dataForAll.length);
+  if (tooLong && first < ids.length) return { row: first, why: tooLong };
   // A column at a time is fastest, and blocks keep a bad row from costing a pass over all the rest.
   for (let start = first; start < ids.length; start += BLOCK_ROWS) {
     let end = Math.min(start + BLOCK_ROWS, ids.length);
@@ -115,6 +118,23 @@ export function findBadRow(
     if (why !== undefined) return { row: end, why };
   }
   return undefined;
+}
+
+/** Gives `take` each stretch of good rows, and `leave` each bad row. */
+export function sortRows(
+  change: Change,
+  rules: WorldRules,
+  room: number,
+  take: (first: number, last: number) => void,
+  leave: (bad: BadRow) => void,
+): void {
+  for (let row = 0; row < change.ids.length;) {
+    const bad = findBadRow(change, row, rules, room);
+    const last = bad?.row ?? change.ids.length;
+    if (last > row) take(row, last);
+    if (bad !== undefined) leave(bad);
+    row = last + 1;
+  }
 }
 
 /** Or `end`, if there is none. */
@@ -159,17 +179,14 @@ function outlineFault(
 function boxFault(change: Change, row: number, rules?: WorldRules): string | undefined {
   const columns = change.columns as readonly Float64Array[];
   let isBox = false;
-  let hint = "";
   for (let high = MAX_X; high <= MAX_Z && has(change.present, high); high++) {
     const low = NUMERIC[high].low as number;
     const [least, most] = [columns[low][row], columns[high][row]];
     isBox ||= most !== least;
     if (most >= least) continue;
-    if (high === MAX_X && isInDegrees(change, row)) {
-      if (rules === undefined || rules.space === "earth") continue;
-      if (rules.space === undefined) hint = "; for the Earth, first await writer.awaitOpen()";
-    }
-    return `${NUMERIC[high].name} is ${most}, less than ${NUMERIC[low].name}, ${least}${hint}`;
+    const maybeEarth = (rules?.space ?? "earth") === "earth";
+    if (high === MAX_X && maybeEarth && isInDegrees(change, row)) continue;
+    return `${NUMERIC[high].name} is ${most}, less than ${NUMERIC[low].name}, ${least}`;
   }
   if (!isBox) return undefined;
   if (rules?.wraps) return "it is a box, but a wrapping world holds only points and balls";

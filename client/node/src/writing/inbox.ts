@@ -10,6 +10,8 @@ import { Outcomes } from "./outcomes.js";
 const NOTICE_BYTES = 1024;
 const ID_BYTES = 16;
 const WORTH_CONFIRMING_BYTES = 64 << 10;
+// With more messages untaken, notices go unconfirmed, so that the server turns senders away.
+const MAX_MESSAGE_BYTES = 16 << 20;
 
 export type Ack = v1.StreamUpdatesResponse;
 
@@ -28,7 +30,9 @@ export class Inbox {
   /** The messages so far of an ack that is split. */
   #parts: Ack[] = [];
   #heard = 0n;
+  #confirmed = 0n;
   #unconfirmedBytes = 0;
+  /** Of entities or messages. */
   #unconfirmedGain = false;
 
   constructor(readonly maxOutcomeIds: number) {
@@ -36,12 +40,13 @@ export class Inbox {
   }
 
   get hasOutcomes(): boolean {
-    return !this.#outcomes.empty;
+    return this.generation !== 0n && !this.#outcomes.empty;
   }
 
   /** The server is keeping much for this writer, or would give what it has gained back. */
   get confirmationDue(): boolean {
-    return this.#unconfirmedGain || this.#unconfirmedBytes >= WORTH_CONFIRMING_BYTES;
+    return (this.#unconfirmedGain || this.#unconfirmedBytes >= WORTH_CONFIRMING_BYTES)
+      && !this.#full;
   }
 
   /** Takes in one message, and says whether it ends an ack. */
@@ -63,16 +68,23 @@ export class Inbox {
     this.#parts = [];
   }
 
-  /** The number of the last notice, for a message that tells the server so. */
-  confirm(): bigint {
+  /**
+   * The number of the last notice, for a message that tells the server so. At a close it is so even
+   * when full, or others would get the messages that are here.
+   */
+  confirm(closing = false): bigint {
+    if (this.#full && !closing) return this.#confirmed;
     this.#unconfirmedBytes = 0;
     this.#unconfirmedGain = false;
-    return this.#heard;
+    return this.#confirmed = this.#heard;
   }
 
+  /** None before the first stream has opened, since another try would bring them again. */
   takeOutcomes(): Outcomes {
+    const none = new Outcomes(this.maxOutcomeIds);
+    if (this.generation === 0n) return none;
     const taken = this.#outcomes;
-    this.#outcomes = new Outcomes(this.maxOutcomeIds);
+    this.#outcomes = none;
     return taken;
   }
 
@@ -82,16 +94,20 @@ export class Inbox {
     this.#outcomesBeforeCommit = undefined;
   }
 
+  get #full(): boolean {
+    return this.#outcomes.messageBytes > MAX_MESSAGE_BYTES;
+  }
+
   #hear(notice: Ack, parts: Ack[]): void {
     this.#outcomes.noticesDropped += Number(notice.notice - this.#heard) - 1;
     this.#heard = notice.notice;
     this.#unconfirmedBytes += NOTICE_BYTES;
     for (const part of parts) {
       this.#outcomes.add(part);
-      const { outcome, gained, lost } = part;
-      const { absent, removed, refused, superseded } = outcome ?? {};
-      this.#unconfirmedGain ||= countIds(gained) > 0;
-      for (const ids of [absent, removed, refused, superseded, gained, lost]) {
+      const { outcome, gained, lost, messages } = part;
+      const { absent, removed, refused, superseded, undelivered } = outcome ?? {};
+      this.#unconfirmedGain ||= countIds(gained) + countIds(messages?.ids) > 0;
+      for (const ids of [absent, removed, refused, superseded, undelivered, gained, lost]) {
         this.#unconfirmedBytes += ID_BYTES * countIds(ids);
       }
     }
@@ -106,7 +122,8 @@ export class Inbox {
     // world has gone on without it, or it has committed another since.
     const published = Number(openTick) - 1;
     if (this.latestTick.number !== published) {
-      this.takeOutcomes();
+      const old = this.takeOutcomes();
+      this.#outcomes.addMessagesOf(old);
       this.latestTick = { ...decodeTick(), number: published };
     }
     if (committed) this.#outcomesBeforeCommit = this.takeOutcomes();

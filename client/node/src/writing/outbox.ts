@@ -1,12 +1,17 @@
 // A writer's changes on their way to the server: first gathered, then numbered as a batch, then
 // sent, and kept until the server has stored them. It decides what to send and when, but touches
 // no network.
+//
+// Batches that the server is to apply as one make a run, in which all but the last say that it
+// continues. A run is sent only once it has ended, so the server never waits for the caller.
 
 import { roomForRows, type ServerLimits } from "../connection/options.js";
 import * as v1 from "../generated/v1.js";
 import { BatchEncoder } from "./batch_encoder.js";
 import { type Change, changeIn } from "./change.js";
-import { dependOnSpace, groupsFor } from "./groups.js";
+import { type Group, groupsFor } from "./groups.js";
+import type { LateChecks } from "./late_checks.js";
+import type { WriterSettings } from "./writer_options.js";
 
 // Small enough that the server applies one batch while the next is on its way.
 const MAX_BATCH_BYTES = 512 << 10;
@@ -21,23 +26,23 @@ export interface Marks {
 }
 
 interface EndedBatch {
-  request: Uint8Array;
-  /** What `request` must be if the world, whose space is not yet known, is a volume. */
-  ifVolume?: Uint8Array;
+  /** Encoded, unless it is held until the world's settings are known. */
+  request: Uint8Array | { readonly held: readonly Group[] };
+  readonly commitTick: number;
+  readonly continues: boolean;
   readonly bytes: number;
   /** Its place in the world's order, which a crash does not change. */
   order?: bigint;
 }
 
 export class Outbox {
-  /** A batch depends on the world's space, and nothing is sent until `learnSpace`. */
-  needsSpace = false;
-  #inVolume?: boolean;
-  #refitDue = false;
+  /** Nothing is sent until `release`. */
+  #holding: boolean;
   /** As the server numbers batches, which counts each piece of one that `refit` has cut up. */
   #marks: Marks = { received: 0, applied: 0, stored: 0 };
   readonly capacity: number;
   readonly #worker: boolean;
+  readonly #frames: boolean;
   #limits: ServerLimits;
   /** Ascending: the pieces that are not the last of their batch. */
   #unfinished: number[] = [];
@@ -46,12 +51,18 @@ export class Outbox {
   readonly #batches = new Map<number, EndedBatch>();
   #endedBytes = 0;
   #ended = 0;
+  /** The last batch that ends a run. */
+  #sealed = 0;
+  /** Some rows of the caller's present call have been added. */
+  #inCall = false;
   #sent = 0;
   #askedToStore = 0;
 
-  constructor(limits: ServerLimits, capacity: number, worker: boolean) {
-    this.capacity = capacity;
-    this.#worker = worker;
+  constructor(limits: ServerLimits, settings: WriterSettings, holding: boolean) {
+    this.capacity = settings.worker ? settings.maxTickBytes : settings.maxBufferedBytes;
+    this.#worker = settings.worker;
+    this.#frames = settings.frames;
+    this.#holding = holding;
     this.#limits = { ...limits };
   }
 
@@ -78,39 +89,44 @@ export class Outbox {
     return this.bytes > 0 && this.bytes >= this.capacity;
   }
 
-  /** Takes the rows from `first` up to `last`, even when it is full. */
+  /** The server's number for the last piece of a batch. */
+  lastPieceOf(batch: number): number {
+    return this.#unfinished.reduce((piece, each) => each <= piece ? piece + 1 : piece, batch);
+  }
+
+  /** Takes the rows from `first` up to `last`, even when it is full. `endCall` must follow. */
   add(change: Change, first: number, last: number): void {
-    this.#add(change, first, last, () => this.endBatch());
+    this.#add(change, first, last, (row) => {
+      this.#end(0, this.#frames || this.#inCall || row > first);
+    });
+    this.#inCall = true;
   }
 
-  /** Ends the batch being gathered, if any, and returns the number of the last batch. */
+  endCall(): void {
+    this.#inCall = false;
+    if (!this.#frames && this.#sealed < this.#ended) this.endBatch();
+  }
+
+  /** Ends the batch being gathered and its run, if any. Returns the number of the last batch. */
   endBatch(): number {
-    return this.#gathering.bytes === 0 ? this.#numberOf(this.#ended) : this.commit(0);
-  }
-
-  /** Ends a batch, even an empty one, that commits `tick` unless that is 0. Returns its number. */
-  commit(tick: number): number {
-    const bytes = this.#gathering.bytes;
-    const groups = this.#gathering.take();
-    const sequence = BigInt(++this.#ended);
-    const encode = (inVolume = false): Uint8Array => v1.StreamUpdatesRequest.encode(
-      { sequence, groups: groupsFor(groups, inVolume), commitTick: BigInt(tick) });
-    const undecided = this.#inVolume === undefined && dependOnSpace(groups);
-    const ifVolume = undecided ? encode(true) : undefined;
-    this.needsSpace ||= undecided;
-    this.#batches.set(this.#ended, { request: encode(this.#inVolume), ifVolume, bytes });
-    this.#endedBytes += bytes;
+    if (this.#gathering.bytes > 0 || this.#sealed < this.#ended) this.#end(0, false);
     return this.#numberOf(this.#ended);
   }
 
-  learnSpace(inVolume: boolean): void {
-    this.#inVolume = inVolume;
-    this.needsSpace = false;
-    for (const batch of this.#batches.values()) {
-      if (inVolume) batch.request = batch.ifVolume ?? batch.request;
-      batch.ifVolume = undefined;
+  /** Ends a batch, even an empty one, that commits `tick`. Returns its number. */
+  commit(tick: number): number {
+    this.#end(tick, false);
+    return this.#numberOf(this.#ended);
+  }
+
+  /** For when the world's settings have become known. */
+  release(checks: LateChecks): void {
+    this.#endGathering();
+    this.#holding = false;
+    for (const [number, batch] of this.#batches) {
+      if (batch.request instanceof Uint8Array) continue;
+      batch.request = encode(number, checks.pass(batch.request.held), batch);
     }
-    if (this.#refitDue) this.refit(this.#limits);
   }
 
   /**
@@ -119,28 +135,26 @@ export class Outbox {
    */
   refit(limits: ServerLimits): boolean {
     this.#limits = { ...limits };
-    this.endBatch();
-    this.#refitDue = this.needsSpace;
-    if (this.#refitDue) return true;
+    if (this.#holding) return false;
+    this.#endGathering();
     const rest = [];
     for (const [number, batch] of this.#batches) {
       if (number <= this.#marks.received) continue;
-      const { groups, commitTick } = v1.StreamUpdatesRequest.decode(batch.request);
-      const fits = batch.request.length <= limits.maxRequestSize
-        && groups.length <= limits.maxGroups;
+      const request = batch.request as Uint8Array;
+      const { groups } = v1.StreamUpdatesRequest.decode(request);
+      const fits = request.length <= limits.maxRequestSize && groups.length <= limits.maxGroups;
       // The server has taken nothing from the first misfit on, so the numbers are free to change.
       if (fits && rest.length === 0) continue;
-      rest.push({ ...batch, groups, commitTick, unfinished: this.#unfinished.includes(number) });
+      rest.push({ ...batch, groups, unfinished: this.#unfinished.includes(number) });
       this.#batches.delete(number);
       this.#endedBytes -= batch.bytes;
     }
     const before = this.#ended;
     this.#ended -= rest.length;
     this.#unfinished = this.#unfinished.filter((piece) => piece <= this.#ended);
-    for (const { groups, commitTick, order, unfinished } of rest) {
+    for (const { groups, commitTick, continues, order, unfinished } of rest) {
       const endPiece = (last: boolean): void => {
-        this.commit(last ? Number(commitTick) : 0);
-        this.#batches.set(this.#ended, { ...this.#batches.get(this.#ended) as EndedBatch, order });
+        this.#end(last ? commitTick : 0, continues || !last).order = order;
         if (!last || unfinished) this.#unfinished.push(this.#ended);
       };
       for (const change of groups.map(changeIn)) {
@@ -153,13 +167,10 @@ export class Outbox {
 
   /** The next batch, which then counts as sent, unless it is better to gather more. */
   nextToSend(): Uint8Array | undefined {
-    // Nobody sees a worker's changes before its commit, so a small batch would gain it nothing.
-    const idle = !this.#worker && this.#marks.received === this.#sent;
-    if (this.#sent === this.#ended && (idle || this.#gathering.bytes >= WORTH_SENDING_BYTES)) {
-      this.endBatch();
-    }
-    if (this.#sent === this.#ended || this.needsSpace) return undefined;
-    return this.#batches.get(++this.#sent)?.request;
+    if (this.#holding) return undefined;
+    if (this.#sent === this.#sealed && this.#shouldEnd()) this.endBatch();
+    if (this.#sent >= this.#sealed) return undefined;
+    return this.#batches.get(++this.#sent)?.request as Uint8Array;
   }
 
   /**
@@ -169,6 +180,8 @@ export class Outbox {
   askToStore(closing: boolean): boolean {
     // A worker's batches are stored with their tick.
     if (this.#worker || this.#marks.stored === this.#sent) return false;
+    // Nor can the server store half a run.
+    if (this.#batches.get(this.#sent)?.continues) return false;
     const finished = closing && this.#sent === this.#ended && this.#askedToStore < this.#ended;
     const filling = this.bytes >= this.capacity / 2 && this.#marks.stored >= this.#askedToStore;
     if (finished || filling) this.#askedToStore = this.#sent;
@@ -231,15 +244,49 @@ export class Outbox {
     this.#endedBytes = 0;
   }
 
-  #add(change: Change, first: number, last: number, onFull: () => void): void {
+  /** Whether to end the batch unasked, now that all before it is sent. */
+  #shouldEnd(): boolean {
+    // Nobody sees a worker's changes before its commit, so a small batch would gain it nothing.
+    if (this.#worker) return this.#gathering.bytes >= WORTH_SENDING_BYTES;
+    // A frame that fills the outbox by itself would wait for room for ever.
+    if (this.#frames) return this.full && this.#marks.stored === this.#sealed;
+    return this.#marks.received === this.#sent || this.#gathering.bytes >= WORTH_SENDING_BYTES;
+  }
+
+  /** Numbers what has been gathered, but leaves a frame open. */
+  #endGathering(): void {
+    if (this.#gathering.bytes > 0) this.#end(0, this.#frames);
+  }
+
+  #end(commitTick: number, inRun: boolean): EndedBatch {
+    const { bytes } = this.#gathering;
+    const held = this.#gathering.take();
+    // A worker's tick is whole anyway.
+    const continues = inRun && !this.#worker;
+    const batch: EndedBatch = { request: { held }, commitTick, continues, bytes };
+    this.#batches.set(++this.#ended, batch);
+    if (!this.#holding) batch.request = encode(this.#ended, groupsFor(held, false), batch);
+    if (!continues) this.#sealed = this.#ended;
+    this.#endedBytes += bytes;
+    return batch;
+  }
+
+  /** `onFull` is told the first row that is left. */
+  #add(change: Change, first: number, last: number, onFull: (row: number) => void): void {
     const maxBytes = Math.min(MAX_BATCH_BYTES, roomForRows(this.#limits), this.capacity / 4);
     for (let row = first; row < last;) {
       row += this.#gathering.append(change, row, last, maxBytes, this.#limits.maxGroups);
-      if (row < last) onFull();
+      if (row < last) onFull(row);
     }
   }
 
   #numberOf(piece: number): number {
     return piece - this.#unfinished.filter((each) => each <= piece).length;
   }
+}
+
+function encode(number: number, groups: Uint8Array[], batch: EndedBatch): Uint8Array {
+  const { commitTick, continues } = batch;
+  return v1.StreamUpdatesRequest.encode(
+    { sequence: BigInt(number), groups, commitTick: BigInt(commitTick), continues });
 }

@@ -22,6 +22,8 @@ export interface Attributes {
   fields?: Readonly<Record<string, number | undefined>>;
   /** Makes the writer its owner, if it has none. Others' changes to it are then refused. */
   own?: boolean;
+  /** It jumps to its new place, and so crosses no trigger zone on the way. */
+  teleport?: boolean;
 }
 
 /**
@@ -53,6 +55,24 @@ export interface EntityColumns<I extends Id = Id> {
   fields?: Readonly<Record<string, ArrayLike<number> | number | undefined>>;
   /** Makes the writer the owner of those that have none. */
   own?: boolean;
+  /** They jump to their new places, and so cross no trigger zone on the way. */
+  teleport?: boolean;
+}
+
+export interface SendOptions {
+  /**
+   * In a stepped world, an entity's messages of one tick come lowest first. One value for all ids,
+   * or one for each. Unless given, 0.
+   */
+  priority?: Uint64 | ArrayLike<Uint64>;
+}
+
+/** What was sent to the owner of an entity. */
+export interface Message<I extends Id = Id> {
+  readonly id: I;
+  readonly data: Uint8Array;
+  /** The name of the writer that sent it, or "" if `World.update` did. */
+  readonly sender: string;
 }
 
 export interface RemoveOptions {
@@ -103,12 +123,19 @@ export interface Outcome<I extends Id = Id> {
   readonly gained: Ids<I>;
   /** The writer's entities that another removed by force. */
   readonly lost: Ids<I>;
+  /**
+   * The entities whose message was dropped: there was no such entity, no open writer owned it, or
+   * its owner had too many waiting.
+   */
+  readonly undelivered: Ids<I>;
+  /** For the writer's entities, in the order of their arrival. Each comes once, and all do. */
+  readonly messages: readonly Message<I>[];
   /** How many more of each there were, past `maxOutcomeIds`. */
-  readonly notListed: Readonly<
-    Record<"absent" | "removed" | "refused" | "superseded" | "gained" | "lost", number>>;
+  readonly notListed: Readonly<Record<
+    "absent" | "removed" | "refused" | "superseded" | "gained" | "lost" | "undelivered", number>>;
   /**
    * How many notices the server dropped, having kept too much for a writer that was away. Unless 0,
-   * any of these lists may be incomplete.
+   * any of these lists but `messages` may be incomplete.
    */
   readonly noticesDropped: number;
   /** For `World.update` in a stepped world, the tick that the batch was published in. */

@@ -6,11 +6,12 @@ import { type CallOptions, roomForRows } from "../connection/options.js";
 import { asNearfieldError, invalid, NearfieldError } from "../errors.js";
 import type { Space } from "../geometry.js";
 import { type Id, type Ids, type IdsInput, joinIds, type WorldRules } from "../ids.js";
-import { checkFields } from "../values.js";
+import { checkFields, shown } from "../values.js";
 import type { Tick } from "../worlds.js";
+import { After } from "./after.js";
 import { type Change, handover } from "./change.js";
 import { Changes } from "./changes.js";
-import { checkChange, findBadRow, toWriterName } from "./checks.js";
+import { type BadRow, checkChange, sortRows, toWriterName } from "./checks.js";
 import type { Outcome } from "./updates.js";
 import { closedError, WriterLink } from "./writer_link.js";
 import { settingsOf, type WriterOptions, type WriterSettings } from "./writer_options.js";
@@ -46,14 +47,16 @@ export interface TickReport<I extends Id = Id> {
  *
  * A call that takes changes returns at once: true, or false if the writer is now full. It throws
  * - INVALID_ARGUMENT for a bad row, which is left out. Every other row is taken, those of the same
- *   call too, unless its columns do not fit together or hold a value of the wrong type;
+ *   call too, unless its columns do not fit together or hold a value of the wrong type. A writer
+ *   from `Client.world` finds some rows bad only as it opens, and its next call that takes changes
+ *   or waits then throws this, after doing its work;
  * - RESOURCE_EXHAUSTED, having taken nothing, if there is no room;
  * - `error`, once the writer has broken.
  *
  * @example
  * writer.put(7, { x: 3, y: 4 }, { tags: PLAYER });
  * if (!writer.move({ ids, x, y })) await writer.awaitRoom();
- * await writer.flush();  // Only if the next query must see them.
+ * const near = await world.query(range, { after: writer });  // It sees them.
  */
 export class Writer<I extends Id = Id> extends Changes<I, boolean> {
   readonly #connection: Connection;
@@ -74,6 +77,23 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
     this.#link = new WriterLink(
       connection, rules, this.#settings, () => connection.dependents.delete(this));
     connection.dependents.add(this);
+  }
+
+  /**
+   * Ends the batch of the writer that a read of `world` was given as `after`, if any.
+   * @internal
+   */
+  static after(writer: unknown, world: string): After | undefined {
+    if (writer === undefined) return undefined;
+    if (!(writer instanceof Writer)) {
+      throw invalid(`after is ${shown(writer)}, but must be a Writer`);
+    }
+    const link = writer.#link;
+    if (link.rules.name !== world) {
+      throw invalid(`after is a writer of world "${link.rules.name}", not of "${world}"`);
+    }
+    const last = link.closed ? 0 : writer.#endVisibleBatch("commit them before a read after it");
+    return new After(writer.name, link, last);
   }
 
   /** The name that it was given, or that was made up. */
@@ -128,11 +148,7 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
    */
   async flush(options: CallOptions = {}): Promise<void> {
     const link = this.#link;
-    this.#checkUnbroken();
-    const last = this.endBatch();
-    if (this.#settings.worker && last > this.#commit.batch) {
-      throw misuse("a worker's changes become visible with their tick; call commit, not flush");
-    }
+    const last = this.#endVisibleBatch("call commit, not flush");
     const applied = (): boolean => link.ready && link.outbox.marks.applied >= last;
     await this.#until(applied, "applied the changes", options);
   }
@@ -186,8 +202,10 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
 
   /** The outcomes that have come since they were last taken. */
   takeOutcome(): Outcome<I> {
-    const { inbox } = this.#link;
-    return inbox.takeOutcomes().join(inbox.incarnation, this.#link.rules.idType) as Outcome<I>;
+    const { inbox, rules } = this.#link;
+    const outcomes = inbox.takeOutcomes();
+    if (inbox.confirmationDue) this.#link.send();
+    return outcomes.join(inbox.incarnation, rules.idType) as Outcome<I>;
   }
 
   /** Takes each outcome as it comes. It ends when the writer is closed, and throws if it breaks. */
@@ -220,6 +238,7 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
       link.tellFailure();
       throw error;
     }
+    this.#tellLateError();
   }
 
   /**
@@ -249,25 +268,41 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
     const lenient = this.#settings.whenFull === "wait" && !this.#settings.worker;
     if (outbox.full && !(lenient && outbox.bytes < 2 * outbox.capacity)) throw this.#fullError();
 
-    const rows = change.ids.length;
-    let firstBad;
+    let firstBad: BadRow | undefined;
     let badRows = 0;
-    for (let row = 0; row < rows;) {
-      const bad = findBadRow(change, row, this.#link.rules, roomForRows(this.#connection.limits));
-      outbox.add(change, row, bad?.row ?? rows);
-      if (bad === undefined) break;
-      firstBad ??= bad;
-      badRows++;
-      row = bad.row + 1;
-    }
+    sortRows(change, this.#link.rules, roomForRows(this.#connection.limits),
+      (first, last) => outbox.add(change, first, last),
+      (bad) => {
+        firstBad ??= bad;
+        badRows++;
+      });
+    outbox.endCall();
     this.#link.sendSoon();
-    if (firstBad === undefined) return !outbox.full;
-    const others = badRows > 1 ? ` (the first of ${badRows} bad rows)` : "";
-    throw invalid(`row ${firstBad.row}: ${firstBad.why}${others}`);
+    if (firstBad !== undefined) {
+      const others = badRows > 1 ? ` (the first of ${badRows} bad rows)` : "";
+      throw invalid(`row ${firstBad.row}: ${firstBad.why}${others}`);
+    }
+    this.#tellLateError();
+    return !outbox.full;
   }
 
-  #until(reached: () => boolean, what: string, options: CallOptions): Promise<void> {
-    return this.#link.until(reached, what, this.#connection.patience(options));
+  /** For a caller who is to wait until it is visible. */
+  #endVisibleBatch(advice: string): number {
+    this.#checkUnbroken();
+    const last = this.endBatch();
+    if (!this.#settings.worker || last <= this.#commit.batch) return last;
+    throw misuse(`a worker's changes become visible with their tick; ${advice}`);
+  }
+
+  async #until(reached: () => boolean, what: string, options: CallOptions): Promise<void> {
+    await this.#link.until(reached, what, this.#connection.patience(options));
+    this.#tellLateError();
+  }
+
+  #tellLateError(): void {
+    const { lateError } = this.#link;
+    this.#link.lateError = undefined;
+    if (lateError !== undefined) throw lateError;
   }
 
   #checkUnbroken(): void {

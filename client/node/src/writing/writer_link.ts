@@ -15,6 +15,7 @@ import type { WorldRules } from "../ids.js";
 import { decodeInfo, rulesOf } from "../worlds.js";
 import { Heartbeat } from "./heartbeat.js";
 import { type Ack, Inbox } from "./inbox.js";
+import { LateChecks } from "./late_checks.js";
 import { Outbox } from "./outbox.js";
 import type { WriterSettings } from "./writer_options.js";
 
@@ -35,11 +36,15 @@ export class WriterLink {
   closed = false;
   /** It failed with changes that are not stored, and the caller has not been told. */
   untoldLoss = false;
+  /** Rows were found bad once the world's settings were known, and the caller has not been told. */
+  lateError?: NearfieldError;
+  /** Some stream has asked the server to close the writer. */
+  closeEverSent = false;
+  readonly changed = new Condition();
 
   readonly #connection: Connection;
   readonly #settings: WriterSettings;
   readonly #onEnded: () => void;
-  readonly #changed = new Condition();
   readonly #backoff = new Backoff();
   readonly #heartbeat: Heartbeat;
   #failure?: NearfieldError;
@@ -51,9 +56,8 @@ export class WriterLink {
   /** While not connected, why not and since when. */
   #interruption?: { cause: NearfieldError; since: number };
   #closeAfter?: number;
-  /** On the present stream, and on any. */
+  /** On the present stream. */
   #closeSent = false;
-  #closeEverSent = false;
 
   constructor(
     connection: Connection,
@@ -65,9 +69,8 @@ export class WriterLink {
     this.rules = rules;
     this.#settings = settings;
     this.#onEnded = onEnded;
-    const { worker, maxTickBytes, maxBufferedBytes, maxOutcomeIds } = settings;
-    this.outbox = new Outbox(connection.limits, worker ? maxTickBytes : maxBufferedBytes, worker);
-    this.inbox = new Inbox(worker ? Infinity : maxOutcomeIds);
+    this.outbox = new Outbox(connection.limits, settings, !this.#knowsRules);
+    this.inbox = new Inbox(settings.worker ? Infinity : settings.maxOutcomeIds);
     this.#heartbeat = new Heartbeat(settings.leaseSeconds, () => this.send());
     this.#connect();
   }
@@ -79,11 +82,15 @@ export class WriterLink {
 
   /** It has opened, and is not waiting to learn the world's settings. */
   get ready(): boolean {
-    return this.opened && this.#askingRules === undefined;
+    return this.opened && this.#knowsRules;
+  }
+
+  get failed(): boolean {
+    return this.#failure !== undefined;
   }
 
   get ended(): boolean {
-    return this.closed || this.#failure !== undefined;
+    return this.closed || this.failed;
   }
 
   /** Why it has stopped for good, if it has, other than by closing. The caller is then told. */
@@ -108,12 +115,11 @@ export class WriterLink {
     if (this.#writing || !this.connected) return;
     const request = this.#nextToSend();
     if (request !== undefined) this.#write(request);
-    if (this.outbox.needsSpace) this.#askingRules ??= this.#askRules();
   }
 
   /** Waits until `reached` holds, or the link ends. `what` is what the server has then done. */
   async until(reached: () => boolean, what: string, patience: Patience): Promise<void> {
-    await this.#changed.until(() => reached() || this.ended, patience);
+    await this.changed.until(() => reached() || this.ended, patience);
     if (reached()) return;
     if (this.ended) throw this.tellFailure() ?? closedError();
     const cause = this.#interruption ? `; ${this.#interruption.cause.message}` : "";
@@ -140,13 +146,17 @@ export class WriterLink {
     this.#stop();
   }
 
+  get #knowsRules(): boolean {
+    return this.rules.fields !== undefined;
+  }
+
   #stop(): void {
     this.connected = false;
     clearTimeout(this.#retry);
     this.#heartbeat.stop();
     this.#stream?.cancel(closedError());
     this.#askingRules?.cancel(closedError());
-    this.#changed.notify();
+    this.changed.notify();
     // Otherwise it stays with its client, whose close then tells of the loss.
     if (!this.untoldLoss) this.#onEnded();
   }
@@ -154,7 +164,7 @@ export class WriterLink {
   #connect(): void {
     // A fresh open numbers its notices from 1 again.
     if (!this.opened) this.inbox = new Inbox(this.inbox.maxOutcomeIds);
-    const { name, leaseSeconds, onLapse, worker, incarnation } = this.#settings;
+    const { name, leaseSeconds, onLapse, heir, worker, incarnation } = this.#settings;
     this.#stream = this.#connection.open(v1.NearfieldService.StreamUpdates, this.rules.name, {
       onMessage: (ack) => this.#onAck(ack),
       onEnd: (ending) => this.#onEnd(ending),
@@ -163,7 +173,8 @@ export class WriterLink {
       world: this.rules.name,
       incarnation: this.opened ? this.inbox.incarnation : incarnation,
       writer: {
-        name, leaseSeconds, onLapse, worker,
+        name, leaseSeconds, heir, worker,
+        onLapse: onLapse === "handOver" ? "hand_over" : onLapse,
         generation: this.inbox.generation,
         stored: BigInt(this.outbox.storedPieces),
         batchOrders: this.outbox.orders(),
@@ -173,19 +184,21 @@ export class WriterLink {
     }));
   }
 
-  /** If this fails while a batch needs it, so does the stream, which opens again or breaks. */
+  /** If this fails, so does the stream, which opens again or breaks. */
   #askRules(): Stream {
     const world = this.rules.name;
     const call = this.#connection.open(v1.NearfieldService.GetWorld, world, {
       onMessage: ({ info }) => {
         this.rules = rulesOf(decodeInfo(info));
-        this.outbox.learnSpace(this.rules.space === "volume");
+        const checks = new LateChecks(this.rules);
+        this.outbox.release(checks);
+        this.lateError = checks.error;
+        this.changed.notify();
         this.send();
       },
       onEnd: ({ error }) => {
         this.#askingRules = undefined;
-        this.#changed.notify();
-        if (this.outbox.needsSpace) this.#stream?.cancel(error ?? malformed("it is missing"));
+        if (!this.#knowsRules) this.#stream?.cancel(error ?? malformed("it is missing"));
       },
     });
     call.write(v1.GetWorldRequest.encode({ world }));
@@ -210,8 +223,8 @@ export class WriterLink {
       const batch = this.#closeSent ? undefined : this.outbox.nextToSend();
       if (batch !== undefined || !this.#heartbeat.takeDue()) return batch;
     }
-    if (close) this.#closeSent = this.#closeEverSent = true;
-    return v1.StreamUpdatesRequest.encode({ heard: this.inbox.confirm(), close, storeNow });
+    if (close) this.#closeSent = this.closeEverSent = true;
+    return v1.StreamUpdatesRequest.encode({ heard: this.inbox.confirm(close), close, storeNow });
   }
 
   #readyToClose(): boolean {
@@ -245,7 +258,7 @@ export class WriterLink {
     }
     if (ack.opened) this.#onOpened(ack.opened, fresh);
     this.#backoff.reset();
-    this.#changed.notify();
+    this.changed.notify();
   }
 
   #onOpened({ committed, openTick }: v1.WriterOpened, fresh: boolean): void {
@@ -257,7 +270,7 @@ export class WriterLink {
     }
     this.connected = true;
     this.#interruption = undefined;
-    if (this.rules.fields === undefined) this.#askingRules ??= this.#askRules();
+    if (!this.#knowsRules) this.#askingRules ??= this.#askRules();
   }
 
   #onEnd(ending: Ending): void {
@@ -265,10 +278,11 @@ export class WriterLink {
     const { error } = ending;
     const refitted = error?.code === "RESOURCE_EXHAUSTED"
       && this.connected && this.outbox.refit(this.#connection.limits);
+    if (refitted) this.changed.notify();
     this.connected = false;
     this.inbox.interrupt();
     // A close whose answer was lost shows as a generation that can no longer be resumed.
-    this.closed = this.#closeSent ? !error : this.#closeEverSent && error?.code === "ABORTED";
+    this.closed = this.#closeSent ? !error : this.closeEverSent && error?.code === "ABORTED";
     this.#closeSent = false;
     if (this.closed) this.#stop();
     else this.#closeIfAway();

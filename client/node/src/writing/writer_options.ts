@@ -1,6 +1,7 @@
 // What a writer is opened with.
 
 import { randomBytes } from "node:crypto";
+import { invalid } from "../errors.js";
 import { checkFields, toAmount, toFlag, toUint64, toWord } from "../values.js";
 import { toWriterName } from "./checks.js";
 
@@ -17,8 +18,15 @@ export interface WriterOptions {
    * means for ever.
    */
   leaseSeconds?: number;
-  /** What then becomes of its entities. Unless given, they stay, with no owner. */
-  onLapse?: "release" | "remove";
+  /** What then becomes of its entities. With neither this nor `heir`, they stay, with no owner. */
+  onLapse?: "release" | "remove" | "handOver";
+  /** The writer that they are handed over to. It need not exist yet. */
+  heir?: string;
+  /**
+   * Makes one batch of all changes up to each `endBatch`, `flush`, `close` or use as `after`, and
+   * sends none of them sooner. Otherwise only each call is sure to be whole in a round of views.
+   */
+  frames?: boolean;
 
   /** It is full once the server has not yet stored this much. 256 MiB unless given. */
   maxBufferedBytes?: number;
@@ -44,14 +52,22 @@ export type WriterSettings = Readonly<Required<WriterOptions>>;
 export function settingsOf(options: WriterOptions): WriterSettings {
   checkFields(options, "a writer's options", [
     "name", "worker", "leaseSeconds", "onLapse", "maxBufferedBytes", "whenFull", "maxTickBytes",
-    "maxOutcomeIds", "incarnation", "reconnectTimeoutMs",
+    "maxOutcomeIds", "incarnation", "reconnectTimeoutMs", "heir", "frames",
   ]);
-  const name = options.name ?? "";
+  const [name, heir] = [options.name ?? "", options.heir ?? ""];
+  const onLapse = toWord(options.onLapse ?? (heir === "" ? "release" : "handOver"), "onLapse",
+    ["release", "remove", "handOver"]);
+  if (heir === "" && onLapse === "handOver") throw invalid('onLapse is "handOver"; give an heir');
+  if (heir !== "" && onLapse !== "handOver") {
+    throw invalid(`onLapse is "${onLapse}", which leaves nothing to an heir; give only one`);
+  }
   return {
     name: name === "" ? `writer-${randomBytes(8).toString("hex")}` : toWriterName(name),
     worker: toFlag(options.worker, "worker"),
     leaseSeconds: toAmount(options.leaseSeconds ?? 0, "leaseSeconds"),
-    onLapse: toWord(options.onLapse ?? "release", "onLapse", ["release", "remove"]),
+    onLapse,
+    heir: heir === "" ? "" : toWriterName(heir),
+    frames: toFlag(options.frames, "frames"),
     maxBufferedBytes: toAmount(options.maxBufferedBytes ?? 256 << 20, "maxBufferedBytes"),
     whenFull: toWord(options.whenFull ?? "wait", "whenFull", ["wait", "refuse"]),
     maxTickBytes: toAmount(options.maxTickBytes ?? 256 << 20, "maxTickBytes"),

@@ -17,8 +17,6 @@ export const NOWHERE = 0;
 
 const NO_DATA = new Uint8Array();
 
-export type Slots = ArrayLike<number>;
-
 /** Ids in a form that is compared without making a bigint of each. */
 export class Keys {
   readonly strings: string[] | undefined;
@@ -29,14 +27,18 @@ export class Keys {
     this.halves = Array.isArray(ids) ? new Uint32Array() : halvesOf(ids);
   }
 
-  /** Negative if this row's id comes before that of the other's, and 0 if they are the same. */
-  compare(row: number, other: Keys, otherRow: number): number {
-    if (this.strings === undefined || other.strings === undefined) {
-      return this.halves[2 * row + 1] - other.halves[2 * otherRow + 1]
-        || this.halves[2 * row] - other.halves[2 * otherRow];
-    }
-    const [a, b] = [this.strings[row], other.strings[otherRow]];
-    return a === b ? 0 : precedes(a, b) ? -1 : 1;
+  matches(row: number, other: Keys, otherRow: number): boolean {
+    if (this.strings !== undefined) return this.strings[row] === other.strings?.[otherRow];
+    return this.halves[2 * row] === other.halves[2 * otherRow]
+      && this.halves[2 * row + 1] === other.halves[2 * otherRow + 1];
+  }
+
+  /** Whether one row's id comes before another's. */
+  precedes(row: number, otherRow: number): boolean {
+    const { strings, halves } = this;
+    if (strings !== undefined) return precedes(strings[row], strings[otherRow]);
+    const half = halves[2 * row + 1] === halves[2 * otherRow + 1] ? 0 : 1;
+    return halves[2 * row + half] < halves[2 * otherRow + half];
   }
 }
 
@@ -118,7 +120,7 @@ export class Members {
   }
 
   /** A copy of these members. */
-  table(slots: Slots): Entities {
+  table(slots: Uint32Array): Entities {
     const rows = slots.length;
     const table = blankTable();
     const { strings, ids } = this.keys;
@@ -149,7 +151,7 @@ export class Members {
   }
 
   /** As in an answer: a high corner only with a box, and a radius only with a ball. */
-  #gatherPosition(slots: Slots, table: ReturnType<typeof blankTable>): void {
+  #gatherPosition(slots: Uint32Array, table: ReturnType<typeof blankTable>): void {
     const columns = this.#position.map((column) => column && gather(column, slots));
     const boxes = POSITION.some(({ low }, place) => low !== undefined
       && columns[place]?.some((high, row) => high !== columns[low]?.[row]));
@@ -187,13 +189,13 @@ function scatterBits(values: BigUint64Array, slots: Uint32Array, column: BigUint
   for (let row = 0; row < values.length; row++) column[slots[row]] = values[row];
 }
 
-function gather(column: Float64Array, slots: Slots): Float64Array {
+function gather(column: Float64Array, slots: Uint32Array): Float64Array {
   const values = new Float64Array(slots.length);
   for (let row = 0; row < values.length; row++) values[row] = column[slots[row]];
   return values;
 }
 
-function gatherBits(column: BigUint64Array, slots: Slots): BigUint64Array {
+function gatherBits(column: BigUint64Array, slots: Uint32Array): BigUint64Array {
   const values = new BigUint64Array(slots.length);
   for (let row = 0; row < values.length; row++) values[row] = column[slots[row]];
   return values;

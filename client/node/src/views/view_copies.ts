@@ -9,11 +9,11 @@ import { concat } from "../typed_arrays.js";
 import { Members } from "./members.js";
 import { ViewMerge } from "./view_merge.js";
 import { Crossings, type Round } from "./views.js";
-import { noChanges, type ViewChanges, type WireRound } from "./wire_round.js";
+import { keyOf, noChanges, type ViewChanges, type ViewKey, type WireRound } from "./wire_round.js";
 
 class Copy {
   /** Its members, in id order. */
-  slots: number[] = [];
+  readonly slots: number[] = [];
   /** The members as columns, once they have been asked for. */
   table?: Entities;
   awaitsSnapshot = true;
@@ -23,7 +23,7 @@ class Copy {
 }
 
 export class ViewCopies {
-  readonly #copies = new Map<bigint, Copy>();
+  readonly #copies = new Map<ViewKey, Copy>();
   readonly #members: Members;
   /** The trigger zones that nobody has watched since a connection was lost. */
   readonly #unwatched = new Set<bigint>();
@@ -41,19 +41,20 @@ export class ViewCopies {
     for (const view of ended) this.#restart(this.#copyOf(view));
     const merge = new ViewMerge(this.#members, wire, this.#replaced);
     const update = (changes: ViewChanges): void => {
-      const copy = this.#copyOf(changes.view);
+      const copy = this.#copyAt(changes.view);
       copy.table = undefined;
       if (copy.awaitsSnapshot) {
-        this.#endWait(changes.view, copy);
-        copy.slots = merge.replace(changes, copy.slots, isTriggerZone(changes.view));
+        const view = BigInt(changes.view);
+        this.#endWait(view, copy);
+        merge.replace(changes, copy.slots, isTriggerZone(view));
       } else {
-        copy.slots = merge.apply(changes, copy.slots);
+        merge.apply(changes, copy.slots);
       }
     };
     wire.changes.forEach(update);
     // A snapshot with nothing in it has no rows to announce it.
     for (const view of [...wire.synced, ...ended]) {
-      if (this.#copyOf(view).awaitsSnapshot) update(noChanges(view));
+      if (this.#copyOf(view).awaitsSnapshot) update(noChanges(keyOf(view)));
     }
     const events = merge.finish();
     const synced = new Set(wire.synced);
@@ -73,21 +74,22 @@ export class ViewCopies {
   }
 
   contents(view: bigint): Entities {
-    const copy = this.#copies.get(view) ?? new Copy();
-    return copy.table ??= this.#members.table(copy.slots);
+    const copy = this.#copies.get(keyOf(view)) ?? new Copy();
+    return copy.table ??= this.#members.table(new Uint32Array(copy.slots));
   }
 
   drop(view: bigint): void {
-    const copy = this.#copies.get(view);
+    const copy = this.#copies.get(keyOf(view));
     if (copy === undefined) return;
     if (copy.awaitsSnapshot) this.#endWait(view, copy);
     this.#members.free(copy.slots);
-    this.#copies.delete(view);
+    this.#copies.delete(keyOf(view));
   }
 
   /** For a new stream, which will begin each view with a snapshot. */
   restart(isTriggerZone: (view: bigint) => boolean): void {
-    for (const [view, copy] of this.#copies) {
+    for (const [key, copy] of this.#copies) {
+      const view = BigInt(key);
       this.#restart(copy);
       if (isTriggerZone(view)) this.#unwatched.add(view);
     }
@@ -115,8 +117,12 @@ export class ViewCopies {
   }
 
   #copyOf(view: bigint): Copy {
-    let copy = this.#copies.get(view);
-    if (copy === undefined) this.#copies.set(view, copy = new Copy());
+    return this.#copyAt(keyOf(view));
+  }
+
+  #copyAt(key: ViewKey): Copy {
+    let copy = this.#copies.get(key);
+    if (copy === undefined) this.#copies.set(key, copy = new Copy());
     return copy;
   }
 

@@ -45,6 +45,8 @@ export class ViewLedger {
   readonly #entries = new Map<bigint, Entry>();
   readonly #putsDue = new Map<bigint, Entry>();
   #dropsDue: bigint[] = [];
+  /** The number of the last request that had drops. */
+  #lastDrop = 0;
   #requestsSent = 0;
   #requestsSettled = 0;
   #roundsRead = 0;
@@ -94,6 +96,7 @@ export class ViewLedger {
 
     // An id that was dropped and put again needs its drop to go first.
     const drop = BigUint64Array.from(this.#dropsDue.splice(0, this.#slotsPerRequest));
+    if (drop.length > 0) this.#lastDrop = this.#requestsSent;
     const views = this.#takePuts(drop.length);
     // No limit could have made a request for one view any smaller.
     if (drop.length + views.length > 1) {
@@ -109,7 +112,10 @@ export class ViewLedger {
   settle(round: WireRound): void {
     const current = (id: bigint): boolean =>
       (this.#entries.get(id)?.firstRequest ?? UNSENT) <= round.requests;
-    round.changes = round.changes.filter(({ view }) => current(view));
+    // This list is long, and can name a dropped view only if the round missed a drop.
+    if (this.#dropsDue.length > 0 || this.#lastDrop > round.requests) {
+      round.changes = round.changes.filter(({ view }) => current(BigInt(view)));
+    }
     round.refused = round.refused.filter(({ view }) => current(view));
     round.crossed = round.crossed.filter(({ view }) => current(view));
     round.gaps = round.gaps.filter(current);
@@ -131,6 +137,7 @@ export class ViewLedger {
       if (entry.later.length > 0) this.#putsDue.set(id, entry);
     }
     this.#dropsDue = [];
+    this.#lastDrop = 0;
     this.#requestsSent = this.#requestsSettled = this.#roundsRead = this.#roundsReported = 0;
     this.#rounds.unsend();
   }

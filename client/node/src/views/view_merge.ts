@@ -3,9 +3,10 @@
 // All else is copied afterward, a column at a time.
 
 import { malformed } from "../errors.js";
+import { halvesOf } from "../typed_arrays.js";
 import { Keys, type Members, NOWHERE } from "./members.js";
 import { EventFlags, ViewEvents } from "./views.js";
-import type { ViewChanges, WireRound } from "./wire_round.js";
+import type { ViewChanges, ViewKey, WireRound } from "./wire_round.js";
 
 const { enter: ENTER, move: MOVE, leave: LEAVE, gone: GONE } = EventFlags;
 
@@ -20,10 +21,13 @@ export class ViewMerge {
   readonly #movedSlots: Uint32Array;
   /** They are freed once the events have been copied out of them. */
   readonly #spentSlots: number[] = [];
+  /** The members that the view in hand had. */
+  readonly #old: number[] = [];
 
   // The events.
   #count = 0;
   readonly #views: BigUint64Array;
+  readonly #viewHalves: Uint32Array;
   readonly #flags: Uint8Array;
   readonly #slots: Uint32Array;
 
@@ -37,60 +41,63 @@ export class ViewMerge {
     this.#movedSlots = new Uint32Array(round.moved.length);
     const most = round.left.length + round.entered.length + round.moved.length + replaced;
     this.#views = new BigUint64Array(most);
+    this.#viewHalves = halvesOf(this.#views);
     this.#flags = new Uint8Array(most);
     this.#slots = new Uint32Array(most);
   }
 
-  /** Returns the slots of the view's next members, which may be the same array. */
-  apply(changes: ViewChanges, slots: number[]): number[] {
+  /** Changes `slots`, which are the view's members, in place. */
+  apply(changes: ViewChanges, slots: number[]): void {
     const { keys } = this.#members;
     const { gone, moveFlags } = this.#round;
     const { leftEnd, enteredEnd, movedEnd } = changes;
     let { left, entered, moved } = changes;
     const first = this.#count;
-    const next: number[] | undefined = left < leftEnd || entered < enteredEnd ? [] : undefined;
-    for (const slot of slots) {
-      for (; entered < enteredEnd; entered++) {
-        const order = keys.compare(this.#enteredSlots[entered], keys, slot);
-        if (order === 0) throw misfit();
-        if (order > 0) break;
-        next?.push(this.#enter(entered));
+    const members = slots.length;
+    // Only an enter can make the writing overtake the reading.
+    const old = entered < enteredEnd ? this.#copy(slots) : slots;
+    let kept = 0;
+    for (let at = 0; at < members; at++) {
+      const slot = old[at];
+      while (entered < enteredEnd && !keys.precedes(slot, this.#enteredSlots[entered])) {
+        if (keys.matches(slot, keys, this.#enteredSlots[entered])) throw misfit();
+        slots[kept++] = this.#enter(entered++);
       }
-      if (moved < movedEnd && this.#moved.compare(moved, keys, slot) === 0) {
+      if (moved < movedEnd && keys.matches(slot, this.#moved, moved)) {
         this.#movedSlots[moved] = slot;
         this.#report(MOVE | moveFlags[moved++], slot);
-      } else if (left < leftEnd && this.#left.compare(left, keys, slot) === 0) {
+      } else if (left < leftEnd && keys.matches(slot, this.#left, left)) {
         this.#leave(slot, gone[left++] ? GONE : 0);
         continue;
       }
-      next?.push(slot);
+      slots[kept++] = slot;
     }
-    while (entered < enteredEnd) next?.push(this.#enter(entered++));
+    while (entered < enteredEnd) slots[kept++] = this.#enter(entered++);
+    while (slots.length > kept) slots.pop();
     if (left < leftEnd || moved < movedEnd) throw misfit();
     this.#name(changes.view, first);
-    return next ?? slots;
   }
 
   /** The same for a snapshot, which is all enters. The events say how it differs from the old. */
-  replace(changes: ViewChanges, slots: number[], noMoves: boolean): number[] {
+  replace(changes: ViewChanges, slots: number[], noMoves: boolean): void {
     if (changes.left < changes.leftEnd || changes.moved < changes.movedEnd) throw misfit();
     const { keys } = this.#members;
     const first = this.#count;
-    const next: number[] = [];
-    for (let row = changes.entered, at = 0; row < changes.enteredEnd || at < slots.length;) {
-      let order = row < changes.enteredEnd ? -1 : 1;
-      if (order < 0 && at < slots.length) {
-        order = keys.compare(this.#enteredSlots[row], keys, slots[at]);
+    let row = changes.entered;
+    for (const slot of slots.splice(0)) {
+      while (row < changes.enteredEnd && keys.precedes(this.#enteredSlots[row], slot)) {
+        slots.push(this.#enter(row++));
       }
-      if (order < 0) next.push(this.#enter(row++));
-      else if (order > 0) this.#leave(slots[at++], 0);
-      // A trigger zone keeps what its caller was last told, in case it comes to have moves.
-      else if (noMoves) next.push(slots[at++]);
-      else next.push(this.#renew(slots[at++], row));
-      if (order === 0) row++;
+      if (row < changes.enteredEnd && keys.matches(slot, keys, this.#enteredSlots[row])) {
+        // A trigger zone keeps what its caller was last told, in case it comes to have moves.
+        slots.push(noMoves ? slot : this.#renew(slot, row));
+        row++;
+      } else {
+        this.#leave(slot, 0);
+      }
     }
+    while (row < changes.enteredEnd) slots.push(this.#enter(row++));
     this.#name(changes.view, first);
-    return next;
   }
 
   /** The last call. */
@@ -109,6 +116,11 @@ export class ViewMerge {
     for (const slot of this.#enteredSlots) if (slot !== NOWHERE) this.#spentSlots.push(slot);
     members.free(this.#spentSlots);
     return new ViewEvents(this.#views.subarray(0, count), this.#flags.subarray(0, count), entities);
+  }
+
+  #copy(slots: number[]): number[] {
+    for (let at = 0; at < slots.length; at++) this.#old[at] = slots[at];
+    return this.#old;
   }
 
   #take(row: number): number {
@@ -146,8 +158,9 @@ export class ViewMerge {
   }
 
   /** Gives the events from `first` on their view. */
-  #name(view: bigint, first: number): void {
-    for (let event = first; event < this.#count; event++) this.#views[event] = view;
+  #name(view: ViewKey, first: number): void {
+    if (typeof view === "bigint") this.#views.fill(view, first, this.#count);
+    else for (let event = first; event < this.#count; event++) this.#viewHalves[2 * event] = view;
   }
 }
 

@@ -5,16 +5,23 @@ import { codeOf, malformed, NearfieldError } from "../errors.js";
 import type * as v1 from "../generated/v1.js";
 import { countIds, type Ids, joinIds } from "../ids.js";
 import { Outline } from "../outlines.js";
-import { concat } from "../typed_arrays.js";
+import { concat, halvesOf } from "../typed_arrays.js";
 import { tickOf } from "../worlds.js";
 import { EventFlags, type ViewRefusal } from "./views.js";
 
 // These tables are not for the caller, and nothing is read of one that is empty.
 const ANY_FORM = { fields: [] };
 
+/** A view's id as a number if it is small, since a map finds that several times as fast. */
+export type ViewKey = number | bigint;
+
+export function keyOf(view: bigint): ViewKey {
+  return view < 1n << 32n ? Number(view) : view;
+}
+
 /** One view's rows of `left`, `entered` and `moved`: each from the first number up to its end. */
 export interface ViewChanges {
-  view: bigint;
+  view: ViewKey;
   left: number;
   leftEnd: number;
   entered: number;
@@ -23,7 +30,7 @@ export interface ViewChanges {
   movedEnd: number;
 }
 
-export function noChanges(view: bigint, after?: ViewChanges): ViewChanges {
+export function noChanges(view: ViewKey, after?: ViewChanges): ViewChanges {
   const left = after?.leftEnd ?? 0;
   const entered = after?.enteredEnd ?? 0;
   const moved = after?.movedEnd ?? 0;
@@ -93,7 +100,7 @@ export class WireRound {
     for (const row of this.newData.keys()) this.moveFlags[row] |= EventFlags.dataChanged;
     this.crossedIds = joinIds(chunks.map((chunk) => chunk.crossed), undefined);
     this.gaps = chunks.flatMap((chunk) => [...chunk.gaps]);
-    const { leftEnd, enteredEnd, movedEnd } = noChanges(0n, this.changes.at(-1));
+    const { leftEnd, enteredEnd, movedEnd } = noChanges(0, this.changes.at(-1));
     if (leftEnd !== this.left.length || leftEnd !== this.gone.length
       || enteredEnd !== this.entered.length || movedEnd !== this.moved.length
       || (this.crossed.at(-1)?.last ?? 0) !== this.crossedIds.length) {
@@ -108,9 +115,10 @@ export class WireRound {
   }
 
   #addChanges({ views, leaveCounts, enterCounts, moveCounts }: v1.ViewsResponse): void {
+    const halves = halvesOf(views);
     let changes = this.changes.at(-1);
     for (let i = 0; i < views.length; i++) {
-      const view = views[i];
+      const view = halves[2 * i + 1] === 0 ? halves[2 * i] : views[i];
       if (changes?.view !== view) this.changes.push(changes = noChanges(view, changes));
       changes.leftEnd += leaveCounts[i];
       changes.enteredEnd += enterCounts[i];

@@ -1,182 +1,196 @@
-// A game server whose players are bots. Each has a view of its surroundings, runs for the nearest
-// coin in it, and once a second shoots at the nearest player ahead. Nobody can be hit in the
-// sanctuary, a polygon. The game keeps no index of its own.
+// A game server of two zones, each a process, whose players are bots. A zone runs the players that
+// it owns, and hands over those who cross the border at x = 0. Kill one zone, and the other takes
+// its players. docs/game-servers.md explains the loop.
 //
-//   cd client/node && npm ci && npm run example -- --players 1000 --seconds 10
+//   cd client/node && npm ci && npm run example                 # Both zones.
+//   node build/game_server.mjs --zone west --players 1000       # Only one.
 
+import { fork } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import {
-  Client, DEFAULT_ADDRESS, NearfieldError, type Point, type Row, type ViewStream, type World,
-  type Writer,
+  Client, DEFAULT_ADDRESS, type Message, NearfieldError, type Round, type Row, type ViewStream,
+  type World, type Writer,
 } from "nearfield";
 
-const PLAYER = 1n; // Tags.
-const COIN = 2n;
+const FRAME_MS = 1000 / 60;
+const ZONE_WIDTH = 300;
+const STRIDE = 2;
 const SIGHT = 100;
-const FIELD_OF_VIEW = 90; // Degrees.
-const BODY_RADIUS = 2;
-const SANCTUARY = 1n << 63n; // A view.
-const STRIDE = 5;
-const FRAMES_PER_SECOND = 20;
+const SHOTS_PER_FRAME = 1 / 30;
+const FULL_HEALTH = 10;
+const SPRING = 1n << 63n; // A view. Each of the others has the id of its player.
+
+type Side = "west" | "east";
 
 interface Player {
-  /** Also that of its view. */
-  readonly id: number;
+  readonly id: bigint;
   x: number;
   y: number;
-  /** The way that it last ran. */
-  facing: Point;
-  strollTo: Point;
+  /** All that another zone needs to carry on is in the entity. */
+  readonly fields: Record<"heading" | "health", number>;
 }
 
-function distance(a: Point, b: Point): number {
-  return Math.hypot(a.x - b.x, a.y - b.y);
+function sideOf({ x }: Player): Side {
+  return x < 0 ? "west" : "east";
 }
 
-class Game {
-  readonly #world: World<bigint>;
+class Zone {
+  readonly players = new Map<bigint, Player>();
+  readonly totals = { events: 0, "handed over": 0, hits: 0, "from across": 0, "sent on": 0 };
+  readonly #height: number;
   readonly #writer: Writer<bigint>;
   readonly #views: ViewStream<bigint>;
-  readonly #side: number;
-  readonly #players: Player[] = [];
-  readonly #events = { enter: 0, move: 0, leave: 0 };
-  #nextCoin: number;
-  #coinsTaken = 0;
-  #hits = 0;
 
-  constructor(world: World<bigint>, players: number) {
-    this.#world = world;
-    this.#writer = world.openWriter({ reconnectTimeoutMs: 10_000 });
-    this.#views = world.openViews({ columns: { position: true, tags: true } });
-    this.#side = Math.sqrt(3000 * players);
-    this.#nextCoin = players;
-    for (let id = 0; id < players; id++) this.#join(id);
-    const reach = this.#side / 2;
-    this.#views.put(SANCTUARY, {
-      range: { polygon: [[0, 0], [reach, 0], [0, reach]] },
-      filter: { anyTags: PLAYER },
-      noMoves: true,
+  constructor(readonly world: World<bigint>, readonly side: Side, readonly population: number) {
+    this.#height = 3 * population;
+    const heir = side === "west" ? "east" : "west";
+    this.#writer = world.openWriter({ name: side, frames: true, leaseSeconds: 3, heir });
+    this.#views = world.openViews({ onRequest: true });
+    this.#views.put(SPRING, { range: { x: 0, y: 0, radius: 20 }, noMoves: true, paths: true });
+  }
+
+  /** Takes up what this zone had before a restart, and adds those of its half who are missing. */
+  async start(): Promise<void> {
+    const owned = await this.#writer.awaitOpen();
+    const half = Array.from({ length: this.population }, (_, id) => BigInt(id))
+      .filter((id) => id % 2n === (this.side === "west" ? 0n : 1n));
+    const added = Array.from((await this.world.get(half)).missing, (row) => half[row]);
+    for (const id of added) {
+      const { fields, ...place } = this.#newLife();
+      this.#writer.put(id, place, { fields, radius: 4, own: true });
+    }
+    for (const row of await this.#lookUp([...owned, ...added])) this.#adopt(row);
+  }
+
+  /** It waits for the server once. */
+  async runFrame(): Promise<void> {
+    const after = this.#writer;
+    // A handover is refused while the other zone is down, and the player then stays.
+    const { gained, refused, messages } = this.#writer.takeOutcome();
+    for (const player of this.players.values()) this.#move(player);
+    const shots = [...this.players.values()].filter(() => Math.random() < SHOTS_PER_FRAME)
+      .map(({ id, fields: { heading } }) => (
+        { around: id, endX: SIGHT * Math.cos(heading), endY: SIGHT * Math.sin(heading), k: 1 }));
+
+    const request = this.#views.requestRound({ after });
+    const [hits, newcomers] = await Promise.all([
+      this.world.queryBatch(shots, { after }), this.#lookUp([...gained, ...refused]),
+    ]);
+    for await (const round of this.#views) {
+      this.#show(round);
+      if (round.request >= request) break;
+    }
+
+    for (const row of newcomers) this.#adopt(row);
+    for (const message of messages) this.#takeHit(message);
+    // Only its owner can hurt a player, so a hit goes to whichever zone that is.
+    this.#writer.send(hits.entities.ids, this.side);
+  }
+
+  #move(player: Player): void {
+    const { id, fields } = player;
+    const before = sideOf(player);
+    if (Math.abs(player.x) > ZONE_WIDTH) fields.heading = Math.atan2(0, -player.x);
+    if (Math.abs(player.y) > this.#height / 2) fields.heading = Math.atan2(-player.y, 0);
+    fields.heading += (Math.random() - 0.5) / 10;
+    player.x += STRIDE * Math.cos(fields.heading);
+    player.y += STRIDE * Math.sin(fields.heading);
+    this.#writer.move(id, player, { fields });
+    if (sideOf(player) === before || sideOf(player) === this.side) return;
+    this.#writer.handOver([id], sideOf(player));
+    this.#views.drop(id);
+    this.players.delete(id);
+    this.totals["handed over"]++;
+  }
+
+  #lookUp(ids: bigint[]): Promise<Iterable<Row<bigint>>> {
+    const columns = { position: true, fields: true, owner: true };
+    return this.world.get(ids, { columns, after: this.#writer });
+  }
+
+  #adopt({ id, x, y, fields: { heading, health }, owner }: Row<bigint>): void {
+    if (owner !== this.side) return;
+    this.players.set(id, { id, x, y, fields: { heading, health } });
+    this.#views.put(id, {
+      range: { around: id, radius: SIGHT },
+      leaveRadius: 1.1 * SIGHT,
+      rings: [{ beyond: SIGHT / 2, every: 4 }],
+      maxMoves: 20,
     });
   }
 
-  get totals(): string {
-    const { enter, move, leave } = this.#events;
-    return `${this.#hits} hits, ${this.#views.contents(SANCTUARY).length} in the sanctuary, `
-      + `${enter} enters, ${move} moves, ${leave} leaves, ${this.#coinsTaken} coins taken`;
-  }
-
-  /** Never waits for the server. */
-  runFrame(): void {
-    for (let round; (round = this.#views.poll());) {
-      if (round.refused.length > 0) throw round.refused[0].error;
-      // A real game would send each event to the player that `event.view` names.
-      for (const event of round.events) this.#events[event.kind]++;
-    }
-    for (const player of this.#players) this.#play(player);
-    // However many players grabbed a coin, it is reported as removed only once.
-    for (let taken = this.#writer.takeOutcome().removed.length; taken > 0; taken--) {
-      this.#coinsTaken++;
-      this.#dropCoin();
+  #show({ events, crossed, refused }: Round<bigint>): void {
+    if (refused.length > 0) throw refused[0].error;
+    // A real game would send each event to the player that its view names.
+    this.totals.events += events.length;
+    for (const id of [...this.#views.contents(SPRING).ids, ...crossed.ids]) {
+      const player = this.players.get(id);
+      if (player) player.fields.health = FULL_HEALTH;
     }
   }
 
-  /** Two calls, however many players there are. A player who is hit starts anew elsewhere. */
-  async shoot(): Promise<void> {
-    const filter = { anyTags: PLAYER };
-    const cones = this.#players.map(({ id, facing }) => ({
-      around: id, towardX: facing.x, towardY: facing.y, radius: SIGHT, angleDegrees: FIELD_OF_VIEW,
-    }));
-    const ahead = await this.#world.queryBatch(
-      cones, { filter, columns: { offset: true }, order: "distance" });
-    const shots = this.#players.flatMap(({ id }) => {
-      const target = ahead.at(id)?.at(0);
-      // Twice as far, since the offset only reaches the target's edge.
-      return target ? { around: id, endX: 2 * target.dx, endY: 2 * target.dy, k: 1 } : [];
-    });
-    const hits = await this.#world.queryBatch(shots, { filter });
-    const safe = new Set(this.#views.contents(SANCTUARY).ids);
-    for (const id of hits.entities.ids.filter((each) => !safe.has(each))) {
-      this.#hits++;
-      const player = this.#players[Number(id)];
-      this.#writer.move(id, Object.assign(player, this.#anywhere()));
+  #takeHit({ id, data }: Message<bigint>): void {
+    const victim = this.players.get(id);
+    if (victim === undefined) {
+      // It was handed over while the message was on its way here.
+      this.#writer.send(id, data);
+      this.totals["sent on"]++;
+      return;
     }
+    this.totals.hits++;
+    if (Buffer.from(data).toString() !== this.side) this.totals["from across"]++;
+    if (--victim.fields.health > 0) return;
+    this.#writer.move(id, Object.assign(victim, this.#newLife()), { teleport: true });
   }
 
-  async end(): Promise<void> {
-    this.#views.close();
-    await this.#writer.close();
-  }
-
-  #join(id: number): void {
-    const player = { id, ...this.#anywhere(), facing: { x: 1, y: 0 }, strollTo: this.#anywhere() };
-    this.#players.push(player);
-    this.#writer.put(id, player, { tags: PLAYER, radius: BODY_RADIUS });
-    this.#views.put(id, { range: { around: id, radius: SIGHT }, leaveRadius: 1.1 * SIGHT });
-    this.#dropCoin();
-  }
-
-  #play(player: Player): void {
-    let coin: Row<bigint> | undefined;
-    for (const seen of this.#views.contents(player.id)) {
-      if (seen.tags !== COIN) continue;
-      if (coin === undefined || distance(player, seen) < distance(player, coin)) coin = seen;
-    }
-    const goal = coin ?? player.strollTo;
-    const way = distance(player, goal);
-    if (way > STRIDE) {
-      player.facing = { x: (goal.x - player.x) / way, y: (goal.y - player.y) / way };
-      player.x += player.facing.x * STRIDE;
-      player.y += player.facing.y * STRIDE;
-      this.#writer.move(player.id, player);
-    } else {
-      player.strollTo = this.#anywhere();
-      if (coin !== undefined) this.#writer.remove(coin.id, { reportRemoved: true });
-    }
-  }
-
-  #dropCoin(): void {
-    this.#writer.put(this.#nextCoin++, this.#anywhere(), { tags: COIN });
-  }
-
-  #anywhere(): Point {
-    return { x: Math.random() * this.#side, y: Math.random() * this.#side };
+  #newLife(): Omit<Player, "id"> {
+    return {
+      x: (this.side === "west" ? -ZONE_WIDTH : ZONE_WIDTH) * Math.random(),
+      y: this.#height * (Math.random() - 0.5),
+      fields: { heading: 2 * Math.PI * Math.random(), health: FULL_HEALTH },
+    };
   }
 }
 
-async function playMatch(client: Client, players: number, seconds: number): Promise<void> {
-  // The idle timeout drops the world if this program is interrupted.
-  const world = await client.createWorld(`match-${process.pid}`, { idleTimeoutSeconds: 60 });
-  console.log(
-    `To see what player 0 sees: nearfield watch ${world.name} --around 0 --radius ${SIGHT}`);
-  const game = new Game(world, players);
-  let due = performance.now();
-  for (let frame = 1; frame <= seconds * FRAMES_PER_SECOND; frame++) {
-    // The client works while this loop waits, so late frames must not run back to back.
-    const now = performance.now();
-    due = Math.max(due + 1000 / FRAMES_PER_SECOND, now + 5);
-    await sleep(due - now);
-    game.runFrame();
-    if (frame % FRAMES_PER_SECOND !== 0) continue;
-    await game.shoot();
-    console.log(game.totals);
+async function runZone(client: Client, side: Side, population: number): Promise<never> {
+  const world = await client.createWorld(
+    "two-zones", { fields: ["heading", "health"], ephemeral: true, idleTimeoutSeconds: 60 });
+  const zone = new Zone(world, side, population);
+  await zone.start();
+  for (let due = performance.now(); ;) {
+    const started = performance.now();
+    for (let frame = 0; frame < 60; frame++) {
+      await zone.runFrame();
+      // A late frame is made up for, but a long stall is not.
+      due = Math.max(due + FRAME_MS, performance.now() - 100);
+      if (due > performance.now()) await sleep(due - performance.now());
+    }
+    const rate = Math.round(60_000 / (performance.now() - started));
+    const totals = Object.entries(zone.totals).map(([name, count]) => `${count} ${name}`);
+    console.log(`${side} (pid ${process.pid}): ${rate} frames a second, `
+      + `${zone.players.size} players, ${totals.join(", ")}`);
   }
-  await game.end();
-  await world.drop();
-}
-
-function count(flag: string, text: string, most: number): number {
-  if (/^[1-9]\d*$/.test(text) && Number(text) <= most) return Number(text);
-  throw new TypeError(`${flag} is ${JSON.stringify(text)}, but must be from 1 to ${most}`);
 }
 
 try {
   const text = { type: "string" } as const;
-  const { values } = parseArgs({ options: { server: text, players: text, seconds: text } });
-  await playMatch(
-    new Client(values.server ?? process.env.NEARFIELD_SERVER ?? DEFAULT_ADDRESS),
-    count("--players", values.players ?? "1000", 100_000),
-    count("--seconds", values.seconds ?? "10", 10_000_000));
+  const { values } = parseArgs({ options: { server: text, players: text, zone: text } });
+  const { server = process.env.NEARFIELD_SERVER ?? DEFAULT_ADDRESS, players = "1000" } = values;
+  if (!/^[1-9]\d{0,4}$/.test(players)) {
+    throw new TypeError(`--players is "${players}", but must be from 1 to 99999`);
+  }
+  if (values.zone === "west" || values.zone === "east") {
+    await runZone(new Client(server), values.zone, Number(players));
+  }
+  if (values.zone !== undefined) {
+    throw new TypeError(`--zone is "${values.zone}", but must be west or east`);
+  }
+  for (const zone of ["west", "east"]) {
+    const child = fork(process.argv[1], [...process.argv.slice(2), "--zone", zone]);
+    child.on("exit", (status) => process.exitCode ??= status ?? undefined);
+    process.on("SIGTERM", () => child.kill());
+  }
 } catch (error) {
   if (!(error instanceof Error)) throw error;
   console.error(`game_server: ${error.message}`);

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
-import { connect, PACKAGE, runNode, startServer, waitUntil } from "./harness.mjs";
+import { connect, deadAddress, PACKAGE, runNode, startServer, waitUntil } from "./harness.mjs";
 
 const PROGRAM = "build/game_server.mjs";
 const PLAYERS = 1000;
@@ -50,12 +50,11 @@ test("players and shots cross the border, and a killed zone's players play on", 
 });
 
 test("the example says what is wrong, in one line", async (t) => {
-  const server = await startServer(t);
-  await server.kill();
-  const play = (...flags) => runNode(PROGRAM, "--server", server.address, ...flags);
+  const address = await deadAddress(t);
+  const play = (...flags) => runNode(PROGRAM, "--server", address, ...flags);
   const [unserved, misused] = await Promise.all([play(), play("--players", "many")]);
   assert.deepEqual([unserved.status, misused.status], [1, 2]);
   assert.match(
-    unserved.err, new RegExp(`^(game_server: the server at ${server.address} is unav.*\n){2}$`));
+    unserved.err, new RegExp(`^(game_server: the server at ${address} is unav.*\n){2}$`));
   assert.equal(misused.err, 'game_server: --players is "many", but must be from 1 to 99999\n');
 });

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { runNode, startServer } from "./harness.mjs";
+import { deadAddress, runNode, startServer } from "./harness.mjs";
 
 function runModule(server, body) {
   return runNode("--input-type=module", "--eval", `
@@ -39,9 +39,7 @@ test("streams that are kept for reads hold a program only while they are in use"
 });
 
 test("a program with no server ends too, and a writer may break unheard", async (t) => {
-  const server = await startServer(t);
-  await server.kill();
-  const run = await runModule(server, `
+  const run = await runModule({ address: await deadAddress(t) }, `
     client.world("arena").openWriter({ reconnectTimeoutMs: 50 }).put(7, { x: 3, y: 4 });
     await client.health().catch((error) => console.log(error.code));`);
   assert.deepEqual(run, { status: 0, out: "UNAVAILABLE\n", err: "" });

@@ -50,16 +50,33 @@ function scalar<T>(
 // protobufjs rounds these to doubles when a bundler has hidden its `long` package.
 function readVarint64(reader: Reader): bigint {
   const start = reader.pos;
-  const last = reader.skip().pos - 1;
-  // Up to seven bytes fit in a number, which is much the quicker.
-  if (last - start < 7) {
-    let small = 0;
-    for (let i = last; i >= start; i--) small = small * 128 + (reader.buf[i] & 0x7f);
-    return BigInt(small);
-  }
   let value = 0n;
-  for (let i = last; i >= start; i--) value = value << 7n | BigInt(reader.buf[i] & 0x7f);
+  for (let i = reader.skip().pos - 1; i >= start; i--) {
+    value = value << 7n | BigInt(reader.buf[i] & 0x7f);
+  }
   return BigInt.asUintN(64, value);
+}
+
+/** Each as so many words, the low one first. It makes no bigint, which would take far longer. */
+function readVarints(reader: Reader, words: 1 | 2): Uint32Array<ArrayBuffer> {
+  const bytes = reader.bytes();
+  const values = new Uint32Array(words * bytes.length);
+  let count = 0;
+  let shift = 0;
+  for (let at = 0; at < bytes.length; at++) {
+    const bits = bytes[at] & 0x7f;
+    if (shift < 32) values[count] |= bits << shift;
+    if (shift > 27 && words > 1) values[count + 1] |= shift < 32 ? bits >> 4 : bits << shift - 32;
+    shift = bytes[at] < 0x80 ? 0 : shift + 7;
+    if (shift === 0) count += words;
+  }
+  if (shift > 0) throw new Error("a varint is cut short");
+  return values.subarray(0, count);
+}
+
+function readVarints64(reader: Reader): BigUint64Array {
+  const { buffer, length } = readVarints(reader, 2);
+  return new BigUint64Array(buffer, 0, length / 2);
 }
 
 function halves(value: bigint): { low: number; high: number; unsigned: true } {
@@ -128,7 +145,9 @@ function column<A extends TypedArray>(
   return {
     wireType: DELIMITED,
     initial: () => empty,
-    read: (reader, previous) => concat(Type, [previous, read(reader)]),
+    read: (reader, previous) => previous === empty
+      ? read(reader)
+      : concat(Type, [previous, read(reader)]),
     write(writer, tag, values) {
       if (values.length > 0) writer.uint32(tag).bytes(encode(values));
     },
@@ -141,16 +160,9 @@ function fixedColumn<A extends TypedArray>(Type: TypedArrayClass<A>): Codec<A> {
 
 function varintColumn<A extends TypedArray>(
   Type: TypedArrayClass<A>,
-  readOne: (reader: Reader) => A[number],
+  read: (reader: Reader) => A,
   writeOne: (writer: Writer, value: A[number]) => Writer,
 ): Codec<A> {
-  const read = (outer: Reader): A => {
-    const reader = Reader.create(outer.bytes());
-    const values = new Type(reader.len);
-    let count = 0;
-    while (reader.pos < reader.len) values[count++] = readOne(reader);
-    return values.subarray(0, count) as A;
-  };
   return column(Type, read, (values) => {
     const writer = Writer.create();
     for (const value of values) writeOne(writer, value);
@@ -162,15 +174,19 @@ export const packed = {
   double: fixedColumn<Float64Array>(Float64Array),
   fixed32: fixedColumn<Uint32Array>(Uint32Array),
   fixed64: fixedColumn<BigUint64Array>(BigUint64Array),
-  bool: varintColumn<Uint8Array>(Uint8Array, (r) => Number(r.bool()), (w, v) => w.uint32(v)),
-  uint32: varintColumn<Uint32Array>(Uint32Array, (r) => r.uint32(), (w, v) => w.uint32(v)),
-  uint64: varintColumn<BigUint64Array>(BigUint64Array, readVarint64, (w, v) => w.uint64(halves(v))),
+  bool: varintColumn<Uint8Array>(
+    Uint8Array, (r) => new Uint8Array(readVarints(r, 1)), (w, v) => w.uint32(v)),
+  uint32: varintColumn<Uint32Array>(Uint32Array, (r) => readVarints(r, 1), (w, v) => w.uint32(v)),
+  uint64: varintColumn<BigUint64Array>(
+    BigUint64Array, readVarints64, (w, v) => w.uint64(halves(v))),
 };
 
 export class Schema<Message extends object> implements Codec<Message> {
   readonly wireType = DELIMITED;
   readonly #list: () => Field[];
   #byNumber?: Map<number, Field>;
+  /** A message to copy, which is quicker than to build one, and its fields that are arrays. */
+  #blank?: [message: object, lists: string[]];
 
   /** The fields are listed late, since they may name schemas that are not yet made. */
   constructor(list: () => Field[]) {
@@ -187,8 +203,9 @@ export class Schema<Message extends object> implements Codec<Message> {
   }
 
   initial(): Message {
-    const message: Record<string, unknown> = {};
-    for (const [, name, codec] of this.#fields.values()) message[name] = codec.initial();
+    const [blank, lists] = this.#blank ??= this.#makeBlank();
+    const message: Record<string, unknown> = { ...blank };
+    for (const name of lists) message[name] = [];
     return message as Message;
   }
 
@@ -203,6 +220,13 @@ export class Schema<Message extends object> implements Codec<Message> {
 
   get #fields(): Map<number, Field> {
     return this.#byNumber ??= new Map(this.#list().map((field) => [field[0], field]));
+  }
+
+  #makeBlank(): [object, string[]] {
+    const entries = Array.from(
+      this.#fields.values(), ([, name, codec]) => [name, codec.initial()] as const);
+    const lists = entries.filter(([, value]) => Array.isArray(value)).map(([name]) => name);
+    return [Object.fromEntries(entries), lists];
   }
 
   #readFields(reader: Reader, message: Message): Message {

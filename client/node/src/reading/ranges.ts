@@ -77,8 +77,9 @@ export function kindOf(range: Record<string, unknown>): RangeKind {
 
 /** Takes an array of ranges, or an object of columns. */
 export function toRangeTable(ranges: unknown, rules: WorldRules): RangeTable {
-  const given = Array.isArray(ranges) ? transpose(ranges) : toObject(ranges, "the ranges");
-  const kind = kindOf(given);
+  const [kind, given] = Array.isArray(ranges)
+    ? transpose(ranges)
+    : withKind(toObject(ranges, "the ranges"));
   const table: RangeTable = { kind, rows: 1, columns: [] };
   let first: string | undefined;
   for (const name of KINDS[kind]) {
@@ -110,16 +111,31 @@ function toPolygon(given: unknown, row: number): Outline {
   return outline;
 }
 
-function transpose(list: unknown[]): Record<string, unknown[]> {
+/** Whether both give the same fields, which is far quicker to see than the kind of each. */
+function areAlike(range: Record<string, unknown>, other: Record<string, unknown>): boolean {
+  if (Object.getPrototypeOf(range) !== Object.prototype) return false;
+  for (const name in range) if (other[name] === undefined) return false;
+  for (const name in other) if (range[name] === undefined) return false;
+  return Object.getPrototypeOf(other) === Object.prototype;
+}
+
+function transpose(list: unknown[]): [RangeKind, Record<string, unknown[]>] {
   const ranges = Array.from(list, (range) => toObject(range, "a range"));
   const kind = ranges.length === 0 ? "boxes" : kindOf(ranges[0]);
-  const other = ranges.findIndex((range, row) => row > 0 && kindOf(range) !== kind);
-  if (other >= 0) throw invalid(`row ${other}: a batch's queries must all be of one kind`);
-  const names = KINDS[kind].filter(
-    (name) => !isOptional(kind, name, true) || ranges.some((range) => range[name] !== undefined));
-  return Object.fromEntries(names.map((name) => [
-    name,
-    ranges.map((range) => range[name]
-      ?? (isOptional(kind, name, range.around !== undefined) ? DEFAULTS[name] : range[name])),
-  ]));
+  const unlike = ranges.filter((range, row) => {
+    if (row > 0 && areAlike(range, ranges[0])) return false;
+    if (row === 0 || kindOf(range) === kind) return true;
+    throw invalid(`row ${row}: a batch's queries must all be of one kind`);
+  });
+  const columns: Record<string, unknown[]> = {};
+  for (const name of KINDS[kind]) {
+    if (isOptional(kind, name, true) && unlike.every((each) => each[name] === undefined)) continue;
+    columns[name] = ranges.map((range) => range[name]
+      ?? (isOptional(kind, name, range.around !== undefined) ? DEFAULTS[name] : range[name]));
+  }
+  return [kind, columns];
+}
+
+function withKind(columns: Record<string, unknown>): [RangeKind, Record<string, unknown>] {
+  return [kindOf(columns), columns];
 }

@@ -73,6 +73,11 @@ export class ViewFeed {
     });
   }
 
+  /** Sends before the event loop runs, so that a request leaves together with a writer's batch. */
+  sendNow(): void {
+    queueMicrotask(() => this.#send());
+  }
+
   take(): WireRound | undefined {
     const round = this.#waiting.shift();
     if (round === undefined) return undefined;

@@ -82,7 +82,8 @@ export class ViewStream<I extends Id = Id> implements AsyncIterable<Round<I>> {
     if (options instanceof Writer) throw invalid("options is a Writer; give { after: writer }");
     checkFields(options, "the options of requestRound", ["after"]);
     const after = Writer.after(options.after, this.#rules.name);
-    this.#feed.sendSoon();
+    if (after) this.#feed.sendNow();
+    else this.#feed.sendSoon();
     return this.#feed.rounds.add(this.error ? undefined : after);
   }
 

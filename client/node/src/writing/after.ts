@@ -4,6 +4,7 @@
 //   const after = Writer.after(writer, world);
 //   const answer = await after.read(patience, (mark, patience) => ask({ after: mark }, patience));
 
+import { setImmediate } from "node:timers/promises";
 import type { Patience } from "../connection/waiting.js";
 import { asNearfieldError } from "../errors.js";
 import type * as v1 from "../generated/v1.js";
@@ -66,6 +67,8 @@ export class After {
     const link = this.#link;
     const { deadline, signal } = patience;
     if (!link.opened) await link.until(() => link.opened, "opened the writer", patience);
+    // The batch leaves in this turn of the event loop, and is applied while the read is encoded.
+    if (link.outbox.marks.received < this.#batch) await setImmediate();
     for (;;) {
       const failure = link.tellFailure();
       if (failure !== undefined) throw failure;

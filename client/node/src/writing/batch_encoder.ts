@@ -10,7 +10,7 @@ import * as v1 from "../generated/v1.js";
 import { encodePolygons, type Outline, outlineBytes, POLYGONS_OVERHEAD } from "../outlines.js";
 import { Column, startsOf } from "../typed_arrays.js";
 import type { Change } from "./change.js";
-import type { Group } from "./groups.js";
+import { type Group, groupsFor } from "./groups.js";
 
 // Upper bounds on the tags and lengths that the wire adds.
 const GROUP_OVERHEAD = 128;
@@ -121,6 +121,13 @@ export class BatchEncoder {
     return groups;
   }
 
+  /** The same in a known space, for a message that is encoded at once. It spares a copy. */
+  lend(): (Uint8Array | Init<v1.UpdateGroup>)[] {
+    const last = this.#shape ? [this.#drainGroup(this.#shape)] : [];
+    this.#forgetGroup();
+    return [...groupsFor(this.take(), false), ...last];
+  }
+
   #copy(shape: Change, change: Change, first: number, last: number): void {
     const { ids, columns, data } = change;
     if (Array.isArray(ids)) {
@@ -182,6 +189,10 @@ export class BatchEncoder {
     } else {
       this.#groups.push(encoded);
     }
+    this.#forgetGroup();
+  }
+
+  #forgetGroup(): void {
     this.#shape = undefined;
     this.#stringIds = [];
     this.#outlines = [];

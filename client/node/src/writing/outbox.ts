@@ -5,11 +5,12 @@
 // Batches that the server is to apply as one make a run, in which all but the last say that it
 // continues. A run is sent only once it has ended, so the server never waits for the caller.
 
+import type { Init } from "../codec.js";
 import { roomForRows, type ServerLimits } from "../connection/options.js";
 import * as v1 from "../generated/v1.js";
 import { BatchEncoder } from "./batch_encoder.js";
 import { type Change, changeIn } from "./change.js";
-import { type Group, groupsFor } from "./groups.js";
+import type { Group } from "./groups.js";
 import type { LateChecks } from "./late_checks.js";
 import type { WriterSettings } from "./writer_options.js";
 
@@ -125,7 +126,8 @@ export class Outbox {
     this.#holding = false;
     for (const [number, batch] of this.#batches) {
       if (batch.request instanceof Uint8Array) continue;
-      batch.request = encode(number, checks.pass(batch.request.held), batch);
+      batch.request = encode(number, checks.pass(batch.request.held), batch.commitTick,
+        batch.continues);
     }
   }
 
@@ -260,12 +262,13 @@ export class Outbox {
 
   #end(commitTick: number, inRun: boolean): EndedBatch {
     const { bytes } = this.#gathering;
-    const held = this.#gathering.take();
     // A worker's tick is whole anyway.
     const continues = inRun && !this.#worker;
-    const batch: EndedBatch = { request: { held }, commitTick, continues, bytes };
+    const request = this.#holding
+      ? { held: this.#gathering.take() }
+      : encode(this.#ended + 1, this.#gathering.lend(), commitTick, continues);
+    const batch = { request, commitTick, continues, bytes };
     this.#batches.set(++this.#ended, batch);
-    if (!this.#holding) batch.request = encode(this.#ended, groupsFor(held, false), batch);
     if (!continues) this.#sealed = this.#ended;
     this.#endedBytes += bytes;
     return batch;
@@ -285,8 +288,12 @@ export class Outbox {
   }
 }
 
-function encode(number: number, groups: Uint8Array[], batch: EndedBatch): Uint8Array {
-  const { commitTick, continues } = batch;
+function encode(
+  number: number,
+  groups: Init<v1.StreamUpdatesRequest>["groups"],
+  commitTick: number,
+  continues: boolean,
+): Uint8Array {
   return v1.StreamUpdatesRequest.encode(
     { sequence: BigInt(number), groups, commitTick: BigInt(commitTick), continues });
 }

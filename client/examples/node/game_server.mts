@@ -9,30 +9,37 @@ import { fork } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import {
-  Client, DEFAULT_ADDRESS, type Message, NearfieldError, type Round, type Row, type ViewStream,
-  type World, type Writer,
+  Client, DEFAULT_ADDRESS, type EntityColumns, type Message, NearfieldError, type Round, type Row,
+  type ViewStream, type World, type Writer,
 } from "nearfield";
 
 const FRAME_MS = 1000 / 60;
 const ZONE_WIDTH = 300;
 const STRIDE = 2;
-const SIGHT = 100;
+const SIGHT = 70;
 const SHOTS_PER_FRAME = 1 / 30;
 const FULL_HEALTH = 10;
 const SPRING = 1n << 63n; // A view. Each of the others has the id of its player.
 
 type Side = "west" | "east";
 
+/** All of it is in the entity, so that another zone can carry on. */
 interface Player {
   readonly id: bigint;
   x: number;
   y: number;
-  /** All that another zone needs to carry on is in the entity. */
-  readonly fields: Record<"heading" | "health", number>;
+  heading: number;
+  health: number;
 }
 
 function sideOf({ x }: Player): Side {
   return x < 0 ? "west" : "east";
+}
+
+function columnsOf(players: Player[]): EntityColumns<bigint> {
+  const each = <K extends keyof Player>(key: K): Player[K][] => players.map((one) => one[key]);
+  const fields = { heading: each("heading"), health: each("health") };
+  return { ids: each("id"), x: each("x"), y: each("y"), fields };
 }
 
 class Zone {
@@ -56,10 +63,7 @@ class Zone {
     const half = Array.from({ length: this.population }, (_, id) => BigInt(id))
       .filter((id) => id % 2n === (this.side === "west" ? 0n : 1n));
     const added = Array.from((await this.world.get(half)).missing, (row) => half[row]);
-    for (const id of added) {
-      const { fields, ...place } = this.#newLife();
-      this.#writer.put(id, place, { fields, radius: 4, own: true });
-    }
+    this.#writer.put({ ...columnsOf(added.map((id) => this.#spawn(id))), radius: 4, own: true });
     for (const row of await this.#lookUp([...owned, ...added])) this.#adopt(row);
   }
 
@@ -68,9 +72,9 @@ class Zone {
     const after = this.#writer;
     // A handover is refused while the other zone is down, and the player then stays.
     const { gained, refused, messages } = this.#writer.takeOutcome();
-    for (const player of this.players.values()) this.#move(player);
+    this.#moveAll();
     const shots = [...this.players.values()].filter(() => Math.random() < SHOTS_PER_FRAME)
-      .map(({ id, fields: { heading } }) => (
+      .map(({ id, heading }) => (
         { around: id, endX: SIGHT * Math.cos(heading), endY: SIGHT * Math.sin(heading), k: 1 }));
 
     const request = this.#views.requestRound({ after });
@@ -88,20 +92,23 @@ class Zone {
     this.#writer.send(hits.entities.ids, this.side);
   }
 
-  #move(player: Player): void {
-    const { id, fields } = player;
-    const before = sideOf(player);
-    if (Math.abs(player.x) > ZONE_WIDTH) fields.heading = Math.atan2(0, -player.x);
-    if (Math.abs(player.y) > this.#height / 2) fields.heading = Math.atan2(-player.y, 0);
-    fields.heading += (Math.random() - 0.5) / 10;
-    player.x += STRIDE * Math.cos(fields.heading);
-    player.y += STRIDE * Math.sin(fields.heading);
-    this.#writer.move(id, player, { fields });
-    if (sideOf(player) === before || sideOf(player) === this.side) return;
-    this.#writer.handOver([id], sideOf(player));
-    this.#views.drop(id);
-    this.players.delete(id);
-    this.totals["handed over"]++;
+  #moveAll(): void {
+    const players = [...this.players.values()];
+    const atHome = players.filter((player) => sideOf(player) === this.side);
+    for (const player of players) {
+      if (Math.abs(player.x) > ZONE_WIDTH) player.heading = Math.atan2(0, -player.x);
+      if (Math.abs(player.y) > this.#height / 2) player.heading = Math.atan2(-player.y, 0);
+      player.heading += (Math.random() - 0.5) / 10;
+      player.x += STRIDE * Math.cos(player.heading);
+      player.y += STRIDE * Math.sin(player.heading);
+    }
+    this.#writer.move(columnsOf(players));
+    for (const leaver of atHome.filter((player) => sideOf(player) !== this.side)) {
+      this.#writer.handOver([leaver.id], sideOf(leaver));
+      this.#views.drop(leaver.id);
+      this.players.delete(leaver.id);
+      this.totals["handed over"]++;
+    }
   }
 
   #lookUp(ids: bigint[]): Promise<Iterable<Row<bigint>>> {
@@ -111,7 +118,7 @@ class Zone {
 
   #adopt({ id, x, y, fields: { heading, health }, owner }: Row<bigint>): void {
     if (owner !== this.side) return;
-    this.players.set(id, { id, x, y, fields: { heading, health } });
+    this.players.set(id, { id, x, y, heading, health });
     this.#views.put(id, {
       range: { around: id, radius: SIGHT },
       leaveRadius: 1.1 * SIGHT,
@@ -126,7 +133,7 @@ class Zone {
     this.totals.events += events.length;
     for (const id of [...this.#views.contents(SPRING).ids, ...crossed.ids]) {
       const player = this.players.get(id);
-      if (player) player.fields.health = FULL_HEALTH;
+      if (player) player.health = FULL_HEALTH;
     }
   }
 
@@ -140,15 +147,17 @@ class Zone {
     }
     this.totals.hits++;
     if (Buffer.from(data).toString() !== this.side) this.totals["from across"]++;
-    if (--victim.fields.health > 0) return;
-    this.#writer.move(id, Object.assign(victim, this.#newLife()), { teleport: true });
+    if (--victim.health > 0) return;
+    this.#writer.move(id, Object.assign(victim, this.#spawn(id)), { teleport: true });
   }
 
-  #newLife(): Omit<Player, "id"> {
+  #spawn(id: bigint): Player {
     return {
+      id,
       x: (this.side === "west" ? -ZONE_WIDTH : ZONE_WIDTH) * Math.random(),
       y: this.#height * (Math.random() - 0.5),
-      fields: { heading: 2 * Math.PI * Math.random(), health: FULL_HEALTH },
+      heading: 2 * Math.PI * Math.random(),
+      health: FULL_HEALTH,
     };
   }
 }

@@ -92,7 +92,9 @@ function rangeOf(range) {
   if ("circle_around" in range) return { around, radius: double(range.circle_around) };
   if ("nearest_around" in range) return { around, k: range.nearest_around, maxDistance };
   const [x, y, z] = (range.circle?.slice(0, -1) ?? range.nearest).map(double);
-  return { x, y, z, radius: double(range.circle?.at(-1)), k: range.k, maxDistance };
+  if (range.circle) return { x, y, z, radius: double(range.circle.at(-1)) };
+  // The other clients have this default, but here it is k that tells the kind of range.
+  return { x, y, z, k: range.k ?? 1, maxDistance };
 }
 
 function whenOf(request) {

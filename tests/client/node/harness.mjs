@@ -53,7 +53,7 @@ export async function startServer(t, ...flags) {
     child.kill("SIGSTOP");
     return waitUntil(() => /\) T /.test(readFileSync(`/proc/${child.pid}/stat`, "utf8")));
   };
-  return { address, freeze, thaw: () => child.kill("SIGCONT") };
+  return { address, pid: child.pid, freeze, thaw: () => child.kill("SIGCONT") };
 }
 
 /** One that refuses connections. It is the near end of one, so no server can be given its port. */

@@ -8,6 +8,7 @@
 import type { Init } from "../codec.js";
 import { roomForRows, type ServerLimits } from "../connection/options.js";
 import * as v1 from "../generated/v1.js";
+import type { RoundRequests } from "./round_requests.js";
 import type { WireRound } from "./wire_round.js";
 
 /** The server holds back, and so merges, what a caller this many rounds behind is due. */
@@ -38,21 +39,22 @@ interface Entry {
 
 export class ViewLedger {
   readonly #optionBytes: number;
+  readonly #rounds: RoundRequests;
   #slotsPerRequest = 0;
   #mostInRequest = 0;
   readonly #entries = new Map<bigint, Entry>();
   readonly #putsDue = new Map<bigint, Entry>();
   #dropsDue: bigint[] = [];
+  /** The number of the last request that had drops. */
+  #lastDrop = 0;
   #requestsSent = 0;
   #requestsSettled = 0;
   #roundsRead = 0;
   #roundsReported = 0;
-  #roundWanted = 0;
-  #roundSent = 0;
-  #roundAnswered = 0;
 
-  constructor(limits: Required<ServerLimits>, optionBytes: number) {
+  constructor(limits: Required<ServerLimits>, optionBytes: number, rounds: RoundRequests) {
     this.#optionBytes = optionBytes;
+    this.#rounds = rounds;
     this.refit(limits);
   }
 
@@ -79,10 +81,6 @@ export class ViewLedger {
     this.#putsDue.delete(id);
   }
 
-  requestRound(): number {
-    return ++this.#roundWanted;
-  }
-
   isTriggerZone(id: bigint): boolean {
     return Boolean(this.#entries.get(id)?.accepted?.noMoves);
   }
@@ -90,7 +88,7 @@ export class ViewLedger {
   /** What is due, which must then be sent. A stream's first request always is. */
   nextRequest(): Init<v1.StreamViewsRequest> | undefined {
     const allSent = (): boolean => this.#dropsDue.length === 0 && this.#putsDue.size === 0;
-    const roundDue = this.#roundSent !== this.#roundWanted;
+    const roundDue = this.#rounds.due;
     const reportDue = this.#roundsRead - this.#roundsReported >= MAX_UNREAD_ROUNDS / 2;
     if (this.#requestsSent > 0 && allSent() && !roundDue && !reportDue) return undefined;
     this.#requestsSent++;
@@ -98,6 +96,7 @@ export class ViewLedger {
 
     // An id that was dropped and put again needs its drop to go first.
     const drop = BigUint64Array.from(this.#dropsDue.splice(0, this.#slotsPerRequest));
+    if (drop.length > 0) this.#lastDrop = this.#requestsSent;
     const views = this.#takePuts(drop.length);
     // No limit could have made a request for one view any smaller.
     if (drop.length + views.length > 1) {
@@ -106,25 +105,26 @@ export class ViewLedger {
     }
     const put = views.map(({ encoded }) => encoded);
     const request = { drop, put, roundsRead: BigInt(this.#roundsRead) };
-    if (!roundDue || !allSent()) return request;
-    this.#roundSent = this.#roundWanted;
-    return { ...request, roundRequest: BigInt(this.#roundSent) };
+    return roundDue && allSent() ? { ...request, ...this.#rounds.take() } : request;
   }
 
   /** Counts the round as read, notes its verdicts, and strikes from it the dropped views. */
   settle(round: WireRound): void {
     const current = (id: bigint): boolean =>
       (this.#entries.get(id)?.firstRequest ?? UNSENT) <= round.requests;
-    round.changes = round.changes.filter(({ view }) => current(view));
+    // This list is long, and can name a dropped view only if the round missed a drop.
+    if (this.#dropsDue.length > 0 || this.#lastDrop > round.requests) {
+      round.changes = round.changes.filter(({ view }) => current(BigInt(view)));
+    }
     round.refused = round.refused.filter(({ view }) => current(view));
+    round.crossed = round.crossed.filter(({ view }) => current(view));
+    round.gaps = round.gaps.filter(current);
     round.synced = round.synced.filter(current);
     round.centerGone = round.centerGone.filter(current);
     round.centerBack = round.centerBack.filter(current);
     this.#settleVerdicts(round);
     this.#roundsRead++;
     this.#requestsSettled = round.requests;
-    // A new stream knows nothing of the rounds that were asked of the one before.
-    round.roundRequest = this.#roundAnswered = Math.max(this.#roundAnswered, round.roundRequest);
   }
 
   /** Makes everything due again, for a new stream. */
@@ -137,8 +137,9 @@ export class ViewLedger {
       if (entry.later.length > 0) this.#putsDue.set(id, entry);
     }
     this.#dropsDue = [];
+    this.#lastDrop = 0;
     this.#requestsSent = this.#requestsSettled = this.#roundsRead = this.#roundsReported = 0;
-    this.#roundSent = this.#roundAnswered;
+    this.#rounds.unsend();
   }
 
   /** Those that fit in a request beside so many drops, and in an empty one at least one. */

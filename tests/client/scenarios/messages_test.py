@@ -144,19 +144,21 @@ class Interruptions(Scenario):
         client = self.enterContext(nearfield.Client(self.server.address))
         sender = client.world(world.fields["world"]).open_writer("sender")
         accepted = []
+        # The client's 16 MiB, the server's 8, and 8 that were on their way.
+        most = 34 * MIB
 
         def is_refused():
             stamp = len(accepted).to_bytes(4, "big")
             sender.send(ids, stamp.ljust(4096)).flush()
             refused = set(sender.take_outcome().undelivered.tolist())
             accepted.extend((str(id), stamp.hex()) for id in ids if id not in refused)
-            # The client's 16 MiB, the server's 8, and 8 that were on their way.
-            self.assertLess(4096 * len(accepted), 34 * MIB)
+            self.assertLess(4096 * len(accepted), most)
             return refused
 
         wait_until(lambda: is_refused() and 4096 * len(accepted) > 16 * MIB, "the owner is full")
         for _ in range(2):
             relay.cut()
+            most += 8 * MIB  # A resume confirms what the writer holds.
             owner.apply(put([0]))
             wait_until(is_refused, "it is full again")
         taken = gather(owner, "messages", len(accepted))

@@ -69,11 +69,12 @@ export class Inbox {
   }
 
   /**
-   * The number of the last notice, for a message that tells the server so. At a close it is so even
-   * when full, or others would get the messages that are here.
+   * The number of the last notice, for a message that tells the server so. A close must, or others
+   * would get the messages that are here. So must a resume, since after a crash the server numbers
+   * its new notices from there.
    */
-  confirm(closing = false): bigint {
-    if (this.#full && !closing) return this.#confirmed;
+  confirm(evenIfFull = false): bigint {
+    if (this.#full && !evenIfFull) return this.#confirmed;
     this.#unconfirmedBytes = 0;
     this.#unconfirmedGain = false;
     return this.#confirmed = this.#heard;

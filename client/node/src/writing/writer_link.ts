@@ -180,7 +180,7 @@ export class WriterLink {
         batchOrders: this.outbox.orders(),
         heartbeatSeconds: this.#heartbeat.promisedSeconds,
       },
-      heard: this.inbox.confirm(),
+      heard: this.inbox.confirm(true),
     }));
   }
 

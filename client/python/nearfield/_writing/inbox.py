@@ -108,9 +108,13 @@ class Inbox:
         return self._message_bytes <= _MOST_MESSAGE_BYTES and (
             self._unconfirmed_gift or self._unconfirmed_bytes >= _WORTH_CONFIRMING_BYTES)
 
-    def confirm(self, closing: bool = False) -> int:
-        """The number of the last notice that the server may forget, for a message that says so."""
-        if closing or self._message_bytes <= _MOST_MESSAGE_BYTES:
+    def confirm(self, even_if_full: bool = False) -> int:
+        """The number of the last notice that the server may forget, for a message that says so.
+
+        A close must tell all, or others would get the messages that are here. So must a resume,
+        since after a crash the server numbers its new notices from there.
+        """
+        if even_if_full or self._message_bytes <= _MOST_MESSAGE_BYTES:
             self._confirmed, self._unconfirmed_bytes, self._unconfirmed_gift = self._heard, 0, False
         return self._confirmed
 

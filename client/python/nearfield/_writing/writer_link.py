@@ -143,7 +143,7 @@ class WriterLink(Link):
             "writer": self._writer | {"generation": self.inbox.generation,
                                       "stored": self.outbox.stored_pieces,
                                       "batch_orders": self.outbox.orders()},
-            "heard": self.inbox.confirm()})
+            "heard": self.inbox.confirm(even_if_full=True)})
 
     def _next_request(self) -> bytes | None:
         request = self._due_request() if self.connected else None

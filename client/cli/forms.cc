@@ -109,6 +109,15 @@ std::optional<uint32_t> ParseCount(absl::string_view text) {
   return count;
 }
 
+std::optional<ViewRing> ParseRing(absl::string_view text) {
+  const std::pair<absl::string_view, absl::string_view> sides =
+      absl::StrSplit(text, absl::MaxSplits(',', 1));
+  const std::optional<double> beyond = ParseNumber(sides.first);
+  const std::optional<uint32_t> every = ParseCount(sides.second);
+  if (!beyond || !every) return std::nullopt;
+  return ViewRing{*beyond, *every};
+}
+
 std::optional<uint64_t> ParseWholeNumber(absl::string_view text) {
   uint64_t number = 0;
   if (!absl::SimpleAtoi(text, &number)) return std::nullopt;
@@ -187,6 +196,8 @@ const Form<std::pair<std::string, double>> kFieldValue{
 const Form<Where> kWhere{"NAME=LOW,HIGH",
                          "a field and two numbers, NAME=LOW,HIGH, where -inf and inf are no limit",
                          ParseWhere};
+const Form<ViewRing> kRing{"BEYOND,EVERY", "a distance and a whole number from 1, BEYOND,EVERY",
+                           ParseRing};
 const Form<std::string> kAxes{"AXES", "some of x, y and z, such as xy", ParseAxes};
 const Form<uint64_t> kWholeNumber{"N", "a whole number", ParseWholeNumber};
 const Form<uint64_t> kMask{"MASK", "up to 64 bits, such as 5, 0x5 or 0b101", ParseMask};

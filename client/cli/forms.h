@@ -19,6 +19,7 @@
 #include "nearfield/id.h"
 #include "nearfield/queries.h"
 #include "nearfield/ticks.h"
+#include "nearfield/views.h"
 
 namespace nearfield::cli {
 
@@ -37,6 +38,7 @@ extern const Form<Heights> kZInterval;
 
 extern const Form<std::pair<std::string, double>> kFieldValue;
 extern const Form<Where> kWhere;
+extern const Form<ViewRing> kRing;
 extern const Form<std::string> kAxes;
 extern const Form<uint64_t> kWholeNumber;
 extern const Form<uint64_t> kMask;

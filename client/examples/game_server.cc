@@ -38,7 +38,7 @@ class Game {
  public:
   Game(const nearfield::World& world, int players)
       : world_(world),
-        writer_(world.OpenWriter()),
+        writer_(world.OpenWriter({.frames = true})),
         views_(world.OpenViews({.columns = {.position = true, .tags = true}})),
         anywhere_(0, std::sqrt(3000.0 * players)),
         next_id_(players) {}
@@ -53,7 +53,8 @@ class Game {
                                                {middle, middle + reach}});
     return views_.Put(kZone, {.range = nearfield::PolygonRange{diamond},
                               .filter = {.any_tags = kPlayer},
-                              .no_moves = true});
+                              .no_moves = true,
+                              .paths = true});
   }
 
   // A player's id is also that of its view.
@@ -80,17 +81,21 @@ class Game {
           ++zone_visits_;
         }
       }
+      // These cut a corner of the zone between two rounds.
+      zone_visits_ += round->crossed.size();
     }
     absl::Status status = views_.status();
     for (uint64_t id = 0; id < players_.size(); ++id) status.Update(Play(id));
     if (shots_.ready()) status.Update(CountHits());
     if (sights_.ready() && !shots_.valid()) status.Update(Shoot());
-    if (!sights_.valid()) Look();
     // However many players grabbed a coin, it is reported as removed only once.
     for (size_t taken = writer_.TakeOutcome().removed.size(); taken > 0; --taken) {
       ++coins_taken_;
       status.Update(DropCoin());
     }
+    // Every view sees all of this frame's changes, or none.
+    writer_.EndBatch();
+    if (!sights_.valid()) Look();
     return status;
   }
 
@@ -133,7 +138,7 @@ class Game {
     return coin ? writer_.Remove(coin->id(), {.report_removed = true}) : absl::OkStatus();
   }
 
-  // A cone on each player, whose answer comes in a later frame.
+  // A cone on each player where this frame has left it. The answer comes in a later frame.
   void Look() {
     std::vector<nearfield::Cone> cones;
     cones.reserve(players_.size());
@@ -145,7 +150,8 @@ class Game {
     }
     sights_ = world_.QueryBatchAsync(cones, {.filter = {.any_tags = kPlayer},
                                              .columns = {.offset = true},
-                                             .order = nearfield::Order::kDistance});
+                                             .order = nearfield::Order::kDistance,
+                                             .after = &writer_});
   }
 
   // Each player fires at the nearest one that it saw.

@@ -34,6 +34,7 @@ class Put : public Command {
     }
     syntax.Repeated("--set", kFieldValue, fields_,
                     "Give one of the world's fields a value; repeatable");
+    syntax.Flag("--teleport", attributes_.teleport, "Jump there, and cross nothing on the way");
   }
 
   absl::Status CheckUsage() const override {

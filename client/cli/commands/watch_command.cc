@@ -33,6 +33,8 @@ class EventPrinter {
     tick_ = round.tick ? Value::Count(*round.tick) : Value();
     if (!round.center_back.empty()) Print("center_back");
     for (const ViewEvent& event : round.events) Print(event);
+    for (const ViewCrossing& crossing : round.crossed) Print("crossed", {IdValue(crossing.id)});
+    if (!round.gaps.empty()) Print("gap");
     if (!round.center_gone.empty()) Print("center_gone");
     if (!round.synced.empty()) Print("synced");
   }
@@ -66,7 +68,8 @@ class EventPrinter {
       case Format::kTable:
         return PrintWords(record);
       case Format::kIds:
-        if (event == "enter") out_.Write(Printable(record[1].text) + '\n');
+        if (event == "enter" || event == "crossed") out_.Write(Printable(record[1].text) + '\n');
+        if (event == "gap") PrintNotice("some entities may have crossed unseen");
     }
   }
 
@@ -101,8 +104,17 @@ class Watch : public Command {
                   "What has entered a box stays until it is this far outside");
     syntax.Option("--k", Count("K"), view_.k,
                   "Hold only the K nearest to the center, or first hits");
+    syntax.Option("--leave-k", Count("K"), view_.leave_k,
+                  "With --k, what has entered stays until it is ranked past this");
+    syntax.Repeated("--pin", Text("ID"), pinned_, "Hold this entity wherever it is; repeatable");
     DeclareFilter(syntax, view_.filter, view_.where);
-    syntax.Flag("--no-moves", view_.no_moves, "Print only what enters and leaves");
+    syntax.Flag("--no-moves", view_.no_moves, "Print only what enters, leaves and crosses");
+    syntax.Flag("--paths", view_.paths,
+                "With --no-moves, also print what went through between two positions");
+    syntax.Repeated("--ring", kRing, view_.rings,
+                    "Print moves beyond this distance only every nth round; repeatable");
+    syntax.Option("--max-moves", Count("N"), view_.max_moves,
+                  "Print at most N moves a round, and put off the others");
     syntax.Flag("--with-radius", with_radius_, "In CSV, have a column for the radii of balls");
     syntax.Flag("--with-outline", with_outline_, "In CSV, have a column for outlines");
     syntax.Option("--interval", PositiveNumber("SECONDS"), interval_seconds_,
@@ -119,6 +131,8 @@ class Watch : public Command {
     if (range_.is_polygon() && view_.leave_radius != 0)
       return wrong("--polygon takes no --leave-radius");
     if (!box && view_.leave_margin != 0) return wrong("--leave-margin goes only with --box");
+    if (view_.leave_k != 0 && view_.k == 0) return wrong("--leave-k goes only with --k");
+    if (view_.paths && !view_.no_moves) return wrong("--paths goes only with --no-moves");
     return absl::OkStatus();
   }
 
@@ -132,6 +146,9 @@ class Watch : public Command {
     const absl::StatusOr<Ids> excluded = range_.Excluded(*world);
     if (!excluded.ok()) return excluded.status();
     view_.excluded = *excluded;
+    const absl::StatusOr<Ids> pinned = ParseIds(pinned_, InfoOf(*world));
+    if (!pinned.ok()) return pinned.status();
+    view_.pinned = *pinned;
     EntityLayout layout = EntityLayout::Of(InfoOf(*world).settings, format_);
     if (with_radius_) layout.sparse.insert(Field::kRadius);
     if (with_outline_) layout.sparse.insert(Field::kOutline);
@@ -164,6 +181,7 @@ class Watch : public Command {
   std::string world_;
   RangeFlags range_{RangeFlags::kForView};
   View view_;
+  std::vector<std::string> pinned_;
   bool with_radius_ = false;
   bool with_outline_ = false;
   double interval_seconds_ = 0;

@@ -170,6 +170,7 @@ void AppendOutcome(const v1::Outcome& more, size_t max_ids, Outcome& outcome) {
   outcome.removed_not_listed += AppendIds(more.removed(), max_ids, outcome.removed);
   outcome.refused_not_listed += AppendIds(more.refused(), max_ids, outcome.refused);
   outcome.superseded_not_listed += AppendIds(more.superseded(), max_ids, outcome.superseded);
+  outcome.undelivered_not_listed += AppendIds(more.undelivered(), max_ids, outcome.undelivered);
   if (more.priorities().empty()) return;
   AppendColumn(more.priorities(), outcome.priorities);
   outcome.priorities.resize(outcome.removed.size());

@@ -35,6 +35,8 @@ std::optional<uint64_t> TickOf(const Response& response) {
   return response.has_tick() ? std::optional(response.tick()) : std::nullopt;
 }
 
+inline int CountOf(const v1::Ids& ids) { return ids.ids_size() + ids.string_ids_size(); }
+
 // Adds to `ids`, up to `max_ids` in all, and returns how many it left out.
 size_t AppendIds(const v1::Ids& more, size_t max_ids, Ids& ids);
 

@@ -58,13 +58,13 @@ void EncodeEach(std::span<const std::vector<Where>> wheres, Wheres& out) {
 }
 
 absl::Status EncodeExcluded(const QueryOptions& options, v1::QueryRequest& request) {
-  if (const char* fault = ExcludedFault(options.excluded)) {
+  if (const char* fault = IdsFault(options.excluded)) {
     return absl::InvalidArgumentError(absl::StrCat("excluded: ", fault));
   }
   if (!options.excluded.empty()) Encode(options.excluded, *request.mutable_excluded());
   for (size_t row = 0; row < options.excluded_each.size(); ++row) {
     const Ids& ids = options.excluded_each[row];
-    if (const char* fault = ExcludedFault(ids)) {
+    if (const char* fault = IdsFault(ids)) {
       return RowError(row, absl::StrCat("excluded: ", fault));
     }
     v1::Ids& all = *request.mutable_excluded();
@@ -92,7 +92,7 @@ void Encode(std::span<const Where> where, Wheres& out) {
   }
 }
 
-const char* ExcludedFault(const Ids& ids) {
+const char* IdsFault(const Ids& ids) {
   if (!ids.integers.empty() && !ids.strings.empty()) return kMixedIds;
   for (const std::string& id : ids.strings) {
     if (const char* fault = StringIdFault(id)) return fault;

@@ -20,7 +20,7 @@ void Encode(const TagFilter& filter, v1::TagFilter& out);
 void Encode(std::span<const Where> where, Wheres& out);
 
 // What keeps the wire from carrying these, or null.
-const char* ExcludedFault(const Ids& ids);
+const char* IdsFault(const Ids& ids);
 // Adds to those that `out` has.
 void Encode(const Ids& ids, v1::Ids& out);
 

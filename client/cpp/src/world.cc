@@ -4,12 +4,14 @@
 #include <span>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "client/cpp/src/connection/call.h"
 #include "client/cpp/src/connection/unary.h"
 #include "client/cpp/src/decode.h"
 #include "client/cpp/src/reading/assemblers.h"
+#include "client/cpp/src/reading/reads_assembler.h"
 #include "client/cpp/src/reading/requests.h"
 #include "client/cpp/src/writing/batch_contents.h"
 #include "client/cpp/src/writing/update_stream.h"
@@ -40,12 +42,27 @@ Outcome OutcomeOf(const v1::UpdateResponse& response) {
   return outcome;
 }
 
+template <typename Assembler>
+Pending<typename Assembler::Value> StartRead(std::shared_ptr<internal::Connection> connection,
+                                             const std::string& world, std::string method,
+                                             Writer* writer, const CallOptions& call,
+                                             Assembler assembler) {
+  absl::StatusOr<internal::AwaitedBatch> after = internal::AwaitedBatch::End(writer, world);
+  if (!after.ok()) return FailedCall<typename Assembler::Value>(after.status());
+  return StartCall(std::move(connection), std::move(method), call, std::move(assembler),
+                   *std::move(after));
+}
+
 template <typename Assembler, typename Request>
-Pending<typename Assembler::Value> StartSplitCall(std::shared_ptr<internal::Connection> connection,
-                                                  const char* method, const CallOptions& call,
-                                                  absl::StatusOr<internal::Parts<Request>> parts) {
+Pending<typename Assembler::Value> StartBatch(
+    const std::shared_ptr<internal::Connection>& connection, const std::string& world,
+    Writer* after, const CallOptions& call, absl::StatusOr<internal::Parts<Request>> parts) {
   if (!parts.ok()) return FailedCall<typename Assembler::Value>(parts.status());
-  return StartCall(std::move(connection), Method(method), call, Assembler(*std::move(parts)));
+  std::vector<Assembler> one;
+  one.emplace_back(*std::move(parts));
+  return StartRead(
+      connection, world, internal::kOnReadStream, after, call,
+      internal::ReadsAssembler<Assembler>(world, connection->limits(), std::move(one)));
 }
 
 }  // namespace
@@ -118,39 +135,58 @@ Pending<Answer> World::QueryAsync(const Range& range, const QueryOptions& option
                                   const CallOptions& call) const {
   const Ranges one =
       std::visit([](const auto& query) { return Ranges(std::span(&query, 1)); }, range);
-  return StartSplitCall<internal::QueryAssembler>(
-      connection_, "StreamQuery", call,
-      internal::QueryRequests(name_, one, options, connection_->limits()));
+  return StartBatch<internal::QueryAssembler>(connection_, name_, options.after, call,
+                                              internal::QueryRequests(one, options));
 }
 
 Pending<Answers> World::QueryBatchAsync(const Ranges& ranges, const QueryOptions& options,
                                         const CallOptions& call) const {
-  return StartSplitCall<internal::QueryBatchAssembler>(
-      connection_, "StreamQuery", call,
-      internal::QueryRequests(name_, ranges, options, connection_->limits()));
+  return StartBatch<internal::QueryBatchAssembler>(connection_, name_, options.after, call,
+                                                   internal::QueryRequests(ranges, options));
+}
+
+Pending<std::vector<Answers>> World::QueryAllAsync(const std::vector<Queries>& batches,
+                                                   const QueryAllOptions& options,
+                                                   const CallOptions& call) const {
+  std::vector<internal::QueryBatchAssembler> all;
+  all.reserve(batches.size());
+  for (const Queries& batch : batches) {
+    auto parts = internal::QueryRequests(batch.ranges, batch.options);
+    if (batch.options.after != nullptr) {
+      parts = absl::InvalidArgumentError("give `after` once for all, in QueryAllOptions");
+    }
+    if (!parts.ok()) {
+      return FailedCall<std::vector<Answers>>(
+          {parts.status().code(),
+           absl::StrCat("batch ", all.size(), ": ", parts.status().message())});
+    }
+    all.emplace_back(*std::move(parts));
+  }
+  using Assembler = internal::ReadsAssembler<internal::QueryBatchAssembler, std::vector<Answers>>;
+  return StartRead(connection_, name_, internal::kOnReadStream, options.after, call,
+                   Assembler(name_, connection_->limits(), std::move(all)));
 }
 
 Pending<Neighborhoods> World::NeighborsAsync(const NeighborsOptions& options,
                                              const CallOptions& call) const {
-  return StartCall(connection_, Method("Neighbors"), call,
+  return StartRead(connection_, name_, Method("Neighbors"), options.after, call,
                    internal::NeighborsAssembler(internal::NeighborsRequest(name_, options)));
 }
 
 Pending<OverlappingPairs> World::OverlapsAsync(const OverlapsOptions& options,
                                                const CallOptions& call) const {
-  return StartCall(connection_, Method("Overlaps"), call,
+  return StartRead(connection_, name_, Method("Overlaps"), options.after, call,
                    internal::OverlapsAssembler(internal::OverlapsRequest(name_, options)));
 }
 
 Pending<Found> World::GetAsync(const Ids& ids, const GetOptions& options,
                                const CallOptions& call) const {
-  return StartSplitCall<internal::GetAssembler>(
-      connection_, "StreamGet", call,
-      internal::GetRequests(name_, ids, options, connection_->limits()));
+  return StartBatch<internal::GetAssembler>(connection_, name_, options.after, call,
+                                            internal::GetRequests(ids, options));
 }
 
 Pending<Snapshot> World::ScanAsync(const ScanOptions& options, const CallOptions& call) const {
-  return StartCall(connection_, Method("Scan"), call,
+  return StartRead(connection_, name_, Method("Scan"), options.after, call,
                    internal::ScanAssembler(internal::ScanRequest(name_, options)));
 }
 
@@ -181,6 +217,12 @@ absl::StatusOr<Answer> World::Query(const Range& range, const QueryOptions& opti
 absl::StatusOr<Answers> World::QueryBatch(const Ranges& ranges, const QueryOptions& options,
                                           const CallOptions& call) const {
   return QueryBatchAsync(ranges, options, call).Take();
+}
+
+absl::StatusOr<std::vector<Answers>> World::QueryAll(const std::vector<Queries>& batches,
+                                                     const QueryAllOptions& options,
+                                                     const CallOptions& call) const {
+  return QueryAllAsync(batches, options, call).Take();
 }
 
 absl::StatusOr<Neighborhoods> World::Neighbors(const NeighborsOptions& options,

@@ -103,6 +103,31 @@ TEST_F(Watching, PrintsATriggerZoneAsCsvOrIds) {
   EXPECT_EQ(ids.Next(), "2\n");
 }
 
+TEST_F(Watching, PrintsWhatWentThroughAZoneUnlessItTeleported) {
+  Ok("world create w");
+  Ok("put w 1 -9,0");
+  Ok("put w 2 -9,0");
+  Lines watch(CommandFor("watch w --circle 0,0,5 --no-moves --paths"));
+  watch.Next();
+  Ok("put w 1 9,0 --teleport");
+  Ok("put w 2 9,0");
+  EXPECT_EQ(watch.Next(), "{\"event\": \"crossed\", \"id\": \"2\"}\n");
+}
+
+TEST_F(Watching, HoldsWhatIsPinnedOrNotYetRankedOut) {
+  Ok("world create w");
+  Ok("put w 1 1,0");
+  Ok("put w 9 99,0");
+  Lines watch(
+      CommandFor("watch w --circle 0,0,5 --k 1 --leave-k 2 --pin 9 --ring 2,2 --ring 4,3 "
+                 "--max-moves 1 --format table"));
+  EXPECT_EQ(watch.Next(3), "enter  1  x=1  y=0\nenter  9  x=99  y=0\nsynced\n");
+  Ok("put w 2 0,0");
+  EXPECT_EQ(watch.Next(), "enter  2  x=0  y=0\n");
+  Ok("put w 9 98,0");
+  EXPECT_EQ(watch.Next(), "move  9  x=98  y=0\n");
+}
+
 TEST_F(Watching, SaysWhatIsWrong) {
   EXPECT_THAT(Refused("watch w --circle 0,0,1"), HasSubstr("\"w\""));
   Ok("world create w");
@@ -112,6 +137,9 @@ TEST_F(Watching, SaysWhatIsWrong) {
   EXPECT_THAT(Misused("watch w"), HasSubstr("one of"));
   EXPECT_THAT(Misused("watch w --around 1"), HasSubstr("--radius"));
   EXPECT_THAT(Misused("watch w --box 0,0,1,1 --leave-radius 2"), HasSubstr("--leave-margin"));
+  EXPECT_THAT(Misused("watch w --circle 0,0,1 --ring 5,0"), HasSubstr("BEYOND,EVERY"));
+  EXPECT_THAT(Misused("watch w --circle 0,0,1 --leave-k 2"), HasSubstr("--k"));
+  EXPECT_THAT(Misused("watch w --circle 0,0,1 --paths"), HasSubstr("--no-moves"));
 
   Lines watch(CommandFor("watch w --circle 0,0,1"));
   watch.Next();

@@ -2,6 +2,7 @@
 
 #include <iostream>
 #include <map>
+#include <memory>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -28,7 +29,7 @@ CallOptions CallOf(const Json& request) {
   return {.timeout = SecondsAt(request, "timeout", ClientOptions().timeout)};
 }
 
-QueryOptions QueryOptionsOf(const Json& request) {
+QueryOptions QueryOptionsOf(const Json& request, Writer* after) {
   return {.filter = FilterAt(request, "filter"),
           .filters = ListOf(request, "filters", FilterOf),
           .columns = ColumnsOf(request),
@@ -38,16 +39,24 @@ QueryOptions QueryOptionsOf(const Json& request) {
           .where = WhereAt(request, "where"),
           .wheres = ListOf(request, "wheres", WhereOf),
           .excluded = ExcludedOf(request),
-          .excluded_each = ListOf(request, "excluded_each", IdsOf)};
+          .excluded_each = ListOf(request, "excluded_each", IdsOf),
+          .after = after};
 }
 
-Json QueryBatch(const World& world, const Json& request) {
-  const auto ask = [&]<typename Query>(const Query&) {
-    std::vector<Query> queries;
-    for (const Json& range : request["ranges"]) queries.push_back(std::get<Query>(RangeOf(range)));
-    return world.QueryBatch(queries, QueryOptionsOf(request), CallOf(request)).value();
+// What views of ranges point into, whichever their kind.
+using Held = std::vector<std::shared_ptr<void>>;
+
+Ranges RangesOf(const Json& request, Held& held) {
+  const auto list = [&]<typename Query>(const Query&) {
+    const auto queries = std::make_shared<std::vector<Query>>();
+    for (const Json& range : request["ranges"]) queries->push_back(std::get<Query>(RangeOf(range)));
+    held.push_back(queries);
+    return Ranges(*queries);
   };
-  const Answers answers = std::visit(ask, RangeOf(request["ranges"][0]));
+  return std::visit(list, RangeOf(request["ranges"][0]));
+}
+
+Json AnswersJson(const Answers& answers, const Json& request) {
   Json lists = Json::array();
   for (const Rows rows : answers) lists.push_back(RowsJson(rows, ColumnsOf(request)));
   return {{"answers", lists},
@@ -56,7 +65,27 @@ Json QueryBatch(const World& world, const Json& request) {
           {"tick", TickJson(answers.tick)}};
 }
 
-NeighborsOptions NeighborsOptionsOf(const Json& request) {
+Json QueryBatch(const World& world, const Json& request, Writer* after) {
+  Held held;
+  const Ranges ranges = RangesOf(request, held);
+  return AnswersJson(
+      world.QueryBatch(ranges, QueryOptionsOf(request, after), CallOf(request)).value(), request);
+}
+
+Json QueryAll(const World& world, const Json& request, Writer* after) {
+  Held held;
+  std::vector<Queries> batches;
+  for (const Json& batch : request["batches"]) {
+    batches.push_back({RangesOf(batch, held), QueryOptionsOf(batch, nullptr)});
+  }
+  const std::vector<Answers> all = world.QueryAll(batches, {after}, CallOf(request)).value();
+  Json results = Json::array();
+  for (size_t i = 0; i < all.size(); ++i)
+    results.push_back(AnswersJson(all[i], request["batches"][i]));
+  return {{"results", results}};
+}
+
+NeighborsOptions NeighborsOptionsOf(const Json& request, Writer* after) {
   NeighborsOptions options{.k = request.value("k", 0U),
                            .subject_filter = FilterAt(request, "subject_filter"),
                            .neighbor_filter = FilterAt(request, "neighbor_filter"),
@@ -65,13 +94,14 @@ NeighborsOptions NeighborsOptionsOf(const Json& request) {
                            .owner = request.value("owner", ""),
                            .tick = TickOf(request),
                            .subject_where = WhereAt(request, "subject_where"),
-                           .neighbor_where = WhereAt(request, "neighbor_where")};
+                           .neighbor_where = WhereAt(request, "neighbor_where"),
+                           .after = after};
   if (request.contains("radius")) options.radius = DoubleOf(request["radius"]);
   return options;
 }
 
-Json Sums(const World& world, const Json& request) {
-  NeighborsOptions options = NeighborsOptionsOf(request);
+Json Sums(const World& world, const Json& request, Writer* after) {
+  NeighborsOptions options = NeighborsOptionsOf(request, after);
   options.sums = ListOf(request, "sums", SumOf);
   options.count_only = true;
   const Neighborhoods all = world.Neighbors(options, CallOf(request)).value();
@@ -84,7 +114,7 @@ Json Sums(const World& world, const Json& request) {
           {"tick", TickJson(all.tick)}};
 }
 
-Json Overlaps(const World& world, const Json& request) {
+Json Overlaps(const World& world, const Json& request, Writer* after) {
   const OverlapsOptions options{.margin = DoubleOf(request.value("margin", Json(0))),
                                 .first_filter = FilterAt(request, "first_filter"),
                                 .second_filter = FilterAt(request, "second_filter"),
@@ -92,7 +122,8 @@ Json Overlaps(const World& world, const Json& request) {
                                 .second_where = WhereAt(request, "second_where"),
                                 .columns = ColumnsOf(request),
                                 .order = OrderOf(request),
-                                .tick = TickOf(request)};
+                                .tick = TickOf(request),
+                                .after = after};
   const OverlappingPairs all = world.Overlaps(options, CallOf(request)).value();
   Json pairs = Json::array();
   for (const auto [lower, higher] : all) {
@@ -102,8 +133,8 @@ Json Overlaps(const World& world, const Json& request) {
   return {{"pairs", pairs}, {"tick", TickJson(all.tick)}};
 }
 
-Json Neighbors(const World& world, const Json& request) {
-  const NeighborsOptions options = NeighborsOptionsOf(request);
+Json Neighbors(const World& world, const Json& request, Writer* after) {
+  const NeighborsOptions options = NeighborsOptionsOf(request, after);
   const Neighborhoods all = world.Neighbors(options, CallOf(request)).value();
   Json list = Json::array();
   for (const Neighborhood around : all) {
@@ -113,23 +144,24 @@ Json Neighbors(const World& world, const Json& request) {
   return {{"neighborhoods", list}, {"tick", TickJson(all.tick)}};
 }
 
-Json Read(const std::string& op, const World& world, const Json& request) {
+Json Read(const std::string& op, const World& world, const Json& request, Writer* after) {
+  if (op == "query_all") return QueryAll(world, request, after);
   const Columns columns = ColumnsOf(request);
   const CallOptions call = CallOf(request);
-  if (op == "query_batch") return QueryBatch(world, request);
-  if (op == "neighbors") return Neighbors(world, request);
-  if (op == "sums") return Sums(world, request);
-  if (op == "overlaps") return Overlaps(world, request);
+  if (op == "query_batch") return QueryBatch(world, request, after);
+  if (op == "neighbors") return Neighbors(world, request, after);
+  if (op == "sums") return Sums(world, request, after);
+  if (op == "overlaps") return Overlaps(world, request, after);
   if (op == "query") {
     const Answer answer =
-        world.Query(RangeOf(request["range"]), QueryOptionsOf(request), call).value();
+        world.Query(RangeOf(request["range"]), QueryOptionsOf(request, after), call).value();
     return {{"rows", RowsJson(answer, columns)},
             {"count", answer.count},
             {"unknown_center", answer.unknown_center},
             {"tick", TickJson(answer.tick)}};
   }
   if (op == "get") {
-    const Found found = world.Get(IdsOf(request), {columns, TickOf(request)}, call).value();
+    const Found found = world.Get(IdsOf(request), {columns, TickOf(request), after}, call).value();
     return {{"rows", RowsJson(found, columns)},
             {"missing", found.missing},
             {"tick", TickJson(found.tick)}};
@@ -139,12 +171,13 @@ Json Read(const std::string& op, const World& world, const Json& request) {
                             .order = OrderOf(request),
                             .tick = TickOf(request),
                             .where = WhereAt(request, "where"),
-                            .owner = request.value("owner", "")};
+                            .owner = request.value("owner", ""),
+                            .after = after};
   const Snapshot all = world.Scan(options, call).value();
   return {{"rows", RowsJson(all, columns)}, {"tick", TickJson(all.tick)}};
 }
 
-Json UseWorld(const std::string& op, const World& world, const Json& request) {
+Json UseWorld(const std::string& op, const World& world, const Json& request, Writer* after) {
   const CallOptions call = CallOf(request);
   if (op == "show") return {{"info", InfoJson(world.Show(call).value())}};
   if (op == "clear") return {{"info", InfoJson(world.Clear(call).value())}};
@@ -152,7 +185,7 @@ Json UseWorld(const std::string& op, const World& world, const Json& request) {
   if (op == "set_workers") {
     return {{"info", InfoJson(world.SetWorkers(request["workers"], call).value())}};
   }
-  if (op != "update") return Read(op, world, request);
+  if (op != "update") return Read(op, world, request, after);
   Batch batch;
   for (const Json& change : request["changes"]) Change(change).AddTo(batch);
   const Outcome outcome =
@@ -160,13 +193,20 @@ Json UseWorld(const std::string& op, const World& world, const Json& request) {
   return {{"outcome", OutcomeJson(outcome)}, {"tick", TickJson(outcome.tick)}};
 }
 
+LapseAction LapseActionOf(const std::string& name) {
+  if (name == "release") return LapseAction::kRelease;
+  if (name == "remove") return LapseAction::kRemove;
+  return name == "hand_over" ? LapseAction::kHandOver : LapseAction::kDefault;
+}
+
 WriterOptions WriterOptionsOf(const Json& request) {
   return {
       .name = request.value("name", ""),
       .worker = request.value("worker", false),
       .lease_seconds = request.value("lease_seconds", 0.0),
-      .on_lapse =
-          request.value("on_lapse", "") == "remove" ? LapseAction::kRemove : LapseAction::kRelease,
+      .on_lapse = LapseActionOf(request.value("on_lapse", "")),
+      .heir = request.value("heir", ""),
+      .frames = request.value("frames", false),
       .max_buffered_bytes = request.value("max_buffered_bytes", WriterOptions().max_buffered_bytes),
       .when_full = request.value("when_full", "") == "refuse" ? WhenFull::kRefuse : WhenFull::kWait,
       .incarnation = Uint64Of(request.value("incarnation", "0")),
@@ -185,6 +225,10 @@ Json UseWriter(const std::string& op, Writer& writer, const Json& request) {
   if (op == "progress") {
     const WriterProgress now = writer.progress();
     return {{"applied", now.applied}, {"stored", now.stored}, {"connected", now.connected}};
+  }
+  if (op == "end_batch") {
+    writer.EndBatch();
+    return Json::object();
   }
   if (op == "cancel") {
     writer.Cancel();
@@ -208,7 +252,12 @@ View ViewOf(const Json& request) {
             .k = request.value("k", 0U),
             .no_moves = request.value("no_moves", false),
             .where = WhereAt(request, "where"),
-            .excluded = ExcludedOf(request)};
+            .excluded = ExcludedOf(request),
+            .pinned = IdsOf(request.value("pinned", Json::object())),
+            .leave_k = request.value("leave_k", 0U),
+            .rings = ListOf(request, "rings", RingOf),
+            .max_moves = request.value("max_moves", 0U),
+            .paths = request.value("paths", false)};
   const auto assign = [&]<typename Query>(const Query& range) {
     if constexpr (std::is_constructible_v<ViewRange, Query>) view.range = range;
   };
@@ -216,8 +265,8 @@ View ViewOf(const Json& request) {
   return view;
 }
 
-Json UseViews(const std::string& op, Views& views, const Json& request) {
-  if (op == "request_round") return {{"request", views.stream.RequestRound()}};
+Json UseViews(const std::string& op, Views& views, const Json& request, Writer* after) {
+  if (op == "request_round") return {{"request", views.stream.RequestRound({after}).value()}};
   if (op == "next_round") {
     const Round* round = views.stream.Wait(*CallOf(request).timeout);
     if (round != nullptr) return {{"round", RoundJson(*round, views.columns)}};
@@ -242,8 +291,9 @@ class Driver {
     if (op == "open_writer") return OpenWriter(request);
     if (op == "open_views") return OpenViews(request);
     if (request.contains("writer")) return UseWriter(op, writers_.at(request["writer"]), request);
-    if (request.contains("views")) return UseViews(op, views_.at(request["views"]), request);
-    return UseWorld(op, WorldOf(request), request);
+    Writer* after = request.contains("after") ? &writers_.at(request["after"]) : nullptr;
+    if (request.contains("views")) return UseViews(op, views_.at(request["views"]), request, after);
+    return UseWorld(op, WorldOf(request), request, after);
   }
 
   void Forget() {

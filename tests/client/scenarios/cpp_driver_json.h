@@ -165,6 +165,10 @@ inline Sum SumOf(const Json& sum) {
   return {sum["of"], sum["weight"] == "inverse" ? Weight::kInverse : Weight::kInverseSquare};
 }
 
+inline ViewRing RingOf(const Json& ring) {
+  return {DoubleOf(ring["beyond"]), ring.value("every", 1U)};
+}
+
 inline TickChoice TickOf(const Json& request) {
   const Json tick = request.value("tick", Json::object());
   if (tick.contains("at_least")) return TickChoice::AtLeast(tick["at_least"]);
@@ -210,6 +214,7 @@ struct Change {
         tags(ListOf(from, "tags", Uint64Of)),
         priorities(ListOf(from, "priorities", Uint64Of)),
         own(from.value("own", false)),
+        teleport(from.value("teleport", false)),
         report_removed(from.value("report_removed", false)),
         force(from.value("force", false)) {
     for (const auto& [name, column] : kNumbers) numbers[name] = ListOf(from, name, DoubleOf);
@@ -218,7 +223,7 @@ struct Change {
       fields[field.key()] = ListOf(given, field.key().c_str(), DoubleOf);
     }
     for (const std::string& hex : from.value("data", std::vector<std::string>())) {
-      data += absl::HexStringToBytes(hex);
+      data += messages.emplace_back(absl::HexStringToBytes(hex));
       data_lengths.push_back(hex.size() / 2);
     }
   }
@@ -230,12 +235,18 @@ struct Change {
       return target.RemoveAll(
           ids, {.report_removed = report_removed, .force = force, .priorities = priorities});
     }
+    if (verb == "send") {
+      const SendOptions options{.priorities = priorities};
+      return messages.size() == 1 ? target.SendAll(ids, messages[0], options)
+                                  : target.SendEach(ids, messages, options);
+    }
     EntityColumns columns{.ids = ids.integers, .string_ids = ids.strings, .tags = tags};
     for (const auto& [name, column] : kNumbers) columns.*column = numbers.at(name);
     for (const auto& [name, values] : fields) columns.fields.push_back({name, values});
     if (!data_lengths.empty()) columns.data = data;
     columns.data_lengths = data_lengths;
     columns.own = own;
+    columns.teleport = teleport;
     columns.outlines = outlines;
     return verb == "put" ? target.Put(columns) : target.Move(columns);
   }
@@ -245,9 +256,10 @@ struct Change {
   std::vector<Polygon> outlines;
   std::map<std::string, std::vector<double>> numbers, fields;
   std::vector<uint64_t> tags, priorities;
-  bool own, report_removed, force;
+  bool own, teleport, report_removed, force;
   std::string data;
   std::vector<uint32_t> data_lengths;
+  std::vector<std::string> messages;
 };
 
 inline Json IdsJson(const Ids& ids) {
@@ -320,10 +332,20 @@ Json RowsJson(const Table& table, const Columns& columns) {
 }
 
 inline Json OutcomeJson(const Outcome& outcome) {
-  return {{"absent", IdsJson(outcome.absent)},         {"removed", IdsJson(outcome.removed)},
-          {"priorities", IdsJson(outcome.priorities)}, {"refused", IdsJson(outcome.refused)},
-          {"gained", IdsJson(outcome.gained)},         {"lost", IdsJson(outcome.lost)},
-          {"superseded", IdsJson(outcome.superseded)}};
+  Json messages = Json::array();
+  for (const auto& [id, data, sender] : outcome.messages) {
+    messages.push_back(
+        {{"id", id.ToString()}, {"data", absl::BytesToHexString(data)}, {"sender", sender}});
+  }
+  return {{"absent", IdsJson(outcome.absent)},
+          {"removed", IdsJson(outcome.removed)},
+          {"priorities", IdsJson(outcome.priorities)},
+          {"refused", IdsJson(outcome.refused)},
+          {"gained", IdsJson(outcome.gained)},
+          {"lost", IdsJson(outcome.lost)},
+          {"superseded", IdsJson(outcome.superseded)},
+          {"undelivered", IdsJson(outcome.undelivered)},
+          {"messages", messages}};
 }
 
 inline Json ReportJson(const TickReport& report) {
@@ -372,6 +394,8 @@ inline Json InfoJson(const WorldInfo& info) {
 inline Json RoundJson(const Round& round, const Columns& columns) {
   Json out = {{"events", Json::array()},
               {"refused", Json::array()},
+              {"crossed", Json::array()},
+              {"gaps", IdsJson(round.gaps)},
               {"synced", IdsJson(round.synced)},
               {"center_gone", IdsJson(round.center_gone)},
               {"center_back", IdsJson(round.center_back)},
@@ -385,6 +409,9 @@ inline Json RoundJson(const Round& round, const Columns& columns) {
                              {"gone", event.gone},
                              {"tags_changed", event.tags_changed},
                              {"data_changed", event.data_changed}});
+  }
+  for (const auto& [view, id] : round.crossed) {
+    out["crossed"].push_back({{"view", std::to_string(view)}, {"id", id.ToString()}});
   }
   for (const ViewRefusal& refusal : round.refused) {
     out["refused"].push_back({{"view", std::to_string(refusal.view)},

@@ -23,6 +23,8 @@
 
 namespace nearfield {
 
+class Writer;
+
 // The k entities nearest to a point. Equal distances go to the lower id.
 struct Nearest {
   Point center;
@@ -171,6 +173,22 @@ struct QueryOptions {
   // Entities to leave out. They need not exist.
   Ids excluded;
   std::vector<Ids> excluded_each;
+  // Unless null, the read sees all of this writer's changes so far, with no Flush before it. The
+  // call ends the writer's batch, and the server answers once that is visible. It fails if the
+  // writer does. The pointer is not kept.
+  Writer* after = nullptr;
+};
+
+// One of the batches of World::QueryAll, as World::QueryBatch takes it.
+struct Queries {
+  Ranges ranges;
+  // Any but `after`.
+  QueryOptions options;
+};
+
+struct QueryAllOptions {
+  // As in QueryOptions.
+  Writer* after = nullptr;
 };
 
 // What a term is multiplied by, where d is the neighbor's distance. A neighbor at distance 0 adds
@@ -210,6 +228,8 @@ struct NeighborsOptions {
   // With either, each subject has only its count and these sums, up to 64, and no list.
   std::vector<Sum> sums;
   bool count_only = false;
+  // As in QueryOptions.
+  Writer* after = nullptr;
 };
 
 // A pair counts if one of the two passes the first filters and the other the second.
@@ -226,12 +246,16 @@ struct OverlapsOptions {
   Order order = Order::kDefault;
   // In a stepped world, the tick to answer from.
   TickChoice tick;
+  // As in QueryOptions.
+  Writer* after = nullptr;
 };
 
 struct GetOptions {
   Columns columns = kStoredColumns;
   // In a stepped world, the tick to answer from.
   TickChoice tick;
+  // As in QueryOptions.
+  Writer* after = nullptr;
 };
 
 struct ScanOptions {
@@ -245,6 +269,8 @@ struct ScanOptions {
   // Unless empty, only the entities that the writer of this name owns. A name that the world does
   // not know gives NOT_FOUND.
   std::string owner;
+  // As in QueryOptions.
+  Writer* after = nullptr;
 };
 
 }  // namespace nearfield

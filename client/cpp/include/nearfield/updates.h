@@ -52,6 +52,8 @@ struct Attributes {
   std::optional<double> lifetime_seconds;
   // Each field at most once, as in {{"hp", 3}, {"mana", 10}}.
   std::vector<FieldValue> fields;
+  // It jumps to its new place, so that it crosses no View with `paths` on the way.
+  bool teleport = false;
 };
 
 inline constexpr Attributes kNoAttributes;
@@ -82,6 +84,8 @@ struct EntityColumns {
   // Makes each row an outline, whatever its position, unless its polygon is empty. If none is, the
   // positions may be left out.
   std::span<const Polygon> outlines;
+  // As in Attributes, for all rows.
+  bool teleport = false;
 };
 
 struct RemoveOptions {
@@ -94,6 +98,24 @@ struct RemoveOptions {
   std::optional<uint64_t> priority;
   // In place of `priority`: one for each id.
   std::span<const uint64_t> priorities;
+};
+
+// Only for a stepped world, where one tick's messages to an entity arrive lowest priority first.
+struct SendOptions {
+  // Unless set, 0.
+  std::optional<uint64_t> priority;
+  // In place of `priority`: one for each id.
+  std::span<const uint64_t> priorities;
+};
+
+// What was sent to an entity, for its owner.
+struct EntityMessage {
+  Id id;
+  std::string data;
+  // The name of the writer that sent it, or empty if it came by World::Update.
+  std::string sender;
+
+  bool operator==(const EntityMessage&) const = default;
 };
 
 // What became of the rows that did not simply apply, in the order of the rows, and of the writer's
@@ -131,6 +153,14 @@ struct Outcome {
 
   // For World::Update in a stepped world, the tick that the batch was published in.
   std::optional<uint64_t> tick;
+
+  // For the writer's entities, in order of arrival. Each comes exactly once, and none is left out.
+  // While over 16 MiB wait to be taken, the server holds more, and then turns senders away.
+  std::vector<EntityMessage> messages;
+  // The entities whose message was dropped: there was no such entity, no open writer owned it, or
+  // its owner had too many waiting.
+  Ids undelivered;
+  size_t undelivered_not_listed = 0;
 };
 
 // Whether a write failed because the world is no longer the incarnation that it was meant for. All
@@ -162,6 +192,11 @@ class Batch {
 
   Batch& Remove(const Id& id, const RemoveOptions& options = {});
   Batch& RemoveAll(const Ids& ids, const RemoveOptions& options = {});
+
+  Batch& Send(const Id& id, std::string_view data, const SendOptions& options = {});
+  Batch& SendAll(const Ids& ids, std::string_view data, const SendOptions& options = {});
+  Batch& SendEach(const Ids& ids, const std::vector<std::string>& data,
+                  const SendOptions& options = {});
 
  private:
   friend class World;

@@ -18,6 +18,7 @@
 #include <stop_token>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "nearfield/entities.h"
 #include "nearfield/queries.h"
@@ -35,6 +36,12 @@ struct ViewOptions {
   bool on_request = false;
   // Unless 0, the stream ends with MustPutAgain() if the world has another incarnation.
   uint64_t incarnation = 0;
+};
+
+struct RoundOptions {
+  // Unless null, the round includes all of this writer's changes so far, with no Flush before it.
+  // The call ends the writer's batch. If the writer breaks later, the round comes without them.
+  Writer* after = nullptr;
 };
 
 class ViewStream {
@@ -55,6 +62,9 @@ class ViewStream {
   // Asks for a round, even an empty one, that includes every update acked so far and every Put.
   // Returns the number that Round::request reaches with it. Never blocks.
   uint64_t RequestRound();
+  // It fails, and asks for nothing, if `after` is broken, is of another world, or is a worker with
+  // changes that it has not committed.
+  absl::StatusOr<uint64_t> RequestRound(const RoundOptions& options);
 
   // The next round, or null if none has come. It and its rows are valid until the next Poll or
   // Wait. Call it until it returns null, or rounds will come faster than they are taken.

@@ -29,6 +29,12 @@ using ViewId = uint64_t;
 // One that is around an entity follows it, and leaves it out.
 using ViewRange = std::variant<Box, Circle, BoxAround, CircleAround, Segment, Cone, PolygonRange>;
 
+// Members farther than `beyond` from a view's center get a move only in every nth round.
+struct ViewRing {
+  double beyond = 0;
+  uint32_t every = 1;
+};
+
 struct View {
   ViewRange range;
   TagFilter filter;
@@ -39,11 +45,23 @@ struct View {
   // Unless 0, it holds only the k nearest to its center, or a segment's first k hits. Ties go to
   // the lower id.
   uint32_t k = 0;
-  // Makes it a trigger zone, which gets enters and leaves but no moves.
+  // Makes it a trigger zone, which gets enters, leaves and crossings but no moves.
   bool no_moves = false;
   std::vector<Where> where;
   // Entities that it never holds.
   Ids excluded;
+  // Entities that it holds wherever they are, whatever the filters say, and besides its `k`.
+  Ids pinned;
+  // Unless 0, a member stays until it is ranked past this, which is at least `k`.
+  uint32_t leave_k = 0;
+  // Up to 16, from the inside out.
+  std::vector<ViewRing> rings;
+  // Unless 0, the most moves in a round. The others wait, and those with the most rounds waited for
+  // their distance go first. Enters and leaves never wait.
+  uint32_t max_moves = 0;
+  // For a trigger zone that is a box, a circle or a polygon: an entity has also crossed it if the
+  // straight way from one of its positions to the next went through, unless it was teleported.
+  bool paths = false;
 };
 
 struct ViewEvent {
@@ -59,6 +77,14 @@ struct ViewEvent {
   ViewId view;
   // With all of the stream's columns: as it is now, or for a leave, as it was last seen.
   Row entity;
+};
+
+// An entity that was in a trigger zone since the round before, and is a member at neither round.
+struct ViewCrossing {
+  ViewId view = 0;
+  Id id;
+
+  bool operator==(const ViewCrossing&) const = default;
 };
 
 // A view that was not taken, or that has grown past a limit.
@@ -86,6 +112,10 @@ struct Round {
   std::vector<ViewId> center_gone;
   std::vector<ViewId> center_back;
   std::vector<ViewRefusal> refused;
+  std::vector<ViewCrossing> crossed;
+  // The trigger zones that may have had more crossings: the connection was lost, or the server had
+  // no memory for them.
+  std::vector<ViewId> gaps;
 };
 
 }  // namespace nearfield

@@ -154,6 +154,14 @@ class World {
   Pending<Answers> QueryBatchAsync(const Ranges& ranges, const QueryOptions& options = {},
                                    const CallOptions& call = {}) const;
 
+  // Batches of any kinds of range in one round trip, with the answers of each in the order asked.
+  absl::StatusOr<std::vector<Answers>> QueryAll(const std::vector<Queries>& batches,
+                                                const QueryAllOptions& options = {},
+                                                const CallOptions& call = {}) const;
+  Pending<std::vector<Answers>> QueryAllAsync(const std::vector<Queries>& batches,
+                                              const QueryAllOptions& options = {},
+                                              const CallOptions& call = {}) const;
+
   // For every subject, the other entities near its middle, all at one moment.
   absl::StatusOr<Neighborhoods> Neighbors(const NeighborsOptions& options,
                                           const CallOptions& call = {}) const;

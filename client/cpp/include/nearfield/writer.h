@@ -5,9 +5,10 @@
 //   Writer writer = world.OpenWriter();
 //   absl::Status status = writer.Put(7, {3, 4}, {.tags = kPlayer});
 //   status.Update(writer.Move({.ids = ids, .x = xs, .y = ys}));
-//   status.Update(writer.Flush());  // Only if the next query must see them.
+//   auto nearby = world.Query(earshot, {.after = &writer});  // Sees them.
 //
-// Changes apply in the order of the calls. A call that takes changes returns
+// Changes apply in the order of the calls. No view's round has only part of a call, unless that is
+// larger than the buffer. A call that takes changes returns
 //   - INVALID_ARGUMENT for a bad row, which is left out. Every other row is taken, those of the
 //     same call too, unless its columns do not fit together or do not suit the world;
 //   - RESOURCE_EXHAUSTED, having taken nothing, if the buffer is full under WhenFull::kRefuse;
@@ -31,6 +32,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -44,6 +46,7 @@
 namespace nearfield {
 
 namespace internal {
+class AwaitedBatch;
 class UpdateStream;
 }  // namespace internal
 
@@ -56,6 +59,8 @@ enum class WhenFull {
 enum class LapseAction {
   kRelease,  // They stay, with no owner.
   kRemove,
+  kHandOver,  // They pass to the heir, or stay with no owner if a HandOver to it would be refused.
+  kDefault,   // kHandOver if there is an heir, and otherwise kRelease.
 };
 
 struct WriterOptions {
@@ -67,7 +72,12 @@ struct WriterOptions {
   // How long the writer may be closed, cut off or in a stopped process before its lease lapses. 0
   // means for ever.
   double lease_seconds = 0;
-  LapseAction on_lapse = LapseAction::kRelease;
+  LapseAction on_lapse = LapseAction::kDefault;
+  // The name of the writer that gets the entities then. It need not exist yet.
+  std::string heir;
+  // Holds changes back until EndBatch, Flush, Close or a call with `after`, and makes them one
+  // batch, of which no view's round has only part. A frame that fills the buffer ends there.
+  bool frames = false;
 
   // Bounds the changes that the server has not yet stored.
   size_t max_buffered_bytes = size_t{256} << 20;
@@ -153,6 +163,14 @@ class Writer {
   // Leaves entities that this writer owns with no owner.
   absl::Status Release(const Ids& ids);
 
+  // Sends up to 4 KiB to whoever owns an entity, who finds it among the `messages` of an outcome.
+  // It arrives exactly once and in order, or is listed to this writer as `undelivered`.
+  absl::Status Send(const Id& id, std::string_view data, const SendOptions& options = {});
+  // The same data to many entities, and a value of data to each.
+  absl::Status SendAll(const Ids& ids, std::string_view data, const SendOptions& options = {});
+  absl::Status SendEach(const Ids& ids, const std::vector<std::string>& data,
+                        const SendOptions& options = {});
+
   // Waits until the writer is open and all changes so far are visible to queries. After a timeout
   // or a stop request they are still on their way. A worker calls Commit instead.
   absl::Status Flush(const CallOptions& call = {});
@@ -187,6 +205,7 @@ class Writer {
 
  private:
   friend class World;
+  friend class internal::AwaitedBatch;
   explicit Writer(std::shared_ptr<internal::UpdateStream> stream);
 
   std::shared_ptr<internal::UpdateStream> stream_;

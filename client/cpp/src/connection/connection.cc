@@ -15,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/cpp/src/connection/credentials.h"
 #include "client/cpp/src/connection/loopback.h"
+#include "client/cpp/src/connection/read_streams.h"
 #include "client/cpp/src/connection/router.h"
 
 namespace nearfield::internal {
@@ -64,8 +65,7 @@ absl::Status Explain(const grpc::Status& status, const std::string& address) {
       return absl::UnavailableError(
           absl::StrCat("the server at ", address, " is unavailable: ", status.error_message()));
     case grpc::DEADLINE_EXCEEDED:
-      return absl::DeadlineExceededError(
-          absl::StrCat("the server at ", address, " did not answer within the timeout"));
+      return TimedOut(address);
     default:
       return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
   }
@@ -122,6 +122,14 @@ class GrpcStream final : public Stream,
 
   Miss miss() const override { return miss_; }
 
+  // A node that is frozen shows only as calls that run out of time.
+  absl::Status NoteTimeout() override {
+    shared_->router.Avoid(world_, *node_);
+    return TimedOut(node_->address);
+  }
+
+  bool on_course() const override { return shared_->router.Choose(world_) == node_; }
+
  private:
   void Send(const Message& message, grpc::WriteOptions options) {
     grpc::ByteBuffer bytes;
@@ -174,8 +182,7 @@ class GrpcStream final : public Stream,
     Router& router = shared_->router;
     const grpc::StatusCode code = status.error_code();
     if (code == grpc::NOT_FOUND) router.Forget(world_);
-    // A node that is frozen shows only as calls that run out of time.
-    if (code == grpc::DEADLINE_EXCEEDED) router.Avoid(world_, *node_);
+    if (code == grpc::DEADLINE_EXCEEDED) NoteTimeout().IgnoreError();
     if (code != grpc::UNAVAILABLE) return Miss::kNone;
     const auto& trailers = context_.GetServerTrailingMetadata();
     if (const auto holder = trailers.find("nearfield-holder");
@@ -265,7 +272,13 @@ void RunAt(absl::Time time, std::function<void()> attempt) {
   });
 }
 
-Connection::Connection(std::string_view addresses, const ClientOptions& options) {
+absl::Status TimedOut(const std::string& address) {
+  return absl::DeadlineExceededError(
+      absl::StrCat("the server at ", address, " did not answer within the timeout"));
+}
+
+Connection::Connection(std::string_view addresses, const ClientOptions& options)
+    : read_streams_(std::make_shared<ReadStreams>()) {
   const std::vector<std::string> listed = SplitAddresses(addresses);
   const bool direct = options.direct.value_or(listed.size() > 1);
   const auto credentials = CredentialsFor(options);
@@ -313,6 +326,12 @@ std::shared_ptr<Stream> Connection::Open(const std::string& method, absl::Time d
   auto stream = std::make_shared<GrpcStream>(method, shared_, world_, std::move(listener));
   stream->Start(stream, deadline);
   return stream;
+}
+
+std::shared_ptr<Stream> Connection::Borrow(bool fresh,
+                                           std::shared_ptr<Stream::Listener> listener) const {
+  std::shared_ptr<Stream> idle = fresh ? nullptr : read_streams_->TakeIdle(world_, listener);
+  return idle != nullptr ? idle : read_streams_->Open(*this, world_, std::move(listener));
 }
 
 }  // namespace nearfield::internal

@@ -32,11 +32,14 @@ inline std::string Method(const char* name) {
 // Calls `attempt` on one of gRPC's threads.
 void RunAt(absl::Time time, std::function<void()> attempt);
 
+absl::Status TimedOut(const std::string& address);
+
 // Why a call that failed is known to have done nothing, so that it is safe to make again.
 enum class Miss {
   kNone,
   kRedirected,   // Another node holds its world, and the connection now knows which.
   kUnreachable,  // There was no connection to send it on.
+  kStale,        // It was a read, on a kept stream that ended before the answer began.
 };
 
 // One call. At most one read and one write may be under way. No method blocks or calls the listener
@@ -68,7 +71,17 @@ class Stream {
 
   // From OnDone on.
   virtual Miss miss() const = 0;
+
+  // For a deadline that the caller keeps itself, and that has passed: later calls avoid the
+  // stream's node. Returns the error.
+  virtual absl::Status NoteTimeout() = 0;
+  // Whether a new call would go to the same node.
+  virtual bool on_course() const = 0;
+  // After OnDone with OK: the caller has no more use for the stream, so another may have it.
+  virtual void Release() {}
 };
+
+class ReadStreams;
 
 class Connection {
  public:
@@ -94,8 +107,14 @@ class Connection {
   std::shared_ptr<Stream> Open(const std::string& method, absl::Time deadline,
                                std::shared_ptr<Stream::Listener> listener) const;
 
+  // A stream for one request of StreamReads: one that is idle, unless there is none or it must be
+  // `fresh`. See read_streams.h.
+  std::shared_ptr<Stream> Borrow(bool fresh, std::shared_ptr<Stream::Listener> listener) const;
+
  private:
   std::shared_ptr<Shared> shared_;
+  // Not among what is shared, which every stream keeps alive.
+  std::shared_ptr<ReadStreams> read_streams_;
   std::string world_;
 };
 

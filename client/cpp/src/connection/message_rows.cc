@@ -27,7 +27,7 @@ void VisitColumns(const google::protobuf::Message& from, size_t rows, google::pr
   reflection.ListFields(from, &fields);
   for (const FieldDescriptor* field : fields) {
     const google::protobuf::Descriptor* type = field->message_type();
-    if (type == v1::Columns::descriptor() || type == v1::Ids::descriptor()) continue;
+    if (type == v1::Columns::descriptor() || field->name() == "excluded") continue;
     if (type == v1::Polygons::descriptor()) {
       if (static_cast<size_t>(PolygonsAt(from, field).part_counts_size()) == rows)
         visit(from, field, to);

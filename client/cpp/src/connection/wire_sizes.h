@@ -13,6 +13,8 @@ namespace nearfield::internal {
 
 // The world's name, the options, and the tags and lengths of a query's columns.
 inline constexpr size_t kRequestOverhead = 256;
+// The same for each read of a request, with what it waits for in place of the name.
+inline constexpr size_t kReadOverhead = 256;
 // The tags and lengths of a group and its columns.
 inline constexpr size_t kGroupOverhead = 96;
 // The tags and lengths of a field's column and its name.
@@ -25,6 +27,8 @@ inline constexpr size_t kWhereBytes = 40;
 inline constexpr size_t kStringIdOverhead = 3;
 inline constexpr size_t kLongestStringIdBytes = kMaxStringIdLength + kStringIdOverhead;
 inline constexpr size_t kDataLengthBytes = 2;
+// A tag and a length.
+inline constexpr size_t kMessageOverhead = 3;
 
 // What one request has left for its rows and groups.
 inline size_t RoomForRows(const ServerLimits& limits) {

@@ -14,6 +14,12 @@
 namespace nearfield::internal {
 namespace {
 
+// Makes `read` one of the same kind as the second argument.
+v1::QueryRequest& RequestIn(v1::Read& read, const v1::QueryRequest&) {
+  return *read.mutable_query();
+}
+v1::GetRequest& RequestIn(v1::Read& read, const v1::GetRequest&) { return *read.mutable_get(); }
+
 // Keeps an answer from being stitched together out of two lives of a world.
 absl::Status MatchIncarnation(uint64_t of_chunk, uint64_t& of_answer) {
   if (of_answer != 0 && of_answer != of_chunk) {
@@ -73,63 +79,63 @@ absl::Status SplitBatch<Request>::Explain(absl::Status error) const {
 }
 
 template <typename Request>
-size_t SplitBatch<Request>::RowsThatFit() const {
-  const size_t room = RoomForRows(parts_.limits);
-  const auto fit = [&](size_t count) {
-    const std::vector<ExcludedStart>& starts = parts_.excluded_starts;
-    const size_t excluded =
-        starts.empty() ? 0 : starts[first_row_ + count].bytes - starts[first_row_].bytes;
-    const std::vector<size_t>& before = parts_.polygon_starts;
-    const size_t polygons = before.empty() ? 0 : before[first_row_ + count] - before[first_row_];
-    return parts_.shared_bytes + count * parts_.row_bytes + excluded + polygons <= room;
-  };
-  const size_t left = rows() - first_row_;
-  size_t low = std::min<size_t>(left, 1);
-  for (size_t high = std::min(left, parts_.limits.max_queries); low < high;) {
-    const size_t middle = high - (high - low) / 2;
-    fit(middle) ? low = middle : high = middle - 1;
-  }
-  return low;
+size_t SplitBatch<Request>::PartBytes(size_t count) const {
+  const std::vector<ExcludedStart>& starts = parts_.excluded_starts;
+  const size_t excluded =
+      starts.empty() ? 0 : starts[first_row_ + count].bytes - starts[first_row_].bytes;
+  const std::vector<size_t>& before = parts_.polygon_starts;
+  const size_t polygons = before.empty() ? 0 : before[first_row_ + count] - before[first_row_];
+  return kReadOverhead + parts_.shared_bytes + count * parts_.row_bytes + excluded + polygons;
 }
 
 template <typename Request>
-void SplitBatch<Request>::CutExcluded() {
+void SplitBatch<Request>::CutExcluded([[maybe_unused]] Request& part) {
   if constexpr (std::is_same_v<Request, v1::QueryRequest>) {
     if (parts_.excluded_starts.empty()) return;
     shell_->clear_excluded();
-    part_.clear_excluded();
-    const auto cut = [&](const auto& all, auto* part) {
+    part.clear_excluded();
+    const auto cut = [&](const auto& all, auto* some) {
       if (all.empty()) return;
-      part->Add(all.begin() + parts_.excluded_starts[first_row_].ids,
+      some->Add(all.begin() + parts_.excluded_starts[first_row_].ids,
                 all.begin() + parts_.excluded_starts[first_row_ + row_count_].ids);
     };
-    cut(request().excluded().ids(), part_.mutable_excluded()->mutable_ids());
-    cut(request().excluded().string_ids(), part_.mutable_excluded()->mutable_string_ids());
+    cut(request().excluded().ids(), part.mutable_excluded()->mutable_ids());
+    cut(request().excluded().string_ids(), part.mutable_excluded()->mutable_string_ids());
   }
 }
 
 template <typename Request>
-const Message* SplitBatch<Request>::NextRequest() {
-  if (sent_last_) return nullptr;
-  first_row_ += row_count_;
-  row_count_ = RowsThatFit();
-  sent_last_ = first_row_ + row_count_ == rows();
-  if (row_count_ == rows()) return &request();
+bool SplitBatch<Request>::AddPart(RoomForReads& room, v1::StreamReadsRequest& reads) {
+  const auto fit = [&](size_t count) {
+    return count <= room.rows && PartBytes(count) <= room.bytes;
+  };
+  const size_t left = rows() - first_row_;
+  if (!reads.reads().empty() && !fit(left)) return false;
+  row_count_ = std::min<size_t>(left, 1);
+  for (size_t high = left; row_count_ < high;) {
+    const size_t middle = high - (high - row_count_) / 2;
+    fit(middle) ? row_count_ = middle : high = middle - 1;
+  }
+  room.bytes -= std::min(room.bytes, PartBytes(row_count_));
+  room.rows -= std::min(room.rows, row_count_);
+
+  Request& part = RequestIn(*reads.add_reads(), request());
+  if (row_count_ == rows()) {
+    part = request();
+    return true;
+  }
   if (!shell_.has_value()) ClearRows(rows(), shell_.emplace(request()));
-  part_ = *shell_;
-  CopyRows(request(), rows(), first_row_, row_count_, part_);
-  CutExcluded();
-  if (tick_.has_value()) part_.mutable_tick()->set_exactly(*tick_);
-  return &part_;
+  part = *shell_;
+  CopyRows(request(), rows(), first_row_, row_count_, part);
+  CutExcluded(part);
+  if (tick_.has_value()) part.mutable_tick()->set_exactly(*tick_);
+  return row_count_ == left;
 }
 
 template <typename Request>
-bool SplitBatch<Request>::Refit(const ServerLimits& limits) {
-  parts_.limits = limits;
-  if (row_count_ <= RowsThatFit()) return false;
-  row_count_ = 0;
-  sent_last_ = false;
-  return true;
+bool SplitBatch<Request>::EndPart() {
+  first_row_ += row_count_;
+  return first_row_ == rows();
 }
 
 template class SplitBatch<v1::QueryRequest>;

@@ -1,5 +1,6 @@
 // The assemblers (see call.h) of the calls whose answers come in chunks or pages. Each appends
-// chunk after chunk to flat columns, and at the end checks that nothing is missing.
+// chunk after chunk to flat columns, and at the end checks that nothing is missing. Those of
+// queries and gets work inside a ReadsAssembler.
 //
 // Not thread-safe.
 
@@ -21,14 +22,23 @@
 
 namespace nearfield::internal {
 
-// Hands out the requests of a split batch, and relates their answers to the whole.
+// What a request of reads has left.
+struct RoomForReads {
+  size_t bytes = 0;
+  size_t rows = 0;
+};
+
+// Hands out the parts of a batch, and relates their answers to the whole.
 template <typename Request>
 class SplitBatch {
  public:
   explicit SplitBatch(Parts<Request> parts) : parts_(std::move(parts)) {}
 
-  const Message* NextRequest();
-  bool Refit(const ServerLimits& limits);
+  // Adds a read of the rows that are not yet answered, and says whether it has them all. As the
+  // first read it has as many as fit, and at least one. Otherwise it is left out unless all do.
+  bool AddPart(RoomForReads& room, v1::StreamReadsRequest& reads);
+  // Counts that read as answered, and says whether the whole batch then is.
+  bool EndPart();
   absl::Status Explain(absl::Status error) const;
 
  protected:
@@ -41,18 +51,16 @@ class SplitBatch {
   size_t first_row() const { return first_row_; }
 
  private:
-  // How many of the rows from first_row() on fit in one request. At least one, if any is left.
-  size_t RowsThatFit() const;
-  void CutExcluded();
+  // Of a part with `count` rows from first_row() on.
+  size_t PartBytes(size_t count) const;
+  void CutExcluded(Request& part);
 
   Parts<Request> parts_;
   std::optional<uint64_t> tick_;
-  // Once the batch is split: all of it but its rows, and the part being answered.
+  // Once the batch is split: all of it but its rows.
   std::optional<Request> shell_;
-  Request part_;
   size_t first_row_ = 0;
   size_t row_count_ = 0;
-  bool sent_last_ = false;
 };
 
 // Hands out the one request of a call that is never split.
@@ -62,6 +70,7 @@ class SingleRequest {
   explicit SingleRequest(Request request) : request_(std::move(request)) {}
 
   const Message* NextRequest() { return std::exchange(sent_, true) ? nullptr : &request_; }
+  void SetAfter(const v1::After& after) { EncodeAfter(after, request_); }
   absl::Status Explain(absl::Status error) const { return error; }
 
  protected:

@@ -83,17 +83,14 @@ void Encode(const Columns& columns, v1::Columns& out) {
   out.set_touch(columns.touch);
 }
 
-absl::StatusOr<Parts<v1::QueryRequest>> QueryRequests(const std::string& world,
-                                                      const Ranges& ranges,
-                                                      const QueryOptions& options,
-                                                      const ServerLimits& limits) {
+absl::StatusOr<Parts<v1::QueryRequest>> QueryRequests(const Ranges& ranges,
+                                                      const QueryOptions& options) {
   const size_t rows = std::visit([](auto queries) { return queries.size(); }, ranges);
   v1::QueryRequest request;
   const absl::StatusOr<size_t> filter_bytes = EncodeFilters(options, rows, request);
   if (!filter_bytes.ok()) return filter_bytes.status();
   const absl::StatusOr<size_t> range_bytes = EncodeQueries(ranges, request);
   if (!range_bytes.ok()) return range_bytes.status();
-  request.set_world(world);
   Encode(options.columns, *request.mutable_columns());
   request.set_order(EncodeOrder(options.order));
   request.set_count_only(options.count_only);
@@ -103,7 +100,6 @@ absl::StatusOr<Parts<v1::QueryRequest>> QueryRequests(const std::string& world,
   Parts<v1::QueryRequest> parts{.whole = std::move(request),
                                 .rows = rows,
                                 .row_bytes = *range_bytes + *filter_bytes,
-                                .limits = limits,
                                 .shared_bytes = shared_bytes,
                                 .excluded_starts = StartsOf(options.excluded_each)};
   if (const auto* queries = std::get_if<std::span<const PolygonRange>>(&ranges))
@@ -111,23 +107,20 @@ absl::StatusOr<Parts<v1::QueryRequest>> QueryRequests(const std::string& world,
   return parts;
 }
 
-absl::StatusOr<Parts<v1::GetRequest>> GetRequests(const std::string& world, const Ids& ids,
-                                                  const GetOptions& options,
-                                                  const ServerLimits& limits) {
+absl::StatusOr<Parts<v1::GetRequest>> GetRequests(const Ids& ids, const GetOptions& options) {
   const bool strings = !ids.strings.empty();
   if (strings && !ids.integers.empty()) return absl::InvalidArgumentError(kMixedIds);
   for (size_t row = 0; row < ids.strings.size(); ++row) {
     if (const char* fault = StringIdFault(ids.strings[row])) return RowError(row, fault);
   }
   v1::GetRequest request;
-  request.set_world(world);
   request.mutable_ids()->Add(ids.integers.begin(), ids.integers.end());
   request.mutable_string_ids()->Add(ids.strings.begin(), ids.strings.end());
   Encode(options.columns, *request.mutable_columns());
   ChooseTick(options.tick, request);
   const size_t shared_bytes = request.columns().ByteSizeLong();
   return Parts<v1::GetRequest>{std::move(request), ids.size(), strings ? kLongestStringIdBytes : 8,
-                               limits, shared_bytes};
+                               shared_bytes};
 }
 
 v1::NeighborsRequest NeighborsRequest(const std::string& world, const NeighborsOptions& options) {

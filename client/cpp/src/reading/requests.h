@@ -1,7 +1,7 @@
 // Turns the arguments of a read into a request. Only what cannot be encoded is refused here; the
 // server judges the rest.
 //
-//   absl::StatusOr<Parts<v1::GetRequest>> parts = GetRequests("arena", ids, options, limits);
+//   absl::StatusOr<Parts<v1::GetRequest>> parts = GetRequests(ids, options);
 
 #pragma once
 
@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "nearfield/client.h"
 #include "nearfield/id.h"
 #include "nearfield/queries.h"
 #include "nearfield/v1/neighbors.pb.h"
@@ -31,8 +30,7 @@ struct Parts {
   // How many queries or ids it has, and the most that one takes on the wire.
   size_t rows = 0;
   size_t row_bytes = 0;
-  ServerLimits limits;
-  // What every part repeats, beyond kRequestOverhead.
+  // What every part repeats, beyond kReadOverhead.
   size_t shared_bytes = 0;
   // If each query leaves out ids of its own: where they start for each row, and for the end.
   std::vector<ExcludedStart> excluded_starts;
@@ -42,19 +40,22 @@ struct Parts {
 
 void Encode(const Columns& columns, v1::Columns& out);
 
-absl::StatusOr<Parts<v1::QueryRequest>> QueryRequests(const std::string& world,
-                                                      const Ranges& ranges,
-                                                      const QueryOptions& options,
-                                                      const ServerLimits& limits);
+absl::StatusOr<Parts<v1::QueryRequest>> QueryRequests(const Ranges& ranges,
+                                                      const QueryOptions& options);
 
-absl::StatusOr<Parts<v1::GetRequest>> GetRequests(const std::string& world, const Ids& ids,
-                                                  const GetOptions& options,
-                                                  const ServerLimits& limits);
+absl::StatusOr<Parts<v1::GetRequest>> GetRequests(const Ids& ids, const GetOptions& options);
 
 v1::NeighborsRequest NeighborsRequest(const std::string& world, const NeighborsOptions& options);
 
 v1::OverlapsRequest OverlapsRequest(const std::string& world, const OverlapsOptions& options);
 
 v1::ScanRequest ScanRequest(const std::string& world, const ScanOptions& options);
+
+// A sequence of 0 means that there is nothing to wait for.
+template <typename Request>
+void EncodeAfter(const v1::After& after, Request& request) {
+  request.clear_after();
+  if (after.sequence() != 0) *request.mutable_after() = after;
+}
 
 }  // namespace nearfield::internal

@@ -91,6 +91,13 @@ absl::Status World::ScanChunks(const ScanOptions& options,
                                const std::function<absl::Status(const Snapshot&)>& visit,
                                const CallOptions& call) const {
   const absl::Time deadline = absl::Now() + call.timeout.value_or(absl::InfiniteDuration());
+  const auto after = internal::AwaitedBatch::End(options.after, name_);
+  if (!after.ok()) return after.status();
+  // A visit cannot be taken back, as the answer to an outdated request would have to be.
+  if (!after->empty()) {
+    absl::Status flushed = options.after->Flush({deadline - absl::Now(), call.stop});
+    if (!flushed.ok()) return flushed;
+  }
   const v1::ScanRequest request = internal::ScanRequest(name_, options);
   internal::Pursuit pursuit;
   while (true) {

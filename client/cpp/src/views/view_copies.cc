@@ -13,6 +13,8 @@ absl::Status ViewCopies::Apply(const WireRound& wire) {
   round_.request = wire.round_request;
   round_.synced = wire.synced;
   round_.refused = wire.refused;
+  round_.crossed = wire.crossed;
+  round_.gaps = wire.gaps;
   round_.events.clear();
   round_.center_gone.clear();
   round_.center_back.clear();

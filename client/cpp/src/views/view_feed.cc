@@ -40,9 +40,12 @@ void ViewFeed::Drop(ViewId id) {
   Send();
 }
 
-uint64_t ViewFeed::RequestRound() {
+absl::StatusOr<uint64_t> ViewFeed::RequestRound(const RoundOptions& options) {
+  absl::StatusOr<AwaitedBatch> after = AwaitedBatch::End(options.after, world_);
+  if (!after.ok()) return after.status();
   const Lock lock(mutex_);
-  const uint64_t request = ledger_.RequestRound();
+  if (!after->empty()) after->Watch(weak_from_this());
+  const uint64_t request = ledger_.rounds().Add(*std::move(after));
   Send();
   return request;
 }
@@ -88,6 +91,7 @@ void ViewFeed::OnRead() {
   absl::Status status = partial_.Append(chunk_);
   const Lock lock(mutex_);
   if (!status.ok()) return stream_->Cancel(std::move(status));
+  if (chunk_.ends_round() && EndIfMisled()) return;
   reading_ = false;
   outage_ = absl::OkStatus();
   backoff_.Reset();
@@ -129,6 +133,17 @@ void ViewFeed::OnRetryDue() {
   const Lock lock(mutex_);
   retry_due_ = true;
   changed_.notify_all();
+}
+
+void ViewFeed::OnWriterChanged() {
+  const Lock lock(mutex_);
+  if (!EndIfMisled()) Send();
+}
+
+bool ViewFeed::EndIfMisled() {
+  if (stream_ == nullptr || !ledger_.rounds().misled()) return false;
+  stream_->Cancel(absl::UnavailableError("the writer that a round waited for was interrupted"));
+  return true;
 }
 
 void ViewFeed::Connect() {

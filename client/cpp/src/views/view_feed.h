@@ -21,16 +21,20 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "client/cpp/src/connection/backoff.h"
 #include "client/cpp/src/connection/connection.h"
 #include "client/cpp/src/views/view_ledger.h"
 #include "client/cpp/src/views/wire_round.h"
+#include "client/cpp/src/writing/awaited_batch.h"
 #include "nearfield/v1/views.pb.h"
 #include "nearfield/view_stream.h"
 
 namespace nearfield::internal {
 
-class ViewFeed final : public Stream::Listener, public std::enable_shared_from_this<ViewFeed> {
+class ViewFeed final : public Stream::Listener,
+                       public AwaitedBatch::Watcher,
+                       public std::enable_shared_from_this<ViewFeed> {
  public:
   using Deadline = std::chrono::steady_clock::time_point;
 
@@ -48,7 +52,7 @@ class ViewFeed final : public Stream::Listener, public std::enable_shared_from_t
 
   absl::Status Put(ViewId id, const View& view);
   void Drop(ViewId id);
-  uint64_t RequestRound();
+  absl::StatusOr<uint64_t> RequestRound(const RoundOptions& options);
 
   // Exchanges `round`, whose memory is used again, for the next one.
   Outcome Next(Deadline deadline, const std::stop_token& stop, WireRound& round);
@@ -66,10 +70,13 @@ class ViewFeed final : public Stream::Listener, public std::enable_shared_from_t
   void OnWritten() override;
   void OnDone(absl::Status status) override;
   void OnRetryDue();
+  void OnWriterChanged() override;
 
   // The rest require `mutex_`.
 
   void Connect();
+  // Ends the stream, to be made again, if a round might come too early on it, or never.
+  bool EndIfMisled();
   void Send(v1::StreamViewsRequest request = {});
   // Starts the next read, unless one is under way or enough rounds are waiting.
   void Read();

@@ -25,6 +25,15 @@ v1::View WireView(ViewId id, const View& view) {
   Encode(view.where, *out.mutable_where());
   if (!view.excluded.empty()) Encode(view.excluded, *out.mutable_excluded());
   out.set_no_moves(view.no_moves);
+  if (!view.pinned.empty()) Encode(view.pinned, *out.mutable_pinned());
+  out.set_leave_k(view.leave_k);
+  for (const auto [beyond, every] : view.rings) {
+    v1::Ring& ring = *out.add_rings();
+    ring.set_beyond(beyond);
+    ring.set_every(every);
+  }
+  out.set_max_moves(view.max_moves);
+  out.set_paths(view.paths);
   return out;
 }
 
@@ -40,8 +49,11 @@ absl::Status ViewLedger::Put(ViewId id, const View& view) {
   if (const absl::Status range = CheckRange(view); !range.ok()) {
     return absl::InvalidArgumentError(absl::StrCat("view ", id, ": ", range.message()));
   }
-  if (const char* fault = ExcludedFault(view.excluded)) {
+  if (const char* fault = IdsFault(view.excluded)) {
     return absl::InvalidArgumentError(absl::StrCat("view ", id, ": excluded: ", fault));
+  }
+  if (const char* fault = IdsFault(view.pinned)) {
+    return absl::InvalidArgumentError(absl::StrCat("view ", id, ": pinned: ", fault));
   }
   std::vector<Version>& later = entries_[id].later;
   if (later.size() >= kMaxVersions) later.erase(later.begin());
@@ -56,12 +68,13 @@ void ViewLedger::Drop(ViewId id) {
   if (entry->second.first_request != kUnsent) drops_due_.push_back(id);
   entries_.erase(entry);
   puts_due_.erase(id);
+  interrupted_zones_.erase(id);
 }
 
 bool ViewLedger::FillRequest(v1::StreamViewsRequest& request) {
   const auto all_sent = [this] { return drops_due_.empty() && puts_due_.empty(); };
   const bool report_due = rounds_read_ - rounds_reported_ >= kMaxUnreadRounds / 2;
-  if (requests_sent_ > 0 && all_sent() && round_sent_ == round_wanted_ && !report_due) return false;
+  if (requests_sent_ > 0 && all_sent() && !report_due && !rounds_.due()) return false;
   ++requests_sent_;
   rounds_reported_ = rounds_read_;
   request.set_rounds_read(rounds_read_);
@@ -91,10 +104,7 @@ bool ViewLedger::FillRequest(v1::StreamViewsRequest& request) {
   if (load.views > 1) {
     most_ = {std::max(most_.views, load.views), std::max(most_.bytes, load.bytes)};
   }
-  if (all_sent() && round_sent_ != round_wanted_) {
-    round_sent_ = round_wanted_;
-    request.set_round_request(round_sent_);
-  }
+  if (all_sent() && rounds_.due()) rounds_.Fill(request);
   return true;
 }
 
@@ -102,11 +112,14 @@ void ViewLedger::Settle(WireRound& round) {
   const auto dropped = [&](ViewId id) { return Current(id, round) == nullptr; };
   std::erase_if(round.changes, [&](const auto& changes) { return dropped(changes.view); });
   std::erase_if(round.refused, [&](const auto& refusal) { return dropped(refusal.view); });
-  for (auto* ids : {&round.synced, &round.center_gone, &round.center_back}) {
+  std::erase_if(round.crossed,
+                [&](const ViewCrossing& crossing) { return dropped(crossing.view); });
+  for (auto* ids : {&round.synced, &round.center_gone, &round.center_back, &round.gaps}) {
     std::erase_if(*ids, dropped);
   }
   std::ranges::sort(round.synced);
   SettleVerdicts(round);
+  SettleGaps(round);
   for (WireRound::Changes& changes : round.changes) {
     if (!std::ranges::binary_search(round.synced, changes.view)) continue;
     const Entry* entry = Current(changes.view, round);
@@ -115,11 +128,18 @@ void ViewLedger::Settle(WireRound& round) {
   ++rounds_read_;
   requests_settled_ = round.requests;
   // A new stream knows nothing of the rounds that were asked of the one before.
-  round.round_request = round_answered_ = std::max(round_answered_, round.round_request);
+  round.round_request = rounds_.NoteAnswer(round.round_request);
 }
 
 void ViewLedger::Restart() {
   for (auto& [id, entry] : entries_) {
+    const auto judged_zone = [this](const Version& version) {
+      return version.request <= requests_settled_ && version.view.no_moves;
+    };
+    if ((entry.accepted.has_value() && entry.accepted->no_moves) ||
+        std::ranges::any_of(entry.later, judged_zone)) {
+      interrupted_zones_.insert(id);
+    }
     if (entry.accepted.has_value()) entry.later.insert(entry.later.begin(), {*entry.accepted});
     entry.accepted.reset();
     for (Version& version : entry.later) version.request = kUnsent;
@@ -128,7 +148,7 @@ void ViewLedger::Restart() {
   }
   drops_due_.clear();
   requests_sent_ = requests_settled_ = rounds_read_ = rounds_reported_ = 0;
-  round_sent_ = round_answered_;
+  rounds_.Restart();
 }
 
 ViewLedger::Entry* ViewLedger::Current(ViewId id, const WireRound& round) {
@@ -159,6 +179,16 @@ void ViewLedger::SettleVerdicts(const WireRound& round) {
     if (rest != entry.later.begin()) entry.accepted = std::prev(rest)->view;
     entry.later.erase(entry.later.begin(), rest);
   }
+}
+
+void ViewLedger::SettleGaps(WireRound& round) {
+  std::vector<ViewId>& gaps = round.gaps;
+  gaps.insert(gaps.end(), interrupted_zones_.begin(), interrupted_zones_.end());
+  std::ranges::sort(gaps);
+  gaps.erase(std::unique(gaps.begin(), gaps.end()), gaps.end());
+  std::erase_if(interrupted_zones_, [&](ViewId id) {
+    return !entries_.contains(id) || std::ranges::binary_search(round.synced, id);
+  });
 }
 
 }  // namespace nearfield::internal

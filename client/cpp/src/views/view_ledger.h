@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "client/cpp/src/views/round_requests.h"
 #include "client/cpp/src/views/wire_round.h"
 #include "nearfield/client.h"
 #include "nearfield/v1/views.pb.h"
@@ -37,13 +38,14 @@ class ViewLedger {
 
   absl::Status Put(ViewId id, const View& view);
   void Drop(ViewId id);
-  uint64_t RequestRound() { return ++round_wanted_; }
+  RoundRequests& rounds() { return rounds_; }
 
   // Adds what is due to the stream's next request, which must then be sent. Returns false if
   // nothing is, which is never so of the first.
   bool FillRequest(v1::StreamViewsRequest& request);
 
-  // Counts the round as read, notes its verdicts, and strikes from it what concerns dropped views.
+  // Counts the round as read, notes its verdicts, strikes from it what concerns dropped views, and
+  // adds the gaps that a lost stream has left.
   void Settle(WireRound& round);
 
   // Makes everything due again, for a new stream.
@@ -75,6 +77,7 @@ class ViewLedger {
   // Null unless the round speaks of the view that has this id now.
   Entry* Current(ViewId id, const WireRound& round);
   void SettleVerdicts(const WireRound& round);
+  void SettleGaps(WireRound& round);
 
   // What one request may hold, and the most that any has held that could be split.
   Load room_;
@@ -86,9 +89,9 @@ class ViewLedger {
   uint64_t requests_settled_ = 0;
   uint64_t rounds_read_ = 0;
   uint64_t rounds_reported_ = 0;
-  uint64_t round_wanted_ = 0;
-  uint64_t round_sent_ = 0;
-  uint64_t round_answered_ = 0;
+  RoundRequests rounds_;
+  // The trigger zones that a lost stream had synced, and this one has not yet.
+  std::set<ViewId> interrupted_zones_;
 };
 
 }  // namespace nearfield::internal

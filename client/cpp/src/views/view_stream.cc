@@ -41,7 +41,11 @@ void ViewStream::Drop(ViewId id) {
   parts_->copies.Drop(id);
 }
 
-uint64_t ViewStream::RequestRound() { return parts_->feed->RequestRound(); }
+uint64_t ViewStream::RequestRound() { return *RequestRound(RoundOptions()); }
+
+absl::StatusOr<uint64_t> ViewStream::RequestRound(const RoundOptions& options) {
+  return parts_->feed->RequestRound(options);
+}
 
 const Round* ViewStream::Poll() { return Wait(absl::ZeroDuration()); }
 

@@ -29,6 +29,20 @@ bool AppendChanges(const v1::ViewsResponse& chunk, std::vector<WireRound::Change
   return true;
 }
 
+// Returns whether the counts add up to the ids.
+bool AppendCrossings(const v1::ViewsResponse& chunk, std::vector<ViewCrossing>& crossed) {
+  if (chunk.crossed_counts_size() != chunk.crossed_views_size()) return false;
+  Ids ids;
+  AppendIds(chunk.crossed(), SIZE_MAX, ids);
+  size_t row = 0;
+  for (int i = 0; i < chunk.crossed_views_size(); ++i) {
+    const size_t end = row + chunk.crossed_counts(i);
+    if (end > ids.size()) return false;
+    for (; row < end; ++row) crossed.push_back({chunk.crossed_views(i), ids[row]});
+  }
+  return row == ids.size();
+}
+
 // Returns whether each row has a value, and is one of the chunk's `moves`.
 template <typename Values, typename T>
 bool AppendSparse(const google::protobuf::RepeatedField<uint32_t>& rows, const Values& more,
@@ -67,6 +81,7 @@ absl::Status WireRound::Append(const v1::ViewsResponse& chunk) {
   AppendColumn(chunk.synced(), synced);
   AppendColumn(chunk.center_gone(), center_gone);
   AppendColumn(chunk.center_back(), center_back);
+  AppendColumn(chunk.gaps(), gaps);
   for (const v1::ViewRefusal& refusal : chunk.refused()) {
     const absl::Status why(static_cast<absl::StatusCode>(refusal.code()), refusal.message());
     refused.push_back({refusal.view(), why, refusal.ended()});
@@ -87,7 +102,7 @@ absl::Status WireRound::Append(const v1::ViewsResponse& chunk) {
       AppendSparse(chunk.data_rows(), chunk.data(), moves, data_slots, data) &&
       AppendPolygons(chunk.outlines(), new_outlines) &&
       AppendSparse(chunk.outline_rows(), new_outlines, moves, outline_slots, outlines) &&
-      AppendChanges(chunk, changes) && CountsFit(*this);
+      AppendChanges(chunk, changes) && AppendCrossings(chunk, crossed) && CountsFit(*this);
   return fits ? absl::OkStatus() : Malformed("a round's counts do not match its rows");
 }
 

@@ -60,7 +60,8 @@ struct WireRound {
   std::vector<std::string> data;
   std::vector<Polygon> outlines;
 
-  std::vector<ViewId> synced, center_gone, center_back;
+  std::vector<ViewId> synced, center_gone, center_back, gaps;
+  std::vector<ViewCrossing> crossed;
   std::vector<ViewRefusal> refused;
 
  private:

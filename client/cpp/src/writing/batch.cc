@@ -80,4 +80,20 @@ Batch& Batch::RemoveAll(const Ids& ids, const RemoveOptions& options) {
   return *this;
 }
 
+Batch& Batch::Send(const Id& id, std::string_view data, const SendOptions& options) {
+  contents_->Add(internal::OneMessage(id, data, options));
+  return *this;
+}
+
+Batch& Batch::SendAll(const Ids& ids, std::string_view data, const SendOptions& options) {
+  contents_->Add(internal::MessageToAll(ids, data, options));
+  return *this;
+}
+
+Batch& Batch::SendEach(const Ids& ids, const std::vector<std::string>& data,
+                       const SendOptions& options) {
+  contents_->Add(internal::MessageEach(ids, data, options));
+  return *this;
+}
+
 }  // namespace nearfield

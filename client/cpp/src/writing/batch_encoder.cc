@@ -28,16 +28,20 @@ void CopyIds(const EntityColumns& rows, Out& out) {
                    : Copy(rows.ids, out.mutable_ids());
 }
 
-// After the ids.
-void CopyPriorities(const RemoveOptions& removal, v1::Remove& out) {
-  Copy(removal.priorities, out.mutable_priorities());
-  out.mutable_priorities()->Resize(out.ids_size() + out.string_ids_size(),
-                                   removal.priority.value_or(0));
+// `rows` counts those of the change too.
+template <typename Out>
+void CopyPriorities(const RemoveOptions& given, size_t rows, Out& out) {
+  Copy(given.priorities, out.mutable_priorities());
+  out.mutable_priorities()->Resize(rows, given.priority.value_or(0));
 }
+
+// Lone messages are not shared, so that a run of them takes one group.
+bool SharesMessage(const Change& change) { return change.message.has_value() && change.size() > 1; }
 
 // What a group takes besides its rows.
 size_t OverheadOf(const Change& change) {
   size_t bytes = kGroupOverhead + change.to.size();
+  if (SharesMessage(change)) bytes += change.MessageAt(0).size();
   if (!change.rows.outlines.empty()) bytes += kPolygonsOverhead;
   for (const FieldColumn& field : change.rows.fields) bytes += kFieldOverhead + field.name.size();
   return bytes;
@@ -45,7 +49,8 @@ size_t OverheadOf(const Change& change) {
 
 size_t RowsIn(const v1::UpdateGroup& group) {
   const auto count = [](const auto& rows) { return rows.ids_size() + rows.string_ids_size(); };
-  return count(group.put().entities()) + count(group.remove()) + count(group.handover());
+  return count(group.put().entities()) + count(group.remove()) + count(group.handover()) +
+         count(group.send().ids());
 }
 
 std::pair<Groups, Groups> Halves(const Groups& groups) {
@@ -120,9 +125,11 @@ BatchEncoder::Shape BatchEncoder::ShapeOf(const Change& change, bool box) {
               .outlines = !rows.outlines.empty(),
               .data = rows.data.has_value(),
               .own = rows.own,
+              .teleport = rows.teleport,
               .report_removed = change.removal.report_removed,
               .force = change.removal.force,
-              .priorities = change.has_priorities()};
+              .priorities = change.has_priorities(),
+              .shared_message = SharesMessage(change)};
   ForEachColumn([&](const auto& column) {
     const auto values = rows.*column.given;
     const bool present =
@@ -142,6 +149,7 @@ BatchEncoder::Shape BatchEncoder::ShapeFor(const Change& change) const {
 
 bool BatchEncoder::NamesMatch(const Change& change) const {
   if (change.verb == Verb::kHandover) return change.to == group_->handover().to();
+  if (shape_.shared_message) return change.MessageAt(0) == group_->send().data(0);
   // Groups of one shape have equally many fields.
   for (size_t i = 0; i < change.rows.fields.size(); ++i) {
     if (change.rows.fields[i].name != group_->put().entities().fields(i).name()) return false;
@@ -158,7 +166,8 @@ BatchEncoder::Fit BatchEncoder::Measure(const Change& change, const Shape& shape
   if (rows.data.has_value()) {
     fixed += kDataLengthBytes + (rows.data_lengths.empty() ? rows.data->size() / count : 0);
   }
-  if (rows.string_ids.empty() && rows.data_lengths.empty() && !shape.outlines) {
+  const bool messages = shape.verb == Verb::kSend && !shape.shared_message;
+  if (rows.string_ids.empty() && rows.data_lengths.empty() && !shape.outlines && !messages) {
     const size_t fitting = count * fixed <= room ? count : std::max(room / fixed, least);
     return {fitting, fitting * fixed};
   }
@@ -166,7 +175,8 @@ BatchEncoder::Fit BatchEncoder::Measure(const Change& change, const Shape& shape
   for (; fit.rows < count; ++fit.rows) {
     const size_t bytes = fixed + (rows.string_ids.empty() ? 0 : rows.string_ids[fit.rows].size()) +
                          (rows.data_lengths.empty() ? 0 : rows.data_lengths[fit.rows]) +
-                         (shape.outlines ? WireBytes(rows.outlines[fit.rows]) : 0);
+                         (shape.outlines ? WireBytes(rows.outlines[fit.rows]) : 0) +
+                         (messages ? kMessageOverhead + change.MessageAt(fit.rows).size() : 0);
     if (fit.bytes + bytes > room && fit.rows >= least) break;
     fit.bytes += bytes;
   }
@@ -182,6 +192,7 @@ void BatchEncoder::StartGroup(const Shape& shape, const Change& change) {
     case Verb::kMove:
       group_->mutable_put()->set_update_only(shape.verb == Verb::kMove);
       group_->mutable_put()->set_own(shape.own);
+      group_->mutable_put()->set_teleport(shape.teleport);
       for (const FieldColumn& field : change.rows.fields) {
         group_->mutable_put()->mutable_entities()->add_fields()->set_name(std::string(field.name));
       }
@@ -193,15 +204,22 @@ void BatchEncoder::StartGroup(const Shape& shape, const Change& change) {
     case Verb::kHandover:
       group_->mutable_handover()->set_to(change.to.data(), change.to.size());
       break;
+    case Verb::kSend:
+      group_->mutable_send();
+      if (shape.shared_message) group_->mutable_send()->add_data(std::string(change.MessageAt(0)));
+      break;
   }
 }
 
 void BatchEncoder::CopyChange(const Change& change) {
   const EntityColumns& rows = change.rows;
   if (group_->has_handover()) return CopyIds(rows, *group_->mutable_handover());
+  if (group_->has_send()) return CopyMessages(change, *group_->mutable_send());
   if (group_->has_remove()) {
     CopyIds(rows, *group_->mutable_remove());
-    if (shape_.priorities) CopyPriorities(change.removal, *group_->mutable_remove());
+    if (shape_.priorities) {
+      CopyPriorities(change.removal, group_rows_ + change.size(), *group_->mutable_remove());
+    }
     return;
   }
 
@@ -217,6 +235,14 @@ void BatchEncoder::CopyChange(const Change& change) {
   }
   for (const Polygon& outline : rows.outlines) Encode(outline, *out.mutable_outlines());
   if (shape_.data) CopyData(change, out);
+}
+
+void BatchEncoder::CopyMessages(const Change& change, v1::Send& out) {
+  CopyIds(change.rows, *out.mutable_ids());
+  if (shape_.priorities) CopyPriorities(change.removal, group_rows_ + change.size(), out);
+  for (size_t row = 0; !shape_.shared_message && row < change.size(); ++row) {
+    out.add_data()->assign(change.MessageAt(row));
+  }
 }
 
 // The column of lengths is left out for as long as all rows have the same.

@@ -52,9 +52,12 @@ class BatchEncoder {
     bool outlines = false;
     bool data = false;
     bool own = false;
+    bool teleport = false;
     bool report_removed = false;
     bool force = false;
     bool priorities = false;
+    // One message stands for all rows.
+    bool shared_message = false;
   };
 
   struct Fit {
@@ -65,13 +68,14 @@ class BatchEncoder {
   // With `box`, points have high corners too.
   static Shape ShapeOf(const Change& change, bool box);
   Shape ShapeFor(const Change& change) const;
-  // Whether the last group has the names that `change` has: of its fields, or its new owner.
+  // Whether the last group has the same fields, new owner or shared message as `change`.
   bool NamesMatch(const Change& change) const;
   // How many rows fit in `room`, but no fewer than `least`.
   static Fit Measure(const Change& change, const Shape& shape, size_t room, size_t least);
   void StartGroup(const Shape& shape, const Change& change);
   void CopyChange(const Change& change);
   void CopyData(const Change& change, v1::Entities& out);
+  void CopyMessages(const Change& change, v1::Send& out);
 
   Groups groups_;
   size_t bytes_ = 0;

@@ -6,7 +6,11 @@ namespace nearfield::internal {
 
 Change Change::TakeFront(size_t count) {
   const size_t total = size();
-  Change front{verb, {.own = rows.own}, removal, to};
+  Change front{verb, {.own = rows.own, .teleport = rows.teleport}, removal, to, message};
+  if (!messages.empty()) {
+    front.messages = messages.first(count);
+    messages = messages.subspan(count);
+  }
   if (!removal.priorities.empty()) {
     front.removal.priorities = removal.priorities.first(count);
     removal.priorities = removal.priorities.subspan(count);

@@ -1,5 +1,6 @@
 #include "client/cpp/src/writing/inbox.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "client/cpp/src/decode.h"
@@ -10,6 +11,7 @@ namespace {
 // About what the server spends on a notice besides its ids.
 constexpr size_t kNoticeOverhead = 1024;
 constexpr size_t kWorthConfirmingBytes = size_t{64} << 10;
+constexpr size_t kMostUntakenBytes = size_t{16} << 20;
 
 }  // namespace
 
@@ -30,14 +32,28 @@ const Inbox::Ack* Inbox::Receive(const Ack& message) {
 void Inbox::Hear(const Ack& notice) {
   outcome_.notices_dropped += notice.notice() - heard_ - 1;
   heard_ = notice.notice();
-  unconfirmed_bytes_ += kNoticeOverhead + notice.ByteSizeLong();
-  unconfirmed_gain_ |= notice.gained().ids_size() + notice.gained().string_ids_size() > 0;
+  if (!stopped_) KeepMessages(notice.messages());
+  if (!stopped_ && message_bytes_ <= kMostUntakenBytes) {
+    confirmable_ = heard_;
+    unconfirmed_bytes_ += kNoticeOverhead + notice.ByteSizeLong();
+    urgent_ |= CountOf(notice.gained()) + CountOf(notice.messages().ids()) > 0;
+  }
 
   AppendOutcome(notice.outcome(), max_outcome_ids_, outcome_);
   outcome_.gained_not_listed += AppendIds(notice.gained(), max_outcome_ids_, outcome_.gained);
   outcome_.lost_not_listed += AppendIds(notice.lost(), max_outcome_ids_, outcome_.lost);
   if (notice.has_published()) latest_tick_ = DecodeTick(notice.published());
   if (notice.missed_tick() != 0) missed_tick_ = notice.missed_tick();
+}
+
+void Inbox::KeepMessages(const v1::Messages& messages) {
+  const v1::Ids& ids = messages.ids();
+  const int count = std::min({CountOf(ids), messages.data_size(), messages.senders_size()});
+  for (int i = 0; i < count; ++i) {
+    Id id = i < ids.ids_size() ? Id(ids.ids(i)) : Id(ids.string_ids(i - ids.ids_size()));
+    messages_.push_back({std::move(id), messages.data(i), messages.senders(i)});
+    message_bytes_ += sizeof(EntityMessage) + messages.data(i).size();
+  }
 }
 
 void Inbox::Begin(const Ack& opening) {
@@ -59,16 +75,26 @@ void Inbox::RestoreOutcome() { outcome_ = std::exchange(outcome_before_commit_, 
 
 uint64_t Inbox::Confirm() {
   unconfirmed_bytes_ = 0;
-  unconfirmed_gain_ = false;
-  return heard_;
+  urgent_ = false;
+  return confirmable_;
+}
+
+void Inbox::StopHearing() {
+  if (!std::exchange(stopped_, true)) confirmable_ = heard_;
 }
 
 bool Inbox::confirmation_due() const {
-  return unconfirmed_gain_ || unconfirmed_bytes_ >= kWorthConfirmingBytes;
+  return urgent_ || unconfirmed_bytes_ >= kWorthConfirmingBytes;
 }
 
 Outcome Inbox::TakeOutcome() {
   outcome_.incarnation = incarnation_;
+  // If the first stream ends before it has opened, the next brings its messages again.
+  if (generation_ != 0) {
+    outcome_.messages = std::exchange(messages_, {});
+    message_bytes_ = 0;
+    if (!stopped_) urgent_ |= std::exchange(confirmable_, heard_) != heard_;
+  }
   return std::exchange(outcome_, {});
 }
 

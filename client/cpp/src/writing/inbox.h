@@ -1,5 +1,5 @@
-// What the server has told a writer: it puts split acks together, and keeps outcomes and ticks
-// until the caller takes them. It has no lock and touches no network.
+// What the server has told a writer: it puts split acks together, and keeps outcomes, messages and
+// ticks until the caller takes them. It has no lock and touches no network.
 //
 //   if (const v1::StreamUpdatesResponse* ack = inbox.Receive(message)) ActOn(*ack);
 //   Outcome outcome = inbox.TakeOutcome();
@@ -10,6 +10,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "nearfield/id.h"
 #include "nearfield/ticks.h"
@@ -46,10 +47,14 @@ class Inbox {
 
   // The number of the last notice.
   uint64_t heard() const { return heard_; }
-  // The same, for a message that tells the server so.
+  // The same, for a request that tells the server so. It stands still while too many messages wait
+  // to be taken, so that the server turns their senders away.
   uint64_t Confirm();
-  // It is worth a message of its own: the server is keeping much for this writer, or would give
-  // what it has gained back to the giver.
+  // For the request that closes the writer. The server takes any later messages for unheard and
+  // finds them another way, so they are passed over.
+  void StopHearing();
+  // It is worth a request of its own: the server is keeping much for this writer, or would give
+  // what it has gained or been sent to another.
   bool confirmation_due() const;
 
   Outcome TakeOutcome();
@@ -59,6 +64,7 @@ class Inbox {
 
  private:
   void Hear(const Ack& notice);
+  void KeepMessages(const v1::Messages& messages);
   void Begin(const Ack& opening);
 
   size_t max_outcome_ids_;
@@ -72,11 +78,16 @@ class Inbox {
   Ids owned_;
   Outcome outcome_;
   Outcome outcome_before_commit_;
+  // Apart from the outcome, since they are never old news.
+  std::vector<EntityMessage> messages_;
+  size_t message_bytes_ = 0;
   Tick latest_tick_;
   uint64_t missed_tick_ = 0;
   uint64_t heard_ = 0;
+  uint64_t confirmable_ = 0;
+  bool stopped_ = false;
   size_t unconfirmed_bytes_ = 0;
-  bool unconfirmed_gain_ = false;
+  bool urgent_ = false;
 };
 
 }  // namespace nearfield::internal

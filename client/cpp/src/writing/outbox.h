@@ -2,9 +2,12 @@
 // sent, and kept until the server has stored them. It decides what to send and when, but has no
 // lock and touches no network.
 //
-//   size_t taken = outbox.Add(change);
+//   size_t taken = outbox.Add(change, /*more_follow=*/false);
 //   if (auto request = outbox.NextToSend()) stream.Write(*request);
 //   outbox.Acknowledge(marks);
+//
+// The batches that carry one call or one frame make a run: all but the last have `continues`, and
+// the server applies none until the last has come.
 //
 // Not thread-safe.
 
@@ -43,16 +46,23 @@ class Outbox {
     return {NumberOf(marks_.received), NumberOf(marks_.applied), NumberOf(marks_.stored)};
   }
   uint64_t stored_pieces() const { return marks_.stored; }
+  // The server's number for the last piece of a batch.
+  uint64_t LastPieceOf(uint64_t batch) const;
 
   size_t bytes() const { return ended_bytes_ + gathering_.bytes(); }
   bool full() const { return bytes() > 0 && bytes() >= capacity_bytes_; }
 
   // Takes up to a batch's worth of rows from the front of `change`, at least one, and says how
-  // many. It does so even when full().
-  size_t Add(const Change& change);
+  // many. It does so even when full(). With `more_follow`, the same call has further changes.
+  size_t Add(const Change& change, bool more_follow);
+  // It has taken only part of a call, whose rest must come next.
+  bool mid_call() const { return mid_call_; }
 
-  // Ends the batch being gathered, if any, and returns the number of the last batch.
+  // Ends the batch being gathered, if any, and returns the number of the last batch. The run ends
+  // too: at once, or with the call that it is in the middle of.
   uint64_t EndBatch();
+  // The same when nothing more will come, not even the rest of a call.
+  uint64_t EndLastBatch();
 
   // Ends a batch, even an empty one, that commits `tick`, and returns its number.
   uint64_t Commit(uint64_t tick);
@@ -93,11 +103,17 @@ class Outbox {
     std::optional<uint64_t> order;
   };
 
-  void End(uint64_t commit_tick);
-  void Push(Groups groups, uint64_t commit_tick, size_t bytes, std::optional<uint64_t> order = {});
+  // Makes a batch of what is gathered, if anything, without ending a call or a frame.
+  void Cut();
+  void EndRun();
+  void End(uint64_t commit_tick, bool continues);
+  void Push(Groups groups, uint64_t commit_tick, bool continues, size_t bytes,
+            std::optional<uint64_t> order = {});
   uint64_t NumberOf(uint64_t piece) const;
 
   const bool worker_;
+  const bool frames_;
+  const bool waits_for_room_;
   const size_t capacity_bytes_;
   ServerLimits limits_;
 
@@ -109,8 +125,14 @@ class Outbox {
   // Ascending: the pieces that are not the last of their batch.
   std::vector<uint64_t> unfinished_;
 
+  bool mid_call_ = false;
+  bool run_ends_with_call_ = false;
+
   uint64_t ended_ = 0;
   uint64_t sent_ = 0;
+  // The last of each of those that leaves no run open.
+  uint64_t ended_whole_ = 0;
+  uint64_t sent_whole_ = 0;
   uint64_t asked_to_store_ = 0;
   Marks marks_;
 };

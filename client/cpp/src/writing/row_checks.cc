@@ -181,10 +181,12 @@ std::optional<BadRow> FindBadRowAmong(const Change& change, size_t first, size_t
   for (size_t row = first; !rows.outlines.empty() && row < end; ++row) {
     if (std::optional<std::string> fault = OutlineFault(rows, row, rules)) refuse(row, *fault);
   }
-  if (!rows.data.has_value()) return bad;
-  const size_t equal_length = rows.data->size() / change.size();
+  const bool sends = change.verb == Verb::kSend;
+  if (!rows.data.has_value() && !sends) return bad;
+  const size_t equal_length = rows.data.value_or("").size() / change.size();
   for (size_t row = first; row < end; ++row) {
-    const size_t length = rows.data_lengths.empty() ? equal_length : rows.data_lengths[row];
+    size_t length = rows.data_lengths.empty() ? equal_length : rows.data_lengths[row];
+    if (sends) length = change.MessageAt(row).size();
     if (length <= kMaxDataLength) continue;
     refuse(row, absl::StrCat("data has ", length, " bytes, over the limit of 4096"));
   }
@@ -219,6 +221,10 @@ absl::Status CheckColumns(const Change& change, const WorldRules& rules) {
     return LengthError("data_lengths", rows.data_lengths.size(), "ids", count);
   }
   if (misfits(rows.outlines)) return LengthError("outlines", rows.outlines.size(), "ids", count);
+  const bool sends = change.verb == Verb::kSend;
+  if (sends && !change.message.has_value() && change.messages.size() != count) {
+    return LengthError("data", change.messages.size(), "ids", count);
+  }
   if (misfits(change.removal.priorities)) {
     return LengthError("priorities", change.removal.priorities.size(), "ids", count);
   }
@@ -227,7 +233,8 @@ absl::Status CheckColumns(const Change& change, const WorldRules& rules) {
   }
   if (change.has_priorities() && rules.settings.has_value() && rules.settings->workers == 0) {
     return absl::InvalidArgumentError(
-        absl::StrCat("world \"", rules.name, "\" is not stepped, so a remove has no priority"));
+        absl::StrCat("world \"", rules.name, "\" is not stepped, so a ",
+                     sends ? "message" : "remove", " has no priority"));
   }
   return CheckDataSize(rows, count);
 }

@@ -56,7 +56,7 @@ absl::Status UpdateStream::AddAroundBadRows(Change rest, BadRow bad, const World
     rest.TakeFront(1);
     ++bad_rows;
   }
-  good.push_back(rest);
+  if (rest.size() > 0) good.push_back(rest);
   if (absl::Status status = AddChecked(good); !status.ok()) return status;
   if (bad_rows > 1) absl::StrAppend(&bad.why, " (the first of ", bad_rows, " bad rows)");
   return RowError(bad.row, bad.why);
@@ -69,13 +69,18 @@ absl::Status UpdateStream::AddChecked(std::span<const Change> changes) {
   // A worker would wait for ever, since only its own commit makes room.
   const bool may_wait = options_.when_full == WhenFull::kWait && !options_.worker;
   if (!may_wait && outbox.full()) return FullError();
+  bool begun = false;
   for (const Change& change : changes) {
     // Most changes are taken whole, and so are never copied.
     std::unique_ptr<Change> copy;
     for (const Change* rest = &change; rest->size() > 0; rest = copy.get()) {
-      while (may_wait && outbox.full() && accepting()) link_->Wait(lock);
+      // Calls take turns, or long ones that overlapped could keep one run open for ever.
+      while (((may_wait && outbox.full()) || (!begun && outbox.mid_call())) && accepting()) {
+        link_->Wait(lock);
+      }
       if (!accepting()) return Refusal();
-      const size_t taken = outbox.Add(*rest);
+      const size_t taken = outbox.Add(*rest, /*more_follow=*/&change != &changes.back());
+      if (std::exchange(begun, true) && !outbox.mid_call()) link_->Notify();
       link_->Send(lock);
       if (taken == rest->size()) break;
       if (copy == nullptr) copy = std::make_unique<Change>(change);
@@ -105,6 +110,23 @@ uint64_t UpdateStream::EndBatch() {
   return last;
 }
 
+absl::StatusOr<AwaitedBatch> UpdateStream::EndBatchForRead(const std::string& world) {
+  if (world != rules_.given().name) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "`after` is a writer of world \"", rules_.given().name, "\", not of \"", world, "\""));
+  }
+  Lock lock = link_->Acquire();
+  if (link_->failed()) return link_->TellFailure();
+  if (link_->closed()) return AwaitedBatch();
+  const uint64_t last = link_->outbox().EndBatch();
+  if (options_.worker && last > commit_.batch) {
+    return absl::FailedPreconditionError(
+        "`after` is a worker with changes that it has not committed; call EndTick first");
+  }
+  link_->Send(lock);
+  return AwaitedBatch(link_, last);
+}
+
 absl::Status UpdateStream::EndTick() {
   if (absl::Status status = CheckWorker(); !status.ok()) return status;
   Lock lock = link_->Acquire();
@@ -132,9 +154,11 @@ absl::StatusOr<TickReport> UpdateStream::AwaitTick(const CallOptions& call) {
   const absl::Status status = Await(published, "published the tick", call, lock);
   if (!status.ok()) return status;
   reading_ = inbox.latest_tick().number;
-  return TickReport{.tick = inbox.latest_tick(),
+  TickReport report{.tick = inbox.latest_tick(),
                     .missed = commit_.tick != 0 && inbox.missed_tick() == commit_.tick,
                     .outcome = inbox.TakeOutcome()};
+  if (inbox.confirmation_due()) link_->Send(lock);
+  return report;
 }
 
 WriterProgress UpdateStream::progress() const {
@@ -149,8 +173,10 @@ WriterProgress UpdateStream::progress() const {
 }
 
 Outcome UpdateStream::TakeOutcome() {
-  const Lock lock = link_->Acquire();
-  return link_->inbox().TakeOutcome();
+  Lock lock = link_->Acquire();
+  Outcome outcome = link_->inbox().TakeOutcome();
+  if (link_->inbox().confirmation_due()) link_->Send(lock);
+  return outcome;
 }
 
 absl::Status UpdateStream::status() const {
@@ -177,7 +203,7 @@ void UpdateStream::CloseOrFail(const CallOptions& call, Lock& lock) {
   if (link_->closed() || link_->failed()) return;
   closing_ = true;
   link_->Notify();
-  link_->Close(options_.worker ? commit_.batch : link_->outbox().EndBatch(), lock);
+  link_->Close(options_.worker ? commit_.batch : link_->outbox().EndLastBatch(), lock);
   absl::Status status =
       link_->Await([&] { return link_->closed(); }, "closed the writer", call, lock);
   if (!status.ok()) link_->Fail(std::move(status));

@@ -13,10 +13,12 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "client/cpp/src/connection/connection.h"
+#include "client/cpp/src/writing/awaited_batch.h"
 #include "client/cpp/src/writing/change.h"
 #include "client/cpp/src/writing/known_rules.h"
 #include "client/cpp/src/writing/row_checks.h"
@@ -39,6 +41,8 @@ class UpdateStream {
   absl::Status Add(const Change& change);
   absl::Status Flush(const CallOptions& call);
   uint64_t EndBatch();
+  // See AwaitedBatch::End.
+  absl::StatusOr<AwaitedBatch> EndBatchForRead(const std::string& world);
   absl::Status EndTick();
   absl::StatusOr<TickReport> AwaitTick(const CallOptions& call);
   WriterProgress progress() const;

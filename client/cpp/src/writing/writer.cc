@@ -76,6 +76,19 @@ absl::Status Writer::HandOver(const Ids& ids, std::string_view to) {
 
 absl::Status Writer::Release(const Ids& ids) { return stream_->Add(internal::Handover(ids, "")); }
 
+absl::Status Writer::Send(const Id& id, std::string_view data, const SendOptions& options) {
+  return stream_->Add(internal::OneMessage(id, data, options));
+}
+
+absl::Status Writer::SendAll(const Ids& ids, std::string_view data, const SendOptions& options) {
+  return stream_->Add(internal::MessageToAll(ids, data, options));
+}
+
+absl::Status Writer::SendEach(const Ids& ids, const std::vector<std::string>& data,
+                              const SendOptions& options) {
+  return stream_->Add(internal::MessageEach(ids, data, options));
+}
+
 absl::Status Writer::Flush(const CallOptions& call) { return stream_->Flush(call); }
 
 uint64_t Writer::EndBatch() { return stream_->EndBatch(); }

@@ -11,6 +11,28 @@
 #include "client/cpp/src/decode.h"
 
 namespace nearfield::internal {
+namespace {
+
+v1::LapseAction LapseActionOf(const WriterOptions& options) {
+  switch (options.on_lapse) {
+    case LapseAction::kRelease:
+      return v1::LAPSE_ACTION_RELEASE;
+    case LapseAction::kRemove:
+      return v1::LAPSE_ACTION_REMOVE;
+    case LapseAction::kHandOver:
+      return v1::LAPSE_ACTION_HAND_OVER;
+    case LapseAction::kDefault:
+      break;
+  }
+  return options.heir.empty() ? v1::LAPSE_ACTION_RELEASE : v1::LAPSE_ACTION_HAND_OVER;
+}
+
+bool ColumnsMatch(const v1::Messages& messages) {
+  const int count = CountOf(messages.ids());
+  return messages.data_size() == count && messages.senders_size() == count;
+}
+
+}  // namespace
 
 WriterLink::WriterLink(std::shared_ptr<const Connection> connection, const std::string& world,
                        const WriterOptions& options)
@@ -26,8 +48,39 @@ WriterLink::WriterLink(std::shared_ptr<const Connection> connection, const std::
   writer.set_worker(options.worker);
   writer.set_lease_seconds(options.lease_seconds);
   writer.set_heartbeat_seconds(heartbeat_.promised_seconds());
-  writer.set_on_lapse(options.on_lapse == LapseAction::kRemove ? v1::LAPSE_ACTION_REMOVE
-                                                               : v1::LAPSE_ACTION_RELEASE);
+  writer.set_on_lapse(LapseActionOf(options));
+  writer.set_heir(SendableName(options.heir));
+}
+
+AwaitedBatch::Standing WriterLink::StandingOf(uint64_t batch) const {
+  AwaitedBatch::Standing standing = {
+      .failure = failure_, .opened = opened(), .applied = outbox_.marks().applied >= batch};
+  // A writer closes only when all is stored, and the server then forgets its generation.
+  if (!opened() || ended() || close_ever_sent_) return standing;
+  standing.after.set_writer(opening_.writer().name());
+  standing.after.set_generation(inbox_.generation());
+  standing.after.set_sequence(outbox_.LastPieceOf(batch));
+  return standing;
+}
+
+void WriterLink::Watch(std::weak_ptr<AwaitedBatch::Watcher> watcher) {
+  ForgetDeadWatchers();
+  watchers_.insert(std::move(watcher));
+}
+
+void WriterLink::ForgetDeadWatchers() {
+  std::erase_if(watchers_, [](const auto& watcher) { return watcher.expired(); });
+}
+
+void WriterLink::TellWatchers() {
+  ForgetDeadWatchers();
+  if (watchers_.empty()) return;
+  // On another thread, since they look at the link under locks of their own.
+  RunAt(absl::Now(), [watchers = watchers_] {
+    for (const auto& weak : watchers) {
+      if (const auto watcher = weak.lock()) watcher->OnWriterChanged();
+    }
+  });
 }
 
 void WriterLink::Connect() {
@@ -73,6 +126,7 @@ std::shared_ptr<const v1::StreamUpdatesRequest> WriterLink::NextToSend() {
   }
   auto request = std::make_shared<v1::StreamUpdatesRequest>();
   request->set_store_now(store);
+  if (close) inbox_.StopHearing();
   request->set_heard(inbox_.Confirm());
   request->set_close(close);
   if (close) close_sent_ = close_ever_sent_ = true;
@@ -138,6 +192,7 @@ void WriterLink::Fail(absl::Status why) {
   untold_loss_ = !opening_.writer().worker() && done < outbox_.EndBatch();
   stream_->Cancel(failure_);
   changed_.notify_all();
+  TellWatchers();
 }
 
 void WriterLink::OnRead() {
@@ -151,6 +206,7 @@ void WriterLink::OnRead() {
                                             static_cast<size_t>(ack->batch_orders_size())})) {
       return Fail(Malformed("its marks do not fit the batches that were sent"));
     }
+    if (!ColumnsMatch(ack->messages())) return Fail(Malformed("its messages are not whole"));
     if (ack->has_opened()) OnOpened(*ack);
     backoff_.Reset();
     changed_.notify_all();
@@ -170,6 +226,7 @@ void WriterLink::OnOpened(const Inbox::Ack& ack) {
   }
   connected_ = true;
   interruption_ = absl::OkStatus();
+  if (fresh) TellWatchers();
 }
 
 void WriterLink::OnWritten() {

@@ -5,7 +5,7 @@
 //   auto link = std::make_shared<WriterLink>(connection, "arena", options);
 //   WriterLink::Lock lock = link->Acquire();
 //   link->Connect();
-//   link->outbox().Add(change);
+//   link->outbox().Add(change, /*more_follow=*/false);
 //   link->Send(lock);
 //
 // Every other method requires the lock from Acquire. Those that take it may let go of it a while.
@@ -18,12 +18,14 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "client/cpp/src/connection/backoff.h"
 #include "client/cpp/src/connection/connection.h"
+#include "client/cpp/src/writing/awaited_batch.h"
 #include "client/cpp/src/writing/heartbeat.h"
 #include "client/cpp/src/writing/inbox.h"
 #include "client/cpp/src/writing/outbox.h"
@@ -62,6 +64,10 @@ class WriterLink final : public Stream::Listener, public std::enable_shared_from
   // It failed with changes that are not stored, and the caller has not been told.
   bool untold_loss() const { return untold_loss_; }
 
+  AwaitedBatch::Standing StandingOf(uint64_t batch) const;
+  // For as long as `watcher` lives.
+  void Watch(std::weak_ptr<AwaitedBatch::Watcher> watcher);
+
   // Starts the first stream.
   void Connect();
 
@@ -92,6 +98,8 @@ class WriterLink final : public Stream::Listener, public std::enable_shared_from
   void OnOpened(const Inbox::Ack& ack);
   void Reconnect(absl::Status cause);
   void ScheduleHeartbeat();
+  void ForgetDeadWatchers();
+  void TellWatchers();
   std::shared_ptr<const v1::StreamUpdatesRequest> NextToSend();
 
   const std::shared_ptr<const Connection> connection_;
@@ -106,6 +114,7 @@ class WriterLink final : public Stream::Listener, public std::enable_shared_from
   // The first message of the next stream.
   v1::StreamUpdatesRequest opening_;
   uint64_t inherited_commit_ = 0;
+  std::set<std::weak_ptr<AwaitedBatch::Watcher>, std::owner_less<>> watchers_;
 
   // One at a time: the next starts only after this one's OnDone.
   std::shared_ptr<Stream> stream_;

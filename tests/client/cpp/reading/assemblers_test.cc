@@ -19,7 +19,6 @@ using google::protobuf::TextFormat;
 // field twice, a single value is replaced and a column is extended.
 template <typename Assembler>
 absl::Status Assemble(Assembler assembler, const std::vector<std::string>& chunks) {
-  assembler.NextRequest();
   for (const std::string& text : chunks) {
     typename Assembler::Response chunk;
     EXPECT_TRUE(TextFormat::MergeFromString("incarnation: 1 " + text, &chunk)) << text;
@@ -74,7 +73,7 @@ TEST(Assemblers, RefuseChunksThatDifferInFieldsOrAxes) {
 
 TEST(Assemblers, RefuseDamagedAnswers) {
   const internal::QueryBatchAssembler queries(
-      Must(internal::QueryRequests("arena", std::vector<Circle>(2), {}, {})));
+      Must(internal::QueryRequests(std::vector<Circle>(2), {})));
   const std::string first = "counts: 1 continues: true entities { ids: 7 }";
   const std::string last = "counts: [1, 0] entities { ids: 8 } ";
   EXPECT_OK(Assemble(queries, {first, last}));
@@ -99,7 +98,7 @@ TEST(Assemblers, RefuseDamagedNeighbors) {
 }
 
 TEST(Assemblers, RefuseADamagedGet) {
-  const internal::GetAssembler get(Must(internal::GetRequests("arena", {7, 8}, {}, {})));
+  const internal::GetAssembler get(Must(internal::GetRequests({7, 8}, {})));
   EXPECT_OK(Assemble(get, {"entities { ids: 7 } missing: 1"}));
   EXPECT_THAT(Assemble(get, {"entities { ids: 7 } missing: 2"}), Malformed());
   EXPECT_THAT(Assemble(get, {"entities { ids: 7 }"}), Malformed());

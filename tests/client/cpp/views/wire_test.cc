@@ -100,6 +100,8 @@ TEST(MalformedRounds, AreRefused) {
   EXPECT_OK(apply(counts(0, 0, 1) + " moved { ids: 5 } tags_rows: 0 tags: 1"));
   for (const std::string& round : {
            std::string("views: 0"),
+           std::string("crossed_views: 0 crossed { ids: 6 }"),
+           std::string("crossed_views: 0 crossed_counts: 2 crossed { ids: 6 }"),
            counts(0, 2, 0) + " entered { ids: 6 }",
            counts(0, 1, 0) + " entered { ids: 5 }",
            counts(0, 2, 0) + " entered { ids: [7, 6] }",

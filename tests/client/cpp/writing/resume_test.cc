@@ -194,5 +194,35 @@ TEST(Inbox, AsksToConfirmNoticesBeforeManyPileUp) {
   EXPECT_FALSE(inbox.confirmation_due());
 }
 
+TEST(Inbox, ConfirmsNoMessagesWhileTooManyWaitOrAfterAClose) {
+  internal::Inbox inbox(1);
+  v1::StreamUpdatesResponse notice;
+  notice.mutable_opened()->set_generation(1);
+  inbox.Receive(notice);
+  notice.Clear();
+  notice.mutable_messages()->mutable_ids()->add_ids(7);
+  notice.mutable_messages()->add_data(std::string(6 << 20, 'x'));
+  notice.mutable_messages()->add_senders("ann");
+  const auto receive = [&](std::initializer_list<uint64_t> numbers) {
+    for (const uint64_t number : numbers) {
+      notice.set_notice(number);
+      inbox.Receive(notice);
+    }
+  };
+  receive({1, 2, 3, 4});
+  EXPECT_EQ(inbox.Confirm(), 2);
+  receive({3, 4, 5});  // As after a resume.
+  EXPECT_FALSE(inbox.confirmation_due());
+  EXPECT_EQ(inbox.TakeOutcome().messages.size(), 5);
+  EXPECT_TRUE(inbox.confirmation_due());
+  EXPECT_EQ(inbox.Confirm(), 5);
+
+  receive({6, 7, 8});
+  inbox.StopHearing();
+  receive({9});
+  EXPECT_EQ(inbox.TakeOutcome().messages.size(), 3);
+  EXPECT_EQ(inbox.Confirm(), 8);
+}
+
 }  // namespace
 }  // namespace nearfield::test

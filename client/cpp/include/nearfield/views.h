@@ -50,7 +50,7 @@ struct View {
   std::vector<Where> where;
   // Entities that it never holds.
   Ids excluded;
-  // Entities that it holds wherever they are, whatever the filters say, and besides its `k`.
+  // Up to 1,000 that it holds wherever they are, besides its `k` and whatever the filters say.
   Ids pinned;
   // Unless 0, a member stays until it is ranked past this, which is at least `k`.
   uint32_t leave_k = 0;
@@ -59,8 +59,9 @@ struct View {
   // Unless 0, the most moves in a round. The others wait, and those with the most rounds waited for
   // their distance go first. Enters and leaves never wait.
   uint32_t max_moves = 0;
-  // For a trigger zone that is a box, a circle or a polygon: an entity has also crossed it if the
-  // straight way from one of its positions to the next went through, unless it was teleported.
+  // For a trigger zone that is a box, a circle or a polygon, with no `k`: an entity has also
+  // crossed it if its middle went through, straight from one position to the next, and did not
+  // teleport.
   bool paths = false;
 };
 

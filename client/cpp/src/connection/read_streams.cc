@@ -16,7 +16,7 @@ constexpr size_t kMostIdleStreams = 16;
 }  // namespace
 
 // Once it has been written to, a read is always under way on its wire, so that it sees the server
-// end it while it is idle.
+// end it while it is idle. Starting the read with the next request would also be slower.
 class ReadStreams::ReadStream final : public Stream,
                                       public Stream::Listener,
                                       public std::enable_shared_from_this<ReadStream> {

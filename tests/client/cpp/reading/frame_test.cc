@@ -127,6 +127,7 @@ TEST_F(Frames, NothingWaitsForABatchThatTheServerRefuses) {
 
   server_.Resume();
   EXPECT_THAT(answer.Take(), Fails(Code::kInvalidArgument, "integer ids"));
+  EXPECT_THAT(writer.status(), Fails(Code::kInvalidArgument));
   const Round* round = views.Wait(absl::Minutes(1));
   ASSERT_NE(round, nullptr);
   EXPECT_EQ(round->request, request);

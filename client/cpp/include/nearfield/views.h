@@ -59,9 +59,8 @@ struct View {
   // Unless 0, the most moves in a round. The others wait, and those with the most rounds waited for
   // their distance go first. Enters and leaves never wait.
   uint32_t max_moves = 0;
-  // For a trigger zone that is a box, a circle or a polygon, with no `k`: an entity has also
-  // crossed it if its middle went through, straight from one position to the next, and did not
-  // teleport.
+  // For a trigger zone that is a box, a circle or a polygon, with no `k`: an entity also crosses it
+  // if its middle or ball goes through, straight from one position to the next, but not teleported.
   bool paths = false;
 };
 

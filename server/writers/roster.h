@@ -158,8 +158,8 @@ class Roster {
   void SendOffMessages();
   // Tells their senders that they were not delivered.
   void Return(const Messages& messages);
-  // The same for those that `writer` has not confirmed, from the notice numbered `first` on.
-  void ReturnMessages(Writer& writer, uint64_t first = 0);
+  // The same for those that `writer` has not confirmed.
+  void ReturnMessages(Writer& writer);
 
   // Whether `batch` names an entity whose handover to `writer` is not yet stored.
   bool AwaitsHandover(const Writer& writer, const Batch& batch) const;

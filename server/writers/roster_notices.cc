@@ -128,10 +128,9 @@ void Roster::Return(const Messages& messages) {
   for (auto& [owner, outcome] : outcomes) PostSoon(owner, {.outcome = std::move(outcome)});
 }
 
-void Roster::ReturnMessages(Writer& writer, uint64_t first) {
-  for (const Mailbox::Gift& unheard : writer.mailbox.TakeMessages()) {
-    if (unheard.number >= first) Return(unheard.notice->messages);
-  }
+void Roster::ReturnMessages(Writer& writer) {
+  for (const Mailbox::Gift& unheard : writer.mailbox.TakeMessages())
+    Return(unheard.notice->messages);
 }
 
 bool Roster::AwaitsHandover(const Writer& writer, const Batch& batch) const {

@@ -234,7 +234,7 @@ bool WriterLink::Close(absl::Time now) {
   Collect(/*always=*/true);
   // After a crash, ticks would wait for a worker that had been told that it had left.
   last_save_ = writer_->worker ? roster_.saves().SaveSoon() : 0;
-  roster_.ReturnMessages(*writer_, /*first=*/last_notice_ + 1);
+  roster_.ReturnMessages(*writer_);
   roster_.Release(*writer_, /*closed=*/true, now);
   return true;
 }

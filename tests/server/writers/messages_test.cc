@@ -40,9 +40,12 @@ TEST(Messages, GoToWhoeverOwnsTheEntityOrElseTheSenderIsTold) {
   EXPECT_THAT(MessagesOf(a), ElementsAre("gun>1:one"));
   EXPECT_THAT(MessagesOf(b), ElementsAre("gun>1:two", "gun>1:three"));
   EXPECT_THAT(NamesOf(b.notices.at(0).gained), ElementsAre(1));
-  b.Close();
+  // One crosses its close, and one comes after.
+  b.confirms = true;
   EXPECT_TRUE(gun.Send(BatchBuilder().Send({1}, "four")).ok());
-  EXPECT_THAT(gun.Listed(&Outcome::undelivered), ElementsAre(2, 3, 1));
+  b.Close();
+  EXPECT_TRUE(gun.Send(BatchBuilder().Send({1}, "five")).ok());
+  EXPECT_THAT(gun.Listed(&Outcome::undelivered), ElementsAre(2, 3, 1, 1));
 }
 
 TEST(Messages, ThatALapsedWriterNeverHeardGoToItsHeirOrBack) {

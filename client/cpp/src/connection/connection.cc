@@ -61,6 +61,7 @@ void LearnLimits(const grpc::ClientContext& call, Connection::Shared& shared) {
 
 absl::Status Explain(const grpc::Status& status, const std::string& address) {
   switch (status.error_code()) {
+    case grpc::UNKNOWN:  // gRPC says this of some cut connections, and the server never does.
     case grpc::UNAVAILABLE:
       return absl::UnavailableError(
           absl::StrCat("the server at ", address, " is unavailable: ", status.error_message()));

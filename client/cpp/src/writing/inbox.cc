@@ -79,8 +79,14 @@ uint64_t Inbox::Confirm() {
   return confirmable_;
 }
 
+uint64_t Inbox::ConfirmAll() {
+  if (!stopped_) confirmable_ = heard_;
+  return Confirm();
+}
+
 void Inbox::StopHearing() {
-  if (!std::exchange(stopped_, true)) confirmable_ = heard_;
+  ConfirmAll();
+  stopped_ = true;
 }
 
 bool Inbox::confirmation_due() const {

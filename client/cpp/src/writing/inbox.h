@@ -50,6 +50,9 @@ class Inbox {
   // The same, for a request that tells the server so. It stands still while too many messages wait
   // to be taken, so that the server turns their senders away.
   uint64_t Confirm();
+  // The same however many wait, for a resume: after a crash, the server numbers its new notices
+  // from there.
+  uint64_t ConfirmAll();
   // For the request that closes the writer. The server takes any later messages for unheard and
   // finds them another way, so they are passed over.
   void StopHearing();

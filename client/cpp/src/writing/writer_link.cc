@@ -91,7 +91,7 @@ void WriterLink::Connect() {
     writer.set_stored(outbox_.stored_pieces());
     const std::vector<uint64_t> orders = outbox_.Orders();
     writer.mutable_batch_orders()->Assign(orders.begin(), orders.end());
-    opening_.set_heard(inbox_.Confirm());
+    opening_.set_heard(inbox_.ConfirmAll());
   } else {
     // A fresh open numbers its notices from 1 again.
     inbox_ = Inbox(inbox_.max_outcome_ids());

@@ -34,6 +34,7 @@ export class Inbox {
   #unconfirmedBytes = 0;
   /** Of entities or messages. */
   #unconfirmedGain = false;
+  #stopped = false;
 
   constructor(readonly maxOutcomeIds: number) {
     this.#outcomes = new Outcomes(maxOutcomeIds);
@@ -46,7 +47,7 @@ export class Inbox {
   /** The server is keeping much for this writer, or would give what it has gained back. */
   get confirmationDue(): boolean {
     return (this.#unconfirmedGain || this.#unconfirmedBytes >= WORTH_CONFIRMING_BYTES)
-      && !this.#full;
+      && !this.#full && !this.#stopped;
   }
 
   /** Takes in one message, and says whether it ends an ack. */
@@ -69,15 +70,20 @@ export class Inbox {
   }
 
   /**
-   * The number of the last notice, for a message that tells the server so. A close must, or others
-   * would get the messages that are here. So must a resume, since after a crash the server numbers
-   * its new notices from there.
+   * The number of the last notice, for a message that tells the server so. A resume must tell it
+   * even when full, since after a crash the server numbers its new notices from there.
    */
   confirm(evenIfFull = false): bigint {
-    if (this.#full && !evenIfFull) return this.#confirmed;
+    if (this.#stopped || (this.#full && !evenIfFull)) return this.#confirmed;
     this.#unconfirmedBytes = 0;
     this.#unconfirmedGain = false;
     return this.#confirmed = this.#heard;
+  }
+
+  /** For a close. The server returns any later messages to their senders, so they are passed over. */
+  stopHearing(): void {
+    this.confirm(true);
+    this.#stopped = true;
   }
 
   /** None before the first stream has opened, since another try would bring them again. */
@@ -104,7 +110,7 @@ export class Inbox {
     this.#heard = notice.notice;
     this.#unconfirmedBytes += NOTICE_BYTES;
     for (const part of parts) {
-      this.#outcomes.add(part);
+      this.#outcomes.add(this.#stopped ? { ...part, messages: undefined } : part);
       const { outcome, gained, lost, messages } = part;
       const { absent, removed, refused, superseded, undelivered } = outcome ?? {};
       this.#unconfirmedGain ||= countIds(gained) + countIds(messages?.ids) > 0;

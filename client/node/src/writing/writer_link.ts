@@ -223,8 +223,11 @@ export class WriterLink {
       const batch = this.#closeSent ? undefined : this.outbox.nextToSend();
       if (batch !== undefined || !this.#heartbeat.takeDue()) return batch;
     }
-    if (close) this.#closeSent = this.closeEverSent = true;
-    return v1.StreamUpdatesRequest.encode({ heard: this.inbox.confirm(close), close, storeNow });
+    if (close) {
+      this.#closeSent = this.closeEverSent = true;
+      this.inbox.stopHearing();
+    }
+    return v1.StreamUpdatesRequest.encode({ heard: this.inbox.confirm(), close, storeNow });
   }
 
   #readyToClose(): boolean {

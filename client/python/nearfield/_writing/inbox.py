@@ -78,7 +78,7 @@ class Inbox:
         self._messages: list[Messages] = []
         self._message_bytes = 0
         self._heard = self._confirmed = self._unconfirmed_bytes = 0
-        self._unconfirmed_gift = False
+        self._unconfirmed_gift = self._stopped = False
 
     def receive(self, response: bytes) -> Message | None:
         """Returns the whole ack, or None if that goes on in the next message."""
@@ -105,18 +105,22 @@ class Inbox:
     @property
     def confirmation_due(self) -> bool:
         """The server is keeping much for this writer, or would give to another what it has sent."""
-        return self._message_bytes <= _MOST_MESSAGE_BYTES and (
+        return not self._stopped and self._message_bytes <= _MOST_MESSAGE_BYTES and (
             self._unconfirmed_gift or self._unconfirmed_bytes >= _WORTH_CONFIRMING_BYTES)
 
     def confirm(self, even_if_full: bool = False) -> int:
         """The number of the last notice that the server may forget, for a message that says so.
 
-        A close must tell all, or others would get the messages that are here. So must a resume,
-        since after a crash the server numbers its new notices from there.
+        A resume must tell all, since after a crash the server numbers its new notices from there.
         """
-        if even_if_full or self._message_bytes <= _MOST_MESSAGE_BYTES:
+        if not self._stopped and (even_if_full or self._message_bytes <= _MOST_MESSAGE_BYTES):
             self._confirmed, self._unconfirmed_bytes, self._unconfirmed_gift = self._heard, 0, False
         return self._confirmed
+
+    def stop_hearing(self) -> None:
+        """For a close. The server returns later messages to their senders, so they are left out."""
+        self.confirm(even_if_full=True)
+        self._stopped = True
 
     def take_outcome(self) -> Outcome:
         outcome = self._take_outcomes().outcome(self.incarnation)
@@ -137,7 +141,7 @@ class Inbox:
         self._heard = notice["notice"]
         self._unconfirmed_bytes += _NOTICE_OVERHEAD + size
         self._unconfirmed_gift |= len(ids_in(notice["gained"])) > 0
-        if notice["messages"]:
+        if notice["messages"] and not self._stopped:
             self._keep(notice["messages"])
         self._outcomes.add(notice)
         if notice["published"]:

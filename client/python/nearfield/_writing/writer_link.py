@@ -167,8 +167,9 @@ class WriterLink(Link):
             self.outbox.note_asked_to_store()
         if close:
             self._close_sent = self.close_ever_sent = True
+            self.inbox.stop_hearing()
         return encode("StreamUpdatesRequest",
-                      {"heard": self.inbox.confirm(close), "close": close, "store_now": store})
+                      {"heard": self.inbox.confirm(), "close": close, "store_now": store})
 
     def _receive(self, response: bytes) -> None:
         self._heartbeat.note_answer()

@@ -8,7 +8,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <list>
+#include <map>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -21,25 +23,25 @@ class RoundRequests {
  public:
   absl::Status Add(uint64_t number, std::optional<BatchName> after) {
     // The first stays as it is, or a caller who is always ahead of the server would get no round.
-    if (waiting_.size() > 1 && waiting_.back().IsCoveredBy(after)) {
-      waiting_.back().number = number;
-      if (after) waiting_.back().after = std::move(after);
-      return absl::OkStatus();
-    }
-    if (after) NEARFIELD_TRY(CheckName("writer", after->writer));
-    if (waiting_.size() == kMostWaiting) {
-      return absl::ResourceExhaustedError(
-          Text("the stream has its limit of ", kMostWaiting, " rounds that wait for a batch"));
-    }
-    waiting_.push_back({number, std::move(after)});
-    return absl::OkStatus();
+    // The others share one.
+    if (waiting_.size() < 2) waiting_.emplace_back();
+    Request& last = waiting_.back();
+    last.number = number;
+    if (!after) return absl::OkStatus();
+    NEARFIELD_TRY(CheckName("writer", after->writer));
+    last.after[after->writer] = *after;
+    if (last.after.size() <= kMostWriters) return absl::OkStatus();
+    return absl::ResourceExhaustedError(
+        Text("the stream's rounds wait for more than the limit of ", kMostWriters, " writers"));
   }
 
   // Finds those that need wait no longer.
   void Review(const World& world) {
     for (; !waiting_.empty(); waiting_.pop_front()) {
-      const Request& first = waiting_.front();
-      if (first.after && !world.Shows(*first.after).value_or(true)) return;
+      Request& first = waiting_.front();
+      std::erase_if(first.after,
+                    [&](const auto& batch) { return world.Shows(batch.second).value_or(true); });
+      if (!first.after.empty()) return;
       ready_ = first.number;
     }
   }
@@ -54,15 +56,11 @@ class RoundRequests {
   uint64_t served() const { return served_; }
 
  private:
-  static constexpr size_t kMostWaiting = 100;
+  static constexpr size_t kMostWriters = 100;
 
   struct Request {
-    bool IsCoveredBy(const std::optional<BatchName>& later) const {
-      return !later || (after && after->writer == later->writer);
-    }
-
-    uint64_t number;
-    std::optional<BatchName> after;
+    uint64_t number = 0;
+    std::map<std::string, BatchName> after;  // The latest of each writer.
   };
 
   std::list<Request> waiting_;

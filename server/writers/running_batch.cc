@@ -99,10 +99,11 @@ void RunningBatch::Deliver(const Sending& sending, RowRange rows) {
 
 void RunningBatch::Finish() {
   Roster& roster = intake_->roster();
+  // First, or its own messages would say that the batch is applied before its outcome has come.
+  roster.SendOffMessages();
   writer_->running = false;
   writer_->marks.applied = submission_->sequence;
   roster.saves().EndBatch(writer_, edit_.now);
-  roster.SendOffMessages();
   for (size_t piece = 0; piece < submission_->pieces; ++piece)
     roster.recovery().EndBatch(*writer_, edit_.now);
   if (edit_.outcome.empty()) return;

@@ -156,3 +156,25 @@ class Messages(Served):
         world = self.enterContext(
             nearfield.Client(self.server.address, limits=limits)).create_world("w")
         self.assertEqual(len(world.update(Batch().send(range(100), bytes(4096))).undelivered), 100)
+
+
+class After(Served):
+    def test_a_writer_that_breaks_frees_the_round_that_waits_for_it(self):
+        world = self.client.create_world("breaks", workers=1)
+        # No tick is published while this has not committed.
+        world.open_writer("worker", worker=True).await_open()
+        writer, views = world.open_writer(), world.open_views(on_request=True)
+        writer.await_open()
+        writer.put(1, x=0, y=0)
+        request = views.request_round(after=writer)
+        wait_until(views._feed.ledger.rounds.awaited)
+        writer.cancel()
+        while views.wait(PATIENCE).request < request:
+            pass
+
+    def test_a_flush_waits_for_the_outcome_of_a_batch_that_sends_to_its_own_writer(self):
+        writer = self.client.create_world("own").open_writer()
+        writer.put(1, x=0, y=0, own=True)
+        for _ in range(50):
+            writer.send([1, 2], b"x").flush()
+            self.assertEqual(writer.take_outcome().undelivered.tolist(), [2])

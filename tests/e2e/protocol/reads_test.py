@@ -1,8 +1,9 @@
-"""The rules of StreamReads that the client libraries never put to the test."""
+"""The rules of StreamReads and of `after` that the client libraries never put to the test."""
 
 import harness
 from harness import MIB, PATIENCE, Code, points
 from nearfield.v1.reads_pb2 import StreamReadsRequest
+from nearfield.v1.views_pb2 import StreamViewsRequest
 from nearfield.v1.worlds_pb2 import ClearWorldRequest
 
 
@@ -15,7 +16,7 @@ def get(*ids, **fields):
 
 
 class Reads(harness.ServerTest):
-    flags = ("--max-streams", "2")
+    flags = ("--max-streams", "3")
 
     def reads(self, world, *reads):
         stream = self.stream(self.stub.StreamReads, StreamReadsRequest)
@@ -71,6 +72,26 @@ class Reads(harness.ServerTest):
         writer = self.writer(world, "a")
         writer.send(close=True)
         list(writer)
+
+    def test_any_number_of_rounds_may_wait_for_two_writers_in_turn(self):
+        world = self.create()
+        writers = {name: self.writer(world, name) for name in "ab"}
+        views = self.stream(self.stub.StreamViews, StreamViewsRequest)
+        for number, name in enumerate("ab" * 200, 1):
+            after = {"writer": name, "generation": writers[name].opened.generation, "sequence": 1}
+            views.send(world=world, round_request=number, after=after)
+        views.send(put=[{"id": 1, "circle": {"radius": 1}}])
+        self.assertEqual(views.until(lambda chunk: chunk.synced).round_request, 0)
+        for id, writer in enumerate(writers.values()):
+            writer.send(sequence=1, groups=[points([id])], close=True)
+        entered = []
+        for chunk in views:
+            entered += chunk.entered.ids
+            if chunk.round_request == 400:
+                break
+        self.assertCountEqual(entered, [0, 1])
+        for writer in writers.values():
+            list(writer)
 
     def test_a_read_waits_for_its_batch_until_that_can_never_come(self):
         for settings in [{}, {"workers": 1}]:

@@ -45,6 +45,11 @@ class RoundRequests:
     def unsent(self) -> bool:
         return bool(self._open) and self._open[-1].sent is None
 
+    def awaited(self) -> list[Mark]:
+        """What the present stream's server has been told to wait for."""
+        return [request.mark for request in self._open
+                if request.mark and request.sent and request.sent["after"]]
+
     def next_to_send(self) -> Message:
         """Fields for a request, which then count as sent. Empty while a writer has yet to open."""
         request = next((request for request in self._open if request.sent is None), None)

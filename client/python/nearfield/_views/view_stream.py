@@ -31,7 +31,7 @@ from .wire_round import WireRound
 ViewRange: TypeAlias = Box | Circle | BoxAround | CircleAround | Segment | Cone | Polygon
 
 _KINDS = {kind: names.view for kind, names in RANGES.items() if names.view}
-# How often a request for a round looks whether its writer has opened.
+# How often a request for a round looks whether its writer has opened, and less often, broken.
 _POLL_SECONDS = 0.01
 
 
@@ -72,11 +72,14 @@ class ViewFeed(Link):
             **(self.ledger.next_request() or {})})
 
     def _next_request(self) -> bytes | None:
+        if any(mark.broken for mark in self.ledger.rounds.awaited()):
+            self._call.cancel()  # The next stream asks again, and does not wait.
         request = self.ledger.next_request()
         return None if request is None else encode("StreamViewsRequest", request)
 
     def _longest_silence(self) -> float | None:
-        return _POLL_SECONDS if self.ledger.rounds.unsent else None
+        rounds = self.ledger.rounds
+        return _POLL_SECONDS if rounds.unsent else 10 * _POLL_SECONDS if rounds.awaited() else None
 
     def _receive(self, response: bytes) -> None:
         chunk = decode("ViewsResponse", response)

@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from .._errors import AbortedError, FailedPreconditionError, InvalidArgumentError
+from .._errors import (
+    AbortedError, DeadlineExceededError, FailedPreconditionError, InvalidArgumentError)
 from .._values import wrong
 from .._wire import Message
 from .writer import Writer
@@ -50,6 +51,12 @@ class Mark:
         with self.link.changed:
             return bool(sent and sent["sequence"] != self.link.outbox.last_piece_of(self._batch))
 
+    @property
+    def broken(self) -> bool:
+        """The server may wait for its batch for ever."""
+        with self.link.changed:
+            return self.link.ending is not None and not self.link.closed
+
     def read(self, ask: Callable[[Message | None], _T], deadline: float) -> _T:
         """What `ask` gives with an After that is still right when the answer has come."""
         while True:
@@ -60,6 +67,10 @@ class Mark:
                 # The writer may have closed meanwhile.
                 if self._await_message(deadline) == sent:
                     raise
+            except DeadlineExceededError:
+                with self.link.changed:
+                    self.link.check_unbroken()
+                raise
             else:
                 if not self.renumbered(sent):
                     return answer

@@ -50,7 +50,9 @@ test("a read and a round wait for all of a batch that is cut up meanwhile", asyn
 
 test("a writer that breaks fails the read that waits for it, and frees the round", async (t) => {
   const { world } = await served(t, { workers: 1 });
-  // With no worker, no tick is published.
+  // It never commits, so no tick is published. Before it has joined, a put would apply at once.
+  const worker = world.openWriter({ worker: true });
+  await worker.awaitOpen();
   const after = world.openWriter();
   const views = world.openViews({ onRequest: true });
   await after.awaitOpen();
@@ -62,6 +64,7 @@ test("a writer that breaks fails the read that waits for it, and frees the round
   await read;
   await roundFor(views, request);
   assert.throws(() => views.requestRound({ after }), failure("CANCELLED", /the writer/));
+  worker.cancel();
 });
 
 test("a read may be overtaken by the close of its writer", async (t) => {

@@ -125,7 +125,7 @@ absl::Status CheckView(const ViewSpec& spec, std::string_view world,
   NEARFIELD_TRY(CheckRange(spec.range, UseIn(settings, on_entity, /*measured=*/false, spec.leave)));
   NEARFIELD_TRY(CheckOptions(spec));
   if (spec.k == 0 && !spec.is_paced()) return absl::OkStatus();
-  const absl::Status measured = CheckRange(spec.range, UseIn(settings, on_entity, true));
+  absl::Status measured = CheckRange(spec.range, UseIn(settings, on_entity, true));
   if (measured.ok()) return measured;
   return Invalid(spec.k > 0 ? "with a k, " : "with rings or max_moves, ", measured.message());
 }

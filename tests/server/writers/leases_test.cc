@@ -14,7 +14,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-constexpr Lease kRemoving = {.seconds = 1, .removes = true};
+const Lease kRemoving = {.seconds = 1, .removes = true};
 
 // In steps, as a timer would ring.
 void Pass(TestWorld& world, absl::Duration time) {

@@ -20,7 +20,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-Opening Worker(const std::string& name, Lease lease = {}) { return {name, 0, lease, true}; }
+Opening Worker(const std::string& name, const Lease& lease = {}) { return {name, 0, lease, true}; }
 Stepping SteppingOf(const TestWorld& world) { return *world->Describe(0).stepping; }
 uint64_t TickOf(const TestWorld& world) { return *world->Read().tick(); }
 

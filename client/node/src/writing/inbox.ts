@@ -80,7 +80,7 @@ export class Inbox {
     return this.#confirmed = this.#heard;
   }
 
-  /** For a close. The server returns any later messages to their senders, so they are passed over. */
+  /** For a close. The server returns later messages to their senders, so they are passed over. */
   stopHearing(): void {
     this.confirm(true);
     this.#stopped = true;

@@ -139,7 +139,8 @@ absl::Status CallGuard::BeginRequest() {
 }
 
 void CallGuard::EndRequest(const absl::Status& status) {
-  if (!std::exchange(in_request_, false)) return;
+  if (!in_request_) return;
+  in_request_ = false;
   if (claim_) claim_->Exit();
   request_charge_.Release();
   if (method_.repeats && !authorized_) return;

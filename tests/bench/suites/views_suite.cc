@@ -141,6 +141,7 @@ absl::StatusOr<ViewsReport> RunViewsSuite(const Workload& workload, absl::Durati
   ViewsReport report{workload.name, workload.start.ids.size()};
   absl::Status status = MeasureLoad(workload, report.entities, turn, report);
   if (status.ok()) status = MeasureLoad(workload, report.entities / 10, turn, report);
+  if (status.ok()) status = MeasureLoad(workload, (report.entities + 999) / 1000, turn, report);
   if (status.ok()) status = MeasureIdleness(workload, 2 * turn, report);
   if (status.ok()) status = MeasureConnections(workload, report);
   if (!status.ok()) return status;

@@ -45,6 +45,17 @@ absl::Status RowError(size_t row, const std::string& why) {
   return absl::InvalidArgumentError(absl::StrCat("row ", row, ": ", why));
 }
 
+absl::Status CheckTwins(const char* for_all, bool given, const char* for_each, size_t size,
+                        size_t rows) {
+  if (size == 0) return absl::OkStatus();
+  if (size != rows) {
+    return absl::InvalidArgumentError(absl::StrCat("there are ", size, " ", for_each, " for ", rows,
+                                                   " queries; give one for each"));
+  }
+  if (!given) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat("give ", for_all, " or ", for_each, ", not both"));
+}
+
 absl::Status CheckWriterName(std::string_view name) {
   constexpr size_t kMaxNameLength = 64;
   const auto legal = [](char c) {

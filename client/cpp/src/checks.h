@@ -24,6 +24,10 @@ const char* StringIdFault(std::string_view id);
 
 absl::Status RowError(size_t row, const std::string& why);
 
+// Of an option that has a value for all of `rows` queries, and a twin with one for each.
+absl::Status CheckTwins(const char* for_all, bool given, const char* for_each, size_t size,
+                        size_t rows);
+
 // Whether `name` could be a writer's.
 absl::Status CheckWriterName(std::string_view name);
 

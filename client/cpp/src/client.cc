@@ -47,6 +47,7 @@ void Encode(const WorldSettings& settings, v1::WorldSettings& out) {
   if (settings.space == Space::kEarth) out.set_space(v1::SPACE_EARTH);
   out.set_wrap_axes(SendableName(settings.wrap_axes));
   for (const std::string& field : settings.fields) out.add_fields(field);
+  out.set_history_seconds(settings.history_seconds);
 }
 
 std::string ClusterMethod(const char* name) {
@@ -108,6 +109,19 @@ Pending<World> Client::CreateWorldAsync(std::string_view name, const WorldSettin
                    Unary<v1::CreateWorldResponse, World>(std::move(request), open));
 }
 
+Pending<World> Client::CopyWorldAsync(std::string_view from, std::string_view to,
+                                      const CallOptions& call) const {
+  v1::CopyWorldRequest request;
+  request.set_world(SendableName(from));
+  request.set_to(SendableName(to));
+  const auto open = [connection = connection_](const v1::CopyWorldResponse& response) {
+    return World(connection, response.info().name(), internal::DecodeInfo(response.info()),
+                 /*existed=*/false);
+  };
+  return StartCall(connection_->To(SendableName(from)), Method("CopyWorld"), call,
+                   Unary<v1::CopyWorldResponse, World>(std::move(request), open));
+}
+
 Pending<World> Client::OpenWorldAsync(std::string_view name, const CallOptions& call) const {
   v1::GetWorldRequest request;
   request.set_world(SendableName(name));
@@ -154,6 +168,11 @@ absl::Status Client::Health(const CallOptions& call) const { return HealthAsync(
 absl::StatusOr<World> Client::CreateWorld(std::string_view name, const WorldSettings& settings,
                                           const CallOptions& call) const {
   return CreateWorldAsync(name, settings, call).Take();
+}
+
+absl::StatusOr<World> Client::CopyWorld(std::string_view from, std::string_view to,
+                                        const CallOptions& call) const {
+  return CopyWorldAsync(from, to, call).Take();
 }
 
 absl::StatusOr<World> Client::OpenWorld(std::string_view name, const CallOptions& call) const {

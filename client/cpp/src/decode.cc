@@ -111,7 +111,8 @@ WorldInfo DecodeInfo(const v1::WorldInfo& info) {
       .tick_deadline_seconds = from.tick_deadline_seconds(),
       .ephemeral = from.ephemeral(),
       .wrap_axes = from.wrap_axes(),
-      .fields = {from.fields().begin(), from.fields().end()}};
+      .fields = {from.fields().begin(), from.fields().end()},
+      .history_seconds = from.history_seconds()};
   if (from.space() == v1::SPACE_VOLUME) settings.space = Space::kVolume;
   if (from.space() == v1::SPACE_EARTH) settings.space = Space::kEarth;
   if (from.has_bounds()) {
@@ -135,6 +136,14 @@ WorldInfo DecodeInfo(const v1::WorldInfo& info) {
         .workers = stepping.workers(),
         .waiting_for = {stepping.waiting_for().begin(), stepping.waiting_for().end()},
         .vacancies = stepping.vacancies()};
+  }
+  if (info.has_history()) {
+    const v1::HistorySpan& span = info.history();
+    decoded.history = {.oldest_frame = span.oldest_frame(),
+                       .newest_frame = span.newest_frame(),
+                       .seconds = span.seconds(),
+                       .open_frame = span.open_frame(),
+                       .late_groups = span.late_groups()};
   }
   for (const v1::WriterInfo& writer : info.writers()) {
     decoded.writers.push_back({.name = writer.name(),

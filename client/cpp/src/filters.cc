@@ -11,18 +11,6 @@
 namespace nearfield::internal {
 namespace {
 
-// Of an option that has a value for all queries, and a twin with one for each.
-absl::Status CheckTwins(const char* for_all, bool given, const char* for_each, size_t size,
-                        size_t rows) {
-  if (size == 0) return absl::OkStatus();
-  if (size != rows) {
-    return absl::InvalidArgumentError(absl::StrCat("there are ", size, " ", for_each, " for ", rows,
-                                                   " queries; give one for each"));
-  }
-  if (!given) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat("give ", for_all, " or ", for_each, ", not both"));
-}
-
 void EncodeTags(std::span<const TagFilter> filters, v1::QueryRequest& request) {
   if (filters.size() == 1 && filters.front() == TagFilter{}) return;
   FillShared(filters, &TagFilter::any_tags, request.mutable_any_tags());

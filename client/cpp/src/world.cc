@@ -186,6 +186,10 @@ Pending<Found> World::GetAsync(const Ids& ids, const GetOptions& options,
 }
 
 Pending<Snapshot> World::ScanAsync(const ScanOptions& options, const CallOptions& call) const {
+  if (options.follow) {
+    return FailedCall<Snapshot>(
+        absl::InvalidArgumentError("a scan that follows has no end; call ScanChunks"));
+  }
   return StartRead(connection_, name_, Method("Scan"), options.after, call,
                    internal::ScanAssembler(internal::ScanRequest(name_, options)));
 }

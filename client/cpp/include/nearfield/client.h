@@ -86,6 +86,13 @@ class Client {
   Pending<World> CreateWorldAsync(std::string_view name, const WorldSettings& settings = {},
                                   const CallOptions& call = {}) const;
 
+  // Makes a new world that starts as another is now, with its settings, entities, tick or frame and
+  // owners, but none of its past. If there is a world called `to`, it fails with ALREADY_EXISTS.
+  absl::StatusOr<World> CopyWorld(std::string_view from, std::string_view to,
+                                  const CallOptions& call = {}) const;
+  Pending<World> CopyWorldAsync(std::string_view from, std::string_view to,
+                                const CallOptions& call = {}) const;
+
   // A world that exists, or NOT_FOUND.
   absl::StatusOr<World> OpenWorld(std::string_view name, const CallOptions& call = {}) const;
   Pending<World> OpenWorldAsync(std::string_view name, const CallOptions& call = {}) const;

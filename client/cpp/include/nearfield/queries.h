@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "nearfield/geometry.h"
+#include "nearfield/history.h"
 #include "nearfield/id.h"
 #include "nearfield/polygon.h"
 #include "nearfield/ticks.h"
@@ -177,6 +178,9 @@ struct QueryOptions {
   // call ends the writer's batch, and the server answers once that is visible. It fails if the
   // writer does. The pointer is not kept.
   Writer* after = nullptr;
+  // In a world with history, when to look, or in its place a moment for each query of the batch.
+  Moment at;
+  std::vector<Moment> at_each;
 };
 
 // One of the batches of World::QueryAll, as World::QueryBatch takes it.
@@ -228,8 +232,9 @@ struct NeighborsOptions {
   // With either, each subject has only its count and these sums, up to 64, and no list.
   std::vector<Sum> sums;
   bool count_only = false;
-  // As in QueryOptions.
+  // These two are as in QueryOptions.
   Writer* after = nullptr;
+  Moment at;
 };
 
 // A pair counts if one of the two passes the first filters and the other the second.
@@ -246,16 +251,18 @@ struct OverlapsOptions {
   Order order = Order::kDefault;
   // In a stepped world, the tick to answer from.
   TickChoice tick;
-  // As in QueryOptions.
+  // These two are as in QueryOptions.
   Writer* after = nullptr;
+  Moment at;
 };
 
 struct GetOptions {
   Columns columns = kStoredColumns;
   // In a stepped world, the tick to answer from.
   TickChoice tick;
-  // As in QueryOptions.
+  // These two are as in QueryOptions.
   Writer* after = nullptr;
+  Moment at;
 };
 
 struct ScanOptions {
@@ -269,8 +276,13 @@ struct ScanOptions {
   // Unless empty, only the entities that the writer of this name owns. A name that the world does
   // not know gives NOT_FOUND.
   std::string owner;
-  // As in QueryOptions.
+  // These two are as in QueryOptions.
   Writer* after = nullptr;
+  Moment at;
+  // Only for World::ScanChunks in a stepped world, and not with `at`: goes on with a scan of every
+  // later tick, until the call is ended. A tick is whole once `total` rows of it have come. A
+  // caller that falls further behind than the server has memory for gets RESOURCE_EXHAUSTED.
+  bool follow = false;
 };
 
 }  // namespace nearfield

@@ -178,6 +178,8 @@ class Batch {
   Batch& operator=(Batch&&) noexcept;
   ~Batch();
 
+  Batch& SetFrame(uint64_t frame);
+
   Batch& Put(const Id& id, Point position, const Attributes& attributes = kNoAttributes);
   Batch& Put(const Id& id, const Box& box, const Attributes& attributes = kNoAttributes);
   Batch& Put(const Id& id, const Polygon& outline, const Attributes& attributes = kNoAttributes);

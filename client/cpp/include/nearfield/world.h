@@ -22,6 +22,7 @@
 #include "nearfield/answers.h"
 #include "nearfield/call.h"
 #include "nearfield/geometry.h"
+#include "nearfield/history.h"
 #include "nearfield/id.h"
 #include "nearfield/queries.h"
 #include "nearfield/ticks.h"
@@ -59,6 +60,8 @@ struct WorldSettings {
   std::string wrap_axes;
   // The names of up to 16 numbers that every entity has, which are 0 until they are set.
   std::vector<std::string> fields;
+  // Remembers where things were for this long. 0 means not at all.
+  double history_seconds = 0;
 
   bool operator==(const WorldSettings&) const = default;
 };
@@ -95,6 +98,8 @@ struct WorldInfo {
   std::string store_error;
   // In a cluster, the address of the node that holds it.
   std::string node;
+  // Set in a world with history.
+  std::optional<HistorySpan> history;
 };
 
 struct UpdateOptions {
@@ -108,10 +113,10 @@ class World {
  public:
   const std::string& name() const { return name_; }
 
-  // The world as Client::CreateWorld or OpenWorld found it; empty after Client::world.
+  // The world as Client::CreateWorld, CopyWorld or OpenWorld found it; empty after Client::world.
   const std::optional<WorldInfo>& info() const { return info_; }
 
-  // False only if the Client::CreateWorld that returned this handle made the world.
+  // False only if the Client::CreateWorld or CopyWorld that returned this handle made the world.
   bool existed() const { return existed_; }
 
   // Describes the world as it is now.

@@ -136,6 +136,11 @@ class Writer {
   // Changes need not wait for this.
   absl::StatusOr<Ids> AwaitOpen(const CallOptions& call = {});
 
+  // Stamps all later changes with a frame of the game, up to 2^53, which counts even if none
+  // follow. Only in a world with history that is not stepped. If it fails, the stamp stays as it
+  // was.
+  absl::Status SetFrame(uint64_t frame);
+
   // Adds or changes entities, and restarts their time to live.
   absl::Status Put(const Id& id, Point position, const Attributes& attributes = kNoAttributes);
   absl::Status Put(const Id& id, const Box& box, const Attributes& attributes = kNoAttributes);

@@ -21,6 +21,10 @@ inline constexpr size_t kGroupOverhead = 96;
 inline constexpr size_t kFieldOverhead = 16;
 // The tags and lengths of polygons and their columns.
 inline constexpr size_t kPolygonsOverhead = 32;
+// Two frames, a fraction and seconds.
+inline constexpr size_t kMomentBytes = 36;
+// The tags and lengths of moments and their columns, and one moment that stands for all.
+inline constexpr size_t kMomentsOverhead = 28 + kMomentBytes;
 // A Where with one interval, besides the name of its field.
 inline constexpr size_t kWhereBytes = 40;
 // A tag and a length.

@@ -70,7 +70,8 @@ bool AllBelow(const google::protobuf::RepeatedField<uint32_t>& indexes, size_t l
 
 template <typename Request>
 absl::Status SplitBatch<Request>::Explain(absl::Status error) const {
-  if (absl::IsOutOfRange(error) && first_row() > 0 && !request().tick().has_exactly()) {
+  if (absl::IsOutOfRange(error) && first_row() > 0 && tick_.has_value() &&
+      !request().tick().has_exactly()) {
     return absl::AbortedError("a tick was published while the batch was being answered; retry");
   }
   if (!absl::IsInvalidArgument(error) || first_row() == 0) return error;

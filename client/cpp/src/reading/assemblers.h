@@ -42,8 +42,11 @@ class SplitBatch {
   absl::Status Explain(absl::Status error) const;
 
  protected:
-  // Makes the later requests ask for the tick that this one was answered from.
-  void StayOn(std::optional<uint64_t> tick) { tick_ = tick; }
+  // Makes the later requests ask for the tick that this one was answered from, unless they ask
+  // about the past, which a new tick does not change.
+  void StayOn(std::optional<uint64_t> tick) {
+    if (!request().has_at()) tick_ = tick;
+  }
 
   size_t rows() const { return parts_.rows; }
   const Request& request() const { return parts_.whole; }

@@ -1,10 +1,14 @@
 #include "client/cpp/src/reading/requests.h"
 
+#include <algorithm>
+#include <limits>
+#include <span>
 #include <utility>
 #include <variant>
 
 #include "client/cpp/src/checks.h"
 #include "client/cpp/src/connection/wire_sizes.h"
+#include "client/cpp/src/fill.h"
 #include "client/cpp/src/filters.h"
 #include "client/cpp/src/polygons/wire.h"
 #include "client/cpp/src/ranges.h"
@@ -33,10 +37,36 @@ v1::Weight EncodeWeight(Weight weight) {
   return weight == Weight::kInverse ? v1::WEIGHT_INVERSE : v1::WEIGHT_INVERSE_SQUARE;
 }
 
+// Among moments of the past, the present is no seconds ago.
+double SecondsAgo(const Moment& moment) {
+  if (moment.rule == Moment::Rule::kNow) return 0;
+  if (moment.rule == Moment::Rule::kAgo) return absl::ToDoubleSeconds(moment.ago);
+  return std::numeric_limits<double>::quiet_NaN();
+}
+
 template <typename Request>
-void ChooseTick(const TickChoice& tick, Request& request) {
+void ChooseMoments(std::span<const Moment> moments, Request& request) {
+  const auto any = [&](Moment::Rule rule) {
+    return std::ranges::find(moments, rule, &Moment::rule) != moments.end();
+  };
+  const bool between = any(Moment::Rule::kBetween);
+  const bool frames = between || any(Moment::Rule::kAt);
+  if (frames) FillShared(moments, &Moment::frame, request.mutable_at()->mutable_frame());
+  if (between) {
+    FillShared(moments, &Moment::to_frame, request.mutable_at()->mutable_to_frame());
+    FillShared(moments, &Moment::fraction, request.mutable_at()->mutable_fraction());
+  }
+  if (any(Moment::Rule::kAgo) || (frames && any(Moment::Rule::kNow))) {
+    FillShared(moments, SecondsAgo, request.mutable_at()->mutable_seconds_ago());
+  }
+}
+
+template <typename Options, typename Request>
+void ChooseTime(const Options& options, Request& request) {
+  const TickChoice& tick = options.tick;
   if (tick.rule == TickChoice::Rule::kAtLeast) request.mutable_tick()->set_at_least(tick.number);
   if (tick.rule == TickChoice::Rule::kExactly) request.mutable_tick()->set_exactly(tick.number);
+  ChooseMoments({&options.at, 1}, request);
 }
 
 size_t BytesOf(const Ids& ids) {
@@ -86,6 +116,9 @@ void Encode(const Columns& columns, v1::Columns& out) {
 absl::StatusOr<Parts<v1::QueryRequest>> QueryRequests(const Ranges& ranges,
                                                       const QueryOptions& options) {
   const size_t rows = std::visit([](auto queries) { return queries.size(); }, ranges);
+  const absl::Status twins = CheckTwins("at", options.at.rule != Moment::Rule::kNow, "at_each",
+                                        options.at_each.size(), rows);
+  if (!twins.ok()) return twins;
   v1::QueryRequest request;
   const absl::StatusOr<size_t> filter_bytes = EncodeFilters(options, rows, request);
   if (!filter_bytes.ok()) return filter_bytes.status();
@@ -94,12 +127,15 @@ absl::StatusOr<Parts<v1::QueryRequest>> QueryRequests(const Ranges& ranges,
   Encode(options.columns, *request.mutable_columns());
   request.set_order(EncodeOrder(options.order));
   request.set_count_only(options.count_only);
-  ChooseTick(options.tick, request);
+  ChooseTime(options, request);
+  ChooseMoments(options.at_each, request);
   size_t shared_bytes = request.columns().ByteSizeLong() + BytesOf(options.excluded);
+  if (request.has_at()) shared_bytes += kMomentsOverhead;
+  const size_t moment_bytes = options.at_each.empty() ? 0 : kMomentBytes;
   for (const v1::Where& where : request.where()) shared_bytes += kWhereBytes + where.field().size();
   Parts<v1::QueryRequest> parts{.whole = std::move(request),
                                 .rows = rows,
-                                .row_bytes = *range_bytes + *filter_bytes,
+                                .row_bytes = *range_bytes + *filter_bytes + moment_bytes,
                                 .shared_bytes = shared_bytes,
                                 .excluded_starts = StartsOf(options.excluded_each)};
   if (const auto* queries = std::get_if<std::span<const PolygonRange>>(&ranges))
@@ -117,8 +153,9 @@ absl::StatusOr<Parts<v1::GetRequest>> GetRequests(const Ids& ids, const GetOptio
   request.mutable_ids()->Add(ids.integers.begin(), ids.integers.end());
   request.mutable_string_ids()->Add(ids.strings.begin(), ids.strings.end());
   Encode(options.columns, *request.mutable_columns());
-  ChooseTick(options.tick, request);
-  const size_t shared_bytes = request.columns().ByteSizeLong();
+  ChooseTime(options, request);
+  const size_t shared_bytes =
+      request.columns().ByteSizeLong() + (request.has_at() ? kMomentsOverhead : 0);
   return Parts<v1::GetRequest>{std::move(request), ids.size(), strings ? kLongestStringIdBytes : 8,
                                shared_bytes};
 }
@@ -135,7 +172,7 @@ v1::NeighborsRequest NeighborsRequest(const std::string& world, const NeighborsO
   Encode(options.columns, *request.mutable_columns());
   request.set_order(EncodeOrder(options.order));
   request.set_owner(SendableName(options.owner));
-  ChooseTick(options.tick, request);
+  ChooseTime(options, request);
   if (options.count_only) request.mutable_sums();
   for (const Sum& sum : options.sums) {
     v1::Sum& out = *request.mutable_sums()->add_sums();
@@ -155,7 +192,7 @@ v1::OverlapsRequest OverlapsRequest(const std::string& world, const OverlapsOpti
   Encode(options.second_where, *request.mutable_second_where());
   Encode(options.columns, *request.mutable_columns());
   request.set_order(EncodeOrder(options.order));
-  ChooseTick(options.tick, request);
+  ChooseTime(options, request);
   return request;
 }
 
@@ -165,9 +202,10 @@ v1::ScanRequest ScanRequest(const std::string& world, const ScanOptions& options
   Encode(options.filter, *request.mutable_filter());
   Encode(options.where, *request.mutable_where());
   request.set_owner(SendableName(options.owner));
+  request.set_follow(options.follow);
   Encode(options.columns, *request.mutable_columns());
   request.set_order(EncodeOrder(options.order));
-  ChooseTick(options.tick, request);
+  ChooseTime(options, request);
   return request;
 }
 

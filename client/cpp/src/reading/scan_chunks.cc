@@ -82,6 +82,7 @@ absl::Status ScanOnce(const internal::Connection& connection, const v1::ScanRequ
   }
   miss = stream->miss();
   if (!mailbox->status().ok()) return mailbox->status();
+  if (request.follow()) return absl::UnavailableError("the server ended the scan");
   return total == rows ? absl::OkStatus() : internal::Malformed("it is cut short");
 }
 

@@ -25,6 +25,12 @@ Batch::Batch(Batch&&) noexcept = default;
 Batch& Batch::operator=(Batch&&) noexcept = default;
 Batch::~Batch() = default;
 
+Batch& Batch::SetFrame(uint64_t frame) {
+  contents_->status.Update(internal::CheckFrame(frame, {}));
+  contents_->encoder.SetFrame(frame, SIZE_MAX, SIZE_MAX);
+  return *this;
+}
+
 Batch& Batch::Put(const Id& id, Point position, const Attributes& attributes) {
   contents_->Add(OneRow(Verb::kPut, id, position, attributes));
   return *this;

@@ -81,7 +81,7 @@ void CutToFit(const Groups& groups, size_t max_bytes, size_t max_groups,
   const size_t count = groups.size();
   size_t bytes = 0;
   for (const v1::UpdateGroup& group : groups) bytes += group.ByteSizeLong() + kGroupOverhead;
-  if ((bytes <= max_bytes && count <= max_groups) || (count == 1 && RowsIn(groups[0]) == 1)) {
+  if ((bytes <= max_bytes && count <= max_groups) || (count == 1 && RowsIn(groups[0]) <= 1)) {
     return pieces.push_back(groups);
   }
   const auto [first, second] = Halves(groups);
@@ -92,8 +92,8 @@ void CutToFit(const Groups& groups, size_t max_bytes, size_t max_groups,
 size_t BatchEncoder::Append(const Change& change, size_t max_bytes, size_t max_groups) {
   if (change.size() == 0) return 0;
   const Shape shape = ShapeFor(change);
-  const bool new_group = empty() || shape != shape_ || !NamesMatch(change);
-  if (new_group && !empty() && static_cast<size_t>(groups_.size()) >= max_groups) return 0;
+  const bool new_group = empty() || bare() || shape != shape_ || !NamesMatch(change);
+  if (new_group && !bare() && HasGroups(max_groups)) return 0;
 
   const size_t used = bytes_ + (new_group ? OverheadOf(change) : 0);
   const Fit fit = Measure(change, shape, max_bytes - std::min(max_bytes, used), empty() ? 1 : 0);
@@ -108,6 +108,16 @@ size_t BatchEncoder::Append(const Change& change, size_t max_bytes, size_t max_g
   group_rows_ += fit.rows;
   bytes_ = used + fit.bytes;
   return fit.rows;
+}
+
+bool BatchEncoder::SetFrame(uint64_t frame, size_t max_bytes, size_t max_groups) {
+  if (frame == frame_) return true;
+  if (HasGroups(max_groups) || (!empty() && bytes_ + kGroupOverhead > max_bytes)) return false;
+  frame_ = frame;
+  shape_ = {};
+  AddGroup();
+  bytes_ += kGroupOverhead;
+  return true;
 }
 
 Groups BatchEncoder::Take() {
@@ -183,10 +193,15 @@ BatchEncoder::Fit BatchEncoder::Measure(const Change& change, const Shape& shape
   return fit;
 }
 
-void BatchEncoder::StartGroup(const Shape& shape, const Change& change) {
-  shape_ = shape;
+void BatchEncoder::AddGroup() {
   group_ = groups_.Add();
   group_rows_ = 0;
+  if (frame_.has_value()) group_->set_frame(*frame_);
+}
+
+void BatchEncoder::StartGroup(const Shape& shape, const Change& change) {
+  shape_ = shape;
+  if (!bare()) AddGroup();
   switch (shape.verb) {
     case Verb::kPut:
     case Verb::kMove:

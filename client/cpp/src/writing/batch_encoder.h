@@ -1,5 +1,5 @@
 // Gathers changes into the groups of one batch, copying whole columns at a time. A new group starts
-// when the verb or the columns change, which keeps the rows in order.
+// when the verb, the columns or the frame change, which keeps the rows in order.
 //
 //   size_t taken = encoder.Append(change, max_bytes, max_groups);
 //   if (taken < change.size()) Send(encoder.Take());
@@ -10,6 +10,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "client/cpp/src/writing/change.h"
@@ -34,7 +35,11 @@ class BatchEncoder {
   // empty batch takes at least one. The rows must have passed the checks in row_checks.h.
   size_t Append(const Change& change, size_t max_bytes, size_t max_groups);
 
-  // Leaves the encoder empty.
+  // Stamps all later groups, and adds one with no kind, which the next rows take over. False,
+  // having done nothing, if there is no room for that.
+  bool SetFrame(uint64_t frame, size_t max_bytes, size_t max_groups);
+
+  // Leaves the encoder empty, with the same frame.
   Groups Take();
 
  private:
@@ -65,6 +70,12 @@ class BatchEncoder {
     size_t bytes = 0;
   };
 
+  // The last group has only a frame.
+  bool bare() const { return group_rows_ == 0 && !empty(); }
+  bool HasGroups(size_t count) const {
+    return !empty() && static_cast<size_t>(groups_.size()) >= count;
+  }
+  void AddGroup();
   // With `box`, points have high corners too.
   static Shape ShapeOf(const Change& change, bool box);
   Shape ShapeFor(const Change& change) const;
@@ -79,6 +90,7 @@ class BatchEncoder {
 
   Groups groups_;
   size_t bytes_ = 0;
+  std::optional<uint64_t> frame_;
   // Of the last group.
   Shape shape_;
   v1::UpdateGroup* group_ = nullptr;

@@ -23,8 +23,12 @@ Outbox::Outbox(const ServerLimits& limits, const WriterOptions& options)
       capacity_bytes_(worker_ ? options.max_tick_bytes : options.max_buffered_bytes),
       limits_(limits) {}
 
+size_t Outbox::MaxBatchBytes() const {
+  return std::min({kMaxBatchBytes, RoomForRows(limits_), capacity_bytes_ / 4});
+}
+
 size_t Outbox::Add(const Change& change, bool more_follow) {
-  const size_t max_bytes = std::min({kMaxBatchBytes, RoomForRows(limits_), capacity_bytes_ / 4});
+  const size_t max_bytes = MaxBatchBytes();
   size_t taken = gathering_.Append(change, max_bytes, limits_.max_groups);
   if (taken == 0) {
     Cut();
@@ -34,6 +38,10 @@ size_t Outbox::Add(const Change& change, bool more_follow) {
   mid_call_ = !worker_ && (more_follow || taken < change.size());
   if (run_ends_with_call_ && !mid_call_) EndRun();
   return taken;
+}
+
+void Outbox::SetFrame(uint64_t frame) {
+  while (!gathering_.SetFrame(frame, MaxBatchBytes(), limits_.max_groups)) Cut();
 }
 
 uint64_t Outbox::EndBatch() {

@@ -55,6 +55,8 @@ class Outbox {
   // Takes up to a batch's worth of rows from the front of `change`, at least one, and says how
   // many. It does so even when full(). With `more_follow`, the same call has further changes.
   size_t Add(const Change& change, bool more_follow);
+  // Stamps all that is added later. Not in the middle of a call.
+  void SetFrame(uint64_t frame);
   // It has taken only part of a call, whose rest must come next.
   bool mid_call() const { return mid_call_; }
 
@@ -103,6 +105,7 @@ class Outbox {
     std::optional<uint64_t> order;
   };
 
+  size_t MaxBatchBytes() const;
   // Makes a batch of what is gathered, if anything, without ending a call or a frame.
   void Cut();
   void EndRun();

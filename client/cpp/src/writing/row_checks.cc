@@ -239,6 +239,20 @@ absl::Status CheckColumns(const Change& change, const WorldRules& rules) {
   return CheckDataSize(rows, count);
 }
 
+absl::Status CheckFrame(uint64_t frame, const WorldRules& rules) {
+  if (frame > kMaxFrame) {
+    return absl::InvalidArgumentError(absl::StrCat("frame ", frame, " is over the limit of 2^53"));
+  }
+  if (!rules.settings.has_value()) return absl::OkStatus();
+  if (rules.settings->workers != 0) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "world \"", rules.name, "\" is stepped, so its ticks are its frames; give no frame"));
+  }
+  if (rules.settings->history_seconds != 0) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      "world \"", rules.name, "\" has no history, so it takes no frame; create it with --history"));
+}
+
 // Flattened, so that a column that is not given costs a single put only one comparison.
 [[gnu::flatten]] std::optional<BadRow> FindBadRow(const Change& change, const WorldRules& rules) {
   // A few rows at a time, so that the cost is about that of the rows up to the bad one.

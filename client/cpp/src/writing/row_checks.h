@@ -36,6 +36,9 @@ struct BadRow {
 // Whether the columns fit together, and suit the world's ids, space and fields.
 absl::Status CheckColumns(const Change& change, const WorldRules& rules);
 
+// Whether changes to the world can be stamped with `frame`.
+absl::Status CheckFrame(uint64_t frame, const WorldRules& rules);
+
 // The first row that the server would refuse. Requires CheckColumns.
 std::optional<BadRow> FindBadRow(const Change& change, const WorldRules& rules);
 

@@ -40,8 +40,26 @@ absl::StatusOr<Ids> UpdateStream::AwaitOpen(const CallOptions& call) {
   return link_->inbox().owned();
 }
 
+const WorldRules& UpdateStream::Rules() {
+  return rules_.Get([this] { return progress().connected; });
+}
+
+absl::Status UpdateStream::SetFrame(uint64_t frame) {
+  if (absl::Status status = CheckFrame(frame, Rules()); !status.ok()) return status;
+  Lock lock = link_->Acquire();
+  Outbox& outbox = link_->outbox();
+  // Another thread's call keeps the frame that it began in.
+  while (((waits_for_room() && outbox.full()) || outbox.mid_call()) && accepting())
+    link_->Wait(lock);
+  if (!accepting()) return Refusal();
+  if (outbox.full()) return FullError();
+  outbox.SetFrame(frame);
+  link_->Send(lock);
+  return absl::OkStatus();
+}
+
 absl::Status UpdateStream::Add(const Change& change) {
-  const WorldRules& rules = rules_.Get([this] { return progress().connected; });
+  const WorldRules& rules = Rules();
   if (absl::Status status = CheckColumns(change, rules); !status.ok()) return status;
   std::optional<BadRow> bad = FindBadRow(change, rules);
   return bad.has_value() ? AddAroundBadRows(change, *std::move(bad), rules)
@@ -66,8 +84,7 @@ absl::Status UpdateStream::AddChecked(std::span<const Change> changes) {
   Lock lock = link_->Acquire();
   if (!accepting()) return Refusal();
   Outbox& outbox = link_->outbox();
-  // A worker would wait for ever, since only its own commit makes room.
-  const bool may_wait = options_.when_full == WhenFull::kWait && !options_.worker;
+  const bool may_wait = waits_for_room();
   if (!may_wait && outbox.full()) return FullError();
   bool begun = false;
   for (const Change& change : changes) {

@@ -38,6 +38,7 @@ class UpdateStream {
   const WriterOptions& options() const { return options_; }
 
   absl::StatusOr<Ids> AwaitOpen(const CallOptions& call);
+  absl::Status SetFrame(uint64_t frame);
   absl::Status Add(const Change& change);
   absl::Status Flush(const CallOptions& call);
   uint64_t EndBatch();
@@ -62,6 +63,9 @@ class UpdateStream {
     uint64_t batch = 0;
   };
 
+  const WorldRules& Rules();
+  // A worker would wait for ever, since only its own commit makes room.
+  bool waits_for_room() const { return options_.when_full == WhenFull::kWait && !options_.worker; }
   absl::Status AddAroundBadRows(Change rest, BadRow bad, const WorldRules& rules);
   absl::Status AddChecked(std::span<const Change> changes);
   absl::Status CheckWorker() const;

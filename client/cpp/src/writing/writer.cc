@@ -25,6 +25,8 @@ const std::string& Writer::name() const { return stream_->options().name; }
 
 absl::StatusOr<Ids> Writer::AwaitOpen(const CallOptions& call) { return stream_->AwaitOpen(call); }
 
+absl::Status Writer::SetFrame(uint64_t frame) { return stream_->SetFrame(frame); }
+
 absl::Status Writer::Put(const Id& id, Point position, const Attributes& attributes) {
   return stream_->Add(OneRow(Verb::kPut, id, position, attributes));
 }

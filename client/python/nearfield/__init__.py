@@ -19,10 +19,11 @@ from ._errors import (
     NotFoundError, OutOfRangeError, PermissionDeniedError, ResourceExhaustedError,
     UnauthenticatedError, UnavailableError, UnimplementedError)
 from ._ids import Id, IdType
-from ._info import Space, Stepping, Tick, WorldInfo, WorldSettings, WriterInfo
+from ._info import HistorySpan, Space, Stepping, Tick, WorldInfo, WorldSettings, WriterInfo
 from ._outlines import Outline
 from ._reading.answers import (
     Answer, Answers, Found, Neighborhoods, NeighborSums, Overlaps, Snapshot)
+from ._reading.moments import At
 from ._reading.queries import (
     AtLeast, Box, BoxAround, Circle, CircleAround, Cone, Exactly, Nearest, NearestAround, Order,
     Polygon, QueryBatch, Range, Segment, Sum, TagFilter, TickChoice, Where)
@@ -38,16 +39,16 @@ __version__ = "0.1.0"
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 __all__ = [
-    "DEFAULT_ADDRESS", "AbortedError", "AlreadyExistsError", "Answer", "Answers", "AtLeast",
+    "DEFAULT_ADDRESS", "AbortedError", "AlreadyExistsError", "Answer", "Answers", "At", "AtLeast",
     "Batch", "Box", "BoxAround", "CanceledError", "Circle", "CircleAround", "Client", "Column",
     "Cone", "Data", "DataLossError", "DeadlineExceededError", "Entities", "Events", "Exactly",
-    "FailedPreconditionError", "Found", "Id", "IdType", "InternalError", "InvalidArgumentError",
-    "Leaves", "Messages", "Moves", "MustPutAgainError", "Nearest", "NearestAround",
-    "NearfieldError", "NeighborSums", "Neighborhoods", "NotFoundError", "Order", "OutOfRangeError",
-    "Outcome", "Outline", "Overlaps", "PermissionDeniedError", "Polygon", "QueryBatch", "Range",
-    "ResourceExhaustedError", "Ring", "Round", "Row", "Segment", "ServerLimits", "Snapshot",
-    "Space", "Stepping", "Sum", "TagFilter", "Tick", "TickChoice", "TickReport", "TlsOptions",
-    "UnauthenticatedError", "UnavailableError", "UnimplementedError", "ViewRange", "ViewRefusal",
-    "ViewStream", "Where", "World", "WorldInfo", "WorldSettings", "Writer", "WriterInfo",
-    "WriterProgress",
+    "FailedPreconditionError", "Found", "HistorySpan", "Id", "IdType", "InternalError",
+    "InvalidArgumentError", "Leaves", "Messages", "Moves", "MustPutAgainError", "Nearest",
+    "NearestAround", "NearfieldError", "NeighborSums", "Neighborhoods", "NotFoundError", "Order",
+    "OutOfRangeError", "Outcome", "Outline", "Overlaps", "PermissionDeniedError", "Polygon",
+    "QueryBatch", "Range", "ResourceExhaustedError", "Ring", "Round", "Row", "Segment",
+    "ServerLimits", "Snapshot", "Space", "Stepping", "Sum", "TagFilter", "Tick", "TickChoice",
+    "TickReport", "TlsOptions", "UnauthenticatedError", "UnavailableError", "UnimplementedError",
+    "ViewRange", "ViewRefusal", "ViewStream", "Where", "World", "WorldInfo", "WorldSettings",
+    "Writer", "WriterInfo", "WriterProgress",
 ]

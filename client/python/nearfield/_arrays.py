@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._errors import InvalidArgumentError, row_error
-from ._values import checked_number, is_flag
+from ._values import checked_number, is_flag, wrong
 
 Array: TypeAlias = NDArray[Any]
 Bools: TypeAlias = NDArray[np.bool_]
@@ -64,6 +64,16 @@ def uint64s(name: str, values: Integers) -> Uint64s:
             return np.array(array.array("Q", listed), "<u8")
     faults = (_integer_fault(name, value) for value in listed)
     raise next(row_error(row, why) for row, why in enumerate(faults) if why)
+
+
+def frames(name: str, values: Integers) -> Uint64s:
+    try:
+        column = uint64s(name, values)
+    except InvalidArgumentError as error:
+        raise InvalidArgumentError(str(error).replace("2**64 - 1", "2**53")) from None
+    if column.size and int(column.max()) > 2**53:
+        raise wrong(name, int(column.max()), "a frame, from 0 to 2**53")
+    return column
 
 
 def check_unmasked(name: str, values: object) -> None:

@@ -67,7 +67,7 @@ class Client:
                      cell_size: float = 0, id_type: IdType = "int",
                      idle_timeout_seconds: float = 0, workers: int = 0,
                      tick_deadline_seconds: float = 0, ephemeral: bool = False,
-                     timeout: float | None = None) -> World:
+                     history_seconds: float = 0, timeout: float | None = None) -> World:
         """Creates a world, or opens it if it exists with the same settings, which never change.
 
         name: 1 to 64 of `A-Za-z0-9._-`, not starting with a dot.
@@ -82,6 +82,7 @@ class Client:
         workers: unless 0, the world is stepped, with this many workers at first.
         tick_deadline_seconds: unless 0, publishes a tick this long after its first commit.
         ephemeral: only its settings are saved, so a restart empties it.
+        history_seconds: unless 0, it remembers where things were for this long.
         """
         checked_word("id_type", id_type, "int", "string")
         checked_word("space", space, *SPACES.values())
@@ -91,7 +92,7 @@ class Client:
             "wrap_axes": wrap_axes, "fields": checked_names("fields", fields),
             "cell_size": cell_size,
             "id_type": 2 if id_type == "string" else 1, "workers": workers, "ephemeral": ephemeral,
-            "idle_timeout_seconds": idle_timeout_seconds,
+            "idle_timeout_seconds": idle_timeout_seconds, "history_seconds": history_seconds,
             "tick_deadline_seconds": tick_deadline_seconds}
         response = self._connection.ask("CreateWorld", {"world": name, "settings": settings},
                                         self._connection.deadline(timeout))

@@ -22,7 +22,7 @@ class NotFoundError(NearfieldError):
 
 
 class AlreadyExistsError(NearfieldError):
-    """The world exists with other settings."""
+    """The world exists with other settings, or a copy's name is taken."""
 
     code = "ALREADY_EXISTS"
 
@@ -47,7 +47,7 @@ class AbortedError(NearfieldError):
 
 
 class OutOfRangeError(NearfieldError):
-    """The tick asked for has passed."""
+    """The tick asked for has passed, or the moment is no longer kept or is yet to come."""
 
     code = "OUT_OF_RANGE"
 

@@ -29,6 +29,7 @@ class WorldSettings:
     space: Space = "plane"
     wrap_axes: str = ""
     fields: tuple[str, ...] = ()
+    history_seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,21 @@ class Stepping:
     """The workers that have not committed the open tick, in name order."""
     vacancies: int
     """How many more workers must join before the open tick can be published."""
+
+
+@dataclass(frozen=True)
+class HistorySpan:
+    """How much of its past a world has at present."""
+
+    oldest_frame: int
+    newest_frame: int
+    """The highest stamp so far, or the latest tick."""
+    seconds: float
+    """How far back `ago` can reach."""
+    open_frame: int
+    """The frames before this one are taken to be finished."""
+    late_groups: int
+    """How many groups of changes have come for a frame that was taken to be finished."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +105,7 @@ class WorldInfo:
     """Why its changes are not being stored at present, if they are not."""
     node: str
     """In a cluster, the address of the node that holds it."""
+    history: HistorySpan | None = None
 
 
 def tick_of(tick: Message | None) -> Tick:
@@ -108,5 +125,6 @@ def info_of(info: Message | None) -> WorldInfo:
         "stepping": stepping and Stepping(**stepping | {
             "published": tick_of(stepping["published"]),
             "waiting_for": tuple(stepping["waiting_for"])}),
+        "history": info["history"] and HistorySpan(**info["history"]),
         "writers": tuple(WriterInfo(**writer) for writer in info["writers"])}
     return WorldInfo(**info | nested)

@@ -25,14 +25,17 @@ MESSAGES = {
         touch:12:bool""",
     "Where": """field:1:string min:2:double* max:3:double*""",
     "TagFilter": """any_tags:1:fixed64 all_tags:2:fixed64 no_tags:3:fixed64""",
+    "Moments": """frame:1:uint64* to_frame:2:uint64* fraction:3:double* seconds_ago:4:double*""",
+    "HistorySpan": """oldest_frame:1:uint64 newest_frame:2:uint64 seconds:3:double
+        open_frame:4:uint64 late_groups:5:uint64""",
     "Tick": """number:1:uint64 checksum:2:fixed64 stragglers:3:string*""",
     "TickChoice": """at_least:1:uint64? exactly:2:uint64?""",
     "After": """writer:1:string generation:2:fixed64 sequence:3:uint64""",
     "Stepping": """published:1:Tick workers:2:uint32 waiting_for:3:string* vacancies:4:uint32""",
     "NeighborsRequest": """world:1:string radius:2:double? k:3:uint32 subject_filter:4:TagFilter
         neighbor_filter:5:TagFilter columns:6:Columns order:7:uint32 tick:8:TickChoice
-        owner:9:string subject_where:10:Where* neighbor_where:11:Where* sums:12:Sums
-        after:13:After""",
+        owner:9:string subject_where:10:Where* neighbor_where:11:Where* sums:12:Sums after:13:After
+        at:14:Moments""",
     "Sums": """sums:1:Sum*""",
     "Sum": """of:1:string weight:2:uint32""",
     "SumColumn": """values:1:double*""",
@@ -42,7 +45,7 @@ MESSAGES = {
         dz:13:double* sums:14:SumColumn*""",
     "OverlapsRequest": """world:1:string margin:2:double first_filter:3:TagFilter
         first_where:4:Where* second_filter:5:TagFilter second_where:6:Where* columns:7:Columns
-        order:8:uint32 tick:9:TickChoice after:10:After""",
+        order:8:uint32 tick:9:TickChoice after:10:After at:11:Moments""",
     "OverlapsResponse": """incarnation:1:fixed64 entities:2:Entities lower:3:fixed32*
         higher:4:fixed32* total_entities:5:uint64 total_pairs:6:uint64 tick:7:uint64?""",
     "QueryRequest": """world:1:string boxes:2:BoxQueries circles:3:CircleQueries
@@ -51,7 +54,7 @@ MESSAGES = {
         any_tags:8:fixed64* all_tags:9:fixed64* no_tags:10:fixed64* columns:11:Columns
         order:12:uint32 count_only:13:bool tick:14:TickChoice where:15:Where* excluded:16:Ids
         excluded_counts:17:uint32* segments:18:SegmentQueries cones:19:ConeQueries
-        polygons:20:PolygonQueries after:21:After""",
+        polygons:20:PolygonQueries after:21:After at:22:Moments""",
     "BoxQueries": """min_x:1:double* min_y:2:double* max_x:3:double* max_y:4:double* min_z:5:double*
         max_z:6:double*""",
     "CircleQueries": """x:1:double* y:2:double* radius:3:double* z:4:double*""",
@@ -74,10 +77,11 @@ MESSAGES = {
         unknown_centers:5:uint32* entities:6:Entities distance:7:double* dx:8:double* dy:9:double*
         tick:10:uint64? dz:11:double* fraction:12:double* touches:13:Touches""",
     "GetRequest": """world:1:string ids:2:fixed64* string_ids:3:string* columns:4:Columns
-        tick:5:TickChoice after:6:After""",
+        tick:5:TickChoice after:6:After at:7:Moments""",
     "GetResponse": """incarnation:1:fixed64 entities:2:Entities missing:3:uint32* tick:4:uint64?""",
     "ScanRequest": """world:1:string filter:2:TagFilter columns:3:Columns order:4:uint32
-        tick:5:TickChoice where:6:Where* owner:7:string after:8:After""",
+        tick:5:TickChoice where:6:Where* owner:7:string after:8:After at:9:Moments
+        follow:10:bool""",
     "ScanResponse": """incarnation:1:fixed64 entities:2:Entities total_entities:3:uint64
         tick:4:uint64?""",
     "Read": """query:1:QueryRequest get:2:GetRequest""",
@@ -90,7 +94,7 @@ MESSAGES = {
     "WriterOpened": """generation:1:fixed64 owned:2:Ids open_tick:3:uint64 committed:4:bool""",
     "WriterInfo": """name:1:string connected:2:bool worker:3:bool owned:4:uint64 applied:5:uint64
         lease_seconds:6:double""",
-    "UpdateGroup": """put:1:Put remove:2:Remove handover:3:Handover send:4:Send""",
+    "UpdateGroup": """put:1:Put remove:2:Remove handover:3:Handover send:4:Send frame:5:uint64?""",
     "Put": """entities:1:Entities update_only:2:bool own:3:bool teleport:4:bool""",
     "Remove": """ids:1:fixed64* string_ids:2:string* report_removed:3:bool force:4:bool
         priorities:5:fixed64*""",
@@ -143,14 +147,17 @@ MESSAGES = {
         crossed_views:26:uint64* crossed_counts:27:uint32* crossed:28:Ids gaps:29:uint64*""",
     "WorldSettings": """bounds:1:Bounds wrap:2:bool cell_size:3:double id_type:4:uint32
         idle_timeout_seconds:5:double workers:6:uint32 tick_deadline_seconds:7:double
-        ephemeral:8:bool space:9:uint32 wrap_axes:10:string fields:11:string*""",
+        ephemeral:8:bool space:9:uint32 wrap_axes:10:string fields:11:string*
+        history_seconds:12:double""",
     "Bounds": """min_x:1:double min_y:2:double max_x:3:double max_y:4:double min_z:5:double?
         max_z:6:double?""",
     "WorldInfo": """name:1:string settings:2:WorldSettings incarnation:3:fixed64
         entity_count:4:uint64 cell_size:5:double stepping:6:Stepping writer_count:7:uint64
-        writers:8:WriterInfo* store_error:9:string node:10:string""",
+        writers:8:WriterInfo* store_error:9:string node:10:string history:11:HistorySpan""",
     "CreateWorldRequest": """world:1:string settings:2:WorldSettings""",
     "CreateWorldResponse": """info:1:WorldInfo existed:2:bool""",
+    "CopyWorldRequest": """world:1:string to:2:string""",
+    "CopyWorldResponse": """info:1:WorldInfo""",
     "GetWorldRequest": """world:1:string""",
     "GetWorldResponse": """info:1:WorldInfo""",
     "ListWorldsRequest": """page_size:2:uint32 page_token:3:string""",

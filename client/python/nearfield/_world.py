@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
+from numpy.typing import ArrayLike
+
 from ._arrays import Integers
 from ._connection.read_streams import ReadStreams
 from ._entities import STORED_COLUMNS, Columns, FieldNames, Wanted
@@ -17,6 +19,7 @@ from ._reading import reads, split_reads
 from ._reading.answers import (
     Answer, Answers, Found, Neighborhoods, NeighborSums, Overlaps, Snapshot)
 from ._reading.batches import Lookups, Queries
+from ._reading.moments import At, moment_columns, moment_message
 from ._reading.queries import (
     Order, QueryBatch, Range, Sums, TagFilter, TickChoice, Where, filter_message, order_number,
     sum_messages, tick_message, where_messages)
@@ -48,6 +51,9 @@ class World:
     order: "id", "distance", "fraction" or "none". Left out, it is by distance when the nearest k
         are asked for, by fraction for a segment, and otherwise by id in a stepped world.
     tick: chooses a stepped world's tick.
+    at: in a world with history, asks about a frame, or with the tuple (from, to, fraction), about a
+        moment between two. One that is no longer kept, or yet to come, raises OutOfRangeError.
+    ago: in place of `at`, asks about this many seconds ago.
     after: a writer of this world. Its batch is ended, and the answer has all of its changes so far,
         with no flush.
     timeout: in seconds. Left out, it is the client's.
@@ -57,9 +63,9 @@ class World:
                  existed: bool = True) -> None:
         self.name = name
         self.info = info
-        """The world as create_world or open_world found it; None after Client.world."""
+        """The world as create_world, open_world or copy found it; None after Client.world."""
         self.existed = existed
-        """False only if the create_world that returned this handle made the world."""
+        """False only if the create_world or copy that returned this handle made the world."""
         self._streams = streams
         self._connection = streams.connection
 
@@ -75,6 +81,11 @@ class World:
         """Changes how many workers a stepped world has, from the open tick on."""
         response = self._ask("SetWorkers", {"workers": workers}, timeout, repeatable=True)
         return info_of(response["info"])
+
+    def copy(self, to: str, *, timeout: float | None = None) -> "World":
+        """Forks the world as it is now, without its past, under a name that no world has."""
+        response = self._ask("CopyWorld", {"to": to}, timeout, repeatable=False)
+        return World(self._streams, to, info_of(response["info"]), existed=False)
 
     def drop(self, *, timeout: float | None = None) -> None:
         """Removes the world."""
@@ -151,13 +162,15 @@ class World:
     def query(self, range: Range, *, filter: TagFilter | None = None, where: Where | None = None,
               excluded: IdsLike | None = None, columns: Columns = (),
               fields: FieldNames | None = None, order: Order | None = None,
-              count_only: bool = False, tick: TickChoice | None = None, after: Writer | None = None,
+              count_only: bool = False, tick: TickChoice | None = None, at: At | None = None,
+              ago: float | None = None, after: Writer | None = None,
               timeout: float | None = None) -> Answer:
         """The entities that match one range, but for the ids `excluded`.
 
         That, `filter` and `where` apply before the nearest are chosen.
         """
-        queries = Queries(range, filter_message(filter), where, excluded, lone=True)
+        queries = Queries(range, filter_message(filter), where, moment_columns(at, ago), excluded,
+                          lone=True)
         if queries.count != 1:
             raise InvalidArgumentError(f"that is {queries.count} queries; use query_batch")
         request = self._options(columns, fields, order, tick) | {"count_only": count_only}
@@ -172,18 +185,23 @@ class World:
                     excluded_counts: Integers | None = None, columns: Columns = (),
                     fields: FieldNames | None = None, order: Order | None = None,
                     count_only: bool = False, tick: TickChoice | None = None,
+                    at: At | None = None, ago: ArrayLike | None = None,
                     after: Writer | None = None, timeout: float | None = None) -> Answers:
         """Any number of queries, far faster than one by one: a range and filters of arrays.
 
         Every query leaves out all of `excluded`, unless `excluded_counts` says how many of them
         belong to each. With 1, each query leaves out one id of its own.
 
+        `ago`, `at` and each part of its tuple may be a list or an array, with a value for each
+        query. Given both, a query goes by `at` where `ago` is NaN.
+
         A batch that takes several requests raises AbortedError if the world is cleared, or
         publishes a tick, between them.
         """
         read = self._read_of(QueryBatch(
             ranges, filter=filter, where=where, excluded=excluded, excluded_counts=excluded_counts,
-            columns=columns, fields=fields, order=order, count_only=count_only, tick=tick))
+            columns=columns, fields=fields, order=order, count_only=count_only, tick=tick, at=at,
+            ago=ago))
         self._stream([read], after, timeout)
         return reads.answers_of(read)
 
@@ -212,7 +230,8 @@ class World:
                   neighbor_where: Where | None = None, owner: str | None = None,
                   columns: Columns = (), fields: FieldNames | None = None,
                   order: Order | None = None, tick: TickChoice | None = None,
-                  after: Writer | None = None, timeout: float | None = None) -> Neighborhoods:
+                  at: At | None = None, ago: float | None = None, after: Writer | None = None,
+                  timeout: float | None = None) -> Neighborhoods:
         """For every subject, the others within `radius`, the nearest `k` or both, at one moment.
 
         The subjects are the entities that pass `subject_filter` and `subject_where`, and that the
@@ -220,7 +239,7 @@ class World:
         NotFoundError, so wait until a new writer is open. When the neighbors are ordered, the
         subjects are in id order.
         """
-        request = self._read(columns, fields, order, tick, after) | {
+        request = self._read(columns, fields, order, tick, at, ago, after) | {
             "radius": radius, "k": k, "owner": "" if owner is None else owner,
             **_side("subject", subject_filter, subject_where),
             **_side("neighbor", neighbor_filter, neighbor_where)}
@@ -232,12 +251,13 @@ class World:
                       neighbor_where: Where | None = None, owner: str | None = None,
                       columns: Columns = (), fields: FieldNames | None = None,
                       order: Order | None = None, tick: TickChoice | None = None,
-                      after: Writer | None = None, timeout: float | None = None) -> NeighborSums:
+                      at: At | None = None, ago: float | None = None, after: Writer | None = None,
+                      timeout: float | None = None) -> NeighborSums:
         """Like neighbors, but the server counts them and adds them up, and sends only the subjects.
 
         sums: such as ["mass", "dx"], or {"push_x": Sum("dx", "inverse_square")}.
         """
-        request = self._read(columns, fields, order, tick, after) | {
+        request = self._read(columns, fields, order, tick, at, ago, after) | {
             "radius": radius, "k": k, "owner": "" if owner is None else owner,
             **_side("subject", subject_filter, subject_where),
             **_side("neighbor", neighbor_filter, neighbor_where)}
@@ -248,42 +268,49 @@ class World:
                  second_filter: TagFilter | None = None, first_where: Where | None = None,
                  second_where: Where | None = None, columns: Columns = (),
                  fields: FieldNames | None = None, order: Order | None = None,
-                 tick: TickChoice | None = None, after: Writer | None = None,
-                 timeout: float | None = None) -> Overlaps:
+                 tick: TickChoice | None = None, at: At | None = None, ago: float | None = None,
+                 after: Writer | None = None, timeout: float | None = None) -> Overlaps:
         """Every pair of entities that are at most `margin` apart, at one moment.
 
         A pair counts if one of the two passes the first filters and the other the second.
         """
-        request = self._read(columns, fields, order, tick, after) | {
+        request = self._read(columns, fields, order, tick, at, ago, after) | {
             "margin": margin, **_side("first", first_filter, first_where),
             **_side("second", second_filter, second_where)}
         return reads.overlaps(self._connection, request, self._connection.deadline(timeout))
 
     def get(self, ids: IdsLike, *, columns: Columns = STORED_COLUMNS,
-            fields: FieldNames | None = None, tick: TickChoice | None = None,
-            after: Writer | None = None, timeout: float | None = None) -> Found:
+            fields: FieldNames | None = None, tick: TickChoice | None = None, at: At | None = None,
+            ago: float | None = None, after: Writer | None = None,
+            timeout: float | None = None) -> Found:
         """Reads any number of entities by id."""
-        read = Read("get", self._options(columns, fields, None, tick), Lookups(ids))
+        read = Read("get", self._options(columns, fields, None, tick),
+                    Lookups(ids, moment_message(at, ago)))
         self._stream([read], after, timeout)
         return reads.found_of(read)
 
     def scan(self, *, filter: TagFilter | None = None, where: Where | None = None,
              owner: str | None = None, columns: Columns = STORED_COLUMNS,
              fields: FieldNames | None = None, order: Order | None = None,
-             tick: TickChoice | None = None, after: Writer | None = None,
-             timeout: float | None = None) -> Snapshot:
+             tick: TickChoice | None = None, at: At | None = None, ago: float | None = None,
+             after: Writer | None = None, timeout: float | None = None) -> Snapshot:
         """Reads the whole world as it is at one moment, or what the writer named `owner` owns."""
-        request = self._read(columns, fields, order, tick, after)
+        request = self._read(columns, fields, order, tick, at, ago, after)
         request |= _scan_filters(filter, where, owner)
         return reads.scan(self._connection, request, self._connection.deadline(timeout))
 
     def scan_chunks(self, *, filter: TagFilter | None = None, where: Where | None = None,
                     owner: str | None = None, columns: Columns = STORED_COLUMNS,
                     fields: FieldNames | None = None, order: Order | None = None,
-                    tick: TickChoice | None = None, after: Writer | None = None,
+                    tick: TickChoice | None = None, at: At | None = None, ago: float | None = None,
+                    after: Writer | None = None, follow: bool = False,
                     timeout: float = math.inf) -> Iterator[Snapshot]:
-        """Scan in bounded memory: at least one chunk, at the caller's pace."""
-        request = self._read(columns, fields, order, tick, after)
+        """Scan in bounded memory: at least one chunk, at the caller's pace.
+
+        follow: in a stepped world, goes on with the chunks of every later tick.
+        """
+        request = {"follow": checked_flag("follow", follow)} | self._read(
+            columns, fields, order, tick, at, ago, after)
         request |= _scan_filters(filter, where, owner)
         deadline = self._connection.deadline(checked_seconds("timeout", timeout))
         return reads.scan_chunks(self._connection, request, deadline)
@@ -320,13 +347,15 @@ class World:
                 "tick": tick_message(tick)}
 
     def _read(self, columns: Columns, fields: FieldNames | None, order: Order | None,
-              tick: TickChoice | None, after: Writer | None) -> Message:
+              tick: TickChoice | None, at: At | None, ago: float | None,
+              after: Writer | None) -> Message:
         """For a read that has a call of its own."""
         return self._options(columns, fields, order, tick) | {
-            "world": self.name, "after": mark_of(after, self.name)}
+            "world": self.name, "at": moment_message(at, ago), "after": mark_of(after, self.name)}
 
     def _read_of(self, batch: QueryBatch) -> Read:
-        queries = Queries(batch.ranges, filter_message(batch.filter), batch.where, batch.excluded,
+        queries = Queries(batch.ranges, filter_message(batch.filter), batch.where,
+                          moment_columns(batch.at, batch.ago), batch.excluded,
                           batch.excluded_counts)
         request = self._options(batch.columns, batch.fields, batch.order, batch.tick)
         return Read("query", request | {"count_only": batch.count_only}, queries)

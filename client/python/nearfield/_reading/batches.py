@@ -11,11 +11,12 @@ from .._errors import InvalidArgumentError, row_error
 from .._ids import MAX_STRING_ID_LENGTH, IdColumn, IdsLike, id_field, sendable_ids
 from .._outlines import POLYGONS_OVERHEAD, Outline, outline_column, polygons_message, wire_bytes
 from .._wire import Message
+from .moments import NAMES
 from .queries import RANGES, Range, Where, given_fields, listed_ids, where_columns
 
 # The wire takes one value of these for all the queries of a request.
 _SHARED = {"radius", "k", "max_distance", "half_width", "half_height", "half_depth",
-           "angle_degrees", "any_tags", "all_tags", "no_tags", "min", "max"}
+           "angle_degrees", "any_tags", "all_tags", "no_tags", "min", "max", *NAMES}
 # Upper bounds on what the wire adds to a string id, and to an interval and its field's name.
 _LENGTH_BYTES = 3
 _WHERE_BYTES = 64 + 32
@@ -23,6 +24,7 @@ _WHERE_BYTES = 64 + 32
 
 class Divisible(Protocol):
     count: int
+    of_the_past: bool
 
     def fit(self, first: int, room: int) -> int:
         """How many rows from `first` on take at most `room` bytes. It may be past the last."""
@@ -32,23 +34,25 @@ class Divisible(Protocol):
 
 
 class Lookups:
-    def __init__(self, ids: IdsLike) -> None:
+    def __init__(self, ids: IdsLike, moment: Message | None) -> None:
         self._ids = sendable_ids(ids)
+        self._moment = moment
+        self.of_the_past = moment is not None
         self.count = len(self._ids)
 
     def fit(self, first: int, room: int) -> int:
         return room // _most_bytes(self._ids)
 
     def part(self, rows: slice) -> Message:
-        return {id_field(self._ids): self._ids[rows]}
+        return {id_field(self._ids): self._ids[rows], "at": self._moment}
 
 
 class Queries:
-    """A range and its filters, as columns of one length."""
+    """A range, its filters and its moments, as columns of one length."""
 
     def __init__(self, range: Range, filter: Message | None, where: Where | None,
-                 excluded: IdsLike | None, excluded_counts: Integers | None = None,
-                 lone: bool = False) -> None:
+                 moments: dict[str, Array], excluded: IdsLike | None,
+                 excluded_counts: Integers | None = None, lone: bool = False) -> None:
         if type(range) not in RANGES:
             raise InvalidArgumentError(
                 f"a range must be one of {', '.join(kind.__name__ for kind in RANGES)}, with "
@@ -59,6 +63,8 @@ class Queries:
         self._range = dict(_range_column(*field) for field in fields.items())
         self._filter = {name: uint64s(name, mask) for name, mask in (filter or {}).items()}
         self._where = where_columns(where)
+        self._moments = moments
+        self.of_the_past = bool(moments)
         self._excluded = listed_ids("excluded", excluded)
 
         # One id, like any one value, stands for all the queries.
@@ -114,6 +120,8 @@ class Queries:
         if (polygons := self._polygons) is not None:
             part[self._kind]["polygons"] = polygons_message(
                 polygons[rows] if polygons.ndim else polygons.reshape(1)[:count])
+        if self._moments:
+            part["at"] = cut_all(self._moments)
         if self._where:
             part["where"] = [{"field": name} | cut_all(ends) for name, ends in self._where.items()]
         if len(ids := self._excluded):
@@ -125,6 +133,7 @@ class Queries:
 
     def _columns(self) -> Iterator[tuple[str, Any]]:
         yield from (self._range | self._filter).items()
+        yield from ((NAMES[name], column) for name, column in self._moments.items())
         if self._polygons is not None:
             yield "outline", self._polygons
         for field, ends in self._where.items():

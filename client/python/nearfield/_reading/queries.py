@@ -23,6 +23,7 @@ from .._ids import IdColumn, IdsLike, sendable_ids
 from .._outlines import OutlineLike
 from .._values import checked_integer, checked_names, checked_text, checked_word, wrong
 from .._wire import Message
+from .moments import At
 
 
 @dataclass(frozen=True)
@@ -197,6 +198,8 @@ class QueryBatch:
     order: Order | None = None
     count_only: bool = False
     tick: TickChoice | None = None
+    at: At | None = None
+    ago: ArrayLike | None = None
 
 
 _MAY_BE_NONE = ("z", "min_z", "max_z", "half_depth", "end_z", "toward_z", "around")

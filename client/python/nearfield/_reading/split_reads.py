@@ -28,10 +28,18 @@ class Read:
         # Each with the first row of its request.
         self.chunks: list[tuple[int, Message]] = []
 
+    @property
+    def pinned_tick(self) -> int | None:
+        """The tick that its first part chose for the rest. The past does not change with ticks."""
+        if not self.chunks or self.batch.of_the_past or "exactly" in (self.request["tick"] or {}):
+            return None
+        tick: int | None = self.chunks[0][1]["tick"]
+        return tick
+
     def encoded(self, rows: slice, after: Message | None) -> bytes:
         part = self.request | self.batch.part(rows)
         part["columns"], part["after"] = part["columns"].message, after
-        if self.chunks and (tick := self.chunks[0][1]["tick"]) is not None:
+        if (tick := self.pinned_tick) is not None:
             part["tick"] = {"exactly": tick}
         return encode("Read", {self.kind: part})
 
@@ -68,17 +76,14 @@ def ask(streams: ReadStreams, world: str, reads: Sequence[Read], mark: Mark | No
     while start.read < len(reads):
         try:
             end, answers = mark.read(ask_next, deadline) if mark else ask_next(None)
-        except OutOfRangeError:
-            if start.row == 0 or "exactly" in (reads[start.read].request["tick"] or {}):
-                raise
-            raise AbortedError(
-                "a tick was published while the batch was being answered; retry") from None
-        except InvalidArgumentError as error:
+        except (InvalidArgumentError, OutOfRangeError) as error:
             if start == (0, 0):
                 raise
+            if isinstance(error, OutOfRangeError) and reads[start.read].pinned_tick is not None:
+                raise AbortedError(
+                    "a tick was published while the batch was being answered; retry") from None
             batch = f"batch {start.read}" if len(reads) > 1 else "the batch"
-            raise InvalidArgumentError(
-                f"{error} (counting from row {start.row} of {batch})") from None
+            raise type(error)(f"{error} (counting from row {start.row} of {batch})") from None
         for index, chunks in enumerate(answers):
             reads[start.read + index].take(0 if index else start.row, chunks)
         start = end
@@ -103,4 +108,6 @@ def _pack(reads: Sequence[Read], start: _Place, after: Message | None,
         room -= len(parts[-1]) + _READ_OVERHEAD
         most_rows -= left
         index, row = index + 1, 0
+        if read.pinned_tick is not None:
+            break  # Or another read's OUT_OF_RANGE would be taken for that of the tick.
     return parts, _Place(index, row)

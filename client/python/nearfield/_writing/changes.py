@@ -18,7 +18,7 @@ DataLike: TypeAlias = bytes | Data | Array | Iterable[bytes]
 class Action(NamedTuple):
     """What rows do, in the words of the wire."""
 
-    kind: Literal["put", "remove", "handover", "send"]
+    kind: Literal["put", "remove", "handover", "send", "frame"]
     update_only: bool = False
     own: bool = False
     teleport: bool = False
@@ -38,6 +38,11 @@ class Change(NamedTuple):
 
     def rows(self, rows: slice | Bools) -> Change:
         return Change(self.action, pick(self.columns, rows))
+
+
+def start_of(frame: int) -> Change:
+    """One row, which stamps those after it, and tells the server that the frame has come."""
+    return Change(Action("frame"), {"frame": np.array([frame], np.uint64)})
 
 
 def data_column(data: DataLike, count: int) -> Data:

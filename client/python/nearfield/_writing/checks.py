@@ -55,6 +55,10 @@ def check_writer_name(name: str) -> None:
 def check_suits(change: Change, world: str, settings: WorldSettings) -> None:
     """For faults of a change as a whole."""
     columns = change.columns
+    if "frame" in columns and (settings.workers or not settings.history_seconds):
+        raise InvalidArgumentError(f'world "{world}" ' + (
+            "is stepped, so its frames are its ticks" if settings.workers else
+            "has no history, so a change has no frame; create it with history_seconds"))
     if settings.id_type == "int" and "string_ids" in columns:
         first = columns["string_ids"][0].decode()
         raise InvalidArgumentError(f'world "{world}" has integer ids, but got {first!r:.140}')

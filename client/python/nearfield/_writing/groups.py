@@ -16,7 +16,7 @@ from .._data import Data, equal_rows, listed_rows
 from .._entities import fields_in
 from .._outlines import POLYGONS_OVERHEAD, Outline, outlines_in, polygons_message, wire_bytes
 from .._wire import Message
-from .changes import Action, Change, data_column
+from .changes import Action, Change, data_column, start_of
 
 # Upper bounds on the keys and lengths of a group and its columns, of a field besides its name, and
 # of one string or datum.
@@ -31,8 +31,9 @@ _pack_double = struct.Struct("<d").pack
 
 
 class _Group:
-    def __init__(self, action: Action, names: tuple[str, ...]) -> None:
+    def __init__(self, action: Action, names: tuple[str, ...], frame: int | None) -> None:
         self.shape = (action, names)
+        self.frame = frame
         self.columns = {name: bytearray() for name in names if name != "outline"}
         self._outlines: list[Outline | None] = []
         # Of each row, in the columns where they can differ.
@@ -50,6 +51,8 @@ class _Group:
 
     def message(self) -> Message:
         action = self.shape[0]
+        if action.kind == "frame":
+            return {}
         rows: Message = dict(self.columns)
         lengths = {name: np.array(np.frombuffer(packed, np.int64))
                    for name, packed in self._lengths.items()}
@@ -75,20 +78,25 @@ class Groups:
         # At least what the groups take on the wire.
         self.bytes = 0
         self.max_bytes = self.max_groups = math.inf
+        # The stamp of new groups. It outlasts `clear`.
+        self.frame: int | None = None
         self._groups: list[_Group] = []
 
     def append(self, change: Change) -> int:
         """Takes the rows that fit from the front, at least one if empty, and says how many."""
         shape = (change.action, tuple(change.columns))
-        is_new = not self._groups or self._groups[-1].shape != shape
+        starts_frame = change.action.kind == "frame"
+        is_new = starts_frame or not self._groups or self._groups[-1].shape != shape
         if is_new and self._groups and len(self._groups) >= self.max_groups:
             return 0
         used = self.bytes + (_overhead(change) if is_new else 0)
         rows, size = _fit(change, self.max_bytes - used, least=0 if self._groups else 1)
         if rows == 0:
             return 0
+        if starts_frame:
+            self.frame = int(change.columns["frame"][0])
         if is_new:
-            self._groups.append(_Group(*shape))
+            self._groups.append(_Group(*shape, self.frame))
         self._groups[-1].extend(change if rows == change.size else change.rows(slice(rows)))
         self.bytes = used + size
         return rows
@@ -109,7 +117,7 @@ class Groups:
         return True
 
     def messages(self) -> list[Message]:
-        return [group.message() for group in self._groups]
+        return [group.message() | {"frame": group.frame} for group in self._groups]
 
     def clear(self) -> None:
         self.bytes = 0
@@ -120,6 +128,7 @@ def cut_to_fit(groups: list[Message], max_bytes: int, max_groups: int) -> list[l
     """The rows of these decoded groups, as the groups of batches that keep to the limits."""
     gathering = Groups()
     gathering.max_bytes, gathering.max_groups = max_bytes, max_groups
+    gathering.frame = groups[0]["frame"] if groups else None
     pieces = []
     for rest in map(_change_in, groups):
         while (taken := gathering.append(rest)) < rest.size:
@@ -130,7 +139,10 @@ def cut_to_fit(groups: list[Message], max_bytes: int, max_groups: int) -> list[l
 
 
 def _change_in(group: Message) -> Change:
-    (kind, fields), = (item for item in group.items() if item[1])
+    kind = next((name for name, value in group.items() if isinstance(value, dict)), None)
+    if kind is None:
+        return start_of(group["frame"])
+    fields = group[kind]
     action = Action(**{name: fields[name] for name in Action._fields if name in fields},
                     kind=cast(Any, kind))
     rows = fields | fields["ids"] if kind == "send" else fields.get("entities", fields)

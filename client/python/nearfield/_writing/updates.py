@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._arrays import Array, Integers, Uint64s, doubles, spread, uint64s
+from .._arrays import Array, Integers, Uint64s, doubles, frames, spread, uint64s
 from .._columns import FIELD, LOW_OF, NUMERIC
 from .._data import Data, listed_rows
 from .._entities import Table
@@ -17,7 +17,7 @@ from .._errors import InvalidArgumentError
 from .._ids import Id, IdsLike, id_column, id_field
 from .._outlines import MAX_COORDINATE, OutlineLike, outline_column
 from .._values import checked_flag, checked_text, wrong
-from .changes import Action, Change, DataLike, data_column
+from .changes import Action, Change, DataLike, data_column, start_of
 from .checks import find_bad_rows
 from .groups import Groups
 
@@ -116,7 +116,7 @@ class Updates(ABC):
         data: up to 4 KiB each: bytes for all, a list of bytes, or an array with a row for each.
         lifetime_seconds: like `ttl_seconds`, but later changes do not restart it.
         own: makes a Writer the owner of those that have none.
-        teleport: they cross no trigger zone on the way to their new places.
+        teleport: they jump to their new places, through no trigger zone and no place in between.
         """
         action = _PUT if own is teleport is False else _flagged(_PUT, own, teleport)
         self._place(action, ids, x, y, z, max_x, max_y, max_z, radius, tags, data, ttl_seconds,
@@ -169,6 +169,16 @@ class Updates(ABC):
         if data is None:
             raise wrong("data", data, "bytes, a list of bytes or an array")
         self._add(Change(Action("send"), _columns(ids, {}, data, {}, priorities=priorities)))
+        return self
+
+    def set_frame(self: _Self, frame: int) -> _Self:
+        """Stamps all later changes with the game's frame, which counts even if none follow.
+
+        Only for a world with history that is not stepped.
+        """
+        if (checked := frames("frame", frame)).ndim:
+            raise wrong("frame", frame, "one integer")
+        self._add(start_of(int(checked)))
         return self
 
     def _place(self, action: Action, ids: Any, x: Any, y: Any, z: Any, max_x: Any, max_y: Any,

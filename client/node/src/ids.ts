@@ -30,6 +30,8 @@ export interface WorldRules {
   readonly fields?: readonly string[];
   readonly wraps?: boolean;
   readonly stepped?: boolean;
+  /** Its changes may be stamped with frames. */
+  readonly stamped?: boolean;
 }
 
 export const MAX_STRING_ID_BYTES = 128;

@@ -25,7 +25,9 @@ export type {
   ViewRing,
 } from "./views/views.js";
 export type { World } from "./world.js";
-export type { Stepping, Tick, WorldInfo, WorldSettings, WriterInfo } from "./worlds.js";
+export type {
+  HistorySpan, Stepping, Tick, WorldInfo, WorldSettings, WriterInfo,
+} from "./worlds.js";
 export { Batch } from "./writing/batch.js";
 export type * from "./writing/updates.js";
 export type { TickReport, Writer, WriterProgress } from "./writing/writer.js";

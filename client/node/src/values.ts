@@ -34,6 +34,14 @@ export function toUint32(value: unknown, name: string, row?: number): number {
     `${subject(name, row)} is ${shown(value)}, but must be an integer from 0 to 2^32 - 1`);
 }
 
+export function toFrame(value: unknown, name: string, row?: number): bigint {
+  if (typeof value === "number" && Number.isInteger(value) && value >= 0 && value <= 2 ** 53) {
+    return BigInt(value);
+  }
+  throw invalid(
+    `${subject(name, row)} is ${shown(value)}, but must be a frame: a whole number from 0 to 2^53`);
+}
+
 export function toDouble(value: unknown, name: string, row?: number): number {
   if (typeof value === "number") return value;
   throw invalid(`${subject(name, row)} is ${shown(value)}, but must be a number`);

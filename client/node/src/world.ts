@@ -16,17 +16,18 @@ import {
 } from "./reading/answers.js";
 import type {
   GetOptions, NeighborsOptions, NeighborSumsOptions, OverlapsOptions, QueryBatch,
-  QueryBatchOptions, QueryOptions, Range, RangeColumns, ReadOptions, ScanOptions,
+  QueryBatchOptions, QueryOptions, Range, RangeColumns, ReadOptions, ScanChunksOptions,
+  ScanOptions,
 } from "./reading/queries.js";
 import {
   emptyFormOf, encodeTick, getRequests, mixedRequests, neighborsRequest, overlapsRequest,
   type Queries, queryRequests, scanRequest, sumsRequest, type When,
 } from "./reading/requests.js";
 import { askInParts } from "./reading/split_call.js";
-import { checkFields, shown, toFlag, toUint32, toUint64 } from "./values.js";
+import { checkFields, shown, toFlag, toText, toUint32, toUint64 } from "./values.js";
 import { ViewStream } from "./views/view_stream.js";
 import type { ViewOptions } from "./views/views.js";
-import { decodeInfo, tickOf, type WorldInfo } from "./worlds.js";
+import { decodeInfo, rulesOf, tickOf, type WorldInfo } from "./worlds.js";
 import { Batch } from "./writing/batch.js";
 import { dependOnSpace, groupsFor } from "./writing/groups.js";
 import { Outcomes } from "./writing/outcomes.js";
@@ -46,9 +47,9 @@ const ALL_FIELDS = { fields: true };
  * for (const row of near) draw(row.id, row.x, row.y);
  */
 export class World<I extends Id = Id> {
-  /** The world as `createWorld` or `openWorld` found it. Undefined after `Client.world`. */
+  /** The world as the call that gave this handle found it. Undefined after `Client.world`. */
   readonly info: WorldInfo | undefined;
-  /** False only if the `createWorld` that returned this handle made the world. */
+  /** False only if the `createWorld` or `copy` that returned this handle made the world. */
   readonly existed: boolean;
   readonly #connection: Connection;
   readonly #rules: WorldRules;
@@ -87,6 +88,13 @@ export class World<I extends Id = Id> {
     const request = { world: this.name, workers: toUint32(workers, "workers") };
     const [{ info }] = await this.#ask(service.SetWorkers, request, options);
     return decodeInfo(info);
+  }
+
+  /** Forks the world as it is now, without its past, under a name that no world has. */
+  async copy(to: string, options: CallOptions = {}): Promise<World<I>> {
+    const request = { world: this.name, to: toText(to, "the copy's name") };
+    const info = decodeInfo((await this.#ask(service.CopyWorld, request, options))[0].info);
+    return new World(this.#connection, rulesOf(info), info, false);
   }
 
   async drop(options: CallOptions = {}): Promise<void> {
@@ -212,8 +220,8 @@ export class World<I extends Id = Id> {
    * `scan` in bounded memory: at least one chunk. It starts when the first is asked for. Since the
    * pace is the caller's, the client's timeout does not apply.
    */
-  async* scanChunks(options: ScanOptions = {}): AsyncGenerator<Snapshot<I>, void> {
-    const request = scanRequest(this.name, options);
+  async* scanChunks(options: ScanChunksOptions = {}): AsyncGenerator<Snapshot<I>, void> {
+    const request = scanRequest(this.name, options, ["follow"]);
     const form = emptyFormOf(this.#rules, options.columns ?? ALL_FIELDS);
     const patience = this.#connection.patience(callOptionsOf(options), Infinity);
     request.tick = encodeTick(options.tick);

@@ -30,6 +30,8 @@ export interface WorldSettings {
   tickDeadlineSeconds?: number;
   /** Only its settings are saved: after a restart it is empty, under a new incarnation. */
   ephemeral?: boolean;
+  /** Unless 0, it remembers where things were for this long. */
+  historySeconds?: number;
 }
 
 /** A published tick. */
@@ -51,6 +53,19 @@ export interface Stepping {
   readonly waitingFor: readonly string[];
   /** How many more workers must join before the open tick can be published. */
   readonly vacancies: number;
+}
+
+/** How much of its past a world has at present. */
+export interface HistorySpan {
+  readonly oldestFrame: number;
+  /** The highest stamp so far, or the latest tick. */
+  readonly newestFrame: number;
+  /** How far back `ago` can reach. */
+  readonly seconds: number;
+  /** The frames before this one are taken to be finished. */
+  readonly openFrame: number;
+  /** How many groups of changes have come for a frame that was taken to be finished. */
+  readonly lateGroups: number;
 }
 
 /** A writer as its world knows it. */
@@ -77,6 +92,8 @@ export interface WorldInfo {
   readonly cellSize: number;
   /** Set in a stepped world. */
   readonly stepping?: Stepping;
+  /** Set in a world with history. */
+  readonly history?: HistorySpan;
   readonly writerCount: number;
   /** The first 1,000, in name order. `listWorlds` leaves out these, and the names in `stepping`. */
   readonly writers: readonly WriterInfo[];
@@ -113,7 +130,7 @@ function decodeBounds({ minZ, maxZ, ...flat }: v1.Bounds): Box {
 export function encodeSettings(settings: WorldSettings): Init<v1.WorldSettings> {
   checkFields(settings, "a world's settings", [
     "space", "bounds", "wrap", "wrapAxes", "fields", "cellSize", "idType", "idleTimeoutSeconds",
-    "workers", "tickDeadlineSeconds", "ephemeral",
+    "workers", "tickDeadlineSeconds", "ephemeral", "historySeconds",
   ]);
   return {
     space: toSpace(settings.space ?? "plane"),
@@ -127,6 +144,7 @@ export function encodeSettings(settings: WorldSettings): Init<v1.WorldSettings> 
     workers: toUint32(settings.workers ?? 0, "workers"),
     tickDeadlineSeconds: toDouble(settings.tickDeadlineSeconds ?? 0, "tickDeadlineSeconds"),
     ephemeral: toFlag(settings.ephemeral, "ephemeral"),
+    historySeconds: toDouble(settings.historySeconds ?? 0, "historySeconds"),
   };
 }
 
@@ -142,12 +160,13 @@ export function tickOf(message: { tick?: bigint }): number | undefined {
 
 /** @internal */
 export function rulesOf({ name, settings }: WorldInfo): WorldRules {
-  const { idType, space, fields, wrap, wrapAxes, workers } = settings;
-  return { name, idType, space, fields, wraps: wrap || wrapAxes !== "", stepped: workers > 0 };
+  const { idType, space, fields, wrap, wrapAxes, workers, historySeconds } = settings;
+  const [wraps, stepped] = [wrap || wrapAxes !== "", workers > 0];
+  return { name, idType, space, fields, wraps, stepped, stamped: historySeconds > 0 && !stepped };
 }
 
 export function decodeInfo(info = v1.WorldInfo.initial()): WorldInfo {
-  const { settings = v1.WorldSettings.initial(), stepping } = info;
+  const { settings = v1.WorldSettings.initial(), stepping, history } = info;
   return {
     ...info,
     settings: {
@@ -158,6 +177,13 @@ export function decodeInfo(info = v1.WorldInfo.initial()): WorldInfo {
     },
     entityCount: Number(info.entityCount),
     stepping: stepping && { ...stepping, published: decodeTick(stepping.published) },
+    history: history && {
+      oldestFrame: Number(history.oldestFrame),
+      newestFrame: Number(history.newestFrame),
+      seconds: history.seconds,
+      openFrame: Number(history.openFrame),
+      lateGroups: Number(history.lateGroups),
+    },
     writerCount: Number(info.writerCount),
     writers: info.writers.map((writer) => (
       { ...writer, owned: Number(writer.owned), applied: Number(writer.applied) })),

@@ -151,6 +151,25 @@ export type Order = "none" | "id" | "distance" | "fraction";
  */
 export type TickChoice = { atLeast: number } | { exactly: number };
 
+/** A moment between two frames, as a player's screen shows it. */
+export interface Between<Value = number> {
+  readonly from: Value;
+  readonly to: Value;
+  /** How much of the way is behind, from 0 to 1. */
+  readonly fraction: Value;
+}
+
+/**
+ * In a world with history, asks about the past. A moment that is no longer kept, or yet to come,
+ * gives OUT_OF_RANGE.
+ */
+export interface Past<Value = number> {
+  /** A frame, or a moment between two. */
+  at?: Value | Between<Value>;
+  /** In place of `at`, seconds before the read began. */
+  ago?: Value;
+}
+
 export interface ReadOptions extends CallOptions {
   /** Unless given, the latest. */
   tick?: TickChoice;
@@ -161,7 +180,7 @@ export interface ReadOptions extends CallOptions {
   after?: Writer;
 }
 
-export interface QueryOptions<Mask = Uint64, End = number> extends ReadOptions {
+export interface QueryOptions<Mask = Uint64, End = number> extends ReadOptions, Past<End> {
   /** This and the next two apply before the nearest k are chosen. */
   filter?: TagFilter<Mask>;
   where?: Where<End>;
@@ -174,7 +193,10 @@ export interface QueryOptions<Mask = Uint64, End = number> extends ReadOptions {
   countOnly?: boolean;
 }
 
-/** Each part of `filter`, and each end in `where`, may have a value for each query. */
+/**
+ * Each part of `filter`, each end in `where`, and each number in `at` and `ago` may have a value
+ * for each query. Given both of those, a query goes by `at` where `ago` is NaN.
+ */
 export interface QueryBatchOptions extends QueryOptions<Uint64 | ArrayLike<Uint64>, Shared> {
   /** How many of `excluded` belong to each query. Unless given, every query leaves out them all. */
   excludedCounts?: Shared;
@@ -186,7 +208,7 @@ export interface QueryBatch<I extends Id = Id> extends Omit<QueryBatchOptions, k
 }
 
 /** Give `radius`, `k` or both. */
-export interface NeighborsOptions extends ReadOptions {
+export interface NeighborsOptions extends ReadOptions, Past {
   radius?: number;
   /** Keeps the nearest k, unless it is 0. */
   k?: number;
@@ -219,7 +241,7 @@ export interface NeighborSumsOptions<Name extends string = string> extends Neigh
 }
 
 /** A pair counts if one of the two passes the first filters, and the other the second. */
-export interface OverlapsOptions extends ReadOptions {
+export interface OverlapsOptions extends ReadOptions, Past {
   /** Pairs that are at most this far apart count too. */
   margin?: number;
   firstFilter?: TagFilter;
@@ -231,7 +253,7 @@ export interface OverlapsOptions extends ReadOptions {
   order?: "none" | "id";
 }
 
-export interface GetOptions extends ReadOptions {
+export interface GetOptions extends ReadOptions, Past {
   /** Unless given: position, outline, tags, data, time to live and fields. */
   columns?: Columns;
 }
@@ -242,4 +264,9 @@ export interface ScanOptions extends GetOptions {
   /** Only what the writer of this name owns. A name that is not known gives NOT_FOUND. */
   owner?: string;
   order?: "none" | "id";
+}
+
+export interface ScanChunksOptions extends ScanOptions {
+  /** In a stepped world, goes on with the chunks of every later tick. */
+  follow?: boolean;
 }

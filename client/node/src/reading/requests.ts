@@ -14,9 +14,10 @@ import {
   toUint32s, toUint64, toUint64s, toWord,
 } from "../values.js";
 import { encodeFilter, encodeWhere, FILTER_PARTS, toIdsOption } from "./filters.js";
+import { encodeMoments } from "./moments.js";
 import type {
   Columns, GetOptions, NeighborsOptions, NeighborSumsOptions, Order, OverlapsOptions,
-  QueryBatch, QueryBatchOptions, ReadOptions, ScanOptions, Sum, TickChoice,
+  QueryBatch, QueryBatchOptions, ReadOptions, ScanChunksOptions, Sum, TickChoice,
 } from "./queries.js";
 import { toRangeTable } from "./ranges.js";
 
@@ -25,9 +26,9 @@ const LENGTH_BYTES = 3;
 const WHERE_BYTES = 64 + 32;
 
 const WHOLE_CALL = ["tick", "after", "signal", "timeoutMs"] as const;
-const READ_OPTIONS = ["columns", ...WHOLE_CALL] as const;
+const READ_OPTIONS = ["columns", "at", "ago", ...WHOLE_CALL] as const;
 const EACH_BATCH = [
-  "filter", "where", "excluded", "excludedCounts", "order", "countOnly", "columns",
+  "filter", "where", "excluded", "excludedCounts", "order", "countOnly", "columns", "at", "ago",
 ] as const;
 const QUERY_OPTIONS = [...EACH_BATCH, ...WHOLE_CALL];
 const BATCH_FIELDS = ["ranges", ...EACH_BATCH] as const;
@@ -51,6 +52,7 @@ export interface When {
 /** A batch. It holds copies, so the caller may change its arrays at once. */
 export interface Parts {
   rows: number;
+  ofThePast: boolean;
   /** How many rows from `first` on take at most `room` bytes. It may be past the last. */
   fit(first: number, room: number): number;
   /** The read for the rows from `first` up to `last`. */
@@ -140,14 +142,16 @@ function toQueries(rules: WorldRules, ranges: unknown, options: QueryBatchOption
   const order = encodeOrder(options.order);
   const countOnly = toFlag(options.countOnly, "countOnly");
   const where = encodeWhere(options.where, "where", rows);
+  const moments = Object.entries(encodeMoments(options, rows) ?? {});
+  const ofThePast = moments.length > 0;
   const excluded = toIdsOption(options.excluded, "excluded", rules) ?? [];
   const starts = excludedStarts(options.excludedCounts, excluded.length, rows);
   const [ownMasks, ownColumns] = [masks, columns].map(
     (all) => all.map(([name, each]): [string, TypedArray] => [name, each.slice()]));
   const ids = around?.slice();
 
-  const rowBytes = 8 * (masks.length + columns.length + 2 * where.length + (starts ? 1 : 0))
-    + (ids ? mostBytes(ids) : 0);
+  const rowBytes = 8 * (masks.length + columns.length + 2 * where.length + moments.length)
+    + (starts ? 8 : 0) + (ids ? mostBytes(ids) : 0);
   const ownPolygons = polygons?.length === 1 ? undefined : polygons;
   const sharedBytes = namesBytes(wanted) + WHERE_BYTES * where.length
     + (polygons ? POLYGONS_OVERHEAD + (ownPolygons ? 0 : outlineBytes(polygons[0])) : 0)
@@ -178,6 +182,7 @@ function toQueries(rules: WorldRules, ranges: unknown, options: QueryBatchOption
     query[kind] = queries;
     for (const [name, each] of ownMasks) query[name] = cut(each);
     query.where = where.map(({ field, min, max }) => ({ field, min: cut(min), max: cut(max) }));
+    if (ofThePast) query.at = Object.fromEntries(moments.map(([name, each]) => [name, cut(each)]));
     if (excluded.length > 0) {
       query.excluded = encodeIds(starts ? excluded.slice(starts[first], starts[last]) : excluded);
       query.excludedCounts = starts?.subarray(first, last).map(
@@ -185,7 +190,7 @@ function toQueries(rules: WorldRules, ranges: unknown, options: QueryBatchOption
     }
     return { query };
   };
-  return { rows, fit, part, countOnly, form: emptyFormOf(rules, options.columns) };
+  return { rows, ofThePast, fit, part, countOnly, form: emptyFormOf(rules, options.columns) };
 }
 
 /** If each query leaves out ids of its own, where those start. */
@@ -219,11 +224,13 @@ export function getRequests(rules: WorldRules, given: unknown, options: GetOptio
   checkFields(options, "the options of get", READ_OPTIONS);
   const ids = toCheckedIds(given, "ids", rules).slice();
   const columns = encodeColumns(options.columns);
+  const at = encodeMoments(options);
   return {
     rows: ids.length,
+    ofThePast: at !== undefined,
     fit: (_, room) => Math.floor((room - namesBytes(columns)) / mostBytes(ids)),
     part: (first, last, when) => (
-      { get: { columns, ...when, ...encodeIds(ids.slice(first, last)) } }),
+      { get: { columns, at, ...when, ...encodeIds(ids.slice(first, last)) } }),
   };
 }
 
@@ -234,6 +241,7 @@ export function neighborsRequest(
   checkFields(options, "the options of neighbors", NEIGHBORS_OPTIONS);
   return {
     world,
+    at: encodeMoments(options),
     radius: options.radius === undefined ? undefined : toDouble(options.radius, "radius"),
     k: toUint32(options.k ?? 0, "k"),
     subjectFilter: encodeFilter(options.subjectFilter),
@@ -272,6 +280,7 @@ export function overlapsRequest(world: string, options: OverlapsOptions): Init<v
   ]);
   return {
     world,
+    at: encodeMoments(options),
     margin: toDouble(options.margin ?? 0, "margin"),
     firstFilter: encodeFilter(options.firstFilter),
     secondFilter: encodeFilter(options.secondFilter),
@@ -282,10 +291,18 @@ export function overlapsRequest(world: string, options: OverlapsOptions): Init<v
   };
 }
 
-export function scanRequest(world: string, options: ScanOptions): Init<v1.ScanRequest> {
-  checkFields(options, "a scan's options", ["filter", "where", "owner", "order", ...READ_OPTIONS]);
+export function scanRequest(
+  world: string,
+  options: ScanChunksOptions,
+  more: "follow"[] = [],
+): Init<v1.ScanRequest> {
+  checkFields(options, "a scan's options", [
+    "filter", "where", "owner", "order", ...READ_OPTIONS, ...more,
+  ]);
   return {
     world,
+    follow: toFlag(options.follow, "follow"),
+    at: encodeMoments(options),
     filter: encodeFilter(options.filter),
     where: encodeWhere(options.where, "where"),
     owner: toText(options.owner ?? "", "owner"),

@@ -4,7 +4,7 @@
 import type { Connection } from "../connection/connection.js";
 import { roomForRows, type ServerLimits } from "../connection/options.js";
 import type { Patience } from "../connection/waiting.js";
-import { asNearfieldError, invalid, malformed, NearfieldError } from "../errors.js";
+import { asNearfieldError, malformed, NearfieldError } from "../errors.js";
 import * as v1 from "../generated/v1.js";
 import type { Placed } from "./answers.js";
 import type { Parts, When } from "./requests.js";
@@ -32,12 +32,19 @@ function interrupted(by: string): NearfieldError {
   return new NearfieldError("ABORTED", `${by} while the batch was being answered; retry`);
 }
 
-function plan(batches: readonly Parts[], from: Place, when: When, limits: ServerLimits): Plan {
+/** It ends before batch number `end`. */
+function plan(
+  batches: readonly Parts[],
+  from: Place,
+  end: number,
+  when: When,
+  limits: ServerLimits,
+): Plan {
   const reads: Uint8Array[] = [];
   let room = roomForRows(limits) - (when.after ? AFTER_BYTES : 0);
   let queries = limits.maxQueries;
   let { batch, row } = from;
-  for (; batch < batches.length && reads.length < MAX_READS; batch++, row = 0) {
+  for (; batch < end && reads.length < MAX_READS; batch++, row = 0) {
     const parts = batches[batch];
     const most = Math.min(queries, parts.fit(row, room));
     if (most < 1 && reads.length > 0) break;
@@ -62,26 +69,32 @@ export async function askInParts<K extends Kind>(
   patience: Patience,
 ): Promise<Placed<Chunk<K>>[][]> {
   const placed = batches.map((): Placed<Chunk<K>>[] => []);
+  const present = placed.find((_, at) => !batches[at].ofThePast);
   for (let from: Place = { batch: 0, row: 0 }; from.batch < batches.length;) {
     const first = placed[0].at(0)?.chunk;
-    const pinned = first?.tick === undefined ? when : { ...when, tick: { exactly: first.tick } };
-    const { reads, next } = plan(batches, from, pinned, connection.limits);
+    // The present is all read from the tick of its first answer, but the past needs none. So that
+    // OUT_OF_RANGE has one meaning, the two then go in different requests.
+    const tick = when.tick?.exactly === undefined ? present?.at(0)?.chunk.tick : undefined;
+    const { ofThePast } = batches[from.batch];
+    let end = tick === undefined ? batches.length : from.batch;
+    while (end < batches.length && batches[end].ofThePast === ofThePast) end++;
+    const pinned = tick === undefined || ofThePast ? when : { ...when, tick: { exactly: tick } };
+    const { reads, next } = plan(batches, from, end, pinned, connection.limits);
     let answers;
     try {
       answers = await connection.read(world, reads, patience);
     } catch (thrown) {
       const error = asNearfieldError(thrown);
       if (error.code === "RESOURCE_EXHAUSTED") {
-        const { batch, row } = plan(batches, from, pinned, connection.limits).next;
+        const { batch, row } = plan(batches, from, end, pinned, connection.limits).next;
         if ((batch - next.batch || row - next.row) < 0) continue;
       }
       if (first === undefined) throw error;
-      if (error.code === "OUT_OF_RANGE" && when.tick?.exactly === undefined) {
-        throw interrupted("a tick was published");
-      }
-      if (error.code !== "INVALID_ARGUMENT") throw error;
+      const { code, message } = error;
+      if (code === "OUT_OF_RANGE" && pinned !== when) throw interrupted("a tick was published");
+      if (code !== "OUT_OF_RANGE" && code !== "INVALID_ARGUMENT") throw error;
       const batch = batches.length > 1 ? `batch ${from.batch}` : "the batch";
-      throw invalid(`${error.message} (counting from row ${from.row} of ${batch})`);
+      throw new NearfieldError(code, `${message} (counting from row ${from.row} of ${batch})`);
     }
     for (let read = 0; read < answers.length; read++) {
       for (const { [kind]: chunk } of answers[read]) {

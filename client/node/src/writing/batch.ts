@@ -18,6 +18,7 @@ import type { Group } from "./groups.js";
 export class Batch extends Changes<Id, Batch> {
   readonly #encoder = new BatchEncoder();
   #rows = 0;
+  #frame?: bigint;
 
   /** How many rows it has. */
   get length(): number {
@@ -37,7 +38,9 @@ export class Batch extends Changes<Id, Batch> {
     const bad = findBadRow(change, 0);
     if (bad !== undefined) throw invalid(`row ${this.#rows + bad.row}: ${bad.why}`);
     const rows = change.ids.length;
-    if (rows > 0) this.#rows += this.#encoder.append(change, 0, rows, Infinity, Infinity);
+    this.#frame = change.frame ??= this.#frame;
+    if (rows > 0) this.#encoder.append(change, 0, rows, Infinity, Infinity);
+    if (change.verb !== "frame") this.#rows += rows;
     return this;
   }
 }

@@ -1,5 +1,5 @@
 // Gathers changes into the groups of one batch, copying whole columns at a time. A new group starts
-// when the verb or the columns change, which keeps the rows in order.
+// when the verb, the frame or the columns change, which keeps the rows in order.
 //
 //   const taken = encoder.append(change, 0, rows, maxBytes, maxGroups);
 //   if (taken < rows) send(encoder.take());
@@ -31,7 +31,7 @@ function continues(first: Change, next: Change): boolean {
     && !first.outlines === !next.outlines && !first.dataForAll && !next.dataForAll
     && first.own === next.own && first.teleport === next.teleport
     && first.reportRemoved === next.reportRemoved
-    && first.force === next.force && first.to === next.to
+    && first.force === next.force && first.to === next.to && first.frame === next.frame
     && (first.fields === next.fields || haveSameNames(first.fields, next.fields));
 }
 
@@ -184,7 +184,7 @@ export class BatchEncoder {
     const encoded = v1.UpdateGroup.encode(group);
     if (dependsOnSpace) {
       const entities = { ...group.put?.entities, z: undefined, maxZ: undefined };
-      const elsewhere = v1.UpdateGroup.encode({ put: { ...group.put, entities } });
+      const elsewhere = v1.UpdateGroup.encode({ ...group, put: { ...group.put, entities } });
       this.#groups.push({ inVolume: encoded, elsewhere });
     } else {
       this.#groups.push(encoded);
@@ -200,17 +200,20 @@ export class BatchEncoder {
   }
 
   #drainGroup(shape: Change): Init<v1.UpdateGroup> {
-    const { verb, own, teleport, reportRemoved, force, to, data } = shape;
+    const { verb, own, teleport, reportRemoved, force, to, data, frame } = shape;
     const ids = this.#ids.drain();
     const stringIds = this.#stringIds;
-    if (verb === "handover") return { handover: { ids, stringIds, to } };
+    if (verb === "frame") return { frame };
+    if (verb === "handover") return { frame, handover: { ids, stringIds, to } };
     const priorities = this.#priorities.drain();
-    if (verb === "remove") return { remove: { ids, stringIds, reportRemoved, force, priorities } };
+    if (verb === "remove") {
+      return { frame, remove: { ids, stringIds, reportRemoved, force, priorities } };
+    }
     const lengths = this.#dataLengths.drain();
     if (verb === "send") {
       const [all, starts] = [this.#data.drain(), startsOf(lengths)];
       const each = Array.from(lengths, (_, row) => all.subarray(starts[row], starts[row + 1]));
-      return { send: { ids: { ids, stringIds }, data: each, priorities } };
+      return { frame, send: { ids: { ids, stringIds }, data: each, priorities } };
     }
     const entities = {
       ids,
@@ -221,6 +224,6 @@ export class BatchEncoder {
       data: data && this.#data.drain(),
       dataLengths: lengths.every((length) => length === lengths[0]) ? undefined : lengths,
     };
-    return { put: { entities, updateOnly: verb === "move", own, teleport } };
+    return { frame, put: { entities, updateOnly: verb === "move", own, teleport } };
   }
 }

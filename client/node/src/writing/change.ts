@@ -16,7 +16,7 @@ import {
 } from "../values.js";
 import type { Attributes, EntityColumns, RemoveOptions, SendOptions } from "./updates.js";
 
-export type Verb = "put" | "move" | "remove" | "handover" | "send";
+export type Verb = "put" | "move" | "remove" | "handover" | "send" | "frame";
 
 // The columns of every change of one row. To make them anew would take most of its time.
 const ONE_ID = new BigUint64Array(1);
@@ -42,6 +42,8 @@ export class Change {
   reportRemoved = false;
   force = false;
   to = "";
+  /** Its stamp. */
+  frame?: bigint;
 
   constructor(readonly verb: Verb, readonly ids: Ids) {}
 }
@@ -152,8 +154,14 @@ export function manyRows(verb: Verb, columns: EntityColumns): Change {
 }
 
 /** The rows of a group that was encoded before. */
-export function changeIn({ put, remove, handover: given, send }: v1.UpdateGroup): Change {
-  const { stringIds, ids: integers } = (put?.entities ?? remove ?? given ?? send?.ids) as v1.Ids;
+export function changeIn(group: v1.UpdateGroup): Change {
+  return Object.assign(rowsIn(group), { frame: group.frame });
+}
+
+function rowsIn({ put, remove, handover: given, send, frame }: v1.UpdateGroup): Change {
+  const rows = put?.entities ?? remove ?? given ?? send?.ids;
+  if (rows === undefined) return startOf(frame as bigint);
+  const { stringIds, ids: integers } = rows;
   const ids = stringIds.length > 0 ? stringIds : integers;
   if (put?.entities) {
     const { entities, entities: { fields, data, dataLengths }, own, teleport } = put;
@@ -168,6 +176,11 @@ export function changeIn({ put, remove, handover: given, send }: v1.UpdateGroup)
   if (send) return sending(ids, send.data.length === 1 ? send.data[0] : send.data, { priority });
   if (!remove) return handover(ids, given?.to ?? "");
   return removal(ids, { reportRemoved: remove.reportRemoved, force: remove.force, priority });
+}
+
+/** One row, whose id means nothing. It tells the server that the frame has come. */
+export function startOf(frame: bigint): Change {
+  return Object.assign(new Change("frame", ONE_ID), { frame });
 }
 
 export function removal(ids: Ids, options: RemoveOptions | undefined): Change {

@@ -2,8 +2,8 @@
 
 import type { Position, Space } from "../geometry.js";
 import { type Id, type IdInput, type IdsInput, toIds } from "../ids.js";
-import { isList } from "../values.js";
-import { type Change, oneId, oneRow, placement, removal, sending } from "./change.js";
+import { isList, toFrame } from "../values.js";
+import { type Change, oneId, oneRow, placement, removal, sending, startOf } from "./change.js";
 import type { Attributes, Data, EntityColumns, RemoveOptions, SendOptions } from "./updates.js";
 
 /** Changes apply in the order of the calls, which copy their arguments. */
@@ -44,6 +44,14 @@ export abstract class Changes<I extends Id, Result> {
    */
   send(ids: IdInput<I> | IdsInput<I>, data: Data | readonly Data[], options?: SendOptions): Result {
     return this.add(sending(isList(ids) ? toIds(ids, "ids") : oneId(ids), data, options));
+  }
+
+  /**
+   * Stamps all later changes with the game's frame, which counts even if none follow. Only for a
+   * world with history that is not stepped.
+   */
+  setFrame(frame: number): Result {
+    return this.add(startOf(toFrame(frame, "the frame")));
   }
 
   /**

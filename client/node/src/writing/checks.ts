@@ -54,6 +54,12 @@ export function toWriterName(name: unknown): string {
 /** For faults of a change as a whole. */
 export function checkChange(change: Change, rules: WorldRules): void {
   const { name, space, fields } = rules;
+  if (change.verb === "frame") {
+    if (rules.stamped !== false) return;
+    throw invalid(`world "${name}" ${rules.stepped
+      ? "is stepped, so its frames are its ticks"
+      : "has no history, so a change has no frame; create it with historySeconds"}`);
+  }
   if (change.priorities !== undefined && rules.stepped === false) {
     const what = change.verb === "send" ? "a message" : "a remove";
     throw invalid(`world "${name}" is not stepped, so ${what} has no priority`);

@@ -35,6 +35,7 @@ export class LateChecks {
         this.#note(change, { row: 0, why }, change.ids.length);
         return [];
       }
+      if (!this.rules.stamped) change.frame = undefined;
       sortRows(change, this.rules, Infinity,
         (first, last) => encoder.append(change, first, last, Infinity, Infinity),
         (bad) => this.#note(change, bad, 1));
@@ -42,9 +43,10 @@ export class LateChecks {
     });
   }
 
-  #note({ ids }: Change, { row, why }: BadRow, rows: number): void {
+  #note({ ids, verb }: Change, { row, why }: BadRow, rows: number): void {
     const id = ids[row];
-    this.#first ||= `entity ${typeof id === "string" ? shown(id) : id} was left out: ${why}`;
+    const entity = `entity ${typeof id === "string" ? shown(id) : id}`;
+    this.#first ||= `${verb === "frame" ? "the frame" : entity} was left out: ${why}`;
     this.#badRows += rows;
   }
 }

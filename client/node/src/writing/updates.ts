@@ -22,7 +22,7 @@ export interface Attributes {
   fields?: Readonly<Record<string, number | undefined>>;
   /** Makes the writer its owner, if it has none. Others' changes to it are then refused. */
   own?: boolean;
-  /** It jumps to its new place, and so crosses no trigger zone on the way. */
+  /** It jumps to its new place, through no trigger zone and no place in between. */
   teleport?: boolean;
 }
 
@@ -55,7 +55,7 @@ export interface EntityColumns<I extends Id = Id> {
   fields?: Readonly<Record<string, ArrayLike<number> | number | undefined>>;
   /** Makes the writer the owner of those that have none. */
   own?: boolean;
-  /** They jump to their new places, and so cross no trigger zone on the way. */
+  /** They jump to their new places, through no trigger zone and no place in between. */
   teleport?: boolean;
 }
 

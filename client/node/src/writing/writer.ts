@@ -66,6 +66,7 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
   #reading?: number;
   /** A worker's last batch of a tick. */
   #commit = { tick: 0, batch: 0 };
+  #frame?: bigint;
   #closing = false;
 
   /** @internal */
@@ -268,6 +269,8 @@ export class Writer<I extends Id = Id> extends Changes<I, boolean> {
     const lenient = this.#settings.whenFull === "wait" && !this.#settings.worker;
     if (outbox.full && !(lenient && outbox.bytes < 2 * outbox.capacity)) throw this.#fullError();
 
+    // A frame may have been set before the world turned out to take none.
+    if (this.#link.rules.stamped !== false) this.#frame = change.frame ??= this.#frame;
     let firstBad: BadRow | undefined;
     let badRows = 0;
     sortRows(change, this.#link.rules, roomForRows(this.#connection.limits),

@@ -64,7 +64,7 @@ elseif(NEARFIELD_SANITIZE STREQUAL "thread")
   # The C++ client, the reactors, the relay and the reconciler.
   set(only_these reads_test writers_test views_test waiting_test forwarding_test placement_test)
   set_property(GLOBAL PROPERTY NEARFIELD_DRIVERS
-    "'${NEARFIELD_PYTHON}' -B '${CMAKE_CURRENT_SOURCE_DIR}/client/scenarios/python_driver.py'")
+    "'${NEARFIELD_PYTHON}' -B '${CMAKE_CURRENT_SOURCE_DIR}/client/scenarios/drivers/python_driver.py'")
   foreach(folder support client/cpp client/cpp/views e2e/protocol e2e/cluster)
     add_subdirectory(${folder})
   endforeach()

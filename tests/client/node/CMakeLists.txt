@@ -24,4 +24,5 @@ foreach(test IN LISTS tests)
     ENVIRONMENT SERVER_PROGRAM=$<TARGET_FILE:nearfield-server> TIMEOUT 300)
 endforeach()
 
-nearfield_scenarios(node ${NEARFIELD_NODE} ${PROJECT_SOURCE_DIR}/tests/client/scenarios/node_driver.mjs)
+nearfield_scenarios(node ${NEARFIELD_NODE}
+  ${PROJECT_SOURCE_DIR}/tests/client/scenarios/drivers/node_driver.mjs)

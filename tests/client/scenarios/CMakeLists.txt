@@ -23,4 +23,4 @@ target_link_libraries(cpp_driver PRIVATE nearfield_client nlohmann_json::nlohman
 target_compile_options(cpp_driver PRIVATE -O0 -g0)
 
 nearfield_scenarios(cpp $<TARGET_FILE:cpp_driver>)
-nearfield_scenarios(python ${NEARFIELD_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/python_driver.py)
+nearfield_scenarios(python ${NEARFIELD_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/drivers/python_driver.py)

@@ -7,7 +7,7 @@ from random import Random
 
 from model import Model, put, random_change
 from relay import Relay
-from scenario import PROGRAM, Scenario, local_cluster, patiently, wait_until
+from scenario import PROGRAM, Scenario, World, local_cluster, patiently, wait_until
 from views_test import Watcher
 
 IDS = list(range(80))
@@ -72,6 +72,20 @@ class Cluster(Scenario):
             watcher.check()
         self.assertSame(world.rows(), self.model.rows())
 
+    def test_a_copy_is_made_from_any_node_and_found_from_every_other(self):
+        world = self.create(history=3600)
+        self.move(world, self.nodes[1])
+        for frame, node in enumerate(self.nodes, 1):
+            self.connect(node.address)
+            world.update(changes=self.changes(), frame=frame)
+            copy = World(world=f"{world.fields['world']}-at-{frame}")
+            world.copy_world(to=copy.fields["world"])
+            for other in self.nodes:
+                self.connect(other.address)
+                self.assertSame(copy.rows(at={"frame": frame}), self.model.rows())
+                with self.assertFails("ALREADY_EXISTS"):
+                    world.copy_world(to=copy.fields["world"])
+
     def test_nothing_is_lost_when_the_holder_dies(self):
         world, stepped = self.create(), self.create(workers=1)
         for each in (world, stepped):
@@ -98,8 +112,9 @@ class Cluster(Scenario):
         world = self.create()
         self.move(world, self.nodes[0])
         world.apply(put([1]))
+        world.copy_world(to="survivor")
         self.nodes[0].kill()
         # On a connection that has died unnoticed, an update may fail.
         self.connect(self.cluster.addresses)
         world.apply(put([2]))
-        self.assertEqual(world.ids(), ["1", "2"])
+        self.assertEqual((world.ids(), World(world="survivor").ids()), (["1", "2"], ["1"]))

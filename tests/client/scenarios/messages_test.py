@@ -2,8 +2,8 @@
 
 import contextlib
 
+from drivers.python_driver import nearfield
 from model import HARD_INTS, HARD_STRINGS, change, put, remove
-from python_driver import nearfield
 from relay import Relay
 from scenario import Failure, Scenario, wait_until
 

@@ -63,6 +63,15 @@ class Flat:
                 for part, most in zip(self._offset(center, entity.box), reach)]
         return length(gaps) <= entity.radius
 
+    def between(self, box, later, fraction):
+        """The box that is so far along the shortest way to a later one."""
+        def corner(start, end):
+            way = self._offset(start, 2 * end)
+            return self.stored([at + fraction * part for at, part in zip(start, way)])
+
+        low, high = map(corner, corners_of(box), corners_of(later))
+        return low + high
+
     def _offset(self, center, box):
         direct = [min(max(at, low), high) - at for at, low, high in zip(center, *corners_of(box))]
         return [math.remainder(part, period) if period else part

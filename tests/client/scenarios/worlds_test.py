@@ -8,7 +8,7 @@ from scenario import STORED, Scenario, World, ids_of, patiently, wait_until
 
 DEFAULTS = {"bounds": None, "wrap": False, "cell_size": 0, "id_type": "int", "workers": 0,
             "idle_timeout_seconds": 0, "tick_deadline_seconds": 0, "ephemeral": False,
-            "space": "plane", "wrap_axes": "", "fields": []}
+            "space": "plane", "wrap_axes": "", "fields": [], "history": 0}
 
 
 class Worlds(Scenario):
@@ -16,7 +16,8 @@ class Worlds(Scenario):
         self.assertEqual(self.create().info()["settings"], DEFAULTS)
         settings = {"bounds": [-1.5, 2, 30, 40], "wrap": True, "cell_size": 2.5, "workers": 3,
                     "id_type": "string", "idle_timeout_seconds": 600, "tick_deadline_seconds": 1.5,
-                    "ephemeral": True, "space": "plane", "wrap_axes": "", "fields": ["b", "a"]}
+                    "ephemeral": True, "space": "plane", "wrap_axes": "", "fields": ["b", "a"],
+                    "history": 2.5}
         self.assertEqual(self.create(**settings).info()["settings"], settings)
         for settings in ({"space": "earth"}, {"space": "volume"},
                          {"space": "volume", "bounds": [1, 2, 0, 4, 5, 6], "wrap_axes": "xz"}):

@@ -1,11 +1,11 @@
-"""The Python client behind the driver protocol of README.md."""
+"""The Python client behind the driver protocol of ../README.md."""
 
 import dataclasses
 import json
 import pathlib
 import sys
 
-sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[3] / "client/python"))
+sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[4] / "client/python"))
 
 import nearfield  # noqa: E402
 
@@ -20,10 +20,10 @@ def ids_of(request):
     return request.get("string_ids") or [int(id) for id in request.get("ids", [])]
 
 
-def polygon_of(polygon):
-    if isinstance(polygon, list):
-        return list(map(polygon_of, polygon))
-    return float(polygon) if polygon in ("nan", "inf", "-inf") else polygon
+def doubles_of(given):
+    if isinstance(given, list):
+        return list(map(doubles_of, given))
+    return float(given) if given in ("nan", "inf", "-inf") else given
 
 
 def range_of(range):
@@ -49,7 +49,7 @@ def range_of(range):
                               angle_degrees=float(range["angle_degrees"]))
     if "polygon" in range:
         heights = dict(zip(("min_z", "max_z"), map(float, range.get("heights", []))))
-        return nearfield.Polygon(polygon_of(range["polygon"]), around=id, **heights)
+        return nearfield.Polygon(doubles_of(range["polygon"]), around=id, **heights)
     if "box" in range:
         corners = numbers("box")
         if len(corners) == 4:
@@ -110,6 +110,11 @@ def options_of(request, *names):
         options["fields"] = request["field_names"]
     for kind, tick in request.get("tick", {}).items():
         options["tick"] = (nearfield.Exactly if kind == "exactly" else nearfield.AtLeast)(tick)
+    if at := request.get("at"):
+        options["at"] = at["frame"] if len(at) == 1 else (
+            at["frame"], at["to_frame"], doubles_of(at["fraction"]))
+    if "ago" in request:
+        options["ago"] = doubles_of(request["ago"])
     if "incarnation" in request:
         options["incarnation"] = int(request["incarnation"])
     return options
@@ -123,7 +128,7 @@ def add(change, target):
               for name, column in only(change, *readers).items()}
     fields |= {name: list(map(float, column)) for name, column in change.get("fields", {}).items()}
     if "outlines" in change:
-        fields["outline"] = polygon_of(change["outlines"])
+        fields["outline"] = doubles_of(change["outlines"])
     getattr(target, change["verb"])(ids_of(change), **fields, **only(
         change, "own", "teleport", "report_removed", "force", "to"))
 
@@ -176,6 +181,7 @@ def tick_json(tick):
 
 def info_json(info):
     reply = dataclasses.asdict(info) | {"incarnation": str(info.incarnation)}
+    reply["settings"]["history"] = reply["settings"].pop("history_seconds")
     if info.stepping:
         reply["stepping"] |= tick_json(info.stepping.published)
     return reply
@@ -258,6 +264,8 @@ def use_world(op, world, request):
     if op != "update":
         return read(op, world, request)
     batch = nearfield.Batch()
+    if "frame" in request:
+        batch.set_frame(request["frame"])
     for change in request["changes"]:
         add(change, batch)
     outcome = world.update(batch, **options_of(request))
@@ -269,7 +277,7 @@ def use_writer(op, writer, request):
         return add(request["change"], writer)
     if op == "progress":
         return dataclasses.asdict(writer.progress)
-    result = getattr(writer, op)(**options_of(request))
+    result = getattr(writer, op)(**options_of(request, "frame"))
     if op == "await_open":
         return {"ids": texts(result)}
     if op == "take_outcome":
@@ -311,9 +319,12 @@ class Driver:
         if op == "list_worlds":
             return {"worlds": list(map(info_json, self._client.list_worlds(**options_of(request))))}
         if op in ("create_world", "open_world"):
-            world = self._worlds[request["world"]] = getattr(self._client, op)(
-                request["world"], **request.get("settings", {}), **options_of(request))
-            return {"existed": world.existed, "info": info_json(world.info)}
+            settings = {"history_seconds" if name == "history" else name: value
+                        for name, value in request.get("settings", {}).items()}
+            return self._keep(
+                getattr(self._client, op)(request["world"], **settings, **options_of(request)))
+        if op == "copy_world":
+            return self._keep(self._world(request).copy(**options_of(request, "to")))
         if op == "open_writer":
             writer = self._writers[request["writer"]] = self._world(request).open_writer(
                 **options_of(request, "name", "worker", "lease_seconds", "on_lapse", "when_full",
@@ -343,6 +354,10 @@ class Driver:
             request["address"], token=request.get("token"),
             tls="tls" in request and nearfield.TlsOptions(**request["tls"]),
             limits=nearfield.ServerLimits(**request.get("limits", {})))
+
+    def _keep(self, world):
+        self._worlds[world.name] = world
+        return {"existed": world.existed, "info": info_json(world.info)}
 
     def _world(self, request):
         return self._worlds.get(request["world"]) or self._client.world(request["world"])

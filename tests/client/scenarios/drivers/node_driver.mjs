@@ -1,7 +1,7 @@
-// The TypeScript client's driver. README.md describes the protocol.
+// The TypeScript client's driver. ../README.md describes the protocol.
 
 import { createInterface } from "node:readline";
-import { Batch, Client, NearfieldError } from "../../../client/node/dist/index.js";
+import { Batch, Client, NearfieldError } from "../../../../client/node/dist/index.js";
 
 let client;
 const worlds = new Map();
@@ -61,7 +61,7 @@ function filtersOf(filters) {
   return { anyTags: column("any_tags"), allTags: column("all_tags"), noTags: column("no_tags") };
 }
 
-const polygonOf = (polygon) => Array.isArray(polygon) ? polygon.map(polygonOf) : double(polygon);
+const nested = (given) => Array.isArray(given) ? given.map(nested) : double(given);
 
 function named(names, numbers = []) {
   return Object.fromEntries(numbers.map((number, at) => [names[at], double(number)]));
@@ -71,7 +71,7 @@ function rangeOf(range) {
   const around = range.string_id ?? big(range.id);
   const maxDistance = double(range.max_distance);
   if ("polygon" in range) {
-    return { around, polygon: polygonOf(range.polygon), ...named(["minZ", "maxZ"], range.heights) };
+    return { around, polygon: nested(range.polygon), ...named(["minZ", "maxZ"], range.heights) };
   }
   if (range.segment ?? range.cone) {
     return {
@@ -102,13 +102,21 @@ function whenOf(request) {
   return { ...callOf(request), tick, after: afterOf(request) };
 }
 
-const readOf = (request) => ({ ...whenOf(request), columns: columnsOf(request) });
+function pastOf({ at: { frame: from, to_frame: to, fraction } = {}, ago }) {
+  const at = to === undefined ? from : { from, to, fraction: nested(fraction) };
+  return { at, ago: nested(ago) };
+}
+
+function readOf(request) {
+  return { ...whenOf(request), ...pastOf(request), columns: columnsOf(request) };
+}
 
 function batchOf(request) {
   const filter = maybe(request.filters, filtersOf) ?? filterOf(request.filter);
   const where = maybe(request.wheres, wheresOf) ?? whereOf(request.where);
   const { order, count_only: countOnly } = request;
-  return { columns: columnsOf(request), filter, where, ...excludedOf(request), order, countOnly };
+  const columns = columnsOf(request);
+  return { columns, filter, where, ...excludedOf(request), ...pastOf(request), order, countOnly };
 }
 
 const queryOf = (request) => ({ ...whenOf(request), ...batchOf(request) });
@@ -147,7 +155,7 @@ function apply(target, change) {
     maxY: doubles(change.max_y),
     maxZ: doubles(change.max_z),
     radius: doubles(change.radius),
-    outlines: change.outlines?.map(polygonOf),
+    outlines: change.outlines?.map(nested),
     tags: bigs(change.tags),
     data: change.data?.map(bytesOf),
     ttlSeconds: doubles(change.ttl_seconds),
@@ -201,7 +209,7 @@ function outcomeOf(outcome) {
   return { ...outcome, messages };
 }
 
-function infoOf({ name, incarnation, entityCount, settings, writers: all, stepping }) {
+function infoOf({ name, incarnation, entityCount, settings, writers: all, stepping, history }) {
   return {
     name,
     incarnation,
@@ -218,8 +226,13 @@ function infoOf({ name, incarnation, entityCount, settings, writers: all, steppi
       workers: settings.workers,
       tick_deadline_seconds: settings.tickDeadlineSeconds,
       ephemeral: settings.ephemeral,
+      history: settings.historySeconds,
     },
     writers: all,
+    history: maybe(history, ({ oldestFrame, newestFrame, seconds, openFrame, lateGroups }) => ({
+      oldest_frame: oldestFrame, newest_frame: newestFrame, seconds,
+      open_frame: openFrame, late_groups: lateGroups,
+    })) ?? null,
     stepping: maybe(stepping, ({ published, workers, waitingFor, vacancies }) => ({
       tick: published.number, checksum: published.checksum, workers,
       waiting_for: waitingFor, vacancies,
@@ -298,6 +311,7 @@ const clientCalls = {
       workers: settings.workers,
       tickDeadlineSeconds: double(settings.tick_deadline_seconds),
       ephemeral: settings.ephemeral,
+      historySeconds: double(settings.history),
     }, callOf(request)));
   },
   open_world: async (request) => keep(await client.openWorld(request.world, callOf(request))),
@@ -313,8 +327,11 @@ const worldCalls = {
     return { info: infoOf(await world.setWorkers(request.workers, callOf(request))) };
   },
   drop: (world, request) => world.drop(callOf(request)),
+  copy_world: async (world, request) => keep(await world.copy(request.to, callOf(request))),
   async update(world, request) {
-    const batch = request.changes.reduce(apply, new Batch());
+    const batch = new Batch();
+    if ("frame" in request) batch.setFrame(request.frame);
+    for (const change of request.changes) apply(batch, change);
     const outcome = await world.update(
       batch, { ...callOf(request), incarnation: big(request.incarnation) });
     return { outcome: outcomeOf(outcome), tick: outcome.tick ?? null };
@@ -409,6 +426,7 @@ const writerCalls = {
     if (writer.waits) await writer.awaitRoom(callOf(request));
     apply(writer, request.change);
   },
+  set_frame: (writer, { frame }) => void writer.setFrame(frame),
   flush: (writer, request) => writer.flush(callOf(request)),
   end_batch: (writer) => void writer.endBatch(),
   end_tick: (writer) => writer.endTick(),

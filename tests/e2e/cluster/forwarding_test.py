@@ -58,11 +58,12 @@ class Reads(Forwarded, chunks_test.Reads):
 
 
 ADMIN, READER = "admin-0123456789abcdef", "reader-0123456789abcdef"
-WRITES = {"CreateWorld", "ClearWorld", "DropWorld", "SetWorkers", "Update", "StreamUpdates"}
+WRITES = {"CreateWorld", "CopyWorld", "ClearWorld", "DropWorld", "SetWorkers", "Update",
+          "StreamUpdates"}
 BOX = {"min_x": [0], "min_y": [0], "max_x": [1], "max_y": [1]}
 FIELDS = {"SetWorkers": {"workers": 2}, "CreateWorld": {"settings": {"workers": 1}},
           "Query": {"boxes": BOX}, "StreamQuery": {"boxes": BOX}, "Neighbors": {"radius": 1},
-          "StreamReads": {"reads": [{"query": {"boxes": BOX}}]},
+          "CopyWorld": {"to": "copy"}, "StreamReads": {"reads": [{"query": {"boxes": BOX}}]},
           "Watch": {"views": [{"id": 1, "circle": {"radius": 1}}]},
           "StreamViews": {"put": [{"id": 1, "circle": {"radius": 1}}]}}
 # The node that is asked to move a world sees to that itself.

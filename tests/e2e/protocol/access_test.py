@@ -1,6 +1,7 @@
 """Tokens: every call of every service, by callers with too little right and with just enough."""
 
 import functools
+import itertools
 import pathlib
 import subprocess
 import tempfile
@@ -11,7 +12,8 @@ import harness
 from harness import METHODS, PATIENCE, Code, points
 from nearfield.v1.updates_pb2 import StreamUpdatesRequest
 from nearfield.v1.views_pb2 import WatchRequest
-from nearfield.v1.worlds_pb2 import CreateWorldRequest, GetWorldRequest, ListWorldsRequest
+from nearfield.v1.worlds_pb2 import (
+    CopyWorldRequest, CreateWorldRequest, GetWorldRequest, ListWorldsRequest)
 
 SCOPES = ["read", "write", "admin"]
 # A new call fails the test until it is given a scope here.
@@ -21,6 +23,7 @@ NEEDS = {
     "GetWorld": "read", "ListWorlds": "read", "Query": "read", "StreamQuery": "read",
     "Neighbors": "read", "Get": "read", "StreamGet": "read", "Scan": "read",
     "Overlaps": "read", "StreamReads": "read", "StreamViews": "read", "Watch": "read",
+    "CopyWorld": "read",  # And admin on the new name.
     "GetCluster": "read", "MoveWorld": "admin", "Rebalance": "admin",
 }
 OF_NO_WORLD = {"ListWorlds", "GetCluster", "Rebalance"}
@@ -47,6 +50,7 @@ TOKENS = "\r\n".join([
     f"{secret('root')} admin *",
     f"{secret('other')}\tadmin other-*  # Not mine-*",
     *(f"{secret(scope)} {scope} mine-*" for scope in SCOPES),
+    *(f"{secret(name)} admin copy-*" for name in [*SCOPES, "other"]),
     f"{secret('mixed')} read list-1* list-3",
     f"{secret('mixed')} write list-2",
     *(f"{secret(number)} admin {pattern}" for number, pattern in enumerate(PATTERNS)),
@@ -112,10 +116,15 @@ class Tokens(harness.ServerTest):
     def test_every_call_needs_its_scope_on_its_world(self):
         self.assertEqual(METHODS.keys(), NEEDS.keys())
         self.make("other-1")
+        copies = (CopyWorldRequest(to=f"copy-{number}") for number in itertools.count())
+
+        def code_of(request, metadata):
+            rest = next(copies).SerializeToString() if method == "CopyWorld" else b""
+            return self.code_of(method, request + rest, metadata)
+
         for method in {method.name for method in self.methods} - OF_NO_WORLD:
             with self.subTest(method=method):
                 self.make("mine-1")
-                code_of = functools.partial(self.code_of, method)
                 needed = SCOPES.index(NEEDS[method])
                 for scope in SCOPES[:needed]:
                     self.assertEqual(code_of(naming("mine-1"), bearer(scope)),
@@ -127,6 +136,18 @@ class Tokens(harness.ServerTest):
                 for scope in SCOPES[needed:]:
                     self.assertIn(code_of(naming("mine-1"), bearer(scope)),
                                   [Code.OK, Code.INVALID_ARGUMENT, Code.FAILED_PRECONDITION])
+
+    def test_a_copy_needs_admin_on_its_new_name(self):
+        self.make("mine-3")
+        self.make("other-3")
+        # It tells nothing of whether the name is taken.
+        for scope, to, code in [("read", "mine-4", Code.PERMISSION_DENIED),
+                                ("write", "mine-4", Code.PERMISSION_DENIED),
+                                ("admin", "other-3", Code.PERMISSION_DENIED),
+                                ("admin", "other-4", Code.PERMISSION_DENIED),
+                                ("admin", "mine-4", Code.OK), ("read", "copy-of-3", Code.OK)]:
+            request = CopyWorldRequest(world="mine-3", to=to).SerializeToString()
+            self.assertEqual(self.code_of("CopyWorld", request, bearer(scope)), code, (scope, to))
 
     def test_a_call_of_no_world_is_open_to_any_token_or_needs_its_scope_on_all(self):
         for method in {method.name for method in self.methods} & OF_NO_WORLD:

@@ -1,6 +1,6 @@
 // A game server of two zones, each a process, whose players are bots. A zone runs the players that
 // it owns, and hands over those who cross the border at x = 0. Kill one zone, and the other takes
-// its players. docs/game-servers.md explains the loop.
+// its players. Shots are judged by what the shooter saw. docs/game-servers.md explains the loop.
 //
 //   cd client/node && npm ci && npm run example                 # Both zones.
 //   node build/game_server.mjs --zone west --players 1000       # Only one.
@@ -10,10 +10,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import {
   Client, DEFAULT_ADDRESS, type EntityColumns, type Message, NearfieldError, type Round, type Row,
-  type ViewStream, type World, type Writer,
+  type Segment, type ViewStream, type World, type Writer,
 } from "nearfield";
 
 const FRAME_MS = 1000 / 60;
+const LAG_FRAMES = 6; // How far behind a bot's screen is. A real player would say.
 const ZONE_WIDTH = 300;
 const STRIDE = 2;
 const SIGHT = 70;
@@ -30,6 +31,12 @@ interface Player {
   y: number;
   heading: number;
   health: number;
+}
+
+/** The message that tells a player who hit it, and from where. */
+interface Hit {
+  readonly side: Side;
+  readonly shot: Segment<bigint>;
 }
 
 function sideOf({ x }: Player): Side {
@@ -72,14 +79,15 @@ class Zone {
     const after = this.#writer;
     // A handover is refused while the other zone is down, and the player then stays.
     const { gained, refused, messages } = this.#writer.takeOutcome();
+    // By the clock, so that both zones count alike.
+    const frame = Math.floor(Date.now() / FRAME_MS);
+    this.#writer.setFrame(frame);
     this.#moveAll();
-    const shots = [...this.players.values()].filter(() => Math.random() < SHOTS_PER_FRAME)
-      .map(({ id, heading }) => (
-        { around: id, endX: SIGHT * Math.cos(heading), endY: SIGHT * Math.sin(heading), k: 1 }));
+    const shooters = [...this.players.values()].filter(() => Math.random() < SHOTS_PER_FRAME);
 
     const request = this.#views.requestRound({ after });
     const [hits, newcomers] = await Promise.all([
-      this.world.queryBatch(shots, { after }), this.#lookUp([...gained, ...refused]),
+      this.#shoot(shooters, frame - LAG_FRAMES), this.#lookUp([...gained, ...refused]),
     ]);
     for await (const round of this.#views) {
       this.#show(round);
@@ -89,7 +97,23 @@ class Zone {
     for (const row of newcomers) this.#adopt(row);
     for (const message of messages) this.#takeHit(message);
     // Only its owner can hurt a player, so a hit goes to whichever zone that is.
-    this.#writer.send(hits.entities.ids, this.side);
+    for (const [victims, hit] of hits) this.#writer.send(victims, JSON.stringify(hit));
+  }
+
+  /** Each fires from where it is now, at the others as its screen showed them. */
+  async #shoot(shooters: Player[], seen: number): Promise<[BigUint64Array, Hit][]> {
+    const shots = shooters.map(({ x, y, heading }) => (
+      { x, y, endX: x + SIGHT * Math.cos(heading), endY: y + SIGHT * Math.sin(heading), k: 1 }));
+    try {
+      const answers = await this.world.queryBatch(shots, {
+        at: seen, excluded: shooters.map(({ id }) => id), excludedCounts: 1, after: this.#writer,
+      });
+      return Array.from(answers, ({ ids }, row) => [ids, { side: this.side, shot: shots[row] }]);
+    } catch (error) {
+      // That frame is from before the game began, or too old to be fair.
+      if (error instanceof NearfieldError && error.code === "OUT_OF_RANGE") return [];
+      throw error;
+    }
   }
 
   #moveAll(): void {
@@ -146,7 +170,8 @@ class Zone {
       return;
     }
     this.totals.hits++;
-    if (Buffer.from(data).toString() !== this.side) this.totals["from across"]++;
+    const { side } = JSON.parse(Buffer.from(data).toString()) as Hit;
+    if (side !== this.side) this.totals["from across"]++;
     if (--victim.health > 0) return;
     this.#writer.move(id, Object.assign(victim, this.#spawn(id)), { teleport: true });
   }
@@ -163,8 +188,9 @@ class Zone {
 }
 
 async function runZone(client: Client, side: Side, population: number): Promise<never> {
-  const world = await client.createWorld(
-    "two-zones", { fields: ["heading", "health"], ephemeral: true, idleTimeoutSeconds: 60 });
+  const world = await client.createWorld("two-zones", {
+    fields: ["heading", "health"], historySeconds: 1, ephemeral: true, idleTimeoutSeconds: 60,
+  });
   const zone = new Zone(world, side, population);
   await zone.start();
   for (let due = performance.now(); ;) {

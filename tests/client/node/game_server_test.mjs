@@ -8,6 +8,7 @@ import { connect, deadAddress, PACKAGE, runNode, startServer, waitUntil } from "
 
 const PROGRAM = "build/game_server.mjs";
 const PLAYERS = 1000;
+const FRAME_MS = 1000 / 60;
 
 /** Its `count` gives a number from the last line that it printed. */
 function startZone(t, address, side) {
@@ -47,6 +48,32 @@ test("players and shots cross the border, and a killed zone's players play on", 
   await waitUntil(async () => [...await everyone()].every(
     ({ x, y, index }) => x !== inherited.x[index] || y !== inherited.y[index]));
   assert(west.count("players") > 0);
+});
+
+test("a shot hits what its shooter saw, though asked about the present it misses", async (t) => {
+  const { address } = await startServer(t);
+  const client = connect(t, address);
+  startZone(t, address, "west");
+  await waitUntil(async () => (await client.listWorlds()).length > 0);
+  const world = await client.openWorld("two-zones");
+  const writer = world.openWriter({ frames: true });
+  const decoy = BigInt(PLAYERS);
+
+  // Each batch has the decoy fill the arena for one frame, and leaves it far away.
+  let hit;
+  await waitUntil(async () => {
+    const frame = Math.floor(Date.now() / FRAME_MS);
+    writer.setFrame(frame);
+    writer.put(decoy, { x: 0, y: 0 }, { radius: 1e4, own: true });
+    writer.setFrame(frame + 1);
+    writer.put(decoy, { x: 1e6, y: 0 }, { teleport: true });
+    await writer.flush();
+    [hit] = writer.takeOutcome().messages;
+    return hit !== undefined;
+  });
+  assert.equal(hit.id, decoy);
+  const { shot } = JSON.parse(Buffer.from(hit.data));
+  assert(!(await world.query({ ...shot, k: 0 })).ids.includes(decoy));
 });
 
 test("the example says what is wrong, in one line", async (t) => {

@@ -7,6 +7,7 @@ add_subdirectory(files)
 add_executable(nearfield
   access_flags.cc
   forms.cc
+  interrupt.cc
   main.cc
   syntax.cc
   commands/cluster_commands.cc
@@ -21,6 +22,8 @@ add_executable(nearfield
   commands/overlaps_command.cc
   commands/query_commands.cc
   commands/range_flags.cc
+  commands/record_command.cc
+  commands/sole_worker.cc
   commands/watch_command.cc
   commands/world_commands.cc
   commands/world_printer.cc

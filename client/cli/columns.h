@@ -35,8 +35,9 @@ enum class Field {
   kMaxZ,
   kTags,
   kData,
-  kDataBase64,  // Only in JSON, which has no way to write bytes.
-  kIdType,      // Only in JSON, where an export writes integer ids as strings too.
+  kDataBase64,       // Only in JSON, which has no way to write bytes.
+  kEntitiesInFrame,  // Only in a recording, whose every frame is the whole world.
+  kIdType,           // There, and in JSON, where an export writes integer ids as strings too.
   kTtl,
   kRadius,
   kLifetime,
@@ -126,6 +127,7 @@ inline constexpr auto kColumns = std::to_array<Column>({
     {Field::kTags, Column::kAttribute, "tags", "tag masks (default: tags)", "tags"},
     {Field::kData, Column::kAttribute, "data", "data (default: data)", "data"},
     {Field::kDataBase64, Column::kOfFile, "data_base64", "", "database64"},
+    {Field::kEntitiesInFrame, Column::kOfFile, "entities_in_frame", "", "entitiesinframe"},
     {Field::kIdType, Column::kOfFile, "id_type", "", "idtype"},
     {Field::kTtl, Column::kAttribute, "ttl", "times to live (default: ttl)", "ttl ttlseconds", "",
      [](const Row& row) { return row.ttl_seconds(); },

@@ -1,5 +1,6 @@
 #include "client/cli/forms.h"
 
+#include <cmath>
 #include <optional>
 #include <span>
 
@@ -130,6 +131,28 @@ std::optional<TickChoice> ParseTick(absl::string_view text) {
   return TickChoice::Exactly(*tick);
 }
 
+std::optional<uint64_t> ParseFrame(absl::string_view text) {
+  const std::optional<uint64_t> frame = ParseWholeNumber(text);
+  return frame <= kMaxFrame ? frame : std::nullopt;
+}
+
+std::optional<nearfield::Moment> ParseAt(absl::string_view text) {
+  const std::vector<absl::string_view> parts = absl::StrSplit(text, ',');
+  const std::optional<uint64_t> frame = ParseFrame(parts.front());
+  if (frame && parts.size() == 1) return nearfield::Moment::At(*frame);
+  if (!frame || parts.size() != 3) return std::nullopt;
+  const std::optional<uint64_t> to_frame = ParseFrame(parts[1]);
+  const std::optional<double> fraction = ParseNumber(parts[2]);
+  if (!to_frame || !fraction) return std::nullopt;
+  return nearfield::Moment::Between(*frame, *to_frame, *fraction);
+}
+
+std::optional<nearfield::Moment> ParseAgo(absl::string_view text) {
+  const std::optional<double> seconds = ParseNumber(text);
+  if (!seconds || !std::isfinite(*seconds) || *seconds < 0) return std::nullopt;
+  return nearfield::Moment::Ago(absl::Seconds(*seconds));
+}
+
 std::optional<double> ParsePositive(absl::string_view text) {
   const std::optional<double> number = ParseNumber(text);
   return number && *number > 0 ? number : std::nullopt;
@@ -200,6 +223,7 @@ const Form<ViewRing> kRing{"BEYOND,EVERY", "a distance and a whole number from 1
                            ParseRing};
 const Form<std::string> kAxes{"AXES", "some of x, y and z, such as xy", ParseAxes};
 const Form<uint64_t> kWholeNumber{"N", "a whole number", ParseWholeNumber};
+const Form<uint64_t> kFrameNumber{"FRAME", "a whole number from 0 to 2^53", ParseFrame};
 const Form<uint64_t> kMask{"MASK", "up to 64 bits, such as 5, 0x5 or 0b101", ParseMask};
 const Form<IdType> kTypeOfIds{"int|string", "int or string", ParseIdType};
 const Form<Format> kFormat{"table|json|csv|ids", "table, json, csv or ids", ParseFormat};
@@ -232,9 +256,17 @@ void DeclareFilter(Syntax& syntax, TagFilter& filter, std::vector<Where>& where)
   syntax.Repeated("--where", kWhere, where, "Only those with a field in this interval; repeatable");
 }
 
-void DeclareTick(Syntax& syntax, TickChoice& tick) {
+void DeclareTime(Syntax& syntax, TickChoice& tick, nearfield::Moment& at) {
   syntax.Option("--tick", Form<TickChoice>{"N", "a whole number", ParseTick}, tick,
                 "Read this tick of a stepped world, waiting for it if need be");
+  syntax.Option("--at",
+                Form<nearfield::Moment>{
+                    "FRAME|FROM,TO,FRACTION",
+                    "a frame from 0 to 2^53, or two and a fraction, such as 7,8,0.25", ParseAt},
+                at, "Read a world with history as it was at a frame, or between two");
+  syntax.Option("--ago", Form<nearfield::Moment>{"SECONDS", "0 or more seconds", ParseAgo}, at,
+                "Read a world with history as it was this long ago");
+  syntax.AtMostOneOf({"--tick", "--at", "--ago"});
 }
 
 }  // namespace nearfield::cli

@@ -16,6 +16,7 @@
 #include "client/cli/syntax.h"
 #include "client/cli/text/record_printer.h"
 #include "nearfield/geometry.h"
+#include "nearfield/history.h"
 #include "nearfield/id.h"
 #include "nearfield/queries.h"
 #include "nearfield/ticks.h"
@@ -41,6 +42,7 @@ extern const Form<Where> kWhere;
 extern const Form<ViewRing> kRing;
 extern const Form<std::string> kAxes;
 extern const Form<uint64_t> kWholeNumber;
+extern const Form<uint64_t> kFrameNumber;
 extern const Form<uint64_t> kMask;
 extern const Form<IdType> kTypeOfIds;
 extern const Form<Format> kFormat;
@@ -57,7 +59,7 @@ Form<double> PositiveNumber(const char* placeholder);
 void DeclareFormat(Syntax& syntax, Format& format);
 // Declares --any-tags, --all-tags, --no-tags and --where.
 void DeclareFilter(Syntax& syntax, TagFilter& filter, std::vector<Where>& where);
-// Declares --tick.
-void DeclareTick(Syntax& syntax, TickChoice& tick);
+// Declares --tick, --at and --ago.
+void DeclareTime(Syntax& syntax, TickChoice& tick, nearfield::Moment& at);
 
 }  // namespace nearfield::cli

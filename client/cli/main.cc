@@ -76,6 +76,7 @@ int Main(const std::vector<std::string>& words) {
   AddWatchCommand(program);
   AddFileCommands(program);
   AddExportCommand(program);
+  AddRecordCommand(program);
   AddClusterCommands(program);
   AddMapCommand(program);
   AddDemoCommand(program, address, access);

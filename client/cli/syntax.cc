@@ -111,6 +111,14 @@ void Syntax::Flag(const std::string& name, bool& target, const std::string& help
   app_->add_flag(name, target, help)->envname(variable);
 }
 
+void Syntax::AtMostOneOf(const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    for (const std::string& other : names) {
+      if (name < other) app_->get_option(name)->excludes(other);
+    }
+  }
+}
+
 void Syntax::AddArgument(const std::string& name, const Binding& binding, const std::string& help) {
   app_->add_option(name, Assigning(name, binding.expected, binding.assign), help)
       ->type_name(binding.placeholder)

@@ -104,6 +104,9 @@ class Syntax {
   void Flag(const std::string& name, bool& target, const std::string& help,
             const std::string& variable = "");
 
+  // Makes it wrong usage to give more than one of these flags, which have been declared.
+  void AtMostOneOf(const std::vector<std::string>& names);
+
   // Fills in the targets and returns the chosen command, or null after printing the help or the
   // version. An error is wrong usage.
   absl::StatusOr<Command*> Parse(const std::vector<std::string>& words, Output& out);

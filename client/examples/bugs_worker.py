@@ -24,7 +24,8 @@ Array: TypeAlias = NDArray[Any]
 T = TypeVar("T")
 
 BUG, FOOD = 1, 2  # Tags.
-BODY = np.dtype([("energy", "<f4"), ("vx", "<f4"), ("vy", "<f4")])  # A bug's data. Food has none.
+# A bug's data, which ends with the food that it has just bitten, or 0. Food has none.
+BODY = np.dtype([("energy", "<f4"), ("vx", "<f4"), ("vy", "<f4"), ("bite", "<u4")])
 SIGHT, REACH = 20, 2
 AREA_PER_BUG = 200
 INPUTS = HIDDEN = 8
@@ -33,6 +34,22 @@ INPUTS = HIDDEN = 8
 def squash(values: Array) -> Array:
     """Unlike tanh, it gives the same bits with every math library."""
     return np.asarray(values / (1 + np.abs(values)))
+
+
+def priorities(ids: Array, bodies: Array) -> Array:
+    """The lowest gets the food: that of the strongest. Its low bits say which bug."""
+    weakness = ~bodies["energy"].view(np.uint32)
+    return np.asarray(weakness.astype(np.uint64) << np.uint64(32) | ids)
+
+
+def bites_that_won(near: nearfield.Neighborhoods) -> tuple[Array, Array]:
+    """The food and the priorities of the outcome, for a tick that the worker took no part in."""
+    bodies = near.entities.data.as_array(BODY)
+    bite, priority = bodies["bite"], priorities(near.entities.ids, bodies)
+    bug, other = near.subjects[near.subject_index], near.neighbors
+    beaten = bug[(bite[other] == bite[bug]) & (priority[other] < priority[bug])]
+    won = np.setdiff1d(near.subjects[bite[near.subjects] != 0], beaten)
+    return bite[won].astype(np.uint64), priority[won]
 
 
 class Rules:
@@ -51,9 +68,8 @@ class Rules:
         x, y = (self._wrap(self.side * self._random(ids, tick, axis)) for axis in (0, 1))
         return x, y
 
-    def act(self, near: nearfield.Neighborhoods,
-            ate: Array) -> tuple[Array, Array, Array, Array, Array]:
-        """Each subject's next x, y and body; then the subjects that bite, and the food of each."""
+    def act(self, near: nearfield.Neighborhoods, ate: Array) -> tuple[Array, Array, Array]:
+        """Each subject's next x, y and body."""
         everyone = near.entities
         bodies = everyone.data.as_array(BODY)
         body = bodies[near.subjects]
@@ -70,8 +86,9 @@ class Rules:
         # A bug bites the first food within reach, and then stays where it is.
         bites = np.flatnonzero(~is_rival & (squared <= REACH * REACH))
         biters, first = np.unique(near.subject_index[bites], return_index=True)
-        moving = np.ones(len(near), bool)
-        moving[biters] = False
+        body["bite"] = 0
+        body["bite"][biters] = everyone.ids[near.neighbors[bites[first]]]
+        moving = body["bite"] == 0
 
         urge_x, urge_y = self._think(np.array([food_x, food_y, rivals_x, rivals_y, body["vx"],
                                                body["vy"], body["energy"], np.ones(len(near))]))
@@ -80,7 +97,7 @@ class Rules:
                                    (y, body["vy"], 2 * food_y + urge_y)):
             speed[moving] = squash(pull[moving])
             place[moving] = self._wrap(place[moving] + 2 * speed[moving])
-        return x, y, body, biters, everyone.ids[near.neighbors[bites[first]]]
+        return x, y, body
 
     def _think(self, senses: Array) -> Array:
         # A product of matrices would add in an order of its own, and so give other bits.
@@ -134,7 +151,7 @@ class Worker:
         x, y = self._rules.birthplaces(ids, tick=1)
         mine = self._strips(x) == self._index
         bugs, food = mine & (ids < self._rules.bugs), mine & (ids >= self._rules.bugs)
-        newborn = np.array((1, 0, 0), BODY)
+        newborn = np.array((1, 0, 0, 0), BODY)
         self._writer.put(ids[bugs], x[bugs], y[bugs], tags=BUG, data=newborn, own=True)
         self._writer.put(ids[food], x[food], y[food], tags=FOOD)
 
@@ -145,15 +162,15 @@ class Worker:
             SIGHT, owner=writer.name, columns=["position", "data", "offset"],
             tick=nearfield.Exactly(last.tick.number)))
         ids = near.entities.ids[near.subjects]
-        ate = np.isin(ids, last.outcome.priorities & np.uint64(0xFFFF_FFFF))
-        x, y, bodies, biters, bitten = self._rules.act(near, ate)
+        eaten, winners = last.outcome.removed, last.outcome.priorities
+        if len(eaten) == 0:
+            eaten, winners = bites_that_won(near)
+        x, y, bodies = self._rules.act(near, np.isin(ids, winners & np.uint64(0xFFFF_FFFF)))
         writer.move(ids, x, y, data=bodies)
 
-        # The lowest priority gets the food: that of the strongest. Its low bits say which bug.
-        weakness = ~bodies["energy"][biters].view(np.uint32)
-        writer.remove(bitten, report_removed=True,
-                      priorities=weakness.astype(np.uint64) << np.uint64(32) | ids[biters])
-        eaten = last.outcome.removed
+        biters = bodies["bite"] != 0
+        writer.remove(bodies["bite"][biters].astype(np.uint64), report_removed=True,
+                      priorities=priorities(ids[biters], bodies[biters]))
         writer.put(eaten, *self._rules.birthplaces(eaten, last.tick.number + 1), tags=FOOD)
 
         strips = self._strips(x)

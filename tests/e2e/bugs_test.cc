@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <map>
 #include <memory>
@@ -53,6 +54,27 @@ class BruteForce {
     return ChecksumOf(records);
   }
 
+  void Step(uint64_t tick) {
+    std::map<uint64_t, bugs::Bug> next = all_;
+    std::set<uint64_t> fed;
+    for (const auto& [food, winner] : std::exchange(eaten_, {})) {
+      fed.insert(winner.id);
+      next[food] = {food, rules_.Birthplace(food, tick)};
+    }
+    for (const auto& [id, before] : all_) {
+      if (!rules_.IsBug(id)) continue;
+      const bugs::Bug bug = rules_.Act(before, fed.contains(id), SeenBy(before));
+      next[id] = bug;
+      const uint64_t bite = bug.body.bite;
+      if (bite == 0) continue;
+      next.erase(bite);
+      const auto [winner, first] = eaten_.emplace(bite, bug);
+      if (!first) ++lost_bites_;
+      if (bug.body.energy > winner->second.body.energy) winner->second = bug;
+    }
+    all_ = std::move(next);
+  }
+
  private:
   double Shortest(double offset) const {
     const double side = rules_.side();
@@ -68,26 +90,6 @@ class BruteForce {
       seen.push_back({id, {dx, dy}, other.body.energy});
     }
     return seen;
-  }
-
-  void Step(uint64_t tick) {
-    std::map<uint64_t, bugs::Bug> next = all_;
-    std::set<uint64_t> fed;
-    for (const auto& [food, winner] : std::exchange(eaten_, {})) {
-      fed.insert(winner.id);
-      next[food] = {food, rules_.Birthplace(food, tick)};
-    }
-    for (const auto& [id, before] : all_) {
-      if (!rules_.IsBug(id)) continue;
-      const auto [bug, bite] = rules_.Act(before, fed.contains(id), SeenBy(before));
-      next[id] = bug;
-      if (!bite.has_value()) continue;
-      next.erase(*bite);
-      const auto [winner, first] = eaten_.emplace(*bite, bug);
-      if (!first) ++lost_bites_;
-      if (bug.body.energy > winner->second.body.energy) winner->second = bug;
-    }
-    all_ = std::move(next);
   }
 
   const bugs::Rules rules_;
@@ -152,8 +154,13 @@ class BugsOnAServer : public ServedWorld {
              {"--server", address, "--world", "bugs", "--worker", std::to_string(worker)}));
   }
 
-  Stepping Progress() const {
-    const absl::StatusOr<WorldInfo> info = client_.world("bugs").Show();
+  Command Nearfield(std::vector<std::string> words, const std::string& input = "") const {
+    words.insert(words.begin(), {ProgramPath("nearfield"), "--server", server_.address()});
+    return {words, input};
+  }
+
+  Stepping Progress(const std::string& world = "bugs") const {
+    const absl::StatusOr<WorldInfo> info = client_.world(world).Show();
     return info.ok() ? info->stepping.value_or(Stepping()) : Stepping();
   }
 
@@ -206,6 +213,53 @@ TEST_F(BugsOnAServer, TheDemoRestartsAKilledWorkerAndDropsItsWorld) {
   EXPECT_THAT(run.out, HasSubstr("ticks/s"));
   EXPECT_EQ(LastLine(run), LastLine(RunProgram(Demo(size, 1))));
   EXPECT_EQ(Must(client_.ListWorlds()).size(), 1);
+}
+
+TEST_F(BugsOnAServer, ARecordingReplaysToTheSameChecksumAtEveryTick) {
+  const Size size{300, 60};
+  workers_[0] = StartWorker(size, 0, server_.address());
+  ASSERT_TRUE(Eventually([&] { return Progress().workers > 0; }));
+  ChildProcess recorder(Nearfield({"record", "bugs", "--until", std::to_string(size.ticks)}));
+  ASSERT_TRUE(Eventually([&] { return !recorder.out().empty(); }));
+  for (int i = 1; i < kWorkers; ++i) workers_[i] = StartWorker(size, i, server_.address());
+  ExpectUndisturbedEnd(size);
+  const Finished recorded = recorder.Wait();
+  ASSERT_EQ(recorded.exit_code, 0) << recorded.err;
+
+  const World again = Must(client_.CreateWorld("again", {.workers = 2, .history_seconds = 3600}));
+  const Finished replayed = RunProgram(Nearfield({"replay", "again", "-"}, recorded.out));
+  ASSERT_EQ(replayed.exit_code, 0) << replayed.err;
+  EXPECT_EQ(Progress("again").published, Progress().published);
+  BruteForce expected({size.bugs, 1});
+  for (uint64_t tick = 1; tick <= size.ticks; expected.Step(++tick)) {
+    EXPECT_EQ(ChecksumOf(Records(Must(again.Scan({.at = Moment::At(tick)})))), expected.checksum())
+        << "at tick " << tick;
+  }
+}
+
+TEST_F(BugsOnAServer, ACopyRunsOnToTheSameChecksumAsItsOriginal) {
+  const auto in_world = [&](const std::string& world, uint64_t ticks, const std::string& rate) {
+    return Demo({300, ticks}, 2, {"--server", server_.address(), "--world", world, "--rate", rate});
+  };
+  ChildProcess original(in_world("bugs", INT32_MAX, "100"));
+  // In the first ticks much is eaten, which a copy's workers are not told of.
+  ASSERT_TRUE(Eventually([&] { return Progress().published.number >= 3; }));
+  ASSERT_EQ(RunProgram(Nearfield({"world", "copy", "bugs", "fork"})).exit_code, 0);
+  original.Signal(SIGKILL);
+  ASSERT_TRUE(Eventually([&] {
+    return std::ranges::none_of(Must(client_.world("bugs").Show()).writers, &WriterInfo::connected);
+  }));
+
+  const uint64_t ticks = Progress().published.number + 20;
+  for (const char* world : {"bugs", "fork"}) {
+    EXPECT_EQ(LastLine(RunProgram(in_world(world, ticks, "0"))),
+              ChecksumLine(BruteForce({300, ticks}).checksum()));
+  }
+  // Workers that have closed are not told either.
+  for (uint64_t end = ticks + 1; end <= ticks + 2; ++end) {
+    EXPECT_EQ(LastLine(RunProgram(in_world("fork", end, "0"))),
+              ChecksumLine(BruteForce({300, end}).checksum()));
+  }
 }
 
 TEST(Bugs, LeaveNoProcessBehindWhenKilled) {

@@ -109,6 +109,7 @@ std::vector<FileEntity> Read(std::string text, unsigned flags) {
   for (FileEntity& entity : entities) {
     if (entity.moment) entity.frame = reading->timeline.FrameOf(*entity.moment);
     if (!world->Fit(entity).ok()) continue;
+    if (entity.is_empty_frame()) continue;
     CheckServerWouldTake(entity, world->settings());
     good.push_back(entity);
   }

@@ -22,6 +22,7 @@ void AddOverlapsCommand(Syntax& program);
 void AddWatchCommand(Syntax& program);
 void AddFileCommands(Syntax& program);  // import, replay
 void AddExportCommand(Syntax& program);
+void AddRecordCommand(Syntax& program);
 void AddClusterCommands(Syntax& program);
 void AddMapCommand(Syntax& program);
 // `server` and `access` are what the user gave, once the command line has been read.

@@ -52,6 +52,8 @@ class Demo : public Command {
     declare("--ticks", "How many ticks to run, flat out unless given a --rate");
     declare("--rate", "Ticks a second; 0 is flat out (default: 20, or 0 with --ticks or --seed)");
     declare("--seed", "Runs with the same seed end on the same checksum");
+    syntax.Option("--world", Text("NAME"), world_,
+                  "A world on --server to create or go on with, which is then kept");
   }
 
   absl::Status Run(const Client& /*client*/, Output& /*out*/) override {
@@ -63,6 +65,7 @@ class Demo : public Command {
     for (const auto& [flag, value] : flags_) {
       if (value) words.insert(words.end(), {flag, absl::StrCat(*value)});
     }
+    if (world_) words.insert(words.end(), {"--world", *world_});
     if (server_) words.insert(words.end(), {"--server", *server_});
     std::vector<char*> argv(words.size() + 1);
     for (size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
@@ -80,6 +83,7 @@ class Demo : public Command {
   const std::optional<std::string>& server_;
   const AccessFlags& access_;
   std::map<std::string, std::optional<uint64_t>> flags_;
+  std::optional<std::string> world_;
 };
 
 }  // namespace

@@ -18,6 +18,17 @@
 namespace nearfield::cli {
 namespace {
 
+void DeclareFrame(Syntax& syntax, std::optional<uint64_t>& frame) {
+  syntax.Option("--frame", kFrameNumber, frame,
+                "In a world with history, the frame that it belongs to (default: the newest)");
+}
+
+Batch BatchIn(std::optional<uint64_t> frame) {
+  Batch batch;
+  if (frame) batch.SetFrame(*frame);
+  return batch;
+}
+
 class Put : public Command {
  public:
   void Declare(Syntax& syntax) override {
@@ -35,6 +46,7 @@ class Put : public Command {
     syntax.Repeated("--set", kFieldValue, fields_,
                     "Give one of the world's fields a value; repeatable");
     syntax.Flag("--teleport", attributes_.teleport, "Jump there, and cross nothing on the way");
+    DeclareFrame(syntax, frame_);
   }
 
   absl::Status CheckUsage() const override {
@@ -50,7 +62,7 @@ class Put : public Command {
 
     attributes_.data = data_;
     for (const auto& [name, value] : fields_) attributes_.fields.push_back({name, value});
-    Batch batch;
+    Batch batch = BatchIn(frame_);
     if (const Box* box = std::get_if<Box>(&position_); box == nullptr) {
       batch.Put(*id, Polygon::FromWkt(std::get<std::string>(position_)).value(), attributes_);
     } else if (box->min == box->max) {
@@ -70,6 +82,7 @@ class Put : public Command {
   std::optional<std::string> data_;
   std::vector<std::pair<std::string, double>> fields_;
   Attributes attributes_;
+  std::optional<uint64_t> frame_;
 };
 
 // A command whose arguments are a world and some of its ids.
@@ -99,7 +112,7 @@ class Get : public CommandOnIds {
   void Declare(Syntax& syntax) override {
     CommandOnIds::Declare(syntax);
     syntax.Flag("--with-owner", extras_.owner, "Print the writer that owns each one");
-    DeclareTick(syntax, tick_);
+    DeclareTime(syntax, tick_, at_);
     DeclareFormat(syntax, format_);
   }
 
@@ -107,7 +120,7 @@ class Get : public CommandOnIds {
   absl::Status RunOn(const World& world, const Ids& ids, Output& out) override {
     EntityPrinter printer(format_, InfoOf(world).settings, out, extras_);
     const absl::StatusOr<Found> found =
-        world.Get(ids, {.columns = printer.columns(), .tick = tick_});
+        world.Get(ids, {.columns = printer.columns(), .tick = tick_, .at = at_});
     if (!found.ok()) return found.status();
     printer.Add(*found);
     printer.Finish();
@@ -123,6 +136,7 @@ class Get : public CommandOnIds {
 
   Extras extras_;
   TickChoice tick_;
+  nearfield::Moment at_;
   Format format_ = Format::kTable;
 };
 
@@ -131,12 +145,13 @@ class Remove : public CommandOnIds {
   void Declare(Syntax& syntax) override {
     CommandOnIds::Declare(syntax);
     syntax.Flag("--force", force_, "Also remove entities that a writer owns");
+    DeclareFrame(syntax, frame_);
   }
 
  private:
   absl::Status RunOn(const World& world, const Ids& ids, Output& out) override {
     const absl::StatusOr<Outcome> outcome =
-        world.Update(Batch().RemoveAll(ids, {.report_removed = true, .force = force_}));
+        world.Update(BatchIn(frame_).RemoveAll(ids, {.report_removed = true, .force = force_}));
     if (!outcome.ok()) return ExplainWriteError(outcome.status(), world);
     const size_t removed = outcome->removed.size() + outcome->removed_not_listed;
     out.Write(absl::StrCat("removed ", Counted(removed, "entity", "entities"), "\n"));
@@ -144,6 +159,7 @@ class Remove : public CommandOnIds {
   }
 
   bool force_ = false;
+  std::optional<uint64_t> frame_;
 };
 
 }  // namespace

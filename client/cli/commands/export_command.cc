@@ -22,7 +22,7 @@ class Export : public Command {
  public:
   void Declare(Syntax& syntax) override {
     syntax.Argument("WORLD", world_, "The world");
-    DeclareTick(syntax, scan_.tick);
+    DeclareTime(syntax, scan_.tick, scan_.at);
     DeclareFilter(syntax, scan_.filter, scan_.where);
     syntax.Option("--owner", Text("NAME"), scan_.owner, "Only the entities of this writer");
     // No variable stands in for this flag, lest a backup come out in a form that cannot be read.

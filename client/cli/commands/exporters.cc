@@ -66,7 +66,32 @@ class TableExporter : public Exporter {
 
   absl::Status Finish() override { return uses_sparse_ ? absl::OkStatus() : Release(); }
 
+  std::string RecordingHeader() const override {
+    std::vector<std::string> names = HeaderOf(world_, /*with_sparse=*/true);
+    if (has_string_ids()) names.emplace(names.begin(), ColumnOf(Field::kIdType).name);
+    names.emplace(names.begin(), ColumnOf(Field::kEntitiesInFrame).name);
+    names.emplace(names.begin(), ColumnOf(Field::kFrame).name);
+    return HeaderLine(names);
+  }
+
+  void AppendToRecording(uint64_t frame, const Snapshot& chunk, std::string& lines) override {
+    const absl::string_view gap(&separator_, 1);
+    std::string start = absl::StrCat(frame, gap, chunk.total, gap);
+    // Only an empty frame has no id to show the type by.
+    if (has_string_ids()) absl::StrAppend(&start, chunk.total == 0 ? "string" : "", gap);
+    for (const Row row : chunk) AppendLine(row, lines += start);
+    if (chunk.total > 0) return;
+    lines.append(start).append(columns_.size() + world_.fields.size() - 1, separator_) += '\n';
+  }
+
  private:
+  bool has_string_ids() const { return world_.id_type == IdType::kString; }
+
+  std::string HeaderLine(const std::vector<std::string>& names) const {
+    const auto append = [](std::string* line, const std::string& name) { *line += CsvField(name); };
+    return absl::StrJoin(names, {&separator_, 1}, append) + '\n';
+  }
+
   void AppendLine(const Row& row, std::string& lines) {
     for (const Column* column : columns_) {
       if (!IsSparse(column)) lines.append(ValueOf(*column, row).ToCsv()) += separator_;
@@ -84,8 +109,7 @@ class TableExporter : public Exporter {
   }
 
   absl::Status Release() {
-    const auto append = [](std::string* line, const std::string& name) { *line += CsvField(name); };
-    out_.Write(absl::StrJoin(HeaderOf(world_, uses_sparse_), {&separator_, 1}, append) + '\n');
+    out_.Write(HeaderLine(HeaderOf(world_, uses_sparse_)));
     // No cell holds a line end, since such text is written in base64.
     const std::string empty_cells =
         std::string(absl::c_count_if(columns_, IsSparse), separator_) + '\n';
@@ -189,6 +213,22 @@ class JsonExporter : public Exporter {
     }
     out_.Write("}\n");
     return absl::OkStatus();
+  }
+
+  std::string RecordingHeader() const override { return ""; }
+
+  void AppendToRecording(uint64_t frame, const Snapshot& chunk, std::string& lines) override {
+    const std::string start =
+        absl::StrFormat(R"({"%s": %d, "%s": %d, )", ColumnOf(Field::kFrame).name, frame,
+                        ColumnOf(Field::kEntitiesInFrame).name, chunk.total);
+    for (const Row row : chunk) lines.append(start).append(ObjectOf(row), 1) += '\n';
+    if (chunk.total > 0) return;
+    // Its columns show the space and the fields, in case no frame has an entity.
+    lines += start;
+    for (const std::string& name : HeaderOf(world_, /*with_sparse=*/false))
+      lines += JsonString(name) + ": null, ";
+    lines += world_.id_type == IdType::kString ? R"("id_type": "string"})" : R"("id_type": "int"})";
+    lines += '\n';
   }
 
  private:

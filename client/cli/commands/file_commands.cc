@@ -15,12 +15,14 @@
 #include "absl/time/time.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/file_flags.h"
+#include "client/cli/commands/sole_worker.h"
 #include "client/cli/commands/write_errors.h"
 #include "client/cli/files/frames/tracks.h"
 #include "client/cli/files/load_file.h"
 #include "client/cli/files/spool.h"
 #include "client/cli/forms.h"
 #include "client/cli/ids.h"
+#include "client/cli/interrupt.h"
 #include "client/cli/text/escaping.h"
 #include "client/cli/text/progress_bar.h"
 
@@ -41,9 +43,8 @@ absl::Status PutEntity(const Id& id, const FileEntity& entity, const LoadedFile&
                          : writer.Put(id, entity.box.min, attributes);
 }
 
-// It rides out a cut connection, but does not leave the user waiting for a server that is gone.
-Writer Open(const World& world) {
-  return world.OpenWriter({.reconnect_timeout = absl::Seconds(5)});
+Writer Open(const World& world, bool frames = false) {
+  return world.OpenWriter({.frames = frames, .reconnect_timeout = kPatienceWithServer});
 }
 
 absl::Status Close(Writer& writer) {
@@ -211,15 +212,32 @@ constexpr Form<std::string> kFrame{
       return LooksLikeFrame(text) ? std::optional(std::string(text)) : std::nullopt;
     }};
 
+// How the frames of a file reach a world.
+enum class Delivery { kAsTheyCome, kAsBatches, kStamped, kAsTicks };
+
 // Makes a world show one frame after another, given their entities in the order of the frames.
 class Player {
  public:
-  Player(const World& world, const LoadedFile& file, Absent absent, std::optional<double> rate)
-      : writer_(Open(world)),
+  struct Plan {
+    Absent absent;
+    Delivery delivery;
+    std::optional<double> rate;
+    std::stop_token stop;
+  };
+
+  Player(const World& world, Writer& writer, const LoadedFile& file, Plan plan)
+      : writer_(writer),
         watch_(CancelIfStoreFails(world, writer_)),
         file_(file),
-        absent_(absent),
-        rate_(rate) {}
+        plan_(std::move(plan)) {}
+
+  // Has the first frame start from nothing, whoever owns what the world holds.
+  absl::Status RemoveEverything(const World& world) {
+    const absl::StatusOr<Snapshot> all = world.Scan({.columns = {}});
+    if (!all.ok() || all->empty()) return all.status();
+    replaced_ = all->size();
+    return writer_.RemoveAll(all->ids, {.force = true});
+  }
 
   // Has the first frame remove these, unless they are in that frame.
   void AssumePresent(absl::flat_hash_set<Id> ids) { leaving_ = std::move(ids); }
@@ -228,24 +246,29 @@ class Player {
     if (frames_ == 0 || entity.frame != frame_) {
       if (absl::Status started = StartFrame(entity.frame); !started.ok()) return started;
     }
+    if (entity.is_empty_frame()) return absl::OkStatus();
     if (!present_.insert(id).second) ++repeats_;
     return PutEntity(id, entity, file_, writer_);
   }
 
   absl::Status Finish() {
     absl::Status ended = EndFrame();
-    return ended.ok() ? Close(writer_) : ended;
+    if (ended.ok()) ended = Close(writer_);
+    return ended.ok() ? skipped_ : ended;
   }
 
   size_t repeats() const { return repeats_; }
 
   std::string Summary() const {
-    const bool tracks = absent_ == Absent::kKeep;
-    return absl::StrFormat(
+    const bool tracks = plan_.absent == Absent::kKeep;
+    std::string summary = absl::StrFormat(
         "replayed %s, ending with %s in frame %s, %s", Counted(frames_, "frame", "frames"),
         Counted((tracks ? kept_ : leaving_).size(), "entity", "entities"),
         file_.reading.timeline.Format(frame_),
         tracks ? "as tracks with --absent keep" : "as frames with --absent remove");
+    if (plan_.delivery == Delivery::kAsTicks) absl::StrAppend(&summary, ", up to tick ", tick_);
+    if (replaced_ > 0) summary += ", in place of " + Counted(replaced_, "entity", "entities");
+    return summary;
   }
 
  private:
@@ -256,10 +279,16 @@ class Player {
       return ended;
     }
     // Timed from the start, so that delays do not add up.
-    if (rate_) absl::SleepFor(start_ + absl::Seconds(frames_ / *rate_) - absl::Now());
+    if (plan_.rate)
+      SleepUnlessStopped(start_ + absl::Seconds(frames_ / *plan_.rate) - absl::Now(), plan_.stop);
+    if (plan_.stop.stop_requested()) {
+      return absl::AbortedError(
+          absl::StrCat("interrupted after ", Counted(frames_, "frame", "frames")));
+    }
     ++frames_;
     frame_ = frame;
-    return absl::OkStatus();
+    if (plan_.delivery != Delivery::kStamped) return absl::OkStatus();
+    return writer_.SetFrame(static_cast<uint64_t>(frame));
   }
 
   absl::Status EndFrame() {
@@ -268,20 +297,29 @@ class Player {
       if (!present_.contains(id)) gone.push_back(id);
     }
     leaving_ = std::exchange(present_, {});
-    if (absent_ == Absent::kKeep) {
+    if (plan_.absent == Absent::kKeep) {
       kept_.insert(leaving_.begin(), leaving_.end());
       leaving_.clear();
     }
     absl::Status ended = gone.empty() ? absl::OkStatus() : writer_.RemoveAll(gone);
-    if (rate_) ended.Update(writer_.Flush());
-    return ended;
+    if (!ended.ok()) return ended;
+    if (plan_.delivery == Delivery::kAsTicks) return Commit();
+    if (plan_.delivery != Delivery::kAsTheyCome) writer_.EndBatch();
+    return plan_.rate ? writer_.Flush() : absl::OkStatus();
   }
 
-  Writer writer_;
+  absl::Status Commit() {
+    const absl::StatusOr<TickReport> report = writer_.Commit();
+    if (!report.ok()) return report.status();
+    tick_ = report->tick.number;
+    skipped_.Update(CheckSkipped(report->outcome, kLeaveToOwner));
+    return absl::OkStatus();
+  }
+
+  Writer& writer_;
   std::jthread watch_;
   const LoadedFile& file_;
-  Absent absent_;
-  std::optional<double> rate_;
+  const Plan plan_;
   absl::Time start_;
   size_t frames_ = 0;
   double frame_ = 0;
@@ -289,6 +327,9 @@ class Player {
   absl::flat_hash_set<Id> leaving_;  // Unless they are in this frame.
   absl::flat_hash_set<Id> kept_;     // Whether they are or not.
   size_t repeats_ = 0;
+  size_t replaced_ = 0;
+  uint64_t tick_ = 0;
+  absl::Status skipped_;  // In the ticks so far.
 };
 
 class Replay : public CommandOnFile {
@@ -321,25 +362,80 @@ class Replay : public CommandOnFile {
       if (!frame.ok()) return frame.status();
       last_frame_ = *frame;
     }
-    if (file.first_frame <= last_frame_) return absl::OkStatus();
+    if (file.first_frame <= last_frame_) {
+      return reading.is_recording() && file.skipped_rows == 0 ? CheckWhole(reading, spool)
+                                                              : absl::OkStatus();
+    }
     return absl::InvalidArgumentError(
         absl::StrFormat("the first frame is %s; give --until that or a later one",
                         reading.timeline.Format(file.first_frame)));
   }
 
+  // A recording that was cut off, as by a full disk, may end in the middle of a frame.
+  absl::Status CheckWhole(const Reading& reading, const Spool& spool) const {
+    double frame = 0;
+    uint64_t rows = 0;
+    uint64_t wanted = 0;
+    const auto check = [&] {
+      if (rows >= wanted || frame > last_frame_) return absl::OkStatus();
+      return absl::InvalidArgumentError(absl::StrFormat(
+          "frame %s has only %d of its %d entities; if the recording was cut off, give an earlier "
+          "frame to --until, and if it was edited, give %s to --ignore",
+          reading.timeline.Format(frame), rows, wanted,
+          Quoted(reading.columns[Field::kEntitiesInFrame].value_or(""))));
+    };
+    const absl::Status earlier = spool.ForEachByFrame([&](const FileEntity& entity) {
+      if (entity.frame != frame) {
+        if (absl::Status whole = check(); !whole.ok()) return whole;
+        rows = wanted = 0;
+      }
+      frame = entity.frame;
+      ++rows;
+      wanted = std::max(wanted, entity.entities_in_frame.value_or(0));
+      return absl::OkStatus();
+    });
+    return earlier.ok() ? check() : earlier;
+  }
+
   absl::StatusOr<std::string> Send(const LoadedFile& file, const Spool& spool,
                                    const World& world) const override {
-    const absl::StatusOr<Absent> absent = AbsentIn(file, spool, InfoOf(world).settings.id_type);
+    const WorldInfo& info = InfoOf(world);
+    const absl::StatusOr<Absent> absent = AbsentIn(file, spool, info.settings.id_type);
     if (!absent.ok()) return absent.status();
-    Player player(world, file, *absent, rate_);
-    if (absl::Status played = Play(spool, world, *absent, player); !played.ok()) return played;
-    WarnOfRepeats(player.repeats());
-    return player.Summary();
+    Player::Plan plan{.absent = *absent, .delivery = Delivery::kAsTheyCome, .rate = rate_};
+    std::string summary;
+    const auto play = [&](Writer& writer) {
+      Player player(world, writer, file, plan);
+      // A tick has its recorded checksum only if the world holds nothing else.
+      const bool exact = info.stepping && file.reading.is_recording() && *absent == Absent::kRemove;
+      absl::Status status = exact ? player.RemoveEverything(world) : absl::OkStatus();
+      if (status.ok()) status = Play(spool, world, *absent, world.existed() && !exact, player);
+      if (status.ok()) WarnOfRepeats(player.repeats());
+      summary = player.Summary();
+      return status;
+    };
+
+    absl::Status played;
+    if (info.stepping) {
+      // So that the world gets its places for workers back.
+      const Interrupt interrupt;
+      plan.delivery = Delivery::kAsTicks;
+      plan.stop = interrupt.token();
+      played = AsSoleWorker(world, "replay", play);
+    } else {
+      if (info.history)
+        plan.delivery = file.has_game_frames ? Delivery::kStamped : Delivery::kAsBatches;
+      Writer writer = Open(world, /*frames=*/info.history.has_value());
+      played = play(writer);
+    }
+    if (!played.ok()) return played;
+    return summary;
   }
 
   absl::StatusOr<Absent> AbsentIn(const LoadedFile& file, const Spool& spool,
                                   IdType id_type) const {
     if (absent_) return *absent_;
+    if (file.reading.is_recording()) return Absent::kRemove;
     if (file.reading.timeline.has_moments() || file.reading.has_dates_as_numbers)
       return Absent::kKeep;
     const absl::StatusOr<bool> tracks = HoldsTracks(spool, id_type);
@@ -347,17 +443,18 @@ class Replay : public CommandOnFile {
     return *tracks ? Absent::kKeep : Absent::kRemove;
   }
 
-  absl::Status Play(const Spool& spool, const World& world, Absent absent, Player& player) const {
+  absl::Status Play(const Spool& spool, const World& world, Absent absent, bool sweep,
+                    Player& player) const {
     const IdType id_type = InfoOf(world).settings.id_type;
     size_t rows = 0;
-    // An earlier replay may have left any of the file's entities behind. Of tracks, those that will
-    // report stay meanwhile, so that one file can follow on from another.
+    // With `sweep`, an earlier replay may have left any of the file's entities behind. Of tracks,
+    // those that will report stay meanwhile, so that one file can follow on from another.
     absl::flat_hash_set<Id> left_behind;
     absl::flat_hash_set<Id> staying;
     absl::Status played = spool.ForEach([&](const FileEntity& entity) {
       const bool plays = entity.frame <= last_frame_;
       if (plays) ++rows;
-      if (world.existed()) {
+      if (sweep && !entity.is_empty_frame()) {
         (plays && absent == Absent::kKeep ? staying : left_behind).insert(entity.IdIn(id_type));
       }
       return absl::OkStatus();

@@ -16,7 +16,7 @@ class Overlaps : public Command {
     syntax.Argument("WORLD", world_, "The world");
     syntax.Option("--margin", Number("D"), options_.margin, "Pairs this far apart count too");
     DeclareFilter(syntax, options_.first_filter, options_.first_where);
-    DeclareTick(syntax, options_.tick);
+    DeclareTime(syntax, options_.tick, options_.at);
     DeclareFormat(syntax, format_);
   }
 

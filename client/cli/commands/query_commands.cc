@@ -31,7 +31,7 @@ class Query : public Command {
     syntax.Flag("--with-touch", extras_.touch,
                 "Print where a segment hits each one, and the normal");
     syntax.Flag("--count", count_, "Print only how many there are");
-    DeclareTick(syntax, tick_);
+    DeclareTime(syntax, tick_, at_);
     DeclareFormat(syntax, format_);
   }
 
@@ -59,7 +59,8 @@ class Query : public Command {
                          .count_only = count_,
                          .tick = tick_,
                          .where = where_,
-                         .excluded = *excluded};
+                         .excluded = *excluded,
+                         .at = at_};
     if (!count_) {
       options.columns = printer.columns();
       options.order = range_.is_nearest() ? Order::kDistance : Order::kId;
@@ -89,6 +90,7 @@ class Query : public Command {
   Extras extras_;
   bool count_ = false;
   TickChoice tick_;
+  nearfield::Moment at_;
   Format format_ = Format::kTable;
 };
 
@@ -194,7 +196,7 @@ class Neighbors : public Command {
                     "The same, only for whose neighbors are wanted");
     syntax.Repeated("--neighbor-where", kWhere, options_.neighbor_where,
                     "The same, only for who counts as a neighbor");
-    DeclareTick(syntax, options_.tick);
+    DeclareTime(syntax, options_.tick, options_.at);
     DeclareFormat(syntax, format_);
   }
 

@@ -46,6 +46,8 @@ class Create : public Command {
                   "Publish changes in ticks, once this many workers have committed");
     syntax.Option("--tick-deadline", PositiveNumber("SECONDS"), settings_.tick_deadline_seconds,
                   "Publish a tick this long after its first commit (default: wait)");
+    syntax.Option("--history", Number("SECONDS"), settings_.history_seconds,
+                  "Remember where things were for this long");
   }
 
   absl::Status CheckUsage() const override {
@@ -77,6 +79,25 @@ class Create : public Command {
   bool volume_ = false;
   bool earth_ = false;
   WorldSettings settings_;
+};
+
+class Copy : public Command {
+ public:
+  void Declare(Syntax& syntax) override {
+    syntax.Argument("FROM", from_, "The world to copy");
+    syntax.Argument("TO", to_, "The name of the new world");
+  }
+
+  absl::Status Run(const Client& client, Output& out) override {
+    absl::Status copied = client.CopyWorld(from_, to_).status();
+    if (copied.ok())
+      out.Write(absl::StrCat("copied world ", Quoted(from_), " to ", Quoted(to_), "\n"));
+    return copied;
+  }
+
+ private:
+  std::string from_;
+  std::string to_;
 };
 
 class List : public Command {
@@ -164,10 +185,11 @@ class Drop : public Command {
 
 void AddWorldCommands(Syntax& program) {
   program.Add<Health>("health", "Check that the server is serving");
-  Syntax& world = program.AddGroup("world", "Create, list, show, change or drop worlds");
+  Syntax& world = program.AddGroup("world", "Create, copy, list, show, change or drop worlds");
   world.Add<Create>("create", "Create a world, unless it exists with the same settings");
+  world.Add<Copy>("copy", "Make a new world that starts as another is now");
   world.Add<List>("list", "List the worlds");
-  world.Add<Show>("show", "Show a world's settings, size, tick and writers");
+  world.Add<Show>("show", "Show a world's settings, size, tick, history and writers");
   world.Add<Workers>("workers", "Change how many workers a stepped world has");
   world.Add<Clear>("clear", "Remove all of a world's entities");
   world.Add<Drop>("drop", "Remove a world");

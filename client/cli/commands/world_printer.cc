@@ -27,7 +27,8 @@ std::vector<std::string> WorldColumns() {
           "wrap",         "wrap_axes",   "fields",       "cell_size",     "auto_cell_size",
           "idle_timeout", "incarnation", "workers",      "tick_deadline", "tick",
           "checksum",     "vacancies",   "writer_count", "ephemeral",     "store_error",
-          "node"};
+          "node",         "history",     "history_kept", "oldest_frame",  "newest_frame",
+          "open_frame",   "late_groups"};
 }
 
 // In the order of WorldColumns.
@@ -37,6 +38,8 @@ Record RecordOf(const WorldInfo& world) {
   const auto bound = [&](double edge) { return settings.bounds ? Value::Number(edge) : Value(); };
   const Stepping stepping = world.stepping.value_or(Stepping());
   const auto if_stepped = [&](const Value& value) { return world.stepping ? value : Value(); };
+  const HistorySpan span = world.history.value_or(HistorySpan());
+  const auto if_history = [&](const Value& value) { return world.history ? value : Value(); };
   return {Value::Text(world.name),
           Value::Count(world.entity_count),
           Value::Text(settings.id_type == IdType::kString ? "string" : "int"),
@@ -62,7 +65,13 @@ Record RecordOf(const WorldInfo& world) {
           world.writer_count > 0 ? Value::Count(world.writer_count) : Value(),
           settings.ephemeral ? Value::Boolean(true) : Value(),
           TextIfAny(world.store_error),
-          TextIfAny(world.node)};
+          TextIfAny(world.node),
+          NumberUnlessZero(settings.history_seconds),
+          if_history(Value::Number(span.seconds)),
+          if_history(Value::Count(span.oldest_frame)),
+          if_history(Value::Count(span.newest_frame)),
+          if_history(Value::Count(span.open_frame)),
+          if_history(Value::Count(span.late_groups))};
 }
 
 std::vector<std::string> WriterColumns() {

@@ -1,19 +1,17 @@
 #include "client/cli/commands/write_errors.h"
 
-#include <chrono>
-#include <condition_variable>
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "client/cli/ids.h"
+#include "client/cli/interrupt.h"
 #include "client/cli/text/escaping.h"
 
 namespace nearfield::cli {
 namespace {
 
-constexpr std::chrono::seconds kAskEvery(1);
+constexpr absl::Duration kAskEvery = absl::Seconds(1);
 
 // Empty if the server can store, or does not say.
 std::string StoreError(const World& world, const std::stop_token& stop = {}) {
@@ -31,10 +29,7 @@ std::string Listed(const Ids& ids) {
 
 std::jthread CancelIfStoreFails(const World& world, Writer& writer) {
   return std::jthread([world, &writer](const std::stop_token& stop) {
-    std::mutex unshared;
-    std::unique_lock asleep(unshared);
-    std::condition_variable_any never;
-    while (!never.wait_for(asleep, stop, kAskEvery, [&] { return stop.stop_requested(); })) {
+    while (SleepUnlessStopped(kAskEvery, stop)) {
       if (!StoreError(world, stop).empty()) return writer.Cancel();
     }
   });

@@ -11,11 +11,16 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
+#include "absl/time/time.h"
 #include "nearfield/updates.h"
 #include "nearfield/world.h"
 #include "nearfield/writer.h"
 
 namespace nearfield::cli {
+
+// A command rides out a cut connection, but does not leave the user waiting for a server that is
+// gone.
+inline constexpr absl::Duration kPatienceWithServer = absl::Seconds(5);
 
 inline constexpr absl::string_view kLeaveToOwner =
     "only the owner can change them, but `nearfield remove --force` removes them";

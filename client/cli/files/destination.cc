@@ -103,6 +103,7 @@ absl::Status Destination::ChooseFields(const Reading& reading) {
 }
 
 absl::Status Destination::Fit(FileEntity& entity) const {
+  if (entity.is_empty_frame()) return absl::OkStatus();
   return settings().space == Space::kEarth ? FitToEarth(entity) : FitToAxes(entity);
 }
 

@@ -23,6 +23,8 @@ namespace nearfield::cli {
 
 struct FileEntity {
   bool is_box() const { return box.min != box.max; }
+  // It is no entity, and has only its frame.
+  bool is_empty_frame() const { return entities_in_frame == 0U; }
 
   // The type of a new world's ids is known only once the last row has been read.
   Id IdIn(IdType type) const {
@@ -47,6 +49,8 @@ struct FileEntity {
   double frame = 0;
   // In place of `frame`, a date or a time.
   std::optional<ByDateOrder> moment;
+  // What a recording says of the whole frame.
+  std::optional<uint64_t> entities_in_frame;
 };
 
 }  // namespace nearfield::cli

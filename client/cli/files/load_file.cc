@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cmath>
 #include <cstdio>
 #include <system_error>
 #include <utility>
@@ -58,10 +59,14 @@ absl::StatusOr<LoadedFile> Load(std::FILE* file, const FileOptions& options, Spo
       },
       [&](const absl::Status& fault, const FileEntity& entity) {
         if (!fault.ok()) return skip(fault);
-        if (!loaded.string_id && (!entity.integer_id || reading->string_ids)) {
+        if (!loaded.string_id && !entity.is_empty_frame() &&
+            (!entity.integer_id || reading->string_ids)) {
           loaded.string_id = entity.id;
         }
         loaded.first_frame = std::min(loaded.first_frame, entity.frame);
+        loaded.has_game_frames &= !reading->timeline.has_moments() && entity.frame >= 0 &&
+                                  entity.frame <= static_cast<double>(kMaxFrame) &&
+                                  entity.frame == std::floor(entity.frame);
         return absl::OkStatus();
       });
   if (!refined.ok()) return refined;

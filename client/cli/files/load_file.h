@@ -33,6 +33,8 @@ struct LoadedFile {
   std::optional<std::string> string_id;
   size_t skipped_rows = 0;
   double first_frame = std::numeric_limits<double>::infinity();
+  // Whether every frame is a number that a change can be stamped with.
+  bool has_game_frames = true;
 };
 
 // The spool's entities are ready to be put. An error starts with the file's name.

@@ -33,6 +33,7 @@ struct Reading {
   size_t FieldNumber(absl::string_view name) const;
 
   std::string Describe() const;
+  bool is_recording() const { return columns[Field::kEntitiesInFrame].has_value(); }
 
   Timeline timeline{std::nullopt};
   ColumnNames columns;

@@ -66,6 +66,12 @@ absl::StatusOr<FileEntity> RowParser::Parse(const FileRow& row, uint64_t number,
   status_ = absl::OkStatus();
 
   FileEntity entity;
+  if (Has(Field::kEntitiesInFrame)) ReadAsRecorded(entity);
+  if (entity.is_empty_frame()) {
+    ReadEmptyFrame(entity);
+    if (!status_.ok()) return status_;
+    return entity;
+  }
   // The position comes first, since it tells best what is wrong with a row that is no entity.
   ReadPosition(entity);
   ReadHeight(entity);
@@ -107,6 +113,27 @@ Reading RowParser::Finish() {
   }
   reading_.has_decimal_commas = numbers_.has_decimal_commas();
   return std::move(reading_);
+}
+
+void RowParser::ReadAsRecorded(FileEntity& entity) {
+  entity.entities_in_frame = ReadInteger(Field::kEntitiesInFrame);
+  if (!entity.entities_in_frame) {
+    FailValue(Field::kEntitiesInFrame, "is not a whole number; mend it, or use --ignore");
+  }
+  // JSON leaves out what an entity lacks, which it may have had in the frame before.
+  entity.attributes.tags = 0;
+  entity.data = "";
+  for (const Column& column : kNumbers) entity.attributes.*column.number.put = 0;
+}
+
+void RowParser::ReadEmptyFrame(FileEntity& entity) {
+  if (!Text(Field::kId).empty()) {
+    Fail(Field::kEntitiesInFrame,
+         "the frame is empty, but the row has an id; mend it, or use --ignore");
+  }
+  if (status_.ok()) ReadFrame(entity);
+  reading_.has_z |= Has(Field::kZ);
+  reading_.string_ids |= Text(Field::kIdType) == "string";
 }
 
 void RowParser::ReadId(FileEntity& entity) {

@@ -48,6 +48,8 @@ class RowParser {
   using Key = std::variant<Field, size_t>;
 
   // After a failure, which the first of them keeps in status_, these return a stand-in.
+  void ReadAsRecorded(FileEntity& entity);
+  void ReadEmptyFrame(FileEntity& entity);
   void ReadId(FileEntity& entity);
   void ReadPosition(FileEntity& entity);
   void ReadBox(FileEntity& entity);

@@ -106,6 +106,7 @@ void Code(Entity& entity, Coder code) {
   code(entity.fields);
   code(entity.frame);
   code(entity.moment);
+  code(entity.entities_in_frame);
 }
 
 }  // namespace

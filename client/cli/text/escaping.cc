@@ -113,7 +113,10 @@ std::string JsonString(absl::string_view text) {
 }
 
 std::string EncodeCell(absl::string_view bytes, CellKind kind) {
-  if (Printable(bytes) != bytes) return absl::StrCat(kBase64Prefix, absl::Base64Escape(bytes));
+  for (absl::string_view rest = bytes; !rest.empty();) {
+    const UChar32 code = ConsumeCharacter(rest).code;
+    if (code < 0 || IsControl(code)) return absl::StrCat(kBase64Prefix, absl::Base64Escape(bytes));
+  }
   return absl::StrCat(NeedsApostrophe(bytes, kind) ? "'" : "", bytes);
 }
 

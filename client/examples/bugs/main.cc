@@ -2,6 +2,7 @@
 // on the seed alone: not on the number of workers, nor on whether they are killed along the way.
 //
 //   nearfield-bugs [--server HOST:PORT] [--bugs N] [--workers N] [--ticks N] [--seed N] [--rate HZ]
+//                  [--world NAME]
 //
 // This file starts the processes and watches them. The part to copy is worker.cc.
 
@@ -33,6 +34,8 @@ namespace {
 // A run of no given length is there to be watched: at this pace, and at a terminal for ten minutes.
 constexpr uint32_t kWatchedRate = 20;
 constexpr uint64_t kWatchedTicks = 600 * kWatchedRate;
+// How many ticks of a paced run the map can go back.
+constexpr double kRememberedTicks = 100;
 
 // Reads the token and TLS settings from the variables that `nearfield` reads. The workers and the
 // map inherit those, whereas other users could see a flag.
@@ -106,7 +109,9 @@ class Crew {
 absl::StatusOr<uint64_t> Watch(const nearfield::World& world, Crew& crew,
                                std::optional<Pacer>& pacer) {
   absl::Time since = absl::Now();
-  uint64_t ticks_before = 0;
+  const nearfield::Stepping start =
+      world.info().value_or(nearfield::WorldInfo()).stepping.value_or(nearfield::Stepping());
+  uint64_t ticks_before = start.published.number;
   while (true) {
     if (!pacer) {
       absl::SleepFor(absl::Milliseconds(10));
@@ -116,7 +121,7 @@ absl::StatusOr<uint64_t> Watch(const nearfield::World& world, Crew& crew,
     const absl::StatusOr<bool> finished = crew.Finished();
     if (!finished.ok()) return finished.status();
     const double seconds = absl::ToDoubleSeconds(absl::Now() - since);
-    if (!*finished && seconds < (pacer && ticks_before > 0 ? 10 : 1)) continue;
+    if (!*finished && seconds < (pacer && ticks_before > start.published.number ? 10 : 1)) continue;
 
     since = absl::Now();
     const absl::StatusOr<nearfield::WorldInfo> info = Patiently([&] { return world.Show(); });
@@ -137,12 +142,15 @@ absl::Status RunDemo(std::string address, Run run, uint32_t rate) {
     ForgetAccess();
     address = StartServer(server);
   }
-  run.world = absl::StrFormat("bugs-%08x", std::random_device()());
+  const bool keep_world = !run.world.empty();
+  if (!keep_world) run.world = absl::StrFormat("bugs-%08x", std::random_device()());
   const absl::StatusOr<nearfield::World> world =
-      CreateWorld(nearfield::Client(address, AccessFromEnvironment()), run);
+      CreateWorld(nearfield::Client(address, AccessFromEnvironment()), run,
+                  rate == 0 ? 0 : kRememberedTicks / rate);
   if (!world.ok()) return world.status();
   std::optional<Pacer> pacer;
-  if (rate > 0) {
+  // An earlier run, or the one that the world is a copy of, may have left a pacer in its place.
+  if (rate > 0 || world->existed()) {
     const absl::StatusOr<nearfield::WorldInfo> widened = world->SetWorkers(run.workers + 1);
     if (!widened.ok()) return widened.status();
     pacer.emplace(*world, run, rate);
@@ -157,14 +165,15 @@ absl::Status RunDemo(std::string address, Run run, uint32_t rate) {
   } else {
     std::cout << absl::StrFormat("\n  Watch them at %s#world=%s\n\n", url, run.world);
   }
-  if (pacer) {
+  if (rate > 0) {
     std::cout << absl::StrFormat(
         "%d ticks at %d a second. Ctrl-C stops it; --rate 0 runs flat out.\n", run.ticks, rate);
   }
   Crew crew(address, run);
   const absl::StatusOr<uint64_t> checksum = Watch(*world, crew, pacer);
   if (checksum.ok()) std::cout << absl::StrFormat("checksum %016x", *checksum) << std::endl;
-  world->Drop().IgnoreError();
+  pacer.reset();
+  (keep_world ? world->SetWorkers(run.workers).status() : world->Drop()).IgnoreError();
   return checksum.status();
 }
 
@@ -181,10 +190,11 @@ int main(int argc, char** argv) {
   app.set_version_flag("--version", "nearfield-bugs " NEARFIELD_VERSION);
   auto* given = app.add_option("--server", server, "The server's HOST:PORT (default: start one)")
                     ->envname("NEARFIELD_SERVER");
-  auto* world = app.add_option("--world", run.world, "The world that --worker joins or creates");
+  auto* world =
+      app.add_option("--world", run.world, "A world to create or go on with, which is then kept");
   auto* alone = app.add_option("--worker", worker, "Be only this worker of a run, counting from 0");
   alone->needs(given, world);
-  world->needs(alone);
+  world->needs(given);
   app.add_option("--rate", rate,
                  "Ticks a second; 0 is flat out (default: 20, or 0 with --ticks or --seed)")
       ->check(CLI::Range(0, 1000))

@@ -4,7 +4,7 @@
 //   Pacer pacer(world, run, 20);
 //   while (running) status = pacer.Step();
 //
-// The world must have a place for it. Not thread-safe.
+// A rate of 0 holds nothing back. The world must have a place for it. Not thread-safe.
 
 #pragma once
 
@@ -23,7 +23,8 @@ class Pacer {
   Pacer(const nearfield::World& world, const Run& run, uint32_t ticks_per_second)
       : writer_(world.OpenWriter({.name = "pacer", .worker = true})),
         last_tick_(run.ticks),
-        period_(absl::Seconds(1) / ticks_per_second) {}
+        period_(ticks_per_second == 0 ? absl::ZeroDuration()
+                                      : absl::Seconds(1) / ticks_per_second) {}
 
   // Waits a few milliseconds at most, and commits the open tick if it is due.
   absl::Status Step() {

@@ -37,16 +37,20 @@ Point Rules::Birthplace(uint64_t id, uint64_t tick) const {
   return {Wrap(side_ * Random(id, tick, 0)), Wrap(side_ * Random(id, tick, 1))};
 }
 
-Action Rules::Act(Bug bug, bool ate, std::span<const Sighting> sightings) const {
+Bug Rules::Act(Bug bug, bool ate, std::span<const Sighting> sightings) const {
   Body& body = bug.body;
   body.energy = body.energy * kEnergyKept + (ate ? 1.0F : 0.0F);
+  body.bite = 0;
 
   Point food;
   Point rivals;
   for (const Sighting& other : sightings) {
     const auto [dx, dy] = other.offset;
     const double squared = dx * dx + dy * dy;
-    if (!IsBug(other.id) && squared <= kReach * kReach) return {bug, other.id};
+    if (!IsBug(other.id) && squared <= kReach * kReach) {
+      body.bite = static_cast<uint32_t>(other.id);
+      return bug;
+    }
     Point& sum = IsBug(other.id) ? rivals : food;
     const double weight = (IsBug(other.id) ? other.energy : 10) / (1 + squared);
     sum = {sum.x + weight * dx, sum.y + weight * dy};
@@ -56,7 +60,7 @@ Action Rules::Act(Bug bug, bool ate, std::span<const Sighting> sightings) const 
   body.vx = static_cast<float>(Squash(2 * food.x + urge.x));
   body.vy = static_cast<float>(Squash(2 * food.y + urge.y));
   bug.position = {Wrap(bug.position.x + 2 * body.vx), Wrap(bug.position.y + 2 * body.vy)};
-  return {bug};
+  return bug;
 }
 
 Point Rules::Think(const Senses& senses) const {

@@ -1,7 +1,7 @@
 // The life of a bug. Nothing here knows of servers or workers, and all of it follows from the seed,
 // so any process that sees the same things does the same.
 //
-//   Action action = rules.Act(bug, ate, sightings);
+//   Bug next = rules.Act(bug, ate, sightings);
 //
 // Thread-safe.
 
@@ -9,7 +9,6 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <span>
 
 #include "nearfield/geometry.h"
@@ -29,6 +28,8 @@ struct Body {
   float energy = 1;
   float vx = 0;
   float vy = 0;
+  // The food that it has just bitten, or 0.
+  uint32_t bite = 0;
 };
 
 struct Bug {
@@ -42,13 +43,6 @@ struct Sighting {
   uint64_t id = 0;
   Point offset;
   float energy = 0;
-};
-
-struct Action {
-  // The bug in the next tick.
-  Bug bug;
-  // The food that it bites, if any. It then stays where it is.
-  std::optional<uint64_t> bite;
 };
 
 // Of the bugs that bite one food, the lowest priority gets it: that of the strongest.
@@ -69,9 +63,9 @@ class Rules {
   // Where an entity appears in `tick`. Everything does in tick 1, and food again after it is eaten.
   Point Birthplace(uint64_t id, uint64_t tick) const;
 
-  // `ate` says that the bug's last bite won. The sightings are in id order, since the order of a
-  // floating-point sum changes its result.
-  Action Act(Bug bug, bool ate, std::span<const Sighting> sightings) const;
+  // The bug in the next tick. One that bites stays where it is. `ate` says that its last bite won.
+  // The sightings are in id order, since the order of a floating-point sum changes its result.
+  Bug Act(Bug bug, bool ate, std::span<const Sighting> sightings) const;
 
  private:
   static constexpr int kInputs = 8;

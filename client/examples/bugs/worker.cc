@@ -22,6 +22,28 @@ std::string_view DataOf(const Body& body) {
   return {reinterpret_cast<const char*>(&body), sizeof body};
 }
 
+// Which bites of the last tick won, as the outcome would say. A worker has none for a tick that it
+// took no part in, such as the one at which its world was copied.
+nearfield::Outcome BitesThatWon(const nearfield::Neighborhoods& mine) {
+  const auto priority_of = [](nearfield::Row row) {
+    return PriorityOf({row.id().integer(), row.position(), BodyOf(row)});
+  };
+  nearfield::Outcome won;
+  for (const nearfield::Neighborhood around : mine) {
+    const uint64_t food = BodyOf(around.subject()).bite;
+    if (food == 0) continue;
+    const uint64_t priority = priority_of(around.subject());
+    bool beaten = false;
+    for (const nearfield::Neighbor other : around) {
+      beaten |= BodyOf(other.entity).bite == food && priority_of(other.entity) < priority;
+    }
+    if (beaten) continue;
+    won.removed.push_back(food);
+    won.priorities.push_back(priority);
+  }
+  return won;
+}
+
 class Worker {
  public:
   Worker(nearfield::World world, const Run& run, uint32_t index)
@@ -73,8 +95,10 @@ class Worker {
     if (!mine.ok()) return mine.status();
 
     // A bug that bit stayed put, so those that won are still this worker's.
+    const nearfield::Outcome won =
+        last.outcome.removed.empty() ? BitesThatWon(*mine) : last.outcome;
     std::unordered_set<uint64_t> fed;
-    for (const uint64_t priority : last.outcome.priorities) fed.insert(BugWith(priority));
+    for (const uint64_t priority : won.priorities) fed.insert(BugWith(priority));
 
     absl::Status status;
     std::vector<Sighting> sightings;
@@ -89,19 +113,18 @@ class Worker {
       }
       const nearfield::Row self = around.subject();
       const uint64_t id = self.id().integer();
-      const auto [bug, bite] =
-          rules_.Act({id, self.position(), BodyOf(self)}, fed.contains(id), sightings);
+      const Bug bug = rules_.Act({id, self.position(), BodyOf(self)}, fed.contains(id), sightings);
 
       status.Update(writer_.Move(id, bug.position, {.data = DataOf(bug.body)}));
       if (StripOf(bug.position) != index_) leaving[StripOf(bug.position)].push_back(id);
-      if (bite.has_value()) {
-        bitten.push_back(*bite);
+      if (bug.body.bite != 0) {
+        bitten.push_back(bug.body.bite);
         priorities.push_back(PriorityOf(bug));
       }
     }
 
     status.Update(writer_.RemoveAll(bitten, {.report_removed = true, .priorities = priorities}));
-    for (const uint64_t food : last.outcome.removed.integers) {
+    for (const uint64_t food : won.removed.integers) {
       status.Update(
           writer_.Put(food, rules_.Birthplace(food, last.tick.number + 1), {.tags = kFood}));
     }
@@ -122,13 +145,20 @@ class Worker {
 
 std::string WorkerName(uint32_t worker) { return "worker-" + std::to_string(worker); }
 
-absl::StatusOr<nearfield::World> CreateWorld(const nearfield::Client& client, const Run& run) {
+absl::StatusOr<nearfield::World> CreateWorld(const nearfield::Client& client, const Run& run,
+                                             double history_seconds) {
   const double side = Rules(run.bugs, run.seed).side();
+  // Only the process that creates it chooses its history.
+  const absl::StatusOr<nearfield::World> found = client.OpenWorld(run.world);
+  if (!found.ok() && !absl::IsNotFound(found.status())) return found;
+  const double history =
+      found.ok() && found->info() ? found->info()->settings.history_seconds : history_seconds;
   // The idle timeout clears up after a run that was interrupted.
   return client.CreateWorld(run.world, {.bounds = nearfield::Box({0, 0}, {side, side}),
                                         .wrap = true,
                                         .idle_timeout_seconds = 300,
-                                        .workers = run.workers});
+                                        .workers = run.workers,
+                                        .history_seconds = history});
 }
 
 absl::Status RunWorker(const nearfield::Client& client, const Run& run, uint32_t worker) {

@@ -27,7 +27,8 @@ struct Run {
 std::string WorkerName(uint32_t worker);
 
 // Creates the run's world, or opens it if another process was first.
-absl::StatusOr<nearfield::World> CreateWorld(const nearfield::Client& client, const Run& run);
+absl::StatusOr<nearfield::World> CreateWorld(const nearfield::Client& client, const Run& run,
+                                             double history_seconds = 0);
 
 // Returns when the run's last tick is published.
 absl::Status RunWorker(const nearfield::Client& client, const Run& run, uint32_t worker);

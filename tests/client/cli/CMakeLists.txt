@@ -4,6 +4,7 @@ nearfield_test(cli_test
   SOURCES
     cli_fixture.cc
     entity_test.cc
+    history_test.cc
     import_test.cc
     query_test.cc
     replay_test.cc
@@ -13,6 +14,6 @@ nearfield_test(cli_test
     usage_test.cc
     watch_test.cc
     world_test.cc
-  LIBRARIES nearfield_client nearfield_test_process
+  LIBRARIES nearfield_client nearfield_test_process nearfield_test_proxy
             absl::strings absl::str_format nlohmann_json::nlohmann_json)
 add_dependencies(cli_test nearfield)

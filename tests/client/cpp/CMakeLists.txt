@@ -5,7 +5,7 @@ target_link_libraries(nearfield_test_model_world PUBLIC nearfield_client GTest::
 nearfield_test(client_test
   SOURCES connection/access_test.cc connection/call_test.cc
           reading/assemblers_test.cc reading/frame_test.cc reading/read_test.cc
-          polygons_test.cc spaces_test.cc worlds_test.cc
+          history_test.cc polygons_test.cc spaces_test.cc worlds_test.cc
           writing/outbox_test.cc writing/ownership_test.cc writing/resume_test.cc
           writing/ticks_test.cc writing/writer_failure_test.cc writing/writer_test.cc
   LIBRARIES nearfield_proto nearfield_test_model_world nearfield_test_process nearfield_test_proxy)

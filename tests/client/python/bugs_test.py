@@ -37,6 +37,12 @@ class Bugs(Served):
         alone, = self.start("python", 100, PYTHON)
         self.assertEqual(alone.communicate(timeout=PATIENCE)[0], f"checksum {expected:016x}\n")
 
+    def test_it_runs_a_copy_on_without_the_outcome_of_the_last_tick(self):
+        self.checksum_of("early", 2, CPP, CPP)
+        self.client.copy_world("early", "fork")
+        self.assertEqual(self.checksum_of("fork", 20, PYTHON, PYTHON),
+                         self.checksum_of("whole", 20, CPP))
+
     def test_each_can_take_over_from_the_other_after_a_kill(self):
         world = self.client.create_world("killed", bounds=(0, 0, 347, 347), wrap=True, workers=2,
                                          idle_timeout_seconds=300)

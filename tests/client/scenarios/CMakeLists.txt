@@ -15,7 +15,7 @@ function(nearfield_scenarios client)
     TIMEOUT 600)
 endfunction()
 
-add_executable(cpp_driver cpp_driver.cc)
+add_executable(cpp_driver drivers/cpp_driver.cc)
 nearfield_defaults(cpp_driver)
 set_target_properties(cpp_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(cpp_driver PRIVATE nearfield_client nlohmann_json::nlohmann_json absl::strings)

@@ -84,8 +84,8 @@ class Mapper {
     if (named[field] || absl::c_linear_search(kHeights, field)) return false;
     if (field == Field::kRadius || field == Field::kAltitude || field == Field::kDate) return false;
     if (field == Field::kEastWest || field == Field::kNorthSouth) return false;
-    if (field == Field::kFrame) return choices_.frames;
-    if (field == Field::kIdType) return source_ != NamesOf::kTable;
+    if (field == Field::kFrame || field == Field::kEntitiesInFrame) return choices_.frames;
+    if (field == Field::kIdType) return source_ != NamesOf::kTable || map_[Field::kEntitiesInFrame];
     if (field == Field::kDataBase64) return source_ != NamesOf::kTable && !named[Field::kData];
     if (field == Field::kKind) return has_geometry();
     if (field == Field::kOutline) return !has_geometry() && !choices_.names_a_coordinate();

@@ -84,7 +84,7 @@ class Objects {
 
   absl::StatusOr<Reading> Finish(const Marks& marks, bool string_ids) {
     Reading reading = parser_.Finish();
-    reading.string_ids = string_ids;
+    reading.string_ids |= string_ids;
     if (!have_ids_) return OfNoRows(std::move(reading), marks);
     if (!*have_ids_) reading.columns[Field::kId].reset();
     if (has_shapes_) {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "nearfield/client.h"
-#include "tests/client/scenarios/cpp_driver_json.h"
+#include "tests/client/scenarios/drivers/cpp_driver_json.h"
 
 namespace nearfield::test {
 namespace {
@@ -40,7 +40,9 @@ QueryOptions QueryOptionsOf(const Json& request, Writer* after) {
           .wheres = ListOf(request, "wheres", WhereOf),
           .excluded = ExcludedOf(request),
           .excluded_each = ListOf(request, "excluded_each", IdsOf),
-          .after = after};
+          .after = after,
+          .at = MomentOf(request),
+          .at_each = MomentsOf(request)};
 }
 
 // What views of ranges point into, whichever their kind.
@@ -95,7 +97,8 @@ NeighborsOptions NeighborsOptionsOf(const Json& request, Writer* after) {
                            .tick = TickOf(request),
                            .subject_where = WhereAt(request, "subject_where"),
                            .neighbor_where = WhereAt(request, "neighbor_where"),
-                           .after = after};
+                           .after = after,
+                           .at = MomentOf(request)};
   if (request.contains("radius")) options.radius = DoubleOf(request["radius"]);
   return options;
 }
@@ -123,7 +126,8 @@ Json Overlaps(const World& world, const Json& request, Writer* after) {
                                 .columns = ColumnsOf(request),
                                 .order = OrderOf(request),
                                 .tick = TickOf(request),
-                                .after = after};
+                                .after = after,
+                                .at = MomentOf(request)};
   const OverlappingPairs all = world.Overlaps(options, CallOf(request)).value();
   Json pairs = Json::array();
   for (const auto [lower, higher] : all) {
@@ -161,7 +165,9 @@ Json Read(const std::string& op, const World& world, const Json& request, Writer
             {"tick", TickJson(answer.tick)}};
   }
   if (op == "get") {
-    const Found found = world.Get(IdsOf(request), {columns, TickOf(request), after}, call).value();
+    const Found found =
+        world.Get(IdsOf(request), {columns, TickOf(request), after, MomentOf(request)}, call)
+            .value();
     return {{"rows", RowsJson(found, columns)},
             {"missing", found.missing},
             {"tick", TickJson(found.tick)}};
@@ -172,7 +178,8 @@ Json Read(const std::string& op, const World& world, const Json& request, Writer
                             .tick = TickOf(request),
                             .where = WhereAt(request, "where"),
                             .owner = request.value("owner", ""),
-                            .after = after};
+                            .after = after,
+                            .at = MomentOf(request)};
   const Snapshot all = world.Scan(options, call).value();
   return {{"rows", RowsJson(all, columns)}, {"tick", TickJson(all.tick)}};
 }
@@ -187,6 +194,7 @@ Json UseWorld(const std::string& op, const World& world, const Json& request, Wr
   }
   if (op != "update") return Read(op, world, request, after);
   Batch batch;
+  if (request.contains("frame")) batch.SetFrame(request["frame"]);
   for (const Json& change : request["changes"]) Change(change).AddTo(batch);
   const Outcome outcome =
       world.Update(batch, {Uint64Of(request.value("incarnation", "0"))}, call).value();
@@ -216,6 +224,7 @@ WriterOptions WriterOptionsOf(const Json& request) {
 Json UseWriter(const std::string& op, Writer& writer, const Json& request) {
   const CallOptions call = CallOf(request);
   if (op == "await_open") return {{"ids", IdsJson(writer.AwaitOpen(call).value())}};
+  if (op == "set_frame") return Done(writer.SetFrame(request["frame"]));
   if (op == "flush") return Done(writer.Flush(call));
   if (op == "end_tick") return Done(writer.EndTick());
   if (op == "close") return Done(writer.Close(call));
@@ -288,6 +297,11 @@ class Driver {
     if (op == "health") return Done(client_.Health(CallOf(request)));
     if (op == "list_worlds") return ListWorlds(request);
     if (op == "create_world" || op == "open_world") return Open(op == "create_world", request);
+    if (op == "copy_world") {
+      return Keep(
+          client_.CopyWorld(request.value("world", ""), request.value("to", ""), CallOf(request))
+              .value());
+    }
     if (op == "open_writer") return OpenWriter(request);
     if (op == "open_views") return OpenViews(request);
     if (request.contains("writer")) return UseWriter(op, writers_.at(request["writer"]), request);
@@ -332,9 +346,12 @@ class Driver {
   Json Open(bool create, const Json& request) {
     const std::string name = request["world"];
     const WorldSettings settings = SettingsOf(request.value("settings", Json::object()));
-    const World world = create ? client_.CreateWorld(name, settings, CallOf(request)).value()
-                               : client_.OpenWorld(name, CallOf(request)).value();
-    worlds_.insert_or_assign(name, world);
+    return Keep(create ? client_.CreateWorld(name, settings, CallOf(request)).value()
+                       : client_.OpenWorld(name, CallOf(request)).value());
+  }
+
+  Json Keep(const World& world) {
+    worlds_.insert_or_assign(world.name(), world);
     return {{"existed", world.existed()}, {"info", InfoJson(*world.info())}};
   }
 

@@ -175,6 +175,38 @@ inline TickChoice TickOf(const Json& request) {
   return tick.contains("exactly") ? TickChoice::Exactly(tick["exactly"]) : TickChoice();
 }
 
+// The numbers of `at` and `ago`, each of which may be a list.
+inline Json TimesOf(const Json& request) {
+  Json times = request.value("at", Json::object());
+  if (request.contains("ago")) times["ago"] = request["ago"];
+  return times;
+}
+
+inline Moment MomentIn(const Json& times, size_t query) {
+  const auto number = [&](const char* key) {
+    return times[key].is_array() ? times[key].at(query) : times[key];
+  };
+  if (times.contains("ago")) return Moment::Ago(absl::Seconds(DoubleOf(number("ago"))));
+  if (!times.contains("frame")) return {};
+  if (!times.contains("fraction")) return Moment::At(number("frame"));
+  return Moment::Between(number("frame"), number("to_frame"), DoubleOf(number("fraction")));
+}
+
+// Empty if one moment stands for all.
+inline std::vector<Moment> MomentsOf(const Json& request) {
+  const Json times = TimesOf(request);
+  std::vector<Moment> moments;
+  for (const Json& numbers : times) {
+    while (numbers.is_array() && moments.size() < numbers.size())
+      moments.push_back(MomentIn(times, moments.size()));
+  }
+  return moments;
+}
+
+inline Moment MomentOf(const Json& request) {
+  return MomentsOf(request).empty() ? MomentIn(TimesOf(request), 0) : Moment();
+}
+
 inline Space SpaceOf(const std::string& name) {
   if (name == "volume") return Space::kVolume;
   return name == "earth" ? Space::kEarth : Space::kPlane;
@@ -191,7 +223,8 @@ inline WorldSettings SettingsOf(const Json& from) {
           .ephemeral = from.value("ephemeral", false),
           .space = SpaceOf(from.value("space", "plane")),
           .wrap_axes = from.value("wrap_axes", ""),
-          .fields = from.value("fields", std::vector<std::string>())};
+          .fields = from.value("fields", std::vector<std::string>()),
+          .history_seconds = from.value("history", 0.0)};
 }
 
 // Holds what the client's views of a change point into.
@@ -363,7 +396,8 @@ inline Json InfoJson(const WorldInfo& info) {
               {"incarnation", std::to_string(info.incarnation)},
               {"entity_count", info.entity_count},
               {"writers", Json::array()},
-              {"stepping", nullptr}};
+              {"stepping", nullptr},
+              {"history", nullptr}};
   out["settings"] = {{"bounds", settings.bounds ? BoxJson(*settings.bounds) : Json()},
                      {"wrap", settings.wrap},
                      {"cell_size", settings.cell_size},
@@ -374,12 +408,20 @@ inline Json InfoJson(const WorldInfo& info) {
                      {"ephemeral", settings.ephemeral},
                      {"space", kSpaces[static_cast<size_t>(settings.space)]},
                      {"wrap_axes", settings.wrap_axes},
-                     {"fields", settings.fields}};
+                     {"fields", settings.fields},
+                     {"history", settings.history_seconds}};
   for (const WriterInfo& writer : info.writers) {
     out["writers"].push_back({{"name", writer.name},
                               {"connected", writer.connected},
                               {"worker", writer.worker},
                               {"owned", writer.owned}});
+  }
+  if (info.history) {
+    out["history"] = {{"oldest_frame", info.history->oldest_frame},
+                      {"newest_frame", info.history->newest_frame},
+                      {"seconds", info.history->seconds},
+                      {"open_frame", info.history->open_frame},
+                      {"late_groups", info.history->late_groups}};
   }
   if (info.stepping) {
     out["stepping"] = {{"tick", info.stepping->published.number},

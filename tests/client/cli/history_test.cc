@@ -16,7 +16,6 @@
 namespace nearfield::test {
 namespace {
 
-using ::nlohmann::json;
 using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::EndsWith;
@@ -34,8 +33,8 @@ std::string Empty(int frame) { return absl::StrCat(frame, ",0,,,,,,,,,,,,,\n"); 
 class History : public Cli {
  protected:
   World Named(const std::string& name) { return Client(server().address()).world(name); }
-  json Shown(const std::string& world) const {
-    return json::parse(Ok("world show --format json " + world));
+  nlohmann::json Shown(const std::string& world) const {
+    return nlohmann::json::parse(Ok("world show --format json " + world));
   }
 
   Writer Join(const std::string& world, const std::string& name = "west") {
@@ -86,7 +85,7 @@ TEST_F(History, EveryReadTakesAMoment) {
   EXPECT_THAT(Refused("export w --at 4"), HasSubstr("3"));
   Refused("export w --ago 3599");
 
-  json shown = Shown("w");
+  nlohmann::json shown = Shown("w");
   EXPECT_EQ(shown["history"], 3600);
   EXPECT_EQ(shown["oldest_frame"], 1);
   EXPECT_EQ(shown["newest_frame"], 3);
@@ -212,7 +211,7 @@ TEST_F(History, EachTickOfEveryKindOfWorldReplaysToItsChecksum) {
     const std::string create = "world create --ids string --fields hp,frame " + space;
     Ok(create + " --history 3600 --stepped 1 w");
     Writer worker = Join("w");
-    std::vector<json> checksums;
+    std::vector<nlohmann::json> checksums;
     const auto commit = [&] {
       Must(worker.Commit());
       checksums.push_back(Shown("w")["checksum"]);
@@ -285,7 +284,8 @@ TEST_F(History, AReplayTakesOverAWorldWhoseWorkersAreAway) {
   // A commit that is still waiting for its tick stays out of the replay's.
   ASSERT_OK(west.Remove(1));
   ASSERT_OK(west.EndTick());
-  ASSERT_TRUE(Eventually([&] { return Shown("w")["waiting_for"] == json::array({"east"}); }));
+  ASSERT_TRUE(
+      Eventually([&] { return Shown("w")["waiting_for"] == nlohmann::json::array({"east"}); }));
   west.Cancel();
   east.Cancel();
   ASSERT_TRUE(

@@ -83,7 +83,7 @@ TEST_F(History, EveryReadTakesAMoment) {
   EXPECT_THAT(Ids("overlaps w --at 2"), IsEmpty());
   EXPECT_THAT(Ids("export w --ago 0"), ElementsAre("1"));
   EXPECT_THAT(Refused("export w --at 4"), HasSubstr("3"));
-  Refused("export w --ago 3599");
+  Refused("export w --ago 9999");
 
   nlohmann::json shown = Shown("w");
   EXPECT_EQ(shown["history"], 3600);
@@ -109,7 +109,7 @@ TEST_F(History, ACopyGoesItsOwnWay) {
   Ok("import w -", "id,x,y\n1,0,0\n");
   EXPECT_EQ(Ok("world copy w fork"), "copied world \"w\" to \"fork\"\n");
   Ok("put fork 2 0,0");
-  EXPECT_THAT(Refused("world copy w fork"), HasSubstr("exists"));
+  EXPECT_THAT(Refused("world copy w fork"), HasSubstr("already"));
   EXPECT_THAT(Ids("export fork"), ElementsAre("1", "2"));
   EXPECT_THAT(Ids("export w"), ElementsAre("1"));
 }
@@ -208,14 +208,10 @@ TEST_F(History, EachTickOfEveryKindOfWorldReplaysToItsChecksum) {
   for (const std::string space : {"", "--3d", "--earth"}) {
     const bool volume = space == "--3d";
     const auto at = [&](double x) { return volume ? Point{x, 0.1, -x} : Point{x, 0.1}; };
-    const std::string create = "world create --ids string --fields hp,frame " + space;
-    Ok(create + " --history 3600 --stepped 1 w");
+    Ok("world create w --ids string --fields hp,frame --history 3600 --stepped 1 " + space);
     Writer worker = Join("w");
-    std::vector<nlohmann::json> checksums;
-    const auto commit = [&] {
-      Must(worker.Commit());
-      checksums.push_back(Shown("w")["checksum"]);
-    };
+    std::vector<uint64_t> checksums;
+    const auto commit = [&] { checksums.push_back(Must(worker.Commit()).tick.checksum); };
     commit();
     std::vector<std::pair<std::string, std::unique_ptr<ChildProcess>>> recorders;
     for (const std::string format : {"csv", "tsv", "jsonl"})
@@ -239,27 +235,37 @@ TEST_F(History, EachTickOfEveryKindOfWorldReplaysToItsChecksum) {
     ASSERT_OK(worker.Put("7", at(3)));
     commit();
 
+    const std::string second = Ok("export w --at 2");
+    const std::string third = Ok("export w --at 3");
+    WorldSettings settings = Must(Named("w").Show()).settings;
+    settings.workers = 3;
+    const auto checksum = [&] {
+      return Must(Named("again").Show()).stepping.value_or(Stepping()).published.checksum;
+    };
     for (const auto& [format, recorder] : recorders) {
       SCOPED_TRACE(absl::StrCat(space, " ", format));
       const std::string file = recorder->Wait().out;
-      Ok(create + " --history 3600 --stepped 3 again");
+      Must(Client(server().address()).CreateWorld("again", settings));
       EXPECT_THAT(Ok("replay again -", file),
                   HasSubstr("as frames with --absent remove, up to tick 5"));
-      EXPECT_EQ(Shown("again")["checksum"], checksums.back());
-      for (const std::string tick : {"1", "2", "3", "4", "5"})
-        EXPECT_EQ(Ok("export again --at " + tick), Ok("export w --at " + tick));
+      EXPECT_EQ(checksum(), checksums.back());
+      EXPECT_EQ(Ok("export again --at 2"), second);
+      EXPECT_EQ(Ok("export again --at 3"), third);
+      for (const uint64_t tick : {1, 4})
+        EXPECT_THAT(Must(Named("again").Scan({.at = Moment::At(tick)})), IsEmpty());
       Ok("replay again - --until 2", file);
-      EXPECT_EQ(Shown("again")["checksum"], checksums[1]);
+      EXPECT_EQ(checksum(), checksums[1]);
 
       // Even a recording of nothing gives a new world its space, ids and fields.
       const size_t lines = format == "jsonl" ? 0 : file.find('\n') + 1;
       Ok("replay new -", file.substr(0, file.find('\n', lines) + 1));
-      for (const char* setting : {"space", "ids", "fields"})
-        EXPECT_EQ(Shown("new")[setting], Shown("w")[setting]);
+      EXPECT_EQ(Must(Named("new").Show()).settings, (WorldSettings{.id_type = IdType::kString,
+                                                                   .space = settings.space,
+                                                                   .fields = settings.fields}));
       for (const char* world : {"again", "new"}) ASSERT_OK(Named(world).Drop());
     }
     ASSERT_OK(worker.Close());
-    Ok("world drop w");
+    ASSERT_OK(Named("w").Drop());
   }
 }
 

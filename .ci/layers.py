@@ -14,9 +14,9 @@ TOP_LEVEL = {"CMakeLists.txt", "README.md", "client", "docker", "docs", "proto",
 
 # A part of server/ may include itself and the parts in earlier rows. The parts are its folders,
 # and "main" for the files beside them.
-ROWS = ["geometry", "index", "limits", "columns", "entities", "search", "pairs watch", "writers",
-        "world", "cluster store views", "host", "node", "access", "wire", "calls", "grpc",
-        "main"]
+ROWS = ["geometry", "index", "limits", "columns", "history", "entities", "search", "pairs watch",
+        "writers", "world", "cluster store views", "host", "node", "access", "wire", "calls",
+        "grpc", "main"]
 LAYERS = {part: number for number, row in enumerate(ROWS) for part in row.split()}
 MAY_USE_WIRE = {"access", "calls", "cluster", "grpc", "main", "wire"}
 

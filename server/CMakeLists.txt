@@ -41,10 +41,11 @@ set_source_files_properties(index/block.cc index/scan.cc PROPERTIES SKIP_UNITY_B
 nearfield_room(limits
   server_index absl::status absl::statusor absl::str_format absl::strings absl::time)
 nearfield_room(columns server_limits ${HWY_CONTRIB})
-nearfield_room(entities server_columns absl::flat_hash_map absl::flat_hash_set)
+nearfield_room(history server_columns absl::flat_hash_map)
+nearfield_room(entities server_history absl::flat_hash_set)
 nearfield_room(search server_entities)
 # In a large unit, g++ would stop inlining before it got to their hot loops.
-set_source_files_properties(entities/population_put.cc search/searcher.cc
+set_source_files_properties(entities/population_put.cc search/past_source.cc search/searcher.cc
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 nearfield_room(pairs server_search)
 nearfield_room(watch server_search)

@@ -5,7 +5,9 @@
 
 #include <atomic>
 #include <cstddef>
+#include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -29,6 +31,11 @@ using Message = google::protobuf::Message;
 // use the world that it names.
 using Parse = absl::FunctionRef<absl::Status(Message&)>;
 
+// Has this server hold the name of a world that is about to be made, and calls `done`, perhaps on
+// another thread. The name stays here for as long as what that is given is kept.
+using NameHeld = std::function<void(absl::StatusOr<std::shared_ptr<const void>>)>;
+using HoldName = std::function<void(const std::string& name, NameHeld done)>;
+
 // A Session may keep a copy. A Reply may keep any part but `request_charge`.
 struct Context {
   Host& host;
@@ -40,7 +47,8 @@ struct Context {
   Charge& request_charge;
   // Where a stream's batches are timed. Null in a call that is timed as a whole.
   const CallMetrics* batch_metrics;
-  std::string_view node;  // In a cluster, this node's address.
+  std::string_view node;                // In a cluster, this node's address.
+  const HoldName* hold_name = nullptr;  // Only a node of a cluster needs one.
 };
 
 // The answer to one request, worked out a slice and a message at a time. Not thread-safe.
@@ -137,6 +145,7 @@ MessageOr ListWorlds(const Context& context, Parse parse);
 MessageOr ClearWorld(const Context& context, Parse parse);
 MessageOr DropWorld(const Context& context, Parse parse);
 
+ReplyOr OpenCopyWorld(const Context& context, Parse parse);
 ReplyOr OpenSetWorkers(const Context& context, Parse parse);
 ReplyOr OpenUpdate(const Context& context, Parse parse);
 ReplyOr OpenQuery(const Context& context, Parse parse);

@@ -41,10 +41,14 @@ class GetReply : public ReadReply {
     constexpr size_t kGetCost = 200;
     const size_t enough = unary_ ? 2 * kMostInUnary : kEnoughInChunk;
     const auto full = [&] { return found_.Bytes() + missing_.size() * sizeof(uint32_t) >= enough; };
-    for (const auto entered = reading().Enter(); next_ < ids_.size() && !full(); ++next_) {
+    // The past passes the gate itself.
+    for (const auto entered = past() ? std::shared_lock<Gate>() : reading().Enter();
+         next_ < ids_.size() && !full(); ++next_) {
       if (budget.spent()) return Progress::kWorking;
       budget.Spend(kGetCost);
-      if (!reading().Get(ids_[next_], columns_, found_)) missing_.push_back(next_);
+      bool is_there = false;
+      NEARFIELD_ASSIGN(is_there, Get(ids_[next_], columns_, budget, found_));
+      if (!is_there) missing_.push_back(next_);
     }
     Begin(response_);
     EntityEncoder(*world()).Encode(found_, {0, found_.size()}, *response_.mutable_entities());
@@ -73,8 +77,10 @@ class GetReply : public ReadReply {
 class ScanReply : public ReadReply {
  public:
   ScanReply(WorldUse use, const v1::ScanRequest& request, Filter filter, const Columns& columns,
-            bool sorted)
-      : ReadReply(std::move(use), request),
+            bool sorted, MemoryQuota& memory)
+      : ReadReply(std::move(use), request, 1, request.follow()),
+        follows_(request.follow()),
+        past_charge_(memory),
         owner_name_(request.owner()),
         filter_(std::move(filter)),
         columns_(columns),
@@ -84,13 +90,25 @@ class ScanReply : public ReadReply {
     if (!snapshot_) {
       // Only now, since the writer may have joined while this waited for its tick.
       if (!owner_name_.empty()) NEARFIELD_ASSIGN(owner_, world()->OwnerNamed(owner_name_));
-      if (!room_) NEARFIELD_ASSIGN(room_, world()->memory().RoomForScan(Needs()));
-      if (!TakeSnapshot(budget)) return Progress::kWorking;
+      if (past()) {
+        NEARFIELD_TRY(past_charge_.Resize(BytesToFreeze({Needs()})));
+      } else if (!room_) {
+        NEARFIELD_ASSIGN(room_, world()->memory().RoomForScan(Needs()));
+      }
+      NEARFIELD_ASSIGN(snapshot_, Freeze({Needs()}, budget));
+      if (!snapshot_) return Progress::kWorking;
+      ChooseRows();
     }
     Begin(response_);
     response_.set_total_entities(chunks_->rows().size());
     chunks_->EncodeNext(*response_.mutable_entities());
-    return chunks_->done() ? Progress::kLastMessage : Progress::kMessage;
+    if (!chunks_->done()) return Progress::kMessage;
+    if (!follows_) return Progress::kLastMessage;
+    chunks_.reset();
+    snapshot_.reset();
+    room_.reset();
+    EndTick();
+    return Progress::kMessage;
   }
 
   Message& message() override { return response_; }
@@ -103,13 +121,11 @@ class ScanReply : public ReadReply {
     return needed;
   }
 
-  bool TakeSnapshot(WorkBudget& budget) {
-    snapshot_ = reading().Freeze({Needs()}, budget);
-    if (!snapshot_) return false;
+  void ChooseRows() {
     const EntityTable& table = snapshot_->table();
     Buffer<Row> rows(table.size());
     // A tick is in order already. To put a live world's copy in order would take a second copy.
-    if (sorted_ && !reading().tick()) {
+    if (sorted_ && (past() || !reading().tick())) {
       OrderById(table.ids, rows);
     } else {
       std::iota(rows.begin(), rows.end(), 0);
@@ -118,9 +134,10 @@ class ScanReply : public ReadReply {
       return !table.Passes(filter_, row) || (owner_ && table[kOwner][row] != *owner_);
     });
     chunks_.emplace(*world(), table, std::move(rows), columns_);
-    return true;
   }
 
+  const bool follows_;
+  Charge past_charge_;
   const std::string owner_name_;
   std::optional<Owner> owner_;
   const Filter filter_;
@@ -170,8 +187,10 @@ ReplyOr OpenScan(const Context& context, Parse parse) {
   absl::StatusOr<Filter> filter = DecodeFilter(request.filter(), request.where(), *use->world());
   NEARFIELD_TRY(filter.status());
   if (!request.owner().empty()) NEARFIELD_TRY(CheckName("writer", request.owner()));
+  if (request.follow() && request.has_at())
+    return Invalid("a scan that follows the ticks cannot be of a moment too");
   return std::make_unique<ScanReply>(*std::move(use), request, *std::move(filter), *columns,
-                                     *order == Order::kId);
+                                     *order == Order::kId, context.memory.answers());
 }
 
 }  // namespace nearfield::server

@@ -67,10 +67,11 @@ class NeighborsReply : public ReadReply {
       if (!owner_.empty()) NEARFIELD_ASSIGN(request_.owner, world()->OwnerNamed(owner_));
       fixed_bytes_ =
           BytesToFreeze(request_.Needs()) +
-          reading().size() *
+          MostEntities() *
               (kBytesPerRow + (request_.sums ? request_.sums->size() * sizeof(double) : 0));
       NEARFIELD_TRY(charge_.Resize(fixed_bytes_));
-      auto snapshot = reading().Freeze(request_.Needs(), budget);
+      std::shared_ptr<const Snapshot> snapshot;
+      NEARFIELD_ASSIGN(snapshot, Freeze(request_.Needs(), budget));
       if (!snapshot) return Progress::kWorking;
       run_.emplace(std::move(snapshot), request_, max_bytes_);
     }

@@ -28,9 +28,10 @@ class OverlapsReply : public ReadReply {
     if (!run_) {
       // Its places among the subjects and in the table.
       constexpr size_t kBytesPerEntity = 16;
-      fixed_bytes_ = BytesToFreeze(request_.Needs()) + reading().size() * kBytesPerEntity;
+      fixed_bytes_ = BytesToFreeze(request_.Needs()) + MostEntities() * kBytesPerEntity;
       NEARFIELD_TRY(charge_.Resize(fixed_bytes_));
-      auto snapshot = reading().Freeze(request_.Needs(), budget);
+      std::shared_ptr<const Snapshot> snapshot;
+      NEARFIELD_ASSIGN(snapshot, Freeze(request_.Needs(), budget));
       if (!snapshot) return Progress::kWorking;
       run_.emplace(std::move(snapshot), request_, max_bytes_);
     }

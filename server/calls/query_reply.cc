@@ -32,6 +32,7 @@ absl::StatusOr<QueryBatch> DecodeQueries(const v1::QueryRequest& request, const 
   NEARFIELD_TRY(order.status());
   batch->any_tags = {Span(request.any_tags())};
   batch->all_tags = {Span(request.all_tags())};
+  batch->moments = DecodeMoments(request.at());
   batch->no_tags = {Span(request.no_tags())};
   const absl::StatusOr<Columns> columns = DecodeColumns(request.columns(), world);
   NEARFIELD_TRY(columns.status());
@@ -50,7 +51,7 @@ class QueryReply : public ReadReply {
  public:
   QueryReply(WorldUse use, std::unique_ptr<const v1::QueryRequest> request, QueryBatch batch,
              const Context& context, bool unary)
-      : ReadReply(std::move(use), *request),
+      : ReadReply(std::move(use), *request, batch.size()),
         request_(std::move(request)),
         unary_(unary),
         run_(std::move(batch), context.limits.max_answer_size, context.memory.answers()) {}
@@ -60,7 +61,8 @@ class QueryReply : public ReadReply {
     if (row_ == 0) {
       // The estimate runs high, so a unary answer is refused on it only when it is far too large.
       const size_t enough = unary_ ? 4 * kMostInUnary : kEnoughInChunk;
-      NEARFIELD_TRY(run_.Advance(reading(), budget, enough));
+      NEARFIELD_TRY(past() ? run_.Advance(*past(), budget, enough)
+                           : run_.Advance(reading(), budget, enough));
       if (!run_.done() && run_.bytes() < enough) return Progress::kWorking;
       if (unary_ && run_.bytes() >= enough) return TooLargeForUnary("StreamQuery");
       encoder_.LearnOwners(answers.rows);

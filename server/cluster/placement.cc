@@ -166,6 +166,13 @@ std::vector<Entry> Placement::PlanPlaces(std::span<const std::string> worlds,
   return plan;
 }
 
+std::vector<Entry> Placement::PlanToHold(const std::string& world, NodeId node) const {
+  const Place* place = FindPlace(world);
+  if (place == nullptr) return {EntryOf(world, {node})};
+  if (place->holder == node || place->next != kNoNode) return {};
+  return {PlanMove(world, node)};
+}
+
 std::vector<Entry> Placement::PlanRescue() const {
   std::vector<Entry> plan;
   if (CountUnplaced() == 0) return plan;

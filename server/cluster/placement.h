@@ -84,6 +84,9 @@ class Placement {
   // For those of `worlds` that have no place. Of equally loaded nodes, `preferred` comes first.
   std::vector<Entry> PlanPlaces(std::span<const std::string> worlds, NodeId preferred) const;
 
+  // The next step, if any, toward `node` holding that world.
+  std::vector<Entry> PlanToHold(const std::string& world, NodeId node) const;
+
   // For the worlds whose holders are gone.
   std::vector<Entry> PlanRescue() const;
 

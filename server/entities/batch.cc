@@ -2,6 +2,7 @@
 
 #include <iterator>
 
+#include "server/history/moment.h"
 #include "server/limits/checks.h"
 
 namespace nearfield::server {
@@ -100,6 +101,16 @@ absl::Status CheckGroup(const Group& group, std::string_view world, const WorldS
   return put == nullptr ? absl::OkStatus() : CheckPut(*put, world, settings);
 }
 
+absl::Status CheckStamp(uint64_t frame, std::string_view world, const WorldSettings& settings) {
+  if (settings.stepped()) {
+    return Invalid("world ", Quoted(world),
+                   " is stepped, so its ticks are its frames; give no frame");
+  }
+  NEARFIELD_TRY(CheckHasHistory(world, settings));
+  return frame <= kMaxFrame ? absl::OkStatus()
+                            : Invalid("frame is ", frame, ", but may be at most 2^53");
+}
+
 }  // namespace
 
 void SetOutlines(std::vector<SharedOutline> outlines, Put& put) {
@@ -157,16 +168,21 @@ Batch Join(std::vector<Batch> parts) {
   const auto storage = std::make_shared<std::vector<std::shared_ptr<const void>>>();
   Batch whole = {.storage = storage};
   for (Batch& part : parts) {
+    if (!part.stamps.empty()) whole.stamps.resize(whole.groups.size());
+    whole.stamps.insert(whole.stamps.end(), part.stamps.begin(), part.stamps.end());
     std::ranges::move(part.groups, std::back_inserter(whole.groups));
     storage->push_back(std::move(part.storage));
     whole.bytes += part.bytes;
   }
+  if (!whole.stamps.empty()) whole.stamps.resize(whole.groups.size());
   return whole;
 }
 
 absl::Status CheckBatch(const Batch& batch, std::string_view world, const WorldSettings& settings) {
   for (size_t index = 0; index < batch.groups.size(); ++index) {
-    const absl::Status status = CheckGroup(batch.groups[index], world, settings);
+    absl::Status status = CheckGroup(batch.groups[index], world, settings);
+    if (!batch.stamps.empty() && batch.stamps[index])
+      status.Update(CheckStamp(*batch.stamps[index], world, settings));
     if (status.ok()) continue;
     return batch.groups.size() == 1 ? status : Invalid("group ", index, ", ", status.message());
   }

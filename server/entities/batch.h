@@ -162,6 +162,8 @@ struct Batch {
   std::shared_ptr<const void> storage;
   // About what that takes.
   size_t bytes = 0;
+  // For each group, unless none has one.
+  std::vector<std::optional<uint64_t>> stamps;
 };
 
 // What became of the rows that did not simply apply.

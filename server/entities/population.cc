@@ -24,6 +24,16 @@ double FirstCellSize(const WorldSettings& settings) {
                     Grid::kMaxCellSize);
 }
 
+void RememberRemoval(Id id, const Cell& cell, Slot slot, History::Recorder& past) {
+  past.Select(id);
+  past.Remove(cell.footprint(slot));
+  for (const Column& column : kAttributes - kOutline - kDeadline - kEndOfLifetime) {
+    if (const Word old = cell.Get(column.in_cell, slot); old != 0)
+      past.Overwrite(column.index, old);
+  }
+  if (const StoredData data(cell, slot); !data.view().empty()) past.OverwriteData(data.view());
+}
+
 }  // namespace
 
 Population::Population(const WorldSettings& settings, bool saved)
@@ -43,14 +53,22 @@ Population::~Population() {
   }
 }
 
+std::optional<History::Recorder> Population::Record(std::optional<uint64_t> frame,
+                                                    absl::Time now) const {
+  if (history_ == nullptr) return std::nullopt;
+  return std::optional<History::Recorder>(std::in_place, *history_, frame, now);
+}
+
 template <typename Condition>
-bool Population::RemoveIf(IdTable::Hold& hold, Filler& filler, Condition condition) {
+bool Population::RemoveIf(IdTable::Hold& hold, Filler& filler,
+                          std::optional<History::Recorder>& past, Condition condition) {
   if (!hold.found()) return false;
   {
     Cell& cell = hold.location().cell();
     const std::lock_guard writing(cell.lock());
     const Slot slot = hold.FindSlot();
     if (!condition(cell, slot)) return false;
+    if (past) RememberRemoval(ids_.IdOf(hold.key()), cell, slot, *past);
     owned_.Pass(hold.key(), cell.Get(kOwner.in_cell, slot), kNobody);
     FreePayload(cell, slot);
     Vacate(cell, slot, filler);
@@ -60,6 +78,7 @@ bool Population::RemoveIf(IdTable::Hold& hold, Filler& filler, Condition conditi
 }
 
 void Population::Apply(const Remove& remove, RowRange rows, Edit& edit) {
+  std::optional<History::Recorder> past = Record(edit.frame, edit.now);
   const Stamper::Changing changing(stamper_);
   int64_t removed = 0;
   Removals logged;
@@ -74,7 +93,7 @@ void Population::Apply(const Remove& remove, RowRange rows, Edit& edit) {
       return may;
     };
     Filler filler;
-    if (IdTable::Hold hold(ids_, id, hash); !RemoveIf(hold, filler, allowed)) return;
+    if (IdTable::Hold hold(ids_, id, hash); !RemoveIf(hold, filler, past, allowed)) return;
     RepairHint(filler);
     ++removed;
     if (remove.report_removed) edit.outcome.removed.Add(id);
@@ -89,7 +108,8 @@ void Population::Apply(const Remove& remove, RowRange rows, Edit& edit) {
 }
 
 void Population::HandOver(const IdColumn& ids, RowRange rows, std::optional<Owner> to, Edit& edit) {
-  Tally tally = {edit, owned_, {}, saved_};
+  std::optional<History::Recorder> past = Record(edit.frame, edit.now);
+  Tally tally = {edit, owned_, {}, saved_, past};
   ForEachRow(ids, rows, [&](size_t row, uint64_t hash) {
     const IdTable::Hold hold(ids_, ids[row], hash);
     if (!hold.found()) return edit.outcome.absent.Add(ids[row]);
@@ -98,6 +118,7 @@ void Population::HandOver(const IdColumn& ids, RowRange rows, std::optional<Owne
     const Slot slot = hold.FindSlot();
     if (!to || cell.Get(kOwner.in_cell, slot) != edit.author)
       return edit.outcome.refused.Add(ids[row]);
+    if (past) past->Select(ids[row]);
     tally.Write(kOwner, cell, slot, *to);
     owned_.Pass(hold.key(), edit.author, *to);
     if (*to != kNobody && *to != edit.author) edit.gained[*to].Add(ids[row]);
@@ -121,19 +142,21 @@ std::optional<Owner> Population::OwnerOf(Id id) const {
 }
 
 void Population::Expire(IdTable::Handle handle, absl::Time now) {
+  std::optional<History::Recorder> past = Record(std::nullopt, now);
   const Stamper::Changing changing(stamper_);
   Removals logged;
   const auto expired = [&](const Cell& cell, Slot slot) {
-    logged.Add(ids_.IdOf(cell.key(slot)), PartsHeld(cell, slot));
+    if (saved_ || change_log_.detail() != ChangeLog::Detail::kNothing)
+      logged.Add(ids_.IdOf(cell.key(slot)), PartsHeld(cell, slot));
     const auto deadline = cell.Get<double>(kDeadline.in_cell, slot);
     return deadline != 0 && deadline <= Seconds(now);
   };
   Filler filler;
-  if (IdTable::Hold hold(ids_, handle); !RemoveIf(hold, filler, expired)) return;
+  if (IdTable::Hold hold(ids_, handle); !RemoveIf(hold, filler, past, expired)) return;
   RepairHint(filler);
   if (saved_) LogRemoved(logged);
   last_removal_ = ++changes_;
-  NoteChanged(logged.ids.AsColumn(), {0, 1});
+  NoteChanged(logged.ids.AsColumn(), {0, logged.ids.size()});
   --size_;
 }
 

@@ -6,9 +6,10 @@
 //
 // Thread-safe while the gate is held, shared or not. Locks are taken in this order:
 //   1. the gate;
-//   2. one stripe of the id table, which a move within one cell does without;
-//   3. cells, by address. A move holds its two together, and a query all of its own;
-//   4. the directory of tiles.
+//   2. the history, if there is one;
+//   3. one stripe of the id table, which a move within one cell does without;
+//   4. cells, by address. A move holds its two together, and a query all of its own;
+//   5. the directory of tiles.
 
 #pragma once
 
@@ -33,6 +34,7 @@
 #include "server/entities/stamp.h"
 #include "server/entities/stored_entity.h"
 #include "server/geometry/space.h"
+#include "server/history/history.h"
 #include "server/index/gate.h"
 #include "server/index/grid.h"
 #include "server/limits/turns.h"
@@ -49,6 +51,8 @@ struct Edit {
   std::map<Owner, IdList> lost;
   // If set, what a put would claim is listed here instead.
   IdList* claims = nullptr;
+  // With none, the highest so far.
+  std::optional<uint64_t> frame;
 };
 
 class Population {
@@ -66,6 +70,9 @@ class Population {
   Gate& gate() const { return gate_; }
   Turns& turns() { return turns_; }
   ChangeLog& change_log() { return change_log_; }
+  // From now on it tells `history`, which may be null, of every change.
+  void set_history(History* history) { history_ = history; }
+  History* history() const { return history_; }
   const Space& space() const { return grid_.space(); }
   uint16_t all_fields() const { return all_fields_; }
   bool stepped() const { return stepped_; }
@@ -174,8 +181,11 @@ class Population {
   void LogRemoved(const Removals& removals);
   void RepairHint(const Filler& filler);
 
+  std::optional<History::Recorder> Record(std::optional<uint64_t> frame, absl::Time now) const;
+
   template <typename Condition>
-  bool RemoveIf(IdTable::Hold& hold, Filler& filler, Condition condition);
+  bool RemoveIf(IdTable::Hold& hold, Filler& filler, std::optional<History::Recorder>& past,
+                Condition condition);
 
   mutable Gate gate_;
   const uint16_t all_fields_;
@@ -188,6 +198,7 @@ class Population {
   RemovalLog removed_;
   ChangeLog change_log_;
   Turns turns_;
+  History* history_ = nullptr;
   Stamper stamper_;
   std::atomic<int64_t> size_ = 0;
   std::atomic<size_t> tile_count_ = 0;

@@ -11,6 +11,28 @@
 
 namespace nearfield::server {
 
+[[gnu::noinline]] void Population::Tally::Remember(const Put& put, size_t row, const Cell& cell,
+                                                   Slot slot, const Footprint* next) {
+  past->Select(row);
+  if (next == nullptr) return;
+  const Shape& shape = next->in_grid;
+  // The commonest case gets code of its own.
+  if (cell.form().code() == 0) {
+    const Shape old = Box::At(cell.corner(slot));
+    if (old == shape) return;
+    past->Move({old});
+  } else {
+    const Footprint old = cell.footprint(slot);
+    if (Shape(old.in_grid, old.in_grid.radius) == Shape(shape, shape.radius) &&
+        AreAlike(old.in_grid.outline, shape.outline) &&
+        (cell.form().space() != SpaceKind::kEarth || old.degrees == next->degrees)) {
+      return;
+    }
+    past->Move(old);
+  }
+  if (put.teleport) past->Jump();
+}
+
 // Most moves stay in their cell, which the old position tells with no look-up. An entity that is
 // found there cannot leave while the cell is locked, so its stripe is not needed. Returns false if
 // there is more to do than that.
@@ -34,6 +56,7 @@ template <int kAxes>
     if (put.has_radius() && next.radius != radius) return false;
     next.radius = radius;
   }
+  if (tally.past) tally.Remember(put, lead.row, cell, slot, &lead.placed);
   cell.Move(slot, lead.placed);
   tally.WriteAttributes(put, lead.row, cell, slot);
   return true;
@@ -60,11 +83,13 @@ template <int kAxes>
       Cell* const home = &grid_.HomeOf(lead.placed);
       if (std::exchange(to, home) != home) continue;
     }
+    const bool moves = put.has_position() || builds_on_old;
+    if (tally.past) tally.Remember(put, lead.row, from, slot, moves ? &lead.placed : nullptr);
     if (to != &from) {
       if (from.holds_boxes() && !to->holds_boxes()) tally.WriteOutline(from, slot, nullptr);
       Vacate(from, std::exchange(slot, to->AddFrom(from, slot, lead.placed)), filler);
       to->Mark(slot);
-    } else if (put.has_position() || builds_on_old) {
+    } else if (moves) {
       to->Move(slot, lead.placed);
     }
     tally.WriteAttributes(put, lead.row, *to, slot);
@@ -83,6 +108,7 @@ void Population::PutRow(const Put& put, Lead& lead, Tally& tally) {
     const std::lock_guard writing(home.lock());
     const Slot slot = home.Add(key, lead.placed);
     home.Mark(slot);
+    if (tally.past) tally.past->Add(lead.row);
     tally.WriteAttributes(put, lead.row, home, slot);
     hold.Set({home, slot});
     ++tally.added;
@@ -135,11 +161,13 @@ template <typename Surface>
 }
 
 void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
+  std::optional<History::Recorder> past = Record(edit.frame, edit.now);
+  if (past) past->Expect(put.ids, rows);
   const Stamper::Changing changing(stamper_);
   const ColumnSet given = put.numbers.filled();
   NoteColumns(given);
   if (change_log_.detail() == ChangeLog::Detail::kIdsAndStarts) NoteStarts(put, rows);
-  Tally tally = {edit, owned_, (given & kAttributes) - kOutline, saved_};
+  Tally tally = {edit, owned_, (given & kAttributes) - kOutline, saved_, past};
   space().Visit([&](const auto& surface) { PutRows(put, rows, surface, tally); });
   changes_ += rows.size();
   NoteChanged(put.ids, rows);

@@ -42,6 +42,7 @@ struct Population::Tally {
   OwnedEntities& owned;
   ColumnSet attributes;  // Those that the put has.
   bool saved;
+  std::optional<History::Recorder>& past;
   double now = Seconds(edit.now);
   int64_t added = 0;
   int64_t data_bytes = 0;
@@ -55,6 +56,9 @@ struct Population::Tally {
     return owner != kNobody && owner != edit.author;
   }
 
+  // Before a put changes an entity. `next` is where it goes, if anywhere.
+  void Remember(const Put& put, size_t row, const Cell& cell, Slot slot, const Footprint* next);
+
   void NoteUnsaved(Cell& cell, Slot slot, Parts part) {
     if (!saved) return;
     UnsavedParts::Add(cell, slot, part);
@@ -63,13 +67,16 @@ struct Population::Tally {
 
   template <typename T>
   void Write(const Column& column, Cell& cell, Slot slot, T value) {
-    if (cell.Get(column.in_cell, slot) == std::bit_cast<Word>(value)) return;
+    const Word old = cell.Get(column.in_cell, slot);
+    if (old == std::bit_cast<Word>(value)) return;
+    if (past && column.asked_by != &Columns::deadline) past->Overwrite(column.index, old);
     cell.Set(column.in_cell, slot, value);
     NoteUnsaved(cell, slot, PartOf(column));
   }
 
   void WriteData(Cell& cell, Slot slot, std::string_view data) {
-    if (saved && StoredData(cell, slot).view() == data) return;
+    if ((saved || past) && StoredData(cell, slot).view() == data) return;
+    if (past) past->OverwriteData(StoredData(cell, slot).view());
     data_bytes += StoredData::Set(cell, slot, data);
     data_bytes_written += data.size();
     NoteUnsaved(cell, slot, kDataPart);

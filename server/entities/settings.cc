@@ -128,6 +128,7 @@ absl::Status CheckSettings(const WorldSettings& settings) {
   if (settings.tick_deadline_seconds > 0 && !settings.stepped()) {
     return Invalid("a tick deadline needs a stepped world; give a number of workers");
   }
+  NEARFIELD_TRY(CheckValue("history_seconds", settings.history_seconds, kSeconds));
   return CheckValue("idle_timeout_seconds", settings.idle_timeout_seconds, kSeconds);
 }
 
@@ -146,6 +147,12 @@ absl::Status CheckZ(std::string_view name, bool given, std::string_view world,
                    "; keep altitude in a field");
   }
   return Invalid("world ", Quoted(world), " is a plane, but got ", name, "; create it with --3d");
+}
+
+absl::Status CheckHasHistory(std::string_view world, const WorldSettings& settings) {
+  if (settings.history_seconds > 0) return absl::OkStatus();
+  return Invalid("world ", Quoted(world),
+                 " has no history, and so no frames; create it with --history SECONDS");
 }
 
 absl::StatusOr<size_t> FindField(std::string_view name, std::string_view world,
@@ -175,6 +182,8 @@ std::string Describe(const WorldSettings& settings) {
     text += ", tick deadline " + Number(settings.tick_deadline_seconds) + " s";
   }
   if (settings.ephemeral) text += ", ephemeral";
+  if (settings.history_seconds != 0)
+    text += ", " + Number(settings.history_seconds) + " s of history";
   if (!settings.fields.empty()) text += ", " + DescribeFields(settings);
   return text;
 }

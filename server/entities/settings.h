@@ -32,6 +32,7 @@ struct WorldSettings {
   SpaceKind space_kind = SpaceKind::kPlane;
   Axes wrap_axes = 0;  // Some of its axes, but not all.
   std::vector<std::string> fields;
+  double history_seconds = 0;  // 0 is none.
 
   bool stepped() const { return workers > 0; }
   bool is_volume() const { return space_kind == SpaceKind::kVolume; }
@@ -57,6 +58,8 @@ std::string LettersOf(Axes axes);
 // That `name`, one of the numbers for z, is `given` exactly if the world is a volume.
 absl::Status CheckZ(std::string_view name, bool given, std::string_view world,
                     const WorldSettings& settings);
+
+absl::Status CheckHasHistory(std::string_view world, const WorldSettings& settings);
 
 // The number of one of the world's fields.
 absl::StatusOr<size_t> FindField(std::string_view name, std::string_view world,

@@ -89,7 +89,8 @@ Context CallGuard::context() {
   return {state_.host, state_.memory, state_.limits, grant(), state_.metrics, request_charge_,
           is_stream_ ? &metrics_ : nullptr,
           // The address is set just before `open` is.
-          refusal_.ok() ? state_.address : std::string_view()};
+          refusal_.ok() ? state_.address : std::string_view(),
+          state_.hold_name ? &state_.hold_name : nullptr};
 }
 
 absl::Status CallGuard::Read(Bytes& bytes, Message& request) {

@@ -38,6 +38,8 @@ class ReplyCarrier : public Carrier, public Task {
     guard_.OnSent(message.Length());
     if (*progress == Reply::Progress::kLastMessage) return SendLast(message);
     if (const absl::Status held = guard_.CheckClaim(); !held.ok()) return End(held);
+    // A scan that follows the ticks may outlast its caller's token.
+    if (const absl::Status allowed = guard_.CheckNotRevoked(); !allowed.ok()) return End(allowed);
     if (reply_->world()->settings().stepped()) Attach();
     Write(message);
     return true;

@@ -19,7 +19,6 @@
 namespace nearfield::server {
 namespace {
 
-constexpr absl::Duration kMostWait = absl::Seconds(5);
 // For two nodes that disagree about a holder to catch up.
 constexpr absl::Duration kAfterRedirect = absl::Milliseconds(5);
 
@@ -78,7 +77,7 @@ class Detour : public Carrier, public std::enable_shared_from_this<Detour> {
     if (status.ok()) status = CheckName("world", *world);
     if (!status.ok()) return End(status);
     world_ = *std::move(world);
-    deadline_ = Now() + kMostWait;
+    deadline_ = Now() + Router::kMostWait;
     std::optional<absl::StatusOr<Holder>> holder = router_.Find(world_);
     holder ? GoTo(*std::move(holder)) : Wait(absl::ZeroDuration());
   }

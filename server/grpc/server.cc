@@ -17,6 +17,7 @@
 #include "server/grpc/forwarder.h"
 #include "server/grpc/listener.h"
 #include "server/grpc/reactors.h"
+#include "server/host/clock.h"
 #include "server/limits/checks.h"
 #include "server/node/node.h"
 #include "spdlog/spdlog.h"
@@ -41,6 +42,7 @@ struct With<Base, First, Rest...> : With<First<Base>, Rest...> {};
 // clang-format off
 using RawService = With<Generated::Service,
                         Generated::WithRawCallbackMethod_CreateWorld,
+                        Generated::WithRawCallbackMethod_CopyWorld,
                         Generated::WithRawCallbackMethod_GetWorld,
                         Generated::WithRawCallbackMethod_ListWorlds,
                         Generated::WithRawCallbackMethod_ClearWorld,
@@ -75,6 +77,9 @@ class Service final : public RawService {
   Unary* CreateWorld(Call* call, const Bytes* in, Bytes* out) override {
     return React(Admit(call, __func__, Scope::kAdmin), server::CreateWorld, in, out,
                  /*once_stored=*/true);
+  }
+  Unary* CopyWorld(Call* call, const Bytes* in, Bytes* out) override {
+    return React(Admit(call, __func__, Scope::kRead), OpenCopyWorld, in, out);
   }
   Unary* GetWorld(Call* call, const Bytes* in, Bytes* out) override {
     return React(Admit(call, __func__, Scope::kRead), server::GetWorld, in, out);
@@ -210,6 +215,19 @@ void AddClusterMetrics(Metrics& metrics, const Node& node, const Forwarder& forw
                   [&] { return forwarder.hop_count(); });
 }
 
+HoldName HoldNameOn(Router& router) {
+  return [&router](const std::string& name, const NameHeld& done) {
+    const auto on_holder = [done](const absl::StatusOr<Holder>& holder) {
+      if (!holder.ok()) return done(holder.status());
+      const std::shared_ptr<Claim>& claim = holder->claim;
+      done(std::shared_ptr<const void>(claim.get(), [claim](const void*) { claim->Exit(); }));
+    };
+    const absl::Status asked = router.Await(
+        {.world = name, .here = true, .deadline = Now() + Router::kMostWait, .done = on_holder});
+    if (!asked.ok()) done(asked);
+  };
+}
+
 // gRPC cancels calls one at a time when its quota is spent, which a flood outruns.
 Memory::OnRising CutOffFloods(OpenSockets& sockets, const Metrics& metrics) {
   return [&](bool critical) {
@@ -289,6 +307,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(Host& host, Node* node, Ac
     parts->forwarder =
         std::make_unique<Forwarder>(parts->tls->ForPeers(), options.limits.max_streams);
     parts->state.forwarder = parts->forwarder.get();
+    parts->state.hold_name = HoldNameOn(node->router());
     AddClusterMetrics(accounts.metrics, *node, *parts->forwarder);
   }
   if (!options.metrics.empty()) {

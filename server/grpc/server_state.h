@@ -12,6 +12,7 @@
 #include "absl/time/time.h"
 #include "server/access/open_sockets.h"
 #include "server/access/tokens.h"
+#include "server/calls/calls.h"
 #include "server/calls/metrics.h"
 #include "server/host/host.h"
 #include "server/host/memory.h"
@@ -55,6 +56,7 @@ struct ServerState {
   Node* node = nullptr;
   Forwarder* forwarder = nullptr;
   std::string address;
+  HoldName hold_name;
 
   std::atomic<bool> open = false;  // The worlds are loaded.
   OpenSockets sockets{limits.max_connections};

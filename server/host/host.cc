@@ -25,6 +25,11 @@ bool Matches(const World& world, WorldSettings settings) {
   return settings == world.settings();
 }
 
+// A stored world is damaged, or is an unfinished copy.
+bool IsAboutWorld(const absl::Status& read) {
+  return absl::IsDataLoss(read) || absl::IsCancelled(read);
+}
+
 // For a check of what the store has given.
 absl::Status AsDamage(const absl::Status& status) {
   return status.ok() ? status : absl::DataLossError(status.message());
@@ -34,6 +39,11 @@ absl::Status AsDamage(const absl::Status& status) {
 
 absl::Status WorldNotFound(std::string_view name) {
   return absl::NotFoundError(Text("there is no world ", Quoted(name), "; create it first"));
+}
+
+absl::Status WorldExists(std::string_view name) {
+  return absl::AlreadyExistsError(
+      Text("there is a world ", Quoted(name), " already; drop it, or choose another name"));
 }
 
 uint64_t NewIncarnation() {
@@ -67,7 +77,7 @@ absl::Status Host::Load() {
   for (const std::string& name : *names) {
     // Not being able to read is no sign of damage, but not finding what is listed is.
     const absl::Status read = worlds.emplace_back(Read(name)).status();
-    if (!absl::IsDataLoss(read) && !absl::IsNotFound(read)) NEARFIELD_TRY(read);
+    if (!IsAboutWorld(read) && !absl::IsNotFound(read)) NEARFIELD_TRY(read);
   }
   for (size_t i = 0; i < worlds.size(); ++i) Install((*names)[i], worlds[i]);
   spdlog::info("loaded {} of {} stored worlds", world_count_.load(), names->size());
@@ -78,7 +88,7 @@ absl::Status Host::Load() {
 absl::Status Host::Open(const std::string& name) {
   const absl::StatusOr<std::shared_ptr<World>> read = Read(name);
   if (absl::IsNotFound(read.status())) return absl::OkStatus();
-  if (!absl::IsDataLoss(read.status())) NEARFIELD_TRY(read.status());
+  if (!IsAboutWorld(read.status())) NEARFIELD_TRY(read.status());
   Install(name, read);
   return absl::OkStatus();
 }
@@ -114,6 +124,10 @@ void Host::Install(const std::string& name, const absl::StatusOr<std::shared_ptr
     stripe.worlds.emplace(name, Start(*read)).first->second->OnChanged();
     ++world_count_;
     return;
+  }
+  if (absl::IsCancelled(read.status())) {
+    spdlog::warn("dropped world {}: {}", name, std::string(read.status().message()));
+    return saver_->Drop(name);
   }
   const std::string damage =
       Text("the stored world ", Quoted(name), " is damaged: ", read.status().message(),
@@ -205,16 +219,56 @@ absl::StatusOr<Host::Created> Host::Create(std::string_view name, const WorldSet
                                          "); drop it, or choose another name"));
   }
   if (!loaded_ || stripe.damaged.contains(name)) return NoSuchWorld(stripe, name);
-  if (++world_count_ > max_worlds_) {
-    --world_count_;
-    return absl::ResourceExhaustedError(
-        Text("the server holds its limit of ", max_worlds_, " worlds (--max-worlds); drop one"));
-  }
+  NEARFIELD_TRY(CountNewWorld());
   const Created created = {
       stripe.worlds.emplace(name, Start(name, settings)).first->second->world()};
   writing.unlock();
   spdlog::info("created world {}: {}", name, Describe(settings));
   return created;
+}
+
+absl::Status Host::CountNewWorld() {
+  if (++world_count_ <= max_worlds_) return absl::OkStatus();
+  --world_count_;
+  return absl::ResourceExhaustedError(
+      Text("the server holds its limit of ", max_worlds_, " worlds (--max-worlds); drop one"));
+}
+
+absl::Status Host::CheckIsNew(std::string_view name) const {
+  const Stripe& stripe = stripes_[StripeIndex(name)];
+  const std::shared_lock reading(stripe.lock);
+  return CheckIsNew(stripe, name);
+}
+
+absl::Status Host::CheckIsNew(const Stripe& stripe, std::string_view name) const {
+  NEARFIELD_TRY(CheckHeld(name));
+  if (stripe.worlds.contains(name)) return WorldExists(name);
+  const absl::Status missing = NoSuchWorld(stripe, name);
+  return absl::IsNotFound(missing) ? absl::OkStatus() : missing;
+}
+
+absl::StatusOr<std::shared_ptr<World>> Host::CreateFrom(Fork fork, std::string_view name) {
+  const std::shared_ptr<World> world =
+      World::From(std::move(fork), std::string(name), NewIncarnation(),
+                  saver_ ? std::optional(save_interval_) : std::nullopt, Now());
+  // A large save takes many writes, and a crash among them must leave no part of a world.
+  ChangeSet first = world->Empty();
+  first.state.unfinished = world->saved();
+  std::optional<ChangeSet> whole;
+  if (world->saved()) whole = world->Whole();
+
+  Stripe& stripe = stripes_[StripeIndex(name)];
+  std::unique_lock writing(stripe.lock);
+  NEARFIELD_TRY(CheckIsNew(stripe, name));
+  NEARFIELD_TRY(CountNewWorld());
+  const std::shared_ptr<HostedWorld> hosted =
+      stripe.worlds.emplace(name, Start(world)).first->second;
+  if (saver_) saver_->Save(world->name(), std::move(first));
+  if (whole) saver_->Save(world->name(), *std::move(whole));
+  writing.unlock();
+  hosted->OnChanged();
+  spdlog::info("created world {} as a copy: {}", name, Describe(world->settings()));
+  return world;
 }
 
 absl::StatusOr<WorldUse> Host::Use(std::string_view name) {

@@ -42,6 +42,7 @@ struct HostOptions {
 };
 
 absl::Status WorldNotFound(std::string_view name);
+absl::Status WorldExists(std::string_view name);
 
 // Random, so that it differs from those of earlier runs of the server too.
 uint64_t NewIncarnation();
@@ -81,6 +82,14 @@ class Host {
 
   absl::StatusOr<Created> Create(std::string_view name, const WorldSettings& settings);
 
+  // Makes a new world of a fork. It can take long.
+  absl::StatusOr<std::shared_ptr<World>> CreateFrom(Fork fork, std::string_view name);
+  // That it could.
+  absl::Status CheckIsNew(std::string_view name) const;
+
+  // In a cluster, that this node has the claim on that name.
+  absl::Status CheckHeld(std::string_view name) const;
+
   // For a request or a stream.
   absl::StatusOr<WorldUse> Use(std::string_view name);
 
@@ -119,7 +128,8 @@ class Host {
   void Install(const std::string& name, const absl::StatusOr<std::shared_ptr<World>>& read);
   absl::Status Save(std::vector<std::shared_ptr<HostedWorld>> unstored);
   absl::Status AwaitStored();
-  absl::Status CheckHeld(std::string_view name) const;
+  absl::Status CheckIsNew(const Stripe& stripe, std::string_view name) const;
+  absl::Status CountNewWorld();
   absl::Status NoSuchWorld(const Stripe& stripe, std::string_view name) const;
   std::vector<std::shared_ptr<HostedWorld>> All() const;
   void DropIfIdle(HostedWorld& hosted);

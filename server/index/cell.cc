@@ -57,6 +57,10 @@ void Cell::Reserve(uint32_t count) {
   if (size() + count > capacity_) Reshape(WholePacks(size() + count), attributes_);
 }
 
+void Cell::ShrinkToFit() {
+  if (WholePacks(size()) < capacity_) Reshape(WholePacks(size()), attributes_);
+}
+
 void Cell::Resize(uint32_t count) {
   Reserve(count);
   set_size(count);
@@ -100,6 +104,14 @@ void Cell::Truncate(uint32_t new_size) {
   } else if (CapacityFor(new_size) * 2 < capacity_) {
     Reshape(CapacityFor(new_size), attributes_);
   }
+}
+
+void Cell::Clear() {
+  for (Slot first = 0; first < size(); first += kLanes) {
+    Word* const pack = layout().Row(first);
+    std::fill(std::fill_n(pack, kLanes, kVacant), pack + stride(), Word{0});
+  }
+  set_size(0);
 }
 
 Slot Cell::Search(Key wanted, uint16_t hint) const {

@@ -86,6 +86,13 @@ class Cell {
 
   [[gnu::always_inline]] Key key(Slot slot) const { return Load<Key>(CellColumn::kKey, slot); }
 
+  // Calls visit(key, slot) for each entity.
+  template <typename Visit>
+  [[gnu::always_inline]] void ForEachKey(Visit visit) const {
+    const Layout now = layout();
+    for (Slot slot = 0, end = size(); slot < end; ++slot) visit(now.Row(slot)[2 * kLanes], slot);
+  }
+
   // A point, the middle of a ball or the low corner of a box, in the grid.
   [[gnu::always_inline]] Point corner(Slot slot) const {
     const Layout now = layout();
@@ -129,6 +136,12 @@ class Cell {
 
   // Makes room for `count` more entities.
   void Reserve(uint32_t count);
+  void ShrinkToFit();
+
+  // About what it takes, with its memory.
+  size_t bytes() const {
+    return sizeof(Cell) + kLineBytes + capacity_ * stride() / kLanes * sizeof(Word);
+  }
 
   // Gives an empty cell `count` entities. Each column of its form must then be filled.
   void Resize(uint32_t count);
@@ -202,6 +215,8 @@ class Cell {
 
   // Keeps only the first `size` entities.
   void Truncate(uint32_t size);
+  // Keeps none, but its memory.
+  void Clear();
 
   // Starts loading the position and key in `slot`, for a change. Needs no lock. (g++ deletes calls
   // to a function that only prefetches, unless it is inlined first.)

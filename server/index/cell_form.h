@@ -47,6 +47,10 @@ constexpr CellColumn PayloadColumn(size_t number) { return CellColumn::kFirstPay
 // All the entities of one cell have the same.
 enum class Extent : uint8_t { kPoint, kBox, kBall };
 
+inline Extent ExtentOf(const Shape& in_grid) {
+  return in_grid.radius != 0 ? Extent::kBall : in_grid.IsPoint() ? Extent::kPoint : Extent::kBox;
+}
+
 class CellForm {
  public:
   static constexpr size_t kAbsent = 0xff;

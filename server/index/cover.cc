@@ -128,6 +128,13 @@ void Cover::Find(const Grid& grid, const Region& region) {
   Survey(Any);
 }
 
+void Cover::Take(Cells cells) {
+  patches_.clear();
+  MakeRoom(cells.size());
+  all_count_ = std::ranges::copy(cells, all_.begin()).out - all_.begin();
+  Survey(Any);
+}
+
 [[gnu::always_inline]] inline void Cover::MakeRoom(size_t cells) {
   if (all_.size() >= cells) return;
   all_.resize(cells);

@@ -46,6 +46,9 @@ class Cover {
   // Finds the cells without locking them, in a grid that nobody is changing.
   void Find(const Grid& grid, const Region& region);
 
+  // Likewise, but these are the cells.
+  void Take(Cells cells);
+
   // After Lock or Find, appends the cells of `box`, still at one moment. It waits for nobody, and
   // keeps the cover small. If that stops it, it returns false, and the cover must be unlocked.
   bool Extend(const Grid& grid, const Box& box);

@@ -35,7 +35,9 @@ void Router::Stop() {
   if (const std::lock_guard lock(mutex_); std::exchange(stopped_, true)) return;
   loop_.Stop();
   for (std::vector<Wish>* wishes : {&waiting_, &arrived_}) {
-    Fulfill(*wishes, [&](const Wish& wish) { return Find(wish.world).value_or(Stopping()); });
+    Fulfill(*wishes, [&](const Wish& wish) {
+      return wish.here ? Stopping() : Find(wish.world).value_or(Stopping());
+    });
   }
 }
 
@@ -83,11 +85,26 @@ absl::Duration Router::Pass() {
   const absl::Time now = Now();
   Fulfill(waiting_, [&](const Wish& wish) -> std::optional<absl::StatusOr<Holder>> {
     if (now < wish.not_before) return std::nullopt;
-    std::optional<absl::StatusOr<Holder>> holder = Find(wish.world);
+    std::optional<absl::StatusOr<Holder>> holder =
+        wish.here ? BringHere(wish.world) : Find(wish.world);
     if (!holder && now >= wish.deadline) return TimedOut(wish.world);
     return holder;
   });
   return waiting_.empty() ? absl::Hours(1) : absl::Milliseconds(10);
+}
+
+std::optional<absl::StatusOr<Holder>> Router::BringHere(const std::string& world) {
+  if (std::shared_ptr<Claim> claim = Enter(world)) return Holder{.claim = std::move(claim)};
+  const absl::Status exists = CheckExists(world);
+  if (!absl::IsNotFound(exists)) return exists.ok() ? WorldExists(world) : exists;
+  std::vector<Entry> plan;
+  {
+    const Membership::Reading now = membership_.Look();
+    NEARFIELD_TRY(now->Check());
+    plan = now->placement.PlanToHold(world, now->self);
+  }
+  NEARFIELD_TRY(membership_.Carry(plan).status());
+  return std::nullopt;
 }
 
 // The store says which worlds exist. The placement may be behind, or etcd may have lost it.
@@ -99,7 +116,7 @@ void Router::PlaceMissing(std::vector<Wish>& wishes) {
     const bool relying =
         now->placement.IsAiling(now->self) && now->placement.LeastLoaded(now->self) != kNoNode;
     for (const Wish& wish : wishes) {
-      if (now->placement.FindPlace(wish.world) != nullptr) continue;
+      if (wish.here || now->placement.FindPlace(wish.world) != nullptr) continue;
       if (wish.creates && relying) {
         wanted.insert(wish.world);
       } else {

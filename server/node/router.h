@@ -32,9 +32,12 @@ struct Holder {
 
 class Router {
  public:
+  static constexpr absl::Duration kMostWait = absl::Seconds(5);
+
   struct Wish {
     std::string world;
-    bool creates;  // The world is given a holder even if it does not exist.
+    bool creates = false;  // The world is given a holder even if it does not exist.
+    bool here = false;     // It does not exist, and is to be held by this node.
     absl::Time not_before;
     absl::Time deadline;
     // Called once, on the router's thread.
@@ -66,6 +69,7 @@ class Router {
 
  private:
   absl::Duration Pass();
+  std::optional<absl::StatusOr<Holder>> BringHere(const std::string& world);
   void PlaceMissing(std::vector<Wish>& wishes);
   absl::Status TimedOut(const std::string& world) const;
 

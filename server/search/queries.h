@@ -16,6 +16,7 @@
 #include "server/columns/shared_column.h"
 #include "server/entities/settings.h"
 #include "server/geometry/range.h"
+#include "server/history/moment.h"
 #include "server/index/filter.h"
 #include "server/search/exclusions.h"
 
@@ -82,6 +83,7 @@ struct QueryBatch {
   AnswerForm form;
   std::vector<WhereColumn> where;
   Exclusions excluded;
+  Moments moments;
   std::vector<SharedOutline> outlines;  // Of polygons: one for each query, or one for all.
   std::optional<size_t> rows;           // Unless the first column has a value for each.
 

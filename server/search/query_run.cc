@@ -4,16 +4,13 @@
 
 namespace nearfield::server {
 
-absl::Status QueryRun::Advance(const Reading& reading, WorkBudget& budget, size_t enough_bytes) {
+// search(row, found) sets `found` for one query.
+template <typename Search>
+absl::Status QueryRun::Answer(Search search, WorkBudget& budget, size_t enough_bytes) {
   constexpr size_t kLookUpCost = 50;
-  constexpr size_t kRowsAhead = 2;
-  const auto entered = reading.Enter();
   while (!done() && !budget.spent() && bytes() < enough_bytes) {
-    if (batch_.around && next() + kRowsAhead < batch_.around->size()) {
-      reading.Prefetch((*batch_.around)[next() + kRowsAhead]);
-    }
-    const Found found =
-        reading.Search(batch_[next()], batch_.form, allowed_bytes_, budget, answers_.rows);
+    Found found = {};
+    NEARFIELD_TRY(search(next(), found));
     switch (found.result) {
       case Found::Result::kOverBudget:
         budget.Exhaust();
@@ -36,6 +33,27 @@ absl::Status QueryRun::Advance(const Reading& reading, WorkBudget& budget, size_
     }
   }
   return charge_.AtLeast(bytes());
+}
+
+absl::Status QueryRun::Advance(const Reading& reading, WorkBudget& budget, size_t enough_bytes) {
+  constexpr size_t kRowsAhead = 2;
+  const auto entered = reading.Enter();
+  const auto search = [&](size_t row, Found& found) {
+    if (batch_.around && row + kRowsAhead < batch_.around->size())
+      reading.Prefetch((*batch_.around)[row + kRowsAhead]);
+    found = reading.Search(batch_[row], batch_.form, allowed_bytes_, budget, answers_.rows);
+    return absl::OkStatus();
+  };
+  return Answer(search, budget, enough_bytes);
+}
+
+absl::Status QueryRun::Advance(const Past& past, WorkBudget& budget, size_t enough_bytes) {
+  const auto search = [&](size_t row, Found& found) -> absl::Status {
+    NEARFIELD_ASSIGN(found, past.Search(batch_.moments[row], batch_[row], batch_.form,
+                                        allowed_bytes_, budget, answers_.rows));
+    return absl::OkStatus();
+  };
+  return Answer(search, budget, enough_bytes);
 }
 
 void QueryRun::ClearAnswers() {

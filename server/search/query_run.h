@@ -20,6 +20,7 @@
 #include "server/columns/entity_table.h"
 #include "server/limits/memory_quota.h"
 #include "server/limits/work_budget.h"
+#include "server/search/past.h"
 #include "server/search/queries.h"
 #include "server/search/reading.h"
 
@@ -47,6 +48,8 @@ class QueryRun {
   // Adds to answers() until they take about `enough_bytes`, or the budget or the batch is at an
   // end.
   absl::Status Advance(const Reading& reading, WorkBudget& budget, size_t enough_bytes);
+  // The same for a batch that has moments.
+  absl::Status Advance(const Past& past, WorkBudget& budget, size_t enough_bytes);
 
   const Answers& answers() const { return answers_; }
   void ClearAnswers();
@@ -57,6 +60,9 @@ class QueryRun {
   }
 
  private:
+  template <typename Search>
+  absl::Status Answer(Search search, WorkBudget& budget, size_t enough_bytes);
+
   size_t next() const { return answers_.first_query + answers_.counts.size(); }
 
   const QueryBatch batch_;

@@ -12,6 +12,7 @@
 #include "server/columns/row_order.h"
 #include "server/index/nearest.h"
 #include "server/search/crowds.h"
+#include "server/search/past_source.h"
 #include "server/search/sources.h"
 
 namespace nearfield::server {
@@ -58,6 +59,8 @@ constexpr size_t kMostSteps = 12;
 // Scratch space for more hits than this is given back.
 constexpr size_t kMostHitsToKeep = 1 << 17;
 
+const Filter kNoFilter;
+
 // One try at one query. Each step returns false if the try is over.
 template <typename Source>
 class Attempt {
@@ -82,7 +85,7 @@ class Attempt {
     } else {
       if (!Hold(query_.range)) return !raced_;
       if (source_.keys_are_ids() && form_.columns == Columns() && !form_.needs_center() &&
-          !form_.count_only) {
+          !form_.count_only && !FiltersLate()) {
         AnswerWithKeys(table.ids.integers);
         return true;
       }
@@ -134,8 +137,8 @@ class Attempt {
             });
 
     Cover& cover = scratch_.cover;
-    const Cover::Result held =
-        source_.Hold(cover, region, budget_.strict() ? kGlanceTiles : Cover::kNoLimit);
+    const Cover::Result held = source_.Hold(cover, region, scratch_.placed,
+                                            budget_.strict() ? kGlanceTiles : Cover::kNoLimit);
     raced_ = held == Cover::Result::kRaced;
     if (raced_) return false;
     if (held == Cover::Result::kTooLarge || !budget_.Allows(cover.entity_count() * kRowCost)) {
@@ -155,15 +158,32 @@ class Attempt {
                    });
   }
 
+  bool FiltersLate() const { return !Source::kHasAttributes && !query_.filter.PassesEverything(); }
+
   void FindMatches(size_t first_cell, size_t end_cell, Emit emit, Buffer<uint64_t>& out) const {
-    Scan(scratch_.cover, first_cell, end_cell, source_.space(), scratch_.placed, query_.filter,
-         emit, out);
+    Scan(scratch_.cover, first_cell, end_cell, source_.space(), scratch_.placed,
+         Source::kHasAttributes ? query_.filter : kNoFilter, emit, out);
   }
 
   void AddHits(size_t first_cell, size_t end_cell) {
     const size_t first = scratch_.hits.size();
     FindMatches(first_cell, end_cell, Emit::kHits, scratch_.hits);
     DropExcluded(scratch_.hits, first, [&](Hit hit) { return KeyOf(hit, cells()); });
+    if (FiltersLate()) DropFiltered(first);
+  }
+
+  void DropFiltered(size_t first) {
+    Buffer<Hit>& hits = scratch_.hits;
+    Columns tested;
+    AddTested(query_.filter, tested);
+    EntityTable& table = scratch_.unsorted;
+    table.Truncate(0);
+    source_.Append(cells(), std::span(hits).subspan(first), tested, table);
+    size_t kept = first;
+    for (size_t row = 0; row < table.size(); ++row) {
+      if (table.Passes(query_.filter, row)) hits[kept++] = hits[first + row];
+    }
+    hits.resize(kept);
   }
 
   template <typename KeyOfMatch>
@@ -329,10 +349,10 @@ class Attempt {
   // By the cells of that stretch of the segment.
   bool Extend(double from, double to) {
     budget_.Spend(kQueryCost);
-    return scratch_.cover.Extend(
-        source_.grid(), WithPlaced<Segment>([&](const Segment& segment, const auto& surface) {
-          return segment.BoundsBetween(surface, from, to);
-        }));
+    return source_.Extend(scratch_.cover,
+                          WithPlaced<Segment>([&](const Segment& segment, const auto& surface) {
+                            return segment.BoundsBetween(surface, from, to);
+                          }));
   }
 
   // The commonest answer, integer ids alone, is written by the scan itself.
@@ -471,6 +491,14 @@ Found Searcher::Search(const Snapshot& snapshot, const Query& query, const Answe
   SnapshotSource source(snapshot, scratch_->rows);
   Found found = {};
   Attempt(source, query, form, max_bytes, budget, *scratch_, found).Run(table);
+  ShedIfLarge();
+  return found;
+}
+
+Found Searcher::Search(PastSource& past, const Query& query, const AnswerForm& form,
+                       size_t max_bytes, WorkBudget& budget, EntityTable& table) {
+  Found found = {};
+  Attempt(past, query, form, max_bytes, budget, *scratch_, found).Run(table);
   ShedIfLarge();
   return found;
 }

@@ -33,6 +33,8 @@ struct Found {
   std::optional<Point> anchor;  // With more than ids, the middle of the entity that it was around.
 };
 
+class PastSource;
+
 class Searcher {
  public:
   struct Scratch;
@@ -50,6 +52,10 @@ class Searcher {
   // The same in a sorted, indexed snapshot.
   Found Search(const Snapshot& snapshot, const Query& query, const AnswerForm& form,
                size_t max_bytes, WorkBudget& budget, EntityTable& table);
+
+  // The same at a moment of the past.
+  Found Search(PastSource& past, const Query& query, const AnswerForm& form, size_t max_bytes,
+               WorkBudget& budget, EntityTable& table);
 
  private:
   void ShedIfLarge();

@@ -108,9 +108,7 @@ Snapshot::Snapshot(const Population& population, const Contents& contents)
     : space_(population.space()),
       version_(population.changes()),
       scales_(population.shared_scales()) {
-  Columns columns = contents.columns;
-  columns.position |= contents.indexed;
-  columns.outline |= contents.indexed;
+  Columns columns = contents.AllColumns();
   // Data may be most of a tick. Nothing changes meanwhile, so it is copied only once, in order.
   const bool data_later =
       contents.sorted && population.stepped() && std::exchange(columns.data, false);
@@ -136,11 +134,18 @@ Snapshot::Snapshot(const Population& population, const Contents& contents)
       BytesOnceMade(census, contents) + table_.ids.strings.bytes() + 2 * table_.outline_bytes();
 }
 
-Snapshot::Snapshot(EntityTable table, const Population& population)
+Snapshot::Snapshot(EntityTable table, const Population& population, const Contents& contents)
     : space_(population.space()),
       version_(population.changes()),
-      scales_(population.shared_scales()),
-      table_(std::move(table)) {
+      scales_(population.shared_scales()) {
+  if (contents.sorted) {
+    Buffer<Row> order;
+    OrderById(table.ids, order);
+    table_.AppendRows(table, order, contents.AllColumns());
+  } else {
+    table_ = std::move(table);
+  }
+  if (!contents.indexed) return;
   // Fewer entities want larger cells, but they may all be in one part of the world.
   const double sparsity = static_cast<double>(population.size()) / static_cast<double>(size() + 1);
   const double wider = std::clamp(space_.SideOf(sparsity), 1.0, 4.0);
@@ -165,9 +170,7 @@ Snapshot::Contents Snapshot::Contents::OfTick(uint16_t fields) {
 }
 
 size_t Snapshot::BytesOnceMade(const Census& census, const Contents& contents) {
-  Columns columns = contents.columns;
-  columns.position |= contents.indexed;
-  columns.outline |= contents.indexed;
+  const Columns columns = contents.AllColumns();
   const ColumnSet tested = columns.numbers() & census.columns & (kFields | kTags | kOutline);
   return census.TableBytes(columns) + (contents.indexed ? census.GridBytes(tested.size()) : 0);
 }

@@ -27,6 +27,14 @@ class Snapshot {
     // It has a grid, with the positions and any tags and fields among `columns`.
     bool indexed = false;
 
+    // With those that an index needs.
+    Columns AllColumns() const {
+      Columns all = columns;
+      all.position |= indexed;
+      all.outline |= indexed;
+      return all;
+    }
+
     // What every read of a tick is answered from, in a world with `fields`.
     static Contents OfTick(uint16_t fields);
   };
@@ -34,8 +42,8 @@ class Snapshot {
   // Holds the population's gate exclusively while it copies, but not while it sorts or indexes.
   Snapshot(const Population& population, const Contents& contents);
 
-  // Of a few of the population's entities, which it indexes. They have positions, in any order.
-  Snapshot(EntityTable table, const Population& population);
+  // Of some of the population's entities, or of its past. `table` has the columns, in any order.
+  Snapshot(EntityTable table, const Population& population, const Contents& contents);
 
   // About the most that making one takes, and what stays of that.
   static size_t BytesFor(const Census& census, const Contents& contents);

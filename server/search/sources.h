@@ -1,5 +1,6 @@
-// The two things that a Searcher can search: a live population, and a sorted, indexed snapshot.
-// They have the same methods, and differ in what they lock and in what a key means.
+// What a Searcher can search: a live population, a sorted, indexed snapshot, or in past_source.h a
+// moment of the past. They have the same members, and differ in what they lock and in what a key
+// means.
 
 #pragma once
 
@@ -24,6 +25,9 @@ struct Center {
 // The gate must be held.
 class LiveSource {
  public:
+  // Its cells have the tags and fields that a filter tests.
+  static constexpr bool kHasAttributes = true;
+
   explicit LiveSource(const Population& population) : population_(population) {}
 
   const Space& space() const { return population_.space(); }
@@ -44,7 +48,8 @@ class LiveSource {
     return std::nullopt;
   }
 
-  [[gnu::always_inline]] Cover::Result Hold(Cover& cover, const Region& region, size_t tile_limit) {
+  [[gnu::always_inline]] Cover::Result Hold(Cover& cover, const Region& region,
+                                            const Range& /*placed*/, size_t tile_limit) {
     Cover::Result result = cover.Lock(population_.grid(), region, tile_limit);
     if (!pin_) return result;
     // A move within a cell needs no stripe, so the pin did not stop one.
@@ -56,6 +61,8 @@ class LiveSource {
     pin_.reset();
     return result;
   }
+
+  bool Extend(Cover& cover, const Box& box) const { return cover.Extend(grid(), box); }
 
   Id IdOf(Key key) const { return population_.ids().IdOf(key); }
   bool Less(Key a, Key b) const { return IdOf(a) < IdOf(b); }
@@ -80,6 +87,8 @@ class LiveSource {
 
 class SnapshotSource {
  public:
+  static constexpr bool kHasAttributes = true;
+
   // `rows` is scratch space.
   SnapshotSource(const Snapshot& snapshot, Buffer<Row>& rows) : snapshot_(snapshot), rows_(rows) {}
 
@@ -96,10 +105,13 @@ class SnapshotSource {
     return Center{*row, space().Middle(snapshot_.table().position(*row))};
   }
 
-  Cover::Result Hold(Cover& cover, const Region& region, size_t /*tile_limit*/) const {
+  Cover::Result Hold(Cover& cover, const Region& region, const Range& /*placed*/,
+                     size_t /*tile_limit*/) const {
     cover.Find(snapshot_.grid(), region);
     return Cover::Result::kLocked;
   }
+
+  bool Extend(Cover& cover, const Box& box) const { return cover.Extend(grid(), box); }
 
   Id IdOf(Key key) const { return snapshot_.table().ids[key]; }
   bool Less(Key a, Key b) const { return a < b; }

@@ -7,6 +7,34 @@
 
 namespace nearfield::server {
 
+std::optional<Reading> Reservation::Take() {
+  const std::lock_guard lock(mutex_);
+  if (readings_.empty()) return std::nullopt;
+  std::optional<Reading> next = std::move(readings_.front());
+  readings_.pop_front();
+  return next;
+}
+
+absl::Status Reservation::status() const {
+  const std::lock_guard lock(mutex_);
+  return status_;
+}
+
+bool Reservation::Give(const Reading& reading, uint64_t tick) {
+  // However small they are, each tick that is kept makes publishing a little slower.
+  constexpr size_t kMostWaiting = 10'000;
+  const std::lock_guard lock(mutex_);
+  for (const Reading& waiting : readings_) status_.Update(waiting.status());
+  if (readings_.size() == kMostWaiting) {
+    status_.Update(absl::ResourceExhaustedError(
+        Text("the scan has fallen ", kMostWaiting, " ticks behind the world; read faster")));
+  }
+  readings_.push_back(reading);
+  if (!status_.ok()) readings_.clear();
+  tick_ = tick + 1;
+  return follows_ && status_.ok();
+}
+
 Tick Timeline::tick() const {
   const std::lock_guard lock(mutex_);
   return tick_;
@@ -23,14 +51,14 @@ Reading Timeline::Read() const {
 }
 
 absl::StatusOr<std::shared_ptr<Reservation>> Timeline::Reserve(TickChoice choice) {
-  const auto reservation = std::make_shared<Reservation>(choice.tick);
+  const auto reservation = std::make_shared<Reservation>(choice);
   const std::lock_guard lock(mutex_);
   if (choice.exactly && choice.tick < tick_.number) {
     return absl::OutOfRangeError(
         Text("tick ", choice.tick, " has passed; the world is at tick ", tick_.number));
   }
-  if (choice.tick <= tick_.number) {
-    reservation->reading_.emplace(snapshot_, tick_.number, hold_);
+  if (choice.tick <= tick_.number &&
+      !reservation->Give({snapshot_, tick_.number, hold_}, tick_.number)) {
     return reservation;
   }
   waiting_.push_back(reservation);
@@ -83,10 +111,8 @@ void Timeline::Serve() {
   std::erase_if(waiting_, [&](const std::weak_ptr<Reservation>& waiter) {
     const std::shared_ptr<Reservation> reservation = waiter.lock();
     if (!reservation) return true;
-    if (reservation->tick_ > tick_.number) return false;
-    const std::lock_guard lock(reservation->mutex_);
-    reservation->reading_.emplace(snapshot_, tick_.number, hold_);
-    return true;
+    return reservation->tick_ <= tick_.number &&
+           !reservation->Give({snapshot_, tick_.number, hold_}, tick_.number);
   });
   waiting_when_served_ = waiting_.size();
 }

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -28,25 +29,32 @@ struct Tick {
 struct TickChoice {
   uint64_t tick = 0;
   bool exactly = false;
+  bool follows = false;  // Every later tick is wanted too.
 };
 
 // A claim on a tick. It gets that tick as it is published, however many follow before it is looked
 // at.
 class Reservation {
  public:
-  explicit Reservation(uint64_t tick) : tick_(tick) {}
+  explicit Reservation(const TickChoice& choice) : tick_(choice.tick), follows_(choice.follows) {}
 
-  std::optional<Reading> Get() const {
-    const std::lock_guard lock(mutex_);
-    return reading_;
-  }
+  // The next tick, if that has been published.
+  std::optional<Reading> Take();
+
+  // Fails once a tick that it has got cannot be kept.
+  absl::Status status() const;
 
  private:
   friend class Timeline;
 
-  const uint64_t tick_;
+  // Returns whether it wants another.
+  bool Give(const Reading& reading, uint64_t tick);
+
+  uint64_t tick_;  // Guarded by the timeline's mutex.
+  const bool follows_;
   mutable std::mutex mutex_;
-  std::optional<Reading> reading_;
+  std::list<Reading> readings_;
+  absl::Status status_;
 };
 
 class Timeline {

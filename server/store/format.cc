@@ -231,6 +231,7 @@ bool WalkSetting(Stream& stream, char tag, Ref<Stream, WorldSettings> settings) 
     case 'e': return walk(settings.ephemeral);
     case 's': return walk(settings.space_kind);
     case 'a': return walk(settings.wrap_axes);
+    case 'h': return walk(settings.history_seconds);
     case 'f': WalkList(stream, settings.fields, 1, [&](auto& name) { WalkColumn(stream, name); });
               return true;
     case 'b': walk(bounded, bounds.min.x, bounds.min.y, bounds.max.x, bounds.max.y); break;
@@ -245,7 +246,7 @@ bool WalkSetting(Stream& stream, char tag, Ref<Stream, WorldSettings> settings) 
 }
 
 void WalkSettings(Output& out, const WorldSettings& settings) {
-  for (const char tag : std::string_view("bwcitndezsaf")) {
+  for (const char tag : std::string_view("bwcitndezsafh")) {
     out.Word(static_cast<uint8_t>(tag));
     WalkSetting(out, tag, settings);
   }
@@ -363,7 +364,7 @@ template <typename Stream>
 void WalkState(Stream& stream, Ref<Stream, WorldState> state) {
   stream.Word(state.size);
   WalkOlderState(stream, state);
-  stream.Word(state.roster.orders);
+  Words(stream, state.roster.orders, state.frame, state.unfinished);
 }
 
 // All but their data.

@@ -80,7 +80,8 @@ absl::Status CheckState(const WorldState& state) {
   NEARFIELD_TRY(CheckSettings(state.settings));
   NEARFIELD_TRY(CheckValue("the cell size", state.cell_size,
                            {Grid::kMinCellSize, Grid::kMaxCellSize, "from 1e-9 to 1e15"}));
-  if (state.incarnation != 0 && state.tick.number <= kMostCounted) return absl::OkStatus();
+  if (state.incarnation != 0 && state.tick.number <= kMostCounted && state.frame <= kMostCounted)
+    return absl::OkStatus();
   return Invalid("a count is out of range");
 }
 

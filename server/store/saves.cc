@@ -57,6 +57,8 @@ class Loader {
     return whole ? absl::OkStatus() : Invalid("it is malformed");
   }
 
+  bool unfinished() const { return state_.unfinished; }
+
   absl::StatusOr<std::shared_ptr<World>> Finish(absl::Time now) && {
     if (!world_) return Invalid("it has no state");
     if (tried_ > 0) return Invalid("its last record has no end");
@@ -151,6 +153,7 @@ absl::StatusOr<LoadedWorld> LoadWorld(Store& store, const std::string& name,
       [&](LogId log, std::string_view record) { return loader.AddRecord(log, record); },
       [&](std::string_view piece, bool last) { return loader.AddPieceOfFormat1(piece, last); });
   NEARFIELD_TRY(logs.status());
+  if (loader.unfinished()) return absl::CancelledError("it is a copy that was never finished");
   absl::StatusOr<std::shared_ptr<World>> world = std::move(loader).Finish(now);
   if (!world.ok()) return absl::DataLossError(world.status().message());
   return LoadedWorld{*std::move(world), *std::move(logs)};

@@ -33,7 +33,8 @@ size_t Changes::BytesFor(size_t count, const Population& population, bool data) 
 }
 
 void Changes::Index(const Population& population) {
-  snapshot_ = std::make_shared<Snapshot>(std::move(table_), population);
+  snapshot_ = std::make_shared<Snapshot>(std::move(table_), population,
+                                         Snapshot::Contents{.indexed = true});
   index_.emplace(snapshot_, 0);
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "server/watch/moment.h"
+#include "server/watch/aftermath.h"
 
 namespace nearfield::server {
 
@@ -21,12 +21,12 @@ void Watchers::OnTick(const Reading& tick, absl::FunctionRef<void()> publish) {
 
 void Watchers::Show(const Reading& reading) {
   const auto entered = reading.Enter();
-  Moment moment(population_, reading, std::exchange(shown_, reading.version()),
-                std::exchange(weight_, 0));
+  Aftermath aftermath(population_, reading, std::exchange(shown_, reading.version()),
+                      std::exchange(weight_, 0));
   EntityTable scratch;
   for (Watcher* watcher : with_zones_) {
     for (auto& [view, zone] : watcher->zones_) {
-      zone.Look(moment, scratch);
+      zone.Look(aftermath, scratch);
       weight_ += zone.weight();
     }
   }

@@ -6,15 +6,15 @@
 
 namespace nearfield::server {
 
-void Zone::Look(Moment& moment, EntityTable& scratch) {
+void Zone::Look(Aftermath& aftermath, EntityTable& scratch) {
   const size_t before = seen_.ids.size();
-  const Moment::Changed* const changed = inside_ ? moment.changed(memory_) : nullptr;
+  const Aftermath::Changed* const changed = inside_ ? aftermath.changed(memory_) : nullptr;
   bool whole =
-      (changed != nullptr && LookAt(*changed, moment.space())) || LookAtAll(moment, scratch);
-  if (spec_.paths && bounds_) whole &= LookAtPaths(moment);
+      (changed != nullptr && LookAt(*changed, aftermath.space())) || LookAtAll(aftermath, scratch);
+  if (spec_.paths && bounds_) whole &= LookAtPaths(aftermath);
   if (seen_.ids.size() > before) whole &= Tidy();
   seen_.gap |= !whole;
-  version_ = moment.reading().version();
+  version_ = aftermath.reading().version();
 }
 
 Sightings Zone::Take() {
@@ -22,7 +22,7 @@ Sightings Zone::Take() {
   return std::exchange(seen_, {Charge(memory_)});
 }
 
-bool Zone::LookAt(const Moment::Changed& changed, const Space& space) {
+bool Zone::LookAt(const Aftermath::Changed& changed, const Space& space) {
   const Changes& changes = changed.changes;
   if (spec_.around && changes.Find(spec_.around->id())) return false;
   if (!bounds_) return true;
@@ -42,10 +42,10 @@ bool Zone::LookAt(const Moment::Changed& changed, const Space& space) {
   return !needs_ranking;
 }
 
-bool Zone::LookAtAll(const Moment& moment, EntityTable& found) {
-  const std::optional<Point> anchor = spec_.AnchorIn(moment.reading(), moment.space());
+bool Zone::LookAtAll(const Aftermath& aftermath, EntityTable& found) {
+  const std::optional<Point> anchor = spec_.AnchorIn(aftermath.reading(), aftermath.space());
   placed_ = spec_.range;
-  bounds_ = VisitIn(moment.space(), placed_, [&](auto& range, const auto& surface) {
+  bounds_ = VisitIn(aftermath.space(), placed_, [&](auto& range, const auto& surface) {
     range.Place(surface, anchor);
     return Box(range.Bounds(surface));
   });
@@ -56,13 +56,13 @@ bool Zone::LookAtAll(const Moment& moment, EntityTable& found) {
   WorkBudget budget = WorkBudget::Unlimited();
   found.Truncate(0);
   const Found result =
-      moment.reading().Search(spec_.InnerQuery(), {{.position = ranks, .outline = ranks}},
-                              memory_.room() / 4, budget, found);
+      aftermath.reading().Search(spec_.InnerQuery(), {{.position = ranks, .outline = ranks}},
+                                 memory_.room() / 4, budget, found);
   if (result.result == Found::Result::kTooLarge) return false;
   inside_ = found.size();
   Buffer<Row> rows(found.size());
   std::iota(rows.begin(), rows.end(), 0);
-  if (ranks) spec_.KeepFirst(spec_.k, found, moment.space(), anchor, rows);
+  if (ranks) spec_.KeepFirst(spec_.k, found, aftermath.space(), anchor, rows);
   first_.Truncate(0);
   for (const Row row : rows) {
     seen_.ids.Add(found.ids[row]);
@@ -71,15 +71,15 @@ bool Zone::LookAtAll(const Moment& moment, EntityTable& found) {
   return true;
 }
 
-bool Zone::LookAtPaths(Moment& moment) {
-  const Moment::Paths* const paths = moment.paths(version_, memory_);
+bool Zone::LookAtPaths(Aftermath& aftermath) {
+  const Aftermath::Paths* const paths = aftermath.paths(version_, memory_);
   if (paths == nullptr) return false;
   paths->sweep->ForEachNear(*bounds_, [&](Row row) {
     const Id id = paths->ends.ids[row];
     const bool is_anchor = spec_.around && spec_.around->id() == id;
     const Path& way = paths->ways[row];
     if (!is_anchor && way.from != way.to && spec_.Admits(paths->ends, row) &&
-        way.Touches(moment.space(), placed_))
+        way.Touches(aftermath.space(), placed_))
       seen_.ids.Add(id);
   });
   return true;

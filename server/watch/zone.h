@@ -12,7 +12,7 @@
 
 #include "server/columns/ids.h"
 #include "server/limits/memory_quota.h"
-#include "server/watch/moment.h"
+#include "server/watch/aftermath.h"
 #include "server/watch/view_spec.h"
 
 namespace nearfield::server {
@@ -35,15 +35,15 @@ class Zone {
   // To search for what it holds takes about as long as to look up so many entities.
   size_t weight() const { return 4 + inside_.value_or(0) / 8; }
 
-  void Look(Moment& moment, EntityTable& scratch);
+  void Look(Aftermath& aftermath, EntityTable& scratch);
   Sightings Take();
 
  private:
   // Returns false if that is not enough.
-  bool LookAt(const Moment::Changed& changed, const Space& space);
+  bool LookAt(const Aftermath::Changed& changed, const Space& space);
   // These return whether there was room.
-  bool LookAtAll(const Moment& moment, EntityTable& found);
-  bool LookAtPaths(Moment& moment);
+  bool LookAtAll(const Aftermath& aftermath, EntityTable& found);
+  bool LookAtPaths(Aftermath& aftermath);
   bool Tidy();
 
   // As of the last time that it looked at all, if it has followed every moment since. It has no

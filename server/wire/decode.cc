@@ -168,7 +168,13 @@ absl::StatusOr<Batch> DecodeBatch(
         batch.bytes += group.send().data_size() * kStringIdBytes;
         break;
       case v1::UpdateGroup::KIND_NOT_SET:
-        return Invalid("group ", batch.groups.size(), " is of no kind that this server knows");
+        if (!group.has_frame() || !group.GetReflection()->GetUnknownFields(group).empty())
+          return Invalid("group ", batch.groups.size(), " is of no kind that this server knows");
+        batch.groups.emplace_back(Remove());
+    }
+    if (group.has_frame()) {
+      batch.stamps.resize(groups.size());
+      batch.stamps[batch.groups.size() - 1] = group.frame();
     }
     if (const Put* put = std::get_if<Put>(&batch.groups.back())) batch.bytes += put->OutlineBytes();
     batch.bytes += kGroupBytes + IdsOf(batch.groups.back()).strings.size() * kStringIdBytes;

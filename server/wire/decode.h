@@ -12,6 +12,7 @@
 
 #include "absl/status/statusor.h"
 #include "nearfield/v1/entities.pb.h"
+#include "nearfield/v1/history.pb.h"
 #include "nearfield/v1/updates.pb.h"
 #include "server/entities/batch.h"
 #include "server/index/filter.h"
@@ -55,6 +56,13 @@ absl::StatusOr<Batch> DecodeBatch(
     const google::protobuf::RepeatedPtrField<v1::UpdateGroup>& groups,
     const std::shared_ptr<const google::protobuf::MessageLite>& storage, const World& world,
     const Limits& limits);
+
+inline Moments DecodeMoments(const v1::Moments& message) {
+  return {{Span(message.frame())},
+          {Span(message.to_frame())},
+          {Span(message.fraction())},
+          {Span(message.seconds_ago())}};
+}
 
 inline BatchName DecodeAfter(const v1::After& after) {
   return {after.writer(), after.generation(), after.sequence()};

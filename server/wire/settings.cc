@@ -50,7 +50,8 @@ absl::StatusOr<WorldSettings> DecodeSettings(const v1::WorldSettings& message) {
       .tick_deadline_seconds = message.tick_deadline_seconds(),
       .ephemeral = message.ephemeral(),
       .space_kind = static_cast<SpaceKind>(std::max(message.space() - v1::SPACE_PLANE, 0)),
-      .fields = {message.fields().begin(), message.fields().end()}};
+      .fields = {message.fields().begin(), message.fields().end()},
+      .history_seconds = message.history_seconds()};
   if (message.has_bounds())
     NEARFIELD_ASSIGN(settings.bounds, DecodeBounds(message.bounds(), settings.is_volume()));
   NEARFIELD_ASSIGN(settings.wrap_axes, DecodeAxes(message.wrap_axes()));
@@ -77,6 +78,7 @@ void EncodeSettings(const WorldSettings& settings, v1::WorldSettings& out) {
   out.set_id_type(settings.id_type == IdType::kString ? v1::ID_TYPE_STRING : v1::ID_TYPE_INT);
   out.set_idle_timeout_seconds(settings.idle_timeout_seconds);
   out.set_workers(settings.workers);
+  out.set_history_seconds(settings.history_seconds);
   out.set_ephemeral(settings.ephemeral);
   out.set_tick_deadline_seconds(settings.tick_deadline_seconds);
   if (settings.space_kind != SpaceKind::kPlane) {

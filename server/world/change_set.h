@@ -54,6 +54,9 @@ struct WorldState {
   double cell_size = 0;
   size_t size = 0;
   Tick tick;
+  uint64_t frame = 0;  // The highest stamp.
+  // It is a copy, whose entities have yet to be stored. If that never happens, there is no world.
+  bool unfinished = false;
   RosterState roster;  // Its writers are saved in their log, and are here only while loading.
 };
 

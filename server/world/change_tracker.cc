@@ -161,12 +161,12 @@ class PartCopier {
 }  // namespace
 
 void ChangeTracker::Capture(const Roster& roster, ChangeSet& save) {
-  writers_.Capture(roster, has_format_1(), schedules_[kWriterLog], save);
+  writers_.Capture(roster, saves_all(), schedules_[kWriterLog], save);
 }
 
 // Each entry is saved about once, so this log is only ever folded away.
 void ChangeTracker::Capture(LaterChanges& later_changes, ChangeSet& save) {
-  const auto [entries, are_all] = later_changes.Take(/*all=*/has_format_1());
+  const auto [entries, are_all] = later_changes.Take(/*all=*/saves_all());
   LogWriter log(kLaterChangesLog, schedules_[kLaterChangesLog], {.changes_unknown = are_all}, save);
   for (size_t row = 0; row < entries.orders.size(); ++row) {
     log.record().later_changes.keys.Add(entries.keys[row]);
@@ -186,7 +186,7 @@ void ChangeTracker::Capture(Population& population, ChangeSet& save) {
         .changed = survey.Weight(part),
         .live = population.size() * kRowWeight + (part == kDataPart ? population.data_bytes() : 0) +
                 (part == PartOf(kOutline) ? population.outline_bytes() / 2 : 0),
-        .changes_unknown = has_format_1() || (removals.unlisted & part) != 0};
+        .changes_unknown = saves_all() || (removals.unlisted & part) != 0};
     if (sizes.changed == 0 && !sizes.changes_unknown) return;
     LogWriter log(LogOfPart(part), schedules_[LogOfPart(part)], sizes, save);
     PartCopier copier(part, population.ids(), log);
@@ -202,6 +202,7 @@ void ChangeTracker::Capture(Population& population, ChangeSet& save) {
     UnsavedParts::Clear(*cell);
   }
   for (const Record& record : save.records) MeasureIds(record);
+  saves_all_ = false;
   if (schedules_.erase(kFormat1Log) == 0) return;
   save.folds_begun.push_back(kFormat1Log);
   save.folds_ended.push_back(kFormat1Log);

@@ -29,19 +29,23 @@ class ChangeTracker {
   void Restore(const Record& record, size_t size, Population& population);
   void EndRestore(std::span<const Writer> writers, Population& population);
 
+  // The store has nothing of the world, so the next save must have everything.
+  void SaveAllNext() { saves_all_ = true; }
+
   // These two are thread-safe. About the most that the copy of the entities takes, with what has
   // been removed and is not yet stored.
   size_t BytesToCapture(const Population& population) const;
   void OnStored() { removals_being_saved_ = 0; }
 
  private:
-  // Then the store has the world only in that log, and a save must have everything.
-  bool has_format_1() const { return schedules_.contains(kFormat1Log); }
+  // So it must if the store has the world only in format 1.
+  bool saves_all() const { return saves_all_ || schedules_.contains(kFormat1Log); }
 
   void MeasureIds(const Record& record);
 
   std::map<LogId, FoldSchedule> schedules_;
   SavedWriters writers_;
+  bool saves_all_ = false;
   std::atomic<size_t> removals_being_saved_ = 0;  // In bytes.
   // Of all the string ids that have been saved or loaded.
   std::atomic<size_t> id_count_ = 1;

@@ -33,15 +33,27 @@ World::World(std::string name, const WorldSettings& settings, uint64_t incarnati
     intake_ =
         std::make_unique<LiveIntake>(population_, upkeep_, roster_, watchers_, later_changes_);
   }
+  BeginHistory(0, absl::InfinitePast());
+}
+
+void World::BeginHistory(uint64_t frame, absl::Time known_from) {
+  if (settings_.history_seconds == 0) return;
+  population_.set_history(
+      &history_.emplace(population_.space(), settings_.history_seconds, frame, known_from));
 }
 
 std::shared_ptr<World> World::BeginRestore(std::string name, const WorldState& state,
                                            absl::Duration save_interval) {
   auto world =
       std::make_shared<World>(std::move(name), state.settings, state.incarnation, save_interval);
-  world->RestoreCellSize(state.cell_size);
-  world->size_when_saved_ = state.size;
+  world->BeginRestoring(state);
   return world;
+}
+
+void World::BeginRestoring(const WorldState& state) {
+  population_.set_history(nullptr);
+  RestoreCellSize(state.cell_size);
+  size_when_saved_ = state.size;
 }
 
 void World::RestoreCellSize(double cell_size) {
@@ -67,8 +79,59 @@ void World::EndRestore(const WorldState& state, absl::Time now) {
   roster_.Restore(state.roster, state.tick.number);
   later_changes_.set_first_order(roster_.first_order());
   if (timeline_) timeline_->Publish(state.tick, SteppedIntake::SnapshotOf(population_));
+  BeginHistory(timeline_ ? state.tick.number : state.frame, now);
   StartClocks(now);
   intake_->OnRestored(now);
+}
+
+Fork World::TakeFork() {
+  const std::lock_guard owning(intake_->ownership());
+  const Census census = memory_.census();
+  Columns columns = {.position = true, .data = census.data_bytes > 0};
+  for (const Column& column : census.columns& kAttributes) {
+    if (kFields.Has(column)) {
+      columns.fields |= 1 << (column.index - kFirstField);
+    } else {
+      columns.*column.asked_by = true;
+    }
+  }
+  Fork fork = {Empty().state, std::make_shared<Snapshot>(population_, Snapshot::Contents{columns})};
+  fork.state.size = fork.entities->size();
+  const std::lock_guard lock(roster_.mutex());
+  const Tick tick = intake_->TickToSave();
+  fork.state.tick = {tick.number, tick.checksum};
+  RosterState& roster = fork.state.roster;
+  roster.barrier.places = roster_.barrier().places();
+  for (const auto& [name, writer] : roster_.writers()) {
+    if (population_.CountOwned(writer->owner) == 0) continue;
+    Writer& owner = roster.writers.emplace_back();
+    owner.name = writer->name;
+    owner.owner = writer->owner;
+    roster.owners = std::max(roster.owners, writer->owner);
+  }
+  return fork;
+}
+
+std::shared_ptr<World> World::From(Fork fork, std::string name, uint64_t incarnation,
+                                   std::optional<absl::Duration> save_interval, absl::Time now) {
+  auto world =
+      std::make_shared<World>(std::move(name), fork.state.settings, incarnation, save_interval);
+  fork.state.roster.generations = Roster::GenerationBase(incarnation);
+  world->BeginRestoring(fork.state);
+  {
+    const std::lock_guard alone(world->population_.gate());
+    world->population_.ids().Reserve(fork.state.size);
+    world->population_.Restore(fork.entities->table());
+  }
+  fork.entities.reset();
+  world->EndRestore(fork.state, now);
+  return world;
+}
+
+ChangeSet World::Whole() {
+  tracker_.SaveAllNext();
+  std::unique_lock lock(roster_.mutex());
+  return Capture(lock, roster_.state());
 }
 
 void World::StartClocks(absl::Time now) {
@@ -81,6 +144,7 @@ ChangeSet World::Empty() const {
           .state = {.settings = settings_,
                     .incarnation = incarnation_,
                     .cell_size = population_.grid().cell_size(),
+                    .frame = history_ ? history_->frame() : 0,
                     .roster = {.generations = Roster::GenerationBase(incarnation_),
                                .barrier = {settings_.workers}}}};
 }
@@ -112,7 +176,15 @@ WorldInfo World::Describe(size_t most_writers) const {
   return info;
 }
 
+std::optional<HistoryInfo> World::DescribeHistory(absl::Time now) {
+  if (!history_) return std::nullopt;
+  const OpenFrames::State open = history_->FinishFrames(now);
+  const HistorySpan span = ReadPast(Read(), now).span();
+  return HistoryInfo{span, timeline_ ? OpenFrames::State{span.newest_frame + 1} : open};
+}
+
 void World::ChargeTo(const WorldQuotas& quotas) {
+  if (history_) history_->ChargeTo(*quotas.growth);
   memory_.ChargeTo(quotas);
   later_changes_.ChargeTo(*quotas.moves);
   Recount();
@@ -151,6 +223,10 @@ absl::StatusOr<std::shared_ptr<Reservation>> World::Reserve(TickChoice choice) {
   return timeline_ ? timeline_->Reserve(choice) : NotStepped(name_);
 }
 
+Past World::ReadPast(const Reading& reading, absl::Time now) const {
+  return {std::shared_ptr<const Population>(shared_from_this(), &population_), now, reading.tick()};
+}
+
 absl::StatusOr<bool> World::Shows(const BatchName& batch) const {
   NEARFIELD_TRY(CheckName("writer", batch.writer));
   const std::lock_guard lock(roster_.mutex());
@@ -166,6 +242,11 @@ absl::StatusOr<bool> World::Shows(const BatchName& batch) const {
 LinkId World::NewLink() {
   const std::lock_guard lock(roster_.mutex());
   return roster_.NewLink();
+}
+
+void World::Wake(LinkId link) {
+  const std::lock_guard lock(roster_.mutex());
+  roster_.Wake(link);
 }
 
 absl::StatusOr<Owner> World::OwnerNamed(std::string_view name) const {
@@ -190,12 +271,15 @@ absl::Status World::SetWorkers(uint32_t workers) {
 }
 
 absl::Time World::MaintenanceDue() const {
-  if (timeline_) return absl::InfiniteFuture();
-  return upkeep_waits_ ? absl::InfinitePast() : upkeep_.NextDue();
+  const absl::Time trim = history_ ? history_->TrimDue() : absl::InfiniteFuture();
+  if (timeline_) return trim;
+  return upkeep_waits_ ? absl::InfinitePast() : std::min(trim, upkeep_.NextDue());
 }
 
 // An expiry is a change like any other.
 void World::Maintain(absl::Time now, WorkBudget& budget) {
+  if (history_) history_->Trim(now);
+  if (timeline_) return;
   if (!upkeep_turn_) upkeep_turn_.emplace(turns(), Turns::kChange);
   const bool granted = upkeep_turn_->granted();
   upkeep_waits_ = !granted;
@@ -219,19 +303,23 @@ World::Settlement World::Settle(absl::Time now) {
 std::optional<ChangeSet> World::SaveIfDue(absl::Time now) {
   std::unique_lock lock(roster_.mutex());
   if (roster_.saves().Due() > now || !roster_.saves().StopBatches()) return std::nullopt;
-  ChangeSet save = {.state = Empty().state};
-  save.state.size = population_.size();
-  save.state.roster = roster_.BeginSave();
-  save.state.tick = intake_->TickToSave();
-  tracker_.Capture(roster_, save);
-  lock.unlock();
-  tracker_.Capture(later_changes_, save);
-  {
-    const auto paused = upkeep_.Pause();
-    tracker_.Capture(population_, save);
-  }
+  ChangeSet save = Capture(lock, roster_.BeginSave());
   lock.lock();
   for (const LinkId link : roster_.saves().ResumeBatches()) roster_.Wake(link);
+  return save;
+}
+
+// It lets go of the lock.
+ChangeSet World::Capture(std::unique_lock<std::mutex>& roster_lock, RosterState roster) {
+  ChangeSet save = {.state = Empty().state};
+  save.state.size = population_.size();
+  save.state.roster = std::move(roster);
+  save.state.tick = intake_->TickToSave();
+  tracker_.Capture(roster_, save);
+  roster_lock.unlock();
+  tracker_.Capture(later_changes_, save);
+  const auto paused = upkeep_.Pause();
+  tracker_.Capture(population_, save);
   return save;
 }
 

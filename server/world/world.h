@@ -27,6 +27,7 @@
 #include "server/entities/settings.h"
 #include "server/entities/upkeep.h"
 #include "server/limits/work_budget.h"
+#include "server/search/past.h"
 #include "server/search/reading.h"
 #include "server/search/timeline.h"
 #include "server/watch/watchers.h"
@@ -70,6 +71,17 @@ struct WorldInfo {
   absl::Status store_trouble;
 };
 
+struct HistoryInfo {
+  HistorySpan span;
+  OpenFrames::State open;
+};
+
+// What a copy of a world starts from.
+struct Fork {
+  WorldState state;
+  std::shared_ptr<const Snapshot> entities;
+};
+
 class World : public std::enable_shared_from_this<World> {
  public:
   // What Settle did.
@@ -91,6 +103,13 @@ class World : public std::enable_shared_from_this<World> {
   void RestoreCellSize(double cell_size);
   void Restore(const Record& record);
   void EndRestore(const WorldState& state, absl::Time now);
+
+  // The world as it is now. The caller must have a round's turn.
+  Fork TakeFork();
+  static std::shared_ptr<World> From(Fork fork, std::string name, uint64_t incarnation,
+                                     std::optional<absl::Duration> save_interval, absl::Time now);
+  // A save of all of such a world, to follow Empty(). Nothing else may be using it yet.
+  ChangeSet Whole();
 
   // When it becomes reachable, which may be long after EndRestore. Leases count from then.
   void StartClocks(absl::Time now);
@@ -121,12 +140,16 @@ class World : public std::enable_shared_from_this<World> {
   // With the first `most_writers` writers.
   WorldInfo Describe(size_t most_writers) const;
 
+  std::optional<HistoryInfo> DescribeHistory(absl::Time now);
+
   // It keeps the world alive.
   std::shared_ptr<Intake> intake() { return {shared_from_this(), intake_.get()}; }
 
   // In a stepped world, the latest tick.
   Reading Read() const;
   absl::StatusOr<std::shared_ptr<Reservation>> Reserve(TickChoice choice);
+  // What came before `reading`, which was begun at `now`. The world must have a history.
+  Past ReadPast(const Reading& reading, absl::Time now) const;
 
   // Whether a read now sees that batch. Fails if none ever will.
   absl::StatusOr<bool> Shows(const BatchName& batch) const;
@@ -135,6 +158,8 @@ class World : public std::enable_shared_from_this<World> {
   Watchers& watchers() { return watchers_; }
   Turns& turns() { return population_.turns(); }
   LinkId NewLink();
+  // Has TakeAwake name it.
+  void Wake(LinkId link);
 
   // What the entities of writer `name` have in their owner column.
   absl::StatusOr<Owner> OwnerNamed(std::string_view name) const;
@@ -167,12 +192,16 @@ class World : public std::enable_shared_from_this<World> {
   std::vector<LinkId> TakeAwake();
 
  private:
+  void BeginHistory(uint64_t frame, absl::Time known_from);
+  void BeginRestoring(const WorldState& state);
+  ChangeSet Capture(std::unique_lock<std::mutex>& roster_lock, RosterState roster);
   std::optional<ChangeSet> SaveIfDue(absl::Time now);
 
   const std::string name_;
   const WorldSettings settings_;
   const uint64_t incarnation_;
   Population population_;
+  std::optional<History> history_;
   Upkeep upkeep_;
   std::optional<Turn> upkeep_turn_;
   std::atomic<bool> upkeep_waits_ = false;

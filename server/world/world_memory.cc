@@ -90,6 +90,11 @@ Census WorldMemory::census() const {
   return CensusNow();
 }
 
+size_t WorldMemory::bytes() const {
+  const std::lock_guard lock(mutex_);
+  return charge_.bytes();
+}
+
 Census WorldMemory::CensusNow() const {
   return {settings_.space_kind,     population_.size(), population_.tile_count(),   columns_,
           population_.data_bytes(), longest_id_,        population_.outline_bytes()};

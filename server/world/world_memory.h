@@ -40,6 +40,8 @@ class WorldMemory {
   void Recount(size_t bytes_while_saving);
 
   Census census() const;
+  // What it is charged.
+  size_t bytes() const;
 
   // How many tiles the grid may have in all, for the sake of smaller cells.
   size_t MostTiles() const;

@@ -126,7 +126,7 @@ class Publication {
       const auto found = contests_.find(id);
       return index++ >= (found == contests_.end() ? 0 : found->second.void_claims);
     };
-    Edit claiming = {.author = kNobody};
+    Edit claiming = {.author = kNobody, .now = now_};
     ForRuns(ids, stands, [&](RowRange rows) { population_.HandOver(ids, rows, author, claiming); });
     const IdList& refused = claiming.outcome.refused;
     const std::shared_lock passing(population_.gate());

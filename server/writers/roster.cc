@@ -84,20 +84,24 @@ void Roster::ChargeTo(const WorldQuotas& quotas) {
   for (const auto& [name, writer] : by_name_) ChargeNotices(*writer);
 }
 
+RosterState Roster::state() const {
+  RosterState state = {.owners = owners_, .generations = generations_, .orders = orders_};
+  for (const auto& [owner, save] : lapses_) state.lapses.push_back(owner);
+  state.barrier = barrier_.state();
+  return state;
+}
+
 RosterState Roster::BeginSave() {
   saving_transfers_ = waiting_transfers_;
   PostWaitingTransfers();
   for (const auto& writer : std::exchange(holding_, {})) writer->mailbox.BeginSave();
   saves_.Begin();
-  RosterState state = {.owners = owners_, .generations = generations_, .orders = orders_};
-  for (const auto& [owner, save] : lapses_) state.lapses.push_back(owner);
-  state.barrier = barrier_.state();
   for (const auto& [name, writer] : by_name_) {
     if (writer->link == 0) writer->awaited_from = 0;
     writer->awaited = writer->link != 0 || recovery_.Awaits(*writer);
     writer->late = !writer->awaited && recovery_.Has(*writer);
   }
-  return state;
+  return state();
 }
 
 void Roster::EndSave() {

@@ -84,7 +84,9 @@ class Roster {
   void ChargeTo(const WorldQuotas& quotas);
   const WorldQuotas& quotas() const { return quotas_; }
 
-  // Begins a save, and returns what it should hold besides the writers.
+  // What a save should hold besides the writers.
+  RosterState state() const;
+  // Begins one, and returns that.
   RosterState BeginSave();
   void EndSave();
   void FailSave(const absl::Status& why);

@@ -66,10 +66,13 @@ bool RunningBatch::Run(absl::Time now, WorkBudget& budget) {
 size_t RunningBatch::ApplySome(const Group& group) {
   const size_t size = IdsOf(group).size();
   const RowRange rows = {row_, std::min(size, row_ + Population::kMostRows)};
+  const auto& stamps = submission_->batch.stamps;
+  edit_.frame = stamps.empty() ? std::nullopt : stamps[group_];
   row_ = rows.last == size ? 0 : rows.last;
   if (row_ == 0) ++group_;
 
   if (const auto* sending = std::get_if<Sending>(&group)) {
+    if (edit_.frame) intake_->population().history()->Stamp(*edit_.frame, edit_.now);
     Deliver(*sending, rows);
     return rows.size();
   }

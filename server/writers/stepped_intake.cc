@@ -87,6 +87,7 @@ SteppedIntake::Applied SteppedIntake::Apply(const ClosedTick& closed, absl::Time
     const std::lock_guard lock(roster().mutex());
     return roster().Recipient(name);
   };
+  if (History* history = population().history()) history->Stamp(closed.number, now);
   std::vector<Edit> edits = ApplyTick(closed.contributions, recipient, now, population(), upkeep());
 
   std::unique_lock lock(roster().mutex());

@@ -23,6 +23,7 @@ WriterLink::WriterLink(std::shared_ptr<Intake> intake, Opening opening, size_t m
       opening_(std::move(opening)),
       max_tick_bytes_(max_tick_bytes),
       last_notice_(opening_.generation == 0 ? 0 : opening_.heard) {
+  if (History* history = intake_->population().history()) open_frames_ = &history->open_frames();
   const std::lock_guard lock(roster_.mutex());
   id_ = roster_.NewLink();
 }
@@ -63,6 +64,7 @@ void WriterLink::EndOnceStored() {
 void WriterLink::Disconnect(absl::Time now) {
   turn_.reset();
   pieces_.clear();
+  if (open_frames_ != nullptr) open_frames_->Forget(id_);
   const std::lock_guard lock(roster_.mutex());
   if (writer_ && writer_->link == id_) roster_.Release(*writer_, /*closed=*/false, now);
 }
@@ -277,6 +279,7 @@ absl::Status WriterLink::Take(Submission& submission, absl::Time now) {
   marks.received = sequence;
   if (!writer_->worker || submission.commit_tick != 0) awaited_ = sequence;
   running_ = intake_->Take(writer_, submission, now);
+  if (running_ && open_frames_ != nullptr) open_frames_->Begin(id_, submission.batch.stamps);
   return absl::OkStatus();
 }
 
@@ -316,6 +319,7 @@ void WriterLink::FinishBatch() {
   {
     const std::lock_guard lock(roster_.mutex());
     running_->Finish();
+    if (open_frames_ != nullptr) open_frames_->End(id_, queue_.front().batch.stamps);
     AskToStore(queue_.front());
     // A stream that has taken the name meanwhile is waiting for this.
     if (writer_->link != id_) roster_.Wake(writer_->link);

@@ -106,6 +106,7 @@ class WriterLink {
   Opening opening_;
   const size_t max_tick_bytes_;
   LinkId id_;
+  OpenFrames* open_frames_ = nullptr;  // In a world with history.
   std::shared_ptr<Writer> writer_;
   uint64_t generation_ = 0;  // Once it is open.
   // The reply to its opening, until the save with this number has stored the generation.

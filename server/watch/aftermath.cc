@@ -1,4 +1,4 @@
-#include "server/watch/moment.h"
+#include "server/watch/aftermath.h"
 
 #include <utility>
 
@@ -6,13 +6,14 @@
 
 namespace nearfield::server {
 
-Moment::Moment(Population& population, const Reading& reading, uint64_t before, size_t most_changed)
+Aftermath::Aftermath(Population& population, const Reading& reading, uint64_t before,
+                     size_t most_changed)
     : population_(population), reading_(reading), starts_(population.change_log().TakeStarts()) {
   const ChangeLog& log = population.change_log();
   if (log.CountSince(before).value_or(SIZE_MAX) <= most_changed) changed_ids_ = log.Since(before);
 }
 
-bool Moment::TakeRoomFor(size_t entities, MemoryQuota& memory) {
+bool Aftermath::TakeRoomFor(size_t entities, MemoryQuota& memory) {
   Charge charge(memory);
   if (!charge.Resize(2 * Changes::BytesFor(entities, population_, /*data=*/false)).ok())
     return false;
@@ -20,7 +21,7 @@ bool Moment::TakeRoomFor(size_t entities, MemoryQuota& memory) {
   return true;
 }
 
-const Moment::Changed* Moment::changed(MemoryQuota& memory) {
+const Aftermath::Changed* Aftermath::changed(MemoryQuota& memory) {
   if (changed_) return &*changed_;
   if (!changed_ids_ || !TakeRoomFor(changed_ids_->size(), memory)) return nullptr;
   Changed& made = changed_.emplace(*std::move(changed_ids_), population_, reading_);
@@ -31,7 +32,7 @@ const Moment::Changed* Moment::changed(MemoryQuota& memory) {
   return &made;
 }
 
-const Moment::Paths* Moment::paths(uint64_t since, MemoryQuota& memory) {
+const Aftermath::Paths* Aftermath::paths(uint64_t since, MemoryQuota& memory) {
   if (since < population_.change_log().starts_from()) return nullptr;
   if (paths_) return &*paths_;
   const size_t count = starts_.ids.size();

@@ -21,7 +21,7 @@
 
 namespace nearfield::server {
 
-class Moment {
+class Aftermath {
  public:
   struct Changed {
     Changed(IdList ids, const Population& population, const Reading& reading)
@@ -40,7 +40,7 @@ class Moment {
 
   // The moment before had version `before`. To search for all zones again would take as long as to
   // look up `most_changed` entities. The reading must stay entered.
-  Moment(Population& population, const Reading& reading, uint64_t before, size_t most_changed);
+  Aftermath(Population& population, const Reading& reading, uint64_t before, size_t most_changed);
 
   const Reading& reading() const { return reading_; }
   const Space& space() const { return population_.space(); }

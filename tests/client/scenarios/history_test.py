@@ -126,7 +126,7 @@ class Frames(Scenario):
         self.world.update(changes=[put([2])], frame=1)
         history = self.world.info()["history"]
         self.assertGreater(history["late_groups"], 0)
-        self.assertTrue(0 < history["seconds"] < LONG, history)
+        self.assertEqual(history["seconds"], LONG)
         self.assertEqual(self.world.ids(at=moment(1)), ["1", "2"])
 
     def test_ago_goes_by_when_changes_were_applied(self):
@@ -155,14 +155,15 @@ class Frames(Scenario):
     def test_a_moment_outside_the_span_is_refused_in_the_servers_words(self):
         for frame in 71, 73:
             self.world.update(changes=[put([1, 2])], frame=frame)
-        for at in [70], [74], [73, 74, 0.5]:
+        for at in [74], [73, 74, 0.5]:
             for read in every_read(self.world, at=moment(*at)):
                 with self.assertFails("OUT_OF_RANGE", "71", "73"):
                     read()
-        for read in every_read(self.world, ago=LONG - 1):
+        for read in every_read(self.world, ago=LONG + 1):
             with self.assertFails("OUT_OF_RANGE"):
                 read()
-        self.assertEqual(self.xs([72]), [0])
+        # A new world is known to have been empty.
+        self.assertEqual(self.xs([70], [72]), [None, 0])
 
     def test_an_old_frame_is_forgotten(self):
         self.world, frames = self.create(history=0.1), itertools.count(1)
@@ -415,8 +416,9 @@ class Copies(Scenario):
         self.assertEqual(copy.info()["settings"], world.info()["settings"])
         self.assertEqual(copy.rows([*COLUMNS, "owner"]), world.rows([*COLUMNS, "owner"]))
         self.assertEqual(copy.ids(at=moment(2)), ["a", "b"])
-        with self.assertFails("OUT_OF_RANGE"):
-            copy.ids(at=moment(1))
+        for when in {"at": moment(1)}, {"ago": LONG - 1}:
+            with self.assertFails("OUT_OF_RANGE", "kept"):
+                copy.ids(**when)
 
         twin = copy.writer("keeper")
         self.assertEqual(twin.owned, ["a"])

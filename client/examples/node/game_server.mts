@@ -110,7 +110,7 @@ class Zone {
       });
       return Array.from(answers, ({ ids }, row) => [ids, { side: this.side, shot: shots[row] }]);
     } catch (error) {
-      // That frame is from before the game began, or too old to be fair.
+      // After a stall the frame may be forgotten, and such shots are too old to be fair.
       if (error instanceof NearfieldError && error.code === "OUT_OF_RANGE") return [];
       throw error;
     }

@@ -169,8 +169,8 @@ class World:
 
         That, `filter` and `where` apply before the nearest are chosen.
         """
-        queries = Queries(range, filter_message(filter), where, moment_columns(at, ago), excluded,
-                          lone=True)
+        queries = Queries(range, filter_message(filter), where, moment_message(at, ago) or {},
+                          excluded, lone=True)
         if queries.count != 1:
             raise InvalidArgumentError(f"that is {queries.count} queries; use query_batch")
         request = self._options(columns, fields, order, tick) | {"count_only": count_only}

@@ -39,7 +39,7 @@ class Bugs(Served):
 
     def test_it_runs_a_copy_on_without_the_outcome_of_the_last_tick(self):
         self.checksum_of("early", 2, CPP, CPP)
-        self.client.copy_world("early", "fork")
+        self.client.world("early").copy("fork")
         self.assertEqual(self.checksum_of("fork", 20, PYTHON, PYTHON),
                          self.checksum_of("whole", 20, CPP))
 

@@ -150,7 +150,7 @@ absl::StatusOr<nearfield::World> CreateWorld(const nearfield::Client& client, co
   const double side = Rules(run.bugs, run.seed).side();
   // Only the process that creates it chooses its history.
   const absl::StatusOr<nearfield::World> found = client.OpenWorld(run.world);
-  if (!found.ok() && !absl::IsNotFound(found.status())) return found;
+  if (!found.ok() && !absl::IsNotFound(found.status())) return found.status();
   const double history =
       found.ok() && found->info() ? found->info()->settings.history_seconds : history_seconds;
   // The idle timeout clears up after a run that was interrupted.

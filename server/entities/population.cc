@@ -133,6 +133,21 @@ void Population::Apply(const Group& group, RowRange rows, std::optional<Owner> t
   HandOver(IdsOf(group), rows, to, edit);
 }
 
+ColumnSet Population::FindColumns() const {
+  ColumnSet found;
+  const std::shared_lock passing(gate_);
+  for (const Tile* tile : grid_.AllTiles()) {
+    for (const Cell& cell : tile->cells) {
+      const std::shared_lock reading(cell.lock());
+      if (cell.size() == 0) continue;
+      found |= OptionalColumnsOf(cell);
+      for (const Column& column : kAttributes)
+        found |= cell.Has(column.in_cell) ? column : ColumnSet();
+    }
+  }
+  return found;
+}
+
 std::optional<Owner> Population::OwnerOf(Id id) const {
   const IdTable::Hold hold(ids_, id, IdTable::Hash(id));
   if (!hold.found()) return std::nullopt;

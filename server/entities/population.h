@@ -119,6 +119,9 @@ class Population {
   // Returns what has been removed since the last call, and starts counting unsaved data anew.
   Removals BeginSave();
 
+  // The attributes and optional columns that some cell has. It passes the gate itself.
+  ColumnSet FindColumns() const;
+
   // Nothing, if there is no such entity.
   std::optional<Owner> OwnerOf(Id id) const;
 

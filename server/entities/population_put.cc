@@ -11,25 +11,18 @@
 
 namespace nearfield::server {
 
-[[gnu::noinline]] void Population::Tally::Remember(const Put& put, size_t row, const Cell& cell,
-                                                   Slot slot, const Footprint* next) {
-  past->Select(row);
+[[gnu::noinline]] void Population::Tally::RememberAny(const Put& put, size_t row, const Cell& cell,
+                                                      Slot slot, const Footprint* next) {
+  past->Select(put.ids[row]);
   if (next == nullptr) return;
+  const Footprint old = cell.footprint(slot);
   const Shape& shape = next->in_grid;
-  // The commonest case gets code of its own.
-  if (cell.form().code() == 0) {
-    const Shape old = Box::At(cell.corner(slot));
-    if (old == shape) return;
-    past->Move({old});
-  } else {
-    const Footprint old = cell.footprint(slot);
-    if (Shape(old.in_grid, old.in_grid.radius) == Shape(shape, shape.radius) &&
-        AreAlike(old.in_grid.outline, shape.outline) &&
-        (cell.form().space() != SpaceKind::kEarth || old.degrees == next->degrees)) {
-      return;
-    }
-    past->Move(old);
+  if (Shape(old.in_grid, old.in_grid.radius) == Shape(shape, shape.radius) &&
+      AreAlike(old.in_grid.outline, shape.outline) &&
+      (cell.form().space() != SpaceKind::kEarth || old.degrees == next->degrees)) {
+    return;
   }
+  past->Move(old);
   if (put.teleport) past->Jump();
 }
 
@@ -108,7 +101,7 @@ void Population::PutRow(const Put& put, Lead& lead, Tally& tally) {
     const std::lock_guard writing(home.lock());
     const Slot slot = home.Add(key, lead.placed);
     home.Mark(slot);
-    if (tally.past) tally.past->Add(lead.row);
+    if (tally.past) tally.past->Add(id);
     tally.WriteAttributes(put, lead.row, home, slot);
     hold.Set({home, slot});
     ++tally.added;
@@ -126,6 +119,7 @@ template <typename Surface>
   const bool only_points = put.numbers[kMaxX].empty() && !put.has_radius();
   const bool may_stay = put.has_position() && !grid_.resizing();
   const auto place = [&](Lead & lead) __attribute__((always_inline)) {
+    if (tally.past && !tally.only_moves) tally.past->Prefetch(put.ids[lead.row]);
     if (put.has_position())
       surface.Place(put.position<Surface::kDimensions>(lead.row), lead.placed);
   };
@@ -162,12 +156,13 @@ template <typename Surface>
 
 void Population::Apply(const Put& put, RowRange rows, Edit& edit) {
   std::optional<History::Recorder> past = Record(edit.frame, edit.now);
-  if (past) past->Expect(put.ids, rows);
   const Stamper::Changing changing(stamper_);
   const ColumnSet given = put.numbers.filled();
   NoteColumns(given);
   if (change_log_.detail() == ChangeLog::Detail::kIdsAndStarts) NoteStarts(put, rows);
   Tally tally = {edit, owned_, (given & kAttributes) - kOutline, saved_, past};
+  tally.only_moves = put.ids.strings.empty() && given == (ColumnSet(kX) | kY) && !put.data &&
+                     !put.own && !put.teleport;
   space().Visit([&](const auto& surface) { PutRows(put, rows, surface, tally); });
   changes_ += rows.size();
   NoteChanged(put.ids, rows);

@@ -43,6 +43,7 @@ struct Population::Tally {
   ColumnSet attributes;  // Those that the put has.
   bool saved;
   std::optional<History::Recorder>& past;
+  bool only_moves = false;  // The put has integer ids, x and y, and does nothing else.
   double now = Seconds(edit.now);
   int64_t added = 0;
   int64_t data_bytes = 0;
@@ -57,7 +58,14 @@ struct Population::Tally {
   }
 
   // Before a put changes an entity. `next` is where it goes, if anywhere.
-  void Remember(const Put& put, size_t row, const Cell& cell, Slot slot, const Footprint* next);
+  [[gnu::always_inline]] void Remember(const Put& put, size_t row, const Cell& cell, Slot slot,
+                                       const Footprint* next) {
+    if (!only_moves || cell.form().code() != 0) return RememberAny(put, row, cell, slot, next);
+    const Point old = cell.corner(slot);
+    past->MovePoint(put.ids.integers[row], old,
+                    old.x != next->in_grid.min.x || old.y != next->in_grid.min.y);
+  }
+  void RememberAny(const Put& put, size_t row, const Cell& cell, Slot slot, const Footprint* next);
 
   void NoteUnsaved(Cell& cell, Slot slot, Parts part) {
     if (!saved) return;

@@ -104,10 +104,20 @@ void History::ForgetBefore(Instant instant, Instant recent) {
 // It takes time in proportion to all that is kept.
 void History::Sweep() {
   const Instant first = records_.instants.first();
-  const std::vector<MoverNumber> renumbering = records_.movers.Compact(first);
+  if (records_.movers.IsMostlyStale(first)) return Renumber(0);
+  records_.values.Trim(first, {});
+  records_.data.Trim(first, {});
+}
+
+void History::MakeRoomFor(size_t movers) {
+  if (!records_.movers.HasRoomFor(movers, records_.instants.end())) Renumber(movers);
+}
+
+void History::Renumber(size_t more_movers) {
+  const Instant first = records_.instants.first();
+  const std::vector<MoverNumber> renumbering = records_.movers.Rebuild(first, more_movers);
   records_.values.Trim(first, renumbering);
   records_.data.Trim(first, renumbering);
-  if (renumbering.empty()) return;
   records_.stays.Renumber(renumbering);
   records_.legs.clear();
 }
@@ -128,7 +138,10 @@ void History::Recount() {
         quota_->room() >= std::min(charge_.bytes(), quota_->limit() / 8)) {
       break;
     }
-    if (!std::exchange(records_.legs, {}).empty()) continue;
+    if (!records_.legs.empty()) {
+      records_.legs.clear();
+      continue;
+    }
     ForgetBefore(instants.first() + (instants.size() + 3) / 4, instants.end());
     shortened_at_ = instants.forgotten_time();
     Sweep();
@@ -149,23 +162,95 @@ History::Recorder::Recorder(History& history, std::optional<uint64_t> frame, abs
       frame_(frame.value_or(records_.instants.highest_frame())),
       may_be_late_(frame_ < records_.instants.highest_frame()),
       instant_(records_.instants.For(frame_, now)) {
+  if (frame_ > history.frame_) records_.stays.BeginFrame(instant_);
   if (frame) history.lowest_stamp_ = std::min(*frame, history.lowest_stamp_.value_or(*frame));
   std::erase_if(records_.legs, [&](const auto& entry) { return entry.first.second >= frame_; });
 }
 
 History::Recorder::~Recorder() {
+  FilePoints();
   history_.TrimIfDue(now_);
   history_.Recount();
 }
 
-// An entity's stamps never fall.
-Instant History::Recorder::InstantAfter(Instant latest) {
-  return records_.instants.For(std::max(frame_, records_.instants.FrameOf(latest)), now_);
+std::span<History::Recorder::NotedPoint> History::Recorder::ThisThreadsPoints() {
+  thread_local std::vector<NotedPoint> points(Stays::Points::kMost);
+  return points;
 }
 
-void History::Recorder::Add(size_t row) {
-  Select(row);
-  is_new_ = std::exchange(records_.movers[number_].since, instant_) < records_.instants.first();
+void History::Recorder::FilePoints() {
+  const std::span<const NotedPoint> points = points_.first(std::exchange(noted_, 0));
+  if (points.empty()) return;
+  history_.MakeRoomFor(points.size());
+  Movers& movers = records_.movers;
+  Instants& instants = records_.instants;
+  // The places of the next few are on their way while one is filed.
+  constexpr size_t kAhead = 40;
+  const auto find = [&](const NotedPoint& point) __attribute__((always_inline)) {
+    if (&point + kAhead < points.data() + points.size()) movers.Prefetch(Id{(&point)[kAhead].id});
+    return movers.FindOrAdd({point.id});
+  };
+  for (const NotedPoint& point : points.first(std::min(kAhead, points.size())))
+    movers.Prefetch(Id{point.id});
+  const auto is_ahead = [&](const NotedPoint& point) {
+    return instants.FrameOf(movers.latest(find(point))) > frame_;
+  };
+  if (may_be_late_ && std::ranges::any_of(points, is_ahead)) {
+    for (const NotedPoint& point : points) {
+      Select({point.id});
+      if (point.moves)
+        Move({Box::At({std::bit_cast<double>(point.x), std::bit_cast<double>(point.y)})});
+    }
+    return;
+  }
+  const Instant now = instant_ = instants.For(frame_, now_);
+  const Instant first = instants.first();
+  uint32_t moved = 0;
+  Stays::Points stays(records_.stays, now);
+  for (const NotedPoint& point : points) {
+    const MoverNumber mover = find(point);
+    const Instant since = movers.since(mover);
+    movers.set_latest(mover, now);
+    if (!point.moves || since == now) continue;
+    movers.set_since(mover, now);
+    instants.CountOut(since);
+    stays.Add(mover, point.x, point.y, since < first ? 0 : now - since);
+    ++moved;
+  }
+  instants.CountIn(now, moved);
+}
+
+void History::Recorder::Select(Id id) {
+  FilePoints();
+  history_.MakeRoomFor(1);
+  number_ = records_.movers.FindOrAdd(id);
+  is_new_ = false;
+  // An entity's stamps never fall.
+  if (may_be_late_) {
+    Instants& instants = records_.instants;
+    instant_ =
+        instants.For(std::max(frame_, instants.FrameOf(records_.movers.latest(number_))), now_);
+  }
+  records_.movers.set_latest(number_, instant_);
+}
+
+void History::Recorder::Leave(const Footprint& from) {
+  const Instant since = records_.movers.since(number_);
+  records_.movers.set_since(number_, instant_);
+  records_.instants.CountOut(since);
+  if (since != instant_)
+    records_.stays.Add(number_, from, since < records_.instants.first() ? 0 : since, instant_);
+}
+
+void History::Recorder::Add(Id id) {
+  Select(id);
+  is_new_ = records_.movers.since(number_) < records_.instants.first();
+  records_.movers.set_since(number_, instant_);
+  records_.instants.CountIn(instant_);
+}
+
+void History::Recorder::Move(const Footprint& from) {
+  Leave(from);
   records_.instants.CountIn(instant_);
 }
 
@@ -176,13 +261,13 @@ void History::Recorder::Remove(const Footprint& from) {
 
 void History::Recorder::Overwrite(uint32_t part, Word old_value) {
   if (is_new_) return;
-  records_.movers[number_].has_old_values = 1;
+  records_.movers.NoteOldValues(number_);
   records_.values.Add(number_, part, instant_, old_value);
 }
 
 void History::Recorder::OverwriteData(std::string_view old_data) {
   if (is_new_) return;
-  records_.movers[number_].has_old_values = 1;
+  records_.movers.NoteOldValues(number_);
   records_.data.Add(number_, 0, instant_, std::string(old_data));
 }
 

@@ -41,6 +41,19 @@ class History {
     // The part of `values` that lists an entity's teleports and removals. Others are columns.
     static constexpr uint32_t kJump = kSchema.size();
 
+    // Whether that stay had begun at one cut, and not ended at the other.
+    bool Holds(const Page& page, Key stay, const Cut& begun, const Cut& not_ended) const {
+      return instants.Happened(page.From(stay), begun) &&
+             !instants.Happened(page.To(stay), not_ended);
+    }
+
+    // Whether it teleported or was removed between them.
+    bool Jumped(MoverNumber mover, const Cut& start, const Cut& end) const {
+      const auto* jump =
+          movers.has_old_values(mover) ? values.At(mover, kJump, start, instants) : nullptr;
+      return jump != nullptr && instants.Happened(jump->until, end);
+    }
+
     Instants instants;
     Stays stays;
     Movers movers;
@@ -80,6 +93,8 @@ class History {
   void OnRead(absl::Time now);
 
  private:
+  void MakeRoomFor(size_t movers);
+  void Renumber(size_t more_movers);
   void ForgetBefore(Instant instant, Instant recent);
   void Sweep();
   void TrimIfDue(absl::Time now);
@@ -106,7 +121,6 @@ class History {
   absl::Time shortened_at_ = absl::InfinitePast();
   MemoryQuota* quota_ = &MemoryQuota::Unlimited();
   Charge charge_{*quota_};
-  std::vector<MoverNumber> numbers_;  // The recorder's.
 };
 
 // Holds a history while some rows of one group are applied, and is told of each before it is.
@@ -118,24 +132,21 @@ class History::Recorder {
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
 
-  // First, for a put.
-  void Expect(const IdColumn& ids, RowRange rows) {
-    records_.movers.FindOrAdd(ids, rows, history_.numbers_);
-    first_row_ = rows.first;
+  [[gnu::always_inline]] void Prefetch(Id id) const { records_.movers.Prefetch(id); }
+
+  // The commonest row, which does nothing but put a point in a plane from one place to another.
+  // These are filed together, in a fraction of the time.
+  [[gnu::always_inline]] void MovePoint(uint64_t id, Point from, bool moves) {
+    if (noted_ == points_.size()) FilePoints();
+    points_[noted_++] = {id, std::bit_cast<Word>(from.x), std::bit_cast<Word>(from.y), moves};
   }
 
   // What follows is of this entity, which is there already or is added.
-  [[gnu::always_inline]] void Select(size_t row) {
-    SelectMover(history_.numbers_[row - first_row_]);
-  }
-  void Select(Id id) { SelectMover(records_.movers.FindOrAdd(id)); }
+  void Select(Id id);
+  void Add(Id id);
 
-  void Add(size_t row);
   // It leaves that place.
-  [[gnu::always_inline]] void Move(const Footprint& from) {
-    Leave(from);
-    records_.instants.CountIn(instant_);
-  }
+  void Move(const Footprint& from);
   void Remove(const Footprint& from);
   void Jump() { Overwrite(Records::kJump, 0); }
 
@@ -143,22 +154,17 @@ class History::Recorder {
   void OverwriteData(std::string_view old_data);
 
  private:
-  [[gnu::always_inline]] void SelectMover(MoverNumber number) {
-    number_ = number;
-    Mover& mover = records_.movers[number];
-    is_new_ = false;
-    if (may_be_late_) instant_ = InstantAfter(mover.latest);
-    mover.latest = instant_;
-  }
+  struct NotedPoint {
+    uint64_t id;
+    Word x;
+    Word y;
+    bool moves;
+  };
 
-  [[gnu::always_inline]] void Leave(const Footprint& from) {
-    const Instant since = std::exchange(records_.movers[number_].since, instant_);
-    records_.instants.CountOut(since);
-    if (since != instant_)
-      records_.stays.Add(number_, from, since < records_.instants.first() ? 0 : since, instant_);
-  }
+  static std::span<NotedPoint> ThisThreadsPoints();
 
-  Instant InstantAfter(Instant latest);
+  void FilePoints();
+  void Leave(const Footprint& from);
 
   History& history_;
   const std::lock_guard<std::mutex> held_;
@@ -167,7 +173,8 @@ class History::Recorder {
   const uint64_t frame_;
   const bool may_be_late_;
   Instant instant_;
-  size_t first_row_ = 0;
+  const std::span<NotedPoint> points_ = ThisThreadsPoints();
+  size_t noted_ = 0;
   MoverNumber number_ = kNoMover;
   bool is_new_ = false;  // It has no past, and so no old values.
 };

@@ -5,7 +5,7 @@
 namespace nearfield::server {
 
 Instant Instants::For(uint64_t frame, absl::Time now) {
-  if (!entries_.empty()) {
+  if (size() > 0) {
     const Entry& last = entries_.back();
     if (last.frame == frame && now < last.time + absl::Milliseconds(1)) return end() - 1;
     now = std::max(now, last.time);
@@ -19,7 +19,8 @@ Instant Instants::For(uint64_t frame, absl::Time now) {
 
 template <typename IsEarlier>
 Instant Instants::FirstNot(IsEarlier is_earlier) const {
-  return first_ + (std::ranges::partition_point(entries_, is_earlier) - entries_.begin());
+  const auto kept = std::span(entries_).last(size());
+  return first_ + (std::ranges::partition_point(kept, is_earlier) - kept.begin());
 }
 
 Cut Instants::AtFrame(uint64_t frame) const {
@@ -36,12 +37,14 @@ Cut Instants::AtTime(absl::Time time) const {
 }
 
 void Instants::ForgetBefore(Instant instant) {
-  for (; first_ < instant; ++first_, entries_.pop_front()) {
-    forgotten_frame_ = entries_.front().highest;
-    forgotten_time_ = entries_.front().time;
-    standing_ -= entries_.front().standing;
+  for (; first_ < instant; ++first_) {
+    forgotten_frame_ = At(first_).highest;
+    forgotten_time_ = At(first_).time;
+    standing_ -= At(first_).standing;
   }
-  if (entries_.empty()) entries_.shrink_to_fit();
+  if (4 * size() > 3 * entries_.size()) return;
+  entries_ = std::vector(entries_.end() - static_cast<ptrdiff_t>(size()), entries_.end());
+  base_ = first_;
 }
 
 bool Instants::AllMovedSince(const Cut& cut, size_t entities) {

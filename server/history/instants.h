@@ -11,7 +11,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <deque>
+#include <span>
+#include <vector>
 
 #include "absl/time/time.h"
 
@@ -36,17 +37,15 @@ class Instants {
 
   // Those that are kept.
   Instant first() const { return first_; }
-  Instant end() const { return first_ + entries_.size(); }
-  size_t size() const { return entries_.size(); }
-  size_t bytes() const { return size() * sizeof(Entry); }
+  Instant end() const { return base_ + entries_.size(); }
+  size_t size() const { return end() - first_; }
+  size_t bytes() const { return entries_.capacity() * sizeof(Entry); }
 
   // No cut can be made before these.
   uint64_t forgotten_frame() const { return forgotten_frame_; }
   absl::Time forgotten_time() const { return forgotten_time_; }
 
-  absl::Time first_time() const {
-    return entries_.empty() ? absl::InfiniteFuture() : entries_.front().time;
-  }
+  absl::Time first_time() const { return size() == 0 ? absl::InfiniteFuture() : At(first_).time; }
   uint64_t FrameOf(Instant instant) const { return instant < first_ ? 0 : At(instant).frame; }
   uint64_t HighestFrameBefore(Instant instant) const {
     return instant <= first_ ? forgotten_frame_ : At(instant - 1).highest;
@@ -67,9 +66,9 @@ class Instants {
   void ForgetBefore(Instant instant);
 
   // An entity has come to where it is now in that instant, or is no longer where that left it.
-  void CountIn(Instant instant) {
-    ++At(instant).standing;
-    ++standing_;
+  void CountIn(Instant instant, uint32_t entities = 1) {
+    At(instant).standing += entities;
+    standing_ += entities;
   }
   void CountOut(Instant instant) {
     if (instant < first_) return;
@@ -89,13 +88,14 @@ class Instants {
     uint32_t standing;  // How many entities are where it left them.
   };
 
-  const Entry& At(Instant instant) const { return entries_[instant - first_]; }
-  Entry& At(Instant instant) { return entries_[instant - first_]; }
+  const Entry& At(Instant instant) const { return entries_[instant - base_]; }
+  Entry& At(Instant instant) { return entries_[instant - base_]; }
 
   template <typename IsEarlier>
   Instant FirstNot(IsEarlier is_earlier) const;
 
-  std::deque<Entry> entries_;
+  std::vector<Entry> entries_;  // From `base_` on, which may be some that are forgotten.
+  Instant base_ = 1;
   Instant first_ = 1;
   uint64_t forgotten_frame_;
   absl::Time forgotten_time_;

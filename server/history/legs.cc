@@ -7,21 +7,29 @@ namespace nearfield::server {
 
 size_t Legs::bytes() const {
   size_t bytes = sizeof(Legs);
-  for (const auto& [power, lot] : lots_) bytes += lot.pile.bytes();
+  for (const auto& [kind, lot] : lots_) bytes += lot.pile.bytes();
   return bytes;
 }
 
-void Legs::Add(MoverNumber mover, const Footprint& start, const Shape& from, const Shape& to) {
-  const double reach = ReachBetween(space_, from, to);
-  const int power = reach <= short_way_ ? 0 : 1 + std::ilogb(reach / short_way_) / 2;
-  auto found = lots_.find(power);
-  if (found == lots_.end()) found = lots_.emplace(power, Lot{Pile(space_)}).first;
-  Lot& lot = found->second;
+void Legs::Add(Key key, Spot start, const Box& to) {
+  const bool is_plain = start.cell->form().code() == 0 && space_.is_open_plane() && to.IsPoint();
+  const double reach = is_plain ? (to.min - start.cell->corner(start.slot)).Length()
+                                : ReachBetween(space_, start.cell->position(start.slot), to);
+  const std::pair kind = {reach <= short_way_ ? 0 : 1 + std::ilogb(reach / short_way_) / 2,
+                          !to.IsPoint()};
+  if (last_ == lots_.end() || last_->first != kind) {
+    last_ = lots_.find(kind);
+    if (last_ == lots_.end()) last_ = lots_.emplace(kind, Lot{Pile(space_), kind.second}).first;
+  }
+  Lot& lot = last_->second;
   lot.reach = std::max(lot.reach, reach);
-  Cell& cell = lot.pile.Add(KeyFor(mover, to.IsPoint() ? 0 : kEndsAsBox), start);
-  for (int axis = 0; axis < space_.dimensions(); ++axis) {
-    cell.Set(FieldColumn(axis), cell.size() - 1, to.min[axis]);
-    if (!to.IsPoint()) cell.Set(FieldColumn(3 + axis), cell.size() - 1, to.max[axis]);
+  Cell& cell = is_plain ? lot.pile.Add(key, {Box::At(start.cell->corner(start.slot))})
+                        : lot.pile.Add(key, start.cell->footprint(start.slot));
+  CellColumn column = kEnd;
+  for (int corner = 0; corner < (lot.ends_as_boxes ? 2 : 1); ++corner) {
+    for (int axis = 0; axis < space_.dimensions(); ++axis, column = column + 1)
+      cell.Set(column, cell.size() - 1,
+               ~std::bit_cast<Word>((corner == 0 ? to.min : to.max)[axis]));
   }
   ++size_;
 }

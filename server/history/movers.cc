@@ -6,48 +6,37 @@
 namespace nearfield::server {
 
 size_t Movers::bytes() const {
-  constexpr size_t kSlotBytes = 9;  // In a hash table, besides the key.
-  return movers_.capacity() * sizeof(Mover) + names_.capacity() * sizeof(std::string) +
-         by_integer_.capacity() * (sizeof(uint64_t) + kSlotBytes) +
-         by_name_.capacity() * (sizeof(std::string) + kSlotBytes) + 2 * name_bytes_;
+  return capacity() * sizeof(Entry) + names_.size() * sizeof(std::string) + name_bytes_;
 }
 
-MoverNumber Movers::FindOrAdd(Id id) {
-  const MoverNumber found = Find(id);
-  if (found != kNoMover) return found;
-  const auto number = static_cast<MoverNumber>(size());
-  movers_.push_back({id.integer});
-  if (id.is_string()) {
-    by_name_.emplace(names_.emplace_back(id.text), number);
-    name_bytes_ += id.text.size();
-  } else {
-    by_integer_.emplace(id.integer, number);
-  }
-  return number;
+bool Movers::IsMostlyStale(Instant first) const {
+  const auto matters = [&](const Entry& entry) { return base_ + entry.latest >= first; };
+  return 2 * static_cast<size_t>(std::ranges::count_if(slots_, matters)) < size_;
 }
 
-void Movers::FindOrAdd(const IdColumn& ids, RowRange rows, std::vector<MoverNumber>& numbers) {
-  constexpr size_t kAhead = 16;
-  numbers.resize(rows.size());
-  for (size_t row = rows.first; row < rows.last; ++row) {
-    if (ids.strings.empty() && row + kAhead < ids.size())
-      by_integer_.prefetch(ids.integers[row + kAhead]);
-    const MoverNumber found = Find(ids[row]);
-    const MoverNumber number = numbers[row - rows.first] =
-        found != kNoMover ? found : FindOrAdd(ids[row]);
-    __builtin_prefetch(&movers_[number], 1);
-  }
+void Movers::Add(MoverNumber number, Id id, uint64_t word) {
+  slots_[number] = {.word = word, .used = 1};
+  ++size_;
+  if (!id.is_string()) return;
+  names_.resize(capacity());
+  names_[number] = id.text;
+  name_bytes_ += id.text.size();
 }
 
-std::vector<MoverNumber> Movers::Compact(Instant first) {
-  const auto matters = [&](const Mover& mover) { return mover.latest >= first; };
-  if (2 * static_cast<size_t>(std::ranges::count_if(movers_, matters)) > size()) return {};
-  std::vector<MoverNumber> renumbering(size(), kNoMover);
+std::vector<MoverNumber> Movers::Rebuild(Instant first, size_t more) {
+  const auto matters = [&](const Entry& entry) { return base_ + entry.latest >= first; };
   Movers kept;
-  for (MoverNumber number = 0; number < size(); ++number) {
-    if (!matters(movers_[number])) continue;
-    renumbering[number] = kept.FindOrAdd(IdOf(number));
-    kept.movers_.back() = movers_[number];
+  kept.base_ = first - 1;
+  const size_t count = std::ranges::count_if(slots_, matters);
+  kept.lines_.resize((2 * (count + more) + kInLine - 1) / kInLine);
+  kept.slots_ = {reinterpret_cast<Entry*>(kept.lines_.data()), kept.lines_.size() * kInLine};
+  std::vector<MoverNumber> renumbering(capacity(), kNoMover);
+  for (MoverNumber old = 0; old < capacity(); ++old) {
+    if (!matters(slots_[old])) continue;
+    const MoverNumber number = renumbering[old] = kept.FindOrAdd(IdOf(old));
+    kept.set_since(number, std::max(since(old), kept.base_));
+    kept.set_latest(number, latest(old));
+    if (has_old_values(old)) kept.NoteOldValues(number);
   }
   *this = std::move(kept);
   return renumbering;

@@ -29,11 +29,22 @@ Cell& Pile::NewChunk(Extent extent) {
   cells_.push_back(&chunk);
   chunk.SetForm({space_->kind(), extent});
   // The first grows as it fills, since most piles of a small world never need it all.
-  if (const Cell* full = open_[static_cast<size_t>(extent)]) {
+  if (Cell* full = open_[static_cast<size_t>(extent)]) {
+    full->ShrinkToFit();
     sealed_bytes_ += full->bytes();
     chunk.Reserve(kMostInChunk);
   }
   return chunk;
+}
+
+void Pile::AddPoints(std::span<const Key> keys, const Word* x, const Word* y) {
+  for (size_t done = 0; done < keys.size();) {
+    Cell& cell = ChunkWithRoom(Extent::kPoint);
+    const size_t count = std::min<size_t>(keys.size() - done, kMostInChunk - cell.size());
+    cell.AddPoints(keys.subspan(done, count), x + done, y + done);
+    done += count;
+  }
+  size_ += keys.size();
 }
 
 void Pile::Keep(const Outline* outline, Cell& cell, Slot slot) {

@@ -2,7 +2,7 @@
 // came, and a search scans them all. Once that has cost about as much as a grid would, they are
 // moved into one.
 //
-// The high half of each key is a mover's number.
+// For SpotsOf and Renumber, the high half of each key must be a mover's number.
 //
 // Not thread-safe.
 
@@ -47,13 +47,15 @@ class Pile {
 
   // Returns its cell, in which it is the last.
   [[gnu::always_inline]] Cell& Add(Key key, const Footprint& placed) {
-    Cell*& cell = open_[static_cast<size_t>(ExtentOf(placed.in_grid))];
-    if (cell == nullptr || cell->size() == kMostInChunk) cell = &NewChunk(ExtentOf(placed.in_grid));
-    const Slot slot = cell->Add(key, placed);
-    if (placed.in_grid.outline != nullptr) Keep(placed.in_grid.outline, *cell, slot);
+    Cell& cell = ChunkWithRoom(ExtentOf(placed.in_grid));
+    const Slot slot = cell.Add(key, placed);
+    if (placed.in_grid.outline != nullptr) Keep(placed.in_grid.outline, cell, slot);
     ++size_;
-    return *cell;
+    return cell;
   }
+
+  // As in Cell.
+  void AddPoints(std::span<const Key> keys, const Word* x, const Word* y);
 
   Cells cells() const { return cells_; }
 
@@ -72,6 +74,11 @@ class Pile {
  private:
   static constexpr uint32_t kMostInChunk = 512;
 
+  Cell& ChunkWithRoom(Extent extent) {
+    Cell*& cell = open_[static_cast<size_t>(extent)];
+    if (cell == nullptr || cell->size() == kMostInChunk) cell = &NewChunk(extent);
+    return *cell;
+  }
   Cell& NewChunk(Extent extent);
   void Keep(const Outline* outline, Cell& cell, Slot slot);
   bool WantsIndex(int& scans) const;

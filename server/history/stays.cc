@@ -10,14 +10,53 @@ size_t Stays::bytes() const {
   return bytes;
 }
 
-Page& Stays::NewPage(int shelf, Instant to) {
-  Shelf& pages = shelves_[shelf];
+Page& Stays::PageFor(uint32_t length, Instant to) {
+  Shelf& pages = shelves_[ShelfFor(length)];
   if (!pages.empty()) {
-    pages.back()->pile.Seal();
-    Recount(*pages.back());
+    Page& last = *pages.back();
+    // Then the entity's stay before this one may be there too.
+    const bool repeats =
+        length != 0 &&
+        to - length >= (last.frame_start < frame_start_ ? last.frame_start : last.first_to);
+    if (!last.pile.sealed() && (to - last.first_to) >> (32 - last.length_bits) == 0 &&
+        last.pile.size() < (repeats ? kFewestInPage : kMostInPage)) {
+      last.last_to = to;
+      return last;
+    }
+    last.pile.Seal();
+    Recount(last);
   }
-  return *pages.emplace_back(
-      std::make_unique<Page>(Page{Pile(space_), shelf * kBitsInShelf, to, to, to}));
+  return *pages.emplace_back(std::make_unique<Page>(
+      Page{Pile(space_), ShelfFor(length) * kBitsInShelf, to, to, to, frame_start_}));
+}
+
+void Stays::Add(MoverNumber mover, const Footprint& placed, Instant from, Instant to) {
+  const uint32_t length = from == 0 ? 0 : to - from;
+  Page& page = PageFor(length, to);
+  page.pile.Add(KeyFor(mover, (to - page.first_to) << page.length_bits | length), placed);
+  page.least_from = std::min(page.least_from, from);
+  ++size_;
+}
+
+std::span<Stays::Points::Run, Stays::kShelves> Stays::Points::ThisThreadsRuns() {
+  thread_local std::vector<Run> runs(kShelves);
+  return std::span<Run, kShelves>(runs);
+}
+
+Stays::Points::~Points() {
+  for (int shelf = 0; shelf < kShelves; ++shelf) {
+    Run& run = runs_[shelf];
+    const std::span<Key> keys(run.keys.data(), counts_[shelf]);
+    if (keys.empty()) continue;
+    uint32_t longest = 0;
+    for (const Key key : keys) longest = std::max(longest, static_cast<uint32_t>(key));
+    Page& page = stays_.PageFor(static_cast<uint32_t>(keys[0]), to_);
+    const Key end = (to_ - page.first_to) << page.length_bits;
+    for (Key& key : keys) key |= end;
+    page.pile.AddPoints(keys, run.x.data(), run.y.data());
+    page.least_from = std::min(page.least_from, longest == 0 ? 0 : to_ - longest);
+    stays_.size_ += keys.size();
+  }
 }
 
 void Stays::Trim(Instant first, Instant recent) {

@@ -15,6 +15,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "server/history/instants.h"
@@ -36,6 +37,7 @@ struct Page {
   Instant first_to;
   Instant last_to;
   Instant least_from;
+  Instant frame_start;  // Of the frame in which it began.
   size_t counted_bytes = 0;
 };
 
@@ -52,19 +54,43 @@ class Stays {
   size_t size() const { return size_; }
   size_t bytes() const;
 
+  // The world has reached a higher frame.
+  void BeginFrame(Instant start) { frame_start_ = start; }
+
   // `from` is 0, or before `to`, which is never before that of the last stay.
-  [[gnu::always_inline]] void Add(MoverNumber mover, const Footprint& placed, Instant from,
-                                  Instant to) {
-    const Instant length = from == 0 ? 0 : to - from;
-    const int shelf = (static_cast<int>(std::bit_width(length)) + kBitsInShelf - 1) / kBitsInShelf;
-    const int bits = shelf * kBitsInShelf;
-    Page* page = shelves_[shelf].empty() ? nullptr : shelves_[shelf].back().get();
-    if (page == nullptr || !Takes(*page, from, to)) page = &NewPage(shelf, to);
-    page->pile.Add(KeyFor(mover, (to - page->first_to) << bits | length), placed);
-    page->last_to = to;
-    page->least_from = std::min(page->least_from, from);
-    ++size_;
-  }
+  void Add(MoverNumber mover, const Footprint& placed, Instant from, Instant to);
+
+  // Adds up to kMost stays of points in a plane, which all end at once, when it is destroyed.
+  class Points {
+   public:
+    static constexpr size_t kMost = 512;
+
+    Points(Stays& stays, Instant to) : stays_(stays), to_(to) {}
+    ~Points();
+    Points(const Points&) = delete;
+    Points& operator=(const Points&) = delete;
+
+    [[gnu::always_inline]] void Add(MoverNumber mover, Word x, Word y, uint32_t length) {
+      const int shelf = ShelfFor(length);
+      const uint32_t row = counts_[shelf]++;
+      Run& run = runs_[shelf];
+      run.keys[row] = KeyFor(mover, length);
+      run.x[row] = x;
+      run.y[row] = y;
+    }
+
+   private:
+    struct Run {
+      std::array<Word, kMost> keys, x, y;
+    };
+
+    static std::span<Run, kShelves> ThisThreadsRuns();
+
+    Stays& stays_;
+    const Instant to_;
+    const std::span<Run, kShelves> runs_ = ThisThreadsRuns();
+    std::array<uint32_t, kShelves> counts_ = {};
+  };
 
   // Visits the pages that may have a stay that had begun at one cut, and not ended at another.
   template <typename Visit>
@@ -98,12 +124,12 @@ class Stays {
   static constexpr size_t kFewestInPage = 256;
   static constexpr size_t kMostInPage = 1 << 18;
 
-  static bool Takes(const Page& page, Instant from, Instant to) {
-    return !page.pile.sealed() && (to - page.first_to) >> (32 - page.length_bits) == 0 &&
-           page.pile.size() < (from < page.first_to ? kMostInPage : kFewestInPage);
+  static int ShelfFor(uint32_t length) {
+    return static_cast<int>((std::bit_width(2 * length + 1) + kBitsInShelf - 2) / kBitsInShelf);
   }
 
-  Page& NewPage(int shelf, Instant to);
+  // For a stay of that length, and others like it.
+  Page& PageFor(uint32_t length, Instant to);
   void Recount(Page& page) {
     bytes_ -= page.counted_bytes;
     bytes_ += page.counted_bytes = page.pile.bytes();
@@ -111,6 +137,7 @@ class Stays {
 
   const Space& space_;
   std::array<Shelf, kShelves> shelves_;
+  Instant frame_start_ = 0;
   size_t size_ = 0;
   size_t bytes_ = 0;
 };

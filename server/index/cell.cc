@@ -76,7 +76,32 @@ void Cell::Fill(CellColumn column, const Word* values) {
   for (size_t lane = 0; lane < count % kLanes; ++lane) line[lane] = values[lane];
 }
 
+void Cell::AddPoints(std::span<const Key> keys, const Word* x, const Word* y) {
+  const Slot first = size();
+  const auto count = static_cast<Slot>(keys.size());
+  if (first + count > capacity_) Reshape(CapacityFor(first + count), attributes_);
+  set_size(first + count);
+  const Layout now = layout();
+  const auto copy = [&](Slot done, size_t lanes) {
+    Word* const row = now.Row(first + done);
+    std::memcpy(row, x + done, lanes * sizeof(Word));
+    std::memcpy(row + kLanes, y + done, lanes * sizeof(Word));
+    std::memcpy(row + 2 * size_t{kLanes}, &keys[done], lanes * sizeof(Word));
+  };
+  Slot done = 0;
+  for (; done < count && (first + done) % kLanes != 0; ++done) copy(done, 1);
+  for (; done + kLanes <= count; done += kLanes) copy(done, kLanes);
+  for (; done < count; ++done) copy(done, 1);
+}
+
 void Cell::CopyAttributes(Slot slot, const Cell& source, Slot source_slot) {
+  if (attributes_ == source.attributes_) {
+    const Word* from = source.Address(CellColumn::kTags, source_slot);
+    const Word* const end = source.layout().Row(source_slot) + source.stride();
+    for (Word* to = Address(CellColumn::kTags, slot); from < end; from += kLanes, to += kLanes)
+      *to = *from;
+    return;
+  }
   ForEachAttribute(source.attributes_, [&](CellColumn column) {
     Set(column, slot, source.Load<Word>(column, source_slot));
   });

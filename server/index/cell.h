@@ -18,6 +18,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 
 #include "server/geometry/shape.h"
 #include "server/index/cell_form.h"
@@ -157,6 +158,9 @@ class Cell {
     return slot;
   }
 
+  // The same for many points in a plane.
+  void AddPoints(std::span<const Key> keys, const Word* x, const Word* y);
+
   [[gnu::always_inline]] void SetPosition(Slot slot, const Footprint& placed) {
     const Layout now = layout();
     Word* const row = now.Row(slot);
@@ -227,6 +231,12 @@ class Cell {
     if (now.form().code() != 0) now.Prefetch</*kWrite=*/1>(word, 3, now.form().size());
   }
 
+  // The same for its key and attributes, to read them.
+  [[gnu::always_inline]] void PrefetchAttributes(Slot slot) const {
+    const Layout now = layout();
+    now.Prefetch</*kWrite=*/0>(slot / kLanes * now.stride(), 2, now.stride() / kLanes);
+  }
+
   // Starts loading the first packs, for a scan. The CPU follows on by itself.
   [[gnu::always_inline]] void PrefetchPacks() const { layout().Prefetch</*kWrite=*/0>(0, 0, 15); }
 
@@ -280,6 +290,13 @@ class Cell {
     return 1U << (static_cast<int>(attribute) - static_cast<int>(CellColumn::kTags));
   }
 
+  // Where the instruction cannot be counted on, std::popcount is a call.
+  static constexpr uint32_t CountBits(AttributeBits bits) {
+    bits -= bits >> 1 & 0x55555555;
+    bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
+    return ((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+  }
+
   // Calls visit(rank, number) for each number of `placed` that a cell of this form has.
   template <typename AnyFootprint, typename Visit>
   [[gnu::always_inline]] static void ForEachCoordinate(CellForm form, AnyFootprint& placed,
@@ -312,7 +329,7 @@ class Cell {
     const Layout now = layout();
     const size_t rank = column < CellColumn::kTags
                             ? now.form().Rank(column)
-                            : now.form().size() + std::popcount(attributes_ & (Bit(column) - 1));
+                            : now.form().size() + CountBits(attributes_ & (Bit(column) - 1));
     return now.Row(slot) + rank * kLanes;
   }
 

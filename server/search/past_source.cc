@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "server/geometry/between.h"
+#include "server/index/glide.h"
+#include "server/search/fill_legs.h"
 
 namespace nearfield::server {
 
@@ -34,6 +36,9 @@ namespace {
 // In the units of WorkBudget.
 constexpr size_t kNearCost = 10;
 constexpr size_t kLookUpCost = 60;
+
+// A pile's cells have no locks to take, so they can be this much narrower than the live ones.
+constexpr double kNarrower = 0.7;
 
 // Scratch space beyond this is given back.
 constexpr size_t kMostBytesToKeep = size_t{2} << 20;
@@ -69,7 +74,8 @@ PastSource::PastSource(const Population& population, const When& when, WorkBudge
       records_(population.history()->records()),
       when_(when),
       budget_(budget),
-      scratch_(ThisThreadsScratch()) {
+      scratch_(ThisThreadsScratch()),
+      kept_(scratch_.cells[static_cast<size_t>(space().kind())]) {
   const Moment& moment = when.moment;
   if (moment.fraction > 0) {
     const auto found = records_.legs.find({moment.frame, moment.to_frame});
@@ -83,22 +89,15 @@ PastSource::PastSource(const Population& population, const When& when, WorkBudge
 
 PastSource::~PastSource() {
   size_t bytes = scratch_.hits.capacity() * sizeof(Hit);
-  for (const Cell& cell : kept()) bytes += cell.bytes();
+  for (const Cell& cell : kept_) bytes += cell.bytes();
   if (bytes <= kMostBytesToKeep) return;
   std::destroy_at(&scratch_);
   std::construct_at(&scratch_);
 }
 
-// Whether it teleported or was removed between the two frames.
-bool PastSource::Jumped(MoverNumber mover) const {
-  if (records_.movers[mover].has_old_values == 0) return false;
-  const auto* jump = records_.values.At(mover, History::Records::kJump, start_, records_.instants);
-  return jump != nullptr && Happened(jump->until, end_);
-}
-
 std::optional<Shape> PastSource::PlaceAt(Id id, const Cut& cut) {
   const MoverNumber mover = records_.movers.Find(id);
-  if (mover == kNoMover || Happened(records_.movers[mover].since, cut))
+  if (mover == kNoMover || Happened(records_.movers.since(mover), cut))
     return population_.PositionOf(id);
   has_grown_ = true;
   std::optional<Shape> place;
@@ -106,7 +105,7 @@ std::optional<Shape> PastSource::PlaceAt(Id id, const Cut& cut) {
     if (place) return;
     budget_.Spend(kLookUpCost);
     for (const Spot& spot : page.pile.SpotsOf(mover)) {
-      if (Holds(page, spot.key(), cut, cut)) place = spot.cell->position(spot.slot);
+      if (records_.Holds(page, spot.key(), cut, cut)) place = spot.cell->position(spot.slot);
     }
   });
   return place;
@@ -115,7 +114,9 @@ std::optional<Shape> PastSource::PlaceAt(Id id, const Cut& cut) {
 std::optional<Shape> PastSource::PlaceOf(Id id) {
   const std::optional<Shape> from = PlaceAt(id, start_);
   const MoverNumber mover = records_.movers.Find(id);
-  if (!from || when_.moment.fraction == 0 || mover == kNoMover || Jumped(mover)) return from;
+  if (!from || when_.moment.fraction == 0 || mover == kNoMover ||
+      records_.Jumped(mover, start_, end_))
+    return from;
   const std::optional<Shape> to = PlaceAt(id, end_);
   if (!to || !CanGlide(*from, *to)) return from;
   return space().Visit([&]<typename Surface>(const Surface& surface) {
@@ -124,63 +125,14 @@ std::optional<Shape> PastSource::PlaceOf(Id id) {
   });
 }
 
-// It takes time in proportion to the entities that moved between the two frames.
 Legs& PastSource::FindLegs() {
   if (legs_ != nullptr) return *legs_;
   has_grown_ = true;
-  const auto for_each_stay = [&](const Page& page, const Cut& cut, auto visit) {
-    budget_.Spend(page.pile.size() * kNearCost);
-    for (const Cell* cell : page.pile.cells()) {
-      cell->ForEachKey([&](Key key, Slot slot) {
-        if (Holds(page, key, cut, cut)) visit(key, Spot{cell, slot});
-      });
-    }
-  };
-  Movers& movers = records_.movers;
-  std::vector<Spot> ends;
-  records_.stays.ForEachPage(end_, end_, [&](const Page& page) {
-    for_each_stay(page, end_, [&](Key key, Spot spot) {
-      if (Happened(page.From(key), start_)) return;
-      movers[MoverIn(key)].scratch = ends.size();
-      ends.push_back(spot);
-    });
-  });
-
-  const Moment& moment = when_.moment;
   legs_ = &records_.legs
-               .try_emplace({moment.frame, moment.to_frame}, population_.history()->space(), start_,
-                            end_, grid().cell_size() / 8)
+               .try_emplace({when_.moment.frame, when_.moment.to_frame},
+                            population_.history()->space(), start_, end_, grid().cell_size() / 8)
                .first->second;
-  const auto add = [&](Spot start, const Shape& to) {
-    const Shape from = start.cell->position(start.slot);
-    legs_->Add(MoverIn(start.key()), start.cell->footprint(start.slot), from,
-               CanGlide(from, to) ? to : from);
-  };
-  // These are still where the later frame left them.
-  std::vector<Spot> standing;
-  IdList ids;
-  const auto add_standing = [&] {
-    const EntityTable& present = LookUp(ids, {.position = true, .outline = true});
-    for (size_t row = 0; row < present.size(); ++row) add(standing[row], present.position(row));
-    standing.clear();
-    ids.Truncate(0);
-  };
-  records_.stays.ForEachPage(start_, start_, [&](const Page& page) {
-    if (page.first_to >= end_.end_earlier) return;
-    for_each_stay(page, start_, [&](Key key, Spot start) {
-      if (!Happened(page.To(key), end_)) return;
-      const MoverNumber mover = MoverIn(key);
-      if (Jumped(mover)) return add(start, start.cell->position(start.slot));
-      if (const uint32_t at = movers[mover].scratch;
-          at < ends.size() && MoverIn(ends[at].key()) == mover) {
-        return add(start, ends[at].cell->position(ends[at].slot));
-      }
-      standing.push_back(start);
-      ids.Add(movers.IdOf(mover));
-      if (standing.size() == Population::kMostRows) add_standing();
-    });
-  });
-  add_standing();
+  budget_.Spend(FillLegs(population_, *legs_) * kLookUpCost);
   return *legs_;
 }
 
@@ -201,59 +153,74 @@ std::optional<Center> PastSource::Pin(Id id) {
 
 Id PastSource::IdOf(Key key) const { return keys_are_ids() ? Id{key} : scratch_.names[key]; }
 
-std::array<Cell, 3>& PastSource::kept() const {
-  return scratch_.cells[static_cast<size_t>(space().kind())];
-}
-
 void PastSource::Clear() {
-  for (Cell& cell : kept()) cell.Clear();
+  for (Cell& cell : kept_) cell.Clear();
   scratch_.names.clear();
 }
 
-[[gnu::always_inline]] inline void PastSource::Keep(Id id, const Footprint& placed) {
+[[gnu::always_inline]] inline void PastSource::Keep(Id id, const Footprint& placed, Extent extent) {
   if (id.is_string()) {
     if (id == pinned_) return;
     scratch_.names.push_back(id);
   }
-  Cell& cell = kept()[static_cast<size_t>(ExtentOf(placed.in_grid))];
+  Cell& cell = kept_[static_cast<size_t>(extent)];
   const Slot slot = cell.Add(id.is_string() ? scratch_.names.size() - 1 : id.integer, placed);
   if (placed.in_grid.outline != nullptr)
     cell.Set(CellColumn::kOutline, slot, placed.in_grid.outline);
 }
 
+[[gnu::always_inline]] inline void PastSource::Keep(Id id, const Cell& cell, Slot slot) {
+  if (cell.form().code() == 0) return Keep(id, {Box::At(cell.corner(slot))}, Extent::kPoint);
+  Keep(id, cell.footprint(slot), cell.form().extent());
+}
+
 Cells PastSource::Kept() const {
   size_t count = 0;
-  for (const Cell& cell : kept()) {
+  for (const Cell& cell : kept_) {
     if (cell.size() > 0) scratch_.occupied[count++] = &cell;
   }
   return {scratch_.occupied.data(), count};
 }
 
-// Of the cells in the scratch cover.
-template <typename Visit>
-void PastSource::ForEachNear(Circle near, Visit visit) {
+// Of the cells in the scratch cover. It calls `prefetch` for all before it calls `visit` for any.
+template <typename Prefetch, typename Visit>
+void PastSource::ForEachNear(Circle near, Prefetch prefetch, Visit visit) {
+  constexpr size_t kBurst = 64;
   const Cover& cover = scratch_.cover;
+  const Cells cells = cover.cells();
+  if (cells.empty()) return;
   near.radius = WithSlack(space(), near.radius, near.center.LargestPart());
   space().Visit([&](const auto& surface) { near.Place(surface, std::nullopt); });
   scratch_.hits.clear();
-  Scan(cover, 0, cover.cells().size(), space(), near, Filter(), Emit::kHits, scratch_.hits);
-  budget_.Spend(cover.entity_count() + (cover.cells().size() + scratch_.hits.size()) * kNearCost);
-  for (const Hit hit : scratch_.hits) visit(CellOf(hit, cover.cells()), SlotOf(hit));
+  Scan(cover, 0, cells.size(), space(), near, Filter(), Emit::kHits, scratch_.hits);
+  budget_.Spend(cover.entity_count() + (cells.size() + scratch_.hits.size()) * kNearCost);
+  for (std::span<const Hit> rest = scratch_.hits; !rest.empty();) {
+    const std::span<const Hit> burst = rest.first(std::min(kBurst, rest.size()));
+    for (const Hit hit : burst) prefetch(CellOf(hit, cells), SlotOf(hit));
+    for (const Hit hit : burst) visit(CellOf(hit, cells), SlotOf(hit));
+    rest = rest.subspan(burst.size());
+  }
 }
 
 void PastSource::FindIn(Pile& pile, const Region& region) {
-  has_grown_ |= pile.Find(region, grid().cell_size(), scratch_.cover);
+  has_grown_ |= pile.Find(region, grid().cell_size() * kNarrower, scratch_.cover);
 }
 
 void PastSource::GatherLive(const Region& region, const Circle& near) {
   // No tile can appear while the history is held, so there is no race to lose.
   scratch_.cover.Lock(grid(), region);
-  ForEachNear(near, [&](const Cell& cell, Slot slot) {
-    const Id id = population_.ids().IdOf(cell.key(slot));
-    const MoverNumber mover = records_.movers.Find(id);
-    if (mover == kNoMover || Happened(records_.movers[mover].since, start_))
-      Keep(id, cell.footprint(slot));
-  });
+  const Movers& movers = records_.movers;
+  const IdTable& ids = population_.ids();
+  ForEachNear(
+      near,
+      [&](const Cell& cell, Slot slot) __attribute__((always_inline)) {
+        if (keys_are_ids()) movers.Prefetch(Id{cell.key(slot)});
+      },
+      [&](const Cell& cell, Slot slot) __attribute__((always_inline)) {
+        const Id id = ids.IdOf(cell.key(slot));
+        const MoverNumber mover = movers.Find(id);
+        if (mover == kNoMover || Happened(movers.since(mover), start_)) Keep(id, cell, slot);
+      });
   scratch_.cover.Unlock();
 }
 
@@ -265,15 +232,30 @@ void PastSource::GatherLegs(Legs::Lot& lot, const Region& region, Circle near) {
   Region wider = {region.bounds.GrownBy(reach)};
   if (region.may_touch) wider.may_touch.emplace(may_touch);
   FindIn(lot.pile, wider);
+  const auto is_plain = [](const Cell* cell) { return cell->form().code() == 0; };
+  if (space().is_open_plane() && keys_are_ids() && !lot.ends_as_boxes &&
+      std::ranges::all_of(scratch_.cover.cells(), is_plain)) {
+    budget_.Spend(scratch_.cover.entity_count());
+    return Glide(scratch_.cover, Legs::kEnd, fraction, region.bounds, kept_[0]);
+  }
   near.radius += reach;
-  space().Visit([&](const auto& surface) {
-    Footprint placed;
+  space().Visit([&]<typename Surface>(const Surface& surface) {
+    const Cell* last = nullptr;
+    const Word* ends = nullptr;
+    const auto glide = [&](const Cell& cell, Slot slot) __attribute__((always_inline)) {
+      if (std::exchange(last, &cell) != &cell) ends = cell.Line(Legs::kEnd);
+      const Key key = cell.key(slot);
+      const Id id = keys_are_ids() ? Id{key} : records_.movers.IdOf(key);
+      const Box end = lot.EndOf<Surface::kDimensions>(ends, cell.stride(), slot);
+      Footprint placed;
+      surface.Place(Between(surface, cell.position(slot), end, fraction), placed);
+      Keep(id, placed, ExtentOf(placed.in_grid));
+    };
     ForEachNear(
-        near, [&](const Cell& cell, Slot slot) __attribute__((always_inline)) {
-          surface.Place(Between(surface, cell.position(slot), Legs::EndOf(cell, slot), fraction),
-                        placed);
-          Keep(records_.movers.IdOf(MoverIn(cell.key(slot))), placed);
-        });
+        near, [](const Cell& cell, Slot slot) __attribute__((always_inline)) {
+          cell.PrefetchAttributes(slot);
+        },
+        glide);
   });
 }
 
@@ -286,11 +268,17 @@ void PastSource::Gather(const Region& region, const Circle& near) {
   }
   records_.stays.ForEachPage(start_, end_, [&](Page& page) {
     FindIn(page.pile, region);
-    ForEachNear(near, [&](const Cell& cell, Slot slot) {
-      const Key key = cell.key(slot);
-      if (Holds(page, key, start_, end_))
-        Keep(records_.movers.IdOf(MoverIn(key)), cell.footprint(slot));
-    });
+    ForEachNear(
+        near,
+        [&](const Cell& cell, Slot slot) __attribute__((always_inline)) {
+          const MoverNumber mover = MoverIn(cell.key(slot));
+          if (mover != kNoMover) records_.movers.Prefetch(mover);
+        },
+        [&](const Cell& cell, Slot slot) __attribute__((always_inline)) {
+          const Key key = cell.key(slot);
+          if (records_.Holds(page, key, start_, end_))
+            Keep(records_.movers.IdOf(MoverIn(key)), cell, slot);
+        });
   });
   if (!records_.instants.AllMovedSince(start_, population_.size())) GatherLive(region, near);
 }
@@ -332,8 +320,7 @@ void PastSource::Append(Cells cells, std::span<const Hit> hits, const Columns& c
     for (Row i = 0, row = 0; i < traces.size(); ++i) {
       if (row < present.size() && present.ids[row] == ids[i]) traces[i].present = row++;
       const MoverNumber mover = records_.movers.Find(ids[i]);
-      if (mover != kNoMover && records_.movers[mover].has_old_values != 0)
-        traces[i].changed = mover;
+      if (mover != kNoMover && records_.movers.has_old_values(mover)) traces[i].changed = mover;
     }
     const auto old_in = [&](const auto& values, const Trace& trace, uint32_t part) {
       return trace.changed ? values.At(*trace.changed, part, start_, records_.instants) : nullptr;
@@ -364,7 +351,8 @@ bool PastSource::Get(Id id, const Columns& columns, EntityTable& table) {
   const std::optional<Shape> place = PlaceOf(id);
   if (!place) return false;
   Clear();
-  Keep(id, space().Place(*place));
+  const Footprint placed = space().Place(*place);
+  Keep(id, placed, ExtentOf(placed.in_grid));
   const Hit only = 0;
   Append(Kept(), {&only, 1}, columns, table);
   return true;

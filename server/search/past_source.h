@@ -30,7 +30,7 @@ class PastSource {
     absl::Time now;
   };
 
-  static constexpr bool kHasAttributes = false;
+  static constexpr bool kGathers = true;
 
   PastSource(const Population& population, const When& when, WorkBudget& budget);
   ~PastSource();
@@ -45,7 +45,7 @@ class PastSource {
   const Grid& grid() const { return population_.grid(); }
   size_t size() const { return population_.size(); }
   std::optional<Stamp> stamp() const { return std::nullopt; }
-  bool keys_are_ids() const { return population_.ids().type() == IdType::kInt; }
+  bool keys_are_ids() const { return keys_are_ids_; }
 
   std::optional<Center> Pin(Id id);
   Cover::Result Hold(Cover& cover, const Region& region, const Range& placed, size_t tile_limit);
@@ -70,22 +70,17 @@ class PastSource {
   bool Happened(Instant instant, const Cut& cut) const {
     return records_.instants.Happened(instant, cut);
   }
-  // Whether that stay had begun at one cut, and not ended at the other.
-  bool Holds(const Page& page, Key stay, const Cut& begun, const Cut& not_ended) const {
-    return Happened(page.From(stay), begun) && !Happened(page.To(stay), not_ended);
-  }
   const EntityTable& LookUp(const IdList& ids, const Columns& columns) const;
-  bool Jumped(MoverNumber mover) const;
   std::optional<Shape> PlaceAt(Id id, const Cut& cut);
   std::optional<Shape> PlaceOf(Id id);
   Legs& FindLegs();
 
-  std::array<Cell, 3>& kept() const;
   void Clear();
-  void Keep(Id id, const Footprint& placed);
+  void Keep(Id id, const Footprint& placed, Extent extent);
+  void Keep(Id id, const Cell& cell, Slot slot);
   Cells Kept() const;
-  template <typename Visit>
-  void ForEachNear(Circle near, Visit visit);
+  template <typename Prefetch, typename Visit>
+  void ForEachNear(Circle near, Prefetch prefetch, Visit visit);
   void FindIn(Pile& pile, const Region& region);
   void Gather(const Region& region, const Circle& near);
   void GatherLive(const Region& region, const Circle& near);
@@ -96,6 +91,8 @@ class PastSource {
   const When& when_;
   WorkBudget& budget_;
   Scratch& scratch_;
+  std::array<Cell, 3>& kept_;  // What it has gathered, by extent.
+  const bool keys_are_ids_ = population_.ids().type() == IdType::kInt;
   // The same, unless it is between two frames.
   Cut start_;
   Cut end_;

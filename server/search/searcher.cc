@@ -158,11 +158,11 @@ class Attempt {
                    });
   }
 
-  bool FiltersLate() const { return !Source::kHasAttributes && !query_.filter.PassesEverything(); }
+  bool FiltersLate() const { return Source::kGathers && !query_.filter.PassesEverything(); }
 
   void FindMatches(size_t first_cell, size_t end_cell, Emit emit, Buffer<uint64_t>& out) const {
     Scan(scratch_.cover, first_cell, end_cell, source_.space(), scratch_.placed,
-         Source::kHasAttributes ? query_.filter : kNoFilter, emit, out);
+         Source::kGathers ? kNoFilter : query_.filter, emit, out);
   }
 
   void AddHits(size_t first_cell, size_t end_cell) {
@@ -291,7 +291,7 @@ class Attempt {
       radius.Widen(scratch_.hits.size());
       if (covered * std::pow(radius.last_factor(), source_.space().dimensions()) > most_to_try)
         radius.WidenToLimit();
-      else
+      else if (!Source::kGathers)
         HoldBack(radius);
     }
     KeepFirst<Circle>(nearest_->k);

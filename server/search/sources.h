@@ -25,8 +25,8 @@ struct Center {
 // The gate must be held.
 class LiveSource {
  public:
-  // Its cells have the tags and fields that a filter tests.
-  static constexpr bool kHasAttributes = true;
+  // Whether a cover has copies of positions, in place of the grid's cells with their attributes.
+  static constexpr bool kGathers = false;
 
   explicit LiveSource(const Population& population) : population_(population) {}
 
@@ -87,7 +87,7 @@ class LiveSource {
 
 class SnapshotSource {
  public:
-  static constexpr bool kHasAttributes = true;
+  static constexpr bool kGathers = false;
 
   // `rows` is scratch space.
   SnapshotSource(const Snapshot& snapshot, Buffer<Row>& rows) : snapshot_(snapshot), rows_(rows) {}

@@ -86,9 +86,8 @@ void World::EndRestore(const WorldState& state, absl::Time now) {
 
 Fork World::TakeFork() {
   const std::lock_guard owning(intake_->ownership());
-  const Census census = memory_.census();
-  Columns columns = {.position = true, .data = census.data_bytes > 0};
-  for (const Column& column : census.columns& kAttributes) {
+  Columns columns = {.position = true, .data = population_.data_bytes() > 0};
+  for (const Column& column : kAttributes& population_.FindColumns()) {
     if (kFields.Has(column)) {
       columns.fields |= 1 << (column.index - kFirstField);
     } else {

@@ -30,18 +30,14 @@ size_t MostToSave(const Census& census) {
 void WorldMemory::ChargeTo(const WorldQuotas& quotas) {
   quotas_ = quotas;
   charge_ = Charge(*quotas.growth);
+  columns_ = population_.FindColumns();
   const IdTable& ids = population_.ids();
+  if (ids.type() != IdType::kString) return;
   const std::shared_lock passing(population_.gate());
   for (const Tile* tile : population_.grid().AllTiles()) {
     for (const Cell& cell : tile->cells) {
-      if (cell.size() == 0) continue;
-      columns_ |= OptionalColumnsOf(cell);
-      for (const Column& column : kAttributes) {
-        if (cell.Has(column.in_cell)) columns_ |= column;
-      }
-      for (Slot slot = 0; ids.type() == IdType::kString && slot < cell.size(); ++slot) {
-        longest_id_ = std::max(longest_id_, ids.IdOf(cell.key(slot)).text.size());
-      }
+      cell.ForEachKey(
+          [&](Key key, Slot) { longest_id_ = std::max(longest_id_, ids.IdOf(key).text.size()); });
     }
   }
 }

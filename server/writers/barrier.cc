@@ -124,9 +124,9 @@ absl::Time Barrier::Due(bool anyway) const {
 }
 
 ClosedTick Barrier::Close() {
-  // Until the first worker joins, changes are part of tick 0.
-  ClosedTick closed = {ever_joined_ ? open_tick_ : 0, std::exchange(contributions_, {}),
-                       WaitingFor()};
+  // Until the first worker joins, changes are part of tick 0, or of the tick that was copied.
+  ClosedTick closed = {ever_joined_ ? open_tick_ : open_tick_ - 1,
+                       std::exchange(contributions_, {}), WaitingFor()};
   for (const auto& [name, worker] : workers_) {
     if (!Holds(*worker)) closed.contributions.push_back({worker});
   }

@@ -30,6 +30,7 @@ add_library(nearfield_bench
   services/measured_server.cc
   services/redis_service.cc
   services/service.cc
+  suites/history_suite.cc
   suites/index_suite.cc
   suites/latency_suites.cc
   suites/network_suite.cc

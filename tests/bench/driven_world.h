@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
 
 #include "server/host/allocator.h"
 #include "server/host/clock.h"
@@ -32,8 +33,9 @@ class DrivenWorld {
 
   server::World* operator->() const { return world_.get(); }
 
-  void Apply(const server::Group& group) {
-    const server::Batch batch = {{group}};
+  void Apply(const server::Group& group, std::optional<uint64_t> frame = std::nullopt) {
+    server::Batch batch = {{group}};
+    if (frame) batch.stamps = {frame};
     Check(CheckBatch(batch, world_->name(), world_->settings()));
     link_.Offer({.sequence = ++sequence_, .batch = batch});
     while (!link_.settled()) {
@@ -53,6 +55,14 @@ class DrivenWorld {
     }
   }
 
+  // The same until a frame of that length is over, however much of it has really gone by.
+  void EndFrame(absl::Duration length) {
+    frame_end_ = (frame_end_ == absl::InfinitePast() ? Now() : frame_end_) + length;
+    Pass(frame_end_ - Now());
+  }
+
+  absl::Time Now() const { return server::Now() + passed_; }
+
   // The upkeep fits the cells to recent queries, but looks at most once a second.
   void Settle() { Pass(absl::Seconds(2)); }
 
@@ -67,12 +77,11 @@ class DrivenWorld {
   }
 
  private:
-  absl::Time Now() const { return server::Now() + passed_; }
-
   const std::shared_ptr<server::World> world_;
   server::WriterLink link_{world_->intake(), {}, kNoLimit};
   uint64_t sequence_ = 0;
   absl::Duration passed_;
+  absl::Time frame_end_ = absl::InfinitePast();
 };
 
 // One query. Returns how many rows it added to `table`.

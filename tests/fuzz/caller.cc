@@ -128,6 +128,7 @@ std::span<const Call> Calls() {
       Make<v1::ClearWorldRequest>("ClearWorld", server::ClearWorld),
       Make<v1::DropWorldRequest>("DropWorld", server::DropWorld),
       Make<v1::SetWorkersRequest>("SetWorkers", server::OpenSetWorkers),
+      Make<v1::CopyWorldRequest>("CopyWorld", server::OpenCopyWorld),
       Make<v1::UpdateRequest>("Update", server::OpenUpdate),
       Make<v1::QueryRequest>("Query", server::OpenQuery),
       Make<v1::QueryRequest>("StreamQuery", server::OpenStreamQuery),

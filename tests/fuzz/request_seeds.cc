@@ -147,6 +147,22 @@ Script Frames() {
       {"StreamViews", "round_request: 3"}};
 }
 
+Script Moments() {
+  const std::string away = "entities { @ x: [7, 8, 1] y: [7, 9, 1] tags: [4, 4, 4] }";
+  return {{"Update", "groups { frame: 1 } groups { frame: 3 put { " + away + " } }"},
+          {"Update", "groups { frame: 2 put { teleport: true " + kPoints + " } }"},
+          {"Update", "groups { frame: 4 remove { @ } }"},
+          {"Query", "circles_around { @ radius: 9 } any_tags: 1 " + kColumns +
+                        "} at { frame: [1, 2, 3] to_frame: 4 fraction: 0.5 }"},
+          {"StreamQuery", "nearest { x: 0 y: 0 k: 2 } at { seconds_ago: 0.001 }"},
+          {"Get", "@ at { frame: 3 }"},
+          {"Scan", "order: ORDER_ID at { frame: 1 to_frame: 3 fraction: 0.25 }"},
+          {"Neighbors", "radius: 4 at { frame: 2 }"},
+          {"Scan", "follow: true"},
+          {"CopyWorld", "to: 'copy'"},
+          {"GetWorld", ""}};
+}
+
 std::string Encode(const Step& step, std::string_view ids) {
   const auto call = std::ranges::find(Calls(), step.call, &Call::name);
   std::string text = (step.call == "ListWorlds" ? "" : "world: 'w' ") + step.request;
@@ -162,13 +178,15 @@ std::string Encode(const Step& step, std::string_view ids) {
 std::vector<std::string> Seeds() {
   std::vector<std::string> seeds;
   for (const std::string settings :
-       {"", "id_type: ID_TYPE_STRING cell_size: 2", "bounds { max_x: 10 max_y: 10 } wrap: true",
-        "workers: 2", "workers: 2 tick_deadline_seconds: 1e-6 id_type: ID_TYPE_STRING"}) {
+       {"", "id_type: ID_TYPE_STRING cell_size: 2 history_seconds: 9",
+        "bounds { max_x: 10 max_y: 10 } wrap: true history_seconds: 0.01",
+        "workers: 2 history_seconds: 9",
+        "workers: 2 tick_deadline_seconds: 1e-6 id_type: ID_TYPE_STRING"}) {
     const bool strings = settings.find("STRING") != std::string::npos;
     const std::string_view ids = strings ? "string_ids: ['1', '2', '3']" : "ids: [1, 2, 3]";
     const bool stepped = settings.starts_with("workers");
-    for (const Script& script :
-         {Queries(), Reads(), Ranges(), Views(), Frames(), stepped ? Ticks() : Writers()}) {
+    for (const Script& script : {Queries(), Reads(), Ranges(), Views(), Frames(), Moments(),
+                                 stepped ? Ticks() : Writers()}) {
       std::vector<std::string> steps = {
           Encode({"CreateWorld", "settings { " + settings + " }"}, ids),
           Encode({"Update", kPutAll}, ids)};

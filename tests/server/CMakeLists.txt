@@ -6,7 +6,8 @@ file(GLOB sources CONFIGURE_DEPENDS */*.cc)
 list(FILTER sources EXCLUDE REGEX "/(cluster|grpc)/[^/]*$|/store_test.cc$")
 nearfield_test(core_test SOURCES ${sources}
   LIBRARIES rapidcheck ${S2} server_host server_pairs server_views
-  ONE_THREAD On/MatchesBruteForce.* In/InRationals.* TheFirstFew.* Recovery.WritersThat* Views.* Zones.*)
+  ONE_THREAD On/MatchesBruteForce.* In/InRationals.* TheFirstFew.* Recovery.WritersThat* Views.* Zones.*
+    ThePast.*)
 set_property(SOURCE store/sqlite_store_test.cc store/store_test.cc PROPERTY COMPILE_DEFINITIONS
   NEARFIELD_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/store")
 

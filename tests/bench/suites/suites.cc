@@ -10,6 +10,7 @@
 #include "tests/bench/check.h"
 #include "tests/bench/ranges/ranges_suite.h"
 #include "tests/bench/reports/targets.h"
+#include "tests/bench/suites/history_suite.h"
 #include "tests/bench/suites/index_suite.h"
 #include "tests/bench/suites/latency_suites.h"
 #include "tests/bench/suites/network_suite.h"
@@ -102,6 +103,7 @@ class Run {
   }
 
   void Cliffs() { Add(RunCliffsSuite(Entities(kMillion))); }
+  void History() { Add(RunHistorySuite(Entities(kTargetEntities))); }
   void Growth() { Add(RunGrowthSuite(Entities(kMillion))); }
   void Memory() { Add(RunMemorySuite(Entities(kMillion), Wants("redis"))); }
   void Scale() { Add(RunScaleSuite(Entities(10 * kMillion))); }
@@ -116,6 +118,7 @@ class Run {
     for (const std::string& name : WorkloadNames()) AddContests({name}, EntrantsFor(name));
     for (const std::string& name : RangeWorkloadNames()) Add(RunRangeWorkload(name, entities, {}));
     Add(RunCliffsSuite(10 * entities));
+    History();
     AddNetwork("swarm");
     Add(Judge(Checked(RunStorageSuite(MakeWorkload("swarm", entities)))));
     Add(RunGrowthSuite(10 * entities));
@@ -236,7 +239,7 @@ constexpr std::pair<const char*, void (Run::*)()> kSuites[] = {
     {"quiet", &Run::Quiet},        {"pauses", &Run::Pauses},
     {"lapses", &Run::Lapses},      {"saved-moves", &Run::SavedMoves},
     {"written", &Run::Written},    {"beside-saves", &Run::BesideSaves},
-    {"cliffs", &Run::Cliffs},
+    {"cliffs", &Run::Cliffs},      {"history", &Run::History},
 };
 
 }  // namespace

@@ -9,8 +9,10 @@
 #include <vector>
 
 #include "gtest/gtest.h"
+#include "s2/s2edge_distances.h"
 #include "s2/s2latlng.h"
 #include "s2/s2latlng_rect.h"
+#include "server/geometry/between.h"
 #include "tests/server/world/test_world.h"
 
 namespace nearfield::server {
@@ -201,6 +203,26 @@ TEST_F(OnTheEarth, GoingEastAndNorthByTheOffsetLeadsToThePoint) {
       ASSERT_LT((to - InS2(row.position.min).ToPoint()).Norm() * kSphere, kMillimetre) << row;
     }
   }
+}
+
+TEST(Earth, BetweenTwoFramesAPointIsOnTheGreatCircle) {
+  std::mt19937_64 random(1);
+  const auto within = [&](double most) {
+    return std::uniform_real_distribution(-most, most)(random);
+  };
+  for (int i = 0; i < 3000; ++i) {
+    const Point from = {i % 3 == 0 ? 180 : within(180), i % 7 == 0 ? 90 : within(90)};
+    const double step = std::array{1e-7, 0.1, 80.0, 170.0}[i % 4];
+    const Point to =
+        Earth().Wrap({from.x + within(step), std::clamp(from.y + within(step), -89.0, 90.0)});
+    const double fraction = 0.5 + within(0.5);
+    const S2Point expected = S2::Interpolate(InS2(from).ToPoint(), InS2(to).ToPoint(), fraction);
+    const Point got = Between(Earth(), Box::At(from), Box::At(to), fraction).min;
+    EXPECT_LT(S1Angle(InS2(got).ToPoint(), expected).radians() * kSphere, kMillimetre);
+  }
+  EXPECT_NEAR(Between(Earth(), At(10, 0), At(-170, 0), 0.25).min.y, 45, 1e-9);
+  EXPECT_EQ(Between(Earth(), Box{{170, 0}, {174, 2}}, Box{{-178, 0}, {-170, 4}}, 0.5),
+            Shape(Box{{176, 0}, {-178, 3}}));
 }
 
 }  // namespace

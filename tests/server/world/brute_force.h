@@ -26,6 +26,9 @@ class BruteForce {
   Names Put(const std::vector<Change>& rows, bool update_only = false);
   Names Remove(const Names& ids);
   Entities All() const;
+  std::optional<Entity> Find(const Name& id) const {
+    return entities_.contains(id) ? std::optional(entities_.at(id)) : std::nullopt;
+  }
 
   // With no order asked for, in id order.
   std::optional<Entities> Ask(const Question& query, const AnswerForm& form) const;

@@ -57,13 +57,15 @@ TEST(Stepped, AReaderGetsTheTickThatItWaitedFor) {
   const std::shared_ptr<Reservation> second = *world->Reserve({2, /*exactly=*/true});
   TestWriter a(world, Worker("a"));
   for (const int tick : {1, 2, 3}) {
-    EXPECT_EQ(second->Get().has_value(), tick == 3);
+    if (tick < 3) {
+      EXPECT_FALSE(second->Take());
+    }
     ASSERT_TRUE(a.Send(Putting(tick, 0), tick).ok());
   }
-  EXPECT_THAT(NamesOf(*Ask(*second->Get(), {}, {.order = Order::kId})), ElementsAre(1, 2));
+  EXPECT_THAT(NamesOf(*Ask(*second->Take(), {}, {.order = Order::kId})), ElementsAre(1, 2));
   EXPECT_EQ(world->Reserve({2, true}).status(),
             absl::OutOfRangeError("tick 2 has passed; the world is at tick 3"));
-  EXPECT_EQ((*world->Reserve({2}))->Get()->tick(), 3);
+  EXPECT_EQ((*world->Reserve({2}))->Take()->tick(), 3);
   EXPECT_EQ(TestWorld()->Reserve({0}).status().code(), StatusCode::kInvalidArgument);
 }
 

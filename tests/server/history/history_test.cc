@@ -6,6 +6,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "server/host/host.h"
 #include "tests/server/history/remembering.h"
 #include "tests/server/store/saved_world.h"
 
@@ -233,6 +234,23 @@ TEST(Copies, HaveTheEntitiesTickAndOwnersButNoLeasesAndAreStoredWhole) {
   EXPECT_EQ(copy->Read().size(), 3);
   EXPECT_THAT(NamesOf(copy.Open({.name = "a", .worker = true})->opened->owned), ElementsAre(1));
   EXPECT_EQ(WhyNot(copy, {0}), "frame 0 is no longer kept; the world has frames 1 to 1");
+}
+
+TEST(Copies, ThatACrashCutShortAreGoneAfterIt) {
+  const SavedWorld original;
+  ChangeSet first = original->Empty();
+  first.state.unfinished = true;
+  auto store = std::make_unique<MemoryStore>();
+  MemoryStore& disk = *store;
+  Logs logs("test");
+  for (const WorldWrite& write : WritesOf(first, logs)) disk.Write({&write, 1});
+  ASSERT_THAT(*disk.Worlds(), ElementsAre("test"));
+
+  Host host({}, std::move(store));
+  ASSERT_TRUE(host.Load().ok());
+  EXPECT_TRUE(absl::IsNotFound(host.Find("test").status()));
+  ASSERT_TRUE(host.SaveAll().ok());
+  EXPECT_THAT(*disk.Worlds(), IsEmpty());
 }
 
 TEST(FollowingTicks, MissesNoneOrElseFails) {

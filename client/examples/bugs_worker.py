@@ -191,6 +191,16 @@ def patiently(call: Callable[[], T]) -> T:
             time.sleep(0.02)
 
 
+def create_world(client: nearfield.Client, name: str, side: int, workers: int) -> nearfield.World:
+    """Or joins it. Only the process that creates it chooses its history."""
+    try:
+        history = client.world(name).show().settings.history_seconds
+    except nearfield.NotFoundError:
+        history = 0
+    return client.create_world(name, bounds=(0, 0, side, side), wrap=True, workers=workers,
+                               idle_timeout_seconds=300, history_seconds=history)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description="One worker of the bugs demo. All of a run's must have the same other flags.",
@@ -212,9 +222,7 @@ def main() -> None:
     rules = Rules(run.bugs, run.seed)
     try:
         with nearfield.Client(run.server) as client:
-            world = patiently(lambda: client.create_world(
-                run.world, bounds=(0, 0, rules.side, rules.side), wrap=True, workers=run.workers,
-                idle_timeout_seconds=300))
+            world = patiently(lambda: create_world(client, run.world, rules.side, run.workers))
             Worker(world, rules, run.worker, run.workers).work(run.ticks)
             if stepping := patiently(world.show).stepping:
                 print(f"checksum {stepping.published.checksum:016x}")

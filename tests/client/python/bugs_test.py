@@ -43,6 +43,11 @@ class Bugs(Served):
         self.assertEqual(self.checksum_of("fork", 20, PYTHON, PYTHON),
                          self.checksum_of("whole", 20, CPP))
 
+    def test_it_joins_a_world_with_history_and_a_copy_of_one(self):
+        self.client.create_world("paced", bounds=(0, 0, 347, 347), wrap=True, workers=1,
+                                 idle_timeout_seconds=300, history_seconds=5).copy("fork")
+        self.assertEqual(self.checksum_of("paced", 3, PYTHON), self.checksum_of("fork", 3, PYTHON))
+
     def test_each_can_take_over_from_the_other_after_a_kill(self):
         world = self.client.create_world("killed", bounds=(0, 0, 347, 347), wrap=True, workers=2,
                                          idle_timeout_seconds=300)

@@ -111,7 +111,11 @@ ChildProcess::~ChildProcess() {
 }
 
 void ChildProcess::Signal(int signal) {
-  if (!exit_code_.has_value()) Checked(kill(pid_, signal), "kill");
+  if (exit_code_.has_value()) return;
+  Checked(kill(pid_, signal), "kill");
+  // Its threads go on working until a stop has reached them all.
+  siginfo_t info;
+  if (signal == SIGSTOP) waitid(P_PID, pid_, &info, WSTOPPED | WEXITED | WNOWAIT);
 }
 
 Finished ChildProcess::Wait(std::chrono::seconds timeout) {

@@ -84,12 +84,7 @@ void ServerProcess::Kill() {
   Wait();
 }
 
-void ServerProcess::Pause() {
-  process_->Signal(SIGSTOP);
-  // Its threads go on answering until the signal has reached them all.
-  siginfo_t info;
-  waitid(P_PID, pid(), &info, WSTOPPED | WEXITED | WNOWAIT);
-}
+void ServerProcess::Pause() { process_->Signal(SIGSTOP); }
 
 void ServerProcess::Resume() { process_->Signal(SIGCONT); }
 

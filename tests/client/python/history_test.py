@@ -27,8 +27,6 @@ class History(Served):
         self.assertEqual(self.xs(at=(0, range(3), [1, 0.5, 0.25])), [0, 4, 4])
 
     def test_a_batch_may_mix_frames_and_seconds(self):
-        while self.world.get(1, ago=0).x.tolist() != [16]:
-            pass
         self.assertEqual(self.xs(at=[0, 0, 1], ago=[np.nan, 0, np.nan]), [0, 16, 8])
 
     def test_what_is_not_a_frame_is_refused_by_name(self):

@@ -117,4 +117,5 @@ class Cluster(Scenario):
         # On a connection that has died unnoticed, an update may fail.
         self.connect(self.cluster.addresses)
         world.apply(put([2]))
-        self.assertEqual((world.ids(), World(world="survivor").ids()), (["1", "2"], ["1"]))
+        self.assertEqual(world.ids(), ["1", "2"])
+        self.assertEqual(patiently(World(world="survivor").ids), ["1"])

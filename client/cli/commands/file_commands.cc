@@ -363,8 +363,8 @@ class Replay : public CommandOnFile {
       last_frame_ = *frame;
     }
     if (file.first_frame <= last_frame_) {
-      return reading.is_recording() && file.skipped_rows == 0 ? CheckWhole(reading, spool)
-                                                              : absl::OkStatus();
+      const bool counts = reading.is_recording() && absent_ != Absent::kRemove;
+      return counts ? CheckWhole(reading, spool) : absl::OkStatus();
     }
     return absl::InvalidArgumentError(
         absl::StrFormat("the first frame is %s; give --until that or a later one",
@@ -376,17 +376,21 @@ class Replay : public CommandOnFile {
     double frame = 0;
     uint64_t rows = 0;
     uint64_t wanted = 0;
+    std::optional<double> last_whole;
     const auto check = [&] {
       if (rows >= wanted || frame > last_frame_) return absl::OkStatus();
       return absl::InvalidArgumentError(absl::StrFormat(
-          "frame %s has only %d of its %d entities; if the recording was cut off, give an earlier "
-          "frame to --until, and if it was edited, give %s to --ignore",
+          "frame %s has only %d of its %d entities; %sif the recording was edited, "
+          "--absent remove takes the others as gone",
           reading.timeline.Format(frame), rows, wanted,
-          Quoted(reading.columns[Field::kEntitiesInFrame].value_or(""))));
+          last_whole ? absl::StrCat("--until ", reading.timeline.Format(*last_whole),
+                                    " plays the whole ones, or ")
+                     : ""));
     };
     const absl::Status earlier = spool.ForEachByFrame([&](const FileEntity& entity) {
       if (entity.frame != frame) {
         if (absl::Status whole = check(); !whole.ok()) return whole;
+        if (rows > 0) last_whole = frame;
         rows = wanted = 0;
       }
       frame = entity.frame;

@@ -23,6 +23,11 @@ namespace nearfield::cli {
 namespace {
 
 constexpr absl::Duration kPollEvery = absl::Milliseconds(20);
+// After a signal, how long frames have to be finished, and then to be written.
+constexpr absl::Duration kTimeToFinish = absl::Seconds(1);
+constexpr absl::Duration kTimeToCatchUp = absl::Seconds(5);
+// Every number gets a frame, so a jump in the stamps could fill any disk.
+constexpr uint64_t kMostFramesBehind = 1'000'000;
 
 // The lines of a frame whose chunks are still coming.
 struct PartOfFrame {
@@ -64,15 +69,21 @@ class Recorder {
   void StartAt(uint64_t frame) {
     started_ = true;
     next_ = frame;
+    reach_ = frame + 1;
   }
 
-  // On the interrupt's thread. The frames that the world has by now are still written.
+  // On the interrupt's thread. The frames that the world has by now are still to be written.
   void EndWithLatest() {
     const absl::StatusOr<WorldInfo> info = world_.Show({.timeout = 3 * kPatienceWithServer});
     const bool has_any = info.ok() && (LatestIn(*info) > 0 || info->entity_count > 0);
     end_ = std::min<uint64_t>(end_, has_any ? LatestIn(*info) + 1 : 0);
+    interrupted_at_ = absl::Now();
     interrupted_ = true;
     if (done()) stop_.request_stop();
+  }
+
+  bool InterruptedFor(absl::Duration time) const {
+    return interrupted_ && absl::Now() - interrupted_at_ > time;
   }
 
   // Rides out a lost connection. Whether that cost a frame shows once it is back.
@@ -114,6 +125,7 @@ class Recorder {
   absl::Status Poll() {
     while (true) {
       const bool interrupted = interrupted_;
+      const bool last_look = InterruptedFor(kTimeToFinish);
       const absl::StatusOr<WorldInfo> info = world_.Show({.stop = stop_.get_token()});
       if (!info.ok()) return info.status();
       if (absl::Status same = CheckSameWorld(info->incarnation); !same.ok()) return same;
@@ -121,20 +133,45 @@ class Recorder {
       if (absl::Status steady = CheckNoneChanged(span); !steady.ok()) return steady;
       if (absl::Status begun = Begin(); !begun.ok() || done()) return begun;
 
+      // No higher stamp may ever finish the newest frame, so it is enough that none is behind it.
+      const bool with_newest = interrupted && span.open_frame == span.newest_frame;
+      const uint64_t unfinished = span.open_frame + (with_newest ? 1 : 0);
       // Until the oldest frame is finished, another writer may yet stamp a lower one.
-      if (!started_ && (interrupted || span.open_frame > span.oldest_frame)) {
+      if (!started_ && unfinished > span.oldest_frame) {
         if (span.oldest_frame > until_) return TooLate(span.oldest_frame);
         StartAt(span.oldest_frame);
       }
-      while (started_ && (interrupted || next_ < span.open_frame) && !done()) {
-        if (absl::Status written = WriteFromHistory(); !written.ok()) return written;
+      absl::Status written = started_ ? CatchUp(unfinished, span.newest_frame) : absl::OkStatus();
+      if (!written.ok() || done()) return written;
+      if (last_look) {
+        const uint64_t first = started_ ? next_.load() : std::min(span.oldest_frame, end_ - 1);
+        PrintNotice(absl::StrCat(Were(first, end_), " left out, since a writer is still behind"));
+        return absl::OkStatus();
       }
       give_up_at_ = absl::InfiniteFuture();
       absl::SleepFor(kPollEvery);
     }
   }
 
+  // Writes the frames before `unfinished`. Those from before a jump are written before it fails.
+  absl::Status CatchUp(uint64_t unfinished, uint64_t newest) {
+    const uint64_t wanted = std::min<uint64_t>(newest + 1, end_);
+    if (wanted <= next_ + kMostFramesBehind) reach_ = wanted;
+    while (next_ < std::min(unfinished, reach_) && !done()) {
+      if (absl::Status written = WriteFromHistory(); !written.ok()) return written;
+    }
+    if (next_ < reach_ || reach_ == wanted || done()) return absl::OkStatus();
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "the stamps jumped to frame %d, and a recording has a frame for every number between; "
+        "have the writers count their frames one by one",
+        newest));
+  }
+
   absl::Status WriteFromHistory() {
+    if (InterruptedFor(kTimeToFinish + kTimeToCatchUp)) {
+      return absl::AbortedError(
+          absl::StrCat(Were(next_, end_), " left out, for lack of time after the signal"));
+    }
     const uint64_t number = next_;
     PartOfFrame frame;
     const auto take = [&](const Snapshot& chunk) {
@@ -186,12 +223,14 @@ class Recorder {
                                             " when its server restarted; record it again"));
   }
 
+  std::string Were(uint64_t first, uint64_t end) const {
+    return first + 1 == end ? absl::StrCat(unit_, " ", first, " was")
+                            : absl::StrCat(unit_, "s ", first, " to ", end - 1, " were");
+  }
+
   absl::Status Missed(uint64_t tick) const {
-    const uint64_t first = next_;
-    return absl::DataLossError(absl::StrCat(
-        first + 1 == tick ? absl::StrCat("tick ", first, " was")
-                          : absl::StrCat("ticks ", first, " to ", tick - 1, " were"),
-        " missed (", break_.message(), "); a world with --history lets a recording catch up"));
+    return absl::DataLossError(absl::StrCat(Were(next_, tick), " missed (", break_.message(),
+                                            "); a world with --history lets a recording catch up"));
   }
 
   absl::Status TooLate(uint64_t frame) const {
@@ -212,6 +251,7 @@ class Recorder {
   bool wrote_any_ = false;
   uint64_t late_groups_ = info_.history.value_or(HistorySpan()).late_groups;
   uint64_t newest_frame_ = 0;
+  uint64_t reach_ = 0;  // No jump lies before this frame.
   // Why the last attempt failed, and until when to make more.
   absl::Status break_;
   absl::Time give_up_at_ = absl::InfiniteFuture();
@@ -220,6 +260,7 @@ class Recorder {
   // is left requests the stop.
   std::atomic<uint64_t> next_ = 0;
   std::atomic<uint64_t> end_;
+  absl::Time interrupted_at_;  // Set before `interrupted_`.
   std::atomic<bool> interrupted_ = false;
   std::stop_source stop_;
   Interrupt interrupt_;

@@ -118,7 +118,8 @@ Reading RowParser::Finish() {
 void RowParser::ReadAsRecorded(FileEntity& entity) {
   entity.entities_in_frame = ReadInteger(Field::kEntitiesInFrame);
   if (!entity.entities_in_frame) {
-    FailValue(Field::kEntitiesInFrame, "is not a whole number; mend it, or use --ignore");
+    FailValue(Field::kEntitiesInFrame,
+              "is not a whole number; mend it, or if this is no recording, use --ignore");
   }
   // JSON leaves out what an entity lacks, which it may have had in the frame before.
   entity.attributes.tags = 0;
@@ -129,7 +130,8 @@ void RowParser::ReadAsRecorded(FileEntity& entity) {
 void RowParser::ReadEmptyFrame(FileEntity& entity) {
   if (!Text(Field::kId).empty()) {
     Fail(Field::kEntitiesInFrame,
-         "the frame is empty, but the row has an id; mend it, or use --ignore");
+         "the frame is empty, but the row has an id; mend it, or if this is no recording, use "
+         "--ignore");
   }
   if (status_.ok()) ReadFrame(entity);
   reading_.has_z |= Has(Field::kZ);

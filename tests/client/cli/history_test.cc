@@ -82,7 +82,7 @@ TEST_F(History, EveryReadTakesAMoment) {
   EXPECT_THAT(Ids("overlaps w --at 1"), ElementsAre("1", "2"));
   EXPECT_THAT(Ids("overlaps w --at 2"), IsEmpty());
   EXPECT_THAT(Ids("export w --ago 0"), ElementsAre("1"));
-  EXPECT_THAT(Refused("export w --at 4"), HasSubstr("3"));
+  EXPECT_THAT(Refused("export w --at 4"), HasSubstr("frames 1 to 3"));
   Refused("export w --ago 9999");
 
   nlohmann::json shown = Shown("w");
@@ -175,6 +175,59 @@ TEST_F(History, ALiveWorldIsRecordedFromItsFirstStampToItsNewest) {
   Ok("replay again -", recorder->out());
   for (const std::string frame : {"5", "6", "7", "8"})
     EXPECT_EQ(Ok("export again --at " + frame), Ok("export w --at " + frame));
+}
+
+TEST_F(History, AnInterruptedRecordingLeavesOutWhatIsUnfinished) {
+  for (const int behind : {1, 2, 3}) {
+    Ok("world create w --history 3600");
+    const auto recorder = Record("w");
+    Writer slow = Named("w").OpenWriter();
+    std::string frames;
+    for (int frame = 1; frame <= behind; ++frame) {
+      ASSERT_OK(slow.SetFrame(frame));
+      ASSERT_OK(slow.Put(1, {1, 0}));
+      ASSERT_OK(slow.Flush());
+      if (frame < behind) frames += Alone(frame, 1);
+    }
+    Ok("put w 1 3,0 --frame 3");
+    recorder->Signal(SIGINT);
+    ExpectEnd(*recorder, behind == 3 ? frames + Alone(3, 3) : frames);
+    EXPECT_EQ(recorder->err(),
+              behind == 3 ? ""
+                          : absl::StrCat("nearfield: frames ", behind,
+                                         " to 3 were left out, since a writer is still behind\n"));
+    ASSERT_OK(slow.Close());
+    Ok("world drop w");
+  }
+}
+
+TEST_F(History, AFirstStampMayBeHugeButNotAJump) {
+  Ok("world create w --history 3600");
+  Ok("put w 1 0,0");
+  const auto recorder = Record("w");
+  Ok("put w 1 1,0 --frame 100000000000");
+  Ok("put w 1 1,0 --frame 100000000001");
+  const std::string rest = Alone(1, 1).substr(1);
+  Await(*recorder, "100000000000" + rest);
+  const auto brief = Record("w --until 100000000002");
+  Ok("put w 1 2,0 --frame 200000000000");
+  ExpectEnd(*brief, absl::StrCat("100000000001", rest, "100000000002", rest));
+  const Finished end = recorder->Wait();
+  EXPECT_EQ(end.exit_code, 1);
+  EXPECT_THAT(end.err, HasSubstr("jumped to frame 200000000000"));
+  EXPECT_EQ(end.out, absl::StrCat(kHeader, "100000000000", rest, "100000000001", rest));
+}
+
+TEST_F(History, OneSignalEndsARecordingThatIsFarBehind) {
+  Ok("world create w --history 3600");
+  Ok("put w 1 1,0 --frame 1");
+  const auto recorder = Record("w");
+  Ok("put w 1 2,0 --frame 999999");
+  Await(*recorder, Alone(2, 1));
+  recorder->Signal(SIGINT);
+  const Finished end = recorder->Wait();
+  EXPECT_EQ(end.exit_code, 1);
+  EXPECT_THAT(end.err, HasSubstr("to 999999 were left out"));
 }
 
 TEST_F(History, ALiveRecordingFailsRatherThanGoWrong) {
@@ -331,11 +384,39 @@ TEST_F(History, ARecordingIsFramesThoughItLooksLikeTracks) {
 TEST_F(History, ARecordingThatWasCutOffIsRefused) {
   const std::string file = kHeader + Alone(1, 1) + "2,2,1,5,0,,,,,,,,,,\n";
   EXPECT_THAT(Refused("replay w -", file),
-              AllOf(HasSubstr("frame 2 has only 1 of its 2 entities"), HasSubstr("--until")));
+              AllOf(HasSubstr("frame 2 has only 1 of its 2 entities"), HasSubstr("--until 1 ")));
   EXPECT_THAT(Refused("replay w -", kHeader + "1,0,1,5,0,,,,,,,,,,\n"), HasSubstr("has an id"));
   EXPECT_THAT(Ids("world list"), IsEmpty());
   Ok("replay w - --until 1", file);
-  Ok("replay w - --ignore entities_in_frame", file);
+}
+
+TEST_F(History, ARecordingCutInMidLinePlaysOnlyWholeFrames) {
+  const std::string table = kHeader + Alone(1, 1) + "2,2,1,5,0,,,,,,,,,,\n2,2,2,";
+  const std::string lines = R"({"frame":1,"entities_in_frame":1,"id":1,"x":1,"y":0}
+{"frame":2,"entities_in_frame":2,"id":1,"x":5,"y":0}
+{"frame":2,"entities_in_frame":2,"id":2,)";
+  for (const std::string& file :
+       {table + "5", table + ",,0,0,1,1,,,,,,", table + ",,0,0,1,1,,,,,,\"POLYGON ((0 0, 1", lines,
+        lines + "\"x"}) {
+    SCOPED_TRACE(file);
+    EXPECT_THAT(Refused("replay w - --until 1", file), HasSubstr("--skip-bad-rows"));
+    const Finished all = Run("replay w - --skip-bad-rows", file);
+    EXPECT_EQ(all.exit_code, 1);
+    EXPECT_THAT(all.err, HasSubstr("only 1 of its 2 entities; --until 1 "));
+    EXPECT_THAT(Ids("world list"), IsEmpty());
+    EXPECT_THAT(Run("replay w - --skip-bad-rows --until 1", file).out,
+                HasSubstr("1 entity in frame 1"));
+    Ok("world drop w");
+  }
+}
+
+TEST_F(History, AnEditedRecordingStillReplacesAllThatAWorldHolds) {
+  Ok("world create w --stepped 1");
+  Ok("put w 9 0,0");
+  const std::string file = kHeader + Empty(1) + "2,2,1,5,0,,,,,,,,,,\n";
+  EXPECT_THAT(Refused("replay w -", file), HasSubstr("--absent remove"));
+  EXPECT_THAT(Ok("replay w - --absent remove", file), HasSubstr("up to tick 2"));
+  EXPECT_THAT(Ids("export w"), ElementsAre("1"));
 }
 
 }  // namespace

@@ -69,7 +69,14 @@ class Table {
     for (FileRow row; reader.Next(row);) {
       if (reader.fault().ok() && IsNoEntity(row)) continue;
       ++rows_;
-      absl::Status taken = reader.fault().ok() ? sink(Parse(row)) : sink(reader.fault());
+      absl::Status fault = reader.fault();
+      // What is left of a recording's last line may pass for a row, or lack a closing quote.
+      if (reading.is_recording() && input.place().line == row.place.line &&
+          input.Peek() == TextInput::kEnd) {
+        fault = FaultAt(row.place,
+                        "the recording stops in mid-line; if the row is whole, end its line");
+      }
+      absl::Status taken = fault.ok() ? sink(Parse(row)) : sink(fault);
       if (!taken.ok()) return taken;
     }
     if (rows_ == 0) reading.has_z = layout_.map[Field::kZ] || layout_.map[Field::kMinZ];

@@ -77,7 +77,7 @@ int Main(const std::vector<std::string>& words) {
   AddFileCommands(program);
   AddExportCommand(program);
   AddClusterCommands(program);
-  AddMapCommand(program);
+  AddMapCommand(program, access);
   AddDemoCommand(program, address, access);
 
   Output out(STDOUT_FILENO);

@@ -2,88 +2,55 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <memory>
 #include <nlohmann/json.hpp>
+#include <numeric>
 #include <optional>
 
 #include "absl/status/status.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "client/cli/columns.h"
 #include "client/map/frame.h"
-#include "client/map/top_view.h"
+#include "client/map/sight.h"
 
 namespace nearfield::map {
 namespace {
 
 using nlohmann::json;
 
-constexpr double kMostSquaresAcross = 2048;
 // A query with more matches than this is only counted.
 constexpr size_t kMostSorted = 100'000;
 constexpr size_t kMostListed = 200;
 constexpr double kOutlierShare = 0.01;
 
-std::string TextOf(const Parameters& parameters, const std::string& name) {
-  const auto found = parameters.find(name);
-  return found == parameters.end() ? "" : found->second;
-}
+// The world that a question is about: as it is now, or in a still.
+struct Subject {
+  const WorldSettings& settings;
+  const World* world = nullptr;
+  const Entities* still = nullptr;
+};
 
-template <size_t kCount>
-std::optional<std::array<double, kCount>> NumbersOf(const Parameters& parameters,
-                                                    const std::string& name) {
-  const std::vector<std::string> parts = absl::StrSplit(TextOf(parameters, name), ',');
-  if (parts.size() != kCount) return std::nullopt;
-  std::array<double, kCount> numbers{};
-  for (size_t i = 0; i < kCount; ++i) {
-    if (!absl::SimpleAtod(parts[i], &numbers[i]) || !std::isfinite(numbers[i])) return std::nullopt;
+json ToJson(const Spans& spans, const WorldSettings& world) {
+  json axes = json::array();
+  for (size_t axis = 0; axis < AxesOf(world); ++axis) {
+    axes.push_back({spans[axis].low, spans[axis].high});
   }
-  return numbers;
+  return axes;
 }
 
-std::optional<Box> BoxOf(const Parameters& parameters) {
-  const auto numbers = NumbersOf<4>(parameters, "box");
-  if (!numbers) return std::nullopt;
-  const auto [min_x, min_y, max_x, max_y] = *numbers;
-  return Box({min_x, min_y}, {max_x, max_y});
+json Listing(size_t count, const Ids& ids) {
+  std::vector<std::string> listed(std::min(ids.size(), kMostListed));
+  for (size_t i = 0; i < listed.size(); ++i) listed[i] = ids[i].ToString();
+  return {{"count", count}, {"ids", listed}};
 }
 
-std::optional<Range> RangeOf(const Parameters& parameters, const WorldSettings& world) {
-  if (const std::optional<Box> box = BoxOf(parameters)) return AtEveryHeight(*box, world);
-  const auto numbers = NumbersOf<3>(parameters, "circle");
-  if (!numbers) return std::nullopt;
-  const auto [x, y, radius] = *numbers;
-  return Circle{{x, y}, radius};
+Reply JsonReply(const json& value) {
+  return {"application/json; charset=utf-8",
+          value.dump(-1, ' ', /*ensure_ascii=*/false, json::error_handler_t::replace)};
 }
-
-std::optional<FrameOptions> FrameOptionsOf(const Parameters& parameters) {
-  const std::optional<Box> region = BoxOf(parameters);
-  const auto grid = NumbersOf<2>(parameters, "grid");
-  const auto crowd = NumbersOf<1>(parameters, "crowd");
-  if (!region || !grid || !crowd) return std::nullopt;
-  for (const double size : {region->max.x - region->min.x, region->max.y - region->min.y}) {
-    if (size <= 0 || size > 1e30) return std::nullopt;  // Offsets must fit in floats.
-  }
-  const auto [columns, rows] = *grid;
-  if (std::min(columns, rows) < 1 || std::max(columns, rows) > kMostSquaresAcross) {
-    return std::nullopt;
-  }
-  return FrameOptions{*region, static_cast<size_t>(columns), static_cast<size_t>(rows), (*crowd)[0],
-                      TextOf(parameters, "color") == "owner"};
-}
-
-json ToJson(const Box& box) { return {box.min.x, box.min.y, box.max.x, box.max.y}; }
-
-std::string Dump(const json& value) {
-  return value.dump(-1, ' ', /*ensure_ascii=*/false, json::error_handler_t::replace);
-}
-
-Reply JsonReply(const json& value) { return {"application/json; charset=utf-8", Dump(value)}; }
 
 absl::StatusOr<Reply> ListWorlds(const Client& client) {
   const absl::StatusOr<std::vector<WorldInfo>> worlds = client.ListWorlds();
@@ -99,9 +66,14 @@ Reply DescribeWorld(const WorldInfo& info) {
   json world = {{"incarnation", std::to_string(info.incarnation)},
                 {"entities", info.entity_count},
                 {"space", kSpaces[static_cast<size_t>(settings.space)]},
-                {"wrap", settings.wrap},
+                {"periods", {PeriodOf(settings, 0), PeriodOf(settings, 1), PeriodOf(settings, 2)}},
+                {"fields", settings.fields},
                 {"storeError", info.store_error}};
-  if (settings.bounds) world["bounds"] = ToJson(*settings.bounds);
+  if (settings.space == Space::kEarth) {
+    world["bounds"] = ToJson({{{-180, 180}, {-90, 90}}}, settings);
+  } else if (settings.bounds) {
+    world["bounds"] = ToJson(SpansOf(*settings.bounds), settings);
+  }
   if (info.stepping) {
     world["stepping"] = {{"tick", info.stepping->published.number},
                          {"waitingFor", info.stepping->waiting_for},
@@ -110,117 +82,142 @@ Reply DescribeWorld(const WorldInfo& info) {
   return JsonReply(world);
 }
 
-absl::StatusOr<Reply> MeasureExtent(const World& world) {
-  absl::StatusOr<Snapshot> all = world.Scan({.columns = {.position = true}, .order = Order::kNone});
+absl::StatusOr<Reply> MeasureExtent(const Subject& subject) {
+  const auto measure = [&](const Entities& all) {
+    if (all.empty()) return JsonReply(nullptr);
+    const WorldSettings& world = subject.settings;
+    return JsonReply({{"all", ToJson(ExtentOf(all, world, 0), world)},
+                      {"most", ToJson(ExtentOf(all, world, kOutlierShare), world)}});
+  };
+  if (subject.still != nullptr) return measure(*subject.still);
+  const absl::StatusOr<Snapshot> all =
+      subject.world->Scan({.columns = {.position = true}, .order = Order::kNone});
   if (!all.ok()) return all.status();
-  if (all->empty()) return JsonReply(nullptr);
-  UnrollBoxes(180, *all);
-  return JsonReply(
-      {{"all", ToJson(ExtentOf(*all, 0))}, {"most", ToJson(ExtentOf(*all, kOutlierShare))}});
+  return measure(*all);
 }
 
-absl::StatusOr<Reply> RunQuery(const World& world, const WorldInfo& info,
-                               const Parameters& parameters) {
-  const std::optional<Range> range = RangeOf(parameters, info.settings);
-  if (!range) return absl::InvalidArgumentError("expected box=X0,Y0,X1,Y1 or circle=X,Y,R");
+absl::StatusOr<Reply> RunQuery(const World& world, const absl::StatusOr<Range>& range) {
+  if (!range.ok()) return range.status();
   absl::StatusOr<Answer> answer = world.Query(*range, {.count_only = true});
   if (answer.ok() && answer->count <= kMostSorted) {
-    answer = world.Query(*range, {.order = Order::kId});
+    answer = world.Query(*range, {.order = ListingOrder(*range)});
   }
   if (!answer.ok()) return answer.status();
-  std::vector<std::string> ids(std::min(answer->size(), kMostListed));
-  for (size_t i = 0; i < ids.size(); ++i) ids[i] = answer->ids[i].ToString();
-  return JsonReply({{"count", answer->count}, {"ids", ids}});
+  return JsonReply(Listing(answer->count, answer->ids));
 }
 
-absl::StatusOr<Reply> DescribeEntity(const World& world, const WorldInfo& info,
-                                     const Parameters& parameters) {
-  const std::string text = TextOf(parameters, "id");
-  Id id = text;
-  if (info.settings.id_type == IdType::kInt) {
-    uint64_t integer = 0;
-    if (!absl::SimpleAtoi(text, &integer)) return JsonReply(nullptr);
-    id = integer;
-  }
-  Columns columns = kStoredColumns;
-  columns.owner = true;
-  absl::StatusOr<Found> found = world.Get({id}, {.columns = columns});
-  if (!found.ok()) return found.status();
-  if (found->empty()) return JsonReply(nullptr);
-  UnrollBoxes(180, *found);
+// Null if `id` is not among `entities`.
+Reply DescribeRow(const Entities& entities, const Id& id, const WorldSettings& world) {
+  size_t index = 0;
+  while (index < entities.size() && entities.ids[index] != id) ++index;
+  if (index == entities.size()) return JsonReply(nullptr);
 
-  const Row row = (*found)[0];
-  const auto [min, max] = row.box();
+  const Row row = entities[index];
   json entity = {{"id", id.ToString()},
-                 {"box", ToJson(row.box())},
+                 {"spans", ToJson(SpansOf(row.box()), world)},
+                 {"rings", json::array()},
                  {"tags", std::to_string(row.tags())},
                  {"data", absl::Base64Escape(std::string(row.data()))},
                  {"owner", row.owner()},
                  {"fields", json::array()}};
-  if (min.z && max.z) entity["heights"] = {*min.z, *max.z};
+  if (const Polygon outline = row.outline(); !outline.empty()) {
+    for (const Polygon::Part& part : outline.parts()) {
+      for (const Polygon::Ring& ring : part) entity["rings"].push_back(ring.size() - 1);
+    }
+  }
   for (const cli::Column& column : cli::kNumbers) entity[std::string{column.name}] = column.of(row);
-  for (const auto& [name, values] : found->fields)
-    entity["fields"].push_back(json::array({name, values[0]}));
+  for (const auto& [name, values] : entities.fields) {
+    entity["fields"].push_back(json::array({name, values[index]}));
+  }
   return JsonReply(entity);
 }
 
-// A line of JSON, padded to a multiple of 8 bytes, and then the columns. If the frame's digest is
-// the one that the page has, the reply is empty.
-Reply EncodeFrame(const Frame& frame, const std::string& known_digest) {
-  json header = {{"groups", json::array()}};
-  for (const std::optional<std::string>& group : frame.groups) {
-    header["groups"].push_back(group ? json(*group) : json());
+absl::StatusOr<Reply> DescribeEntity(const Subject& subject, const std::string& text) {
+  Id id = text;
+  if (subject.settings.id_type == IdType::kInt) {
+    uint64_t integer = 0;
+    if (!absl::SimpleAtoi(text, &integer)) return JsonReply(nullptr);
+    id = integer;
   }
-  for (const auto& [name, offset, length] : frame.columns) {
-    header["columns"][name] = {offset, length};
-  }
-  const std::hash<std::string> hash;
-  const std::string digest = absl::StrCat(hash(Dump(header)), "-", hash(frame.bytes));
-  header["digest"] = digest;
-
-  Reply reply = {"application/octet-stream"};
-  if (digest == known_digest) return reply;
-  std::string line = Dump(header);
-  line.resize(line.size() / 8 * 8 + 7, ' ');
-  reply.body = absl::StrCat(line, "\n", frame.bytes);
-  return reply;
+  if (subject.still != nullptr) return DescribeRow(*subject.still, id, subject.settings);
+  Columns columns = kStoredColumns;
+  columns.owner = true;
+  const absl::StatusOr<Found> found = subject.world->Get({id}, {.columns = columns});
+  if (!found.ok()) return found.status();
+  return DescribeRow(*found, id, subject.settings);
 }
 
-absl::StatusOr<Reply> TakeFrame(const World& world, const WorldInfo& info,
-                                const Parameters& parameters) {
-  const std::optional<FrameOptions> options = FrameOptionsOf(parameters);
-  if (!options) {
-    return absl::InvalidArgumentError("expected box=X0,Y0,X1,Y1, grid=COLUMNS,ROWS and crowd=N");
-  }
-  absl::StatusOr<Answer> answer = Answer();
-  if (const std::optional<Box> region = WithinSeams(options->region, info.settings)) {
-    const Columns columns = {
-        .position = true, .tags = !options->by_owner, .owner = options->by_owner};
-    answer = world.Query(AtEveryHeight(*region, info.settings),
-                         {.columns = columns, .order = Order::kNone});
-  }
+absl::StatusOr<Reply> TakeFrame(const Subject& subject, const Parameters& parameters) {
+  const WorldSettings& world = subject.settings;
+  const absl::StatusOr<FrameOptions> options = FrameOptionsOf(parameters, world);
+  if (!options.ok()) return options.status();
+  const auto encode = [&](const Entities& entities, const std::vector<uint32_t>& rows) {
+    return Reply{"application/octet-stream", EncodeFrame(MakeFrame(entities, rows, world, *options),
+                                                         TextOf(parameters, "unless"))};
+  };
+  const Spans& seen = options->sight.spans;
+  if (subject.still != nullptr) return encode(*subject.still, RowsIn(seen, *subject.still, world));
+  const absl::StatusOr<Answer> answer = subject.world->Query(
+      BoxOf(seen, world), {.columns = ColumnsFor(*options, world), .order = Order::kNone});
   if (!answer.ok()) return answer.status();
-  UnrollBoxes((options->region.min.x + options->region.max.x) / 2, *answer);
-  return EncodeFrame(MakeFrame(*answer, info.settings, *options), TextOf(parameters, "unless"));
+  std::vector<uint32_t> rows(answer->size());
+  std::iota(rows.begin(), rows.end(), 0);
+  return encode(*answer, rows);
+}
+
+absl::StatusOr<Reply> AskOf(const Subject& subject, std::string_view question,
+                            const Parameters& parameters) {
+  if (question == "extent") return MeasureExtent(subject);
+  if (question == "frame") return TakeFrame(subject, parameters);
+  if (question == "entity") return DescribeEntity(subject, TextOf(parameters, "id"));
+  return absl::NotFoundError("there is no such question");
 }
 
 }  // namespace
 
-absl::StatusOr<Reply> Api::Get(std::string_view question, const Parameters& parameters) const {
+absl::StatusOr<Reply> Api::Get(std::string_view question, const Parameters& parameters) {
   if (question == "setup") {
-    return JsonReply({{"server", client_.address()}, {"tagNames", tag_names_}});
+    return JsonReply({{"server", client_.address()},
+                      {"world", setup_.world},
+                      {"tagNames", setup_.tag_names},
+                      {"serverFlags", setup_.server_flags},
+                      {"hasToken", setup_.has_token}});
   }
   if (question == "worlds") return ListWorlds(client_);
+  if (const std::string name = TextOf(parameters, "still"); !name.empty()) {
+    const std::shared_ptr<const Still> still = stills_.Find(name);
+    if (still == nullptr) return absl::AbortedError("the paused picture is no longer kept");
+    return AskOf({.settings = still->settings, .still = &still->entities}, question, parameters);
+  }
 
-  const World world = client_.world(TextOf(parameters, "world"));
-  const absl::StatusOr<WorldInfo> info = world.Show();
-  if (!info.ok()) return info.status();
-  if (question == "world") return DescribeWorld(*info);
-  if (question == "extent") return MeasureExtent(world);
-  if (question == "frame") return TakeFrame(world, *info, parameters);
-  if (question == "query") return RunQuery(world, *info, parameters);
-  if (question == "entity") return DescribeEntity(world, *info, parameters);
-  return absl::NotFoundError("there is no such question");
+  const absl::StatusOr<World> world = client_.OpenWorld(TextOf(parameters, "world"));
+  if (!world.ok()) return world.status();
+  const WorldInfo info = world->info().value_or(WorldInfo());
+  if (question == "world") return DescribeWorld(info);
+  if (question == "query") return RunQuery(*world, setup_.read_range(FlagsOf(parameters), *world));
+  if (question == "pause") return Pause(*world, parameters);
+  return AskOf({.settings = info.settings, .world = &*world}, question, parameters);
+}
+
+absl::StatusOr<Reply> Api::Pause(const World& world, const Parameters& parameters) {
+  const WorldInfo info = world.info().value_or(WorldInfo());
+  const absl::StatusOr<Sight> sight = SightOf(parameters, info.settings);
+  if (!sight.ok()) return sight.status();
+  std::optional<Range> range;
+  if (const std::vector<std::string> flags = FlagsOf(parameters); !flags.empty()) {
+    absl::StatusOr<Range> read = setup_.read_range(flags, world);
+    if (!read.ok()) return read.status();
+    range = *std::move(read);
+  }
+  absl::StatusOr<Still> taken = TakeStill(world, sight->spans, range);
+  if (!taken.ok()) return taken.status();
+  const auto still = std::make_shared<const Still>(*std::move(taken));
+  json reply = {{"name", stills_.Keep(still, TextOf(parameters, "replaces"))},
+                {"entities", still->is_whole ? still->entities.size() : info.entity_count},
+                {"isWhole", still->is_whole},
+                {"matches", Listing(still->matches.size(), still->matches)}};
+  if (still->tick) reply["tick"] = *still->tick;
+  return JsonReply(reply);
 }
 
 }  // namespace nearfield::map

@@ -1,8 +1,8 @@
-# Writes to OUTPUT the C++ source that defines PageFiles() as the contents of FILES.
+# Writes to OUTPUT the C++ source that defines PageFiles() as the contents of FILES, in ROOT.
 
 set(entries "")
 foreach(path IN LISTS FILES)
-  get_filename_component(name "${path}" NAME)
+  file(RELATIVE_PATH name "${ROOT}" "${path}")
   file(READ "${path}" hex HEX)
   string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${hex}")
   string(APPEND entries "      {\"${name}\", \"${bytes}\"},\n")

@@ -1,9 +1,9 @@
 // A frame is what the page draws of one region of a world: its entities as flat columns or, where
 // they are too crowded to tell apart, how many are in each square of a grid.
 //
-//   Frame frame = MakeFrame(answer, settings, {.region = region, .columns = 300, .rows = 200});
+//   Frame frame = MakeFrame(answer, rows, settings, {.sight = sight, .columns = 300, .rows = 200});
 //
-// page/frame.js reads the columns. Thread-safe.
+// page/data/frame.js reads the columns. Thread-safe.
 
 #pragma once
 
@@ -13,8 +13,8 @@
 #include <string>
 #include <vector>
 
+#include "client/map/sight.h"
 #include "nearfield/entities.h"
-#include "nearfield/geometry.h"
 #include "nearfield/world.h"
 
 namespace nearfield::map {
@@ -23,15 +23,15 @@ namespace nearfield::map {
 inline constexpr size_t kMostEntities = 400'000;
 
 struct FrameOptions {
-  // In a wrapping world it may cross the edges, but is no larger than the world.
-  Box region;
-  // The grid that divides the region.
+  // Across and up, it is finite, and no longer than an axis that wraps.
+  Sight sight;
+  // The grid that divides what is seen.
   size_t columns = 1;
   size_t rows = 1;
   // Density is sent if most entities are in squares that hold more than this. 0 always asks for it.
   double crowd = 0;
-  // Otherwise entities are grouped by tags.
-  bool by_owner = false;
+  // "tags", "owner", "z" or one of the world's fields.
+  std::string color;
 };
 
 struct Frame {
@@ -50,10 +50,15 @@ struct Frame {
   std::string bytes;
 };
 
-Frame MakeFrame(const Entities& entities, const WorldSettings& world, const FrameOptions& options);
+// What MakeFrame needs of the entities.
+Columns ColumnsFor(const FrameOptions& options, const WorldSettings& world);
 
-// The least box that holds all of `entities` but this share at each of its sides. There must be
-// at least one.
-Box ExtentOf(const Entities& entities, double share_left_out);
+// Of these `rows` of `entities`.
+Frame MakeFrame(const Entities& entities, const std::vector<uint32_t>& rows,
+                const WorldSettings& world, const FrameOptions& options);
+
+// A line of JSON, padded to a multiple of 8 bytes, and then the columns. It is empty if the frame's
+// digest is the one that the page has.
+std::string EncodeFrame(const Frame& frame, const std::string& known_digest);
 
 }  // namespace nearfield::map

@@ -23,8 +23,8 @@ void AddWatchCommand(Syntax& program);
 void AddFileCommands(Syntax& program);  // import, replay
 void AddExportCommand(Syntax& program);
 void AddClusterCommands(Syntax& program);
-void AddMapCommand(Syntax& program);
 // `server` and `access` are what the user gave, once the command line has been read.
+void AddMapCommand(Syntax& program, const AccessFlags& access);
 void AddDemoCommand(Syntax& program, const std::optional<std::string>& server,
                     const AccessFlags& access);
 

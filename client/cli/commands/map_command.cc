@@ -3,13 +3,16 @@
 #include <unistd.h>
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "client/cli/commands/commands.h"
+#include "client/cli/commands/range_flags.h"
 #include "client/cli/forms.h"
 #include "client/cli/text/escaping.h"
 #include "client/map/api.h"
@@ -39,19 +42,70 @@ std::string Secret() {
   return map::NewSecret();
 }
 
+// Files are named in full, since the page's commands may be run in any folder.
+std::vector<std::string> FlagsToReach(const Client& client, const std::optional<TlsOptions>& tls) {
+  std::vector<std::string> flags = {"--server", client.address()};
+  if (!tls) return flags;
+  if (*tls == TlsOptions()) flags.emplace_back("--tls");
+  const auto add = [&](const char* flag, const std::string& value) {
+    if (!value.empty()) flags.insert(flags.end(), {flag, value});
+  };
+  std::error_code ignored;
+  add("--tls-ca", std::filesystem::absolute(tls->ca_file, ignored));
+  add("--tls-server-name", tls->server_name);
+  add("--tls-client-cert", std::filesystem::absolute(tls->client_cert_file, ignored));
+  add("--tls-client-key", std::filesystem::absolute(tls->client_key_file, ignored));
+  return flags;
+}
+
+// Takes the flags of a range that the page sends. It is only parsed, and never run.
+class PageQuery : public Command {
+ public:
+  explicit PageQuery(RangeFlags* range) : range_(range) {}
+
+  void Declare(Syntax& syntax) override { range_->Declare(syntax); }
+  absl::Status CheckUsage() const override { return range_->CheckUsage(); }
+  absl::Status Run(const Client& /*client*/, Output& /*out*/) override { return absl::OkStatus(); }
+
+ private:
+  RangeFlags* range_;
+};
+
+absl::StatusOr<Range> ReadRange(std::vector<std::string> flags, const World& world) {
+  RangeFlags range(RangeFlags::kForQuery);
+  Syntax program("nearfield", "", "");
+  program.Add<PageQuery>("query", "", &range);
+  flags.insert(flags.begin(), "query");
+  Output nowhere(-1);
+  const absl::StatusOr<Command*> command = program.Parse(flags, nowhere);
+  if (!command.ok()) return absl::InvalidArgumentError(command.status().message());
+  if (*command == nullptr) return absl::InvalidArgumentError("expected the flags of a range");
+  return range.Chosen(world);
+}
+
 class Map : public Command {
  public:
+  explicit Map(const AccessFlags& access) : access_(access) {}
+
   void Declare(Syntax& syntax) override {
     syntax.Option("--port", kPort, port_,
                   absl::StrCat("The page's port on 127.0.0.1; 0 is any (default: ", kUsualPort,
                                ", or any if that is taken)"),
                   "NEARFIELD_MAP_PORT");
+    syntax.Option("--world", Text("NAME"), world_,
+                  "The world that the page opens (default: the first)");
     syntax.Option("--tag-names", kNames, tag_names_,
                   "What to call the tag bits, from the lowest up");
   }
 
   absl::Status Run(const Client& client, Output& out) override {
-    map::Api api(client, tag_names_);
+    ClientOptions options;
+    access_.ApplyTo(options);
+    map::Api api(client, {.world = world_,
+                          .tag_names = tag_names_,
+                          .server_flags = FlagsToReach(client, options.tls),
+                          .has_token = !options.token.empty(),
+                          .read_range = ReadRange});
     const std::string secret = Secret();
     absl::StatusOr<map::HttpServer> server =
         map::HttpServer::Listen(api, port_.value_or(kUsualPort), secret);
@@ -67,14 +121,16 @@ class Map : public Command {
   }
 
  private:
+  const AccessFlags& access_;
   std::optional<uint16_t> port_;
+  std::string world_;
   std::vector<std::string> tag_names_;
 };
 
 }  // namespace
 
-void AddMapCommand(Syntax& program) {
-  program.Add<Map>("map", "Show the server's worlds, live, in a browser");
+void AddMapCommand(Syntax& program, const AccessFlags& access) {
+  program.Add<Map>("map", "Show the server's worlds, live, in a browser", access);
 }
 
 }  // namespace nearfield::cli

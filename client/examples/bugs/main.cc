@@ -152,7 +152,7 @@ absl::Status RunDemo(std::string address, Run run, uint32_t rate) {
       "%d bugs in world %s on %s. Killing a worker does not change the result.\n", run.bugs,
       run.world, address);
   std::optional<Process> map;
-  if (const std::string url = StartMap(map, address); url.empty()) {
+  if (const std::string url = StartMap(map, address, run.world); url.empty()) {
     std::cerr << "nearfield-bugs: there is no map, since `nearfield map` did not start\n";
   } else {
     std::cout << absl::StrFormat("\n  Watch them at %s#world=%s\n\n", url, run.world);

@@ -68,9 +68,10 @@ std::string StartServer(std::optional<Process>& server) {
   return address;
 }
 
-std::string StartMap(std::optional<Process>& map, const std::string& server) {
+std::string StartMap(std::optional<Process>& map, const std::string& server,
+                     const std::string& world) {
   return StartListener(map, {OwnPath().replace_filename("nearfield"), "--server", server, "map",
-                             "--tag-names", "bug,food"});
+                             "--world", world, "--tag-names", "bug,food"});
 }
 
 }  // namespace bugs

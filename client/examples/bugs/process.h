@@ -42,6 +42,7 @@ class Process {
 std::string StartServer(std::optional<Process>& server);
 
 // Starts `nearfield map` from there too, and returns its URL, or "" if it did not start.
-std::string StartMap(std::optional<Process>& map, const std::string& server);
+std::string StartMap(std::optional<Process>& map, const std::string& server,
+                     const std::string& world);
 
 }  // namespace bugs

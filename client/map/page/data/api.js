@@ -1,25 +1,35 @@
 // The questions that `nearfield map` answers (api.cc), and the types of its replies.
 
+/** @import { Span } from "../geometry/numbers.js" */
+
 /**
- * @typedef {[minX: number, minY: number, maxX: number, maxY: number]} Box
- * @typedef {[x: number, y: number, radius: number]} Circle
- * @typedef {{box: Box} | {circle: Circle}} Range
- * @typedef {Record<string, string | number | number[]>} Parameters
+ * @typedef {Record<string, string | number | number[] | undefined>} Parameters
+ *
+ * @typedef {object} Setup
+ * @property {string} server
+ * @property {string} world The one to open, or "" if none was named.
+ * @property {string[]} tagNames
+ * @property {string[]} serverFlags The words with which a command reaches the same server.
+ * @property {boolean} hasToken
+ *
+ * @typedef {{oldestFrame: number, newestFrame: number, seconds: number}} History What is kept.
  *
  * @typedef {object} WorldInfo
  * @property {string} incarnation
  * @property {number} entities
  * @property {"plane" | "volume" | "earth"} space
- * @property {boolean} wrap On every axis.
+ * @property {number[]} periods By axis, after how far it comes round, or 0 if it does not wrap.
+ * @property {Span[]} [bounds] By axis.
+ * @property {string[]} fields
  * @property {string} storeError
- * @property {Box} [bounds]
+ * @property {History} [history]
  * @property {{tick: number, waitingFor: string[], vacancies: number}} [stepping]
  *
  * @typedef {object} Entity
  * @property {string} id
- * @property {Box} box Both corners of a point or a ball are its middle.
- * @property {[low: number, high: number]} [heights] In a volume.
+ * @property {Span[]} spans By axis. Both ends of a point or a ball are its middle.
  * @property {number} radius
+ * @property {number[]} rings How many corners each ring of an outline has.
  * @property {string} tags In decimal.
  * @property {string} data In base64.
  * @property {number} ttl
@@ -27,14 +37,36 @@
  * @property {[name: string, value: number][]} fields
  * @property {string} owner Empty if it has none.
  *
+ * @typedef {{count: number, ids: string[]}} Matches
+ *
+ * @typedef {object} Still A copy of the world at one moment (stills.h).
+ * @property {string} name
+ * @property {number} entities
+ * @property {boolean} isWhole
+ * @property {number} [tick]
+ * @property {Matches} matches
+ *
  * @typedef {object} Replies
- * @property {{server: string, tagNames: string[]}} setup
+ * @property {Setup} setup
  * @property {string[]} worlds
  * @property {WorldInfo} world
- * @property {{all: Box, most: Box} | null} extent
- * @property {{count: number, ids: string[]}} query
+ * @property {{all: Span[], most: Span[]} | null} extent
+ * @property {Matches} query
  * @property {Entity | null} entity
+ * @property {Still} pause
  */
+
+/** What the HTTP statuses of failures mean. */
+export const FAILED = {
+  mapStopped: 0,
+  badQuestion: 400,
+  oldAddress: 401,
+  refused: 403,
+  noWorld: 404,
+  stillForgotten: 410,
+  momentForgotten: 416,
+  serverAway: 503,
+};
 
 export class Failure extends Error {
   /**
@@ -47,6 +79,9 @@ export class Failure extends Error {
   }
 }
 
+/** @type {(error: unknown, status: number) => error is Failure} */
+export const failedWith = (error, status) => error instanceof Failure && error.status === status;
+
 /**
  * @param {string} question
  * @param {Parameters} parameters
@@ -54,13 +89,15 @@ export class Failure extends Error {
  */
 export async function askForBytes(question, parameters, signal) {
   const query = new URLSearchParams();
-  for (const [name, value] of Object.entries(parameters)) query.set(name, String(value));
+  for (const [name, value] of Object.entries(parameters)) {
+    if (value !== undefined) query.set(name, String(value));
+  }
   let response, bytes;
   try {
     response = await fetch(`api/${question}?${query}`, { signal });
     bytes = await response.arrayBuffer();
   } catch {
-    throw new Failure(0, "nearfield map does not answer");
+    throw new Failure(FAILED.mapStopped, "nearfield map does not answer");
   }
   signal.throwIfAborted();
   if (!response.ok) throw new Failure(response.status, new TextDecoder().decode(bytes).trim());

@@ -1,10 +1,14 @@
 // Paints dots and rectangles straight into an array of pixels. For 100,000 dots that is many times
 // faster than a canvas's own calls, and unlike WebGL it is as fast where there is no GPU.
 
-import { clamp } from "./camera.js";
+import { clamp } from "../geometry/numbers.js";
 
+/** The greatest radius of a dot. */
+export const LARGEST_DOT = 22;
 /** Spare pixels on every side, so that a dot at the edge needs no clipping. */
-const MARGIN = 32;
+const MARGIN = 48;
+/** How opaque a dot with a rim is inside that. */
+const INSIDE_RIM = 0.16;
 /** A dot is placed to within one part in this many of a pixel. */
 const PHASES = 4;
 
@@ -20,6 +24,10 @@ export function pixelOf(color) {
   const rgb = parseInt(color.slice(1), 16);
   return 0xff000000 | (rgb & 0xff) << 16 | rgb & 0xff00 | rgb >> 16;
 }
+
+/** @type {(pixel: number, opacity?: number) => string} The opacity is up to 256. */
+export const cssOf = (pixel, opacity = 256) =>
+  `rgb(${pixel & 0xff} ${pixel >> 8 & 0xff} ${pixel >> 16 & 0xff} / ${opacity / 256})`;
 
 /** @type {(under: number, over: number, opacity: number) => number} */
 function blend(under, over, opacity) {
@@ -49,24 +57,28 @@ export class Raster {
   }
 
   /**
-   * @param {number} radius Less than half of the margin.
+   * @param {number} radius
+   * @param {number} rim The width of a rim, inside which it is faint. With 0 it is solid.
    * @returns {Dot}
    */
-  dot(radius) {
-    const rounded = Math.round(radius * 8) / 8;
-    const dot = this.#dots.get(rounded) ?? Array.from({ length: PHASES ** 2 }, (_, phase) => {
+  dot(radius, rim = 0) {
+    const fineness = rim > 0 ? 2 : 8;
+    const rounded = Math.round(radius * fineness) / fineness;
+    const key = rounded + rim * MARGIN;
+    const dot = this.#dots.get(key) ?? Array.from({ length: PHASES ** 2 }, (_, phase) => {
       const [x, y] = [phase % PHASES, Math.floor(phase / PHASES)].map((n) => (n + 0.5) / PHASES);
       const reach = Math.ceil(rounded);
       const pairs = [];
       for (let row = -reach; row <= reach; row++) {
         for (let column = -reach; column <= reach; column++) {
           const cover = rounded + 0.5 - Math.hypot(column + 0.5 - x, row + 0.5 - y);
-          if (cover > 0.1) pairs.push(row * this.#stride + column, 256 * Math.min(cover, 1));
+          const opacity = Math.min(cover, rim > 0 ? clamp(rim + 1 - cover, INSIDE_RIM, 1) : 1);
+          if (cover > 0.1) pairs.push(row * this.#stride + column, 256 * opacity);
         }
       }
       return Int32Array.from(pairs);
     });
-    this.#dots.set(rounded, dot);
+    this.#dots.set(key, dot);
     return dot;
   }
 

@@ -19,6 +19,26 @@ export function formatCoordinate(value) {
   return plain.length > short.length + 3 ? short : plain;
 }
 
+/** @type {(degrees: number, way: number) => string} A longitude (0) or a latitude (1). */
+export function formatDegrees(degrees, way) {
+  const side = degrees % 180 === 0 ? "" : ["EW", "NS"][way][degrees > 0 ? 0 : 1];
+  return `${formatCoordinate(Math.abs(degrees))}°${side}`;
+}
+
+/** @param {number} metres */
+export const formatMetres = (metres) =>
+  metres >= 1000 ? `${formatCount(metres / 1000)} km` : `${formatCoordinate(metres)} m`;
+
+/**
+ * Short, to three digits.
+ * @param {number} value
+ */
+export function formatRoughly(value) {
+  const size = Math.abs(value);
+  if (size < 1e4 || size >= 1e15) return formatCoordinate(Number(value.toPrecision(3)));
+  return value.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+}
+
 /**
  * With escapes for the characters that would be invisible, or would reorder the text around them.
  * @param {string} text

@@ -1,7 +1,8 @@
 // One region of a world at one moment (frame.h): typed arrays over the bytes as they came, with no
 // object for each entity.
 
-/** @import { Region } from "./camera.js" */
+/** @import { Region } from "../geometry/camera.js" */
+/** @import { Ring } from "../geometry/shapes.js" */
 
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
@@ -10,6 +11,16 @@ function hashOf(bytes, start, end) {
   let hash = 0x811c9dc5;
   for (let i = start; i < end; i++) hash = Math.imul(hash ^ bytes[i], 0x01000193);
   return hash;
+}
+
+/** @type {(corners: Float64Array, ends: Uint32Array, rows: Uint32Array) => Map<number, Ring[]>} */
+function outlinesOf(corners, ends, rows) {
+  const outlines = new Map();
+  rows.forEach((row, i) => {
+    if (!outlines.has(row)) outlines.set(row, []);
+    outlines.get(row).push(corners.subarray(2 * (ends[i - 1] ?? 0), 2 * ends[i]));
+  });
+  return outlines;
 }
 
 export class Frame {
@@ -21,8 +32,9 @@ export class Frame {
   /**
    * @param {ArrayBuffer} buffer
    * @param {Region} region What was asked for.
+   * @param {string} color "tags", "owner", "z" or a field.
    */
-  constructor(buffer, region) {
+  constructor(buffer, region, color) {
     const start = new Uint8Array(buffer).indexOf("\n".charCodeAt(0)) + 1;
     /** @type {{digest: string, groups: (string | null)[], columns: Record<string, number[]>}} */
     const header = JSON.parse(decoder.decode(new Uint8Array(buffer, 0, start)));
@@ -32,6 +44,7 @@ export class Frame {
       return [buffer, start + offset, length * width];
     };
     this.region = region;
+    this.color = color;
     this.digest = header.digest;
     this.groups = header.groups;
     /** The count in each square, row by row from the bottom. Empty if the entities came instead. */
@@ -42,7 +55,15 @@ export class Frame {
     /** Empty if all are points. */
     this.maxX = new Float32Array(...column("max_x"));
     this.maxY = new Float32Array(...column("max_y"));
+    /** Empty if none is a ball. */
+    this.radius = new Float32Array(...column("radius"));
+    /** One of these two is what they are colored by, and the other is empty. */
     this.group = new Uint8Array(...column("group"));
+    this.values = new Float64Array(...column("values"));
+    /** The rings of the rows that are outlines, in the world's own coordinates. */
+    this.outlines = outlinesOf(
+      new Float64Array(...column("corners", 2)), new Uint32Array(...column("ring_ends")),
+      new Uint32Array(...column("ring_rows")));
     this.size = this.x.length;
     this.#idWords = new Uint32Array(...column("ids", 2));
     this.#idText = new Uint8Array(...column("id_text"));
@@ -53,6 +74,16 @@ export class Frame {
 
   get isDensity() {
     return this.density.length > 0;
+  }
+
+  /** Whether any may be more than a point. */
+  get hasShapes() {
+    return this.maxX.length > 0 || this.radius.length > 0;
+  }
+
+  /** @param {number} row */
+  isBall(row) {
+    return this.radius.length > 0 && this.radius[row] > 0;
   }
 
   /** @param {number} row */

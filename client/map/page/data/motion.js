@@ -1,9 +1,9 @@
 // Carries entities from where they were drawn to where a new frame has them, so that they glide
 // though frames come only a few times a second.
 
-import { shortest } from "./camera.js";
+import { shortest } from "../geometry/numbers.js";
 
-/** @import { Camera } from "./camera.js" */
+/** @import { Camera } from "../geometry/camera.js" */
 /** @import { Frame } from "./frame.js" */
 
 const LONGEST_GLIDE = 600;

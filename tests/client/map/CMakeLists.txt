@@ -1,14 +1,20 @@
-# The live map: its page in Chromium, its HTTP server, and the demo that shows it.
+# The live map: its HTTP server, the demo that shows it, and in page/ its page, in two browsers.
 
 add_test(NAME map.install COMMAND ${PROJECT_SOURCE_DIR}/.ci/npm-install ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(map.install PROPERTIES FIXTURES_SETUP map_packages)
 
-file(GLOB tests CONFIGURE_DEPENDS *_test.js)
-foreach(test IN LISTS tests)
-  get_filename_component(name ${test} NAME_WE)
-  add_test(NAME map.${name} COMMAND node ${test})
-  set_tests_properties(map.${name} PROPERTIES
-    ENVIRONMENT "PROGRAMS=$<TARGET_FILE_DIR:nearfield>"
-    FIXTURES_REQUIRED map_packages
-    TIMEOUT 300)
-endforeach()
+function(map_tests pattern prefix variables)
+  file(GLOB tests CONFIGURE_DEPENDS ${pattern})
+  foreach(test IN LISTS tests)
+    get_filename_component(name ${test} NAME_WE)
+    add_test(NAME ${prefix}.${name} COMMAND node ${test})
+    set_tests_properties(${prefix}.${name} PROPERTIES
+      ENVIRONMENT "PROGRAMS=$<TARGET_FILE_DIR:nearfield>;${variables}"
+      FIXTURES_REQUIRED map_packages
+      TIMEOUT 300)
+  endforeach()
+endfunction()
+
+map_tests(*_test.js map "")
+map_tests(page/*_test.js map.chromium MAP_BROWSER=chromium)
+map_tests(page/*_test.js map.firefox MAP_BROWSER=firefox)

@@ -1,11 +1,9 @@
-// The demo leads to moving bugs in a browser, and is still what scripts know.
+// The demo, which starts a map, is still what scripts know.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { test as it } from "node:test";
-import { launch, open } from "./browser.js";
-import { eventually, pathOf, scratchFolder, start, startServer } from "./programs.js";
+import { makeCredentials, pathOf, start, startServer } from "./programs.js";
 
 const ADDRESS = /Watch them at (\S+)\n/;
 const demo = (test, ...words) => start(test, pathOf("nearfield"), ["demo", ...words]);
@@ -14,22 +12,6 @@ async function checksumOf(run) {
   assert.equal(await run.ended, 0, run.err);
   return /\nchecksum ([0-9a-f]{16})\n$/.exec(run.out)[1];
 }
-
-it("prints an address at which bugs move, and takes the map with it", async (test) => {
-  const browser = await launch();
-  const run = demo(test, "--bugs", 2000, "--rate", 20, "--ticks", 1e6);
-  const page = await open(test, browser, await run.printed(ADDRESS));
-  test.after(() => browser.close());
-  await page.shows("#groups span", "bug", "food");
-  await page.shows("#groups data", "2,000", /\d/);
-  await page.shows("#moving", /^[1-9]\d%$/);
-  await page.shows("#tick-rate", /[1-9]/);
-  const picture = () => page.locator("#map").evaluate((canvas) => canvas.toDataURL());
-  const first = await picture();
-  await eventually(async () => assert.ok(await picture() !== first));
-  await run.kill();
-  await page.shows("#notice-title", "The map has stopped");
-});
 
 it("is paced unless given --ticks or --seed, and lasts longer only at a terminal", async (test) => {
   const PLAN = /^(\d+ ticks at \d+) a second/m;
@@ -55,20 +37,8 @@ it("runs no faster than its --rate", async (test) => {
 });
 
 it("hands the token and TLS flags to its workers and its map, out of sight", async (test) => {
-  const folder = scratchFolder(test);
-  const [tokens, cert, key] = ["tokens", "cert", "key"].map((name) => `${folder}/${name}`);
-  const token = "s3cret-0123456789";
-  writeFileSync(tokens, `${token} admin *\n`);
-  execFileSync("openssl", [
-    "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-out", cert,
-    "-keyout", key, "-subj", "/CN=server.test", "-addext", "subjectAltName=DNS:server.test",
-  ], { stdio: "pipe" });
-  const server = await startServer(test, [
-    "--in-memory", "--tokens", tokens, "--tls-cert", cert, "--tls-key", key,
-    "--tls-client-ca", cert,
-  ]);
-  const tls = ["--tls-ca", cert, "--tls-server-name", "server.test", "--tls-client-cert", cert,
-    "--tls-client-key", key];
+  const { serverFlags, tlsFlags: tls, token } = makeCredentials(test);
+  const server = await startServer(test, ["--in-memory", ...serverFlags]);
   const small = ["--bugs", 50, "--ticks", 20];
   const there = ["--server", server.address, ...tls];
   assert.equal(await demo(test, ...small, ...there).ended, 1);

@@ -1,9 +1,9 @@
-// Measures the page, in Chromium with no GPU, on a world in which everything moves. It is no test.
+// Measures the page, in a browser with no GPU, on a world in which everything moves. It is no test.
 //
 //   node tests/client/map/frame_times.js [ENTITIES [MOVES_A_SECOND]]
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { launch, open } from "./browser.js";
+import { launch, openTab } from "./browser.js";
 import { start, startMap, startServer } from "./programs.js";
 
 const [entities = 100_000, rate = 10] = process.argv.slice(2).map(Number);
@@ -43,12 +43,14 @@ try {
   const mover = start(scope, "/usr/bin/python3", ["-B", script, server.address, entities, rate]);
   mover.ended.then(() => process.stderr.write(mover.err));
   const url = `${(await startMap(scope, server)).url}#layer=entities`;
-  const page = await open(scope, browser, url, { viewport: { width: 1440, height: 900 } });
+  const page = await openTab(browser);
+  await page.setViewport({ width: 1440, height: 900 });
+  await page.goto(url);
   await page.shows("#moving", /^[1-9]/);
   for (const view of ["the whole world", "zoomed in 4 times"]) {
     await sleep(2000);
     const { draws, gaps } = await page.evaluate(timeDraws);
-    console.log(`${view}: ${(await page.innerText("footer")).replaceAll("\n", "; ")}`);
+    console.log(`${view}: ${(await page.texts("footer > span")).join("; ")}`);
     console.log(`  drawing a picture: ${summary(draws)}`);
     console.log(`  from one to the next: ${summary(gaps)}; ${gaps.length} pictures`);
     for (let i = 0; i < 2; i++) await page.keyboard.press("+");

@@ -66,6 +66,7 @@ it("sends its policy with every reply", async (test) => {
     const reply = await send(map, lineFor(map, "GET", target), host);
     assert.match(reply, /^Content-Security-Policy: default-src 'none'; script-src 'self';/m);
     assert.match(reply, /^X-Content-Type-Options: nosniff/m);
+    assert.match(reply, /^Referrer-Policy: no-referrer/m);
     assert.doesNotMatch(reply, /unsafe-|Access-Control-Allow/);
   }
 });
@@ -89,7 +90,10 @@ it("refuses bad questions and goes on", async (test) => {
     "&box=0,0,0,9&grid=1,1", "&box=nan,0,9,9&grid=1,1", "&box=-1e308,0,1e308,9&grid=1,1"]) {
     assert.equal(await status(frame + bad, host), 400, bad);
   }
-  assert.equal(await status("/api/query?world=arena&circle=0,0,-1", host), 400);
+  for (const bad of ["", "--circle=0,0,-1", "--circle=0", "--help=1", "--version=", "--token=x"]) {
+    assert.equal(await status(`/api/query?world=arena&${bad}`, host), 400, bad);
+  }
+  assert.equal(await status("/api/entity?id=1&still=unknown", host), 410);
   assert.equal(await status("/api/world?world=%ff", host), 400);
   for (const absent of ["/api/world?world=absent", "/api/drop?world=arena", "/../api.cc"]) {
     assert.equal(await status(absent, host), 404, absent);

@@ -2,9 +2,10 @@
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** Milliseconds. Only a test that fails waits this long. */
@@ -32,10 +33,54 @@ export async function eventually(check) {
   }
 }
 
+/** Runs a command that the page gave, as it would be if it were pasted into another terminal. */
+export const shell = (command, variables = {}) => execFileSync("sh", ["-c", command], {
+  env: { ...inherited, PATH: `${pathOf("")}:${inherited.PATH}`, ...variables },
+  cwd: inherited.XDG_STATE_HOME,
+  encoding: "utf8",
+  stdio: "pipe",
+});
+
 export function scratchFolder(test) {
   const folder = mkdtempSync(join(tmpdir(), "nearfield-map-"));
   test.after(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
   return folder;
+}
+
+/**
+ * For a program that is stopped and started again. It is below the ports that the kernel hands out,
+ * so nothing else takes it in between.
+ */
+export function freePort() {
+  return eventually(async () => {
+    const port = 20_000 + Math.floor(12_000 * Math.random());
+    const listener = createServer().listen(port, "127.0.0.1");
+    await once(listener, "listening");
+    await once(listener.close(), "close");
+    return port;
+  });
+}
+
+/** The flags of a server that wants TLS both ways and a token, and those of its clients. */
+export function makeCredentials(test) {
+  const folder = scratchFolder(test);
+  const [tokens, cert, key] = ["tokens", "it's a cert", "key"].map((name) => join(folder, name));
+  const token = "s3cret-0123456789";
+  writeFileSync(tokens, `${token} admin *\n`);
+  execFileSync("openssl", [
+    "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-out", cert,
+    "-keyout", key, "-subj", "/CN=server.test", "-addext", "subjectAltName=DNS:server.test",
+  ], { stdio: "pipe" });
+  return {
+    token,
+    serverFlags: [
+      "--tokens", tokens, "--tls-cert", cert, "--tls-key", key, "--tls-client-ca", cert,
+    ],
+    tlsFlags: [
+      "--tls-ca", relative(".", cert), "--tls-server-name", "server.test",
+      "--tls-client-cert", cert, "--tls-client-key", key,
+    ],
+  };
 }
 
 /** Starts a program, which is killed when `test` ends. */

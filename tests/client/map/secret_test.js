@@ -1,9 +1,8 @@
-// The secret in the map's address: who is let in, where it is kept, and where it must not show.
+// The secret in the map's address: who is let in, and where it is kept.
 
 import assert from "node:assert/strict";
-import { chmodSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { test as it } from "node:test";
-import { launch, open } from "./browser.js";
 import { eventually, scratchFolder, startMap, startServer } from "./programs.js";
 
 const secretOf = (map) => new URL(map.url).pathname.slice(1, -1);
@@ -13,8 +12,8 @@ async function setUp(test) {
   const server = await startServer(test);
   server.fill("arena", "x,y", ["1,1"]);
   const state = scratchFolder(test);
-  const another = (port = 0, variables = { XDG_STATE_HOME: state }) =>
-    startMap(test, server, ["--port", port], variables);
+  const another = (variables = { XDG_STATE_HOME: state }) =>
+    startMap(test, server, ["--port", 0], variables);
   return { another, folder: `${state}/nearfield`, file: `${state}/nearfield/map-secret` };
 }
 
@@ -23,7 +22,7 @@ it("refuses every request without the whole secret, and says what to do", async 
   const secret = secretOf(map);
   const changed = (at) => secret.slice(0, at) + (secret[at] === "0" ? 1 : 0) + secret.slice(at + 1);
   const wrong = [changed(0), changed(31), secret.slice(0, -1), `${secret}0`, `x/${secret}`];
-  for (const path of ["", "main.js", "api/worlds", "api/query?world=arena&circle=0,0,9"]) {
+  for (const path of ["", "main.js", "api/worlds", "api/query?world=arena&--circle=0,0,9"]) {
     assert.equal((await fetch(map.url + path)).status, 200, path);
     for (const start of ["/", ...wrong.map((one) => `/${one}/`)]) {
       const reply = await fetch(new URL(start + path, map.url));
@@ -44,7 +43,7 @@ it("keeps it where only the user can read, and maps that start at once agree", a
   assert.deepEqual(readdirSync(folder), ["map-secret"]);
 
   const home = scratchFolder(test);
-  const other = secretOf(await another(0, { XDG_STATE_HOME: "", HOME: home }));
+  const other = secretOf(await another({ XDG_STATE_HOME: "", HOME: home }));
   assert.equal(`${other}\n`, readFileSync(`${home}/.local/state/nearfield/map-secret`, "utf8"));
   assert.notEqual(other, secretOf(maps[0]));
 });
@@ -71,29 +70,4 @@ it("has one for this run alone if there is nowhere to keep it", async (test) => 
   assert.notEqual(secretOf(first), secretOf(second));
   assert.equal((await fetch(`${first.url}api/worlds`)).status, 200);
   await eventually(() => assert.match(first.err, /only until the map stops.*Not a directory/));
-});
-
-it("shows it in no cookie, Referer or command line, and pages outlive restarts", async (test) => {
-  const { another, file } = await setUp(test);
-  const browser = await launch();
-  let map = await another();
-  const page = await open(test, browser, map.url);
-  test.after(() => browser.close());
-  await page.shows("#in-view", "1");
-  const headers = await (await page.waitForRequest(/api/)).allHeaders();
-  assert.ok(!JSON.stringify(headers).includes(secretOf(map)));
-  assert.deepEqual(await page.context().cookies(), []);
-  assert.ok(!readFileSync(`/proc/${map.pid}/cmdline`, "utf8").includes(secretOf(map)));
-
-  const { port } = new URL(map.url);
-  await map.kill();
-  await page.shows("#notice-title", "The map has stopped");
-  map = await another(port);
-  await page.shows("#pause", "Live");
-
-  await map.kill();
-  rmSync(file);
-  await another(port);
-  await page.shows("#notice-title", "This address is out of date");
-  await page.shows("#notice-text", /Open the whole address that/);
 });

@@ -15,7 +15,7 @@ function(nearfield_scenarios client)
     TIMEOUT 600)
 endfunction()
 
-add_executable(cpp_driver cpp_driver.cc)
+add_executable(cpp_driver drivers/cpp_driver.cc)
 nearfield_defaults(cpp_driver)
 set_target_properties(cpp_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(cpp_driver PRIVATE nearfield_client nlohmann_json::nlohmann_json absl::strings)
@@ -23,4 +23,4 @@ target_link_libraries(cpp_driver PRIVATE nearfield_client nlohmann_json::nlohman
 target_compile_options(cpp_driver PRIVATE -O0 -g0)
 
 nearfield_scenarios(cpp $<TARGET_FILE:cpp_driver>)
-nearfield_scenarios(python ${NEARFIELD_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/python_driver.py)
+nearfield_scenarios(python ${NEARFIELD_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/drivers/python_driver.py)

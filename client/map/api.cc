@@ -74,6 +74,11 @@ Reply DescribeWorld(const WorldInfo& info) {
   } else if (settings.bounds) {
     world["bounds"] = ToJson(SpansOf(*settings.bounds), settings);
   }
+  if (info.history) {
+    world["history"] = {{"oldestFrame", info.history->oldest_frame},
+                        {"newestFrame", info.history->newest_frame},
+                        {"seconds", info.history->seconds}};
+  }
   if (info.stepping) {
     world["stepping"] = {{"tick", info.stepping->published.number},
                          {"waitingFor", info.stepping->waiting_for},
@@ -203,20 +208,26 @@ absl::StatusOr<Reply> Api::Pause(const World& world, const Parameters& parameter
   const WorldInfo info = world.info().value_or(WorldInfo());
   const absl::StatusOr<Sight> sight = SightOf(parameters, info.settings);
   if (!sight.ok()) return sight.status();
+  const absl::StatusOr<Moment> at = MomentOf(parameters);
+  if (!at.ok()) return at.status();
   std::optional<Range> range;
   if (const std::vector<std::string> flags = FlagsOf(parameters); !flags.empty()) {
     absl::StatusOr<Range> read = setup_.read_range(flags, world);
     if (!read.ok()) return read.status();
     range = *std::move(read);
   }
-  absl::StatusOr<Still> taken = TakeStill(world, sight->spans, range);
+  absl::StatusOr<Still> taken = TakeStill(world, sight->spans, range, *at);
   if (!taken.ok()) return taken.status();
   const auto still = std::make_shared<const Still>(*std::move(taken));
   json reply = {{"name", stills_.Keep(still, TextOf(parameters, "replaces"))},
                 {"entities", still->is_whole ? still->entities.size() : info.entity_count},
                 {"isWhole", still->is_whole},
                 {"matches", Listing(still->matches.size(), still->matches)}};
-  if (still->tick) reply["tick"] = *still->tick;
+  if (at->rule == Moment::Rule::kAt) {
+    reply["frame"] = at->frame;
+  } else if (at->rule == Moment::Rule::kNow && (still->tick || info.history)) {
+    reply["frame"] = still->tick.value_or(info.history.value_or(HistorySpan()).newest_frame);
+  }
   return JsonReply(reply);
 }
 

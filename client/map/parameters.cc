@@ -4,12 +4,14 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 
 #include "absl/status/status.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "absl/time/time.h"
 
 namespace nearfield::map {
 namespace {
@@ -41,6 +43,16 @@ std::vector<std::string> FlagsOf(const Parameters& parameters) {
     if (name.starts_with("--")) flags.push_back(absl::StrCat(name, "=", value));
   }
   return flags;
+}
+
+absl::StatusOr<Moment> MomentOf(const Parameters& parameters) {
+  if (uint64_t frame = 0; absl::SimpleAtoi(TextOf(parameters, "frame"), &frame)) {
+    return Moment::At(frame);
+  }
+  if (const auto ago = NumbersOf<1>(parameters, "ago"))
+    return Moment::Ago(absl::Seconds((*ago)[0]));
+  if (!parameters.contains("frame") && !parameters.contains("ago")) return Moment();
+  return absl::InvalidArgumentError("expected frame=N or ago=SECONDS");
 }
 
 absl::StatusOr<Sight> SightOf(const Parameters& parameters, const WorldSettings& world) {

@@ -25,6 +25,9 @@ std::string TextOf(const Parameters& parameters, const std::string& name);
 // Those whose names start with two dashes, as words of a command line.
 std::vector<std::string> FlagsOf(const Parameters& parameters);
 
+// From frame=N or ago=SECONDS. With neither it is the present.
+absl::StatusOr<Moment> MomentOf(const Parameters& parameters);
+
 // From box=LEFT,BOTTOM,RIGHT,TOP, and in a volume view=top|front|side and slab=LOW,HIGH.
 absl::StatusOr<Sight> SightOf(const Parameters& parameters, const WorldSettings& world);
 

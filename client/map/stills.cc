@@ -18,16 +18,16 @@ constexpr int kMostTries = 5;
 // Writers may get in between the batches of one request. So the range is asked before and after the
 // copy, until it holds the same both times.
 absl::StatusOr<Still> Copy(const World& world, const WorldSettings& settings, const Spans& spans,
-                           const std::optional<Range>& range) {
+                           const std::optional<Range>& range, const Moment& at) {
   const Box box = BoxOf(spans, settings);
   Columns columns = kStoredColumns;
   columns.owner = true;
   std::vector<Queries> batches = {
-      {std::span(&box, 1), {.columns = columns, .order = Order::kNone}}};
+      {std::span(&box, 1), {.columns = columns, .order = Order::kNone, .at = at}}};
   if (range) {
     const Queries matching = {
         std::visit([](const auto& one) { return Ranges(std::span(&one, 1)); }, *range),
-        {.order = ListingOrder(*range)}};
+        {.order = ListingOrder(*range), .at = at}};
     batches = {matching, batches.front(), matching};
   }
   for (int tries = 1;; ++tries) {
@@ -51,13 +51,13 @@ Order ListingOrder(const Range& range) {
 }
 
 absl::StatusOr<Still> TakeStill(const World& world, const Spans& seen,
-                                const std::optional<Range>& range) {
+                                const std::optional<Range>& range, const Moment& at) {
   const WorldInfo info = world.info().value_or(WorldInfo());
   if (info.entity_count <= kMostEntities) {
-    absl::StatusOr<Still> whole = Copy(world, info.settings, Spans(), range);
+    absl::StatusOr<Still> whole = Copy(world, info.settings, Spans(), range, at);
     if (!absl::IsResourceExhausted(whole.status())) return whole;
   }
-  absl::StatusOr<Still> part = Copy(world, info.settings, seen, range);
+  absl::StatusOr<Still> part = Copy(world, info.settings, seen, range, at);
   if (part.ok()) part->is_whole = false;
   return part;
 }

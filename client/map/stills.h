@@ -1,8 +1,8 @@
-// A still is a copy of a world at one moment. A paused page takes its pictures and its cards from
-// one, so that they agree however it is panned and zoomed.
+// A still is a copy of a world at one moment. A page that is paused, or is in the past, takes its
+// pictures and its cards from one, so that they agree however it is panned and zoomed.
 //
-//   absl::StatusOr<Still> still = TakeStill(world, seen, range, {});
-//   std::string name = stills.Keep(*std::move(still), name_of_the_last);
+//   absl::StatusOr<Still> still = TakeStill(world, seen, range, Moment::At(7));
+//   std::string name = stills.Keep(std::make_shared<Still>(*std::move(still)), name_of_the_last);
 //
 // Thread-safe.
 
@@ -38,7 +38,7 @@ Order ListingOrder(const Range& range);
 
 // `world` must have been opened.
 absl::StatusOr<Still> TakeStill(const World& world, const Spans& seen,
-                                const std::optional<Range>& range);
+                                const std::optional<Range>& range, const Moment& at);
 
 // The latest stills of a few pages.
 class Stills {

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { connect } from "node:net";
 import { test as it } from "node:test";
-import { pathOf, start, startMap, startServer } from "./programs.js";
+import { eventually, pathOf, start, startMap, startServer } from "./programs.js";
 
 const portOf = (map) => Number(new URL(map.url).port);
 const lineFor = (map, method, target) =>
@@ -93,12 +93,34 @@ it("refuses bad questions and goes on", async (test) => {
   for (const bad of ["", "--circle=0,0,-1", "--circle=0", "--help=1", "--version=", "--token=x"]) {
     assert.equal(await status(`/api/query?world=arena&${bad}`, host), 400, bad);
   }
-  assert.equal(await status("/api/entity?id=1&still=unknown", host), 410);
+  for (const bad of ["frame=-1", "frame=1", "ago=x"]) {
+    assert.equal(await status(`/api/pause?world=arena&box=0,0,9,9&${bad}`, host), 400, bad);
+  }
   assert.equal(await status("/api/world?world=%ff", host), 400);
   for (const absent of ["/api/world?world=absent", "/api/drop?world=arena", "/../api.cc"]) {
     assert.equal(await status(absent, host), 404, absent);
   }
   assert.equal(await status(`${frame}&box=0,0,9,9&grid=1,1`, host), 200);
+});
+
+it("takes a still and a query's answer from one tick, however fast ticks come", async (test) => {
+  const server = await startServer(test);
+  const map = await startMap(test, server);
+  start(test, pathOf("nearfield-bugs"), [
+    "--server", server.address, "--world", "bugs", "--worker", 0, "--workers", 1,
+    "--bugs", 200, "--ticks", 1e9,
+  ]);
+  const get = (question) => fetch(`${map.url}api/${question}&world=bugs&box=0,0,90,90`);
+  await eventually(async () => assert.ok((await (await get("world?")).json()).stepping.tick > 1));
+  let name = "";
+  for (let i = 0; i < 30; i++) {
+    const still = await (await get(`pause?--box=0,0,90,90&replaces=${name}`)).json();
+    assert.equal((await get(`entity?id=1&still=${name || "unknown"}`)).status, 410);
+    name = still.name;
+    const density = await get(`frame?still=${name}&grid=1,1&crowd=0`);
+    const frame = Buffer.from(await density.arrayBuffer());
+    assert.equal(frame.readUInt32LE(frame.indexOf("\n") + 1), still.matches.count);
+  }
 });
 
 it("answers while several browsers hold idle connections", async (test) => {

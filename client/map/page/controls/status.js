@@ -52,7 +52,7 @@ function showFigures({ feed, failure, inView, frameRate, drawRate }) {
   show("entities", entities);
   setText(byId("entities-noun"), entities === 1 ? "entity" : "entities");
   show("in-view", inView, (count) => `${motion ? "" : "≈ "}${formatCount(count)}`);
-  show("tick", still ? still.tick : live?.info?.stepping?.tick);
+  show("tick", live?.info?.stepping && (still ? still.frame : live.info.stepping.tick));
 
   const share = motion?.isUnderWay(performance.now()) ? motion.moved / motion.frame.size : 0;
   show("moving", motion && !still ? share : null, () => `${formatRate(100 * share)}%`);

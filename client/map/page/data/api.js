@@ -43,7 +43,7 @@
  * @property {string} name
  * @property {number} entities
  * @property {boolean} isWhole
- * @property {number} [tick]
+ * @property {number} [frame] Or in a stepped world the tick.
  * @property {Matches} matches
  *
  * @typedef {object} Replies

@@ -106,7 +106,7 @@ export class Pause {
     if (asked !== this.#asked) return;
     this.#met = asked;
     if (!history) return;
-    const frame = still.tick ?? history.newestFrame;
+    const frame = still.frame ?? history.newestFrame;
     this.moment = moment ?? (hasFrames(history) ? { frame } : { time: performance.now() });
   }
 }

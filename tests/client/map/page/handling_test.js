@@ -268,7 +268,8 @@ describe("handling the map", () => {
 
   it("has every control readable and in reach, at any size", async () => {
     const world = "a-world-with-a-name-that-is-longer-than-most";
-    run("world", "create", world, "--3d", "--fields", "a field with a long name");
+    run("world", "create", world,
+      "--3d", "--fields", "a field with a long name", "--history", 60);
     fill(world, "id,x,y,z,tags", scatter.map(([id, x, y]) => [id, x / 9, y / 9, x + y, id % 12]));
     const page = await visit(`world=${world}&at=0,0,10&slab=-100.25,100.25`);
     // Two phones, one on its side, and the narrowest of each other layout.
@@ -287,7 +288,7 @@ describe("handling the map", () => {
     await check();
     await page.keys("Enter", "v", "Enter", "ArrowUp", "Enter", "g", "Enter", "ArrowUp", "Enter");
     await page.keys("ArrowLeft", "Enter");
-    await page.shows("#hint-finish, #query-count", "Finish", /entit/);
+    await page.shows("#hint-finish, #query-count, #moment-text", "Finish", /entit/, "now");
     await check();
   });
 });

@@ -78,7 +78,9 @@ int HttpStatusOf(absl::StatusCode code) {
       return 410;
     case absl::StatusCode::kOutOfRange:
       return 416;
+    // A server that stops in the middle of a call gives any of these, in gRPC's own words.
     case absl::StatusCode::kCancelled:
+    case absl::StatusCode::kUnknown:
     case absl::StatusCode::kUnavailable:
     case absl::StatusCode::kDeadlineExceeded:
       return 503;

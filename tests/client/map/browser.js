@@ -49,6 +49,7 @@ export function setUp({ mapFlags = [], watchesNetwork = false } = {}) {
     async open(url, viewport = DESKTOP) {
       await page.goto("about:blank");
       await page.setViewport(viewport);
+      await page.mouse.move(0, 0);
       await page.goto(url);
       return page;
     },

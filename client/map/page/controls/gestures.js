@@ -78,6 +78,11 @@ export function listenToPointers(canvas, camera, listener) {
     if (pointers.delete(event.pointerId) && press.kind) listener.dropped();
   };
 
+  // A finger that rests before it drags would otherwise open the browser's menu.
+  canvas.oncontextmenu = (event) => {
+    if (pointers.size > 0) event.preventDefault();
+  };
+
   canvas.onpointerleave = () => listener.hovered(null);
 
   canvas.ondblclick = (event) => {

@@ -96,10 +96,10 @@ describe("the map's picture", () => {
     await page.push("Side");
     await page.shows("#slab-text, #axes", "every x", "z ↑\u2003y →");
     await eventually(async () => {
-      const [y, z, scale] = await page.camera();
+      const [y, z] = await page.camera();
       assert.ok(Math.hypot(y - 12.55, z - 4.95) < 0.1, `the camera is at ${y},${z}`);
-      await page.jump(`world=tower&view=side&at=0,0,${Math.min(scale, 10)}`);
     });
+    await page.jump("world=tower&view=side&at=0,0,10");
     await page.paints(200, -50, "ship");
     await page.paints(50, 150, "rock");
     await page.jump("world=tower&view=front&at=0,0,10&slab=19,25&color=z");

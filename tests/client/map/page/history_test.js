@@ -78,13 +78,10 @@ describe("the map's scrubber", () => {
   });
 
   it("keeps a tick that the world has since forgotten", async (test) => {
-    run("world", "create", "bugs", "--bounds", "0,0,100,100", "--wrap", "--workers", 1,
-      "--idle-timeout", 300, "--history", 0.5);
-    start(test, pathOf("nearfield-bugs"), [
-      "--server", stage.server.address, "--world", "bugs", "--worker", 0, "--workers", 1,
-      "--bugs", 50, "--ticks", 1e9,
-    ]);
-    const page = await visit("world=bugs");
+    // The demo remembers 100 ticks.
+    const demo = start(test, pathOf("nearfield-bugs"),
+      ["--server", stage.server.address, "--bugs", 50, "--rate", 200, "--ticks", 1e6]);
+    const page = await visit(`world=${await demo.printed(/#world=(\S+)\n/)}`);
     await page.shows("#moment-text", /^now, tick [\d,]{3}/);
     await page.focus("#moment");
     // The oldest tick is most often gone by the time it is asked for, and a later one stands in.

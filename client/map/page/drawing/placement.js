@@ -78,8 +78,12 @@ export class Placement {
    */
   rowAt(x, y, reach) {
     let [nearest, least, smallest, leastArea, beside] = [-1, reach, -1, Infinity, -1];
-    for (const row of this.shown) {
-      const figure = this.figures.size > 0 ? this.figures.get(row) : undefined;
+    const { shown, left, right, figures } = this;
+    const hasFigures = figures.size > 0;
+    for (let i = 0; i < shown.length; i++) {
+      const row = shown[i];
+      const figure = hasFigures ? figures.get(row) : undefined;
+      if (!figure && (left[row] - x > least || x - right[row] > least)) continue;
       const outside = figure ? Infinity : this.#pixelsOutside(row, x, y);
       if (Math.abs(outside) <= least) [nearest, least] = [row, Math.abs(outside)];
       if (outside < 0 || figure?.holds(x, y)) {

@@ -217,7 +217,7 @@ describe("handling the map", () => {
         assert.ok(stops.length < 16, `Tab leads through ${stops}`);
         await page.keys("Tab");
         stops.push(await focusOf(page));
-        const ring = await page.$eval(":focus", (focused) => getComputedStyle(focused).outlineStyle);
+        const ring = await page.$eval(":focus", (one) => getComputedStyle(one).outlineStyle);
         assert.equal(ring, "solid", `${stops.at(-1)} has no ring`);
       }
       return stops;

@@ -123,6 +123,15 @@ it("takes a still and a query's answer from one tick, however fast ticks come", 
   }
 });
 
+it("copies only what is in view of a world that is too large to copy", async (test) => {
+  const { server, map } = await setUp(test);
+  server.fill("large", "id,x,y", Array.from({ length: 400_001 }, (_, id) => `${id},${id},0`));
+  const get = async (question) => (await fetch(`${map.url}api/${question}&world=large`)).json();
+  const { name, entities, isWhole } = await get("pause?box=0,-1,9,1");
+  assert.deepEqual([entities, isWhole], [400_001, false]);
+  assert.deepEqual((await get(`extent?still=${name}`)).all, [[0, 9], [0, 0]]);
+});
+
 it("answers while several browsers hold idle connections", async (test) => {
   const { map, host, status } = await setUp(test);
   const idle = Array.from({ length: 24 }, () => connect(portOf(map), "127.0.0.1").resume());

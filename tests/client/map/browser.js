@@ -161,9 +161,9 @@ function pixelsOf(page) {
 
 function handsOn(page) {
   return {
-    /** Goes to another address in the same page. */
+    /** Goes to another address in the same page, and waits until the old picture is gone. */
     jump: (hash) => page.evaluate((to) => new Promise((resolve) => {
-      addEventListener("hashchange", () => resolve(), { once: true });
+      addEventListener("hashchange", () => requestAnimationFrame(resolve), { once: true });
       location.hash = to;
     }), hash),
 
@@ -177,12 +177,31 @@ function handsOn(page) {
     buttonSpot: (name) => eventually(() => page.evaluate((wanted) => {
       const button = [...document.querySelectorAll("button")].find((one) => one.checkVisibility()
         && [one.ariaLabel, (one.querySelector("span") ?? one).textContent].includes(wanted));
+      window.aim = { button, isHit: false };
       button.scrollIntoView({ block: "nearest" });
       const { left, top, width, height } = button.getBoundingClientRect();
       return [left + width / 2, top + height / 2];
     }, name)),
 
-    push: async (name) => page.mouse.click(...await page.buttonSpot(name)),
+    /** A card may move as another comes, so a click that misses is held back and tried again. */
+    push: (name) => eventually(async () => {
+      const spot = await page.buttonSpot(name);
+      await page.evaluate(() => {
+        const { signal } = window.aim.guard = new AbortController();
+        for (const type of ["pointerdown", "pointerup", "click", "dblclick"]) {
+          addEventListener(type, (event) => {
+            if (!window.aim.button.contains(event.target)) event.stopImmediatePropagation();
+            else window.aim.isHit ||= type === "click";
+          }, { capture: true, signal });
+        }
+      });
+      await page.mouse.click(...spot);
+      assert.ok(await page.evaluate(() => {
+        window.aim.guard.abort();
+        return window.aim.isHit;
+      }), `${name} was missed`);
+    }),
+
     clickAt: async (right, up, count = 1) =>
       page.mouse.click(...await page.spot(right, up), { count }),
     tapAt: async (right, up) => page.touchscreen.tap(...await page.spot(right, up)),

@@ -78,7 +78,7 @@ int Main(const std::vector<std::string>& words) {
   AddExportCommand(program);
   AddRecordCommand(program);
   AddClusterCommands(program);
-  AddMapCommand(program);
+  AddMapCommand(program, access);
   AddDemoCommand(program, address, access);
 
   Output out(STDOUT_FILENO);

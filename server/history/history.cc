@@ -23,9 +23,8 @@ History::History(const Space& space, double seconds, uint64_t frame, absl::Time 
     : space_(space),
       seconds_(seconds),
       frame_(frame),
-      records_{Instants(frame, known_from), Stays(space_)} {
-  if (frame > 0) lowest_stamp_ = frame;
-}
+      lowest_stamp_(frame > 0 ? frame : UINT64_MAX),
+      records_(space_, frame, known_from) {}
 
 void History::ChargeTo(MemoryQuota& quota) { charge_ = Charge(*(quota_ = &quota)); }
 
@@ -39,12 +38,12 @@ void History::Stamp(uint64_t frame, absl::Time now) { const Recorder nothing(*th
 void History::Trim(absl::Time now) {
   const std::lock_guard held(mutex_);
   TrimIfDue(now);
-  Recount();
+  Recount(now);
 }
 
 OpenFrames::State History::FinishFrames(absl::Time now) {
-  const std::lock_guard held(mutex_);
   const auto highest = [&](absl::Duration ago) {
+    const auto pinned = records_.instants.Pin();
     return records_.instants.HighestFrameBefore(records_.instants.AtTime(now - ago).first_later);
   };
   return open_frames_.Finish(highest(length_ / 2), highest(kTimeToFinish));
@@ -52,10 +51,13 @@ OpenFrames::State History::FinishFrames(absl::Time now) {
 
 HistorySpan History::SpanAt(absl::Time now) const {
   const Instants& instants = records_.instants;
+  const auto pinned = instants.Pin();
+  const uint64_t lowest = lowest_stamp_;
   const absl::Duration known = std::max(now - instants.forgotten_time(), absl::ZeroDuration());
   return {instants.HighestFrameBefore(instants.AtTime(now - length_).first_later),
-          lowest_stamp_.value_or(0), instants.highest_frame(),
-          known < length_ ? absl::ToDoubleSeconds(known) : seconds_, now - length_ < shortened_at_};
+          lowest > kMaxFrame ? 0 : lowest, instants.highest_frame(),
+          known < length_ ? absl::ToDoubleSeconds(known) : seconds_,
+          absl::ToUnixNanos(now - length_) < shortened_at_};
 }
 
 void History::OnRead(absl::Time now) {
@@ -70,7 +72,7 @@ void History::OnRead(absl::Time now) {
     count -= idlest->second.size() + kLegsOverhead;
     records_.legs.erase(idlest);
   }
-  Recount();
+  Recount(now);
 }
 
 void History::TrimIfDue(absl::Time now) {
@@ -115,10 +117,10 @@ void History::MakeRoomFor(size_t movers) {
 
 void History::Renumber(size_t more_movers) {
   const Instant first = records_.instants.first();
-  const std::vector<MoverNumber> renumbering = records_.movers.Rebuild(first, more_movers);
+  std::vector<MoverNumber> renumbering = records_.movers.Rebuild(first, more_movers);
   records_.values.Trim(first, renumbering);
   records_.data.Trim(first, renumbering);
-  records_.stays.Renumber(renumbering);
+  records_.stays.Renumber(std::move(renumbering));
   records_.legs.clear();
 }
 
@@ -130,7 +132,7 @@ size_t History::CountBytes() const {
 }
 
 // The past never takes the last of the room, which the present may need.
-void History::Recount() {
+void History::Recount(absl::Time now) {
   Instants& instants = records_.instants;
   while (true) {
     charge_.Impose(CountBytes());
@@ -143,7 +145,7 @@ void History::Recount() {
       continue;
     }
     ForgetBefore(instants.first() + (instants.size() + 3) / 4, instants.end());
-    shortened_at_ = instants.forgotten_time();
+    shortened_at_ = absl::ToUnixNanos(instants.forgotten_time());
     Sweep();
   }
   frame_ = instants.highest_frame();
@@ -151,7 +153,9 @@ void History::Recount() {
   mover_count_ = records_.movers.size();
   old_data_bytes_ = records_.data.bytes();
   const absl::Time expiry = instants.first_time() + length_ + length_ / kSteps;
-  trim_due_ = absl::ToUnixNanos(std::min(std::max(expiry, next_trim_), next_rest_));
+  // Even while its own world is idle, others may come to need the room.
+  const absl::Time next_look = bytes_ > kLittle ? now + absl::Seconds(1) : absl::InfiniteFuture();
+  trim_due_ = absl::ToUnixNanos(std::min({std::max(expiry, next_trim_), next_rest_, next_look}));
 }
 
 History::Recorder::Recorder(History& history, std::optional<uint64_t> frame, absl::Time now)
@@ -163,14 +167,14 @@ History::Recorder::Recorder(History& history, std::optional<uint64_t> frame, abs
       may_be_late_(frame_ < records_.instants.highest_frame()),
       instant_(records_.instants.For(frame_, now)) {
   if (frame_ > history.frame_) records_.stays.BeginFrame(instant_);
-  if (frame) history.lowest_stamp_ = std::min(*frame, history.lowest_stamp_.value_or(*frame));
+  if (frame) history.lowest_stamp_ = std::min(*frame, history.lowest_stamp_.load());
   std::erase_if(records_.legs, [&](const auto& entry) { return entry.first.second >= frame_; });
 }
 
 History::Recorder::~Recorder() {
   FilePoints();
   history_.TrimIfDue(now_);
-  history_.Recount();
+  history_.Recount(now_);
 }
 
 std::span<History::Recorder::NotedPoint> History::Recorder::ThisThreadsPoints() {
@@ -226,15 +230,21 @@ void History::Recorder::Select(Id id) {
   number_ = records_.movers.FindOrAdd(id);
   is_new_ = false;
   // An entity's stamps never fall.
-  if (may_be_late_) {
-    Instants& instants = records_.instants;
-    instant_ =
-        instants.For(std::max(frame_, instants.FrameOf(records_.movers.latest(number_))), now_);
-  }
+  own_frame_ = may_be_late_ ? records_.instants.FrameOf(records_.movers.latest(number_)) : 0;
+  if (own_frame_ > frame_) return;
+  own_frame_ = 0;
+  if (may_be_late_) instant_ = records_.instants.For(frame_, now_);
+  records_.movers.set_latest(number_, instant_);
+}
+
+void History::Recorder::BeginChange() {
+  if (own_frame_ == 0) return;
+  instant_ = records_.instants.For(std::exchange(own_frame_, 0), now_);
   records_.movers.set_latest(number_, instant_);
 }
 
 void History::Recorder::Leave(const Footprint& from) {
+  BeginChange();
   const Instant since = records_.movers.since(number_);
   records_.movers.set_since(number_, instant_);
   records_.instants.CountOut(since);
@@ -244,6 +254,7 @@ void History::Recorder::Leave(const Footprint& from) {
 
 void History::Recorder::Add(Id id) {
   Select(id);
+  BeginChange();
   is_new_ = records_.movers.since(number_) < records_.instants.first();
   records_.movers.set_since(number_, instant_);
   records_.instants.CountIn(instant_);
@@ -261,12 +272,14 @@ void History::Recorder::Remove(const Footprint& from) {
 
 void History::Recorder::Overwrite(uint32_t part, Word old_value) {
   if (is_new_) return;
+  BeginChange();
   records_.movers.NoteOldValues(number_);
   records_.values.Add(number_, part, instant_, old_value);
 }
 
 void History::Recorder::OverwriteData(std::string_view old_data) {
   if (is_new_) return;
+  BeginChange();
   records_.movers.NoteOldValues(number_);
   records_.data.Add(number_, 0, instant_, std::string(old_data));
 }

@@ -41,6 +41,9 @@ class History {
     // The part of `values` that lists an entity's teleports and removals. Others are columns.
     static constexpr uint32_t kJump = kSchema.size();
 
+    Records(const Space& space, uint64_t frame, absl::Time known_from)
+        : instants(frame, known_from), stays(space, instants) {}
+
     // Whether that stay had begun at one cut, and not ended at the other.
     bool Holds(const Page& page, Key stay, const Cut& begun, const Cut& not_ended) const {
       return instants.Happened(page.From(stay), begun) &&
@@ -77,16 +80,16 @@ class History {
   size_t old_data_bytes() const { return old_data_bytes_; }
   OpenFrames& open_frames() { return open_frames_; }
   absl::Time TrimDue() const;
+  HistorySpan SpanAt(absl::Time now) const;
+  OpenFrames::State FinishFrames(absl::Time now);
 
   // These take it.
   void Stamp(uint64_t frame, absl::Time now);
   void Trim(absl::Time now);
-  OpenFrames::State FinishFrames(absl::Time now);
 
   std::unique_lock<std::mutex> Hold() { return std::unique_lock(mutex_); }
 
   // These need it.
-  HistorySpan SpanAt(absl::Time now) const;
   const Space& space() const { return space_; }
   Records& records() { return records_; }
   // After a read, which may have made legs and indexes.
@@ -98,7 +101,7 @@ class History {
   void ForgetBefore(Instant instant, Instant recent);
   void Sweep();
   void TrimIfDue(absl::Time now);
-  void Recount();
+  void Recount(absl::Time now);
   size_t CountBytes() const;
 
   const Space space_;
@@ -110,15 +113,16 @@ class History {
   std::atomic<size_t> bytes_ = 0;
   std::atomic<size_t> mover_count_ = 0;
   std::atomic<size_t> old_data_bytes_ = 0;
-  std::atomic<int64_t> trim_due_ = INT64_MAX;  // In nanoseconds.
+  std::atomic<uint64_t> lowest_stamp_;  // Above all frames, until there is one.
+  // In nanoseconds.
+  std::atomic<int64_t> trim_due_ = INT64_MAX;
+  std::atomic<int64_t> shortened_at_ = INT64_MIN;
 
   std::mutex mutex_;  // Guards the rest.
   Records records_;
-  std::optional<uint64_t> lowest_stamp_;
   absl::Time next_trim_ = absl::InfinitePast();
   absl::Time next_sweep_ = absl::InfinitePast();
   absl::Time next_rest_ = absl::InfiniteFuture();
-  absl::Time shortened_at_ = absl::InfinitePast();
   MemoryQuota* quota_ = &MemoryQuota::Unlimited();
   Charge charge_{*quota_};
 };
@@ -164,6 +168,7 @@ class History::Recorder {
   static std::span<NotedPoint> ThisThreadsPoints();
 
   void FilePoints();
+  void BeginChange();
   void Leave(const Footprint& from);
 
   History& history_;
@@ -176,7 +181,8 @@ class History::Recorder {
   const std::span<NotedPoint> points_ = ThisThreadsPoints();
   size_t noted_ = 0;
   MoverNumber number_ = kNoMover;
-  bool is_new_ = false;  // It has no past, and so no old values.
+  uint64_t own_frame_ = 0;  // Its latest stamp, if that is the higher and it has yet to change.
+  bool is_new_ = false;     // It has no past, and so no old values.
 };
 
 }  // namespace nearfield::server

@@ -10,6 +10,7 @@ Instant Instants::For(uint64_t frame, absl::Time now) {
     if (last.frame == frame && now < last.time + absl::Milliseconds(1)) return end() - 1;
     now = std::max(now, last.time);
   }
+  const auto pinned = Pin();
   for (auto entry = entries_.rbegin(); entry != entries_.rend() && entry->lowest > frame; ++entry)
     entry->lowest = frame;
   entries_.push_back(
@@ -37,6 +38,7 @@ Cut Instants::AtTime(absl::Time time) const {
 }
 
 void Instants::ForgetBefore(Instant instant) {
+  const auto pinned = Pin();
   for (; first_ < instant; ++first_) {
     forgotten_frame_ = At(first_).highest;
     forgotten_time_ = At(first_).time;

@@ -5,12 +5,13 @@
 //   const Cut cut = instants.AtFrame(7);
 //   if (instants.Happened(instant, cut)) ...
 //
-// Not thread-safe.
+// Not thread-safe, except that with Pin() any thread may ask about frames and times.
 
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -35,6 +36,9 @@ class Instants {
   Instants(uint64_t frame, absl::Time known_from)
       : forgotten_frame_(frame), forgotten_time_(known_from) {}
 
+  // No instant comes or goes while this is held. No other lock is taken under it.
+  std::unique_lock<std::mutex> Pin() const { return std::unique_lock(pin_); }
+
   // Those that are kept.
   Instant first() const { return first_; }
   Instant end() const { return base_ + entries_.size(); }
@@ -47,6 +51,9 @@ class Instants {
 
   absl::Time first_time() const { return size() == 0 ? absl::InfiniteFuture() : At(first_).time; }
   uint64_t FrameOf(Instant instant) const { return instant < first_ ? 0 : At(instant).frame; }
+  uint64_t LowestFrameFrom(Instant instant) const {
+    return instant < first_ ? 0 : At(instant).lowest;
+  }
   uint64_t HighestFrameBefore(Instant instant) const {
     return instant <= first_ ? forgotten_frame_ : At(instant - 1).highest;
   }
@@ -94,6 +101,7 @@ class Instants {
   template <typename IsEarlier>
   Instant FirstNot(IsEarlier is_earlier) const;
 
+  mutable std::mutex pin_;
   std::vector<Entry> entries_;  // From `base_` on, which may be some that are forgotten.
   Instant base_ = 1;
   Instant first_ = 1;

@@ -10,7 +10,7 @@ namespace {
 
 // A smaller pile is scanned about as quickly as it could be searched.
 constexpr size_t kFewestToIndex = 1024;
-constexpr int kScansForAnIndex = 16;
+constexpr int kScansForAnIndex = 8;
 
 // With fewer, its tiles would outweigh a grid's entities.
 constexpr size_t kFewestInTile = 64;

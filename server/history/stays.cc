@@ -4,6 +4,7 @@ namespace nearfield::server {
 
 size_t Stays::bytes() const {
   size_t bytes = bytes_;
+  for (const auto& renumbering : renumberings_) bytes += renumbering.size() * sizeof(MoverNumber);
   for (const Shelf& pages : shelves_) {
     if (!pages.empty()) bytes += pages.back()->pile.bytes() - pages.back()->counted_bytes;
   }
@@ -18,7 +19,8 @@ Page& Stays::PageFor(uint32_t length, Instant to) {
     const bool repeats =
         length != 0 &&
         to - length >= (last.frame_start < frame_start_ ? last.frame_start : last.first_to);
-    if (!last.pile.sealed() && (to - last.first_to) >> (32 - last.length_bits) == 0 &&
+    if (!last.pile.sealed() && last.numbering == numbering_ &&
+        (to - last.first_to) >> (32 - last.length_bits) == 0 &&
         last.pile.size() < (repeats ? kFewestInPage : kMostInPage)) {
       last.last_to = to;
       return last;
@@ -27,14 +29,20 @@ Page& Stays::PageFor(uint32_t length, Instant to) {
     Recount(last);
   }
   return *pages.emplace_back(std::make_unique<Page>(
-      Page{Pile(space_), ShelfFor(length) * kBitsInShelf, to, to, to, frame_start_}));
+      Page{Pile(space_), ShelfFor(length) * kBitsInShelf, to, to, to, frame_start_, numbering_}));
+}
+
+// Of a stay, and of any that began after it.
+void Stays::NoteFrom(Page& page, Instant from) const {
+  page.least_from = std::min(page.least_from, from);
+  page.least_frame = std::min(page.least_frame, instants_.LowestFrameFrom(from));
 }
 
 void Stays::Add(MoverNumber mover, const Footprint& placed, Instant from, Instant to) {
   const uint32_t length = from == 0 ? 0 : to - from;
   Page& page = PageFor(length, to);
   page.pile.Add(KeyFor(mover, (to - page.first_to) << page.length_bits | length), placed);
-  page.least_from = std::min(page.least_from, from);
+  NoteFrom(page, from);
   ++size_;
 }
 
@@ -54,12 +62,13 @@ Stays::Points::~Points() {
     const Key end = (to_ - page.first_to) << page.length_bits;
     for (Key& key : keys) key |= end;
     page.pile.AddPoints(keys, run.x.data(), run.y.data());
-    page.least_from = std::min(page.least_from, longest == 0 ? 0 : to_ - longest);
+    stays_.NoteFrom(page, longest == 0 ? 0 : to_ - longest);
     stays_.size_ += keys.size();
   }
 }
 
 void Stays::Trim(Instant first, Instant recent) {
+  uint64_t missed = 0;
   for (Shelf& pages : shelves_) {
     const auto kept = std::ranges::lower_bound(pages, first, {}, &Page::last_to);
     for (auto page = pages.begin(); page != kept; ++page) {
@@ -68,7 +77,9 @@ void Stays::Trim(Instant first, Instant recent) {
     }
     pages.erase(pages.begin(), kept);
     if (!pages.empty() && pages.back()->first_to < recent) pages.back()->pile.Seal();
+    for (const auto& page : pages) missed = std::max(missed, numbering_ - page->numbering);
   }
+  renumberings_.erase(renumberings_.begin(), renumberings_.end() - static_cast<ptrdiff_t>(missed));
 }
 
 bool Stays::Rest() {
@@ -82,10 +93,15 @@ bool Stays::Rest() {
   return any;
 }
 
-void Stays::Renumber(Renumbering renumbering) {
-  for (const Shelf& pages : shelves_) {
-    for (const auto& page : pages) page->pile.Renumber(renumbering);
-  }
+void Stays::Renumber(std::vector<MoverNumber> renumbering) {
+  ++numbering_;
+  if (size_ > 0) renumberings_.push_back(std::move(renumbering));
+}
+
+void Stays::CatchUp(Page& page) const {
+  for (const auto& renumbering : std::span(renumberings_).last(numbering_ - page.numbering))
+    page.pile.Renumber(renumbering);
+  page.numbering = numbering_;
 }
 
 }  // namespace nearfield::server

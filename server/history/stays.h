@@ -38,6 +38,8 @@ struct Page {
   Instant last_to;
   Instant least_from;
   Instant frame_start;  // Of the frame in which it began.
+  uint64_t numbering;   // How many times the movers had been renumbered when its keys were made.
+  uint64_t least_frame = UINT64_MAX;  // No stay of it began in a lower one.
   size_t counted_bytes = 0;
 };
 
@@ -48,8 +50,8 @@ class Stays {
   // No history may have more.
   static constexpr Instant kMostInstants = Instant{1} << (kBitsInShelf * (kShelves - 1) - 1);
 
-  // `space` must outlive it.
-  explicit Stays(const Space& space) : space_(space) {}
+  // These must outlive it.
+  Stays(const Space& space, const Instants& instants) : space_(space), instants_(instants) {}
 
   size_t size() const { return size_; }
   size_t bytes() const;
@@ -102,7 +104,12 @@ class Stays {
           shelf == 0 ? UINT64_MAX : begun.end_earlier + (Instant{1} << shelf * kBitsInShelf);
       for (auto page = std::ranges::lower_bound(pages, not_ended.first_later, {}, &Page::last_to);
            page != pages.end() && (*page)->first_to < end; ++page) {
-        if ((*page)->least_from >= begun.end_earlier) continue;
+        const Instant from = (*page)->least_from;
+        if (from >= begun.end_earlier ||
+            (from >= begun.first_later && (*page)->least_frame > begun.frame)) {
+          continue;
+        }
+        if ((*page)->numbering != numbering_) CatchUp(**page);
         visit(**page);
         Recount(**page);
       }
@@ -115,7 +122,8 @@ class Stays {
 
   // As in Pile.
   bool Rest();
-  void Renumber(Renumbering renumbering);
+  // A page is put right only when it is next visited, or a long history would stop the world.
+  void Renumber(std::vector<MoverNumber> renumbering);
 
  private:
   using Shelf = std::vector<std::unique_ptr<Page>>;
@@ -130,12 +138,17 @@ class Stays {
 
   // For a stay of that length, and others like it.
   Page& PageFor(uint32_t length, Instant to);
+  void NoteFrom(Page& page, Instant from) const;
+  void CatchUp(Page& page) const;
   void Recount(Page& page) {
     bytes_ -= page.counted_bytes;
     bytes_ += page.counted_bytes = page.pile.bytes();
   }
 
   const Space& space_;
+  const Instants& instants_;
+  uint64_t numbering_ = 0;
+  std::vector<std::vector<MoverNumber>> renumberings_;  // The latest, which some page has missed.
   std::array<Shelf, kShelves> shelves_;
   Instant frame_start_ = 0;
   size_t size_ = 0;

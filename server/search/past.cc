@@ -8,19 +8,14 @@
 
 namespace nearfield::server {
 
-HistorySpan Past::HeldSpan() const {
-  HistorySpan span = population_->history()->SpanAt(now_);
+HistorySpan Past::span() const {
+  HistorySpan kept = population_->history()->SpanAt(now_);
   // The next tick is applied before it is published.
   if (tick_) {
-    span.newest_frame = *tick_;
-    span.first_frame = std::min(span.first_frame, *tick_);
+    kept.newest_frame = *tick_;
+    kept.first_frame = std::min(kept.first_frame, *tick_);
   }
-  return span;
-}
-
-HistorySpan Past::span() const {
-  const auto held = population_->history()->Hold();
-  return HeldSpan();
+  return kept;
 }
 
 absl::Status Past::Check(const Moments& moments) const {
@@ -59,7 +54,7 @@ absl::Status Past::With(const Moment& moment, WorkBudget& budget, Read read) con
               tick_.value_or(kMaxFrame) >= instants.forgotten_frame();
   }
   if (!is_kept) {
-    NEARFIELD_TRY(HeldSpan().Check(moment));
+    NEARFIELD_TRY(span().Check(moment));
     return absl::OutOfRangeError("the moment is no longer kept; ask about a later one");
   }
   PastSource source(*population_, when, budget);

@@ -50,8 +50,6 @@ class Past {
                                                          WorkBudget& budget) const;
 
  private:
-  HistorySpan HeldSpan() const;
-
   template <typename Read>
   absl::Status With(const Moment& moment, WorkBudget& budget, Read read) const;
 

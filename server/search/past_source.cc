@@ -315,7 +315,9 @@ void PastSource::Append(Cells cells, std::span<const Hit> hits, const Columns& c
       std::optional<Row> present;
       std::optional<MoverNumber> changed;
     };
-    std::vector<Trace> traces(attributes.empty() && !columns.data ? 0 : ids.size());
+    std::vector<Trace> traces(
+        !has_attributes_ || (attributes.empty() && !columns.data) ? 0 : ids.size());
+    for (size_t i = 0; i < traces.size(); ++i) records_.movers.Prefetch(ids[i]);
     const EntityTable& present = traces.empty() ? scratch_.present : LookUp(ids, columns);
     for (Row i = 0, row = 0; i < traces.size(); ++i) {
       if (row < present.size() && present.ids[row] == ids[i]) traces[i].present = row++;
@@ -327,7 +329,7 @@ void PastSource::Append(Cells cells, std::span<const Hit> hits, const Columns& c
     };
     const auto value_of = [&](const Column& column, size_t i) -> Word {
       const Cell& cell = CellOf(some[i], cells);
-      if (!attributes.Has(column))
+      if (!attributes.Has(column) || !has_attributes_)
         return cell.Get(cell.form().AsGiven(column.in_cell), SlotOf(some[i]));
       if (const auto* old = old_in(records_.values, traces[i], column.index)) return old->value;
       return traces[i].present && !present[column].empty() ? present[column][*traces[i].present]
@@ -338,6 +340,7 @@ void PastSource::Append(Cells cells, std::span<const Hit> hits, const Columns& c
                         [&](const Column& column, Word* out) {
                           for (size_t i = 0; i < some.size(); ++i) out[i] = value_of(column, i);
                         });
+    if (columns.data && !has_attributes_) return table.data.AddEmpty(some.size());
     for (size_t i = 0; columns.data && i < some.size(); ++i) {
       const auto* old = old_in(records_.data, traces[i], 0);
       table.data.Add(old != nullptr      ? old->value
@@ -359,6 +362,8 @@ bool PastSource::Get(Id id, const Columns& columns, EntityTable& table) {
 }
 
 void PastSource::GetAll(const Columns& columns, EntityTable& table) {
+  has_attributes_ = !(population_.FindColumns() & (kAttributes - kOutline)).empty() ||
+                    population_.data_bytes() + records_.values.bytes() + records_.data.bytes() > 0;
   Gather({Box::Everything()}, {{}, kInfinity});
   const Cells cells = Kept();
   for (size_t index = 0; index < cells.size(); ++index) {

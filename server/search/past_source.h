@@ -98,6 +98,7 @@ class PastSource {
   Cut end_;
   Legs* legs_ = nullptr;
   std::optional<Id> pinned_;
+  bool has_attributes_ = true;  // Unless it is known that no entity has any, or had.
   bool has_grown_ = false;
 };
 

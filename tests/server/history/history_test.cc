@@ -143,6 +143,43 @@ TEST(History, GivesUpItsOldestPartWhenMemoryIsShort) {
   EXPECT_EQ(XAt(world, {oldest}), oldest);
 }
 
+TEST(History, OfAnIdleWorldMakesRoomForOthers) {
+  MemoryQuota quota({.what = "worlds", .flag = "--max-memory", .bytes = 8 << 20});
+  TestWorld world({.history_seconds = kLong});
+  world->ChargeTo({.growth = &quota});
+  for (uint64_t frame = 1; frame <= 200; ++frame)
+    world.Apply(InAColumn(1000, static_cast<double>(frame), frame));
+  world.Wait(absl::Seconds(10));
+  ASSERT_EQ(PastOf(world).span().oldest_frame(), 1);
+  Charge others(quota);
+  ASSERT_TRUE(others.Resize(quota.room()).ok());
+  world.Wait(absl::Seconds(1));
+  EXPECT_GE(quota.room(), quota.limit() / 8);
+}
+
+TEST(History, ALateStampDoesNotMakeAReadLookAtEveryFrameSince) {
+  const TestWorld world({.history_seconds = kLong});
+  for (uint64_t frame = 1; frame <= 200; ++frame)
+    world.Apply(InAColumn(500, static_cast<double>(frame), frame));
+  world.Apply(Stamped(Putting(999'999, 0), 1));
+  EntityTable found;
+  WorkBudget budget(5000);
+  ASSERT_TRUE(PastOf(world).Search({10}, {Circle{{10, 0}, 1}}, {}, SIZE_MAX, budget, found).ok());
+  EXPECT_THAT(NamesOf(found.ids), testing::UnorderedElementsAre(0, 1));
+  EXPECT_FALSE(budget.spent());
+}
+
+TEST(History, LatePutsThatChangeNothingTakeNoRoom) {
+  const TestWorld world({.history_seconds = kLong});
+  world.Apply(InAColumn(1000, 0, 10));
+  for (uint64_t id = 0; id < 1000; id += 2)
+    world.Apply(Stamped(BatchBuilder().Put({{id, At(0, static_cast<double>(id))}}), 11));
+  world.Apply(InAColumn(1000, 0, 5));
+  const size_t before = HistoryBytes(world);
+  for (int i = 0; i < 10; ++i) world.Apply(InAColumn(1000, 0, 5));
+  EXPECT_LT(HistoryBytes(world), before + 4000);
+}
+
 TEST(History, BeginsAnewAtItsFrameAfterARestart) {
   SavedWorld world({.history_seconds = kLong});
   MoveTo(world, 1, 40);

@@ -70,7 +70,7 @@ class WholeFrames {
 
  private:
   void Reach(uint64_t frame) {
-    while (newest() < frame) frames_.push_back(BruteForce(present()));
+    if (newest() < frame) frames_.resize(frame + 1, BruteForce(present()));
   }
 
   void ForFramesFrom(const Name& id, uint64_t frame, auto change) {

@@ -14,15 +14,6 @@
 namespace nearfield::server {
 
 struct PastSource::Scratch {
-  Scratch() {
-    for (int space = 0; space < 3; ++space) {
-      for (int extent = 0; extent < 3; ++extent)
-        cells[space][extent].SetForm({static_cast<SpaceKind>(space), static_cast<Extent>(extent)});
-    }
-  }
-
-  // By space and extent.
-  std::array<std::array<Cell, 3>, 3> cells;
   std::array<const Cell*, 3> occupied;
   std::vector<Id> names;  // The keys of string ids are places here.
   Cover cover;
@@ -40,8 +31,11 @@ constexpr size_t kLookUpCost = 60;
 // A pile's cells have no locks to take, so they can be this much narrower than the live ones.
 constexpr double kNarrower = 0.7;
 
-// Scratch space beyond this is given back.
-constexpr size_t kMostBytesToKeep = size_t{2} << 20;
+// Scratch space for more entities than this is given back.
+constexpr size_t kMostToKeep = size_t{1} << 18;
+
+// Room for this many spares most searches growing their cells.
+constexpr uint32_t kUsuallyNear = 48;
 
 // Whatever a range holds is within this circle. `bounds` are the range's, in the grid.
 Circle Enclosing(const Space& space, const Range& range, const Box& bounds) {
@@ -74,8 +68,9 @@ PastSource::PastSource(const Population& population, const When& when, WorkBudge
       records_(population.history()->records()),
       when_(when),
       budget_(budget),
-      scratch_(ThisThreadsScratch()),
-      kept_(scratch_.cells[static_cast<size_t>(space().kind())]) {
+      scratch_(ThisThreadsScratch()) {
+  for (int extent = 0; extent < 3; ++extent)
+    kept_[extent].SetForm({space().kind(), static_cast<Extent>(extent)});
   const Moment& moment = when.moment;
   if (moment.fraction > 0) {
     const auto found = records_.legs.find({moment.frame, moment.to_frame});
@@ -88,9 +83,7 @@ PastSource::PastSource(const Population& population, const When& when, WorkBudge
 }
 
 PastSource::~PastSource() {
-  size_t bytes = scratch_.hits.capacity() * sizeof(Hit);
-  for (const Cell& cell : kept_) bytes += cell.bytes();
-  if (bytes <= kMostBytesToKeep) return;
+  if (scratch_.hits.capacity() + scratch_.names.capacity() <= kMostToKeep) return;
   std::destroy_at(&scratch_);
   std::construct_at(&scratch_);
 }
@@ -164,6 +157,7 @@ void PastSource::Clear() {
     scratch_.names.push_back(id);
   }
   Cell& cell = kept_[static_cast<size_t>(extent)];
+  if (cell.size() == 0) cell.Reserve(kUsuallyNear);
   const Slot slot = cell.Add(id.is_string() ? scratch_.names.size() - 1 : id.integer, placed);
   if (placed.in_grid.outline != nullptr)
     cell.Set(CellColumn::kOutline, slot, placed.in_grid.outline);

@@ -91,7 +91,7 @@ class PastSource {
   const When& when_;
   WorkBudget& budget_;
   Scratch& scratch_;
-  std::array<Cell, 3>& kept_;  // What it has gathered, by extent.
+  std::array<Cell, 3> kept_;  // What it has gathered, by extent.
   const bool keys_are_ids_ = population_.ids().type() == IdType::kInt;
   // The same, unless it is between two frames.
   Cut start_;

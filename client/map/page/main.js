@@ -27,7 +27,7 @@ let feed = null;
 const redraw = () => scene.redraw();
 const sight = new Sight();
 const camera = new Camera(sight);
-const directory = new Directory(() => feed?.world, openWorld);
+const directory = new Directory(() => feed?.world, openWorld, () => address.read());
 const address = new Address(openBookmark);
 const worldMenu = new Menu("world", () => openWorld(worldMenu.value));
 const colorMenu = new Menu("color", redraw);
@@ -211,7 +211,6 @@ listenToKeys({
 byId("fit").onclick = fit;
 byId("pause").onclick = pauseOrRetry;
 
-address.read();
 report();
 setInterval(report, 200);
 // Safari allows only three changes of address a second.

@@ -16,10 +16,14 @@ export class Directory {
   /**
    * @param {() => string | undefined} current The world that is open.
    * @param {(world: string) => void} open
+   * @param {() => void} ready Called when `setup` is first known. Commands and names of tags
+   *   come from that, so no world is to be shown before.
    */
-  constructor(current, open) {
+  constructor(current, open, ready) {
     this.poller = new Poller(async (signal) => {
+      const isFirst = this.setup.server === "";
       this.setup = await ask("setup", {}, signal);
+      if (isFirst) ready();
       this.worlds = await ask("worlds", {}, signal);
       const usual = this.setup.world || this.worlds[0];
       if (usual === undefined) return 1000;

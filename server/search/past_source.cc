@@ -24,6 +24,9 @@ struct PastSource::Scratch {
 
 namespace {
 
+// The columns that gathered cells lack. An outline goes with its position.
+constexpr ColumnSet kLookedUp = kAttributes - kOutline;
+
 // In the units of WorkBudget.
 constexpr size_t kNearCost = 10;
 constexpr size_t kLookUpCost = 60;
@@ -285,7 +288,7 @@ Cover::Result PastSource::Hold(Cover& cover, const Region& region, const Range& 
 }
 
 ColumnSet PastSource::OptionalColumns(Cells cells) const {
-  return OptionalColumnsOf(cells) | (population_.optional_columns() & (kAttributes - kOutline));
+  return OptionalColumnsOf(cells) | (population_.optional_columns() & kLookedUp);
 }
 
 size_t PastSource::TextBytes(Cells cells, Hit hit, const Columns& columns) const {
@@ -296,7 +299,7 @@ size_t PastSource::TextBytes(Cells cells, Hit hit, const Columns& columns) const
 
 void PastSource::Append(Cells cells, std::span<const Hit> hits, const Columns& columns,
                         EntityTable& table) const {
-  const ColumnSet attributes = columns.numbers() & (kAttributes - kOutline);
+  const ColumnSet attributes = columns.numbers() & kLookedUp;
   InSlices(hits.size(), [&](RowRange rows) {
     const std::span<const Hit> some = hits.subspan(rows.first, rows.size());
     IdList& ids = scratch_.ids;
@@ -356,7 +359,7 @@ bool PastSource::Get(Id id, const Columns& columns, EntityTable& table) {
 }
 
 void PastSource::GetAll(const Columns& columns, EntityTable& table) {
-  has_attributes_ = !(population_.FindColumns() & (kAttributes - kOutline)).empty() ||
+  has_attributes_ = !(population_.FindColumns() & kLookedUp).empty() ||
                     population_.data_bytes() + records_.values.bytes() + records_.data.bytes() > 0;
   Gather({Box::Everything()}, {{}, kInfinity});
   const Cells cells = Kept();
